@@ -1,0 +1,59 @@
+#include "base/fault.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+Status fault_set(Fault *fault, Status status, const char *format, ...)
+{
+    if (faulted(fault))
+        return fault->status;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault->message, sizeof fault->message, format, arguments);
+    va_end(arguments);
+    fault->status = status;
+    return status;
+}
+
+void fault_clear(Fault *fault)
+{
+    fault->status = STATUS_OK;
+    fault->message[0] = '\0';
+}
+
+bool fault_is_due(Fault *fault, FaultSite site)
+{
+    return fault->injected_site == site && --fault->injected_countdown == 0;
+}
+
+void *allocate(Fault *fault, Index count, size_t size)
+{
+    void *memory = fault_is_due(fault, SITE_ALLOCATION) ? NULL : calloc((size_t)index_max(count, 1), size);
+    if (!memory)
+        fault_set(fault, STATUS_RESOURCE,
+                  "cannot allocate %.3g MiB of host memory; ask for more memory or run fewer ranks per node",
+                  (double)count * (double)size / 0x1p20);
+    return memory;
+}
+
+const char *status_name(Status status)
+{
+    switch (status) {
+    case STATUS_OK:
+        return "ok";
+    case STATUS_USAGE:
+        return "usage";
+    case STATUS_INPUT:
+        return "input";
+    case STATUS_NO_RESULT:
+        return "no_result";
+    case STATUS_RESOURCE:
+        return "resource";
+    case STATUS_CHECK_FAILED:
+        return "check_failed";
+    case STATUS_INTERRUPTED:
+        return "interrupted";
+    }
+    return "unknown";
+}

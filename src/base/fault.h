@@ -1,0 +1,55 @@
+/* Local code records its first fault and skips later local work; collectives then agree on it. */
+#pragma once
+
+#include "base/index.h"
+
+/* The values are the exit codes. */
+typedef enum {
+    STATUS_OK = 0,
+    STATUS_USAGE = 2,
+    STATUS_INPUT = 3,
+    STATUS_NO_RESULT = 4,
+    STATUS_RESOURCE = 5,
+    STATUS_CHECK_FAILED = 6,
+    STATUS_INTERRUPTED = 75
+} Status;
+
+/* Where a test can make the N-th call go wrong. SITE_RESULT damages one block of a result. */
+typedef enum { SITE_NONE, SITE_DEVICE, SITE_ALLOCATION, SITE_READ, SITE_WRITE, SITE_RESULT } FaultSite;
+
+enum { MESSAGE_SIZE = 4096 };
+
+typedef struct {
+    Status status;
+    char message[MESSAGE_SIZE]; /* names the cause and the remedy; no prefix, no final newline */
+    FaultSite injected_site;
+    Index injected_countdown;
+} Fault;
+
+/* Only for statuses that are equal on all ranks. */
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        const Status tried = (call);                                                                         \
+        if (tried != STATUS_OK)                                                                              \
+            return tried;                                                                                    \
+    } while (0)
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+static inline bool faulted(const Fault *fault)
+{
+    return fault->status != STATUS_OK;
+}
+
+/* Keeps the first fault only, and returns the status kept. */
+Status fault_set(Fault *fault, Status status, const char *format, ...) PRINTF_LIKE(3);
+void fault_clear(Fault *fault);
+
+/* Counts a call at `site`; true for the one call that is to fail. */
+bool fault_is_due(Fault *fault, FaultSite site);
+
+/* Zeroed host memory, or NULL with a fault recorded. Release it with free(). */
+void *allocate(Fault *fault, Index count, size_t size);
+
+/* The report's `status` word. */
+const char *status_name(Status status);

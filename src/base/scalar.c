@@ -1,0 +1,96 @@
+#include "base/scalar.h"
+
+static const struct {
+    const char *name;
+    size_t size;
+    bool is_complex, is_double;
+} types[] = {
+    [TYPE_FLOAT32] = {"float32", 4, false, false},    [TYPE_FLOAT64] = {"float64", 8, false, true},
+    [TYPE_COMPLEX64] = {"complex64", 8, true, false}, [TYPE_COMPLEX128] = {"complex128", 16, true, true},
+    [TYPE_INDEX] = {"int64", 8, false, false},
+};
+
+const char *type_name(ScalarType type)
+{
+    return types[type].name;
+}
+
+size_t type_size(ScalarType type)
+{
+    return types[type].size;
+}
+
+bool type_is_complex(ScalarType type)
+{
+    return types[type].is_complex;
+}
+
+bool type_is_double(ScalarType type)
+{
+    return types[type].is_double;
+}
+
+ScalarType type_of(bool is_complex, bool is_double)
+{
+    if (is_complex)
+        return is_double ? TYPE_COMPLEX128 : TYPE_COMPLEX64;
+    return is_double ? TYPE_FLOAT64 : TYPE_FLOAT32;
+}
+
+ScalarType type_real(ScalarType type)
+{
+    return type_of(false, type_is_double(type));
+}
+
+ScalarType type_complex(ScalarType type)
+{
+    return type_of(true, type_is_double(type));
+}
+
+ScalarType type_common(ScalarType a, ScalarType b)
+{
+    return type_of(type_is_complex(a) || type_is_complex(b), type_is_double(a) || type_is_double(b));
+}
+
+double type_epsilon(ScalarType type)
+{
+    return type_is_double(type) ? 0x1p-53 : 0x1p-24;
+}
+
+Scalar scalar_get(ScalarType type, const void *array, Index at)
+{
+    switch (type) {
+    case TYPE_FLOAT32:
+        return ((const float *)array)[at];
+    case TYPE_FLOAT64:
+        return ((const double *)array)[at];
+    case TYPE_COMPLEX64:
+        return ((const float complex *)array)[at];
+    case TYPE_COMPLEX128:
+        return ((const double complex *)array)[at];
+    case TYPE_INDEX:
+        return (double)((const Index *)array)[at];
+    }
+    return 0;
+}
+
+void scalar_put(ScalarType type, void *array, Index at, Scalar value)
+{
+    switch (type) {
+    case TYPE_FLOAT32:
+        ((float *)array)[at] = (float)creal(value);
+        break;
+    case TYPE_FLOAT64:
+        ((double *)array)[at] = creal(value);
+        break;
+    case TYPE_COMPLEX64:
+        ((float complex *)array)[at] = (float complex)value;
+        break;
+    case TYPE_COMPLEX128:
+        ((double complex *)array)[at] = value;
+        break;
+    case TYPE_INDEX:
+        ((Index *)array)[at] = (Index)creal(value);
+        break;
+    }
+}

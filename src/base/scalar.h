@@ -1,0 +1,29 @@
+/* The element types, carried as a run-time tag. */
+#pragma once
+
+#include "base/index.h"
+
+#include <complex.h>
+
+/* TYPE_INDEX tags arrays of Index; it is never a working type. */
+typedef enum { TYPE_FLOAT32, TYPE_FLOAT64, TYPE_COMPLEX64, TYPE_COMPLEX128, TYPE_INDEX } ScalarType;
+enum { WORKING_TYPE_COUNT = 4 };
+
+/* Any element, as the host computes with it. */
+typedef double complex Scalar;
+
+const char *type_name(ScalarType type);
+size_t type_size(ScalarType type);
+bool type_is_complex(ScalarType type);
+bool type_is_double(ScalarType type);
+ScalarType type_of(bool is_complex, bool is_double);
+ScalarType type_real(ScalarType type);
+ScalarType type_complex(ScalarType type);
+/* The narrowest type that holds both. */
+ScalarType type_common(ScalarType a, ScalarType b);
+/* The unit roundoff: 2^-53 or 2^-24. */
+double type_epsilon(ScalarType type);
+
+Scalar scalar_get(ScalarType type, const void *array, Index at);
+/* A real type keeps the real part. */
+void scalar_put(ScalarType type, void *array, Index at, Scalar value);

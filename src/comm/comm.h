@@ -1,0 +1,28 @@
+/* Messages between ranks, on host memory of any size. A faulted rank still joins every collective. */
+#pragma once
+
+#include "base/fault.h"
+#include "base/profile.h"
+
+typedef struct Comm Comm;
+typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } Reduction;
+
+/* Starts MPI. NULL, with a fault, if the launcher does not match the library. */
+Comm *comm_start(Fault *fault, Profile *profile);
+void comm_finish(Comm *comm);
+
+int comm_rank(const Comm *comm);
+int comm_size(const Comm *comm);
+/* Among the ranks of this rank's node. */
+int comm_node_rank(const Comm *comm);
+int comm_node_size(const Comm *comm);
+
+/* Collective. Gives every rank the fault of the lowest faulted rank, and returns its status. */
+Status comm_agree(Comm *comm, Fault *fault);
+/* All collective. */
+void comm_broadcast(Comm *comm, void *data, size_t bytes, int root);
+void comm_reduce_all(Comm *comm, double *values, Index count, Reduction reduction);
+void comm_gather_all(Comm *comm, const void *mine, size_t bytes, void *all);
+/* Sends to `to` while receiving from `from`. A side of zero bytes is skipped. */
+void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, void *received,
+                       size_t received_bytes, int from);

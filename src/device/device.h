@@ -1,0 +1,40 @@
+/* One OpenCL device: its memory and its programs. After a fault every call here does nothing. */
+#pragma once
+
+#include "base/fault.h"
+#include "base/profile.h"
+#include "device/view.h"
+
+typedef struct Device Device;
+typedef enum { FAMILY_AUTO, FAMILY_TENSOR, FAMILY_GPU, FAMILY_CPU } Family;
+
+typedef struct {
+    int index; /* as `echelon devices` lists it */
+    char name[128], platform[128];
+    bool is_gpu, has_double;
+    Family family;     /* never FAMILY_AUTO */
+    int compute_units; /* those that this rank uses */
+    int vector_bytes;  /* of a CPU's vector registers */
+    size_t memory_bytes, largest_buffer_bytes;
+} DeviceInfo;
+
+const char *family_name(Family family);
+const DeviceInfo *device_info(const Device *device);
+
+/* NULL after a fault. Zero bytes is allowed. A buffer may be destroyed while queued work uses it. */
+Buffer *buffer_create(Device *device, size_t bytes);
+void buffer_destroy(Buffer *buffer);
+
+/* The most that buffers held at once since the last reset. */
+size_t device_peak_bytes(const Device *device);
+void device_reset_peak(Device *device);
+
+/* Starts building kernels/<program>/ for a type in the background, unless that is under way or done. */
+void device_prepare(Device *device, const char *program, ScalarType type);
+/* Waits for those builds. Such a wait, here or in a launch, counts as STAGE_BUILD. */
+void device_await_programs(Device *device);
+
+/* Waits for every lane, and moves their timings into the profile. */
+void device_finish(Device *device);
+/* Frees every lane's scratch. */
+void device_release_scratch(Device *device);

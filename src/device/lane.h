@@ -1,0 +1,96 @@
+/* A lane is one in-order queue. After a fault every call here does nothing, and reads give zeros.
+ *
+ * bulk runs the large products, fast the panels, link the transfers of messages. OpenCL leaves it
+ * undefined to change one buffer from two queues, so only the tensor family, whose driver allows it,
+ * has a fast lane of its own: elsewhere fast is bulk. Link touches only buffers of its messages. */
+#pragma once
+
+#include "base/layout.h"
+#include "device/device.h"
+
+typedef struct Lane Lane;
+
+/* `track` is TRACK_BULK, TRACK_FAST or TRACK_LINK. */
+Lane *device_lane(Device *device, Track track);
+Device *lane_device(const Lane *lane);
+
+/* Work queued on `lane` from now on waits for all that `other` holds now. The host does not wait. */
+void lane_after(Lane *lane, Lane *other);
+void lane_finish(Lane *lane);
+/* Submits the lane's work, and holds the host back until all that was queued two calls ago is done. */
+void lane_pace(Lane *lane);
+/* Names the phase that later launches count under, and returns the one before. */
+Phase lane_phase(Lane *lane, Phase phase);
+
+/* Dense workspace that the lane keeps under a literal name until device_release_scratch. It is replaced,
+ * and its content lost, only when it has to grow; it starts uninitialised. */
+View lane_scratch(Lane *lane, const char *name, ScalarType type, Index rows, Index columns);
+
+/* How a lane shares the device with another: see blas/room.h. */
+typedef struct {
+    int units;   /* compute units set aside for the fast lane; 0 when there is no sharing */
+    int ticket;  /* counts the spells of sharing */
+    bool yields; /* this lane keeps off those units */
+    View signal; /* the fast lane posts the ticket here when it is done */
+} Room;
+Room *lane_room(Lane *lane);
+
+/* Blocking copies between a view with unit column stride and dense host memory. */
+void lane_read(Lane *lane, View from, void *to);
+void lane_write(Lane *lane, View to, const void *from);
+
+/* Pinned host memory, for copies that are fast and do not block. */
+typedef struct Staging Staging;
+Staging *staging_create(Device *device, size_t bytes);
+void staging_destroy(Staging *staging);
+/* Waits for the copy last started on this staging, then gives its memory. Valid after a fault too. */
+void *staging_memory(Staging *staging);
+void lane_start_read(Lane *lane, View from, Staging *to);
+void lane_start_write(Lane *lane, View to, Staging *from);
+
+/* A kernel's arguments; prelude.cl shows how the kernel declares each kind. */
+typedef enum {
+    ARGUMENT_VIEW,   /* MATRIX(name): the buffer, then its Shape */
+    ARGUMENT_BUFFER, /* a global pointer */
+    ARGUMENT_INDEX,  /* long */
+    ARGUMENT_REAL,   /* real, in the launch's precision */
+    ARGUMENT_SCALAR, /* scalar, in the launch's type */
+    ARGUMENT_LAYOUT  /* Layout */
+} ArgumentKind;
+
+typedef struct {
+    ArgumentKind kind;
+    union {
+        View view;
+        Buffer *buffer;
+        Index index;
+        double real;
+        Scalar scalar;
+        Layout layout;
+    };
+} Argument;
+
+#define VIEW(value) ((Argument){.kind = ARGUMENT_VIEW, .view = (value)})
+#define BUFFER(value) ((Argument){.kind = ARGUMENT_BUFFER, .buffer = (value)})
+#define INDEX(value) ((Argument){.kind = ARGUMENT_INDEX, .index = (value)})
+#define REAL(value) ((Argument){.kind = ARGUMENT_REAL, .real = (value)})
+#define SCALAR(value) ((Argument){.kind = ARGUMENT_SCALAR, .scalar = (value)})
+#define LAYOUT(value) ((Argument){.kind = ARGUMENT_LAYOUT, .layout = (value)})
+
+typedef struct {
+    const char *program, *name; /* literals */
+    ScalarType type;
+} Kernel;
+
+/* groups[0] x groups[1] work-groups of `threads` x 1 work-items. An empty grid launches nothing.
+ * PoCL compiles a kernel again for each group size, so give a kernel only one. */
+typedef struct {
+    Index groups[2];
+    int threads;
+} Grid;
+
+void lane_launch(Lane *lane, Kernel kernel, Grid grid, const Argument *arguments, size_t count);
+
+#define LAUNCH(lane, kernel, grid, ...)                                                                      \
+    lane_launch(lane, kernel, grid, (const Argument[]){__VA_ARGS__},                                         \
+                sizeof((const Argument[]){__VA_ARGS__}) / sizeof(Argument))

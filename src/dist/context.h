@@ -1,0 +1,56 @@
+/* What one rank brings to every distributed call. */
+#pragma once
+
+#include "base/facts.h"
+#include "comm/comm.h"
+#include "device/lane.h"
+
+#include <signal.h>
+
+typedef struct {
+    const char *devices; /* auto, gpu, cpu, or a list of indices; NULL is auto */
+    Family family;
+} DeviceChoice;
+
+typedef struct Context {
+    /* The caller fills these in. */
+    Fault *fault;
+    Profile *profile;
+    Comm *comm;
+    Notes *warnings;                   /* rank 0's are reported */
+    const volatile sig_atomic_t *stop; /* the signal that asks to stop, or 0 */
+    void (*on_progress)(void *listener, const char *task, double done, double total); /* may be NULL */
+    void *listener;
+
+    /* context_attach fills these in. */
+    Device *device;
+    Lane *bulk, *fast, *link;
+    Staging *staging[4]; /* STAGING_BYTES each, for files and messages */
+    int device_sharers;  /* the ranks on this rank's device, itself included */
+} Context;
+
+#define STAGING_BYTES ((size_t)32 << 20)
+
+/* Collective. Chooses and opens this rank's device; warns if the ranks waste the machine. */
+Status context_attach(Context *cx, DeviceChoice choice);
+void context_detach(Context *cx);
+
+/* Collective. The first fault of any rank, now on all of them. */
+Status agree(Context *cx);
+/* Collective. Ends a block step: paces the bulk lane, reports progress, and agrees on faults and on a
+ * request to stop. `done` and `total` count floating-point operations, or bytes while reading and writing. */
+Status context_step(Context *cx, const char *task, double done, double total);
+/* Collective. Waits for the device, agrees, and enters `stage`. */
+Status context_enter(Context *cx, Stage stage);
+
+typedef struct {
+    ScalarType type;         /* the widest that the device must compute in */
+    Index rows, block;       /* how the distributed rows are dealt out */
+    double row_bytes;        /* of all distributed matrices together, for one row */
+    double widest_row_bytes; /* of the largest one */
+    double workspace_bytes;  /* on each rank, however many there are */
+} MemoryNeed;
+
+/* Collective. Refuses, before any work, a job that the devices cannot hold or whose precision they lack,
+ * and says how many ranks would do. */
+Status context_admit(Context *cx, MemoryNeed need);

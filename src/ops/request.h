@@ -1,0 +1,60 @@
+/* What an operation is asked to do, and what it has to report. A zeroed field is the default. */
+#pragma once
+
+#include "base/facts.h"
+#include "base/storage.h"
+
+typedef enum { VERIFY_PROBE, VERIFY_FULL, VERIFY_OFF } Verify;
+typedef enum { AXIS_DEFAULT, AXIS_ROWS, AXIS_COLUMNS, AXIS_BOTH } Axis;
+typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } Norm;
+typedef enum { METHOD_FFT, METHOD_DIRECT } Method;
+
+typedef struct {
+    const char *operation, *command, *fingerprint;
+    const char *operands[2]; /* matrix names; for `generate`, KIND and SIZE */
+    const char *output;
+    bool overwrite;
+    Order order, output_order;
+    Triangle triangle;
+    bool has_type, has_scale, has_tolerance;
+    ScalarType type;
+    Scalar scale, shift;
+    double tolerance;
+    uint64_t seed; /* the caller sets the default, 1 */
+    bool transpose, lower, spd, jitter, mixed, force, diagonal, inverse;
+    Axis axis;
+    Norm norm;
+    Method method;
+    Verify verify;
+    Index block, repeat, max_iterations;
+} Request;
+
+typedef struct {
+    bool ran, passed;
+    Verify kind;
+    double ratio, limit;
+    bool has_max_deviation;
+    double max_deviation;
+} Check;
+
+enum { PREVIEW_LIMIT = 13 };
+
+/* A result small enough to print. */
+typedef struct {
+    const char *name; /* NULL if there is none */
+    ScalarType type;
+    Index rows, columns;
+    Scalar values[PREVIEW_LIMIT * PREVIEW_LIMIT];
+} Preview;
+
+/* Filled in as far as the operation got. Rank 0's is reported. */
+typedef struct {
+    Index rows, columns, block; /* 0 until the first operand is open */
+    ScalarType type;
+    double flops; /* the textbook count */
+    Facts result;
+    Check check;
+    Notes inputs;  /* a line for each operand */
+    Notes remarks; /* further lines for the summary */
+    Preview previews[2];
+} Outcome;

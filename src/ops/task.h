@@ -1,0 +1,56 @@
+/* The steps that every operation shares, in the order in which it takes them. All are collective. */
+#pragma once
+
+#include "dist/sink.h"
+#include "dist/source.h"
+#include "ops/request.h"
+
+enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64 };
+
+typedef struct {
+    Context *cx;
+    const Request *request;
+    Outcome *outcome;
+    Source *sources[2];
+    Sink *sink;
+    ScalarType type;            /* the working type */
+    Index rows, columns, block; /* of the first operand, after --transpose */
+    /* Freed when the task ends. */
+    Matrix matrices[TASK_MATRIX_LIMIT];
+    void *arrays[TASK_ARRAY_LIMIT];
+    int matrix_count, array_count;
+} Task;
+
+typedef struct {
+    int operands;
+    bool takes_factor; /* the first operand may be a bare factor file */
+    bool needs_square, needs_hdf5;
+    const char *program; /* kernels to build beside "support" while the input is read; may be NULL */
+} TaskRules;
+
+/* Opens the operands and the output, settles the type and the default block, runs `body`, and frees all. */
+Status task_run(Context *cx, const Request *request, Outcome *outcome, TaskRules rules,
+                Status (*body)(Task *task));
+
+/* Local; a failure is a recorded fault, so agree() before touching an array. Both live as long as the task.
+ */
+Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns);
+void *task_array(Task *task, Index count, size_t size);
+
+/* Loads the first operand into A with --transpose, --triangle, --scale and --shift applied, and refuses
+ * NaN and infinity. Ends in STAGE_VERIFY. */
+Status task_load(Task *task, Matrix A);
+
+/* Times compute(state). With --repeat it runs after a warm-up, and `restore` (which may be NULL) puts its
+ * input back before each further run. Ends in STAGE_VERIFY. */
+Status task_compute(Task *task, Status (*compute)(void *state), Status (*restore)(void *state), void *state);
+
+/* Where a test asks for it (SITE_RESULT), damages one block of a result, so that the check is seen to fail.
+ */
+void task_expose_to_damage(Task *task, Matrix result);
+
+/* Records the check; one whose ratio is not under its limit is STATUS_CHECK_FAILED. */
+Status task_judge(Task *task, double ratio, double limit);
+
+/* Writes the output, or without one keeps small datasets as previews. */
+Status task_deliver(Task *task, const Dataset *datasets, int count);
