@@ -1,0 +1,155 @@
+"""Runs the program under test as a user would, on any number of ranks.
+
+ECHELON               the program (default: build/echelon)
+ECHELON_TEST_RANKS    the rank count where a test names none (default 1)
+ECHELON_TEST_DEVICE   the --device where a test names none (default: the program's choice)
+ECHELON_TEST_TIMEOUT  the seconds that one process may take (default 240)
+ECHELON_TEST_WRAPPER  a command to put before the program on each rank, such as a checker
+ECHELON_MPIRUN        Open MPI's launcher (default mpirun)
+"""
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = Path(os.environ.get("ECHELON", ROOT / "build" / "echelon")).resolve()
+RANKS = int(os.environ.get("ECHELON_TEST_RANKS", "1"))
+DEVICE = os.environ.get("ECHELON_TEST_DEVICE")
+TIMEOUT = float(os.environ.get("ECHELON_TEST_TIMEOUT", "240"))
+WRAPPER = shlex.split(os.environ.get("ECHELON_TEST_WRAPPER", ""))
+MPIRUN = os.environ.get("ECHELON_MPIRUN", "mpirun")
+
+TYPES = ("float32", "float64", "complex64", "complex128")
+COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "dft", "eigen", "generate", "convert", "run"}
+
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",  # containers forbid the others
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "HWLOC_COMPONENTS": "-opencl",
+}
+
+
+def launcher(ranks):
+    """What goes before the program to run it on `ranks` ranks."""
+    return [MPIRUN, "-q", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
+
+
+def words(command):
+    """A command is a string with shell-like quotes, or a list of words."""
+    return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+
+
+def epsilon(dtype):
+    """The unit roundoff."""
+    return float(np.finfo(dtype).eps) / 2
+
+
+def finish(process, timeout=TIMEOUT):
+    """Waits for a started process and returns (stdout, stderr). One that hangs is ended, and fails the test."""
+    try:
+        return process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        process.terminate()  # mpirun takes its ranks with it
+        try:
+            process.communicate(timeout=5)
+        except subprocess.TimeoutExpired:
+            process.kill()
+        raise AssertionError(f"no end after {timeout:g} s: {shlex.join(process.args)}") from None
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+    report: dict  # None if none was written
+
+    @property
+    def result(self):
+        return self.report["result"]
+
+
+class Echelon:
+    """The program, working in one folder."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def start(self, command, ranks=None, env=None, **popen):
+        """Starts a command and returns its Popen, for a test that signals it. A None in `env` unsets."""
+        arguments = words(command)
+        if DEVICE and arguments and arguments[0] in COMPUTING and "--device" not in arguments:
+            arguments[1:1] = ["--device", DEVICE]
+        variables = {**MPI_SETTINGS, **os.environ, **(env or {})}
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [*launcher(ranks or RANKS), *WRAPPER, str(PROGRAM), *arguments],
+            cwd=self.folder,
+            env={name: str(value) for name, value in variables.items() if value is not None},
+            encoding="utf-8",
+            errors="replace",
+            **{**pipes, **popen},
+        )
+
+    def __call__(self, command, ranks=None, expect=0, env=None, timeout=TIMEOUT, report=True, **popen):
+        """Runs one command, and asserts that its exit code is `expect` (None: any).
+
+        A computing operation is given a --report, unless it has one or `report` is false."""
+        arguments = words(command)
+        path = self.folder / ".harness-report.json"
+        if report and arguments and arguments[0] in COMPUTING and "--report" not in arguments:
+            arguments[1:1] = ["--report", path.name]
+        process = self.start(arguments, ranks, env, **popen)
+        stdout, stderr = finish(process, timeout)
+        run = Run(process.returncode, stdout, stderr, json.loads(path.read_text()) if path.exists() else None)
+        path.unlink(missing_ok=True)
+        assert expect in (None, run.code), f"exit {run.code}, not {expect}: {shlex.join(process.args)}\n{stderr}"
+        return run
+
+    def batch(self, commands, options="", keep_going=False, **settings):
+        """Runs the commands as one job, and returns a report for each. `options` go to `echelon run`.
+
+        Every step must succeed, unless `keep_going`: then a new process takes over after each failure."""
+        lines = [shlex.join(words(command)) for command in commands]
+        job, reports = self.folder / ".harness.job", []
+        while len(reports) < len(lines):
+            job.write_text("\n".join(lines[len(reports):]) + "\n")
+            run = self(["run", job.name, *words(options)], expect=None, **settings)
+            steps = (run.report or {}).get("steps", [])
+            failures = [at for at, step in enumerate(steps) if step["exit_code"]]
+            reports += steps[:failures[0] + 1] if failures else steps
+            if run.code == 0:
+                assert len(reports) == len(lines)
+            else:
+                culprit = lines[len(reports) - 1] if failures else "the job"
+                assert keep_going and failures, f"exit {run.code} from {culprit}\n{run.stderr}"
+                assert run.code == reports[-1]["exit_code"]
+        job.unlink(missing_ok=True)
+        return reports
+
+    def save(self, name, array, dataset="A"):
+        """Writes an HDF5 input, and returns its name."""
+        with h5py.File(self.folder / name, "a") as file:
+            file[dataset] = array
+        return name
+
+    def load(self, name, dataset):
+        with h5py.File(self.folder / name, "r") as file:
+            return file[dataset][()]
+
+    def files(self):
+        """The names in the folder, to show that nothing stray was left."""
+        return sorted(path.name for path in self.folder.iterdir())

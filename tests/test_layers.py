@@ -1,0 +1,54 @@
+"""A folder of src/ includes only the folders before it, and each outside library has one home."""
+
+import re
+
+from harness import ROOT
+
+LAYERS = ["base", "comm", "device", "file", "blas", "dist", "ops", "app"]
+HOMES = {
+    "mpi.h": {"comm"},
+    "CL/": {"device"},
+    "hdf5": {"file"},
+    "H5": {"file"},
+    "vkFFT": {"blas"},
+    "jansson.h": {"app"},
+}
+PRINTS_OR_EXITS = re.compile(r"\b(printf|puts|putchar|perror|exit|_exit|abort)\s*\(|\b(stdout|stderr)\b")
+
+
+def sources():
+    """(layer, path, text without comments) of every source file."""
+    paths = sorted((ROOT / "src").rglob("*.[ch]"))
+    assert paths
+    for path in paths:
+        text = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
+        yield path.relative_to(ROOT / "src").parts[0], path, text
+
+
+def includes(text):
+    return re.findall(r'^\s*#\s*include\s*[<"]([^>"]+)', text, flags=re.MULTILINE)
+
+
+def test_every_folder_is_a_layer():
+    assert {layer for layer, _, _ in sources()} <= set(LAYERS)
+
+
+def test_a_layer_includes_only_those_before_it():
+    for layer, path, text in sources():
+        forbidden = {"..", *LAYERS[LAYERS.index(layer) + 1:]}
+        assert not [name for name in includes(text) if name.split("/")[0] in forbidden], path
+
+
+def test_each_library_has_one_home():
+    for layer, path, text in sources():
+        is_vkfft_adapter = any("vkFFT" in name for name in includes(text))
+        for name in includes(text):
+            for prefix, homes in HOMES.items():
+                if name.startswith(prefix) and not (prefix == "CL/" and is_vkfft_adapter):
+                    assert layer in homes, f"{path} includes {name}"
+
+
+def test_only_the_app_prints_or_exits():
+    for layer, path, text in sources():
+        code = re.sub(r'"(\\.|[^"\\\n])*"', '""', text)
+        assert layer == "app" or not PRINTS_OR_EXITS.search(code), path
