@@ -1,0 +1,39 @@
+/* Files that appear under their name only when complete, and that replace nothing by accident. All local. */
+#pragma once
+
+#include "base/fault.h"
+
+#include <limits.h>
+
+/* True if the matrix `name` is read from the file at `path`, also through links inside an HDF5 file. */
+bool output_is_input(const char *path, const char *name);
+/* True for an HDF5 file with echelon's mark. */
+bool output_is_marked(const char *path);
+/* Copies the fingerprint that a finished output was written with; false if it has none. */
+bool output_read_fingerprint(const char *path, char *fingerprint, size_t size);
+
+/* A temporary file beside its target. Failures are STATUS_RESOURCE; after one, writes do nothing. */
+typedef struct {
+    Fault *fault;
+    const char *path;      /* as the user gave it */
+    char target[PATH_MAX]; /* with symbolic links followed */
+    char temporary[PATH_MAX];
+    int descriptor;
+    bool is_open, is_owner;
+    Index length; /* of what draft_append has written */
+} Draft;
+
+/* Refuses a target that is no regular file, or is write-protected. */
+Status draft_create(Draft *draft, Fault *fault, const char *path);
+/* Opens the temporary file of another process's draft, to write a part of it. */
+Status draft_join(Draft *draft, Fault *fault, const char *path, const char *temporary);
+/* Claims the disk space now, where the file system can. */
+Status draft_reserve(Draft *draft, Index bytes);
+Status draft_append(Draft *draft, const void *data, size_t bytes);
+Status draft_write_at(Draft *draft, Index offset, const void *data, size_t bytes, int threads);
+/* Syncs and closes. */
+Status draft_flush(Draft *draft);
+/* Flushes if that is still to do, and renames. */
+Status draft_commit(Draft *draft);
+/* Closes, and removes a temporary file that was not committed. Accepts a zeroed Draft. */
+void draft_discard(Draft *draft);
