@@ -85,8 +85,9 @@ class Run:
 class Echelon:
     """The program, working in one folder."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, launch=launcher):
         self.folder = Path(folder)
+        self.launch = launch
 
     def start(self, command, ranks=None, env=None, **popen):
         """Starts a command and returns its Popen, for a test that signals it. A None in `env` unsets."""
@@ -96,7 +97,7 @@ class Echelon:
         variables = {**MPI_SETTINGS, **os.environ, **(env or {})}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
-            [*launcher(ranks or RANKS), *WRAPPER, str(PROGRAM), *arguments],
+            [*self.launch(ranks or RANKS), *WRAPPER, str(PROGRAM), *arguments],
             cwd=self.folder,
             env={name: str(value) for name, value in variables.items() if value is not None},
             encoding="utf-8",

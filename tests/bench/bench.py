@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Times echelon beside its peers in the same run.
+
+A time is the median of --repeat runs after a warm-up, with the data on the device, and counts only if the result
+passed its check. The ratio is the peer's time over echelon's: above 1, echelon is faster. The program is
+build/echelon, or the environment variable ECHELON."""
+
+import argparse
+import dataclasses
+import json
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+import dense
+
+SUITES = {suite.__name__: suite for suite in dense.SUITES}
+EXAMPLES = """
+examples:
+  bench.py cusolver --json h100.json
+  bench.py cusolver --operations lu --sizes 16384 --types float32,complex128 --phases
+  bench.py openblas scalapack scaling mixed --device cpu"""
+LINE = "{:<22} {:<10} {:>14} {:>5} {:>11} {:>8}  {:<12} {:>10} {:>6}  {}"
+
+
+def parse():
+    def list_of(convert):
+        return lambda text: [convert(item) for item in text.split(",")]
+
+    suites = "\n".join(f"  {name:<10} {suite.__doc__}" for name, suite in SUITES.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"suites:\n{suites}\n{EXAMPLES}",
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("suites", nargs="+", choices=SUITES, metavar="SUITE")
+    add("--operations", type=list_of(str), help="a list with commas, as are the next three; each suite has defaults")
+    add("--types", type=list_of(str))
+    add("--sizes", type=list_of(int))
+    add("--ranks", type=list_of(int))
+    add("--repeat", type=int, default=3)
+    add("--device", default="auto", help="for the suites that run on any")
+    add("--kernels", default="auto")
+    add("--cores", type=int, help="for openblas (default: all)")
+    add("--peer-blocks", type=list_of(int), default=[64, 128, 192, 256], help="those that ScaLAPACK tries")
+    add("--step-options", default="", help="added to each command, as in --step-options='--block 256'")
+    add("--run-options", default="", help="added to `echelon run`")
+    add("--phases", action="store_true", help="also print where echelon's time went")
+    add("--scratch", help="the folder for temporary files")
+    add("--json", type=Path, help="save the rows, with echelon's reports, for chart.py")
+    return parser.parse_args()
+
+
+def shown(value, form, factor=1):
+    return "-" if value is None else format(value * factor, form)
+
+
+def print_row(row, with_phases):
+    report = row.report or {}
+    print(LINE.format(row.case, row.type, row.size, row.ranks, shown(row.seconds, ".2f", 1e3),
+                      shown(report.get("gflops") or None, ".0f"), row.peer, shown(row.peer_seconds, ".2f", 1e3),
+                      shown(row.ratio, ".2f"), row.note), flush=True)
+    if with_phases and row.seconds and report:
+        times = {name: phase["max"] for name, phase in report["phases"].items()}
+        times["verify"] = report["seconds"]["verify"]
+        parts = ", ".join(f"{name} {seconds * 1e3:.2f}" for name, seconds in times.items() if seconds)
+        print(f"    block {report['block']}, check {report['check']['ratio']:.2g}; ms: {parts}", flush=True)
+
+
+def main():
+    options, saved = parse(), []
+    os.environ["OMPI_MCA_mpi_yield_when_idle"] = "0"  # Open MPI's default; the tests' setting is for crowded cores
+    print(LINE.format("case", "type", "size", "ranks", "echelon ms", "GFLOP/s", "peer", "peer ms", "ratio", ""))
+    with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
+        options.folder = Path(folder).resolve()
+        for name in options.suites:
+            for row in SUITES[name](options):
+                print_row(row, options.phases)
+                saved.append({"suite": name, **dataclasses.asdict(row), "ratio": row.ratio})
+                if options.json:
+                    options.json.write_text(json.dumps({"command": shlex.join(sys.argv), "rows": saved}, indent=1))
+    return 0 if all(row["seconds"] for row in saved) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
