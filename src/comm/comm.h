@@ -10,6 +10,15 @@ typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } Reduction;
 /* Starts MPI. NULL, with a fault, if the launcher does not match the library. */
 Comm *comm_start(Fault *fault, Profile *profile);
 void comm_finish(Comm *comm);
+/* The rank that the launcher gave this process, or 0: who should speak when comm_start has failed. */
+int comm_launcher_rank(void);
+
+typedef struct {
+    bool spins;                    /* lowest latency, for a rank with a core to spare; otherwise it naps */
+    void (*before)(void *subject); /* called before each wait; may be NULL */
+    void *subject;
+} Waiting;
+void comm_set_waiting(Comm *comm, Waiting waiting);
 
 int comm_rank(const Comm *comm);
 int comm_size(const Comm *comm);
@@ -23,6 +32,8 @@ Status comm_agree(Comm *comm, Fault *fault);
 void comm_broadcast(Comm *comm, void *data, size_t bytes, int root);
 void comm_reduce_all(Comm *comm, double *values, Index count, Reduction reduction);
 void comm_gather_all(Comm *comm, const void *mine, size_t bytes, void *all);
+/* Among the ranks of this rank's node, in the order of comm_node_rank. */
+void comm_gather_node(Comm *comm, const void *mine, size_t bytes, void *all);
 /* Sends to `to` while receiving from `from`. A side of zero bytes is skipped. */
 void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, void *received,
                        size_t received_bytes, int from);

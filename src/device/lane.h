@@ -39,6 +39,10 @@ Room *lane_room(Lane *lane);
 void lane_read(Lane *lane, View from, void *to);
 void lane_write(Lane *lane, View to, const void *from);
 
+/* Where the host can reach the device's memory, waits for the lane and gives the view's first element, to
+ * read or write in place. Elsewhere, and after a fault, NULL. */
+void *lane_host_memory(Lane *lane, View view);
+
 /* Pinned host memory, for copies that are fast and do not block. */
 typedef struct Staging Staging;
 Staging *staging_create(Device *device, size_t bytes);

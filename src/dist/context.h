@@ -12,6 +12,13 @@ typedef struct {
     Family family;
 } DeviceChoice;
 
+typedef struct {
+    char host[64];
+    DeviceInfo device; /* compute_units is this rank's share */
+    int sharers;       /* the ranks on that device, this one included */
+    int first_sharer;  /* the lowest of them */
+} Placement;
+
 typedef struct Context {
     /* The caller fills these in. */
     Fault *fault;
@@ -25,8 +32,9 @@ typedef struct Context {
     /* context_attach fills these in. */
     Device *device;
     Lane *bulk, *fast, *link;
-    Staging *staging[4]; /* STAGING_BYTES each, for files and messages */
-    int device_sharers;  /* the ranks on this rank's device, itself included */
+    Staging *staging[4];   /* STAGING_BYTES each, for files and messages */
+    int device_sharers;    /* the ranks on this rank's device, itself included */
+    Placement *placements; /* one for each rank */
 } Context;
 
 #define STAGING_BYTES ((size_t)32 << 20)

@@ -4,12 +4,6 @@
 #include "dist/context.h"
 
 typedef struct {
-    char host[64];
-    DeviceInfo device; /* compute_units is this rank's share */
-    int sharers;       /* the ranks on that device, this one included */
-} Placement;
-
-typedef struct {
     DeviceInfo *devices; /* all that this rank sees, GPUs first */
     int device_count;
     Placement *placements; /* one for each rank */

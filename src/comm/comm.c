@@ -1,0 +1,254 @@
+#include "comm/comm.h"
+
+#include "base/signals.h"
+#include "comm/launcher.h"
+
+#include <math.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define PIECE_BYTES ((size_t)1 << 30) /* MPI counts are ints */
+#define LONG_BYTES ((size_t)1 << 17)  /* from here on, ranks meet first, to tell waiting from sending */
+#define SPIN_SECONDS 30e-6
+#define LONGEST_NAP_SECONDS 200e-6
+
+enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY };
+
+struct Comm {
+    MPI_Comm world, node;
+    int rank, size, node_rank, node_size;
+    Profile *profile;
+    Waiting waiting;
+};
+
+Comm *comm_start(Fault *fault, Profile *profile)
+{
+    if (launcher_prepare(fault) != STATUS_OK)
+        return NULL;
+    Comm *comm = calloc(1, sizeof *comm);
+    if (!comm) {
+        fault_set(fault, STATUS_RESOURCE, "no host memory is left to start with; ask for more memory");
+        return NULL;
+    }
+    SavedSignals signals;
+    signals_hold(&signals);
+    int threading;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+    signals_restore(&signals);
+
+    comm->profile = profile;
+    comm->world = MPI_COMM_WORLD;
+    MPI_Comm_rank(comm->world, &comm->rank);
+    MPI_Comm_size(comm->world, &comm->size);
+    MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->node);
+    MPI_Comm_rank(comm->node, &comm->node_rank);
+    MPI_Comm_size(comm->node, &comm->node_size);
+    if (launcher_confirm(fault, comm->size) == STATUS_OK)
+        return comm;
+    comm_finish(comm);
+    return NULL;
+}
+
+void comm_finish(Comm *comm)
+{
+    if (!comm)
+        return;
+    MPI_Comm_free(&comm->node);
+    MPI_Finalize();
+    free(comm);
+}
+
+void comm_set_waiting(Comm *comm, Waiting waiting)
+{
+    comm->waiting = waiting;
+}
+
+int comm_rank(const Comm *comm)
+{
+    return comm->rank;
+}
+
+int comm_size(const Comm *comm)
+{
+    return comm->size;
+}
+
+int comm_node_rank(const Comm *comm)
+{
+    return comm->node_rank;
+}
+
+int comm_node_size(const Comm *comm)
+{
+    return comm->node_size;
+}
+
+static void record(Comm *comm, const char *name, Phase phase, double begin, double end, size_t bytes)
+{
+    Span span = {.track = TRACK_HOST,
+                 .phase = phase,
+                 .stage = comm->profile->stage,
+                 .begin = begin,
+                 .end = end,
+                 .bytes = (double)bytes};
+    if (comm->profile->tracing)
+        snprintf(span.name, sizeof span.name, "%s", name);
+    profile_record(comm->profile, span);
+}
+
+static double begin_waiting(Comm *comm)
+{
+    if (comm->waiting.before)
+        comm->waiting.before(comm->waiting.subject);
+    return clock_seconds();
+}
+
+/* Returns when the poll that completed the requests began. MPI's own wait spins, which slows threads that
+ * compute on the same cores by 2 to 3 times. */
+static double complete(const Comm *comm, MPI_Request *requests, int count, bool is_flowing)
+{
+    const double began = clock_seconds();
+    for (double now = began;; now = clock_seconds()) {
+        int done;
+        MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
+        if (done)
+            return now;
+        if (comm->waiting.spins || now - began < SPIN_SECONDS)
+            continue;
+        const double nap = is_flowing ? 1e-6 : fmin((now - began) / 16, LONGEST_NAP_SECONDS);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
+    }
+}
+
+/* A short message takes no time to speak of: all but its last poll is waiting. */
+static void finish(Comm *comm, const char *name, double began, MPI_Request *requests, int count, size_t bytes)
+{
+    const bool is_long = bytes >= LONG_BYTES;
+    const double last_poll = complete(comm, requests, count, is_long);
+    if (!is_long)
+        record(comm, name, PHASE_WAIT, began, last_poll, 0);
+    if (bytes > 0)
+        record(comm, name, PHASE_MESSAGE, is_long ? began : last_poll, clock_seconds(), bytes);
+}
+
+/* Returns the time from which a collective of this size counts. */
+static double meet(Comm *comm, size_t bytes)
+{
+    const double began = begin_waiting(comm);
+    if (bytes < LONG_BYTES)
+        return began;
+    MPI_Request request;
+    MPI_Ibarrier(comm->world, &request);
+    finish(comm, "meet", began, &request, 1, 0);
+    return clock_seconds();
+}
+
+static size_t piece_at(size_t bytes, size_t done)
+{
+    return done >= bytes ? 0 : bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES;
+}
+
+Status comm_agree(Comm *comm, Fault *fault)
+{
+    if (comm->size == 1)
+        return fault->status;
+    int first = faulted(fault) ? comm->rank : comm->size;
+    const double began = begin_waiting(comm);
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm->world, &request);
+    finish(comm, "agree", began, &request, 1, 0);
+    if (first < comm->size) {
+        comm_broadcast(comm, &fault->status, sizeof fault->status, first);
+        comm_broadcast(comm, fault->message, sizeof fault->message, first);
+    }
+    return fault->status;
+}
+
+void comm_broadcast(Comm *comm, void *data, size_t bytes, int root)
+{
+    for (size_t done = 0; comm->size > 1 && done < bytes; done += PIECE_BYTES) {
+        const size_t piece = piece_at(bytes, done);
+        const double began = meet(comm, piece);
+        MPI_Request request;
+        MPI_Ibcast((char *)data + done, (int)piece, MPI_BYTE, root, comm->world, &request);
+        finish(comm, "broadcast", began, &request, 1, piece);
+    }
+}
+
+void comm_reduce_all(Comm *comm, double *values, Index count, Reduction reduction)
+{
+    MPI_Op operation = reduction == REDUCE_SUM ? MPI_SUM : reduction == REDUCE_MIN ? MPI_MIN : MPI_MAX;
+    const size_t bytes = (size_t)count * sizeof *values;
+    for (size_t done = 0; comm->size > 1 && done < bytes; done += PIECE_BYTES) {
+        const size_t piece = piece_at(bytes, done);
+        const double began = meet(comm, piece);
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, values + done / sizeof *values, (int)(piece / sizeof *values),
+                       MPI_DOUBLE, operation, comm->world, &request);
+        finish(comm, "reduce", began, &request, 1, piece);
+    }
+}
+
+static void gather(Comm *comm, MPI_Comm group, int members, const void *mine, size_t bytes, void *all)
+{
+    if (members == 1) {
+        if (bytes > 0)
+            memmove(all, mine, bytes);
+        return;
+    }
+    const size_t total = bytes * (size_t)members;
+    const double began = group == comm->world ? meet(comm, total) : begin_waiting(comm);
+    MPI_Request request;
+    MPI_Iallgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, group, &request);
+    finish(comm, "gather", began, &request, 1, total);
+}
+
+void comm_gather_all(Comm *comm, const void *mine, size_t bytes, void *all)
+{
+    if (bytes <= PIECE_BYTES) {
+        gather(comm, comm->world, comm->size, mine, bytes, all);
+        return;
+    }
+    memmove((char *)all + (size_t)comm->rank * bytes, mine, bytes);
+    for (int root = 0; root < comm->size; root++)
+        comm_broadcast(comm, (char *)all + (size_t)root * bytes, bytes, root);
+}
+
+void comm_gather_node(Comm *comm, const void *mine, size_t bytes, void *all)
+{
+    gather(comm, comm->node, comm->node_size, mine, bytes, all);
+}
+
+/* Either peer may be MPI_PROC_NULL. */
+static double meet_peers(Comm *comm, int to, int from)
+{
+    const double began = begin_waiting(comm);
+    if (to == MPI_PROC_NULL && from == MPI_PROC_NULL)
+        return began;
+    MPI_Request requests[4];
+    MPI_Irecv(NULL, 0, MPI_BYTE, to, TAG_RECEIVER_READY, comm->world, &requests[0]);
+    MPI_Irecv(NULL, 0, MPI_BYTE, from, TAG_SENDER_READY, comm->world, &requests[1]);
+    MPI_Isend(NULL, 0, MPI_BYTE, to, TAG_SENDER_READY, comm->world, &requests[2]);
+    MPI_Isend(NULL, 0, MPI_BYTE, from, TAG_RECEIVER_READY, comm->world, &requests[3]);
+    finish(comm, "meet", began, requests, 4, 0);
+    return clock_seconds();
+}
+
+void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, void *received,
+                       size_t received_bytes, int from)
+{
+    for (size_t done = 0; done < sent_bytes || done < received_bytes; done += PIECE_BYTES) {
+        const size_t out = piece_at(sent_bytes, done), in = piece_at(received_bytes, done);
+        const double began =
+            meet_peers(comm, out >= LONG_BYTES ? to : MPI_PROC_NULL, in >= LONG_BYTES ? from : MPI_PROC_NULL);
+        MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+        if (in > 0)
+            MPI_Irecv((char *)received + done, (int)in, MPI_BYTE, from, TAG_DATA, comm->world, &requests[0]);
+        if (out > 0)
+            MPI_Isend((const char *)sent + done, (int)out, MPI_BYTE, to, TAG_DATA, comm->world, &requests[1]);
+        finish(comm, "exchange", began, requests, 2, out + in);
+    }
+}

@@ -1,0 +1,203 @@
+#include "device/catalog.h"
+
+#include "base/quota.h"
+#include "base/signals.h"
+
+#include <CL/cl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PLATFORM_LIMIT = 16, TEXT_SIZE = 1024, NVIDIA_VENDOR = 0x10de };
+
+/* Queries of vendor extensions, which older headers do not name. */
+enum {
+    QUERY_UUID = 0x106a,
+    QUERY_PCI_ADDRESS = 0x410f,
+    QUERY_AMD_TOPOLOGY = 0x4037,
+    QUERY_NVIDIA_MAJOR = 0x4000,
+    QUERY_NVIDIA_MINOR = 0x4001,
+    QUERY_NVIDIA_BUS = 0x4008
+};
+
+/* Any unsigned property of up to 64 bits; 0 if the device lacks it. */
+static uint64_t number_of(cl_device_id device, cl_device_info query)
+{
+    union {
+        cl_uint narrow;
+        cl_ulong wide;
+    } value = {.wide = 0};
+    size_t size = 0;
+    if (clGetDeviceInfo(device, query, sizeof value, &value, &size) != CL_SUCCESS)
+        return 0;
+    return size == sizeof value.narrow ? value.narrow : value.wide;
+}
+
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}
+
+/* Slurm may show each rank its own card as device 0, so the position in the list is the last resort. */
+static uint64_t identify_gpu(cl_device_id device, cl_uint position)
+{
+    static const cl_device_info queries[] = {QUERY_UUID, QUERY_PCI_ADDRESS, QUERY_NVIDIA_BUS,
+                                             QUERY_AMD_TOPOLOGY};
+    static const char *const filters[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                          "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
+    uint64_t hash = number_of(device, CL_DEVICE_VENDOR_ID) + 1;
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        unsigned char address[32] = {0};
+        if (clGetDeviceInfo(device, queries[i], sizeof address, address, NULL) == CL_SUCCESS)
+            return hash_bytes(hash, address, sizeof address);
+    }
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        const char *visible = getenv(filters[i]);
+        if (visible)
+            hash = hash_bytes(hash, visible, strlen(visible));
+    }
+    return hash_bytes(hash, &position, sizeof position);
+}
+
+static void copy_trimmed(char *to, size_t size, const char *text)
+{
+    text += strspn(text, " ");
+    size_t length = strnlen(text, size - 1);
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    memcpy(to, text, length);
+    to[length] = '\0';
+}
+
+static void name_platform(cl_platform_id platform, char name[TEXT_SIZE])
+{
+    if (clGetPlatformInfo(platform, CL_PLATFORM_NAME, TEXT_SIZE, name, NULL) != CL_SUCCESS)
+        name[0] = '\0';
+}
+
+static bool is_pocl(cl_platform_id platform)
+{
+    char name[TEXT_SIZE];
+    name_platform(platform, name);
+    return strcmp(name, "Portable Computing Language") == 0;
+}
+
+static void describe_gpu(CatalogEntry *entry, cl_uint position, bool is_nvidia)
+{
+    cl_device_id device = entry->handle;
+    const bool has_tensor_path =
+        is_nvidia && number_of(device, QUERY_NVIDIA_MAJOR) == 9 && number_of(device, QUERY_NVIDIA_MINOR) == 0;
+    entry->info.family = has_tensor_path ? FAMILY_TENSOR : FAMILY_GPU;
+    entry->info.vector_bytes = 32;
+    entry->tier = number_of(device, CL_DEVICE_HOST_UNIFIED_MEMORY) ? TIER_INTEGRATED_GPU : TIER_DISCRETE_GPU;
+    entry->identity = identify_gpu(device, position);
+    if (is_nvidia) /* it reports a quarter of its memory, and grants all */
+        entry->info.largest_buffer_bytes = entry->info.memory_bytes;
+}
+
+static void describe_cpu(CatalogEntry *entry)
+{
+    const uint64_t floats = number_of(entry->handle, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+    entry->info.family = FAMILY_CPU;
+    entry->info.vector_bytes = floats >= 16 ? 64 : floats >= 8 ? 32 : 16;
+    entry->info.memory_bytes = (size_t)fmin((double)entry->info.memory_bytes, quota_of_memory_bytes());
+    entry->tier = TIER_OTHER;
+}
+
+static CatalogEntry describe(cl_platform_id platform, cl_device_id device, cl_uint position)
+{
+    const uint64_t type = number_of(device, CL_DEVICE_TYPE);
+    CatalogEntry entry = {.info = {.is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0,
+                                   .has_double = number_of(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                                   .compute_units = (int)number_of(device, CL_DEVICE_MAX_COMPUTE_UNITS),
+                                   .memory_bytes = number_of(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+                                   .largest_buffer_bytes = number_of(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)},
+                          .uses_host_memory = is_pocl(platform) && (type & CL_DEVICE_TYPE_CPU),
+                          .rounds_correctly = (number_of(device, CL_DEVICE_SINGLE_FP_CONFIG) &
+                                               CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+                          .handle = device};
+    char text[TEXT_SIZE] = "";
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof text, text, NULL);
+    copy_trimmed(entry.info.name, sizeof entry.info.name, text);
+    name_platform(platform, text);
+    copy_trimmed(entry.info.platform, sizeof entry.info.platform, text);
+    if (entry.info.is_gpu)
+        describe_gpu(&entry, position,
+                     !is_pocl(platform) && number_of(device, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR);
+    else
+        describe_cpu(&entry);
+    return entry;
+}
+
+/* Keeps the catalog sorted by tier, and otherwise in the order of discovery. */
+static void add_platform(Catalog *catalog, cl_platform_id platform)
+{
+    cl_device_id devices[CATALOG_LIMIT];
+    cl_uint count = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, CATALOG_LIMIT, devices, &count) != CL_SUCCESS)
+        return;
+    for (cl_uint i = 0; i < count && i < CATALOG_LIMIT && catalog->count < CATALOG_LIMIT; i++) {
+        if (!number_of(devices[i], CL_DEVICE_AVAILABLE))
+            continue;
+        const CatalogEntry entry = describe(platform, devices[i], i);
+        int at = catalog->count++;
+        for (; at > 0 && catalog->entries[at - 1].tier > entry.tier; at--)
+            catalog->entries[at] = catalog->entries[at - 1];
+        catalog->entries[at] = entry;
+    }
+}
+
+static void configure_runtimes(int cores)
+{
+    char count[16];
+    snprintf(count, sizeof count, "%d", cores);
+    setenv("POCL_MAX_PTHREAD_COUNT", count, 0);
+    /* With this on, PoCL and LLVM install all their handlers at once, and can be undone at once. */
+    setenv("POCL_SIGFPE_HANDLER", "1", 1);
+    /* To sort the platforms, the loader would start each of them. */
+    setenv("OCL_ICD_PLATFORM_SORT", "none", 0);
+}
+
+static cl_uint search_platforms(Catalog *catalog, bool gpus_suffice)
+{
+    cl_platform_id platforms[PLATFORM_LIMIT];
+    cl_uint count = 0;
+    if (clGetPlatformIDs(PLATFORM_LIMIT, platforms, &count) != CL_SUCCESS)
+        return 0;
+    count = count < PLATFORM_LIMIT ? count : PLATFORM_LIMIT;
+    for (cl_uint i = 0; i < count; i++)
+        if (!is_pocl(platforms[i]))
+            add_platform(catalog, platforms[i]);
+    if (gpus_suffice && catalog->count > 0 && catalog->entries[0].tier == TIER_DISCRETE_GPU)
+        return count;
+    for (cl_uint i = 0; i < count; i++)
+        if (is_pocl(platforms[i]))
+            add_platform(catalog, platforms[i]);
+    return count;
+}
+
+void catalog_load(Catalog *catalog, Fault *fault, int cores, bool gpus_suffice)
+{
+    catalog->count = 0;
+    if (faulted(fault))
+        return;
+    configure_runtimes(cores);
+    SavedSignals signals;
+    signals_hold(&signals);
+    const cl_uint platforms = search_platforms(catalog, gpus_suffice);
+    signals_restore(&signals);
+
+    for (int i = 0; i < catalog->count; i++)
+        catalog->entries[i].info.index = i;
+    if (platforms == 0)
+        fault_set(fault, STATUS_RESOURCE,
+                  "no OpenCL device: no platform is installed. Install the GPU's OpenCL driver, or PoCL for "
+                  "the CPU (pocl-opencl-icd on Debian and Ubuntu)");
+    else if (catalog->count == 0)
+        fault_set(fault, STATUS_RESOURCE,
+                  "no OpenCL device: a platform is installed but offers none. For a GPU, check that this job "
+                  "was granted one; for PoCL, point POCL_CACHE_DIR at a cache folder that can be written");
+}

@@ -1,0 +1,160 @@
+/* Copies between host and device, and the pinned memory that makes them fast. */
+#include "device/internal.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { TO_HOST, TO_DEVICE } Direction;
+
+/* Pinning is slow, so a thread does it while the kernels build. The plain memory costs nothing until it is
+ * touched, and serves a CPU device, or one that refuses to pin. */
+struct Staging {
+    Device *device;
+    size_t bytes;
+    void *plain, *pinned;
+    cl_mem pinned_buffer;
+    pthread_t pinner;
+    bool is_pinning;
+    cl_event copy;
+};
+
+static cl_int enqueue_run(Lane *lane, Direction direction, View view, void *host, cl_event *event)
+{
+    const size_t start = (size_t)view.offset * type_size(view.type), bytes = view_bytes(view);
+    cl_mem memory = view.buffer->memory;
+    if (direction == TO_HOST)
+        return clEnqueueReadBuffer(lane->queue, memory, CL_FALSE, start, bytes, host, 0, NULL, event);
+    return clEnqueueWriteBuffer(lane->queue, memory, CL_FALSE, start, bytes, host, 0, NULL, event);
+}
+
+static cl_int enqueue_rectangle(Lane *lane, Direction direction, View view, void *host, cl_event *event)
+{
+    const size_t size = type_size(view.type);
+    const size_t pitch = (size_t)view.row_stride * size, start = (size_t)view.offset * size;
+    const size_t origin[3] = {start % pitch, start / pitch, 0}, host_origin[3] = {0, 0, 0};
+    const size_t region[3] = {(size_t)view.columns * size, (size_t)view.rows, 1};
+    cl_mem memory = view.buffer->memory;
+    if (direction == TO_HOST)
+        return clEnqueueReadBufferRect(lane->queue, memory, CL_FALSE, origin, host_origin, region, pitch, 0,
+                                       region[0], 0, host, 0, NULL, event);
+    return clEnqueueWriteBufferRect(lane->queue, memory, CL_FALSE, origin, host_origin, region, pitch, 0,
+                                    region[0], 0, host, 0, NULL, event);
+}
+
+/* The caller owns the event; NULL if nothing was started. */
+static cl_event start_copy(Lane *lane, Direction direction, View view, void *host)
+{
+    Device *device = lane->device;
+    if (view_is_empty(view) || !device_is_ready(device))
+        return NULL;
+    assert(view.column_stride == 1 || view.columns == 1);
+    lane_close_span(lane);
+    cl_event event = NULL;
+    const bool is_run = view.rows == 1 || view.row_stride == view.columns;
+    const char *name = direction == TO_HOST ? "copy to host" : "copy to device";
+    if (!device_check(device, (is_run ? enqueue_run : enqueue_rectangle)(lane, direction, view, host, &event),
+                      name))
+        return NULL;
+    lane_note_work(lane);
+    if (timing_is_wanted(device)) {
+        clRetainEvent(event);
+        Timing timing = timing_begin(lane, name, PHASE_TRANSFER, event);
+        timing.span.bytes = (double)view_bytes(view);
+        timing_end(device, &timing, event);
+    }
+    lane_flush(lane);
+    return event;
+}
+
+static void await_copy(Device *device, cl_event *copy)
+{
+    if (!*copy)
+        return;
+    device_flush(device);
+    device_check(device, clWaitForEvents(1, copy), "running kernels or copying their results");
+    event_release(copy);
+}
+
+void lane_read(Lane *lane, View from, void *to)
+{
+    cl_event copy = start_copy(lane, TO_HOST, from, to);
+    await_copy(lane->device, &copy);
+    if (faulted(lane->device->fault) && to)
+        memset(to, 0, view_bytes(from));
+}
+
+void lane_write(Lane *lane, View to, const void *from)
+{
+    cl_event copy = start_copy(lane, TO_DEVICE, to, (void *)from);
+    await_copy(lane->device, &copy);
+}
+
+static void *pin(void *argument)
+{
+    Staging *staging = argument;
+    const Device *device = staging->device;
+    cl_int code;
+    staging->pinned_buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                            staging->bytes, NULL, &code);
+    if (code == CL_SUCCESS)
+        staging->pinned =
+            clEnqueueMapBuffer(device->lanes[TRACK_LINK].queue, staging->pinned_buffer, CL_TRUE,
+                               CL_MAP_READ | CL_MAP_WRITE, 0, staging->bytes, 0, NULL, NULL, &code);
+    return NULL;
+}
+
+Staging *staging_create(Device *device, size_t bytes)
+{
+    Staging *staging = faulted(device->fault) ? NULL : allocate(device->fault, 1, sizeof *staging);
+    if (!staging)
+        return NULL;
+    *staging = (Staging){.device = device, .bytes = bytes, .plain = allocate(device->fault, 1, bytes)};
+    if (!staging->plain) {
+        free(staging);
+        return NULL;
+    }
+    if (device->entry.tier == TIER_DISCRETE_GPU)
+        staging->is_pinning = pthread_create(&staging->pinner, NULL, pin, staging) == 0;
+    return staging;
+}
+
+void *staging_memory(Staging *staging)
+{
+    if (staging->is_pinning) {
+        pthread_join(staging->pinner, NULL);
+        staging->is_pinning = false;
+    }
+    await_copy(staging->device, &staging->copy);
+    return staging->pinned ? staging->pinned : staging->plain;
+}
+
+void staging_destroy(Staging *staging)
+{
+    if (!staging)
+        return;
+    staging_memory(staging);
+    cl_command_queue queue = staging->device->lanes[TRACK_LINK].queue;
+    if (staging->pinned)
+        clEnqueueUnmapMemObject(queue, staging->pinned_buffer, staging->pinned, 0, NULL, NULL);
+    if (staging->pinned_buffer)
+        clReleaseMemObject(staging->pinned_buffer);
+    free(staging->plain);
+    free(staging);
+}
+
+void lane_start_read(Lane *lane, View from, Staging *to)
+{
+    assert(view_bytes(from) <= to->bytes);
+    void *host = staging_memory(to);
+    to->copy = start_copy(lane, TO_HOST, from, host);
+    if (!to->copy)
+        memset(host, 0, view_bytes(from));
+}
+
+void lane_start_write(Lane *lane, View to, Staging *from)
+{
+    assert(view_bytes(to) <= from->bytes);
+    from->copy = start_copy(lane, TO_DEVICE, to, staging_memory(from));
+}

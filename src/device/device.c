@@ -1,0 +1,192 @@
+#include "device/internal.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#define SMALLEST_BUFFER_BYTES ((size_t)128)
+
+const char *family_name(Family family)
+{
+    static const char *const names[] = {"auto", "tensor", "gpu", "cpu"};
+    return names[family];
+}
+
+const DeviceInfo *device_info(const Device *device)
+{
+    return &device->entry.info;
+}
+
+bool device_check(Device *device, cl_int code, const char *action)
+{
+    if (code == CL_SUCCESS)
+        return true;
+    const bool is_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
+                           code == CL_INVALID_BUFFER_SIZE;
+    fault_set(device->fault, STATUS_RESOURCE, "%s on %s (OpenCL error %d in %s); %s",
+              is_memory ? "out of memory" : "device error", device->entry.info.name, code, action,
+              is_memory ? "check that no other job uses the device, or spread the job over more devices"
+                        : "check the device and its driver, or try another --device or --kernels");
+    return false;
+}
+
+bool device_is_ready(Device *device)
+{
+    if (faulted(device->fault))
+        return false;
+    return !fault_is_due(device->fault, SITE_DEVICE) ||
+           device_check(device, CL_OUT_OF_RESOURCES, "an injected fault");
+}
+
+Device *device_open(const CatalogEntry *entry, Fault *fault, Profile *profile)
+{
+    Device *device = faulted(fault) ? NULL : allocate(fault, 1, sizeof *device);
+    if (!device)
+        return NULL;
+    device->entry = *entry;
+    device->fault = fault;
+    device->profile = profile;
+    cl_device_id id = entry->handle;
+    cl_int code;
+    device->context = clCreateContext(NULL, 1, &id, NULL, NULL, &code);
+    device_check(device, code, "opening the device");
+    for (Track track = TRACK_BULK; track < TRACK_COUNT; track++)
+        if (track != TRACK_FAST || entry->info.family == FAMILY_TENSOR)
+            lane_open(&device->lanes[track], device, track);
+    if (!faulted(fault))
+        return device;
+    device_close(device);
+    return NULL;
+}
+
+Lane *device_lane(Device *device, Track track)
+{
+    return &device->lanes[device->lanes[track].queue ? track : TRACK_BULK];
+}
+
+static void each_lane(Device *device, void (*action)(Lane *lane))
+{
+    for (Track track = TRACK_BULK; track < TRACK_COUNT; track++)
+        if (device->lanes[track].queue)
+            action(&device->lanes[track]);
+}
+
+void device_flush(Device *device)
+{
+    each_lane(device, lane_flush);
+}
+
+void device_finish(Device *device)
+{
+    each_lane(device, lane_close_span);
+    each_lane(device, lane_finish);
+    timings_collect(device);
+}
+
+void device_release_scratch(Device *device)
+{
+    each_lane(device, lane_release_scratch);
+}
+
+void device_close(Device *device)
+{
+    if (!device)
+        return;
+    device_finish(device);
+    each_lane(device, lane_close);
+    programs_destroy(device);
+    if (device->context)
+        clReleaseContext(device->context);
+    free(device->timings);
+    free(device);
+}
+
+static void CL_CALLBACK free_host_memory(cl_mem memory, void *host)
+{
+    (void)memory;
+    free(host);
+}
+
+/* Memory of our own can lie on huge pages, and messages can use it without the device's threads. */
+static cl_int back_by_host(Buffer *buffer, size_t bytes)
+{
+    const bool is_large = bytes >= 2 * HUGE_PAGE_BYTES;
+    void *host;
+    if (posix_memalign(&host, is_large ? HUGE_PAGE_BYTES : SMALLEST_BUFFER_BYTES, bytes) != 0)
+        return CL_OUT_OF_HOST_MEMORY;
+    if (is_large)
+        madvise(host, bytes, MADV_HUGEPAGE);
+    cl_int code;
+    buffer->memory =
+        clCreateBuffer(buffer->device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, host, &code);
+    if (code != CL_SUCCESS) {
+        free(host);
+        return code;
+    }
+    buffer->host = host;
+    return clSetMemObjectDestructorCallback(buffer->memory, free_host_memory, host);
+}
+
+/* PoCL does not enforce its total, and aborts when the host runs out. */
+static bool has_room(Device *device, size_t bytes)
+{
+    const DeviceInfo *info = device_info(device);
+    if (!fault_is_due(device->fault, SITE_ALLOCATION) && bytes <= info->largest_buffer_bytes &&
+        device->held_bytes + bytes <= info->memory_bytes)
+        return true;
+    fault_set(device->fault, STATUS_RESOURCE,
+              "cannot allocate %.4g MiB of device memory on %s, with %.4g of its %.4g GiB in use; spread the "
+              "job over more ranks and devices",
+              (double)bytes / 0x1p20, info->name, (double)device->held_bytes / 0x1p30,
+              (double)info->memory_bytes / 0x1p30);
+    return false;
+}
+
+Buffer *buffer_create(Device *device, size_t bytes)
+{
+    if (faulted(device->fault) || !has_room(device, bytes))
+        return NULL;
+    Buffer *buffer = allocate(device->fault, 1, sizeof *buffer);
+    if (!buffer)
+        return NULL;
+    *buffer = (Buffer){.device = device, .bytes = bytes};
+    device->held_bytes += bytes;
+    const size_t granted = bytes < SMALLEST_BUFFER_BYTES ? SMALLEST_BUFFER_BYTES : bytes;
+    cl_int code;
+    if (device->entry.uses_host_memory)
+        code = back_by_host(buffer, granted);
+    else
+        buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, granted, NULL, &code);
+    if (!device_check(device, code, "allocating a buffer")) {
+        buffer_destroy(buffer);
+        return NULL;
+    }
+    if (device->held_bytes > device->peak_bytes)
+        device->peak_bytes = device->held_bytes;
+    return buffer;
+}
+
+void buffer_destroy(Buffer *buffer)
+{
+    if (!buffer)
+        return;
+    buffer->device->held_bytes -= buffer->bytes;
+    if (buffer->memory)
+        clReleaseMemObject(buffer->memory);
+    free(buffer);
+}
+
+cl_mem buffer_native(const Buffer *buffer)
+{
+    return buffer ? buffer->memory : NULL;
+}
+
+size_t device_peak_bytes(const Device *device)
+{
+    return device->peak_bytes;
+}
+
+void device_reset_peak(Device *device)
+{
+    device->peak_bytes = device->held_bytes;
+}

@@ -1,0 +1,97 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "device/catalog.h"
+#include "device/native.h"
+
+typedef struct Program Program;
+typedef struct CachedKernel CachedKernel;
+typedef struct Scratch Scratch;
+
+/* Queued work whose times the device has yet to give. It runs from the start of one event to the end of
+ * another, which may be the same. */
+typedef struct {
+    Span span;
+    cl_event first, last;
+    double queued; /* the host's clock just after `first` was queued */
+} Timing;
+
+enum { KERNEL_BUCKETS = 512, PACE_DEPTH = 2 };
+
+struct Buffer {
+    Device *device;
+    cl_mem memory;
+    size_t bytes;
+    char *host; /* the same bytes, where the host can reach them */
+};
+
+struct Lane {
+    Device *device;
+    cl_command_queue queue;
+    Track track;
+    Phase phase;
+    Room room;
+    Scratch *scratch;
+    Timing timing;               /* the open span, if `first` is set */
+    cl_event mark;               /* ends all that is queued; NULL once more has been queued */
+    cl_event gates[TRACK_COUNT]; /* the mark of each lane that this one last waited for */
+    cl_event paces[PACE_DEPTH];  /* the oldest first */
+    bool is_unflushed, has_own_work;
+};
+
+struct Device {
+    CatalogEntry entry;
+    Fault *fault;
+    Profile *profile;
+    cl_context context;
+    Lane lanes[TRACK_COUNT]; /* those in use have a queue */
+    size_t held_bytes, peak_bytes;
+    Program *programs;
+    CachedKernel *kernels[KERNEL_BUCKETS];
+    Timing *timings;
+    Index timing_count, timing_capacity;
+    cl_ulong clock_origin; /* a reading of the device's clock; 0 until there is one */
+    double origin_seconds; /* the same moment on clock_seconds() */
+};
+
+/* Counts a device call. False if it is to be skipped, because of an earlier fault or an injected one. */
+bool device_is_ready(Device *device);
+/* Records an OpenCL error as a fault; true if there is none. */
+bool device_check(Device *device, cl_int code, const char *action);
+
+static inline void event_release(cl_event *event)
+{
+    if (*event)
+        clReleaseEvent(*event);
+    *event = NULL;
+}
+
+static inline void event_share(cl_event *to, cl_event event)
+{
+    if (event)
+        clRetainEvent(event);
+    event_release(to);
+    *to = event;
+}
+
+void lane_open(Lane *lane, Device *device, Track track);
+void lane_close(Lane *lane);
+void lane_flush(Lane *lane);
+void lane_release_scratch(Lane *lane);
+/* Call it after queueing a kernel or a copy. */
+void lane_note_work(Lane *lane);
+/* Ends the open span of launches, if there is one. */
+void lane_close_span(Lane *lane);
+
+/* Whether work queued now is to be timed. */
+bool timing_is_wanted(const Device *device);
+/* Takes over the event. */
+Timing timing_begin(const Lane *lane, const char *name, Phase phase, cl_event first);
+/* Keeps the timing, which `last` ends, until the device is done with it. A NULL `last` drops it. */
+void timing_end(Device *device, Timing *timing, cl_event last);
+/* Moves the timings that are complete into the profile. */
+void timings_collect(Device *device);
+
+/* NULL after a fault. */
+cl_kernel programs_find_kernel(Device *device, Kernel kernel);
+void programs_destroy(Device *device);

@@ -1,0 +1,176 @@
+/* Ordering, pacing and the scratch of a lane. */
+#include "device/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct Scratch {
+    Scratch *next;
+    const char *name;
+    Buffer *buffer;
+};
+
+void lane_open(Lane *lane, Device *device, Track track)
+{
+    if (faulted(device->fault))
+        return;
+    *lane = (Lane){.device = device, .track = track, .phase = PHASE_OTHER};
+    cl_int code;
+    lane->queue =
+        clCreateCommandQueue(device->context, device->entry.handle, CL_QUEUE_PROFILING_ENABLE, &code);
+    device_check(device, code, "creating a queue");
+}
+
+void lane_close(Lane *lane)
+{
+    lane_release_scratch(lane);
+    event_release(&lane->mark);
+    for (int i = 0; i < TRACK_COUNT; i++)
+        event_release(&lane->gates[i]);
+    for (int i = 0; i < PACE_DEPTH; i++)
+        event_release(&lane->paces[i]);
+    clReleaseCommandQueue(lane->queue);
+}
+
+Device *lane_device(const Lane *lane)
+{
+    return lane->device;
+}
+
+Room *lane_room(Lane *lane)
+{
+    return &lane->room;
+}
+
+Native lane_native(const Lane *lane)
+{
+    const Device *device = lane->device;
+    return (Native){device->entry.handle, device->context, lane->queue, device->fault, device->profile};
+}
+
+void lane_note_work(Lane *lane)
+{
+    event_release(&lane->mark);
+    lane->is_unflushed = lane->has_own_work = true;
+}
+
+void lane_flush(Lane *lane)
+{
+    if (lane->is_unflushed)
+        device_check(lane->device, clFlush(lane->queue), "submitting work");
+    lane->is_unflushed = false;
+}
+
+/* An event that ends all that the lane holds; NULL after a fault. It also ends the open span. */
+static cl_event mark(Lane *lane)
+{
+    if (!lane->mark && !faulted(lane->device->fault)) {
+        device_check(lane->device, clEnqueueMarkerWithWaitList(lane->queue, 0, NULL, &lane->mark),
+                     "ordering work");
+        lane->is_unflushed = true;
+    }
+    if (lane->timing.first)
+        timing_end(lane->device, &lane->timing, lane->mark);
+    return lane->mark;
+}
+
+void lane_close_span(Lane *lane)
+{
+    if (lane->timing.first)
+        mark(lane);
+}
+
+Phase lane_phase(Lane *lane, Phase phase)
+{
+    const Phase before = lane->phase;
+    lane->phase = phase;
+    return before;
+}
+
+void lane_after(Lane *lane, Lane *other)
+{
+    if (lane == other || !device_is_ready(lane->device))
+        return;
+    cl_event gate = mark(other);
+    if (!gate || gate == lane->gates[other->track])
+        return;
+    lane_flush(other);
+    lane_close_span(lane);
+    event_share(&lane->gates[other->track], gate);
+    device_check(lane->device, clEnqueueBarrierWithWaitList(lane->queue, 1, &gate, NULL), "ordering work");
+    event_release(&lane->mark);
+    lane->is_unflushed = true;
+}
+
+/* It waits after a fault too: queued copies may still be using host memory. */
+void lane_finish(Lane *lane)
+{
+    lane_close_span(lane);
+    device_flush(lane->device);
+    device_check(lane->device, clFinish(lane->queue), "running kernels");
+    lane->has_own_work = false;
+}
+
+void lane_pace(Lane *lane)
+{
+    if (!device_is_ready(lane->device))
+        return;
+    cl_event newest = mark(lane);
+    device_flush(lane->device);
+    if (lane->paces[0])
+        device_check(lane->device, clWaitForEvents(1, &lane->paces[0]), "running kernels");
+    for (int i = 0; i < PACE_DEPTH; i++)
+        event_share(&lane->paces[i], i + 1 < PACE_DEPTH ? lane->paces[i + 1] : newest);
+}
+
+/* PoCL runs no command, not even a barrier, while a kernel occupies its threads. So a lane that holds
+ * nothing but barriers is not finished: the host waits for what they wait for. */
+void *lane_host_memory(Lane *lane, View view)
+{
+    if (!view.buffer || !view.buffer->host || !device_is_ready(lane->device))
+        return NULL;
+    if (lane->has_own_work)
+        lane_finish(lane);
+    for (int i = 0; i < TRACK_COUNT; i++)
+        if (lane->gates[i])
+            device_check(lane->device, clWaitForEvents(1, &lane->gates[i]), "running kernels");
+    return view.buffer->host + (size_t)view.offset * type_size(view.type);
+}
+
+static Scratch *find_scratch(Lane *lane, const char *name)
+{
+    for (Scratch *scratch = lane->scratch; scratch; scratch = scratch->next)
+        if (scratch->name == name || strcmp(scratch->name, name) == 0)
+            return scratch;
+    Scratch *scratch = allocate(lane->device->fault, 1, sizeof *scratch);
+    if (scratch) {
+        *scratch = (Scratch){.next = lane->scratch, .name = name};
+        lane->scratch = scratch;
+    }
+    return scratch;
+}
+
+View lane_scratch(Lane *lane, const char *name, ScalarType type, Index rows, Index columns)
+{
+    View view = view_dense(NULL, type, rows, columns);
+    Scratch *scratch = faulted(lane->device->fault) ? NULL : find_scratch(lane, name);
+    if (!scratch)
+        return view;
+    if (!scratch->buffer || scratch->buffer->bytes < view_bytes(view)) {
+        buffer_destroy(scratch->buffer);
+        scratch->buffer = buffer_create(lane->device, view_bytes(view));
+    }
+    view.buffer = scratch->buffer;
+    return view;
+}
+
+void lane_release_scratch(Lane *lane)
+{
+    while (lane->scratch) {
+        Scratch *scratch = lane->scratch;
+        lane->scratch = scratch->next;
+        buffer_destroy(scratch->buffer);
+        free(scratch);
+    }
+    lane->room = (Room){0}; /* its signal is scratch */
+}

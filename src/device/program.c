@@ -1,0 +1,176 @@
+/* Building programs in the background, and finding their kernels quickly. */
+#include "device/internal.h"
+#include "device/sources.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPTIONS_SIZE = 2048, LOG_SIZE = 3000 };
+
+/* While `is_building`, its thread alone touches `program`, `code` and `log`. */
+struct Program {
+    Program *next;
+    const Device *device;
+    const ProgramSource *source;
+    ScalarType type;
+    char options[OPTIONS_SIZE];
+    pthread_t thread;
+    bool is_building;
+    cl_program program;
+    cl_int code;
+    char log[LOG_SIZE];
+};
+
+/* Keyed by the addresses of the literals: a kernel named in two files may be here twice. */
+struct CachedKernel {
+    CachedKernel *next;
+    Kernel key;
+    cl_kernel kernel;
+};
+
+static void keep_log(Program *program)
+{
+    cl_device_id id = program->device->entry.handle;
+    size_t size = 0;
+    clGetProgramBuildInfo(program->program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log && clGetProgramBuildInfo(program->program, id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == 0) {
+        size_t length = strnlen(log, LOG_SIZE - 1);
+        while (length > 0 && log[length - 1] == '\n')
+            length--;
+        memcpy(program->log, log, length);
+    }
+    free(log);
+}
+
+static void *build(void *argument)
+{
+    Program *program = argument;
+    cl_device_id id = program->device->entry.handle;
+    const char *text = program->source->text;
+    program->program = clCreateProgramWithSource(program->device->context, 1, &text, NULL, &program->code);
+    if (program->code != CL_SUCCESS)
+        return NULL;
+    program->code = clBuildProgram(program->program, 1, &id, program->options, NULL, NULL);
+    if (program->code != CL_SUCCESS)
+        keep_log(program);
+    return NULL;
+}
+
+static void write_options(Program *program)
+{
+    const CatalogEntry *entry = &program->device->entry;
+    const Family family = entry->info.family;
+    const char *extra = getenv("ECHELON_KERNEL_OPTIONS");
+    snprintf(program->options, sizeof program->options,
+             "-w -cl-std=CL1.2%s -DIS_DOUBLE=%d -DIS_COMPLEX=%d -DHAS_DOUBLE=%d -DFAMILY_TENSOR=%d "
+             "-DFAMILY_GPU=%d -DFAMILY_CPU=%d -DVECTOR_BYTES=%d %s",
+             entry->rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+             type_is_double(program->type), type_is_complex(program->type), entry->info.has_double,
+             family == FAMILY_TENSOR, family == FAMILY_GPU, family == FAMILY_CPU, entry->info.vector_bytes,
+             extra ? extra : "");
+}
+
+static Program *find_or_start(Device *device, const char *name, ScalarType type)
+{
+    for (Program *program = device->programs; program; program = program->next)
+        if (program->type == type && strcmp(program->source->name, name) == 0)
+            return program;
+    const ProgramSource *source = program_sources;
+    while (source->name && strcmp(source->name, name) != 0)
+        source++;
+    if (!source->name) {
+        fault_set(device->fault, STATUS_RESOURCE, "this build lacks the kernels \"%s\"; rebuild it", name);
+        return NULL;
+    }
+    Program *program = allocate(device->fault, 1, sizeof *program);
+    if (!program)
+        return NULL;
+    *program = (Program){.next = device->programs, .device = device, .source = source, .type = type};
+    device->programs = program;
+    write_options(program);
+    program->is_building = pthread_create(&program->thread, NULL, build, program) == 0;
+    if (!program->is_building)
+        build(program);
+    return program;
+}
+
+static bool await(Device *device, Program *program)
+{
+    if (program->is_building) {
+        const Stage stage = profile_enter(device->profile, STAGE_BUILD);
+        pthread_join(program->thread, NULL);
+        program->is_building = false;
+        profile_enter(device->profile, stage);
+    }
+    if (program->code != CL_SUCCESS)
+        fault_set(device->fault, STATUS_RESOURCE,
+                  "the %s kernels \"%s\" do not build on %s (OpenCL error %d); try another --kernels or "
+                  "--device. The compiler said: %s",
+                  type_name(program->type), program->source->name, device->entry.info.name, program->code,
+                  program->log);
+    return program->code == CL_SUCCESS;
+}
+
+void device_prepare(Device *device, const char *program, ScalarType type)
+{
+    /* Admission has the better message for a precision that the device lacks. */
+    if (!faulted(device->fault) && (device->entry.info.has_double || !type_is_double(type)))
+        find_or_start(device, program, type);
+}
+
+void device_await_programs(Device *device)
+{
+    for (Program *program = device->programs; program && !faulted(device->fault); program = program->next)
+        await(device, program);
+}
+
+static cl_kernel create_kernel(Device *device, Kernel key, CachedKernel **bucket)
+{
+    Program *program = find_or_start(device, key.program, key.type);
+    if (!program || !await(device, program))
+        return NULL;
+    CachedKernel *cached = allocate(device->fault, 1, sizeof *cached);
+    if (!cached)
+        return NULL;
+    cl_int code;
+    *cached = (CachedKernel){*bucket, key, clCreateKernel(program->program, key.name, &code)};
+    if (!device_check(device, code, key.name)) {
+        free(cached);
+        return NULL;
+    }
+    *bucket = cached;
+    return cached->kernel;
+}
+
+cl_kernel programs_find_kernel(Device *device, Kernel kernel)
+{
+    CachedKernel **bucket = &device->kernels[((uintptr_t)kernel.name + kernel.type) % KERNEL_BUCKETS];
+    for (const CachedKernel *cached = *bucket; cached; cached = cached->next)
+        if (cached->key.name == kernel.name && cached->key.type == kernel.type &&
+            cached->key.program == kernel.program)
+            return cached->kernel;
+    return create_kernel(device, kernel, bucket);
+}
+
+void programs_destroy(Device *device)
+{
+    for (int i = 0; i < KERNEL_BUCKETS; i++)
+        while (device->kernels[i]) {
+            CachedKernel *cached = device->kernels[i];
+            device->kernels[i] = cached->next;
+            clReleaseKernel(cached->kernel);
+            free(cached);
+        }
+    while (device->programs) {
+        Program *program = device->programs;
+        device->programs = program->next;
+        if (program->is_building)
+            pthread_join(program->thread, NULL);
+        if (program->program)
+            clReleaseProgram(program->program);
+        free(program);
+    }
+}
