@@ -41,6 +41,13 @@ target_link_libraries(echelon_core PUBLIC
 
 add_executable(echelon src/app/main.c)
 target_link_libraries(echelon PRIVATE echelon_core)
+# The operation table's weak references pull nothing out of an archive.
+foreach(source ${sources})
+  file(STRINGS ${source} definitions REGEX "^Status run_[a-z]+\\(Context")
+  string(REGEX MATCHALL "run_[a-z]+" names "${definitions}")
+  list(TRANSFORM names PREPEND "LINKER:--undefined=")
+  target_link_options(echelon PRIVATE ${names})
+endforeach()
 
 foreach(target echelon_core echelon)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes

@@ -16,6 +16,11 @@ Status fault_set(Fault *fault, Status status, const char *format, ...)
     return status;
 }
 
+Status fault_adopt(Fault *fault, const Fault *other)
+{
+    return faulted(other) ? fault_set(fault, other->status, "%s", other->message) : fault->status;
+}
+
 void fault_clear(Fault *fault)
 {
     fault->status = STATUS_OK;

@@ -43,6 +43,8 @@ static inline bool faulted(const Fault *fault)
 
 /* Keeps the first fault only, and returns the status kept. */
 Status fault_set(Fault *fault, Status status, const char *format, ...) PRINTF_LIKE(3);
+/* The same for the fault that `other` holds, if any. */
+Status fault_adopt(Fault *fault, const Fault *other);
 void fault_clear(Fault *fault);
 
 /* Counts a call at `site`; true for the one call that is to fail. */

@@ -1,0 +1,30 @@
+/* Reports, traces and pages: text files that bear echelon's mark and appear only when complete. All local. */
+#pragma once
+
+#include "app/command.h"
+#include "file/output.h"
+
+#include <stdio.h>
+
+/* A document has one of these in its first lines. */
+#define JSON_MARK "\"generator\": \"echelon\""
+#define PAGE_MARK "<meta name=\"generator\" content=\"echelon\">"
+
+typedef struct {
+    FILE *stream;
+    const char *path;
+    Draft draft; /* unused for standard output, a pipe or a device */
+    Fault *fault;
+} Document;
+
+/* True if the two name one file, now or once it is written. */
+bool paths_coincide(const char *a, const char *b);
+/* True if the command reads the file at `path`. */
+bool command_reads(const Command *command, const char *path);
+
+/* Refuses a path that is an input of the command, holds someone else's data, or cannot be written. */
+Status document_check(const char *path, const Command *command, Fault *fault);
+/* "-" is standard output. Returns the stream to write to, or NULL with a fault. */
+FILE *document_open(Document *document, const char *path, Fault *fault);
+/* Publishes the document, unless a fault was recorded since it was opened. */
+Status document_close(Document *document);

@@ -1,0 +1,88 @@
+#include "app/help.h"
+#include "app/run.h"
+#include "app/signals.h"
+#include "app/step.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* ECHELON_INJECT=SITE:COUNT:RANK makes the COUNT-th call at SITE fail on that rank, for tests. */
+static void inject_fault(Session *session)
+{
+    static const char *const sites[] = {[SITE_DEVICE] = "device:",
+                                        [SITE_ALLOCATION] = "allocation:",
+                                        [SITE_READ] = "read:",
+                                        [SITE_WRITE] = "write:",
+                                        [SITE_RESULT] = "result:"};
+    const char *text = getenv("ECHELON_INJECT");
+    if (!text || !*text)
+        return;
+    for (FaultSite site = SITE_DEVICE; site < COUNT_OF(sites); site++) {
+        char *end = NULL;
+        if (strncmp(text, sites[site], strlen(sites[site])) != 0)
+            continue;
+        const Index count = strtoll(text + strlen(sites[site]), &end, 10);
+        const long rank = *end == ':' && end[1] ? strtol(end + 1, &end, 10) : -1;
+        if (count < 1 || rank < 0 || *end)
+            break;
+        session->fault.injected_site = rank == session->rank ? site : SITE_NONE;
+        session->fault.injected_countdown = count;
+        return;
+    }
+    fault_set(&session->fault, STATUS_USAGE,
+              "ECHELON_INJECT is '%s'; unset it, or write SITE:COUNT:RANK with the site device, allocation, "
+              "read, write or result",
+              text);
+}
+
+/* Needs no MPI, so that it works on a login node. */
+static Status inform(const Command *command)
+{
+    if (comm_launcher_rank() != 0)
+        return STATUS_OK;
+    if (command->help)
+        help_print(stdout, command->operation);
+    else
+        puts("echelon " ECHELON_VERSION);
+    return STATUS_OK;
+}
+
+static Status run_alone(Session *session, const Command *command)
+{
+    Step step;
+    if (step_begin(session, &step, command) == STATUS_OK)
+        step_perform(session, &step);
+    return step_end(session, &step, NULL);
+}
+
+static Status execute(Session *session, const Command *command)
+{
+    session->out = command_reports_to_stdout(command) ? stderr : stdout;
+    session_start(session);
+    if (!session->usages) {
+        fprintf(stderr, "echelon: %s\n", session->fault.message);
+        return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
+    }
+    inject_fault(session);
+    const bool is_job = command->operation && command->operation->id == OP_RUN;
+    const Status status = is_job ? run_job(session, command) : run_alone(session, command);
+    fflush(stdout);
+    session_finish(session);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static Session session;
+    profile_restart(&session.profile, clock_seconds());
+    session.cx.stop = signals_watch();
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* a launcher then forwards each message in one piece */
+
+    Command command;
+    const Status parsed = command_parse(&command, argv + 1, argc - 1, NULL, &session.fault);
+    const Status status = parsed == STATUS_OK && (command.help || command.version)
+                              ? inform(&command)
+                              : execute(&session, &command);
+    command_destroy(&command);
+    return (int)status;
+}

@@ -1,0 +1,37 @@
+/* What lasts as long as the process, and serves every step of a job: the ranks and their devices. */
+#pragma once
+
+#include "app/progress.h"
+#include "app/record.h"
+
+typedef struct {
+    Context cx; /* its comm is NULL if MPI could not start */
+    Fault fault;
+    Profile profile;
+    Progress progress;
+    int rank, ranks;
+    FILE *out;           /* for summaries and listings */
+    DeviceChoice choice; /* of the attached device */
+    Notes placement_warnings;
+    bool placement_shown;
+    Usage *usages; /* room for one from each rank */
+    Usage spent;   /* by this rank, in the steps that have ended */
+} Session;
+
+/* Starts MPI. The session must not move. After a failure it still serves to report that failure. */
+void session_start(Session *session);
+void session_finish(Session *session);
+
+/* Collective. The first fault of any rank, now on all of them. */
+Status session_agree(Session *session);
+/* Collective. The same, with a signal to stop as a fault. */
+Status session_heed_signals(Session *session);
+
+/* Collective. Keeps the attached device if it was opened for the same choice. */
+Status session_attach(Session *session, DeviceChoice choice);
+void session_detach(Session *session);
+
+/* What this rank has used since the last call. Starts the clocks, the peak and the scratch afresh. */
+Usage session_take_usage(Session *session);
+/* Collective. Fills session->usages. */
+void session_gather(Session *session, const Usage *mine);
