@@ -11,6 +11,8 @@ bool output_is_input(const char *path, const char *name);
 bool output_is_marked(const char *path);
 /* Copies the fingerprint that a finished output was written with; false if it has none. */
 bool output_read_fingerprint(const char *path, char *fingerprint, size_t size);
+/* For the formats that have no room for it inside; does nothing where the file system cannot keep it. */
+void output_attach_fingerprint(const char *path, const char *fingerprint);
 
 /* A temporary file beside its target. Failures are STATUS_RESOURCE; after one, writes do nothing. */
 typedef struct {

@@ -1,0 +1,83 @@
+#include "file/raw.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+enum { THREAD_LIMIT = 8, SMALLEST_SHARE = 2 << 20, PAGE_BYTES = 4096 };
+
+typedef struct {
+    int descriptor, error;
+    Index offset;
+    Range bytes;
+    char *destination; /* of a read; NULL for a write */
+    const char *origin;
+} Share;
+
+static void *move_share(void *argument)
+{
+    Share *share = argument;
+    for (Index at = share->bytes.begin; at < share->bytes.end && !share->error;) {
+        const size_t wanted = (size_t)(share->bytes.end - at);
+        const ssize_t moved =
+            share->destination ? pread(share->descriptor, share->destination + at, wanted, share->offset + at)
+                               : pwrite(share->descriptor, share->origin + at, wanted, share->offset + at);
+        if (moved > 0)
+            at += moved;
+        else if (moved == 0)
+            share->error = share->destination ? RAW_END_OF_FILE : ENOSPC;
+        else if (errno != EINTR)
+            share->error = errno;
+    }
+    if (!share->destination && range_size(share->bytes) >= SMALLEST_SHARE / 2)
+        sync_file_range(share->descriptor, share->offset + share->bytes.begin, range_size(share->bytes),
+                        SYNC_FILE_RANGE_WRITE);
+    return NULL;
+}
+
+static int move(Share whole, int threads)
+{
+    const Index bytes = whole.bytes.end;
+    const Index count = index_max(1, index_min(index_min(threads, THREAD_LIMIT), bytes / SMALLEST_SHARE));
+    const Index each = round_up(ceil_div(bytes, count), PAGE_BYTES);
+    Share shares[THREAD_LIMIT];
+    pthread_t helpers[THREAD_LIMIT];
+    bool is_started[THREAD_LIMIT];
+    for (Index i = 0; i < count; i++) {
+        shares[i] = whole;
+        shares[i].bytes = range_overlap(whole.bytes, range(i * each, (i + 1) * each));
+        is_started[i] = i > 0 && pthread_create(&helpers[i], NULL, move_share, &shares[i]) == 0;
+    }
+    int error = 0;
+    for (Index i = 0; i < count; i++) {
+        if (is_started[i])
+            pthread_join(helpers[i], NULL);
+        else
+            move_share(&shares[i]);
+        error = error ? error : shares[i].error;
+    }
+    return error;
+}
+
+int raw_read(int descriptor, Index offset, void *data, size_t bytes, int threads)
+{
+    return move(
+        (Share){.descriptor = descriptor, .offset = offset, .bytes = {0, (Index)bytes}, .destination = data},
+        threads);
+}
+
+int raw_write(int descriptor, Index offset, const void *data, size_t bytes, int threads)
+{
+    return move(
+        (Share){.descriptor = descriptor, .offset = offset, .bytes = {0, (Index)bytes}, .origin = data},
+        threads);
+}
+
+int raw_threads(int ranks)
+{
+    cpu_set_t allowed;
+    const Index cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return (int)index_max(1, index_min(cores, sysconf(_SC_NPROCESSORS_ONLN) / ranks));
+}

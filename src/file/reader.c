@@ -1,0 +1,131 @@
+#include "file/formats.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+Status reader_open(Reader *reader, Fault *fault, const MatrixName *name, ReadOptions options)
+{
+    reader_init(reader, fault, name->path, name->part, options);
+    Format format;
+    TRY(format_detect(reader, &format));
+    if (format == FORMAT_HDF5)
+        return h5_open(reader, name->part);
+    if (format == FORMAT_TABLE)
+        return reader_refuse(reader, "this is not HDF5, NumPy or Matrix Market");
+    if (name->part)
+        return reader_refuse(reader, "this file holds one matrix, without a name; give only %s",
+                             reader->path);
+    return format == FORMAT_MARKET ? market_open(reader) : npy_open(reader);
+}
+
+void reader_close(Reader *reader)
+{
+    if (reader->state && reader->methods->close)
+        reader->methods->close(reader->state);
+    free(reader->state);
+    reader->state = NULL;
+}
+
+Extent reader_shape(const Reader *reader)
+{
+    return reader->is_reversed ? (Extent){reader->stored.columns, reader->stored.rows} : reader->stored;
+}
+
+bool reader_is_sparse(const Reader *reader)
+{
+    return reader->methods->read_entries != NULL;
+}
+
+void reader_describe(const Reader *reader, char *text, size_t size)
+{
+    const Extent shape = reader_shape(reader);
+    char extent[64], order[256] = "";
+    if (reader->is_one_dimensional)
+        snprintf(extent, sizeof extent, "vector of %" PRId64, shape.rows);
+    else
+        snprintf(extent, sizeof extent, "%" PRId64 " x %" PRId64, shape.rows, shape.columns);
+    if (reader->order_reason)
+        snprintf(order, sizeof order, ", %s order (%s)", reader->is_reversed ? "column" : "row",
+                 reader->order_reason);
+    snprintf(text, size, "%s: %s %s, %s%s%s%s", reader->name, extent, reader->stored_type, reader->writer,
+             order, *reader->remarks ? "; " : "", reader->remarks);
+}
+
+void reader_start(Reader *reader)
+{
+    if (!faulted(reader->fault) && reader->methods->start)
+        reader->methods->start(reader);
+}
+
+static bool may_read(Reader *reader)
+{
+    if (fault_is_due(reader->fault, SITE_READ))
+        reader_refuse(reader, "cannot read it: %s; check the disk and try again", strerror(EIO));
+    return !faulted(reader->fault);
+}
+
+static bool overflows_single(double value)
+{
+    return isfinite(value) && isinf((float)value);
+}
+
+static bool fits(ScalarType type, Scalar value)
+{
+    return (type_is_complex(type) || cimag(value) == 0) &&
+           (type_is_double(type) || !(overflows_single(creal(value)) || overflows_single(cimag(value))));
+}
+
+static void refuse_narrowing(Reader *reader, Index row, Index column, ScalarType type, Scalar value)
+{
+    if (!type_is_complex(type) && cimag(value) != 0)
+        reader_refuse_value(reader, row, column,
+                            "has the imaginary part %g, which %s would drop; use --type %s", cimag(value),
+                            type_name(type), type_name(type_complex(type)));
+    else
+        reader_refuse_value(reader, row, column, "has size %g, which overflows %s; use --type %s",
+                            cabs(value), type_name(type), type_name(type_of(type_is_complex(type), true)));
+}
+
+/* In place, a stretch at a time: from the end if the values grow, so that none is overwritten unread. */
+static void convert_tile(Reader *reader, Tile tile, ScalarType type, char *values)
+{
+    enum { STRETCH = 1024 };
+    const Index count = tile_size(tile), width = range_size(tile.columns);
+    const Index stretches = ceil_div(count, STRETCH);
+    const size_t from_size = type_size(reader->type), to_size = type_size(type);
+    for (Index k = 0; k < stretches && !faulted(reader->fault); k++) {
+        const Index first = (to_size > from_size ? stretches - 1 - k : k) * STRETCH;
+        const Index length = index_min(STRETCH, count - first);
+        Scalar originals[STRETCH];
+        memcpy(originals, values + (size_t)first * from_size, (size_t)length * from_size);
+        for (Index at = first; at < first + length; at++) {
+            const Scalar value = scalar_get(reader->type, originals, at - first);
+            if (!fits(type, value))
+                refuse_narrowing(reader, tile.rows.begin + at / width, tile.columns.begin + at % width, type,
+                                 value);
+            scalar_put(type, values, at, value);
+        }
+    }
+}
+
+void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values)
+{
+    if (!may_read(reader))
+        return;
+    reader->methods->read_tile(reader, tile, values);
+    if (type != reader->type)
+        convert_tile(reader, tile, type, values);
+}
+
+Index reader_read_entries(Reader *reader, Index count, ScalarType type, Entry *entries)
+{
+    const Index made = may_read(reader) ? reader->methods->read_entries(reader, count, entries) : 0;
+    for (Index i = 0; i < made; i++)
+        if (!fits(type, entries[i].value))
+            refuse_narrowing(reader, entries[i].row, entries[i].column, type, entries[i].value);
+    return faulted(reader->fault) ? 0 : made;
+}
