@@ -171,9 +171,9 @@ static void check_combinations(const Command *command, Fault *fault)
         fault_set(fault, STATUS_USAGE, "--jitter retries a Cholesky factorization; add --spd");
     if (id == OP_REPORT && !request->output)
         fault_set(fault, STATUS_USAGE, "report needs a name for its page: add -o FILE.html");
-    if (request->output && strcmp(request->output, "-") == 0)
+    if (is_standard_output(request->output))
         fault_set(fault, STATUS_USAGE, "-o needs a file; without -o a small result is printed");
-    if (command->trace && strcmp(command->trace, "-") == 0)
+    if (is_standard_output(command->trace))
         fault_set(fault, STATUS_USAGE, "--trace needs a file, not standard output");
 }
 
@@ -205,7 +205,7 @@ void command_destroy(Command *command)
     free(command->text);
 }
 
-bool command_reports_to_stdout(const Command *command)
+bool is_standard_output(const char *path)
 {
-    return command->report && strcmp(command->report, "-") == 0;
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
 }

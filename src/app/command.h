@@ -29,4 +29,5 @@ typedef struct {
 Status command_parse(Command *command, char *const *words, int count, const Command *parent, Fault *fault);
 void command_destroy(Command *command);
 
-bool command_reports_to_stdout(const Command *command);
+/* `path` may be NULL. */
+bool is_standard_output(const char *path);

@@ -35,7 +35,7 @@ bool command_reads(const Command *command, const char *path)
 {
     if (paths_coincide(command->job, path))
         return true;
-    if (command->operation && command->operation->id == OP_GENERATE)
+    if (command_is(command, OP_GENERATE))
         return false;
     for (int i = 0; i < command->operand_count; i++) {
         const MatrixName name = name_split(command->operands[i]);
@@ -49,7 +49,7 @@ bool command_reads(const Command *command, const char *path)
 static bool is_stream(const char *path)
 {
     struct stat about;
-    return strcmp(path, "-") == 0 ||
+    return is_standard_output(path) ||
            (stat(path, &about) == 0 && (S_ISCHR(about.st_mode) || S_ISFIFO(about.st_mode)));
 }
 
@@ -68,7 +68,7 @@ static bool holds_foreign_data(const char *path)
     return !strstr(start, JSON_MARK) && !strstr(start, PAGE_MARK);
 }
 
-Status document_check(const char *path, const Command *command, Fault *fault)
+static Status check_path(const char *path, const Command *command, Fault *fault)
 {
     if (is_stream(path))
         return STATUS_OK;
@@ -86,17 +86,43 @@ Status document_check(const char *path, const Command *command, Fault *fault)
     return status;
 }
 
+static void require_distinct(const char *path, const char *other, Fault *fault)
+{
+    if (paths_coincide(path, other) && !is_stream(path))
+        fault_set(fault, STATUS_USAGE, "%s is named for two outputs; give each its own file", path);
+}
+
+bool documents_check(const Command *command, Fault *fault)
+{
+    const char *output = command->request.output;
+    Fault refusal = {0};
+    if (command->report) {
+        require_distinct(command->report, output, &refusal);
+        check_path(command->report, command, &refusal);
+    }
+    const bool may_report = command->report && !faulted(&refusal);
+    if (command->trace) {
+        require_distinct(command->trace, output, &refusal);
+        require_distinct(command->trace, command->report, &refusal);
+        check_path(command->trace, command, &refusal);
+    }
+    if (output && (command_is(command, OP_REPORT) || (command->job && command_reads(command, output))))
+        check_path(output, command, &refusal);
+    fault_adopt(fault, &refusal);
+    return may_report;
+}
+
 static void record_failure(const Document *document)
 {
     fault_set(document->fault, STATUS_RESOURCE,
               "cannot write %s: %s; free some space or choose another place",
-              strcmp(document->path, "-") == 0 ? "standard output" : document->path, strerror(errno));
+              is_standard_output(document->path) ? "standard output" : document->path, strerror(errno));
 }
 
 FILE *document_open(Document *document, const char *path, Fault *fault)
 {
     *document = (Document){.path = path, .fault = fault};
-    if (strcmp(path, "-") == 0)
+    if (is_standard_output(path))
         document->stream = stdout;
     else if (is_stream(path))
         document->stream = fopen(path, "w");

@@ -22,8 +22,9 @@ bool paths_coincide(const char *a, const char *b);
 /* True if the command reads the file at `path`. */
 bool command_reads(const Command *command, const char *path);
 
-/* Refuses a path that is an input of the command, holds someone else's data, or cannot be written. */
-Status document_check(const char *path, const Command *command, Fault *fault);
+/* Refuses a document of the command's that would replace an input, someone else's data or another of its
+ * outputs, or that cannot be written. Returns whether it has a report that may be written. */
+bool documents_check(const Command *command, Fault *fault);
 /* "-" is standard output. Returns the stream to write to, or NULL with a fault. */
 FILE *document_open(Document *document, const char *path, Fault *fault);
 /* Publishes the document, unless a fault was recorded since it was opened. */

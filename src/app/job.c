@@ -35,7 +35,7 @@ static void check_step(const Command *step, Fault *fault)
 {
     if (step->help || step->version)
         fault_set(fault, STATUS_USAGE, "--help and --version are for the command line, not for a job file");
-    else if (step->operation && step->operation->id == OP_RUN)
+    else if (command_is(step, OP_RUN))
         fault_set(fault, STATUS_USAGE, "a job file cannot run another; copy its lines here");
 }
 

@@ -47,3 +47,14 @@ json_t *json_finite(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
 }
+
+double json_number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+const char *json_text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}

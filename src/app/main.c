@@ -57,15 +57,15 @@ static Status run_alone(Session *session, const Command *command)
 
 static Status execute(Session *session, const Command *command)
 {
-    session->out = command_reports_to_stdout(command) ? stderr : stdout;
+    session->out = is_standard_output(command->report) ? stderr : stdout;
     session_start(session);
     if (!session->usages) {
         fprintf(stderr, "echelon: %s\n", session->fault.message);
         return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
     }
     inject_fault(session);
-    const bool is_job = command->operation && command->operation->id == OP_RUN;
-    const Status status = is_job ? run_job(session, command) : run_alone(session, command);
+    const Status status =
+        command_is(command, OP_RUN) ? run_job(session, command) : run_alone(session, command);
     fflush(stdout);
     session_finish(session);
     return status;

@@ -18,7 +18,8 @@ typedef enum {
     OP_RUN = 1 << 10,
     OP_INSPECT = 1 << 11,
     OP_DEVICES = 1 << 12,
-    OP_REPORT = 1 << 13
+    OP_REPORT = 1 << 13,
+    OP_EVERY = (1 << 14) - 1
 } OperationId;
 
 enum { ONE_OR_MORE = -1, EXAMPLE_LIMIT = 4 };
@@ -35,6 +36,11 @@ struct Operation {
 
 /* Ends with a row whose name is NULL. */
 extern const Operation operations[];
+
+static inline bool command_is(const Command *command, OperationId id)
+{
+    return command->operation && command->operation->id == id;
+}
 
 const Operation *operation_named(const char *name);
 /* The names of those in `set`, as "a, b and c". */

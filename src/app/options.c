@@ -16,16 +16,16 @@ enum {
     ECHELON_FORMS = OP_REF | OP_RREF,
     CHECKED = OP_CHOLESKY | OP_LU | SOLVERS | ECHELON_FORMS | OP_DFT | OP_EIGEN,
     READERS = CHECKED | OP_CONVERT,
-    WRITERS = READERS | OP_GENERATE,
-    EVERY = WRITERS | OP_RUN | OP_INSPECT | OP_DEVICES | OP_REPORT
+    WRITERS = READERS | OP_GENERATE
 };
 
 const Option options[] = {
     {"output", VALUE_FILE, "FILE", FIELD(request.output), WRITERS | OP_REPORT, .letter = 'o',
      .help = "Write the result here: HDF5, or by its extension .mtx, .npy or .csv (the main dataset only).",
      .flags = OPTION_INCIDENTAL},
-    {"overwrite", VALUE_NONE, NULL, FIELD(request.overwrite), EVERY,
-     .help = "Replace a file that echelon did not write. An input is never replaced.",
+    {"overwrite", VALUE_NONE, NULL, FIELD(request.overwrite), OP_EVERY,
+     .help = "Replace a file that lacks echelon's mark, as every .mtx, .npy and .csv does. An input is never "
+             "replaced.",
      .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
     {"output-order", VALUE_CHOICE, "row|column", FIELD(request.output_order), WRITERS,
      .help = "How to store the result; column suits MATLAB, Julia, R and Fortran. Default: row.",
@@ -37,11 +37,11 @@ const Option options[] = {
      .help = "How an input without a writer's mark is stored. Default: row.", .first_choice = ORDER_ROW},
     {"triangle", VALUE_CHOICE, "upper|lower", FIELD(request.triangle), READERS & ~OP_DFT,
      .help = "Read only this triangle of a Hermitian matrix.", .first_choice = TRIANGLE_UPPER},
-    {"transpose", VALUE_NONE, NULL, FIELD(request.transpose), READERS,
+    {"transpose", VALUE_NONE, NULL, FIELD(request.transpose), WRITERS,
      .help = "Use the first matrix's transpose, not conjugated."},
-    {"scale", VALUE_SCALAR, "a", FIELD(request.scale), READERS,
+    {"scale", VALUE_SCALAR, "a", FIELD(request.scale), WRITERS,
      .help = "Use a A in place of the first matrix A; a may be complex, as in 1-2i."},
-    {"shift", VALUE_SCALAR, "s", FIELD(request.shift), READERS,
+    {"shift", VALUE_SCALAR, "s", FIELD(request.shift), WRITERS,
      .help = "Add s to the first matrix's diagonal, after --scale; s may be complex."},
     {"seed", VALUE_SEED, "N", FIELD(request.seed), WRITERS,
      .help = "The seed of generated matrices; a second operand takes the next. Default: 1."},
@@ -90,17 +90,17 @@ const Option options[] = {
     {"keep-going", VALUE_NONE, NULL, FIELD(keep_going), OP_RUN,
      .help = "After a step fails, go on with those that do not need its output. The exit code is the first "
              "failure's."},
-    {"report", VALUE_FILE, "FILE", FIELD(report), EVERY,
+    {"report", VALUE_FILE, "FILE", FIELD(report), OP_EVERY,
      .help = "Write the JSON report, on failure too; - is standard output.", .flags = OPTION_INCIDENTAL},
     {"trace", VALUE_FILE, "FILE", FIELD(trace), WRITERS | OP_RUN,
      .help = "Write each rank's kernels and messages as Chrome trace JSON, for Perfetto.",
      .flags = OPTION_INCIDENTAL},
-    {"quiet", VALUE_NONE, NULL, FIELD(quiet), EVERY, .letter = 'q',
+    {"quiet", VALUE_NONE, NULL, FIELD(quiet), OP_EVERY, .letter = 'q',
      .help = "Print only errors and warnings about the result.",
      .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
-    {"help", VALUE_NONE, NULL, FIELD(help), EVERY, .letter = 'h',
+    {"help", VALUE_NONE, NULL, FIELD(help), OP_EVERY, .letter = 'h',
      .help = "Show the help; after an operation, its options and examples."},
-    {"version", VALUE_NONE, NULL, FIELD(version), EVERY, .help = "Show the version."},
+    {"version", VALUE_NONE, NULL, FIELD(version), OP_EVERY, .help = "Show the version."},
     {NULL}};
 
 static_assert(COUNT_OF(options) <= OPTION_LIMIT, "Command.given needs a place for every option");

@@ -1,5 +1,6 @@
 #include "app/report.h"
 
+#include "app/advice.h"
 #include "app/json.h"
 #include "app/operation.h"
 #include "app/options.h"
@@ -127,6 +128,14 @@ static json_t *describe_settings(const Command *command)
     return settings;
 }
 
+static json_t *describe_advice(const Record *record)
+{
+    Notes advice = {.count = 0};
+    if (record->status == STATUS_OK && record->outcome.rows > 0)
+        advise(record, &advice);
+    return append_notes(json_array(), &advice);
+}
+
 json_t *report_create(const Record *record)
 {
     const Command *command = record->command;
@@ -143,6 +152,8 @@ json_t *report_create(const Record *record)
         append_notes(append_notes(json_array(), &record->warnings), record->placement_warnings));
     put(report, "command", json_text(command->text));
     put(report, "settings", describe_settings(command));
+    if (command->request.fingerprint)
+        put(report, "fingerprint", json_text(command->request.fingerprint));
     put(report, "inputs", append_notes(json_array(), &outcome->inputs));
     put(report, "rows", count_or_null(outcome->rows));
     put(report, "columns", count_or_null(outcome->columns));
@@ -157,7 +168,8 @@ json_t *report_create(const Record *record)
     put(report, "phases", describe_phases(record));
     put(report, "result", describe_result(&outcome->result));
     put(report, "check", describe_check(&outcome->check));
-    if (command->operation && command->operation->id == OP_RUN)
+    put(report, "advice", describe_advice(record));
+    if (command_is(command, OP_RUN))
         put(report, "steps", record->steps ? json_incref(record->steps) : json_array());
     return report;
 }

@@ -3,38 +3,11 @@
 #include "app/document.h"
 #include "app/listing.h"
 #include "app/operation.h"
+#include "app/page.h"
 #include "app/report.h"
 #include "app/summary.h"
 #include "app/text.h"
 #include "app/trace.h"
-
-static bool is_operation(const Command *command, OperationId id)
-{
-    return command->operation && command->operation->id == id;
-}
-
-static void require_distinct(const char *path, const char *other, Fault *fault)
-{
-    if (paths_coincide(path, other))
-        fault_set(fault, STATUS_USAGE, "%s is named for two outputs; give each its own file", path);
-}
-
-static void check_documents(Session *session, Step *step)
-{
-    const Command *command = step->record.command;
-    Fault refusal = {0};
-    if (command->report) {
-        require_distinct(command->report, command->request.output, &refusal);
-        document_check(command->report, command, &refusal);
-        step->may_report = !faulted(&refusal);
-    }
-    if (command->trace) {
-        require_distinct(command->trace, command->request.output, &refusal);
-        require_distinct(command->trace, command->report, &refusal);
-        document_check(command->trace, command, &refusal);
-    }
-    fault_adopt(&session->fault, &refusal);
-}
 
 Status step_begin(Session *session, Step *step, const Command *command)
 {
@@ -43,7 +16,7 @@ Status step_begin(Session *session, Step *step, const Command *command)
                    .first_span = session->profile.span_count};
     session->cx.warnings = &step->record.warnings;
     if (session->rank == 0)
-        check_documents(session, step);
+        step->may_report = documents_check(command, &session->fault);
     TRY(session_agree(session));
     step->is_traced = command->trace != NULL;
     session->profile.tracing |= step->is_traced;
@@ -73,6 +46,10 @@ Status step_perform(Session *session, Step *step)
         return list_devices(session, command);
     case OP_INSPECT:
         return list_matrices(session, command);
+    case OP_REPORT:
+        if (session->rank == 0)
+            page_write(command, &session->fault);
+        return session_agree(session);
     default:
         return compute(session, &step->record);
     }
@@ -140,7 +117,7 @@ Status step_end(Session *session, Step *step, json_t *reports)
 {
     Record *record = &step->record;
     const Usage usage = session_take_usage(session);
-    session_gather(session, is_operation(record->command, OP_RUN) ? &session->spent : &usage);
+    session_gather(session, command_is(record->command, OP_RUN) ? &session->spent : &usage);
     record->usages = session->usages;
     record->ranks = session->ranks;
 

@@ -71,7 +71,7 @@ static void write_rank(Session *session, FILE *out, int rank, const Span *spans,
     for (Index at = 0; at < count; at += SPANS_PER_MESSAGE) {
         Span part[SPANS_PER_MESSAGE];
         const size_t size = (size_t)index_min(SPANS_PER_MESSAGE, count - at), bytes = size * sizeof *part;
-        if (session->rank == rank)
+        if (session->rank == rank && spans)
             memcpy(part, spans + at, bytes);
         if (rank != 0)
             comm_send_receive(comm, part, session->rank == rank ? bytes : 0, 0, part,
