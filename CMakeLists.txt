@@ -49,7 +49,10 @@ foreach(source ${sources})
   target_link_options(echelon PRIVATE ${names})
 endforeach()
 
-foreach(target echelon_core echelon)
+add_executable(describe tools/describe.c)
+target_link_libraries(describe PRIVATE echelon_core)
+
+foreach(target echelon_core echelon describe)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
                          -Wmissing-prototypes $<$<BOOL:${ECHELON_STRICT}>:-Werror>)
 endforeach()
