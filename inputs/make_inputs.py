@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Makes the example inputs, beside this script or in the folder that is given. Needs NumPy and h5py."""
+
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+
+def write_survey(folder: Path) -> None:
+    """Kriging: a smooth field measured at 120 scattered places, to be estimated at 5 others."""
+    generator = np.random.default_rng(1)
+    places, targets = generator.random((120, 2)), generator.random((5, 2))
+
+    def covariance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        distance = np.sqrt(3) * np.linalg.norm(a[:, None] - b[None, :], axis=2) / 0.3
+        return (1 + distance) * np.exp(-distance)  # Matern 3/2
+
+    def field(at: np.ndarray) -> np.ndarray:
+        return np.sin(5 * at[:, 0]) * np.cos(3 * at[:, 1])
+
+    with h5py.File(folder / "survey.h5", "w") as file:
+        file.create_dataset("K", data=covariance(places, places), compression="gzip", shuffle=True)
+        file["y"] = field(places) + 0.01 * generator.standard_normal(len(places))
+        file["k_targets"] = covariance(places, targets)
+        file["truth"] = field(targets)
+
+
+def write_circuit(folder: Path) -> None:
+    """A complex system: the admittance matrix of a 6-node RLC ladder at 1 kHz, and three ways to feed it."""
+    nodes, omega = 6, 2 * np.pi * 1000
+    series, shunt = 1 / (2 + 1j * omega * 1e-3), 1 / 50 + 1j * omega * 4.7e-6
+    admittance = shunt * np.eye(nodes)
+    for node in range(nodes - 1):
+        admittance[node:node + 2, node:node + 2] += series * np.array([[1, -1], [-1, 1]])
+    currents = np.zeros((nodes, 3), complex)
+    currents[0, 0] = currents[-1, 1] = currents[0, 2] = 1
+    currents[-1, 2] = 1j
+    with h5py.File(folder / "circuit.h5", "w") as file:
+        file["Y"] = admittance
+        file["currents"] = currents
+
+
+def write_reactions(folder: Path) -> None:
+    """A rank-deficient matrix: five reactions of steam reforming, of which only three are independent."""
+    rows = {
+        "CH4": (-1, 0, -1, -1, 0),
+        "H2O": (-1, -1, -2, 0, 0),
+        "CO": (1, -1, 0, 0, -2),
+        "CO2": (0, 1, 1, 0, 1),
+        "H2": (3, 1, 4, 2, 0),
+        "C": (0, 0, 0, 1, 1),
+    }
+    lines = ["species,reforming,shift,overall,cracking,boudouard"]
+    lines += [",".join([name, *map(str, row)]) for name, row in rows.items()]
+    (folder / "reactions.csv").write_text("\n".join(lines) + "\n")
+
+
+def write_beam(folder: Path) -> None:
+    """Matrix Market: the bending stiffness of a clamped beam on 8 points, as its lower triangle."""
+    order = 8
+    entries = [(row + below, row, value) for row in range(1, order + 1)
+               for below, value in enumerate((7 if row in (1, order) else 6, -4, 1)) if row + below <= order]
+    lines = ["%%MatrixMarket matrix coordinate real symmetric", f"{order} {order} {len(entries)}"]
+    lines += [" ".join(map(str, entry)) for entry in entries]
+    (folder / "beam.mtx").write_text("\n".join(lines) + "\n")
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
+    for write in (write_survey, write_circuit, write_reactions, write_beam):
+        write(folder)
+
+
+if __name__ == "__main__":
+    main()
