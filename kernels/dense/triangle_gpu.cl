@@ -1,0 +1,120 @@
+/* The leaves of blas/triangle.h for GPUs, the tensor family's included. */
+#if !FAMILY_CPU
+
+#define ORDER GPU_TRIANGLE((IS_DOUBLE ? 8 : 4) * PARTS)
+#define STRIDE 16 /* rows that a work-item substitutes through in registers */
+
+/* Rows from the p-th stride on, of column p: the triangle as a staircase, to spare local memory. */
+INLINE int stair_place(int i, int p)
+{
+    const int stair = p / STRIDE;
+    return stair * STRIDE * (2 * ORDER - STRIDE * (stair - 1)) / 2 + p % STRIDE * (ORDER - stair * STRIDE) +
+           i - stair * STRIDE;
+}
+
+/* B = T^-1 B for a lower triangle; a work-item takes one column. */
+kernel THREADS(GPU_SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit, MATRIX(b))
+{
+    local scalar stairs[ORDER * (ORDER + STRIDE) / 2] __attribute__((aligned(16))), reciprocals[ORDER];
+    const int me = get_local_id(0), order = t_shape.rows;
+    const long j = min((long)get_global_id(0), b_shape.columns - 1);
+    const bool is_active = get_global_id(0) < b_shape.columns;
+    scalar x[STRIDE], next[STRIDE];
+    EACH (r, STRIDE)
+        next[r] = r < order && is_active ? AT(b, r, j) : ZERO;
+
+    const bool is_by_rows = abs(t_shape.column_stride) == 1;
+    scalar entries[ORDER * ORDER / GPU_SOLVE_THREADS];
+    EACH (n, ORDER * ORDER / GPU_SOLVE_THREADS) {
+        const int major = me / ORDER + n * (GPU_SOLVE_THREADS / ORDER), minor = me % ORDER;
+        const int i = is_by_rows ? major : minor, p = is_by_rows ? minor : major;
+        entries[n] = i < order && p <= i ? READ(t, i, p) : i == p ? ONE : ZERO;
+    }
+    EACH (n, ORDER * ORDER / GPU_SOLVE_THREADS) {
+        const int major = me / ORDER + n * (GPU_SOLVE_THREADS / ORDER), minor = me % ORDER;
+        const int i = is_by_rows ? major : minor, p = is_by_rows ? minor : major;
+        if (p <= i)
+            stairs[stair_place(i, p)] = entries[n];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (me < ORDER && !is_unit)
+        reciprocals[me] = divide(ONE, stairs[stair_place(me, me)]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    ROLLED
+    for (int first = 0; first < order && is_active; first += STRIDE) {
+        EACH (r, STRIDE) {
+            x[r] = next[r];
+            next[r] = first + STRIDE + r < order ? AT(b, first + STRIDE + r, j) : ZERO;
+        }
+        ROLLED
+        for (int done = 0; done < first; done += STRIDE) {
+            local const scalar *column = stairs + stair_place(first, done);
+            scalar solved[STRIDE];
+            EACH (p, STRIDE)
+                solved[p] = -AT(b, done + p, j);
+            EACH (p, STRIDE)
+                EACH (r, STRIDE)
+                    x[r] = multiply_add(column[p * (ORDER - done) + r], solved[p], x[r]);
+        }
+        local const scalar *column = stairs + stair_place(first, first);
+        EACH (p, STRIDE) {
+            if (!is_unit)
+                x[p] = quotient(x[p], column[p * (ORDER - first) + p], reciprocals[first + p]);
+            EACH (r, STRIDE)
+                if (r > p)
+                    x[r] = multiply_add(column[p * (ORDER - first) + r], -x[p], x[r]);
+            if (first + p < order)
+                AT(b, first + p, j) = x[p];
+        }
+    }
+}
+
+/* A work-item holds the entries 16 apart from its own (y, x). Each step waits only for a reciprocal:
+ * the square roots are taken together at the end. */
+kernel THREADS(GROUP_THREADS) void factor_triangle(MATRIX(a), const long first_row, global int *mark)
+{
+    enum { HELD = ORDER / 16 };
+    local scalar pivot_rows[2][ORDER];
+    local real squares[ORDER];
+    const int y = get_local_id(0) / 16, x = get_local_id(0) % 16, order = a_shape.rows;
+    scalar held[HELD][HELD];
+    EACH (r, HELD)
+        EACH (c, HELD) {
+            const int i = 16 * r + y, j = 16 * c + x;
+            held[r][c] = i <= j && j < order ? AT(a, i, j) : i == j ? ONE : ZERO;
+        }
+
+    EACH (band, HELD)
+        ROLLED
+    for (int k = 0; k < 16; k++) {
+        local scalar *pivot_row = pivot_rows[k % 2];
+        if (y == k)
+            EACH (c, HELD)
+                pivot_row[16 * c + x] = held[band][c];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        const real square = real_part(pivot_row[16 * band + k]), reciprocal = 1 / square;
+        if (get_local_id(0) == 0)
+            squares[16 * band + k] = square;
+        EACH (r, HELD) {
+            const scalar above = -conjugate(pivot_row[16 * r + y]), estimate = above * reciprocal;
+            const scalar factor = fma(fma(-estimate, (scalar)square, above), (scalar)reciprocal, estimate);
+            EACH (c, HELD)
+                if (c >= r && (r > band || (r == band && y > k)))
+                    held[r][c] = multiply_add(factor, pivot_row[16 * c + x], held[r][c]);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    EACH (r, HELD) {
+        const int i = 16 * r + y;
+        const real root = sqrt(squares[i]);
+        if (x == 0 && i < order && !(squares[i] > 0))
+            atomic_min(mark, (int)first_row + i);
+        EACH (c, HELD)
+            if (c >= r && i <= 16 * c + x && 16 * c + x < order)
+                AT(a, i, 16 * c + x) = i == 16 * c + x ? make_scalar(root, 0) : held[r][c] / root;
+    }
+}
+
+#endif

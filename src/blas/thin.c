@@ -1,0 +1,31 @@
+#include "blas/thin.h"
+
+#include "blas/launch.h"
+
+static void launch_pass(Lane *lane, const char *const names[2], View A, Mask mask, Direction direction,
+                        View x, View y, bool subtracts)
+{
+    const Index width = lane_family(lane) == FAMILY_CPU ? THIN_CPU_COLUMNS : THIN_GPU_COLUMNS;
+    const Index groups = direction == FOR_ROWS ? ceil_div(A.rows, THIN_ROWS) : ceil_div(A.columns, width);
+    LAUNCH(lane, support_kernel(names[direction], A.type), group_grid(lane, groups, 1), VIEW(A), MASK(mask),
+           VIEW(x), VIEW(y), INDEX(subtracts));
+}
+
+static const char *const multiplying[] = {"multiply_rows", "multiply_columns"};
+static const char *const measuring[] = {"measure_rows", "measure_columns"};
+
+void blas_apply(Lane *lane, View A, Mask mask, Direction direction, View x, View y)
+{
+    launch_pass(lane, multiplying, A, mask, direction, x, y, false);
+}
+
+void blas_subtract_applied(Lane *lane, View A, Mask mask, Direction direction, View x, View y)
+{
+    if (!view_is_empty(A))
+        launch_pass(lane, multiplying, A, mask, direction, x, y, true);
+}
+
+void blas_measure(Lane *lane, View A, Mask mask, Direction direction, View weights, View y)
+{
+    launch_pass(lane, measuring, A, mask, direction, weights, y, false);
+}

@@ -1,0 +1,12 @@
+/* Triangles on one device, by recursion: products between the halves, substitution at the leaves.
+ * Inverting diagonal blocks would be quicker, but breaks down on kernel matrices. */
+#pragma once
+
+#include "blas/row_map.h"
+
+/* B = T^-1 B, for the triangle `part` of any square view T. B has unit column stride. */
+void blas_trsm(Lane *lane, View T, int part, View B);
+
+/* Turns the block row [A11 A12] of a Hermitian matrix into [U11 U12], reading the upper triangle only.
+ * At a pivot that is not positive, `mark` (entries.h) falls to first_row plus its row. */
+void blas_cholesky_rows(Lane *lane, View rows, Index first_row, View mark);
