@@ -1,0 +1,29 @@
+/* A block of one rank's rows, made readable on every rank. */
+#pragma once
+
+#include "blas/row_map.h"
+#include "dist/matrix.h"
+
+/* For this rank's rows of A from global row `row` on, with columns counted from `column`. */
+static inline Mask matrix_mask(Matrix A, int part, Index row, Index column)
+{
+    return (Mask){part, row_map(A.layout, row, column), NO_VIEW};
+}
+
+static inline Index matrix_block_count(Matrix A, Index count)
+{
+    return ceil_div(count, A.layout.block);
+}
+
+typedef struct {
+    View view;
+    int root;
+} Share;
+
+/* Local. Queues on `lane` the copy of A's rows, all of one block, into one of two buffers chosen by
+ * `turn`. With one rank the view is A's own. The last reader of that buffer must precede on `lane`. */
+Share share_begin(Context *cx, Lane *lane, Matrix A, Range rows, Range columns, Index turn);
+/* Collective. */
+View share_finish(Context *cx, Share share);
+/* Collective. Both at once, on the bulk lane. */
+View share_rows(Context *cx, Matrix A, Range rows, Range columns);
