@@ -40,6 +40,13 @@ void *task_array(Task *task, Index count, size_t size);
 /* Loads the first operand into A with --transpose, --triangle, --scale and --shift applied, and refuses
  * NaN and infinity. Ends in STAGE_VERIFY. */
 Status task_load(Task *task, Matrix A);
+/* The same for an operand as it stands, or for its transpose. */
+Status task_load_plain(Task *task, int operand, bool transposed, Matrix A);
+/* Refuses a loaded matrix that is not Hermitian to rounding, and makes it exactly so from its upper triangle.
+ * Gives its diagonal. */
+Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal);
+/* Refuses a result that left the type's range. */
+Status task_require_finite_result(Task *task, Matrix result);
 
 /* Times compute(state). With --repeat it runs after a warm-up, and `restore` (which may be NULL) puts its
  * input back before each further run. Ends in STAGE_VERIFY. */

@@ -1,0 +1,26 @@
+/* The checks. The default ones compare a result with the system's probes, and need no copy of A; the full
+ * ones form LAPACK's residuals from a fresh one. All collective. */
+#pragma once
+
+#include "dist/triangular.h"
+#include "ops/system.h"
+
+enum { CHECK_LIMIT = 30 };
+
+/* What rounding leaves in one entry of a probe, for vectors of unit size. Errors of either sign add up as
+ * the square root of their number; LAPACK's factor N would let a random answer pass in single precision. */
+double probe_noise(const System *system);
+/* error / allowance, where no error needs no allowance. */
+double check_ratio(double error, double allowance);
+
+/* These take scaled results, and do nothing under --verify off. */
+Status check_factors(System *system);
+Status check_inverse(System *system);
+
+/* Records the largest entry of a residual, and gives its 1-norm. */
+double residual_norm(System *system, Matrix residual);
+double matrix_one_norm(System *system, Matrix A);
+
+/* These take results as the user gets them, and do nothing without --verify full. */
+Status check_factors_fully(System *system);
+Status check_inverse_fully(System *system);

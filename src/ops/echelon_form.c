@@ -1,0 +1,236 @@
+/* The operations `ref` and `rref`.
+ *
+ * Both results satisfy A = G R, up to the entries that the rank decision dropped. For `ref`, G is the
+ * permuted L; for `rref` it is A's pivot columns. So R rebuilds A's action, and A vanishes on R's null
+ * space. The default check compares y^T A with (y^T G) R, column by column. */
+#include "ops/operations.h"
+
+#include "blas/entries.h"
+#include "dist/reduction.h"
+#include "dist/reorder.h"
+#include "ops/checks.h"
+
+#include <string.h>
+
+typedef struct {
+    System system;
+    bool reduces;
+    double tolerance, largest_rejected; /* of the scaled matrix */
+    Scalar *probed_G;                   /* y^T G, with an entry for each row of R */
+    Matrix G;                           /* for --verify full; its pivot columns count */
+} Echelon;
+
+/* One power of two, for the whole matrix. */
+static double scale_of(const System *system)
+{
+    return system->rows.by[0] * system->columns.by[0];
+}
+
+/* Picks the pivot columns out of THIN_VECTORS vectors over A's columns. */
+static void keep_probed_G(Echelon *echelon, const Scalar *by_columns)
+{
+    const System *system = &echelon->system;
+    const Index m = system->A.rows, n = system->A.columns;
+    memset(echelon->probed_G, 0, (size_t)(THIN_VECTORS * m) * sizeof(Scalar));
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < system->pivots.rank; i++)
+            echelon->probed_G[v * m + i] = by_columns[v * n + system->pivots.columns[i]];
+}
+
+/* L is about to be cleared away, so the checks take what they need of it now. */
+static Status keep_multipliers(Echelon *echelon)
+{
+    System *system = &echelon->system;
+    Context *cx = system->task->cx;
+    const Index m = system->A.rows;
+    TRY(context_enter(cx, STAGE_VERIFY));
+    const Mask L = echelon_mask(cx, system->A, &system->pivots, PART_UNIT_LOWER);
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < m; i++)
+            system->work[0][v * m + i] = system->y[v * m + system->pivots.permutation[i]];
+    matrix_apply(cx, system->A, L, FOR_COLUMNS, system->work[0], system->work[1]);
+    keep_probed_G(echelon, system->work[1]);
+    if (echelon->G.rows > 0)
+        blas_copy_part(cx->bulk, system->A.local, L, echelon->G.local);
+    return context_enter(cx, STAGE_COMPUTE);
+}
+
+static Status compute_form(void *state)
+{
+    Echelon *echelon = state;
+    System *system = &echelon->system;
+    Context *cx = system->task->cx;
+    TRY(eliminate(cx, system->A, echelon->tolerance, &system->pivots));
+    if (!echelon->reduces && system->task->request->verify != VERIFY_OFF)
+        TRY(keep_multipliers(echelon));
+    blas_fill(cx->bulk, system->A.local, echelon_mask(cx, system->A, &system->pivots, PART_BELOW), 0);
+    return echelon->reduces ? reduce_echelon_form(cx, system->A, &system->pivots) : STATUS_OK;
+}
+
+static Status restore_matrix(void *state)
+{
+    return system_restore(&((Echelon *)state)->system);
+}
+
+static void announce_rank(Echelon *echelon)
+{
+    const System *system = &echelon->system;
+    const Pivots *pivots = &system->pivots;
+    double smallest = INFINITY, rejected = 0;
+    for (Index j = 0, passed = 0; j < system->A.columns; j++) {
+        const double size = scalar_modulus(pivots->candidates[j]);
+        if (passed < pivots->rank && pivots->columns[passed] == j) {
+            smallest = fmin(smallest, size);
+            passed++;
+        } else {
+            rejected = fmax(rejected, size);
+        }
+    }
+    echelon->largest_rejected = rejected;
+
+    const double scale = scale_of(system);
+    Facts *result = &system->task->outcome->result;
+    facts_set_integer(result, "rank", pivots->rank);
+    facts_set_real(result, "tolerance", echelon->tolerance / scale);
+    facts_set_real(result, "smallest_pivot", smallest / scale);
+    facts_set_real(result, "largest_rejected", rejected / scale);
+    if (smallest < 10 * echelon->tolerance || smallest < 1000 * rejected)
+        notes_add(
+            system->task->cx->warnings,
+            "the rank decision is close: the smallest pivot is %.2g, the tolerance %.2g, and the largest "
+            "rejected entry %.2g; another --tolerance may give another rank",
+            smallest / scale, echelon->tolerance / scale, rejected / scale);
+}
+
+static Status check_form(Echelon *echelon)
+{
+    System *system = &echelon->system;
+    Context *cx = system->task->cx;
+    const Index n = system->A.columns;
+    Scalar *rebuilt = system->work[0];
+    if (echelon->reduces) {
+        keep_probed_G(echelon, system->left);
+        matrix_measure(cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, system->measures);
+    }
+    matrix_apply(cx, system->A, MASK_ALL, FOR_COLUMNS, echelon->probed_G, rebuilt);
+    double ratio = 0;
+    for (Index j = 0, passed = 0; j < n; j++) {
+        const bool has_pivot = passed < system->pivots.rank && system->pivots.columns[passed] == j;
+        /* Each dropped entry is at most the rejected candidate, and they meet the probe with either sign. */
+        const double dropped = has_pivot ? 0 : scalar_modulus(system->pivots.candidates[j]);
+        const double allowance =
+            probe_noise(system) * (echelon->reduces ? 1 + measures_length(system->measures, j) : 1) +
+            dropped * sqrt((double)system->A.rows) / 3;
+        passed += has_pivot;
+        for (int v = 0; v < THIN_VECTORS; v++)
+            ratio = larger(
+                ratio, check_ratio(scalar_modulus(rebuilt[v * n + j] - system->left[v * n + j]), allowance));
+    }
+    return task_judge(system->task, ratio, CHECK_LIMIT);
+}
+
+static Status check_form_fully(Echelon *echelon)
+{
+    System *system = &echelon->system;
+    Task *task = system->task;
+    Context *cx = task->cx;
+    const Matrix residual = task_matrix(task, task->type, system->A.rows, system->A.columns);
+    TRY(system_load(system, residual));
+    const double norm = matrix_one_norm(system, residual);
+    if (echelon->reduces)
+        blas_copy(cx->bulk, residual.local, echelon->G.local);
+    else
+        TRY(matrix_gather_rows(cx, residual, system->pivots.permutation));
+
+    const double growth = echelon->reduces ? fmax(1, matrix_one_norm(system, system->A)) : 1;
+    const View pivot_list = list_upload(cx, "pivot columns", system->pivots.columns, system->pivots.rank);
+    Matrix R = system->A;
+    R.rows = system->pivots.rank;
+    TRY(subtract_product(cx, (Factor){echelon->G, PART_ALL, pivot_list}, (Factor){R, PART_UPPER, NO_VIEW},
+                         residual));
+    const double rounding =
+        (double)index_max(residual.rows, residual.columns) * type_epsilon(task->type) * norm * growth;
+    const double dropped = (double)residual.rows * echelon->largest_rejected / scale_of(system) / 10;
+    return task_judge(task, check_ratio(residual_norm(system, residual), rounding + dropped), CHECK_LIMIT);
+}
+
+/* A reduced form is the same at any scale; `ref` keeps the pivots' values. */
+static void rescale(Echelon *echelon, bool unscales)
+{
+    System *system = &echelon->system;
+    if (system->is_scaled && !echelon->reduces)
+        matrix_weigh(system->task->cx, system->A, PART_ALL, unscales ? system->rows.back : system->rows.by,
+                     unscales ? system->columns.back : system->columns.by);
+}
+
+static Status assess(Echelon *echelon)
+{
+    Task *task = echelon->system.task;
+    announce_rank(echelon);
+    rescale(echelon, true);
+    task_expose_to_damage(task, echelon->system.A);
+    TRY(task_require_finite_result(task, echelon->system.A));
+    if (task->request->verify == VERIFY_OFF)
+        return STATUS_OK;
+    rescale(echelon, false);
+    TRY(check_form(echelon));
+    rescale(echelon, true);
+    return task->request->verify == VERIFY_FULL ? check_form_fully(echelon) : STATUS_OK;
+}
+
+/* MATLAB's, which alone can exceed every entry of a large matrix in single precision. */
+static double default_tolerance(const System *system)
+{
+    const double epsilon = type_epsilon(matrix_type(system->A));
+    const double longer = (double)index_max(system->A.rows, system->A.columns);
+    return fmin(longer * 2 * epsilon * system->row_norm, sqrt(epsilon) * system->largest);
+}
+
+static Status echelon_body(Task *task, bool reduces)
+{
+    const Request *request = task->request;
+    Echelon echelon = {.reduces = reduces};
+    System *system = &echelon.system;
+    TRY(system_admit(task, request->verify == VERIFY_FULL ? 3 : 1, reduces ? (double)task->columns / 32 : 0));
+    if (request->verify == VERIFY_FULL)
+        echelon.G = task_matrix(task, task->type, task->rows, task->columns);
+    echelon.probed_G = task_array(task, THIN_VECTORS * task->rows, sizeof(Scalar));
+    TRY(system_create(system, task, FORM_ECHELON));
+    TRY(system_prepare(system));
+    echelon.tolerance =
+        request->has_tolerance ? request->tolerance * scale_of(system) : default_tolerance(system);
+    TRY(task_compute(task, compute_form, restore_matrix, &echelon));
+
+    const double m = (double)task->rows, n = (double)task->columns, r = (double)system->pivots.rank;
+    task_count_operations(task, 2 * m * n * r - (m + n) * r * r + 2 * r * r * r / 3 +
+                                    (reduces ? r * r * (n - r) : 0));
+    TRY(assess(&echelon));
+    const Dataset datasets[] = {{.name = "/R", .dimensions = 2, .matrix = &system->A},
+                                {.name = "/pivot_columns",
+                                 .dimensions = 1,
+                                 .values = system->pivots.columns,
+                                 .type = TYPE_INDEX,
+                                 .rows = system->pivots.rank,
+                                 .columns = 1}};
+    return task_deliver(task, datasets, COUNT_OF(datasets));
+}
+
+static Status ref_body(Task *task)
+{
+    return echelon_body(task, false);
+}
+
+static Status rref_body(Task *task)
+{
+    return echelon_body(task, true);
+}
+
+Status run_ref(Context *cx, const Request *request, Outcome *outcome)
+{
+    return task_run(cx, request, outcome, (TaskRules){.operands = 1, .program = "dense"}, ref_body);
+}
+
+Status run_rref(Context *cx, const Request *request, Outcome *outcome)
+{
+    return task_run(cx, request, outcome, (TaskRules){.operands = 1, .program = "dense"}, rref_body);
+}

@@ -1,0 +1,30 @@
+/* A X = B: the right-hand sides beside a system, and the ways to solve for them. All collective. */
+#pragma once
+
+#include "ops/factors.h"
+
+typedef struct {
+    System system;
+    Verdict verdict;
+    bool is_stored;     /* A came as factors */
+    bool is_transposed; /* they are those of A's transpose */
+    bool is_B_a_row;
+    Matrix X;                    /* the scaled B, then the scaled solution, then the solution */
+    Scales sides;                /* one for each column of B */
+    Measures of_B, of_X;         /* of the scaled columns */
+    Scalar *probed_B, *probed_X; /* y^T B and y^T A X */
+
+    /* For --mixed. The first three have a column more than B. */
+    Matrix refined, residual, correction, low_factors;
+    Index refinements;
+    bool fell_back;
+} Equations;
+
+/* B = A^-1 B with the scaled factors. A Cholesky factor has been mirrored. */
+Status substitute(const Equations *equations, Matrix factors, Matrix B);
+
+/* Local; a failure is a recorded fault. */
+void mixed_create(Equations *equations);
+/* Factors in single precision and refines X. Where that does not converge it sets fell_back, and leaves
+ * A and X as they were. */
+Status mixed_solve(Equations *equations);

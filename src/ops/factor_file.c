@@ -1,0 +1,116 @@
+/* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. */
+#include "ops/factors.h"
+
+#include "blas/entries.h"
+#include "dist/hermitian.h"
+
+#include <string.h>
+
+/* The entries of /check/summary. */
+enum { AT_NORM, AT_RCOND, AT_LOG_ABS_DET, AT_SIGN_REAL, AT_SIGN_IMAGINARY, SUMMARY_SIZE };
+
+typedef struct {
+    const char *name;
+    ScalarType type;
+    Index rows, columns; /* one row is a vector */
+    void *values;
+} Stored;
+
+enum { STORED_LIMIT = 8 };
+
+static int list_stored(System *system, double *summary, Stored *list)
+{
+    const Index m = system->A.rows, n = system->A.columns;
+    int count = 0;
+    if (system->form != FORM_HERMITIAN)
+        list[count++] = (Stored){"/permutation", TYPE_INDEX, 1, m, system->pivots.permutation};
+    if (m != n)
+        return count;
+    list[count++] = (Stored){"/check/summary", TYPE_FLOAT64, 1, SUMMARY_SIZE, summary};
+    list[count++] = (Stored){"/check/row_scales", TYPE_FLOAT64, 1, n, system->rows.by};
+    list[count++] = (Stored){"/check/column_scales", TYPE_FLOAT64, 1, n, system->columns.by};
+    list[count++] = (Stored){"/check/probes", TYPE_COMPLEX128, THIN_VECTORS, n, system->y};
+    list[count++] = (Stored){"/check/left", TYPE_COMPLEX128, THIN_VECTORS, n, system->left};
+    list[count++] = (Stored){"/check/right", TYPE_COMPLEX128, THIN_VECTORS, n, system->right};
+    return count;
+}
+
+Status factors_deliver(System *system, Verdict verdict, const char *name)
+{
+    double summary[SUMMARY_SIZE] = {system->norm, verdict.rcond, verdict.log_abs_det, creal(verdict.det_sign),
+                                    cimag(verdict.det_sign)};
+    Stored stored[STORED_LIMIT];
+    const int count = list_stored(system, summary, stored);
+    Dataset datasets[1 + STORED_LIMIT] = {{.name = name, .dimensions = 2, .matrix = &system->A}};
+    for (int i = 0; i < count; i++) {
+        const bool is_vector = stored[i].rows == 1;
+        datasets[1 + i] = (Dataset){.name = stored[i].name,
+                                    .dimensions = is_vector ? 1 : 2,
+                                    .values = stored[i].values,
+                                    .type = stored[i].type,
+                                    .rows = is_vector ? stored[i].columns : stored[i].rows,
+                                    .columns = is_vector ? 1 : stored[i].columns};
+    }
+    return task_deliver(system->task, datasets, 1 + count);
+}
+
+static bool is_permutation(const Index *order, Index count, double *seen)
+{
+    memset(seen, 0, (size_t)count * sizeof *seen);
+    for (Index i = 0; i < count; i++)
+        if (order[i] < 0 || order[i] >= count || seen[order[i]]++ > 0)
+            return false;
+    return true;
+}
+
+static bool adopt_scales(System *system, Scales scales)
+{
+    for (Index i = 0; i < system->A.rows; i++) {
+        if (!isnormal(scales.by[i]))
+            return false;
+        scales.back[i] = 1 / scales.by[i];
+        system->is_scaled |= scales.by[i] != 1;
+    }
+    return true;
+}
+
+Status factors_load(System *system)
+{
+    Task *task = system->task;
+    const Matrix A = system->A;
+    const FactorKind kind = source_info(task->sources[0])->factor;
+    const bool transposes = task->request->transpose, is_lower = kind == FACTOR_CHOLESKY_LOWER;
+    TRY(task_load_plain(task, 0, kind == FACTOR_LU ? transposes : is_lower, A));
+    factors_rescale(system, TO_SCALED, transposes);
+    if (kind == FACTOR_LU)
+        return agree(task->cx);
+    /* L's transpose is U's conjugate, and so is the factor of A's transpose. */
+    if (is_lower != transposes)
+        blas_copy(task->cx->bulk, view_conjugated(A.local), A.local);
+    matrix_mirror(task->cx, A, NULL);
+    return agree(task->cx);
+}
+
+Status factors_read(System *system, Verdict *verdict)
+{
+    Task *task = system->task;
+    double summary[SUMMARY_SIZE] = {0};
+    Stored stored[STORED_LIMIT];
+    const int count = list_stored(system, summary, stored);
+    for (int i = 0; i < count; i++)
+        TRY(source_read_array(task->cx, task->sources[0], stored[i].name, stored[i].type,
+                              stored[i].rows * stored[i].columns, stored[i].values));
+    const bool has_order = system->form == FORM_HERMITIAN ||
+                           is_permutation(system->pivots.permutation, system->A.rows, system->measures.sums);
+    if (!has_order || !adopt_scales(system, system->rows) || !adopt_scales(system, system->columns))
+        return fault_set(task->cx->fault, STATUS_INPUT,
+                         "%s is damaged: its /permutation or /check is not as echelon wrote it; factor the "
+                         "matrix again",
+                         task->request->operands[0]);
+    system->norm = summary[AT_NORM];
+    *verdict = (Verdict){summary[AT_LOG_ABS_DET], CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
+                         summary[AT_RCOND]};
+    if (task->request->transpose)
+        system->left = system->right;
+    return factors_load(system);
+}

@@ -1,0 +1,103 @@
+/* Iterative refinement: the factors in single precision, the residuals in double. */
+#include "ops/equations.h"
+
+#include "blas/entries.h"
+#include "dist/hermitian.h"
+#include "ops/checks.h"
+
+enum { REFINEMENT_LIMIT = 30 };
+
+void mixed_create(Equations *equations)
+{
+    Task *task = equations->system.task;
+    const ScalarType low = type_of(type_is_complex(task->type), false);
+    const Index n = task->rows, columns = equations->X.columns + 1;
+    device_prepare(task->cx->device, "support", low);
+    device_prepare(task->cx->device, "dense", low);
+    equations->low_factors = task_matrix(task, low, n, n);
+    equations->refined = task_matrix(task, task->type, n, columns);
+    equations->residual = task_matrix(task, task->type, n, columns);
+    equations->correction = task_matrix(task, low, n, columns);
+}
+
+/* B, and a random column beside it. A singular matrix can converge on the user's B, but not on that. */
+static void start_residual(Equations *equations)
+{
+    System *system = &equations->system;
+    Context *cx = system->task->cx;
+    const Matrix R = equations->residual;
+    const Index count = equations->X.columns;
+    double *random = system->measures.sums;
+    for (Index i = 0; i < R.rows; i++)
+        random[i] = probe_entry(0, i);
+    blas_copy(cx->bulk, equations->X.local, view_columns(R.local, range(0, count)));
+    blas_copy(cx->bulk,
+              view_transposed(weights_upload(cx, "thin in", matrix_type(R), R.layout, random, R.rows)),
+              view_columns(R.local, range(count, count + 1)));
+}
+
+/* The worst column's backward error, in units of epsilon. Maxima only, so the rank count changes nothing. */
+static double backward_error(Equations *equations)
+{
+    System *system = &equations->system;
+    Context *cx = system->task->cx;
+    const Measures of_X = equations->of_X;
+    double *errors = (double *)equations->probed_X, worst = 0;
+    matrix_measure(cx, equations->residual, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    for (Index k = 0; k < equations->residual.columns; k++)
+        errors[k] = isfinite(of_X.sums[k]) ? of_X.largest[k] : INFINITY;
+    matrix_measure(cx, equations->refined, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    for (Index k = 0; k < equations->residual.columns; k++)
+        worst = larger(worst, check_ratio(errors[k], of_X.largest[k] * system->row_norm));
+    return worst / type_epsilon(matrix_type(equations->refined));
+}
+
+static Status refine(Equations *equations, bool *has_converged)
+{
+    System *system = &equations->system;
+    Context *cx = system->task->cx;
+    const Matrix X = equations->refined, R = equations->residual, D = equations->correction;
+    blas_fill(cx->bulk, X.local, MASK_ALL, 0);
+    start_residual(equations);
+    double before = INFINITY;
+    for (equations->refinements = 0;; equations->refinements++) {
+        blas_narrow(cx->bulk, R.local, D.local);
+        TRY(substitute(equations, equations->low_factors, D));
+        blas_add_widened(cx->bulk, D.local, X.local);
+        start_residual(equations);
+        TRY(subtract_product(cx, (Factor){system->A, PART_ALL, NO_VIEW}, (Factor){X, PART_ALL, NO_VIEW}, R));
+
+        const double error = backward_error(equations);
+        TRY(agree(cx));
+        /* Once it no longer halves, it is either at the residual's own rounding, or not converging. */
+        if (error <= 1 || !(error < before / 2) || equations->refinements == REFINEMENT_LIMIT) {
+            *has_converged = error <= 4 + sqrt((double)X.rows) / 8;
+            return STATUS_OK;
+        }
+        before = error;
+    }
+}
+
+Status mixed_solve(Equations *equations)
+{
+    System *system = &equations->system;
+    Context *cx = system->task->cx;
+    const Matrix low = equations->low_factors;
+    blas_narrow(cx->bulk, system->A.local, low.local);
+    Index failed_minor = 0;
+    if (system->form == FORM_HERMITIAN) {
+        TRY(cholesky(cx, low, &failed_minor));
+        matrix_mirror(cx, low, NULL);
+    } else {
+        TRY(eliminate(cx, low, NO_THRESHOLD, &system->pivots));
+    }
+    bool has_converged = false;
+    equations->refinements = 0;
+    if (failed_minor == 0)
+        TRY(refine(equations, &has_converged));
+    equations->fell_back = !has_converged;
+    if (has_converged)
+        blas_copy(cx->bulk, view_columns(equations->refined.local, range(0, equations->X.columns)),
+                  equations->X.local);
+    return STATUS_OK;
+}

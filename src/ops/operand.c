@@ -1,0 +1,154 @@
+/* Loading an operand, and refusing what no operation could use. */
+#include "ops/task.h"
+
+#include "blas/entries.h"
+#include "dist/hermitian.h"
+#include "dist/vectors.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define POSITION "row %" PRId64 ", column %" PRId64
+
+static Status load_finite(Task *task, int operand, bool transposed, int part, Matrix A)
+{
+    Context *cx = task->cx;
+    TRY(context_enter(cx, STAGE_READ));
+    TRY(source_load(cx, task->sources[operand], transposed, A));
+    TRY(context_enter(cx, STAGE_VERIFY));
+    Index row = 0, column = 0;
+    const bool found = matrix_find_nonfinite(cx, A, part, &row, &column);
+    TRY(agree(cx));
+    if (!found)
+        return STATUS_OK;
+    Scalar value = 0;
+    matrix_fetch(cx, A, range(row, row + 1), range(column, column + 1), &value);
+    fault_set(
+        cx->fault, STATUS_INPUT, "%s has %s at " POSITION " (counting from 1); replace it with a number",
+        task->request->operands[operand], isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
+        (transposed ? column : row) + 1, (transposed ? row : column) + 1);
+    return agree(cx);
+}
+
+Status task_load_plain(Task *task, int operand, bool transposed, Matrix A)
+{
+    return load_finite(task, operand, transposed, PART_ALL, A);
+}
+
+static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower, Scalar upper)
+{
+    const Scalar values[] = {lower, upper};
+    char texts[2][64];
+    for (int i = 0; i < 2; i++)
+        snprintf(texts[i], sizeof texts[i], cimag(values[i]) == 0 ? "%.10g" : "%.10g%+.10gi",
+                 creal(values[i]), cimag(values[i]));
+    const bool swapped = task->request->transpose;
+    const Index i = (swapped ? column : row) + 1, j = (swapped ? row : column) + 1;
+    const char *name = task->request->operands[0];
+    if (row == column)
+        fault_set(task->cx->fault, STATUS_INPUT,
+                  "%s is not Hermitian: the diagonal entry at " POSITION
+                  " (counting from 1) is %s, not real; "
+                  "`lu`, and `solve` or `inverse` without --spd and --triangle, take any matrix",
+                  name, i, j, texts[0]);
+    else
+        fault_set(
+            task->cx->fault, STATUS_INPUT,
+            "%s is not %s: " POSITION " is %s but " POSITION " is %s (counting from 1); if only one triangle "
+            "is filled in, name it with --triangle upper or --triangle lower",
+            name, type_is_complex(task->type) ? "Hermitian" : "symmetric", i, j, texts[0], j, i, texts[1]);
+    return agree(task->cx);
+}
+
+static Status require_real_diagonal(Task *task, Matrix A, Scalar *diagonal)
+{
+    matrix_diagonal(task->cx, A, diagonal);
+    TRY(agree(task->cx));
+    const double allowed = sqrt(type_epsilon(matrix_type(A)));
+    for (Index i = 0; i < A.rows; i++)
+        if (2 * fabs(cimag(diagonal[i])) > allowed * scalar_modulus(diagonal[i]))
+            return refuse_asymmetry(task, i, i, diagonal[i], diagonal[i]);
+    return STATUS_OK;
+}
+
+static Status complete_triangle(Task *task, Matrix A)
+{
+    /* The lower triangle is read as the upper one of the transpose, which is the conjugate. */
+    const bool is_lower = task->request->triangle == TRIANGLE_LOWER;
+    TRY(load_finite(task, 0, is_lower, PART_UPPER, A));
+    if (type_is_complex(matrix_type(A))) {
+        Scalar *diagonal = allocate(task->cx->fault, A.rows, sizeof *diagonal);
+        if (agree(task->cx) == STATUS_OK && diagonal)
+            require_real_diagonal(task, A, diagonal);
+        free(diagonal);
+        TRY(agree(task->cx));
+        if (is_lower != task->request->transpose)
+            blas_copy(task->cx->bulk, view_conjugated(A.local), A.local);
+    }
+    matrix_mirror(task->cx, A, NULL);
+    return agree(task->cx);
+}
+
+Status task_load(Task *task, Matrix A)
+{
+    Context *cx = task->cx;
+    const Request *request = task->request;
+    TRY(request->triangle == TRIANGLE_BOTH ? task_load_plain(task, 0, request->transpose, A)
+                                           : complete_triangle(task, A));
+    if (!request->has_scale && request->shift == 0)
+        return STATUS_OK;
+    blas_scale_and_shift(cx->bulk, A.local, row_map(A.layout, 0, 0), request->has_scale ? request->scale : 1,
+                         request->shift);
+    Index row = 0, column = 0;
+    if (matrix_find_nonfinite(cx, A, PART_ALL, &row, &column))
+        fault_set(cx->fault, STATUS_INPUT,
+                  "with --scale and --shift, " POSITION " (counting from 1) overflows %s; use smaller values",
+                  row + 1, column + 1, type_name(matrix_type(A)));
+    return agree(cx);
+}
+
+/* The mirror left the offending entries of this row as they were, and so different from the upper ones. */
+static Status locate_asymmetry(Task *task, Matrix A, Index row, Scalar *lower, Scalar *upper)
+{
+    matrix_fetch(task->cx, A, range(row, row + 1), range(0, row + 1), lower);
+    matrix_fetch(task->cx, A, range(0, row + 1), range(row, row + 1), upper);
+    Index column = 0;
+    while (column < row && lower[column] == conj(upper[column]))
+        column++;
+    return refuse_asymmetry(task, row, column, lower[column], upper[column]);
+}
+
+Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal)
+{
+    Context *cx = task->cx;
+    if (cimag(task->request->scale) != 0)
+        return fault_set(
+            cx->fault, STATUS_INPUT,
+            "a complex --scale leaves no Hermitian matrix; use a real one, or `solve` without --spd");
+    TRY(require_real_diagonal(task, A, diagonal));
+    double *allowance = allocate(cx->fault, A.rows, sizeof *allowance);
+    Scalar *lines = allocate(cx->fault, 2 * A.rows, sizeof *lines);
+    if (agree(cx) == STATUS_OK && allowance && lines) {
+        const double root = pow(type_epsilon(matrix_type(A)), 0.25);
+        for (Index i = 0; i < A.rows; i++)
+            allowance[i] = root * sqrt(scalar_modulus(diagonal[i]));
+        const Index row = matrix_mirror(cx, A, allowance);
+        if (row >= 0)
+            locate_asymmetry(task, A, row, lines, lines + A.rows);
+    }
+    free(lines);
+    free(allowance);
+    return agree(cx);
+}
+
+Status task_require_finite_result(Task *task, Matrix result)
+{
+    Index row = 0, column = 0;
+    if (matrix_find_nonfinite(task->cx, result, PART_ALL, &row, &column))
+        fault_set(task->cx->fault, STATUS_NO_RESULT,
+                  "the result overflows %s at " POSITION " (counting from 1); rescale the input%s",
+                  type_name(matrix_type(result)), row + 1, column + 1,
+                  type_is_double(matrix_type(result)) ? "" : ", or use double precision with --type");
+    return agree(task->cx);
+}

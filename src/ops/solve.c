@@ -1,0 +1,260 @@
+/* The operation `solve`. */
+#include "ops/operations.h"
+
+#include "dist/hermitian.h"
+#include "dist/reorder.h"
+#include "ops/checks.h"
+#include "ops/equations.h"
+
+#include <inttypes.h>
+
+enum { HPL_LIMIT = 16 };
+
+/* With stored factors of the transpose, the two sides' scales change places. */
+static Scales equation_scales(const Equations *equations)
+{
+    return equations->is_transposed ? equations->system.columns : equations->system.rows;
+}
+
+static Scales unknown_scales(const Equations *equations)
+{
+    return equations->is_transposed ? equations->system.rows : equations->system.columns;
+}
+
+Status substitute(const Equations *equations, Matrix factors, Matrix B)
+{
+    const System *system = &equations->system;
+    Context *cx = system->task->cx;
+    const bool is_lu = system->form != FORM_HERMITIAN, is_turned = is_lu && equations->is_transposed;
+    if (is_lu && !is_turned)
+        TRY(matrix_gather_rows(cx, B, system->pivots.permutation));
+    TRY(triangular_solve(cx, (Factor){factors, is_lu && !is_turned ? PART_UNIT_LOWER : PART_LOWER, NO_VIEW},
+                         B, PART_ALL));
+    TRY(triangular_solve(cx, (Factor){factors, is_turned ? PART_UNIT_UPPER : PART_UPPER, NO_VIEW}, B,
+                         PART_ALL));
+    return is_turned ? matrix_scatter_rows(cx, B, system->pivots.permutation) : STATUS_OK;
+}
+
+/* Loads B into X, scales it, and keeps its probes. */
+static Status prepare_sides(Equations *equations)
+{
+    System *system = &equations->system;
+    Task *task = system->task;
+    Context *cx = task->cx;
+    const Matrix B = equations->X;
+    const double *rows = equation_scales(equations).by;
+    TRY(task_load_plain(task, 1, equations->is_B_a_row, B));
+    matrix_measure(cx, B, MASK_ALL, FOR_COLUMNS, rows, equations->of_B);
+    for (Index k = 0; k < B.columns; k++) {
+        const double size = equations->of_B.largest[k];
+        /* Refinement needs the residual, too, inside the range of single precision. */
+        const bool is_refined = task->request->mixed && isnormal(size);
+        equations->sides.by[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
+        equations->sides.back[k] = 1 / equations->sides.by[k];
+    }
+    matrix_weigh(cx, B, PART_ALL, rows, equations->sides.by);
+    matrix_measure(cx, B, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
+    matrix_apply(cx, B, MASK_ALL, FOR_COLUMNS, system->y, equations->probed_B);
+    return agree(cx);
+}
+
+static Status compute_solution(void *state)
+{
+    Equations *equations = state;
+    System *system = &equations->system;
+    Context *cx = system->task->cx;
+    /* B's scales follow A's, which --jitter can change, so it is loaded afresh for each attempt. */
+    TRY(prepare_sides(equations));
+    TRY(context_enter(cx, STAGE_COMPUTE));
+    if (equations->low_factors.rows > 0) {
+        TRY(mixed_solve(equations));
+        if (!equations->fell_back)
+            return STATUS_OK;
+    }
+    if (!equations->is_stored) {
+        TRY(factor_in_place(system, system->A));
+        if (system->form == FORM_HERMITIAN)
+            matrix_mirror(cx, system->A, NULL);
+    }
+    return substitute(equations, system->A, equations->X);
+}
+
+static Status restore_matrix(void *state)
+{
+    return system_restore(&((Equations *)state)->system);
+}
+
+static Status solve_from_matrix(Equations *equations)
+{
+    System *system = &equations->system;
+    Task *task = system->task;
+    const bool refines = task->request->mixed && type_is_double(task->type);
+    if (refines) {
+        mixed_create(equations);
+        system->precision = matrix_type(equations->low_factors);
+    } else if (task->request->mixed) {
+        return fault_set(task->cx->fault, STATUS_USAGE,
+                         "--mixed refines to double precision, but the working type is %s; add --type %s",
+                         type_name(task->type), type_name(type_of(type_is_complex(task->type), true)));
+    }
+    TRY(compute_with_jitter(system, compute_solution, restore_matrix, equations));
+    system->precision = task->type;
+
+    const Matrix factors = refines && !equations->fell_back ? equations->low_factors : system->A;
+    if (refines) {
+        facts_set_integer(&task->outcome->result, "refinements", equations->refinements);
+        facts_set_boolean(&task->outcome->result, "fell_back", equations->fell_back);
+    }
+    equations->verdict = verdict_from_factors(system, factors);
+    TRY(verdict_estimate_rcond(system, factors, &equations->verdict));
+    return verdict_require_regular(task, equations->verdict, task->type);
+}
+
+static Status solve_from_factors(Equations *equations)
+{
+    System *system = &equations->system;
+    Task *task = system->task;
+    const ScalarType stored = source_info(task->sources[0])->type;
+    if (type_is_double(task->type) && !type_is_double(stored)) {
+        system->precision = stored;
+        notes_add(task->cx->warnings,
+                  "%s was factored in single precision, so the solution has no more than that",
+                  task->request->operands[0]);
+    }
+    TRY(factors_read(system, &equations->verdict));
+    TRY(verdict_require_regular(task, equations->verdict, system->precision));
+    return task_compute(task, compute_solution, NULL, equations);
+}
+
+/* y^T (A x - b), for each column, against what rounding allows for that column's x and b. */
+static Status check_solution(Equations *equations)
+{
+    System *system = &equations->system;
+    Context *cx = system->task->cx;
+    const Matrix X = equations->X;
+    matrix_apply(cx, X, MASK_ALL, FOR_COLUMNS, system->left, equations->probed_X);
+    matrix_measure(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
+    double ratio = 0;
+    for (Index k = 0; k < X.columns; k++) {
+        const double allowance = probe_noise(system) * (measures_length(equations->of_X, k) +
+                                                        measures_length(equations->of_B, k) / system->norm);
+        for (Index at = k; at < THIN_VECTORS * X.columns; at += X.columns)
+            ratio =
+                larger(ratio, check_ratio(scalar_modulus(equations->probed_X[at] - equations->probed_B[at]),
+                                          allowance));
+    }
+    return task_judge(system->task, ratio, CHECK_LIMIT);
+}
+
+/* HPL's ratio, for the worst column. The factors have served, so A takes their place again. */
+static Status check_solution_fully(Equations *equations)
+{
+    System *system = &equations->system;
+    Task *task = system->task;
+    Context *cx = task->cx;
+    const Matrix X = equations->X, residual = task_matrix(task, task->type, X.rows, X.columns);
+    TRY(system_load(system, system->A));
+    TRY(task_load_plain(task, 1, equations->is_B_a_row, residual));
+    matrix_measure(cx, system->A, MASK_ALL, FOR_ROWS, NULL, system->measures);
+    matrix_measure(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
+    matrix_measure(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
+    const double norm = largest_of(system->measures.sums, X.rows),
+                 unit = (double)X.rows * type_epsilon(task->type);
+    double *sizes = equations->of_B.largest, ratio = 0;
+    for (Index k = 0; k < X.columns; k++)
+        sizes[k] += norm * equations->of_X.largest[k];
+
+    TRY(subtract_product(cx, (Factor){system->A, PART_ALL, NO_VIEW}, (Factor){X, PART_ALL, NO_VIEW},
+                         residual));
+    matrix_measure(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
+    for (Index k = 0; k < X.columns; k++)
+        ratio =
+            larger(ratio, equations->of_X.sums[k] == 0 ? 0 : equations->of_X.largest[k] / sizes[k] / unit);
+    task->outcome->check.has_max_deviation = true;
+    task->outcome->check.max_deviation = largest_of(equations->of_X.largest, X.columns);
+    return task_judge(task, ratio, HPL_LIMIT);
+}
+
+static Status assess(Equations *equations)
+{
+    Task *task = equations->system.task;
+    Context *cx = task->cx;
+    const Scales unknowns = unknown_scales(equations), sides = equations->sides;
+    const Verify verify = task->request->verify;
+    matrix_weigh(cx, equations->X, PART_ALL, unknowns.by, sides.back);
+    task_expose_to_damage(task, equations->X);
+    TRY(task_require_finite_result(task, equations->X));
+    if (verify == VERIFY_OFF)
+        return STATUS_OK;
+    matrix_weigh(cx, equations->X, PART_ALL, unknowns.back, sides.by);
+    const Status status = check_solution(equations);
+    if (verify == VERIFY_FULL && equations->is_stored) {
+        task->outcome->check.kind = VERIFY_PROBE;
+        notes_add(cx->warnings,
+                  "--verify full needs the matrix itself; a factor file allows the probe check only");
+    }
+    TRY(status);
+    matrix_weigh(cx, equations->X, PART_ALL, unknowns.by, sides.back);
+    return verify == VERIFY_FULL && !equations->is_stored ? check_solution_fully(equations) : STATUS_OK;
+}
+
+static Status refuse_misfits(Task *task, bool is_stored)
+{
+    const Request *request = task->request;
+    const SourceInfo *B = source_info(task->sources[1]);
+    const char *misfit = request->has_scale                   ? "--scale"
+                         : request->shift != 0                ? "--shift"
+                         : request->mixed                     ? "--mixed"
+                         : request->triangle != TRIANGLE_BOTH ? "--triangle"
+                                                              : NULL;
+    if (is_stored && misfit)
+        return fault_set(task->cx->fault, STATUS_USAGE,
+                         "%s cannot apply to the stored factors in %s; give the matrix itself", misfit,
+                         request->operands[0]);
+    if (B->rows != task->rows && !(B->rows == 1 && B->columns == task->rows))
+        return fault_set(
+            task->cx->fault, STATUS_INPUT,
+            "%s is %" PRId64 " x %" PRId64 ", so the right-hand sides need %" PRId64 " rows, but %s is "
+            "%" PRId64 " x %" PRId64 "%s",
+            request->operands[0], task->rows, task->rows, task->rows, request->operands[1], B->rows,
+            B->columns, B->columns == task->rows ? "; if it is stored by columns, add --order column" : "");
+    return STATUS_OK;
+}
+
+static Status create_equations(Task *task, Equations *equations, Index count)
+{
+    const Request *request = task->request;
+    const FactorKind stored = source_info(task->sources[0])->factor;
+    const bool is_hermitian = equations->is_stored ? stored != FACTOR_LU : request->spd;
+    const double n = (double)task->rows, factoring = equations->is_stored ? 0 : is_hermitian ? 1 : 2;
+    task_count_operations(task, factoring * n * n * n / 3 + 2 * n * n * (double)count);
+    TRY(system_admit(task, request->mixed ? 1.5 : 1,
+                     (double)count * (1 + (request->verify == VERIFY_FULL) + (request->mixed ? 2.5 : 0))));
+    equations->X = task_matrix(task, task->type, task->rows, count);
+    equations->sides = scales_create(task, count);
+    equations->probed_B = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
+    equations->probed_X = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
+    TRY(measures_create(task, count, &equations->of_B));
+    TRY(measures_create(task, count + 1, &equations->of_X));
+    return system_create(&equations->system, task, is_hermitian ? FORM_HERMITIAN : FORM_GENERAL);
+}
+
+static Status solve_body(Task *task)
+{
+    const SourceInfo *B = source_info(task->sources[1]);
+    Equations equations = {.is_stored = source_info(task->sources[0])->factor != FACTOR_NONE,
+                           .is_B_a_row = B->rows != task->rows};
+    equations.is_transposed = equations.is_stored && task->request->transpose;
+    TRY(refuse_misfits(task, equations.is_stored));
+    TRY(create_equations(task, &equations, equations.is_B_a_row ? 1 : B->columns));
+    TRY(equations.is_stored ? solve_from_factors(&equations) : solve_from_matrix(&equations));
+    TRY(assess(&equations));
+    const Dataset X = {.name = "/X", .dimensions = equations.X.columns == 1 ? 1 : 2, .matrix = &equations.X};
+    return task_deliver(task, &X, 1);
+}
+
+Status run_solve(Context *cx, const Request *request, Outcome *outcome)
+{
+    const TaskRules rules = {.operands = 2, .takes_factor = true, .needs_square = true, .program = "dense"};
+    return task_run(cx, request, outcome, rules, solve_body);
+}

@@ -1,0 +1,201 @@
+#include "ops/task.h"
+
+#include "blas/entries.h"
+#include "dist/vectors.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Larger blocks make the product faster and the panels longer. Never a matter of the rank count. */
+static Index default_block(Context *cx, Index order)
+{
+    double any_gpu = device_info(cx->device)->is_gpu;
+    comm_reduce_all(cx->comm, &any_gpu, 1, REDUCE_MAX);
+    if (any_gpu > 0)
+        return order >= 24576 ? 1024 : order >= 6144 ? 512 : 256;
+    return order >= 2048 ? 256 : order >= 512 ? 128 : 64;
+}
+
+static Status open_operands(Task *task, TaskRules rules)
+{
+    const Request *request = task->request;
+    for (int i = 0; i < rules.operands; i++) {
+        const SourceOptions options = {request->order, i == 0 ? request->triangle : TRIANGLE_BOTH,
+                                       request->seed + (uint64_t)i};
+        TRY(source_open(task->cx, request->operands[i], options, &task->sources[i]));
+        const SourceInfo *info = source_info(task->sources[i]);
+        notes_add(&task->outcome->inputs, "%s", info->description);
+        task->type = i == 0 ? info->type : type_common(task->type, info->type);
+        if (info->factor != FACTOR_NONE && (i > 0 || !rules.takes_factor))
+            return fault_set(task->cx->fault, STATUS_INPUT,
+                             "%s holds a factorization, not a matrix; `solve` takes it as its first operand. "
+                             "To use the factor itself as a matrix, name it: %s:%s",
+                             request->operands[i], request->operands[i],
+                             info->factor == FACTOR_LU               ? "/LU"
+                             : info->factor == FACTOR_CHOLESKY_LOWER ? "/L"
+                                                                     : "/U");
+    }
+    return STATUS_OK;
+}
+
+static Status settle_type(Task *task)
+{
+    const Request *request = task->request;
+    const bool has_complex_option = cimag(request->shift) != 0 || cimag(request->scale) != 0;
+    if (request->has_type)
+        task->type = request->type;
+    else if (has_complex_option)
+        task->type = type_complex(task->type);
+    if (has_complex_option && !type_is_complex(task->type))
+        return fault_set(task->cx->fault, STATUS_INPUT,
+                         "--type %s would drop the imaginary part of --scale or --shift; use --type %s",
+                         type_name(task->type), type_name(type_complex(task->type)));
+    return STATUS_OK;
+}
+
+static Status settle_shape(Task *task, TaskRules rules)
+{
+    const Request *request = task->request;
+    const SourceInfo *info = source_info(task->sources[0]);
+    task->rows = request->transpose ? info->columns : info->rows;
+    task->columns = request->transpose ? info->rows : info->columns;
+    const Index block =
+        request->block ? request->block : default_block(task->cx, index_min(task->rows, task->columns));
+    /* Beyond the matrix's size every block is the same, and the arithmetic on it cannot overflow. */
+    task->block = index_min(block, index_max(index_max(task->rows, task->columns), 1 << 16));
+    task->outcome->rows = task->rows;
+    task->outcome->columns = task->columns;
+    task->outcome->block = block;
+    task->outcome->type = task->type;
+    if (task->rows != task->columns && (rules.needs_square || request->triangle != TRIANGLE_BOTH))
+        return fault_set(task->cx->fault, STATUS_INPUT,
+                         "%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64 "%s",
+                         request->operation, rules.needs_square ? "" : " --triangle", request->operands[0],
+                         info->rows, info->columns,
+                         rules.needs_square ? "; `lu`, `ref` and `rref` take any shape" : "");
+    return STATUS_OK;
+}
+
+static Status open_task(Task *task, TaskRules rules)
+{
+    Context *cx = task->cx;
+    const Request *request = task->request;
+    TRY(context_enter(cx, STAGE_READ));
+    TRY(open_operands(task, rules));
+    if (request->output) {
+        const SinkOptions options = {.path = request->output,
+                                     .overwrite = request->overwrite,
+                                     .needs_hdf5 = rules.needs_hdf5,
+                                     .order = request->output_order,
+                                     .inputs = {rules.operands > 0 ? request->operands[0] : NULL,
+                                                rules.operands > 1 ? request->operands[1] : NULL},
+                                     .operation = request->operation,
+                                     .command = request->command,
+                                     .fingerprint = request->fingerprint};
+        TRY(sink_open(cx, options, &task->sink));
+    }
+    if (rules.operands == 0)
+        return STATUS_OK;
+    TRY(settle_type(task));
+    TRY(settle_shape(task, rules));
+    if (device_info(cx->device)->has_double || !type_is_double(task->type)) {
+        device_prepare(cx->device, "support", task->type);
+        if (rules.program)
+            device_prepare(cx->device, rules.program, task->type);
+    }
+    return agree(cx);
+}
+
+Status task_run(Context *cx, const Request *request, Outcome *outcome, TaskRules rules,
+                Status (*body)(Task *task))
+{
+    Task task = {.cx = cx, .request = request, .outcome = outcome, .type = TYPE_FLOAT64};
+    if (open_task(&task, rules) == STATUS_OK)
+        body(&task);
+    device_finish(cx->device);
+    sink_close(task.sink);
+    for (size_t i = 0; i < COUNT_OF(task.sources); i++)
+        source_close(task.sources[i]);
+    for (int i = 0; i < task.matrix_count; i++)
+        matrix_destroy(&task.matrices[i]);
+    for (int i = 0; i < task.array_count; i++)
+        free(task.arrays[i]);
+    device_release_scratch(cx->device);
+    return agree(cx);
+}
+
+Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns)
+{
+    assert(task->matrix_count < TASK_MATRIX_LIMIT);
+    return task->matrices[task->matrix_count++] = matrix_create(task->cx, type, rows, columns, task->block);
+}
+
+void *task_array(Task *task, Index count, size_t size)
+{
+    assert(task->array_count < TASK_ARRAY_LIMIT);
+    return task->arrays[task->array_count++] = allocate(task->cx->fault, count, size);
+}
+
+void task_expose_to_damage(Task *task, Matrix result)
+{
+    if (!fault_is_due(task->cx->fault, SITE_RESULT))
+        return;
+    const Index k = result.layout.rank;
+    const Range columns =
+        block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);
+    blas_scale_and_shift(task->cx->bulk, matrix_sub(result, block_range(result, k, result.rows), columns),
+                         MAP_IDENTITY, 1.25, 0);
+}
+
+Status task_judge(Task *task, double ratio, double limit)
+{
+    /* Devices of different kinds may disagree in the last bits; the verdict must not. */
+    double worst = isnan(ratio) ? INFINITY : ratio;
+    comm_reduce_all(task->cx->comm, &worst, 1, REDUCE_MAX);
+    TRY(agree(task->cx));
+    Check *check = &task->outcome->check;
+    check->ran = true;
+    check->kind = task->request->verify;
+    check->ratio = worst;
+    check->limit = limit;
+    check->passed = worst < limit;
+    if (check->passed)
+        return STATUS_OK;
+    return fault_set(
+        task->cx->fault, STATUS_CHECK_FAILED,
+        "the result failed its check (ratio %.3g, limit %g) and was not written; either rounding "
+        "errors grew too far on this matrix, or the device computed wrongly. Try %s",
+        worst, limit,
+        type_is_double(task->type) ? "another --device or --kernels"
+                                   : "double precision with --type, or another --device");
+}
+
+static void keep_preview(Context *cx, const Dataset *dataset, Preview *preview)
+{
+    const Matrix *matrix = dataset->matrix;
+    const Index rows = matrix ? matrix->rows : dataset->rows,
+                columns = matrix ? matrix->columns : dataset->columns;
+    if (rows > PREVIEW_LIMIT || columns > PREVIEW_LIMIT || strncmp(dataset->name, "/check/", 7) == 0)
+        return;
+    preview->name = dataset->name;
+    preview->type = matrix ? matrix_type(*matrix) : dataset->type;
+    preview->rows = rows;
+    preview->columns = columns;
+    if (matrix)
+        matrix_fetch(cx, *matrix, range(0, rows), range(0, columns), preview->values);
+    for (Index i = 0; !matrix && i < rows * columns; i++)
+        preview->values[i] = scalar_get(dataset->type, dataset->values, i);
+}
+
+Status task_deliver(Task *task, const Dataset *datasets, int count)
+{
+    Outcome *outcome = task->outcome;
+    TRY(context_enter(task->cx, STAGE_WRITE));
+    if (task->sink)
+        return sink_write(task->cx, task->sink, datasets, count, &outcome->result);
+    for (int i = 0; i < count && i < (int)COUNT_OF(outcome->previews); i++)
+        keep_preview(task->cx, &datasets[i], &outcome->previews[i]);
+    return agree(task->cx);
+}

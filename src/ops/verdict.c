@@ -1,0 +1,229 @@
+#include "ops/verdict.h"
+
+#include "dist/quick_solve.h"
+
+#include <string.h>
+
+static bool is_odd(const Index *permutation, Index count, double *seen)
+{
+    bool odd = false;
+    memset(seen, 0, (size_t)count * sizeof *seen);
+    for (Index start = 0; start < count; start++)
+        for (Index i = permutation[start]; seen[i] == 0; i = permutation[i]) {
+            seen[i] = 1;
+            odd ^= i != start;
+        }
+    return odd;
+}
+
+Verdict verdict_from_factors(System *system, Matrix factors)
+{
+    const Index n = factors.rows;
+    const bool is_cholesky = system->form == FORM_HERMITIAN;
+    const Scalar *pivots = system->pivots.candidates;
+    if (is_cholesky)
+        matrix_diagonal(system->task->cx, factors, system->pivots.candidates);
+
+    /* Exponents add exactly, so that neither overflow nor scaling costs a digit. */
+    Scalar sign = !is_cholesky && is_odd(system->pivots.permutation, n, system->measures.sums) ? -1 : 1;
+    double fraction = 1, exponent = 0;
+    for (Index i = 0; i < n; i++) {
+        const double size = scalar_modulus(pivots[i]);
+        if (size == 0)
+            return (Verdict){-INFINITY, 0, 0};
+        sign *= pivots[i] / size;
+        for (int times = is_cholesky ? 2 : 1; times > 0; times--) {
+            int own = 0, carried = 0;
+            fraction = frexp(fraction * frexp(size, &own), &carried);
+            exponent += own + carried;
+        }
+        exponent -= ilogb(system->rows.by[i]) + ilogb(system->columns.by[i]);
+    }
+    return (Verdict){log(2 * fraction) + (exponent - 1) * M_LN2, sign / scalar_modulus(sign), 0};
+}
+
+typedef struct {
+    System *system;
+    QuickTriangle lower, upper; /* for Cholesky, `lower` is not used */
+} Estimator;
+
+static void divide_by(Scalar *x, const double *balance, Index n)
+{
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < n; i++)
+            x[v * n + i] /= balance[i];
+}
+
+static void permute(System *system, Scalar *x, bool is_inverse)
+{
+    const Index n = system->A.rows, *order = system->pivots.permutation;
+    Scalar *moved = system->work[1];
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < n; i++)
+            moved[v * n + (is_inverse ? order[i] : i)] = x[v * n + (is_inverse ? i : order[i])];
+    memcpy(x, moved, (size_t)(THIN_VECTORS * n) * sizeof *x);
+}
+
+/* x = B^-1 x or B^-H x, for the fully balanced matrix B. */
+static void apply_inverse(const Estimator *estimator, bool is_adjoint, Scalar *x)
+{
+    System *system = estimator->system;
+    Context *cx = system->task->cx;
+    const Index n = system->A.rows;
+    divide_by(x, is_adjoint ? system->column_balance : system->row_balance, n);
+    if (system->form == FORM_HERMITIAN) {
+        quick_solve(cx, &estimator->upper, true, x);
+        quick_solve(cx, &estimator->upper, false, x);
+    } else if (is_adjoint) {
+        quick_solve(cx, &estimator->upper, true, x);
+        quick_solve(cx, &estimator->lower, true, x);
+        permute(system, x, true);
+    } else {
+        permute(system, x, false);
+        quick_solve(cx, &estimator->lower, false, x);
+        quick_solve(cx, &estimator->upper, false, x);
+    }
+    divide_by(x, is_adjoint ? system->row_balance : system->column_balance, n);
+}
+
+static double one_norm(const Scalar *x, Index n)
+{
+    double sum = 0;
+    for (Index i = 0; i < n; i++)
+        sum += scalar_modulus(x[i]);
+    return sum;
+}
+
+/* Replaces x with the unit vectors at which its rows are largest. */
+static void pick_columns(Scalar *x, Index n, double *promise)
+{
+    for (Index i = 0; i < n; i++) {
+        promise[i] = 0;
+        for (int v = 0; v < THIN_VECTORS; v++)
+            promise[i] = larger(promise[i], scalar_modulus(x[v * n + i]));
+    }
+    memset(x, 0, (size_t)(THIN_VECTORS * n) * sizeof *x);
+    for (int v = 0; v < THIN_VECTORS; v++) {
+        Index best = 0;
+        for (Index i = 1; i < n; i++)
+            best = promise[i] > promise[best] ? i : best;
+        x[v * n + best] = 1;
+        promise[best] = -1;
+    }
+}
+
+/* Hager's method on a block of vectors, after Higham and Tisseur: the signs of a first solution point,
+ * through the adjoint, to the inverse's heaviest columns. It gives a lower bound, seldom a third short. */
+static double estimate_inverse_norm(const Estimator *estimator)
+{
+    System *system = estimator->system;
+    const Index n = system->A.rows;
+    Scalar *x = system->work[0];
+    double starts[THIN_VECTORS], estimate = 0;
+    for (int v = 0; v < THIN_VECTORS; v++) {
+        for (Index i = 0; i < n; i++)
+            x[v * n + i] = v == 0   ? 1
+                           : v == 1 ? (i % 2 ? -1 : 1) * (1 + (double)i / (double)n)
+                                    : probe_entry(v, i);
+        starts[v] = one_norm(x + v * n, n);
+    }
+    apply_inverse(estimator, false, x);
+    for (int v = 0; v < THIN_VECTORS; v++)
+        estimate = larger(estimate, one_norm(x + v * n, n) / starts[v]);
+
+    for (Index i = 0; i < THIN_VECTORS * n; i++)
+        x[i] = x[i] == 0 ? 1 : x[i] / scalar_modulus(x[i]);
+    apply_inverse(estimator, true, x);
+    pick_columns(x, n, system->measures.sums);
+    apply_inverse(estimator, false, x);
+    for (int v = 0; v < THIN_VECTORS; v++)
+        estimate = larger(estimate, one_norm(x + v * n, n));
+    return estimate;
+}
+
+/* An inverse that overflowed belongs to a singular matrix. The last digits are dropped: they mean nothing,
+ * and a norm's would depend on the rank count. */
+static Status settle_rcond(System *system, double inverse_norm, Verdict *verdict)
+{
+    const double rcond = 1 / inverse_norm / system->balanced_norm;
+    int exponent = 0;
+    const double fraction = round(frexp(isfinite(rcond) ? fmin(rcond, 1) : 0, &exponent) * 0x1p12);
+    verdict->rcond = ldexp(fraction, exponent - 12);
+    comm_reduce_all(system->task->cx->comm, &verdict->rcond, 1, REDUCE_MIN);
+    return agree(system->task->cx);
+}
+
+Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict)
+{
+    Context *cx = system->task->cx;
+    TRY(agree(cx));
+    if (verdict->det_sign == 0)
+        return STATUS_OK;
+    device_release_scratch(cx->device);
+    Estimator estimator = {.system = system, .upper = quick_triangle(cx, factors, PART_UPPER)};
+    if (system->form != FORM_HERMITIAN)
+        estimator.lower = quick_triangle(cx, factors, PART_UNIT_LOWER);
+    return settle_rcond(system, estimate_inverse_norm(&estimator), verdict);
+}
+
+Status verdict_measure_rcond(System *system, Matrix inverse, Verdict *verdict)
+{
+    const Index n = inverse.rows;
+    TRY(agree(system->task->cx));
+    if (verdict->det_sign == 0)
+        return STATUS_OK;
+    double *weights = (double *)system->work[0], norm = 0;
+    for (Index i = 0; i < n; i++)
+        weights[i] = 1 / system->column_balance[i];
+    matrix_measure(system->task->cx, inverse, MASK_ALL, FOR_COLUMNS, weights, system->measures);
+    for (Index j = 0; j < n; j++)
+        norm = larger(norm, system->measures.sums[j] / system->row_balance[j]);
+    return settle_rcond(system, norm, verdict);
+}
+
+static void record(Task *task, Verdict verdict)
+{
+    Facts *result = &task->outcome->result;
+    facts_set_real(result, "log_abs_det", verdict.log_abs_det);
+    facts_set_pair(result, "det_sign", creal(verdict.det_sign), cimag(verdict.det_sign) + 0);
+    facts_set_real(result, "rcond", verdict.rcond);
+}
+
+void verdict_announce(Task *task, Verdict verdict, ScalarType precision)
+{
+    const double epsilon = type_epsilon(precision), digits = round(-log10(epsilon));
+    record(task, verdict);
+    if (verdict.rcond < epsilon)
+        notes_add(
+            task->cx->warnings,
+            "the matrix is singular to working precision (rcond %.2g): a solution would lose all of its "
+            "%.0f digits",
+            verdict.rcond, digits);
+    else if (verdict.rcond < sqrt(epsilon))
+        notes_add(
+            task->cx->warnings,
+            "the matrix is ill-conditioned (rcond %.2g): a solution is likely to lose about %.0f of its "
+            "%.0f digits",
+            verdict.rcond, round(-log10(verdict.rcond)), digits);
+}
+
+Status verdict_require_regular(Task *task, Verdict verdict, ScalarType precision)
+{
+    const double epsilon = type_epsilon(precision);
+    if (verdict.det_sign != 0 && (verdict.rcond >= epsilon || task->request->force)) {
+        verdict_announce(task, verdict, precision);
+        return STATUS_OK;
+    }
+    record(task, verdict);
+    if (verdict.det_sign == 0)
+        return fault_set(task->cx->fault, STATUS_NO_RESULT,
+                         "%s is singular: a pivot is exactly zero; `rref` shows its rank and which columns "
+                         "depend on the others, and --shift regularises it",
+                         task->request->operands[0]);
+    return fault_set(
+        task->cx->fault, STATUS_NO_RESULT,
+        "%s is singular to working precision (rcond %.2g is under %.2g); %s`rref` shows its rank, "
+        "--shift regularises it, and --force writes the result regardless",
+        task->request->operands[0], verdict.rcond, epsilon,
+        type_is_double(precision) ? "" : "double precision (--type) may do, ");
+}

@@ -1,0 +1,22 @@
+/* What a square matrix's factors say about it: its determinant, its condition, and whether to go on.
+ * All collective. */
+#pragma once
+
+#include "ops/system.h"
+
+typedef struct {
+    double log_abs_det;
+    Scalar det_sign; /* 0 after a zero pivot */
+    double rcond;
+} Verdict;
+
+/* From system->pivots, or from the diagonal of a Cholesky factor. Leaves rcond at 0. */
+Verdict verdict_from_factors(System *system, Matrix factors);
+/* Estimates rcond from the scaled factors, or takes it from the scaled inverse. */
+Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict);
+Status verdict_measure_rcond(System *system, Matrix inverse, Verdict *verdict);
+
+/* Both record the verdict in the result, and warn of the digits that a solution is likely to lose.
+ * The second refuses a matrix that is singular to `precision`, unless --force overrules it. */
+void verdict_announce(Task *task, Verdict verdict, ScalarType precision);
+Status verdict_require_regular(Task *task, Verdict verdict, ScalarType precision);
