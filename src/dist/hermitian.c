@@ -24,7 +24,7 @@ Index matrix_mirror(Context *cx, Matrix A, const double *allowance)
     const View mark = mark_create(cx->bulk);
     for (Index k = 0; k < matrix_block_count(A, A.rows); k++) {
         const Range block = block_range(A, k, A.rows), rest = range(block.begin, A.rows);
-        blas_mirror(cx->bulk, share_rows(cx, A, block, rest), matrix_sub(A, rest, block),
+        blas_mirror(cx->bulk, block_row_broadcast(cx, A, block, rest), matrix_sub(A, rest, block),
                     row_map(A.layout, rest.begin, rest.begin),
                     allowance ? view_columns(allowed, rest) : NO_VIEW, mark);
     }
@@ -63,11 +63,11 @@ Status cholesky(Context *cx, Matrix A, Index *failed_minor)
         room_make(bulk, fast, A1.rows ? room_fair_share(bulk, (double)A1.rows, rows_below) : 0);
         lane_phase(fast, PHASE_PANEL);
         blas_cholesky_rows(fast, A1, block.begin, mark);
-        const Share next = share_begin(cx, fast, A, block, right, k);
+        const BlockRow next = block_row_begin(cx, fast, A, block, right, k);
         room_release(fast, matrix_type(A));
 
         update(bulk, done, A, below);
-        done = share_finish(cx, next);
+        done = block_row_finish(cx, next);
         room_close(bulk, fast);
         TRY(context_step(cx, "cholesky", unit * (cube(n) - cube(n - block.begin)), unit * cube(n)));
     }
@@ -88,7 +88,7 @@ Status cholesky_invert(Context *cx, Matrix U, Matrix work)
     blas_fill(cx->bulk, X.local, MASK_ALL, 0);
     for (Index k = 0; k < matrix_block_count(Y, Y.rows); k++) {
         const Range block = block_range(Y, k, Y.rows), filled = range(0, block.end);
-        update(cx->bulk, share_rows(cx, Y, block, filled), matrix_columns(X, filled), filled);
+        update(cx->bulk, block_row_broadcast(cx, Y, block, filled), matrix_columns(X, filled), filled);
         TRY(context_step(cx, "inverse", cube(block.end) / 3, cube(Y.rows) / 3));
     }
     lane_phase(cx->bulk, PHASE_OTHER);

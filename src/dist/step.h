@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blas/pivot.h"
-#include "dist/share.h"
+#include "dist/block_row.h"
 
 typedef struct {
     Index number;

@@ -46,7 +46,7 @@ Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
                   matrix_sub(B, block, columns));
         if (range_size(rest) > 0)
             subtract(cx->bulk, view_rows(column, layout_local_range(B.layout, rest)),
-                     share_rows(cx, B, block, columns), matrix_sub(B, rest, columns));
+                     block_row_broadcast(cx, B, block, columns), matrix_sub(B, rest, columns));
 
         const double whole = (double)n * (double)n,
                      left = (double)range_size(rest) * (double)range_size(rest);
@@ -75,7 +75,7 @@ Status subtract_product(Context *cx, Factor A, Factor B, Matrix C)
         const Range columns = range(B.part & PART_BELOW ? 0 : block.begin, C.columns);
         const View column = view_rows(block_column(cx, A, rows, block), layout_local_range(C.layout, rows));
         const View left = masked(cx, "masked left", column, matrix_mask(C, A.part, rows.begin, block.begin));
-        const View right = masked(cx, "masked right", share_rows(cx, B.matrix, block, columns),
+        const View right = masked(cx, "masked right", block_row_broadcast(cx, B.matrix, block, columns),
                                   (Mask){B.part, {LAYOUT_WHOLE, block.begin, columns.begin}, NO_VIEW});
         subtract(cx->bulk, left, right, matrix_sub(C, rows, columns));
         TRY(context_step(cx, "product", unit * (double)block.end, unit * (double)depth));

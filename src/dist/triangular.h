@@ -1,7 +1,7 @@
 /* Solving with a distributed triangle, and multiplying by one. All collective. */
 #pragma once
 
-#include "dist/share.h"
+#include "dist/block_row.h"
 
 /* A part of a matrix; or, with a list, of the matrix that those columns form. */
 typedef struct {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "blas/thin.h"
-#include "dist/share.h"
+#include "dist/block_row.h"
 
 #include <math.h>
 

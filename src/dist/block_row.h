@@ -18,12 +18,12 @@ static inline Index matrix_block_count(Matrix A, Index count)
 typedef struct {
     View view;
     int root;
-} Share;
+} BlockRow;
 
 /* Local. Queues on `lane` the copy of A's rows, all of one block, into one of two buffers chosen by
  * `turn`. With one rank the view is A's own. The last reader of that buffer must precede on `lane`. */
-Share share_begin(Context *cx, Lane *lane, Matrix A, Range rows, Range columns, Index turn);
+BlockRow block_row_begin(Context *cx, Lane *lane, Matrix A, Range rows, Range columns, Index turn);
 /* Collective. */
-View share_finish(Context *cx, Share share);
+View block_row_finish(Context *cx, BlockRow row);
 /* Collective. Both at once, on the bulk lane. */
-View share_rows(Context *cx, Matrix A, Range rows, Range columns);
+View block_row_broadcast(Context *cx, Matrix A, Range rows, Range columns);
