@@ -23,7 +23,11 @@ typedef struct {
     const void *values;
     ScalarType type; /* these three describe `values` */
     Index rows, columns;
+    bool as_row; /* a single column is written with the shape 1 x N */
 } Dataset;
+
+/* Local. The refusals of sink_open that need no attempt to write. */
+Status sink_check(Fault *fault, const SinkOptions *options);
 
 /* Collective. Finds, before the computation, an output that is forbidden or cannot be written. */
 Status sink_open(Context *cx, SinkOptions options, Sink **sink);

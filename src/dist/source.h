@@ -23,6 +23,9 @@ typedef struct {
         description[NOTE_SIZE]; /* for the summary: what was read, in which order and why, what was skipped */
 } SourceInfo;
 
+/* Local. Refuses a malformed KIND:SIZE, as source_open would after "gen:". */
+Status source_check_generator(Fault *fault, const char *kind_and_size);
+
 /* All collective, with the same info on every rank. On failure *source is NULL. */
 Status source_open(Context *cx, const char *name, SourceOptions options, Source **source);
 const SourceInfo *source_info(const Source *source);

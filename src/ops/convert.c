@@ -1,0 +1,34 @@
+/* `convert` and `generate`: a matrix goes to the devices, and from there to a file. */
+#include "ops/operations.h"
+#include "ops/task.h"
+
+#include <stdio.h>
+
+static Status pass_through(Task *task)
+{
+    const SourceInfo *info = source_info(task->sources[0]);
+    if (info->factor == FACTOR_LU)
+        notes_add(task->cx->warnings, "only /LU is converted; its row order is %s:/permutation",
+                  task->request->operands[0]);
+    const double row_bytes = (double)task->columns * (double)type_size(task->type);
+    TRY(context_admit(task->cx, (MemoryNeed){task->type, task->rows, task->block, row_bytes, row_bytes, 0}));
+    const Matrix A = task_matrix(task, task->type, task->rows, task->columns);
+    TRY(task_load(task, A));
+    return task_deliver(
+        task, &(Dataset){.name = "/A", .dimensions = info->is_one_dimensional ? 1 : 2, .matrix = &A}, 1);
+}
+
+Status run_convert(Context *cx, const Request *request, Outcome *outcome)
+{
+    return task_run(cx, request, outcome, (TaskRules){.operands = 1, .takes_factor = true}, pass_through);
+}
+
+Status run_generate(Context *cx, const Request *request, Outcome *outcome)
+{
+    char name[NOTE_SIZE];
+    snprintf(name, sizeof name, "gen:%s:%s", request->operands[0], request->operands[1]);
+    Request conversion = *request;
+    conversion.operands[0] = name;
+    conversion.operands[1] = NULL;
+    return run_convert(cx, &conversion, outcome);
+}
