@@ -67,9 +67,25 @@ def write_beam(folder: Path) -> None:
     (folder / "beam.mtx").write_text("\n".join(lines) + "\n")
 
 
+def write_tide(folder: Path) -> None:
+    """A signal: 30 days of a made-up hourly sea level, from the lunar, solar and daily tides and some noise."""
+    hours = np.arange(720)
+    tides = ((1.2, 12.4206, 0.4), (0.45, 12.0, 1.9), (0.25, 23.9345, 4.0))  # metres, hours, phase
+    level = 3 + sum(height * np.cos(2 * np.pi * hours / period + phase) for height, period, phase in tides)
+    level += 0.1 * np.random.default_rng(2).standard_normal(len(hours))
+    lines = ["hour,level", *(f"{hour},{metres:.3f}" for hour, metres in zip(hours, level))]
+    (folder / "tide.csv").write_text("\n".join(lines) + "\n")
+
+
+def write_weather(folder: Path) -> None:
+    """A Markov chain: the chances of tomorrow's weather, with a row for each of today's."""
+    lines = ["today,sun,cloud,rain", "sun,0.7,0.2,0.1", "cloud,0.3,0.4,0.3", "rain,0.2,0.4,0.4"]
+    (folder / "weather.csv").write_text("\n".join(lines) + "\n")
+
+
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
-    for write in (write_survey, write_circuit, write_reactions, write_beam):
+    for write in (write_survey, write_circuit, write_reactions, write_beam, write_tide, write_weather):
         write(folder)
 
 

@@ -14,6 +14,16 @@
 #define THIN_GPU_COLUMNS 32 /* likewise */
 #define THIN_CPU_COLUMNS 256
 
+#define POWER_ROWS 4 /* that one work-group multiplies by a vector */
+
+/* Surveys of a spectrum: see blas/spectrum.h. */
+#define SPECTRUM_RUN 32 /* neighbours that share one evaluation of a wave */
+#define SPECTRUM_PROBES 4
+#define SPECTRUM_PEAKS 3
+#define WEIGHT_WAVE 0
+#define WEIGHT_PICK 1
+#define WEIGHT_SIGNS 2
+
 /* Order of the triangles that one kernel factors or substitutes through. */
 #define GPU_TRIANGLE(scalar_bytes) ((scalar_bytes) > 8 ? 32 : 64)
 #define GPU_SOLVE_THREADS 128

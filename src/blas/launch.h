@@ -35,6 +35,14 @@ static inline Grid group_grid(const Lane *lane, Index across, Index down)
     return (Grid){{across, down}, lane_family(lane) == FAMILY_CPU ? 1 : GROUP_THREADS};
 }
 
+/* Work-items that share out a list: one entry each on a GPU, `cpu_share` on a CPU, and more past the limit.
+ */
+static inline Grid item_grid(const Lane *lane, Index count, Index cpu_share, Index group_limit)
+{
+    const Index share = lane_family(lane) == FAMILY_CPU ? cpu_share : GROUP_THREADS;
+    return group_grid(lane, index_min(ceil_div(count, share), group_limit), 1);
+}
+
 /* The grid on which EACH_ROW and EACH_COLUMN cover a matrix. */
 Grid entry_grid(const Lane *lane, Index rows, Index columns);
 

@@ -17,6 +17,11 @@ const DeviceInfo *device_info(const Device *device)
     return &device->entry.info;
 }
 
+Fault *device_fault(const Device *device)
+{
+    return device->fault;
+}
+
 bool device_check(Device *device, cl_int code, const char *action)
 {
     if (code == CL_SUCCESS)

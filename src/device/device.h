@@ -20,6 +20,7 @@ typedef struct {
 
 const char *family_name(Family family);
 const DeviceInfo *device_info(const Device *device);
+Fault *device_fault(const Device *device);
 
 /* NULL after a fault. Zero bytes is allowed. A buffer may be destroyed while queued work uses it. */
 Buffer *buffer_create(Device *device, size_t bytes);

@@ -15,8 +15,9 @@ import tempfile
 from pathlib import Path
 
 import dense
+import spectral
 
-SUITES = {suite.__name__: suite for suite in dense.SUITES}
+SUITES = {suite.__name__: suite for suite in (*dense.SUITES, *spectral.SUITES)}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json

@@ -1,0 +1,81 @@
+/* The steps between local transforms, and the direct method: see blas/fourier.h. All views are dense. */
+
+#define ENTRY(name, at) name[name##_shape.offset + (at)]
+#define COUNT(name) (name##_shape.rows * name##_shape.columns)
+
+kernel THREADS(ITEM_THREADS) void twiddle(MATRIX(a), const Layout layout, const long length, const long sign)
+{
+    EACH_ITEM(at, COUNT(a))
+    {
+        const long i = at / a_shape.columns, j = at - i * a_shape.columns;
+        ENTRY(a, at) = multiply(ENTRY(a, at), root_of_unity(sign, global_row(layout, i) * j, length));
+    }
+}
+
+INLINE scalar chirp(long sign, long n, long length)
+{
+    return root_of_unity(sign, multiply_modulo(n, n, 2 * length), 2 * length);
+}
+
+kernel THREADS(ITEM_THREADS) void modulate(MATRIX(from), MATRIX(to), const Layout layout, const long length,
+                                           const long sign, const real scale)
+{
+    EACH_ITEM(at, COUNT(to))
+    {
+        const long n = global_row(layout, at);
+        ENTRY(to, at) = n < length ? multiply(conjugate_if(from_shape.conjugated, ENTRY(from, at)) * scale,
+                                              chirp(sign, n, length))
+                                   : ZERO;
+    }
+}
+
+kernel THREADS(ITEM_THREADS) void chirp_filter(MATRIX(to), const Layout layout, const long length,
+                                               const long padded, const long sign)
+{
+    EACH_ITEM(at, COUNT(to))
+    {
+        const long n = global_row(layout, at), distance = min(n, padded - n);
+        ENTRY(to, at) = distance < length ? chirp(-sign, distance, length) / (real)padded : ZERO;
+    }
+}
+
+kernel THREADS(ITEM_THREADS) void filter_and_conjugate(MATRIX(a), MATRIX(filter))
+{
+    EACH_ITEM(at, COUNT(a))
+    ENTRY(a, at) = conjugate(multiply(ENTRY(a, at), ENTRY(filter, at)));
+}
+
+kernel THREADS(ITEM_THREADS) void subtract_from_conjugate(MATRIX(a), const real scale, MATRIX(b))
+{
+    EACH_ITEM(at, COUNT(a))
+    ENTRY(a, at) = conjugate(ENTRY(a, at)) * scale - ENTRY(b, at);
+}
+
+kernel THREADS(ITEM_THREADS) void list_roots(MATRIX(roots), const long sign)
+{
+    EACH_ITEM(k, roots_shape.columns)
+    ENTRY(roots, k) = root_of_unity(sign, k, roots_shape.columns);
+}
+
+kernel THREADS(ITEM_THREADS) void direct_sums(MATRIX(from), MATRIX(roots), MATRIX(to), const Layout bins,
+                                              const long first, const long count)
+{
+    const long length = from_shape.columns;
+    EACH_ITEM(item, count)
+    {
+        const long at = first + item, i = at / to_shape.columns;
+        const long k = global_row(bins, at - i * to_shape.columns);
+        Total total = {ZERO, ZERO};
+        for (long n = 0, power = 0; n < length; n++) {
+            add_to_total(&total, multiply(ENTRY(from, i * length + n), ENTRY(roots, power)));
+            power += power + k < length ? k : k - length;
+        }
+        ENTRY(to, at) = total.sum;
+    }
+}
+
+kernel THREADS(ITEM_THREADS) void make_complex(ARRAY(const real, from), MATRIX(to))
+{
+    EACH_ITEM(at, COUNT(to))
+    ENTRY(to, at) = make_scalar(ENTRY(from, at), 0);
+}

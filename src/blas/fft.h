@@ -1,0 +1,23 @@
+/* Fast transforms of the rows of a dense complex view, in place, by VkFFT. */
+#pragma once
+
+#include "device/lane.h"
+
+typedef struct FftPlan FftPlan;
+
+typedef struct {
+    int sign;        /* of the exponent */
+    bool normalizes; /* divides by the length; only with a positive sign */
+} FftSense;
+
+/* For views of this shape that start their buffers. Counts as STAGE_BUILD, and spoils `rows`.
+ * NULL after a fault, or where there is nothing to do; the other calls accept that. */
+FftPlan *fft_create(Lane *lane, View rows, FftSense sense);
+void fft_destroy(FftPlan *plan);
+void fft_run(FftPlan *plan, View rows);
+
+/* Whether a length has no prime factor above 13, and so needs no padding. */
+bool fft_is_smooth(Index length);
+/* Bounds on a plan's memory, in rows: for each row, and once. */
+double fft_rows_for_each(Index length);
+double fft_rows_once(Index length);

@@ -1,0 +1,53 @@
+#include "blas/fourier.h"
+
+#include "blas/launch.h"
+
+enum { GROUP_LIMIT = 1 << 14, CPU_ITEMS_PER_GROUP = 1 << 12, CPU_SUMS_PER_GROUP = 16 };
+
+#define LAUNCH_OVER(lane, name, A, ...)                                                                      \
+    LAUNCH(lane, ((Kernel){"fourier", name, (A).type}),                                                      \
+           item_grid(lane, (A).rows *(A).columns, CPU_ITEMS_PER_GROUP, GROUP_LIMIT), __VA_ARGS__)
+
+void blas_twiddle(Lane *lane, View A, Layout layout, Index length, int sign)
+{
+    LAUNCH_OVER(lane, "twiddle", A, VIEW(A), LAYOUT(layout), INDEX(length), INDEX(sign));
+}
+
+void blas_modulate(Lane *lane, Chirp chirp, View from, double scale, View to)
+{
+    LAUNCH_OVER(lane, "modulate", to, VIEW(from), VIEW(to), LAYOUT(chirp.layout), INDEX(chirp.length),
+                INDEX(chirp.sign), REAL(scale));
+}
+
+void blas_chirp_filter(Lane *lane, Chirp chirp, View to)
+{
+    LAUNCH_OVER(lane, "chirp_filter", to, VIEW(to), LAYOUT(chirp.layout), INDEX(chirp.length),
+                INDEX(chirp.padded), INDEX(chirp.sign));
+}
+
+void blas_filter_and_conjugate(Lane *lane, View A, View filter)
+{
+    LAUNCH_OVER(lane, "filter_and_conjugate", A, VIEW(A), VIEW(filter));
+}
+
+void blas_subtract_from_conjugate(Lane *lane, View A, double scale, View B)
+{
+    LAUNCH_OVER(lane, "subtract_from_conjugate", A, VIEW(A), REAL(scale), VIEW(B));
+}
+
+void blas_list_roots(Lane *lane, View roots, int sign)
+{
+    LAUNCH_OVER(lane, "list_roots", roots, VIEW(roots), INDEX(sign));
+}
+
+void blas_direct_sums(Lane *lane, View from, View roots, View to, Layout bins, Range entries)
+{
+    LAUNCH(lane, ((Kernel){"fourier", "direct_sums", to.type}),
+           item_grid(lane, range_size(entries), CPU_SUMS_PER_GROUP, GROUP_LIMIT), VIEW(from), VIEW(roots),
+           VIEW(to), LAYOUT(bins), INDEX(entries.begin), INDEX(range_size(entries)));
+}
+
+void blas_make_complex(Lane *lane, View real, View to)
+{
+    LAUNCH_OVER(lane, "make_complex", to, VIEW(real), VIEW(to));
+}

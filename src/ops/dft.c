@@ -1,0 +1,227 @@
+/* The discrete Fourier transform, with NumPy's conventions. */
+#include "blas/entries.h"
+#include "blas/fourier.h"
+#include "dist/vectors.h"
+#include "ops/dft_check.h"
+#include "ops/operations.h"
+#include "ops/task.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
+enum { NOISE_ROUNDOFFS = 100 }; /* a bin this much smaller than the spectra is no peak */
+
+typedef struct {
+    Task *task;
+    Fourier fourier;
+    bool is_row;   /* the input is 1 x N, and is held as a column */
+    View original; /* the signals, where they are needed again */
+} Dft;
+
+static Transform describe(const Task *task)
+{
+    const Request *request = task->request;
+    const bool is_vector = task->rows == 1 || task->columns == 1;
+    const bool divides = request->norm == (request->inverse ? NORM_BACKWARD : NORM_FORWARD);
+    return (Transform){.type = type_complex(task->type),
+                       .rows = is_vector ? task->rows * task->columns : task->rows,
+                       .columns = is_vector ? 1 : task->columns,
+                       .of_rows = !is_vector && request->axis != AXIS_COLUMNS,
+                       .of_columns = is_vector || request->axis == AXIS_COLUMNS || request->axis == AXIS_BOTH,
+                       .is_direct = request->method == METHOD_DIRECT,
+                       .sign = request->inverse ? 1 : -1,
+                       .power = request->norm == NORM_ORTHO ? 0.5 : divides,
+                       .block = request->block};
+}
+
+static double count_flops(Transform transform)
+{
+    const double entries = (double)transform.rows * (double)transform.columns;
+    if (!transform.is_direct)
+        return 5 * entries * log2(transform_length(transform));
+    return 8 * entries *
+           (double)(transform.of_rows * transform.columns + transform.of_columns * transform.rows);
+}
+
+static bool keeps_original(const Request *request)
+{
+    return request->repeat > 0 || request->verify == VERIFY_FULL;
+}
+
+static Status admit(const Dft *dft)
+{
+    const Task *task = dft->task;
+    MemoryNeed need = fourier_need(task->cx, &dft->fourier);
+    const double copies = keeps_original(task->request) + (task->request->verify == VERIFY_FULL);
+    const double row = (double)dft->fourier.transform.columns * (double)type_size(need.type);
+    need.row_bytes += row * fmax(copies, type_is_complex(task->type) ? 0 : 0.5);
+    return context_admit(task->cx, need);
+}
+
+/* A row is loaded as its transpose, so that it spreads over the ranks. */
+static Status load_into(const Dft *dft, Matrix X)
+{
+    Request request = *dft->task->request;
+    request.transpose ^= dft->is_row;
+    Task task = *dft->task;
+    task.request = &request;
+    task.rows = X.rows;
+    task.columns = X.columns;
+    return task_load(&task, X);
+}
+
+/* Real input is loaded as such first: a generator would fill in imaginary parts too. */
+static Status load(const Dft *dft)
+{
+    Context *cx = dft->task->cx;
+    const Matrix data = dft->fourier.data;
+    if (type_is_complex(dft->task->type))
+        return load_into(dft, data);
+    Matrix real = matrix_create_dense(cx, dft->task->type, data.rows, data.columns, data.layout.block);
+    if (agree(cx) == STATUS_OK && load_into(dft, real) == STATUS_OK)
+        blas_make_complex(cx->bulk, real.local, data.local);
+    matrix_destroy(&real);
+    return agree(cx);
+}
+
+static Status transform(void *state)
+{
+    const Dft *dft = state;
+    return fourier_run(dft->task->cx, &dft->fourier);
+}
+
+static Status restore(void *state)
+{
+    const Dft *dft = state;
+    blas_copy(dft->task->cx->bulk, dft->original, dft->fourier.data.local);
+    return agree(dft->task->cx);
+}
+
+/* The upper half of the bins stands for negative frequencies. */
+static void describe_bin(char *text, size_t size, Index bin, Index length)
+{
+    const Index cycles = 2 * bin > length ? bin - length : bin;
+    if (cycles == 0)
+        snprintf(text, size, "bin 0");
+    else
+        snprintf(text, size, "bin %lld (%.6g cycles a sample, period %.6g)", (long long)bin,
+                 (double)cycles / (double)length, fabs((double)length / (double)cycles));
+}
+
+static void remark_on_peak(const Dft *dft, Signals signals, bool down, bool across, int rank, Peak peak)
+{
+    const Index row = peak.place / signals.columns, column = peak.place % signals.columns;
+    char vertical[96] = "", horizontal[96] = "";
+    if (down)
+        describe_bin(vertical, sizeof vertical, row, signals.rows);
+    else if (signals.rows > 1)
+        snprintf(vertical, sizeof vertical, "row %lld", (long long)row);
+    if (across)
+        describe_bin(horizontal, sizeof horizontal, column, signals.columns);
+    else
+        snprintf(horizontal, sizeof horizontal, "column %lld", (long long)column);
+    Notes *remarks = &dft->task->outcome->remarks;
+    if (rank == 0)
+        notes_add(remarks, "strongest frequencies, the constant aside (counting from 0):");
+    notes_add(remarks, "  %s%s%s: magnitude %.6g", vertical, vertical[0] ? ", " : "", horizontal, peak.size);
+}
+
+/* The spectrum of a real signal mirrors itself, so only its first half is searched. */
+static void name_peaks(const Dft *dft, const Sketch *spectra)
+{
+    Context *cx = dft->task->cx;
+    const Signals signals = dft_signals(&dft->fourier);
+    const bool down = dft->fourier.transform.of_columns && signals.rows > 1;
+    const bool across = dft->fourier.transform.of_rows || signals.rows == 1;
+    const bool is_real = !type_is_complex(dft->task->type);
+    const PeakSearch search = {is_real && !across ? signals.rows / 2 : signals.rows,
+                               is_real && across ? signals.columns / 2 : signals.columns,
+                               down ? 1 : signals.rows, across ? 1 : signals.columns};
+    const Peaks mine = blas_find_peaks(cx->bulk, signals, search);
+    Peaks *everyones = task_array(dft->task, comm_size(cx->comm), sizeof *everyones), all = {0};
+    if (agree(cx) != STATUS_OK)
+        return;
+    comm_gather_all(cx->comm, &mine, sizeof mine, everyones);
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        for (int at = 0; at < SPECTRUM_PEAKS; at++)
+            peaks_admit(&all, everyones[rank].strongest[at]);
+    const double noise =
+        NOISE_ROUNDOFFS * type_epsilon(dft->task->type) * spectra->waves.largest / spectra->scale;
+    for (int at = 0; at < SPECTRUM_PEAKS && all.strongest[at].size > noise; at++)
+        remark_on_peak(dft, signals, down, across, at, all.strongest[at]);
+}
+
+/* An overflow is the input's doing only if the input is large enough for one. */
+static Status refuse_overflow(const Dft *dft, const Sketch *signals, const Sketch *spectra)
+{
+    const Task *task = dft->task;
+    const double length = transform_length(dft->fourier.transform);
+    const int headroom = (type_is_double(task->type) ? DBL_MAX_EXP : FLT_MAX_EXP) - 4;
+    if (isfinite(spectra->waves.energy) ||
+        log2(signals->waves.largest * length * length) - log2(signals->scale) < headroom)
+        return STATUS_OK;
+    return fault_set(task->cx->fault, STATUS_NO_RESULT,
+                     "the transform overflows %s; make the signal smaller with --scale",
+                     type_name(dft->fourier.transform.type));
+}
+
+static Status check(Dft *dft, const Sketch *signals, const Sketch *spectra)
+{
+    Task *task = dft->task;
+    TRY(agree(task->cx));
+    TRY(refuse_overflow(dft, signals, spectra));
+    if (task->request->verify == VERIFY_OFF)
+        return STATUS_OK;
+    double ratio = dft_probe_ratio(&dft->fourier, signals, spectra), full_ratio = 0;
+    if (task->request->verify == VERIFY_FULL) {
+        TRY(dft_round_trip(task->cx, &dft->fourier, signals, dft->original, &full_ratio,
+                           &task->outcome->check.max_deviation));
+        task->outcome->check.has_max_deviation = true;
+    }
+    return task_judge(task, larger(ratio, full_ratio), DFT_CHECK_LIMIT);
+}
+
+static Status transform_and_check(Dft *dft)
+{
+    Task *task = dft->task;
+    Context *cx = task->cx;
+    TRY(fourier_create(cx, &dft->fourier));
+    TRY(load(dft));
+    const Matrix Y = dft->fourier.data;
+    if (keeps_original(task->request)) {
+        dft->original = lane_scratch(cx->bulk, "original signals", matrix_type(Y), Y.local.rows, Y.columns);
+        blas_copy(cx->bulk, Y.local, dft->original);
+    }
+    const Sketch signals = dft_sketch(cx, &dft->fourier, false);
+    TRY(task_compute(task, transform, restore, dft));
+
+    task_expose_to_damage(task, Y);
+    const Sketch spectra = dft_sketch(cx, &dft->fourier, true);
+    TRY(check(dft, &signals, &spectra));
+    if (!task->request->inverse)
+        name_peaks(dft, &spectra);
+    TRY(agree(cx));
+    const int dimensions = source_info(task->sources[0])->is_one_dimensional ? 1 : 2;
+    return task_deliver(
+        task, &(Dataset){.name = "/Y", .dimensions = dimensions, .matrix = &Y, .as_row = dft->is_row}, 1);
+}
+
+static Status compute_dft(Task *task)
+{
+    Dft dft = {.task = task,
+               .fourier = fourier_design(task->cx, describe(task)),
+               .is_row = task->rows == 1 && task->columns > 1};
+    task->outcome->block = task->block = dft.fourier.block;
+    task->outcome->flops = count_flops(dft.fourier.transform);
+    TRY(admit(&dft));
+    device_prepare(task->cx->device, "fourier", dft.fourier.transform.type);
+    const Status status = transform_and_check(&dft);
+    fourier_destroy(&dft.fourier);
+    return status;
+}
+
+Status run_dft(Context *cx, const Request *request, Outcome *outcome)
+{
+    return task_run(cx, request, outcome, (TaskRules){.operands = 1}, compute_dft);
+}

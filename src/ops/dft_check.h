@@ -1,0 +1,25 @@
+/* The checks of a transform. All calls are collective. */
+#pragma once
+
+#include "blas/spectrum.h"
+#include "dist/fourier.h"
+
+enum { DFT_CHECK_LIMIT = 30 };
+
+/* What is known of the signals, or of the spectra, after scaling them to a size near 1. */
+typedef struct {
+    double scale;
+    Weighing waves, picks;
+} Sketch;
+
+/* The data as blas/spectrum.h takes it. */
+Signals dft_signals(const Fourier *fourier);
+
+/* Of the transform's data: the signals before it has run, the spectra after. */
+Sketch dft_sketch(Context *cx, const Fourier *fourier, bool is_spectrum);
+/* Bins against direct sums over the signals, samples against direct sums over the spectra, and Parseval's
+ * identity. The ratio reaches DFT_CHECK_LIMIT at the error that a sound transform stays under. */
+double dft_probe_ratio(const Fourier *fourier, const Sketch *signals, const Sketch *spectra);
+/* Transforms the spectra back, and compares every entry with `original`. */
+Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals, View original,
+                      double *ratio, double *max_deviation);

@@ -1,0 +1,145 @@
+"""eigen against NumPy and known values."""
+
+import re
+
+import numpy as np
+import oracle
+import pytest
+from harness import epsilon
+from test_faults import run_with_fault
+
+POSITIVE = np.array([[1, 1, 2], [2, 1, 3], [2, 3, 5.0]])
+
+
+def dominant(a):
+    """Of the largest moduli, the largest real part, then the positive imaginary one."""
+    values = np.linalg.eigvals(oracle.wide(a))
+    margin = np.sqrt(epsilon(a.dtype)) * np.abs(values).max()
+    values = values[np.abs(values) >= np.abs(values).max() - margin]
+    values = values[values.real >= values.real.max() - margin]
+    return values[np.argmax(values.imag)]
+
+
+def solve_all(echelon, cases, ranks=None, options=""):
+    """Checks the form and the residual of each pair, and returns {name: (value, vector, report)}."""
+    found = {}
+    for name, a, report in oracle.run_cases(echelon, "eigen {}", cases, ranks, options):
+        value, v = (echelon.load(f"{name}.out.h5", dataset) for dataset in ("eigenvalue", "eigenvector"))
+        eps, scale, top = epsilon(a.dtype), oracle.unit_scale(a), v[np.argmax(np.abs(v))]
+        assert value.shape == () and v.shape == (len(a),) and value.dtype == v.dtype, name
+        assert complex(*report["result"]["eigenvalue"]) == value, name
+        assert abs(np.linalg.norm(oracle.wide(v)) - 1) < 8 * eps and top.real > 0 and top.imag == 0, name
+        a = oracle.wide(a) * scale
+        assert np.linalg.norm(a @ v - complex(value) * scale * oracle.wide(v)) <= 60 * eps * np.linalg.norm(a), name
+        found[name] = value, v, report
+    return found
+
+
+def test_non_negative_matrices_get_a_proved_bracket(echelon):
+    cases = {f"times_{scale}": (POSITIVE * scale, 1) for scale in (1, 1e-4, 1e6, 1e-300, 1e300)}
+    for (_, (matrix, _)), (value, v, report) in zip(cases.items(), solve_all(echelon, cases, 2).values()):
+        expected, result = 7.531128874149275 * matrix[0, 0], report["result"]
+        assert result["method"] == "similarity" and value.dtype == np.float64
+        assert result["bracket"][0] <= expected <= result["bracket"][1] < result["bracket"][0] * (1 + 1e-14)
+        assert value == pytest.approx(expected, rel=2e-15, abs=0)
+        assert v == pytest.approx([0.32335216, 0.47496266, 0.81844600], abs=1e-8)
+
+
+def test_hilbert_matrices(echelon):
+    commands = ["eigen gen:hilbert:128", "eigen gen:hilbert:1024 --repeat 2 --verify full",
+                "eigen gen:hilbert:1024 --type float32 --tolerance 1e-4"]
+    small, large, rough = echelon.batch(commands)
+    assert small["result"]["eigenvalue"] == pytest.approx([2.216860766325956, 0], rel=2e-15, abs=0)
+    assert large["result"]["eigenvalue"] == pytest.approx([2.445267942109467, 0], rel=2e-15, abs=0)
+    assert 0 < large["check"]["max_deviation"] < 1e-14
+    low, high = rough["result"]["bracket"]
+    assert low < 2.445267942109467 < high <= low * (1 + 1e-4)
+    assert rough["result"]["iterations"] < large["result"]["iterations"] / 2
+
+
+def test_matrices_that_defeat_the_power_method(echelon):
+    weights = np.linspace(1, 2, 30)
+    known = {  # the matrix, its eigenvalue, and the direction of its vector
+        "periodic": ([[0, 4], [1, 0]], 2, [2, 1]),
+        "blind_to_ones": ([[2, -1], [-1, 2]], 3, None),
+        "reducible": ([[1, 0], [0, 2]], 2, [0, 1]),
+        "zero_row": ([[0, 0], [1, 3]], 3, [0, 1]),
+        "negative": ([[-5, 1], [0, 2]], -5, [1, 0]),
+        "tie_of_signs": (np.diag([-3, 1, 3]), 3, [0, 0, 1]),
+        "rotation": ([[1, -2], [2, 1]], 1 + 2j, None),
+        "tie_on_a_circle": ([[0, -1, 0], [1, 0, 0], [0, 0, -1]], 1j, None),
+        "cycle": (np.roll(np.diag(weights), 1, axis=0), np.exp(np.log(weights).mean()), None),
+        "repeated": (-np.eye(70), -1, None),
+        "one_entry": ([[-7]], -7, [1]),
+        "zero": (np.zeros((3, 3)), 0, None),
+    }
+    cases = {name: (np.array(matrix, float), 1) for name, (matrix, _, _) in known.items()}
+    for name, (value, v, report) in solve_all(echelon, cases, 3).items():
+        _, expected, direction = known[name]
+        assert value == pytest.approx(expected, abs=2e-14), name
+        assert np.iscomplexobj(v) == isinstance(expected, complex) and not report["warnings"], name
+        if direction:
+            assert v == pytest.approx(direction / np.linalg.norm(direction), abs=1e-14), name
+
+
+@pytest.mark.parametrize("dtype, ranks, options", [("float32", 2, ""), ("float64", 5, ""), ("complex64", None, "--kernels gpu"),
+                                                   ("complex128", None, ""), ("float64", 2, "--kernels gpu")])
+def test_general_matrices(echelon, dtype, ranks, options):
+    n = 90
+    close = np.diag(np.append(np.linspace(-0.9, 0.9, n - 2), [-0.999, -1]))
+    basis = oracle.with_condition(n, 3, dtype)
+    matrices = {
+        "random": oracle.random_matrix((n, n), dtype),
+        "hermitian": oracle.hermitian(oracle.random_matrix((n, n), dtype)),
+        "close_second": (basis @ close @ np.linalg.inv(basis)).astype(dtype),
+        "positive": np.abs(oracle.random_matrix((1100, 1100), dtype)).astype(dtype) / 1100,
+    }
+    cases = {name: (matrix, 7) for name, matrix in matrices.items()}
+    for name, (value, v, report) in solve_all(echelon, cases, ranks, options).items():
+        if name == "positive":  # a positive vector with no residual is Perron's
+            assert report["result"]["method"] == "similarity" and not np.iscomplexobj(v) and v.min() > 0
+        else:
+            assert report["result"]["method"] == "arnoldi" and "bracket" not in report["result"], name
+            assert abs(value - dominant(matrices[name])) < 300 * epsilon(dtype) * abs(value), name
+
+
+def test_the_same_bits_on_any_rank_count(echelon):
+    echelon.save("a.h5", oracle.random_matrix((60, 60), "float64"))
+    for ranks in (1, 3):
+        echelon.batch([f"eigen a.h5 --block 7 -o general{ranks}.h5", f"eigen gen:random:99 --block 5 -o positive{ranks}.h5"],
+                      ranks=ranks)
+    for name in ("general", "positive"):
+        for dataset in ("eigenvalue", "eigenvector"):
+            assert np.array_equal(echelon.load(f"{name}1.h5", dataset), echelon.load(f"{name}3.h5", dataset))
+
+
+def test_the_left_vector_of_a_markov_chain(echelon):
+    echelon.save("p.h5", np.array([[0.9, 0.1], [0.3, 0.7]]))
+    assert echelon("eigen p.h5 --transpose -o v.h5").result["eigenvalue"] == pytest.approx([1, 0], abs=1e-15)
+    assert echelon.load("v.h5", "eigenvector") == pytest.approx(np.array([3, 1]) / np.sqrt(10), abs=1e-14)
+
+
+def test_no_convergence_gives_the_best_estimate_and_no_file(echelon):
+    a = oracle.hermitian(oracle.random_matrix((200, 200), "float64"))
+    commands = ["eigen gen:hilbert:128 --max-iterations 5 -o v.h5", f"eigen {echelon.save('a.h5', a)} --max-iterations 30 -o v.h5"]
+    for report, expected in zip(echelon.batch(commands, keep_going=True), (2.216860766325956, dominant(a))):
+        assert report["exit_code"] == 4 and "--max-iterations" in report["message"]
+        estimate = float(re.search(r"estimate is (-?[\d.]+)", report["message"])[1])
+        assert abs(estimate) == pytest.approx(abs(expected), rel=0.02)
+    assert echelon.files() == ["a.h5"]
+
+
+def test_a_defective_eigenvalue_comes_with_a_warning(echelon):
+    report = echelon(f"eigen {echelon.save('a.h5', np.eye(4) - np.eye(4, k=1))}").report
+    assert complex(*report["result"]["eigenvalue"]) == pytest.approx(1, abs=1e-3)
+    assert any("sensitive" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize("operand, fault, code", [
+    ("gen:random:400 --type float32", "result:1:1", 6),
+    ("gen:random:100 --scale -1 --verify full", "result:1:1", 6),
+    ("gen:hilbert:100", "device:30:0", 5),
+    ("gen:hilbert:100 --scale -1", "device:60:1", 5),
+])
+def test_damage_and_faults_end_all_ranks(echelon, operand, fault, code):
+    assert run_with_fault(echelon.folder, f"eigen {operand} --block 16", fault, ranks=2).report["exit_code"] == code
