@@ -87,9 +87,11 @@ static double measure_bars(json_t *bars, json_t *used)
     double longest = 0;
     const char *label, *name;
     json_t *parts, *part;
-    json_object_foreach (bars, label, parts) {
+    json_object_foreach(bars, label, parts)
+    {
         double length = 0;
-        json_object_foreach (parts, name, part) {
+        json_object_foreach(parts, name, part)
+        {
             length += fmax(json_number_value(part), 0);
             if (json_number_value(part) >= json_number_value(json_object_get(used, name)))
                 json_object_set(used, name, part);
@@ -105,7 +107,8 @@ static void draw_bar(FILE *out, json_t *parts, json_t *used, double y, double he
     size_t index = 0;
     const char *name;
     json_t *largest;
-    json_object_foreach (used, name, largest) {
+    json_object_foreach(used, name, largest)
+    {
         const double seconds = json_number_value(json_object_get(parts, name));
         const char *fill = colour(index++);
         if (seconds <= 0)
@@ -134,7 +137,8 @@ void chart_bars(FILE *out, const char *title, json_t *bars)
     size_t index = 0;
     const char *name;
     json_t *value;
-    json_object_foreach (bars, name, value) {
+    json_object_foreach(bars, name, value)
+    {
         const double y = TOP + pitch * (double)index;
         if (index++ % (size_t)ceil(LABEL_PITCH / pitch) == 0)
             draw_label(out, LEFT - 8, y + pitch / 2 + 4, "end", name);
@@ -142,7 +146,8 @@ void chart_bars(FILE *out, const char *title, json_t *bars)
     }
     end_plot(out, height, scale.top < 1 ? "milliseconds" : "seconds");
     index = 0;
-    json_object_foreach (used, name, value) {
+    json_object_foreach(used, name, value)
+    {
         const char *fill = colour(index++);
         if (json_number_value(value) > 0)
             add_to_legend(out, fill, name);
@@ -168,8 +173,10 @@ static Frame frame_for(json_t *series, bool shows_ideal)
     const char *name;
     json_t *points, *point;
     size_t at;
-    json_object_foreach (series, name, points) {
-        json_array_foreach (points, at, point) {
+    json_object_foreach(series, name, points)
+    {
+        json_array_foreach(points, at, point)
+        {
             frame.x_low = fmin(frame.x_low, coordinate(point, 0));
             frame.x_high = fmax(frame.x_high, coordinate(point, 0));
             highest = fmax(highest, coordinate(point, 1));
@@ -197,10 +204,9 @@ static double next_x(json_t *series, Frame frame, double from)
     const char *name;
     json_t *points, *point;
     size_t at;
-    json_object_foreach (series, name, points)
-        json_array_foreach (points, at, point)
-            if (x_at(frame, coordinate(point, 0)) >= from)
-                next = fmin(next, coordinate(point, 0));
+    json_object_foreach(series, name, points)
+        json_array_foreach(points, at, point) if (x_at(frame, coordinate(point, 0)) >= from) next =
+            fmin(next, coordinate(point, 0));
     return next;
 }
 
@@ -236,10 +242,11 @@ static void draw_line(FILE *out, json_t *points, Frame frame, const char *stroke
     json_t *point;
     size_t at;
     fprintf(out, "<polyline stroke=\"%s\" points=\"", stroke);
-    json_array_foreach (points, at, point)
+    json_array_foreach(points, at, point)
         fprintf(out, "%.1f,%.1f ", x_at(frame, coordinate(point, 0)), y_at(frame, coordinate(point, 1)));
     fputs("\"/>\n", out);
-    json_array_foreach (points, at, point) {
+    json_array_foreach(points, at, point)
+    {
         const double x = coordinate(point, 0), y = coordinate(point, 1);
         fprintf(out,
                 "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\" fill=\"%s\"><title>%.0f: %.4g</title></circle>\n",
@@ -257,12 +264,10 @@ void chart_lines(FILE *out, LineStyle style, json_t *series)
     size_t index = 0;
     const char *name;
     json_t *points;
-    json_object_foreach (series, name, points)
-        draw_line(out, points, frame, colour(index++));
+    json_object_foreach(series, name, points) draw_line(out, points, frame, colour(index++));
     end_plot(out, LINES_HEIGHT, style.x_label);
     index = 0;
-    json_object_foreach (series, name, points)
-        add_to_legend(out, colour(index++), name);
+    json_object_foreach(series, name, points) add_to_legend(out, colour(index++), name);
     if (style.shows_ideal)
         add_to_legend(out, "#999", "ideal (dashed)");
     end_figure(out);

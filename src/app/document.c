@@ -68,6 +68,14 @@ static bool holds_foreign_data(const char *path)
     return !strstr(start, JSON_MARK) && !strstr(start, PAGE_MARK);
 }
 
+Status require_writable(const char *path, Fault *fault)
+{
+    Draft trial = {0};
+    const Status status = draft_create(&trial, fault, path);
+    draft_discard(&trial);
+    return status;
+}
+
 static Status check_path(const char *path, const Command *command, Fault *fault)
 {
     if (is_stream(path))
@@ -80,10 +88,7 @@ static Status check_path(const char *path, const Command *command, Fault *fault)
                          "%s exists and is not a report, trace or page of echelon's; choose another name, "
                          "or replace it with --overwrite",
                          path);
-    Draft trial = {0};
-    const Status status = draft_create(&trial, fault, path);
-    draft_discard(&trial);
-    return status;
+    return require_writable(path, fault);
 }
 
 static void require_distinct(const char *path, const char *other, Fault *fault)

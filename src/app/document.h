@@ -22,6 +22,7 @@ bool paths_coincide(const char *a, const char *b);
 /* True if the command reads the file at `path`. */
 bool command_reads(const Command *command, const char *path);
 
+Status require_writable(const char *path, Fault *fault);
 /* Refuses a document of the command's that would replace an input, someone else's data or another of its
  * outputs, or that cannot be written. Returns whether it has a report that may be written. */
 bool documents_check(const Command *command, Fault *fault);

@@ -91,7 +91,7 @@ static json_t *bars_by_rank(const json_t *run, const char *key)
 {
     json_t *bars = json_object(), *device;
     size_t rank;
-    json_array_foreach (json_object_get(run, "devices"), rank, device)
+    json_array_foreach(json_object_get(run, "devices"), rank, device)
         json_object_set_new(bars, phrase("rank %zu", rank).text, json_copy(json_object_get(device, key)));
     return bars;
 }
@@ -102,8 +102,7 @@ static json_t *stage_bars(const json_t *run)
     if (json_object_size(bars) == 0)
         json_object_set_new(bars, "slowest", json_copy(json_object_get(run, "seconds")));
     const char *label;
-    json_object_foreach (bars, label, stages)
-        json_object_del(stages, "total");
+    json_object_foreach(bars, label, stages) json_object_del(stages, "total");
     return bars;
 }
 
@@ -116,7 +115,7 @@ static json_t *phase_bars(const json_t *run)
     for (size_t i = 0; i < COUNT_OF(statistics); i++) {
         json_t *parts = json_object();
         const char *phase;
-        json_object_foreach (json_object_get(run, "phases"), phase, spread)
+        json_object_foreach(json_object_get(run, "phases"), phase, spread)
             json_object_set(parts, phase, json_object_get(spread, statistics[i]));
         json_object_set_new(bars, statistics[i], parts);
     }

@@ -2,6 +2,9 @@
 
 #include "app/document.h"
 #include "app/operation.h"
+#include "app/resume.h"
+#include "dist/sink.h"
+#include "dist/source.h"
 #include "file/name.h"
 
 static bool writes(const Command *step, const char *path)
@@ -36,6 +39,43 @@ static void require_unused(const Job *job, const char *path, Fault *fault)
                   user->line, path);
 }
 
+static void check_generators(const Command *step, Fault *fault)
+{
+    if (command_is(step, OP_GENERATE)) {
+        char kind_and_size[NOTE_SIZE];
+        snprintf(kind_and_size, sizeof kind_and_size, "%s:%s", step->operands[0], step->operands[1]);
+        source_check_generator(fault, kind_and_size);
+        return;
+    }
+    for (int i = 0; i < step->operand_count; i++) {
+        const MatrixName name = name_split(step->operands[i]);
+        if (name.is_generator)
+            source_check_generator(fault, name.part);
+    }
+}
+
+static void check_output(const Command *step, bool resumes, Fault *fault)
+{
+    const Request *request = &step->request;
+    const bool is_jobs_own = resumes && resume_state(step, (Fingerprint){""}) != RESULT_ABSENT;
+    const SinkOptions sink = {.path = request->output,
+                              .overwrite = request->overwrite || is_jobs_own,
+                              .needs_hdf5 = command_is(step, OP_LU),
+                              .operation = request->operation};
+    /* A finished output may since have been write-protected. */
+    if (sink_check(fault, &sink) == STATUS_OK && !is_jobs_own)
+        require_writable(request->output, fault);
+}
+
+static void check_step(const Command *step, bool resumes, Fault *fault)
+{
+    documents_check(step, fault);
+    if (step->operation->compute)
+        check_generators(step, fault);
+    if (step->operation->compute && step->request.output)
+        check_output(step, resumes, fault);
+}
+
 void plan_check(const Job *job, const Command *run, Fault *fault)
 {
     require_unused(job, run->report, fault);
@@ -44,7 +84,7 @@ void plan_check(const Job *job, const Command *run, Fault *fault)
     for (int at = 0; at < job->count && !faulted(fault) && !run->keep_going; at++) {
         const Command *step = &job->commands[at];
         Fault refusal = {0};
-        documents_check(step, &refusal);
+        check_step(step, run->resume, &refusal);
         job_blame(fault, step->job, step->line, &refusal);
     }
 }

@@ -130,7 +130,7 @@ static void print_speed(FILE *out, const Record *record)
             peak = record->usages[rank].peak_bytes;
     if (record_rate(record) > 0)
         print_line(out, "rate", 0, phrase_rate(record_rate(record), "FLOP/s").text);
-    if (record->ranks > 1) {
+    if (record->ranks > 1 && record_slowest(record)->stage_seconds[STAGE_COMPUTE] > 0) {
         print_label(out, "balance", 0);
         fprintf(out, "imbalance %.2f (busiest rank over the mean), waiting %.0f%% of the computation\n",
                 record_imbalance(record), 100 * record_share(record, PHASE_WAIT));

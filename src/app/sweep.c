@@ -34,8 +34,7 @@ Status sweep_load(json_t *runs, const char *path, Fault *fault)
     else if (json_array_size(steps) == 0)
         add_run(runs, report, path);
     size_t at;
-    json_array_foreach (steps, at, step)
-        add_run(runs, step, path);
+    json_array_foreach(steps, at, step) add_run(runs, step, path);
     json_decref(report);
     return fault->status;
 }
@@ -73,7 +72,8 @@ static void add_point(json_t *series, const json_t *run, Phrase fixed, double x,
         json_object_set_new(series, name, json_array());
     json_t *points = json_object_get(series, name), *point;
     size_t at;
-    json_array_foreach (points, at, point) {
+    json_array_foreach(points, at, point)
+    {
         const double its_x = json_number_value(json_array_get(point, 0));
         if (its_x == x && json_number_value(json_array_get(point, 1)) >= y)
             return;
@@ -90,9 +90,8 @@ static json_t *without_lone_points(json_t *series)
     const char *name;
     json_t *points;
     void *next;
-    json_object_foreach_safe (series, next, name, points)
-        if (json_array_size(points) < 2)
-            json_object_del(series, name);
+    json_object_foreach_safe(series, next, name, points) if (json_array_size(points) < 2)
+        json_object_del(series, name);
     return series;
 }
 
@@ -100,7 +99,8 @@ json_t *sweep_rates(const json_t *runs)
 {
     json_t *series = json_object(), *run;
     size_t at;
-    json_array_foreach (runs, at, run) {
+    json_array_foreach(runs, at, run)
+    {
         const double ranks = json_number_at(run, "ranks");
         add_point(series, run, phrase("%g rank%s", ranks, ranks == 1 ? "" : "s"), json_number_at(run, "rows"),
                   json_number_at(run, "gflops"));
@@ -112,17 +112,16 @@ json_t *sweep_speedups(const json_t *runs)
 {
     json_t *series = json_object(), *run, *points, *point;
     size_t at;
-    json_array_foreach (runs, at, run)
-        if (run_compute_seconds(run) > 0)
-            add_point(series, run,
-                      phrase("%.0f x %.0f", json_number_at(run, "rows"), json_number_at(run, "columns")),
-                      json_number_at(run, "ranks"), 1 / run_compute_seconds(run));
+    json_array_foreach(runs, at, run) if (run_compute_seconds(run) > 0) add_point(
+        series, run, phrase("%.0f x %.0f", json_number_at(run, "rows"), json_number_at(run, "columns")),
+        json_number_at(run, "ranks"), 1 / run_compute_seconds(run));
     const char *name;
-    json_object_foreach (series, name, points) {
+    json_object_foreach(series, name, points)
+    {
         const json_t *first = json_array_get(points, 0);
         const double factor =
             json_number_value(json_array_get(first, 0)) / json_number_value(json_array_get(first, 1));
-        json_array_foreach (points, at, point)
+        json_array_foreach(points, at, point)
             json_real_set(json_array_get(point, 1), factor * json_number_value(json_array_get(point, 1)));
     }
     return without_lone_points(series);

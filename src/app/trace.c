@@ -69,7 +69,7 @@ static void write_rank(Session *session, FILE *out, int rank, const Span *spans,
     if (out)
         write_names(out, &session->usages[rank], rank);
     for (Index at = 0; at < count; at += SPANS_PER_MESSAGE) {
-        Span part[SPANS_PER_MESSAGE];
+        Span part[SPANS_PER_MESSAGE] = {0};
         const size_t size = (size_t)index_min(SPANS_PER_MESSAGE, count - at), bytes = size * sizeof *part;
         if (session->rank == rank && spans)
             memcpy(part, spans + at, bytes);
