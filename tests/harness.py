@@ -12,6 +12,7 @@ import json
 import os
 import shlex
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,7 @@ MPIRUN = os.environ.get("ECHELON_MPIRUN", "mpirun")
 
 TYPES = ("float32", "float64", "complex64", "complex128")
 COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "dft", "eigen", "generate", "convert", "run"}
+ENDLESS = "cholesky gen:spd:64 --block 8 --repeat 1000000"  # for a test to interrupt
 
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -55,6 +57,13 @@ def words(command):
 def epsilon(dtype):
     """The unit roundoff."""
     return float(np.finfo(dtype).eps) / 2
+
+
+def wait_until(condition, timeout=TIMEOUT):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, f"still waiting after {timeout:g} s"
+        time.sleep(0.05)
 
 
 def finish(process, timeout=TIMEOUT):

@@ -1,0 +1,92 @@
+"""The example jobs, and the manual's commands as they are typed."""
+
+import os
+import re
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+import pytest
+
+from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
+
+PAGES = ["README.md", "docs/operations.md", "docs/reference.md", "docs/reports.md", "docs/clusters.md"]
+
+
+@pytest.fixture
+def echelon(echelon):
+    """In a folder with the inputs and the jobs, the sweep at a sixteenth of its sizes."""
+    (echelon.folder / "inputs").symlink_to(ROOT / "inputs")
+    (echelon.folder / "jobs").mkdir()
+    for path in (ROOT / "jobs").glob("*.job"):
+        text = path.read_text()
+        if path.name == "sweep.job":
+            text = re.sub(r"(?<=:)\d+", lambda size: str(int(size[0]) // 16), text)
+        (echelon.folder / "jobs" / path.name).write_text(text)
+    return echelon
+
+
+def test_the_tour_visits_every_operation_and_can_be_repeated(echelon):
+    listed = echelon("--help").stdout.split("Operations:\n")[1].split("\n\n")[0]
+    for ranks in (2, 1):
+        steps = echelon("run jobs/tour.job", ranks=ranks).report["steps"]
+        assert {"run", *(step["operation"] for step in steps)} == set(re.findall(r"^  (\w+)", listed, re.MULTILINE))
+
+
+def test_kriging_recovers_the_field(echelon):
+    echelon("run jobs/kriging.job")
+    K, y, k, truth = (echelon.load("inputs/survey.h5", name) for name in ("K", "y", "k_targets", "truth"))
+    inverse = np.linalg.inv(K + 1e-4 * np.eye(len(K)))
+    alpha = echelon.load("kriging-alpha.h5", "X")
+    np.testing.assert_allclose(alpha, inverse @ y, atol=1e-7)
+    np.testing.assert_allclose(k.T @ alpha, truth, atol=0.05)
+    np.testing.assert_allclose(echelon.load("kriging-weights.h5", "X"), inverse @ k, atol=1e-9)
+    np.testing.assert_allclose(echelon.load("kriging-precision.h5", "diagonal"), np.diag(inverse), rtol=1e-9)
+
+
+def test_the_circuit_obeys_kirchhoff(echelon):
+    echelon("run jobs/circuit.job")
+    Y, currents = (echelon.load("inputs/circuit.h5", name) for name in ("Y", "currents"))
+    for name, shift in (("voltages", 0), ("tuned", 0.00628j)):
+        voltages = echelon.load(f"circuit-{name}.h5", "X")
+        np.testing.assert_allclose((Y + shift * np.eye(6)) @ voltages, currents, atol=1e-13)
+
+
+def test_the_sweep_gives_a_curve_for_each_operation(echelon):
+    echelon("run jobs/sweep.job --report sweep.json")
+    echelon("report sweep.json -o sweep.html")
+    page = (echelon.folder / "sweep.html").read_text()
+    assert (page.count("<polyline"), page.count("<circle")) == (3, 12)
+
+
+def test_the_inputs_are_what_their_script_makes(tmp_path):
+    subprocess.run([sys.executable, ROOT / "inputs/make_inputs.py", tmp_path], check=True)
+    made = sorted(tmp_path.iterdir())
+    assert [path.name for path in made] == sorted(path.name for path in (ROOT / "inputs").iterdir()
+                                                  if path.suffix not in ("", ".py"))
+    for path in made:
+        if path.suffix != ".h5":
+            assert path.read_bytes() == (ROOT / "inputs" / path.name).read_bytes()
+            continue
+        with h5py.File(path) as new, h5py.File(ROOT / "inputs" / path.name) as kept:
+            assert list(new) == list(kept)
+            for name in new:
+                np.testing.assert_allclose(new[name], kept[name], atol=1e-13)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_manuals_commands_work_as_typed(echelon, page):
+    script = []
+    for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S):
+        if language == "python":
+            script.append(f"'{sys.executable}' <<'END'\n{block}END\n")
+        elif re.search(r"^(echelon|mpirun) ", block, re.MULTILINE):
+            script.append(block)
+    assert script
+    env = {**MPI_SETTINGS, **os.environ, "OMPI_MCA_rmaps_base_oversubscribe": "1",
+           "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    (echelon.folder / "page.sh").write_text("".join(script))
+    run = subprocess.run(["bash", "-ex", "page.sh"], cwd=echelon.folder, env=env, stdin=subprocess.DEVNULL,
+                         capture_output=True, text=True, timeout=TIMEOUT)
+    assert run.returncode == 0, run.stderr
