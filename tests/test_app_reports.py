@@ -70,7 +70,8 @@ def test_documents_replace_only_their_own_kind(echelon):
         echelon(f"{command} notes --overwrite")
         echelon(f"{command} notes")
     for command in ("convert a.h5:/A --report link", "convert link --trace a.h5", "convert a.h5 --oops --report a.h5",
-                    "report old.json -o ./old.json", "convert a.h5 -o b.h5 --report ./b.h5"):
+                    "convert --block a.h5 --report a.h5", "report old.json -o ./old.json",
+                    "convert a.h5 -o b.h5 --report ./b.h5"):
         echelon(f"{command} --overwrite", expect=2)
     assert (echelon.folder / "a.h5").read_bytes() == matrix
     assert echelon.files() == ["a.h5", "link", "notes", "old.json"]

@@ -76,14 +76,14 @@ Status require_writable(const char *path, Fault *fault)
     return status;
 }
 
-static Status check_path(const char *path, const Command *command, Fault *fault)
+static Status check_path(const char *path, const Command *command, bool overwrite, Fault *fault)
 {
     if (is_stream(path))
         return STATUS_OK;
     if (command_reads(command, path))
         return fault_set(fault, STATUS_USAGE, "%s is an input, and is never replaced; choose another name",
                          path);
-    if (!command->request.overwrite && holds_foreign_data(path))
+    if (!overwrite && holds_foreign_data(path))
         return fault_set(fault, STATUS_USAGE,
                          "%s exists and is not a report, trace or page of echelon's; choose another name, "
                          "or replace it with --overwrite",
@@ -100,19 +100,21 @@ static void require_distinct(const char *path, const char *other, Fault *fault)
 bool documents_check(const Command *command, Fault *fault)
 {
     const char *output = command->request.output;
+    /* A mistaken command may have inputs that were not recognised as such. */
+    const bool overwrite = command->request.overwrite && !faulted(fault);
     Fault refusal = {0};
     if (command->report) {
         require_distinct(command->report, output, &refusal);
-        check_path(command->report, command, &refusal);
+        check_path(command->report, command, overwrite, &refusal);
     }
     const bool may_report = command->report && !faulted(&refusal);
     if (command->trace) {
         require_distinct(command->trace, output, &refusal);
         require_distinct(command->trace, command->report, &refusal);
-        check_path(command->trace, command, &refusal);
+        check_path(command->trace, command, overwrite, &refusal);
     }
     if (output && (command_is(command, OP_REPORT) || (command->job && command_reads(command, output))))
-        check_path(output, command, &refusal);
+        check_path(output, command, overwrite, &refusal);
     fault_adopt(fault, &refusal);
     return may_report;
 }

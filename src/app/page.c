@@ -179,12 +179,17 @@ static void write_run(FILE *out, const json_t *run, size_t number, bool is_open)
 static void write_page(FILE *out, const json_t *runs)
 {
     const size_t count = json_array_size(runs);
+    size_t longest = 0;
+    for (size_t at = 1; at < count; at++)
+        if (run_compute_seconds(json_array_get(runs, at)) >
+            run_compute_seconds(json_array_get(runs, longest)))
+            longest = at;
     fputs(head, out);
     write_curves(out, runs);
     write_table(out, runs);
     fputs("<h2>Time by phase and rank</h2>\n", out);
     for (size_t at = 0; at < count; at++)
-        write_run(out, json_array_get(runs, at), at + 1, count <= OPEN_RUN_LIMIT || at == 0);
+        write_run(out, json_array_get(runs, at), at + 1, count <= OPEN_RUN_LIMIT || at == longest);
     fputs("</body></html>\n", out);
 }
 
