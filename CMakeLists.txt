@@ -44,13 +44,6 @@ set_source_files_properties(src/blas/fft.c PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(echelon src/app/main.c)
 target_link_libraries(echelon PRIVATE echelon_core)
-# The operation table's weak references pull nothing out of an archive.
-foreach(source ${sources})
-  file(STRINGS ${source} definitions REGEX "^Status run_[a-z]+\\(Context")
-  string(REGEX MATCHALL "run_[a-z]+" names "${definitions}")
-  list(TRANSFORM names PREPEND "LINKER:--undefined=")
-  target_link_options(echelon PRIVATE ${names})
-endforeach()
 
 add_executable(describe tools/describe.c)
 target_link_libraries(describe PRIVATE echelon_core)

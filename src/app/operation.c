@@ -5,17 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak run_cholesky
-#pragma weak run_lu
-#pragma weak run_solve
-#pragma weak run_inverse
-#pragma weak run_ref
-#pragma weak run_rref
-#pragma weak run_dft
-#pragma weak run_eigen
-#pragma weak run_generate
-#pragma weak run_convert
-
 const Operation operations[] = {
     {OP_CHOLESKY, "cholesky", "A", 1, run_cholesky, "factor a positive definite matrix as A = U^H U",
      "Writes /U, or /L with --lower, and reports the log-determinant and the reciprocal condition number. "

@@ -26,8 +26,6 @@ Status step_begin(Session *session, Step *step, const Command *command)
 static Status compute(Session *session, Record *record)
 {
     const Command *command = record->command;
-    if (!command->operation->compute)
-        return fault_set(&session->fault, STATUS_USAGE, "%s is not in this build", command->operation->name);
     TRY(session_attach(session, command->choice));
     TRY(session_heed_signals(session));
     progress_start(&session->progress, &session->profile, command->operation->name,
