@@ -15,7 +15,7 @@ Status reader_open(Reader *reader, Fault *fault, const MatrixName *name, ReadOpt
     if (format == FORMAT_HDF5)
         return h5_open(reader, name->part);
     if (format == FORMAT_TABLE)
-        return reader_refuse(reader, "this is not HDF5, NumPy or Matrix Market");
+        return table_open(reader, name->part);
     if (name->part)
         return reader_refuse(reader, "this file holds one matrix, without a name; give only %s",
                              reader->path);

@@ -1,0 +1,247 @@
+#include "file/table_layout.h"
+
+#include "file/cells.h"
+#include "file/formats.h"
+#include "file/table_sample.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What most rows of numbers have in common. */
+typedef struct {
+    Index width, cells, model_line;
+    Index lead, indent; /* the fewest of any such row */
+    bool has_fraction, has_padded_value;
+} Body;
+
+static bool has_values(const Row *row)
+{
+    return !row->is_comment && row->values > 0;
+}
+
+static const Row *most_typical_row(const Sample *sample)
+{
+    const Row *best = NULL;
+    int best_votes = 0;
+    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
+        if (!has_values(row) || (best && row->width == best->width))
+            continue;
+        int votes = 0;
+        for (const Row *other = row; other < sample->rows + sample->count; other++)
+            if (has_values(other) && other->width == row->width)
+                votes += other->texts == other->lead_texts && other->texts <= other->values ? 3 : 2;
+        if (!best || votes > best_votes || (votes == best_votes && row->width > best->width)) {
+            best = row;
+            best_votes = votes;
+        }
+    }
+    return best;
+}
+
+static Body describe_body(const Sample *sample, const Row *typical)
+{
+    Body body = {
+        .width = typical->width, .model_line = typical->line, .lead = INT64_MAX, .indent = INT64_MAX};
+    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
+        if (!has_values(row) || row->texts > row->lead_texts)
+            continue;
+        body.has_fraction |= row->has_fraction;
+        body.has_padded_value |= row->has_padded_value;
+        if (row->width != body.width)
+            continue;
+        body.cells = row->cells;
+        body.lead = index_min(body.lead, row->lead);
+        body.indent = index_min(body.indent, row->indent);
+    }
+    if (body.lead == INT64_MAX)
+        body.lead = body.indent = 0;
+    return body;
+}
+
+static bool counts_years(const Row *row)
+{
+    return row->counts_up && row->values >= 2 && row->first_value >= 1800 && row->first_value <= 2200;
+}
+
+/* The line ",0,1,2" above rows that begin with 0, 1, ... */
+static bool numbers_the_columns(const Sample *sample, const Row *row, Body body)
+{
+    enum { TOO_MANY_FOR_CHANCE = 4 };
+    if (!row->counts_up || (row->first_value != 0 && row->first_value != 1 && !counts_years(row)))
+        return false;
+    bool is_numbered = row + 1 < sample->rows + sample->count;
+    for (const Row *next = row + 1; next < sample->rows + sample->count; next++)
+        is_numbered &= next->is_comment || (next->indent == body.indent &&
+                                            next->first_value == row->first_value + (double)(next - row - 1));
+    return is_numbered || row->values >= TOO_MANY_FOR_CHANCE || counts_years(row);
+}
+
+/* In doubt a line is data, so that a fault in it is reported, not skipped. */
+static bool is_heading(const Sample *sample, const Row *row, Body body)
+{
+    const bool has_labels = body.lead > body.indent, is_full = row->width == body.width;
+    const bool starts_with_text = row->lead_texts > 0;
+    const Index texts_among_values = row->texts - index_min(row->lead_texts, body.lead - body.indent);
+    if (row->values == 0)
+        return row->texts > 0 && (row->missing == 0 || texts_among_values > row->missing);
+    if (!is_full)
+        return texts_among_values > 0 && (starts_with_text || row->texts >= row->values);
+    if (row->texts == 0 && row->indent > body.indent && row->values == row->width - row->indent)
+        return has_labels ? row->indent == body.lead
+                          : row->indent == body.indent + 1 && numbers_the_columns(sample, row, body);
+    return (starts_with_text && texts_among_values > row->values) || (has_labels && counts_years(row));
+}
+
+static bool is_dense(const Row *row)
+{
+    return row->values + row->missing + row->texts == row->width - row->indent;
+}
+
+/* R's write.table has no header for its labels, and quotes them. */
+static bool omits_label_header(const Row *header, const Row *first)
+{
+    return header->width == first->width - 1 && header->width > 0 && first->quotes_first_only;
+}
+
+static void heed_header(TableLayout *layout, const Row *header, const Row *first, Body body)
+{
+    if (header->is_comment || !is_dense(header))
+        return;
+    if (header->width > body.width && header->width == body.cells && header->cells == body.cells) {
+        layout->width = header->width; /* its last columns are empty, not absent */
+    } else if (header->width == body.width && header->indent < body.indent) {
+        layout->first_cell = header->indent; /* and here its first */
+    } else if ((header->width == body.width && header->indent == body.lead + 1) ||
+               (body.lead == 0 && omits_label_header(header, first))) {
+        layout->first_cell = body.lead + 1;
+        layout->has_index = true;
+    }
+}
+
+/* 1,5 may be two numbers or one. A header of half as many cells, or a value like 05, speaks for one. */
+static bool may_have_decimal_commas(const Sample *sample, const Row *header, Body body)
+{
+    return sample->separator == ',' && !sample->is_separator_stated && !body.has_fraction && body.lead == 0 &&
+           ((header && !header->is_comment && 2 * header->cells == body.width) ||
+            (body.width == 2 && body.has_padded_value && !(header && header->cells == 2)));
+}
+
+static Status refuse_commas(Reader *reader, const Row *row)
+{
+    return reader_refuse(
+        reader,
+        "line %" PRId64 " is %s, which is ambiguous: its commas may be separators or decimal commas; "
+        "add the first line sep=, if they separate, or else sep=; with semicolons between columns",
+        row->line, excerpt(row->start, strlen(row->start)).text);
+}
+
+static void warn_of_numbered_header(Reader *reader, const Row *first, Body body)
+{
+    if (first->counts_up && first->values >= 2 && body.has_fraction &&
+        (first->first_value == 0 || counts_years(first)))
+        reader_warn(reader,
+                    "line %" PRId64
+                    " counts up from %g like a header, but was read as numbers; if it is one, start "
+                    "it with #",
+                    first->line, first->first_value);
+}
+
+static Status lay_out_table(Reader *reader, const Sample *sample, Body body, TableLayout *layout)
+{
+    *layout = (TableLayout){sample->separator, 0, body.lead, body.width, body.model_line, false, false};
+    const Row *first = sample->rows, *last = sample->rows + sample->count - 1;
+    for (; first < last && (first->is_comment || is_heading(sample, first, body)); first++)
+        if (first->is_scale_factor && !first->is_comment)
+            break;
+    if (first->is_scale_factor)
+        return reader_refuse(reader,
+                             "line %" PRId64 " is a scale factor as MATLAB displays it, above rounded "
+                             "numbers; save the matrix with writematrix",
+                             first->line);
+    layout->first_line = first->line;
+    for (const Row *header = sample->rows; header < first; header++)
+        heed_header(layout, header, first, body);
+    const bool is_header_adjacent = first > sample->rows && first[-1].line == first->line - 1;
+    if (may_have_decimal_commas(sample, is_header_adjacent ? first - 1 : NULL, body))
+        return refuse_commas(reader, first);
+    if (first == sample->rows)
+        warn_of_numbered_header(reader, first, body);
+    return STATUS_OK;
+}
+
+/* The last line with the name, among those that can be a header. */
+static const Row *find_header(const Sample *sample, const Row *typical)
+{
+    const Row *header = NULL;
+    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
+        const bool is_data = has_values(row) && row->width >= typical->width - 1 && row->values > row->texts;
+        const bool may_be_header = !is_data || (row->texts > 0 && !header) || row->indent > 0 ||
+                                   (row->counts_up && (row->first_value == 0 || counts_years(row)));
+        const bool is_better = !header || header->is_comment || header->width < typical->width - 1;
+        if (row->matches > 0 && may_be_header && is_better)
+            header = row;
+        if (is_data)
+            break;
+    }
+    return header;
+}
+
+static Status refuse_column(Reader *reader, const Sample *sample, const Row *typical)
+{
+    const Row *above = typical > sample->rows ? typical - 1 : NULL;
+    if (!above)
+        return reader_refuse(
+            reader, "no column has that header, as the file has no header line; give only %s", reader->path);
+    char names[sizeof above->start];
+    for (size_t i = 0; i < sizeof names; i++)
+        names[i] = (char)(above->start[i] > 0 && above->start[i] < ' ' ? ' ' : above->start[i]);
+    return reader_refuse(reader, "no column has that header; choose from line %" PRId64 ": %s", above->line,
+                         names);
+}
+
+static Status lay_out_column(Reader *reader, const Sample *sample, const Row *typical, TableLayout *layout)
+{
+    const Row *header = find_header(sample, typical), *end = sample->rows + sample->count;
+    if (!header)
+        return refuse_column(reader, sample, typical);
+    if (header->matches > 1)
+        return reader_refuse(reader,
+                             "%" PRId64 " columns of line %" PRId64 " have that header; rename all but one",
+                             header->matches, header->line);
+    const Row *units = header + 1 < end && header[1].has_units && !header[1].is_comment ? header + 1 : NULL;
+    const Index shift = omits_label_header(header, typical);
+    *layout = (TableLayout){.separator = sample->separator,
+                            .first_line = (units ? units : header)->line + 1,
+                            .first_cell = header->last_match + shift,
+                            .width = header->width + shift,
+                            .model_line = header->line,
+                            .is_one_column = true};
+    /* Under a single header, a comma can only be a decimal one. */
+    if (header->cells == 1 && shift == 0 && sample->separator == ',' && !sample->is_separator_stated)
+        layout->separator = SEPARATOR_NONE;
+    return STATUS_OK;
+}
+
+static Status find_layout(Reader *reader, const char *column, Sample *sample, TableLayout *layout)
+{
+    TRY(sample_choose_separator(reader, sample));
+    TRY(sample_read_rows(reader, column, sample));
+    const Row *typical = most_typical_row(sample);
+    if (!typical)
+        return reader_refuse(reader,
+                             "it has no line of numbers%s, and is not HDF5, .npy or Matrix Market either; "
+                             "check that it is the right file",
+                             sample->count == SAMPLE_LINES ? " among its first 1000" : "");
+    return column ? lay_out_column(reader, sample, typical, layout)
+                  : lay_out_table(reader, sample, describe_body(sample, typical), layout);
+}
+
+Status table_find_layout(Reader *reader, const char *column, TableLayout *layout)
+{
+    Sample *sample = allocate(reader->fault, 1, sizeof *sample);
+    if (sample)
+        find_layout(reader, column, sample, layout);
+    free(sample);
+    return reader->fault->status;
+}
