@@ -143,6 +143,14 @@ int h5_number_attribute(hid_t object, const char *name, double *values, int limi
     return count > 0 && count <= limit && H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0 ? (int)count : 0;
 }
 
+bool h5_flag_attribute(hid_t object, const char *name)
+{
+    SCOPED const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), type = H5Aget_type(attribute);
+    const hid_t word = H5Tget_class(type) == H5T_BITFIELD ? H5T_NATIVE_B64 : H5T_NATIVE_INT64;
+    int64_t flag = 0;
+    return h5_element_count(attribute) == 1 && H5Aread(attribute, word, &flag) >= 0 && flag != 0;
+}
+
 bool h5_read_rows(hid_t dataset, hid_t memory_type, Range rows, void *values)
 {
     SCOPED const hid_t space = H5Dget_space(dataset);

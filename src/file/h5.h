@@ -27,6 +27,8 @@ bool h5_text_attribute(hid_t object, const char *name, char *text, size_t size);
 bool h5_text_dataset(hid_t group, const char *name, char *text, size_t size);
 /* Gives up to `limit` numbers, and how many; 0 if there are none or more. */
 int h5_number_attribute(hid_t object, const char *name, double *values, int limit);
+/* True if it is there and not zero. */
+bool h5_flag_attribute(hid_t object, const char *name);
 /* -1 on failure. */
 Index h5_element_count(hid_t dataset);
 /* Reads a run of the elements of a vector, or of the rows of a matrix. */

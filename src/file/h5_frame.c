@@ -75,10 +75,9 @@ static Status open_fixed_block(Reader *reader, Frame *frame, hid_t group, hsize_
     Block *block = &frame->blocks[frame->block_count++];
     block->dataset = H5Dopen2(group, name, H5P_DEFAULT);
     SCOPED const hid_t type = H5Dget_type(block->dataset), space = H5Dget_space(block->dataset);
-    double transposed = 0;
-    h5_number_attribute(block->dataset, "transposed", &transposed, 1);
     if (H5Sget_simple_extent_dims(space, sizes, NULL) != 2 || h5_numbers(type, &block->numbers) ||
-        h5_has_attribute(block->dataset, "value_type") || transposed != 1 || sizes[1] > FRAME_COLUMN_LIMIT)
+        h5_has_attribute(block->dataset, "value_type") || !h5_flag_attribute(block->dataset, "transposed") ||
+        sizes[1] > FRAME_COLUMN_LIMIT)
         return refuse_frame(reader, frame, "is empty or has columns that are not numbers");
     block->width = (Index)sizes[1];
     return h5_require_storage(reader, block->dataset);

@@ -4,12 +4,16 @@
 
 #include <stdio.h>
 
+enum { SMALLEST_BLOCK_ENTRIES = 1 << 12 };
+
 static Status pass_through(Task *task)
 {
     const SourceInfo *info = source_info(task->sources[0]);
     if (info->factor == FACTOR_LU)
         notes_add(task->cx->warnings, "only /LU is converted; its row order is %s:/permutation",
                   task->request->operands[0]);
+    if (!task->request->block) /* a block is one read or write, so narrow matrices need longer ones */
+        task->outcome->block = task->block = index_max(task->block, SMALLEST_BLOCK_ENTRIES / task->columns);
     const double row_bytes = (double)task->columns * (double)type_size(task->type);
     TRY(context_admit(task->cx, (MemoryNeed){task->type, task->rows, task->block, row_bytes, row_bytes, 0}));
     const Matrix A = task_matrix(task, task->type, task->rows, task->columns);
