@@ -11,7 +11,8 @@ import pytest
 
 from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
 
-PAGES = ["README.md", "docs/operations.md", "docs/reference.md", "docs/reports.md", "docs/clusters.md"]
+PAGES = ["README.md",
+         *(f"docs/{topic}.md" for topic in ("operations", "dft", "eigen", "reference", "reports", "clusters"))]
 
 
 @pytest.fixture
