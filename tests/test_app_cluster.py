@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import resource
 import signal
 import time
 from pathlib import Path
@@ -80,9 +81,15 @@ def test_a_signal_during_start_up_is_not_lost(echelon):
     assert run.report["status"] == "interrupted" and echelon.files() == []
 
 
+def test_a_limit_that_stops_even_the_kernel_compiler_is_exit_5(echelon):
+    echelon("generate spd 200 -o a.h5", ranks=1, expect=5, report=False,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)))
+    assert echelon.files() == []
+
+
 def test_progress_in_a_log_is_plain_lines(echelon):
     run = echelon("cholesky gen:spd:200 --block 8", ranks=2, env={"ECHELON_PROGRESS_AFTER": 0})
-    assert re.search(r"^echelon cholesky: .* \d+% done, [\d.]+ \w+/s, about [\d.]+ \w+ left$", run.stderr, re.MULTILINE)
+    assert re.search(r"^\w+: \d+% done, [\d.]+ \w+/s, about [\d.]+ \w+ left$", run.stderr, re.MULTILINE)
     assert "\r" not in run.stderr and "\x1b" not in run.stderr
 
 

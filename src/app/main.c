@@ -5,6 +5,20 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+static bool is_at_work;
+
+/* PoCL's compiler calls exit(1) when it cannot write its temporary files. That code is none of ours. */
+static void explain_early_exit(void)
+{
+    if (!is_at_work)
+        return;
+    fputs("echelon: the OpenCL driver or another library gave up; check the file-size limit (ulimit -f), and "
+          "the free space for the driver's cache (POCL_CACHE_DIR)\n",
+          stderr);
+    _exit(STATUS_RESOURCE);
+}
 
 /* ECHELON_INJECT=SITE:COUNT:RANK makes the COUNT-th call at SITE fail on that rank, for tests. */
 static void inject_fault(Session *session)
@@ -64,8 +78,10 @@ static Status execute(Session *session, const Command *command)
         return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
     }
     inject_fault(session);
+    is_at_work = atexit(explain_early_exit) == 0;
     const Status status =
         command_is(command, OP_RUN) ? run_job(session, command) : run_alone(session, command);
+    is_at_work = false;
     fflush(stdout);
     session_finish(session);
     return status;

@@ -12,13 +12,12 @@ static const double FIRST_BAR_SECONDS = 1, BAR_INTERVAL = 0.2;
 static const double FIRST_LINE_SECONDS = 3, LONGEST_LINE_INTERVAL = 60;
 static const char CLEAR_LINE[] = "\r\033[K";
 
-void progress_start(Progress *progress, const Profile *profile, const char *operation, bool is_silent)
+void progress_start(Progress *progress, const Profile *profile, bool is_silent)
 {
     const char *terminal = getenv("TERM"), *delay = getenv("ECHELON_PROGRESS_AFTER");
     const bool is_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     const double usual_delay = is_terminal ? FIRST_BAR_SECONDS : FIRST_LINE_SECONDS;
     *progress = (Progress){.profile = profile,
-                           .operation = operation,
                            .is_silent = is_silent,
                            .is_terminal = is_terminal,
                            .due = clock_seconds() + (delay ? strtod(delay, NULL) : usual_delay),
@@ -31,8 +30,8 @@ static void show(Progress *progress, double share, double rate, double seconds_l
     const Phrase speed = phrase_rate(rate, stage == STAGE_READ || stage == STAGE_WRITE ? "B/s" : "FLOP/s");
     const Phrase left = phrase_seconds(seconds_left);
     if (!progress->is_terminal) {
-        fprintf(stderr, "echelon %s: %s %.0f%% done, %s, about %s left\n", progress->operation,
-                progress->task, floor(100 * share), speed.text, left.text);
+        fprintf(stderr, "%s: %.0f%% done, %s, about %s left\n", progress->task, floor(100 * share),
+                speed.text, left.text);
         progress->interval = fmin(2 * progress->interval, LONGEST_LINE_INTERVAL);
         return;
     }

@@ -5,7 +5,6 @@
 
 typedef struct {
     const Profile *profile;
-    const char *operation;
     bool is_silent, is_terminal, has_bar;
     double due, interval; /* when to show it next, and the pause after that */
     /* The task under way, and the sample from which its rate is measured. */
@@ -13,7 +12,7 @@ typedef struct {
     double first_time, first_done, last_done;
 } Progress;
 
-void progress_start(Progress *progress, const Profile *profile, const char *operation, bool is_silent);
+void progress_start(Progress *progress, const Profile *profile, bool is_silent);
 /* A Context's on_progress. */
 void progress_update(void *listener, const char *task, double done, double total);
 void progress_finish(Progress *progress);

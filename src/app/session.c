@@ -36,14 +36,6 @@ Status session_agree(Session *session)
     return session->cx.comm ? comm_agree(session->cx.comm, &session->fault) : session->fault.status;
 }
 
-Status session_heed_signals(Session *session)
-{
-    const int number = *session->cx.stop;
-    if (number)
-        fault_set(&session->fault, STATUS_INTERRUPTED, "stopped by a signal (%s)", strsignal(number));
-    return session_agree(session);
-}
-
 static const char *devices_of(DeviceChoice choice)
 {
     return choice.devices ? choice.devices : "auto";

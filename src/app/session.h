@@ -24,8 +24,6 @@ void session_finish(Session *session);
 
 /* Collective. The first fault of any rank, now on all of them. */
 Status session_agree(Session *session);
-/* Collective. The same, with a signal to stop as a fault. */
-Status session_heed_signals(Session *session);
 
 /* Collective. Keeps the attached device if it was opened for the same choice. */
 Status session_attach(Session *session, DeviceChoice choice);

@@ -27,9 +27,8 @@ static Status compute(Session *session, Record *record)
 {
     const Command *command = record->command;
     TRY(session_attach(session, command->choice));
-    TRY(session_heed_signals(session));
-    progress_start(&session->progress, &session->profile, command->operation->name,
-                   command->quiet || session->rank != 0);
+    TRY(agree_to_go_on(&session->cx));
+    progress_start(&session->progress, &session->profile, command->quiet || session->rank != 0);
     const Status status = command->operation->compute(&session->cx, &command->request, &record->outcome);
     progress_finish(&session->progress);
     return status;
@@ -38,7 +37,7 @@ static Status compute(Session *session, Record *record)
 Status step_perform(Session *session, Step *step)
 {
     const Command *command = step->record.command;
-    TRY(session_heed_signals(session));
+    TRY(agree_to_go_on(&session->cx));
     switch (command->operation->id) {
     case OP_DEVICES:
         return list_devices(session, command);

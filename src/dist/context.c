@@ -71,7 +71,7 @@ static const char *signal_name(int number)
     }
 }
 
-static Status agree_to_go_on(Context *cx)
+Status agree_to_go_on(Context *cx)
 {
     if (cx->stop && *cx->stop)
         fault_set(cx->fault, STATUS_INTERRUPTED,

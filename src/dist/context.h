@@ -45,6 +45,8 @@ void context_detach(Context *cx);
 
 /* Collective. The first fault of any rank, now on all of them. */
 Status agree(Context *cx);
+/* Collective. The same, where a request to stop is a fault too. */
+Status agree_to_go_on(Context *cx);
 /* Collective. Ends a block step: paces the bulk lane, reports progress, and agrees on faults and on a
  * request to stop. `done` and `total` count floating-point operations, or bytes while reading and writing. */
 Status context_step(Context *cx, const char *task, double done, double total);
