@@ -170,41 +170,54 @@ static Status lay_out_table(Reader *reader, const Sample *sample, Body body, Tab
     return STATUS_OK;
 }
 
-/* The last line with the name, among those that can be a header. */
-static const Row *find_header(const Sample *sample, const Row *typical)
+static const Row *first_with_values(const Sample *sample)
 {
+    const Row *row = sample->rows;
+    while (!has_values(row))
+        row++;
+    return row;
+}
+
+/* A name such as 2019 could as well be a value, so its line must be the first with any, and look the part. */
+static bool may_hold_numeric_headers(const Sample *sample, const Row *row)
+{
+    const bool follows_header = row > sample->rows && !row[-1].is_comment && row[-1].width == row->width;
+    return row->is_comment ||
+           (row == first_with_values(sample) && !follows_header &&
+            (row->texts > 0 || row->indent > 0 || (row->counts_up && row->first_value == 0) || counts_years(row)));
+}
+
+/* The first line with the name, unless that is a comment or a title and a later one has it too. */
+static const Row *find_header(const Sample *sample, const Row *typical, const char *column)
+{
+    const bool is_numeric = cell_kind((Cell){column, column + strlen(column), false}) == CELL_NUMBER;
     const Row *header = NULL;
     for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
-        const bool is_data = has_values(row) && row->width >= typical->width - 1 && row->values > row->texts;
-        const bool may_be_header = !is_data || (row->texts > 0 && !header) || row->indent > 0 ||
-                                   (row->counts_up && (row->first_value == 0 || counts_years(row)));
-        const bool is_better = !header || header->is_comment || header->width < typical->width - 1;
-        if (row->matches > 0 && may_be_header && is_better)
+        const bool is_better = !header || (!row->is_comment && (header->is_comment || header->width < typical->width - 1));
+        if (row->matches > 0 && is_better && (!is_numeric || may_hold_numeric_headers(sample, row)) &&
+            (!row->is_comment || row < typical))
             header = row;
-        if (is_data)
-            break;
     }
     return header;
 }
 
-static Status refuse_column(Reader *reader, const Sample *sample, const Row *typical)
+static Status refuse_column(Reader *reader, const Sample *sample)
 {
-    const Row *above = typical > sample->rows ? typical - 1 : NULL;
-    if (!above)
-        return reader_refuse(
-            reader, "no column has that header, as the file has no header line; give only %s", reader->path);
-    char names[sizeof above->start];
+    const Row *first = first_with_values(sample), *header = first > sample->rows ? first - 1 : first;
+    if (header->texts == 0)
+        return reader_refuse(reader, "the file has no header line, so its columns have no names; give only %s",
+                             reader->path);
+    char names[sizeof header->start];
     for (size_t i = 0; i < sizeof names; i++)
-        names[i] = (char)(above->start[i] > 0 && above->start[i] < ' ' ? ' ' : above->start[i]);
-    return reader_refuse(reader, "no column has that header; choose from line %" PRId64 ": %s", above->line,
-                         names);
+        names[i] = (char)(header->start[i] > 0 && header->start[i] < ' ' ? ' ' : header->start[i]);
+    return reader_refuse(reader, "no column has that header; choose from line %" PRId64 ": %s", header->line, names);
 }
 
-static Status lay_out_column(Reader *reader, const Sample *sample, const Row *typical, TableLayout *layout)
+static Status lay_out_column(Reader *reader, const Sample *sample, const Row *typical, const char *column, TableLayout *layout)
 {
-    const Row *header = find_header(sample, typical), *end = sample->rows + sample->count;
+    const Row *header = find_header(sample, typical, column), *end = sample->rows + sample->count;
     if (!header)
-        return refuse_column(reader, sample, typical);
+        return refuse_column(reader, sample);
     if (header->matches > 1)
         return reader_refuse(reader,
                              "%" PRId64 " columns of line %" PRId64 " have that header; rename all but one",
@@ -233,7 +246,7 @@ static Status find_layout(Reader *reader, const char *column, Sample *sample, Ta
                              "it has no line of numbers%s, and is not HDF5, .npy or Matrix Market either; "
                              "check that it is the right file",
                              sample->count == SAMPLE_LINES ? " among its first 1000" : "");
-    return column ? lay_out_column(reader, sample, typical, layout)
+    return column ? lay_out_column(reader, sample, typical, column, layout)
                   : lay_out_table(reader, sample, describe_body(sample, typical), layout);
 }
 
