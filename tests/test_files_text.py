@@ -61,6 +61,7 @@ def test_text_as_people_save_it(echelon):
         ("1\n2\n3\n", [1, 2, 3]),
         ("1 2 3\n", [[1, 2, 3]]),
         ("sun spots\n1\n2\n", [1, 2]),
+        ('Title\n""\nx\n1\n2\n', [1, 2]),
         ("sep=;\n1,5\n2,5\n", [1.5, 2.5]),
         ("Site 1,5\nSite 2,7\n", [5, 7]),
         ("2j,(1+-2j),-1e-3-4i,5\n", [[2j, 1 - 2j, -1e-3 - 4j, 5]]),
@@ -126,9 +127,14 @@ def test_text_that_is_not_guessed_at(echelon):
         (COMMAS.encode("utf-16")[:-1], Refused("UTF-16")),
         (gzip.compress(COMMAS.encode())[:-6], Refused("truncated")),
         (gzip.compress(b"1" * (257 << 20), 1), Refused("limit of 256 MiB")),
+        ("x\nabout 1.5\n2\n", Refused("line 2", "about 1.5")),
+        ("x\n１．５\n2\n", Refused("line 2")),
+        ("1\xa0234\n2\xa0345\n", Refused("line 1")),
+        ("1.5x\n2\n3\n", [2, 3]),
         ("1,234;2\n3;4\n", [[1.234, 2], [3, 4]]),
         ("0,1\n2.5,3\n", [[0, 1], [2.5, 3]]),
     ])
+    assert "1.5x" in reports[-3]["warnings"][0]
     assert "thousands" in reports[-2]["warnings"][0]
     assert "header" in reports[-1]["warnings"][0]
 

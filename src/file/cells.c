@@ -65,8 +65,8 @@ Cells cells_of(const char *line, char separator)
 
 static bool ends_cell(const Cells *cells, const char *at)
 {
-    return at == cells->end ||
-           (cells->separator == SEPARATOR_SPACES ? space_at(at, cells->end, 0) > 0 : *at == cells->separator);
+    return at == cells->end || *at == cells->separator ||
+           (cells->separator == SEPARATOR_SPACES && *at == '\t');
 }
 
 /* The closing quote of a cell that is quoted as a whole, or NULL. */
@@ -189,6 +189,18 @@ CellKind cell_kind(Cell cell)
         has_digit |= is_among(*at, digits);
     }
     return has_digit && !is_date_or_time(cell) ? CELL_MALFORMED : CELL_TEXT;
+}
+
+bool cell_resembles_value(Cell cell)
+{
+    static const char full_width[] = "\xEF\xBC";
+    if (is_date_or_time(cell))
+        return false;
+    for (const char *at = cell.begin + 1; at + 1 < cell.end; at++)
+        if (is_among(at[-1], digits) && *at == '.' && is_among(at[1], digits))
+            return true;
+    return is_among(cell.begin[is_among(*cell.begin, "+-<>~")], digits) ||
+           strncmp(cell.begin, full_width, strlen(full_width)) == 0;
 }
 
 bool cell_equals(Cell cell, const char *text)

@@ -30,6 +30,8 @@ typedef enum {
 } CellKind;
 
 CellKind cell_kind(Cell cell);
+/* Of a text: 2x, 5 kg, about 1.5. */
+bool cell_resembles_value(Cell cell);
 /* Compares with the text that the cell stands for, in which a doubled quote is one. */
 bool cell_equals(Cell cell, const char *text);
 

@@ -77,12 +77,22 @@ static bool numbers_the_columns(const Sample *sample, const Row *row, Body body)
     return is_numbered || row->values >= TOO_MANY_FOR_CHANCE || counts_years(row);
 }
 
+static bool resembles_data(const Row *row, Body body)
+{
+    return !row->is_comment && row->width == body.width && row->near_values == body.width - body.lead;
+}
+
 /* In doubt a line is data, so that a fault in it is reported, not skipped. */
 static bool is_heading(const Sample *sample, const Row *row, Body body)
 {
     const bool has_labels = body.lead > body.indent, is_full = row->width == body.width;
     const bool starts_with_text = row->lead_texts > 0;
     const Index texts_among_values = row->texts - index_min(row->lead_texts, body.lead - body.indent);
+    if (resembles_data(row, body) && row > sample->rows && !row[-1].is_comment && row[-1].width == body.width)
+        return false;
+    if (row->values == 0 && row + 1 < sample->rows + sample->count && row[1].values == 0 &&
+        row[1].texts > 0 && row[1].missing == 0 && !row[1].is_comment)
+        return true; /* whatever it holds, it stands above a header */
     if (row->values == 0)
         return row->texts > 0 && (row->missing == 0 || texts_among_values > row->missing);
     if (!is_full)
@@ -167,6 +177,9 @@ static Status lay_out_table(Reader *reader, const Sample *sample, Body body, Tab
         return refuse_commas(reader, first);
     if (first == sample->rows)
         warn_of_numbered_header(reader, first, body);
+    else if (resembles_data(first - 1, body))
+        reader_warn(reader, "line %" PRId64 ", %s, was skipped as a header; if it holds values, correct them",
+                    first[-1].line, excerpt(first[-1].start, strlen(first[-1].start)).text);
     return STATUS_OK;
 }
 
@@ -182,9 +195,9 @@ static const Row *first_with_values(const Sample *sample)
 static bool may_hold_numeric_headers(const Sample *sample, const Row *row)
 {
     const bool follows_header = row > sample->rows && !row[-1].is_comment && row[-1].width == row->width;
-    return row->is_comment ||
-           (row == first_with_values(sample) && !follows_header &&
-            (row->texts > 0 || row->indent > 0 || (row->counts_up && row->first_value == 0) || counts_years(row)));
+    return row->is_comment || (row == first_with_values(sample) && !follows_header &&
+                               (row->texts > 0 || row->indent > 0 ||
+                                (row->counts_up && row->first_value == 0) || counts_years(row)));
 }
 
 /* The first line with the name, unless that is a comment or a title and a later one has it too. */
@@ -193,7 +206,8 @@ static const Row *find_header(const Sample *sample, const Row *typical, const ch
     const bool is_numeric = cell_kind((Cell){column, column + strlen(column), false}) == CELL_NUMBER;
     const Row *header = NULL;
     for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
-        const bool is_better = !header || (!row->is_comment && (header->is_comment || header->width < typical->width - 1));
+        const bool is_better =
+            !header || (!row->is_comment && (header->is_comment || header->width < typical->width - 1));
         if (row->matches > 0 && is_better && (!is_numeric || may_hold_numeric_headers(sample, row)) &&
             (!row->is_comment || row < typical))
             header = row;
@@ -205,15 +219,17 @@ static Status refuse_column(Reader *reader, const Sample *sample)
 {
     const Row *first = first_with_values(sample), *header = first > sample->rows ? first - 1 : first;
     if (header->texts == 0)
-        return reader_refuse(reader, "the file has no header line, so its columns have no names; give only %s",
-                             reader->path);
+        return reader_refuse(
+            reader, "the file has no header line, so its columns have no names; give only %s", reader->path);
     char names[sizeof header->start];
     for (size_t i = 0; i < sizeof names; i++)
         names[i] = (char)(header->start[i] > 0 && header->start[i] < ' ' ? ' ' : header->start[i]);
-    return reader_refuse(reader, "no column has that header; choose from line %" PRId64 ": %s", header->line, names);
+    return reader_refuse(reader, "no column has that header; choose from line %" PRId64 ": %s", header->line,
+                         names);
 }
 
-static Status lay_out_column(Reader *reader, const Sample *sample, const Row *typical, const char *column, TableLayout *layout)
+static Status lay_out_column(Reader *reader, const Sample *sample, const Row *typical, const char *column,
+                             TableLayout *layout)
 {
     const Row *header = find_header(sample, typical, column), *end = sample->rows + sample->count;
     if (!header)

@@ -39,7 +39,7 @@ static char stated_separator(const char *line)
 }
 
 typedef struct {
-    Index numeric_lines, split_lines, malformed_cells;
+    Index numeric_lines, split_lines, lines_of_several, malformed_cells;
 } Score;
 
 static void add_to_score(Score *score, const char *line, char separator)
@@ -53,12 +53,12 @@ static void add_to_score(Score *score, const char *line, char separator)
         score->malformed_cells += kind == CELL_MALFORMED;
     }
     score->numeric_lines += numbers > 0;
+    score->lines_of_several += numbers > 1;
     score->split_lines += numbers > 0 && count > 1;
 }
 
 /* The rarer a character is inside a cell, the earlier it stands. */
 static const char separators[] = {';', '\t', ',', '|', SEPARATOR_SPACES};
-enum { COMMA = 2 };
 
 /* Of those that split most lines of numbers, the first that leaves the fewest pieces such as "5 2". */
 static char best_separator(const Score *scores)
@@ -68,12 +68,13 @@ static char best_separator(const Score *scores)
         numeric_lines = index_max(numeric_lines, scores[i].numeric_lines);
     int best = -1;
     for (int i = 0; i < (int)COUNT_OF(separators); i++)
-        if (2 * scores[i].split_lines > numeric_lines &&
+        if (scores[i].split_lines > 0 &&
+            2 * scores[i].split_lines >= numeric_lines + (separators[i] == SEPARATOR_SPACES) &&
             (best < 0 || scores[i].malformed_cells < scores[best].malformed_cells))
             best = i;
     /* Ragged rows must not pass for one column with decimal commas. */
     for (int i = 0; best < 0 && i < (int)COUNT_OF(separators); i++)
-        if (scores[i].split_lines > 0 && (i <= COMMA || scores[i].numeric_lines == numeric_lines))
+        if (scores[i].lines_of_several > 0)
             best = i;
     return (char)(best < 0 ? SEPARATOR_NONE : separators[best]);
 }
@@ -117,6 +118,7 @@ static void add_cell(Row *row, Cell cell)
     row->lead += is_leading;
     row->lead_texts += is_leading && kind == CELL_TEXT;
     row->texts += kind == CELL_TEXT;
+    row->near_values += kind == CELL_TEXT && cell_resembles_value(cell);
     row->missing += kind == CELL_MISSING;
     row->has_units &= kind == CELL_EMPTY || (kind == CELL_TEXT && (*cell.begin == '(' || *cell.begin == '['));
     row->quotes_first_only &= cell.is_quoted == (row->cells == 0);
