@@ -10,6 +10,19 @@ foreach(source ${unit_tests})
   add_test(NAME unit_${name} COMMAND ${name})
 endforeach()
 
+# Every build compiles the fuzz targets, so that they keep up; tests/fuzz/run links and runs them.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source ${fuzz_targets})
+  get_filename_component(name ${source} NAME_WE)
+  if(ECHELON_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE echelon_core)
+endforeach()
+
 # The first python3 on PATH is often a private one without the distribution's packages.
 if(NOT ECHELON_TEST_PYTHON)
   string(REPLACE ":" ";" folders "$ENV{PATH}:/usr/bin")
