@@ -57,6 +57,7 @@ def test_vectors_on_one_rank(echelon):
     cases += [(signal(17), f"{sense} --norm {norm} --verify full --repeat 2")
               for sense in ("", "--inverse") for norm in ("backward", "ortho", "forward")]
     cases += [(signal(1024, dtype), "") for dtype in ("float32", "complex64")]
+    cases += [(signal(100000, "float32"), "")]  # on a CPU, its work-group needs over 8 MiB of stack
     cases += [(signal(1024) * scale, "--verify full") for scale in (0, 1e-300, 1e300)]
     transform_all(echelon, cases, 1)
 

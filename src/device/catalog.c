@@ -5,11 +5,16 @@
 
 #include <CL/cl.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { PLATFORM_LIMIT = 16, TEXT_SIZE = 1024, NVIDIA_VENDOR = 0x10de };
+
+/* PoCL keeps the private variables of a whole work-group on a thread's stack, and one of VkFFT's overflows
+ * the usual 8 MiB. Only the pages that are touched cost memory. */
+#define DEVICE_STACK_BYTES ((size_t)128 << 20)
 
 /* Queries of vendor extensions, which older headers do not name. */
 enum {
@@ -161,6 +166,20 @@ static void configure_runtimes(int cores)
     setenv("OCL_ICD_PLATFORM_SORT", "none", 0);
 }
 
+/* Of the threads started from now on. Returns the size before. */
+static size_t set_stack_size(size_t bytes)
+{
+    pthread_attr_t attributes;
+    size_t before = bytes;
+    if (pthread_getattr_default_np(&attributes) != 0)
+        return before;
+    pthread_attr_getstacksize(&attributes, &before);
+    pthread_attr_setstacksize(&attributes, bytes);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+    return before;
+}
+
 static cl_uint search_platforms(Catalog *catalog, bool gpus_suffice)
 {
     cl_platform_id platforms[PLATFORM_LIMIT];
@@ -187,7 +206,9 @@ void catalog_load(Catalog *catalog, Fault *fault, int cores, bool gpus_suffice)
     configure_runtimes(cores);
     SavedSignals signals;
     signals_hold(&signals);
+    const size_t usual_stack = set_stack_size(DEVICE_STACK_BYTES);
     const cl_uint platforms = search_platforms(catalog, gpus_suffice);
+    set_stack_size(usual_stack);
     signals_restore(&signals);
 
     for (int i = 0; i < catalog->count; i++)
