@@ -48,6 +48,14 @@ static bool succeeded(FftPlan *plan, VkFFTResult result, const char *action)
     return result == VKFFT_SUCCESS;
 }
 
+/* These lengths take three passes on a GPU either way, and wider reads make them a tenth faster. */
+static uint64_t coalesced_bytes(View rows)
+{
+    const Index length = rows.columns;
+    const bool is_power_of_two = (length & (length - 1)) == 0;
+    return type_is_double(rows.type) && is_power_of_two && length > 1 << 20 && length <= 1 << 27 ? 64 : 0;
+}
+
 static VkFFTConfiguration configure(FftPlan *plan, View rows, FftSense sense)
 {
     return (VkFFTConfiguration){.FFTdim = 1,
@@ -56,6 +64,7 @@ static VkFFTConfiguration configure(FftPlan *plan, View rows, FftSense sense)
                                 .device = &plan->native.device,
                                 .context = &plan->native.context,
                                 .bufferSize = &plan->data_bytes,
+                                .coalescedMemory = coalesced_bytes(rows),
                                 .userTempBuffer = 1,
                                 .tempBufferSize = &plan->spare_bytes,
                                 .doublePrecision = type_is_double(rows.type),

@@ -2,34 +2,34 @@
 #include "device/internal.h"
 
 #include <assert.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef enum { TO_HOST, TO_DEVICE } Direction;
 
-/* Pinning is slow, so a thread does it while the kernels build. The plain memory costs nothing until it is
- * touched, and serves a CPU device, or one that refuses to pin. */
+/* Pinning takes about 0.4 ms a MiB, so it waits for the first use. The plain memory costs nothing until it
+ * is touched, and serves a CPU device, or one that refuses to pin. */
 struct Staging {
     Device *device;
     size_t bytes;
     void *plain, *pinned;
     cl_mem pinned_buffer;
-    pthread_t pinner;
-    bool is_pinning;
+    bool awaits_pinning;
     cl_event copy;
 };
 
-static cl_int enqueue_run(Lane *lane, Direction direction, View view, void *host, cl_event *event)
+static cl_int enqueue_run(Lane *lane, Direction direction, View view, void *host, cl_bool blocks,
+                          cl_event *event)
 {
     const size_t start = (size_t)view.offset * type_size(view.type), bytes = view_bytes(view);
     cl_mem memory = view.buffer->memory;
     if (direction == TO_HOST)
-        return clEnqueueReadBuffer(lane->queue, memory, CL_FALSE, start, bytes, host, 0, NULL, event);
-    return clEnqueueWriteBuffer(lane->queue, memory, CL_FALSE, start, bytes, host, 0, NULL, event);
+        return clEnqueueReadBuffer(lane->queue, memory, blocks, start, bytes, host, 0, NULL, event);
+    return clEnqueueWriteBuffer(lane->queue, memory, blocks, start, bytes, host, 0, NULL, event);
 }
 
-static cl_int enqueue_rectangle(Lane *lane, Direction direction, View view, void *host, cl_event *event)
+static cl_int enqueue_rectangle(Lane *lane, Direction direction, View view, void *host, cl_bool blocks,
+                                cl_event *event)
 {
     const size_t size = type_size(view.type);
     const size_t pitch = (size_t)view.row_stride * size, start = (size_t)view.offset * size;
@@ -37,24 +37,27 @@ static cl_int enqueue_rectangle(Lane *lane, Direction direction, View view, void
     const size_t region[3] = {(size_t)view.columns * size, (size_t)view.rows, 1};
     cl_mem memory = view.buffer->memory;
     if (direction == TO_HOST)
-        return clEnqueueReadBufferRect(lane->queue, memory, CL_FALSE, origin, host_origin, region, pitch, 0,
+        return clEnqueueReadBufferRect(lane->queue, memory, blocks, origin, host_origin, region, pitch, 0,
                                        region[0], 0, host, 0, NULL, event);
-    return clEnqueueWriteBufferRect(lane->queue, memory, CL_FALSE, origin, host_origin, region, pitch, 0,
+    return clEnqueueWriteBufferRect(lane->queue, memory, blocks, origin, host_origin, region, pitch, 0,
                                     region[0], 0, host, 0, NULL, event);
 }
 
 /* The caller owns the event; NULL if nothing was started. */
-static cl_event start_copy(Lane *lane, Direction direction, View view, void *host)
+static cl_event start_copy(Lane *lane, Direction direction, View view, void *host, cl_bool blocks)
 {
     Device *device = lane->device;
     if (view_is_empty(view) || !device_is_ready(device))
         return NULL;
     assert(view.column_stride == 1 || view.columns == 1);
     lane_close_span(lane);
+    if (blocks)
+        device_flush(device);
     cl_event event = NULL;
     const bool is_run = view.rows == 1 || view.row_stride == view.columns;
     const char *name = direction == TO_HOST ? "copy to host" : "copy to device";
-    if (!device_check(device, (is_run ? enqueue_run : enqueue_rectangle)(lane, direction, view, host, &event),
+    if (!device_check(device,
+                      (is_run ? enqueue_run : enqueue_rectangle)(lane, direction, view, host, blocks, &event),
                       name))
         return NULL;
     lane_note_work(lane);
@@ -79,30 +82,32 @@ static void await_copy(Device *device, cl_event *copy)
 
 void lane_read(Lane *lane, View from, void *to)
 {
-    cl_event copy = start_copy(lane, TO_HOST, from, to);
-    await_copy(lane->device, &copy);
+    cl_event copy = start_copy(lane, TO_HOST, from, to, CL_TRUE);
+    event_release(&copy);
     if (faulted(lane->device->fault) && to)
         memset(to, 0, view_bytes(from));
 }
 
 void lane_write(Lane *lane, View to, const void *from)
 {
-    cl_event copy = start_copy(lane, TO_DEVICE, to, (void *)from);
-    await_copy(lane->device, &copy);
+    cl_event copy = start_copy(lane, TO_DEVICE, to, (void *)from, CL_TRUE);
+    event_release(&copy);
 }
 
-static void *pin(void *argument)
+/* On a queue of its own, so as not to wait for any lane's work. */
+static void pin(Staging *staging)
 {
-    Staging *staging = argument;
     const Device *device = staging->device;
-    cl_int code;
+    staging->awaits_pinning = false;
     staging->pinned_buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
-                                            staging->bytes, NULL, &code);
-    if (code == CL_SUCCESS)
+                                            staging->bytes, NULL, NULL);
+    cl_command_queue queue = clCreateCommandQueue(device->context, device->entry.handle, 0, NULL);
+    if (staging->pinned_buffer && queue)
         staging->pinned =
-            clEnqueueMapBuffer(device->lanes[TRACK_LINK].queue, staging->pinned_buffer, CL_TRUE,
-                               CL_MAP_READ | CL_MAP_WRITE, 0, staging->bytes, 0, NULL, NULL, &code);
-    return NULL;
+            clEnqueueMapBuffer(queue, staging->pinned_buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               staging->bytes, 0, NULL, NULL, NULL);
+    if (queue)
+        clReleaseCommandQueue(queue);
 }
 
 Staging *staging_create(Device *device, size_t bytes)
@@ -115,17 +120,14 @@ Staging *staging_create(Device *device, size_t bytes)
         free(staging);
         return NULL;
     }
-    if (device->entry.tier == TIER_DISCRETE_GPU)
-        staging->is_pinning = pthread_create(&staging->pinner, NULL, pin, staging) == 0;
+    staging->awaits_pinning = device->entry.tier == TIER_DISCRETE_GPU;
     return staging;
 }
 
 void *staging_memory(Staging *staging)
 {
-    if (staging->is_pinning) {
-        pthread_join(staging->pinner, NULL);
-        staging->is_pinning = false;
-    }
+    if (staging->awaits_pinning)
+        pin(staging);
     await_copy(staging->device, &staging->copy);
     return staging->pinned ? staging->pinned : staging->plain;
 }
@@ -134,7 +136,7 @@ void staging_destroy(Staging *staging)
 {
     if (!staging)
         return;
-    staging_memory(staging);
+    await_copy(staging->device, &staging->copy);
     cl_command_queue queue = staging->device->lanes[TRACK_LINK].queue;
     if (staging->pinned)
         clEnqueueUnmapMemObject(queue, staging->pinned_buffer, staging->pinned, 0, NULL, NULL);
@@ -148,7 +150,7 @@ void lane_start_read(Lane *lane, View from, Staging *to)
 {
     assert(view_bytes(from) <= to->bytes);
     void *host = staging_memory(to);
-    to->copy = start_copy(lane, TO_HOST, from, host);
+    to->copy = start_copy(lane, TO_HOST, from, host, CL_FALSE);
     if (!to->copy)
         memset(host, 0, view_bytes(from));
 }
@@ -156,5 +158,5 @@ void lane_start_read(Lane *lane, View from, Staging *to)
 void lane_start_write(Lane *lane, View to, Staging *from)
 {
     assert(view_bytes(to) <= from->bytes);
-    from->copy = start_copy(lane, TO_DEVICE, to, staging_memory(from));
+    from->copy = start_copy(lane, TO_DEVICE, to, staging_memory(from), CL_FALSE);
 }

@@ -18,8 +18,11 @@ static void open_device(Context *cx, const Deal *deal)
     cx->bulk = device_lane(cx->device, TRACK_BULK);
     cx->fast = device_lane(cx->device, TRACK_FAST);
     cx->link = device_lane(cx->device, TRACK_LINK);
-    for (size_t i = 0; i < COUNT_OF(cx->staging); i++)
+    for (size_t i = 0; i < COUNT_OF(cx->staging); i++) {
         cx->staging[i] = staging_create(cx->device, STAGING_BYTES);
+        if (cx->staging[i] && comm_size(cx->comm) > 1)
+            staging_memory(cx->staging[i]); /* pinned now, and not in the middle of a computation */
+    }
     comm_set_waiting(cx->comm, (Waiting){deal->has_spare_core, flush_device, cx->device});
 }
 
