@@ -129,8 +129,23 @@ def test_no_convergence_gives_the_best_estimate_and_no_file(echelon):
     assert echelon.files() == ["a.h5"]
 
 
+def test_badly_scaled_and_triangular_matrices(echelon):
+    plain, units = oracle.random_matrix((20, 20), "float64"), np.geomspace(1e-6, 1e6, 20)
+    triangle = np.triu(np.abs(oracle.random_matrix((60, 60), "float64")))
+    known = {
+        "mixed_units": (plain * units[:, None] / units, dominant(plain)),
+        "periodic": (np.array([[0, 1e20], [1e-20, 0]]), 1),
+        "triangle": (triangle, triangle.diagonal().max()),
+    }
+    cases = {name: (matrix, 8) for name, (matrix, _) in known.items()}
+    for name, (value, _, report) in solve_all(echelon, cases, 2).items():
+        assert value == pytest.approx(known[name][1], rel=1e-10) and not report["warnings"], name
+
+
 def test_a_defective_eigenvalue_comes_with_a_warning(echelon):
-    report = echelon(f"eigen {echelon.save('a.h5', np.eye(4) - np.eye(4, k=1))}").report
+    rotation = np.linalg.qr(oracle.random_matrix((4, 4), "float64"))[0]
+    echelon.save("a.h5", rotation @ (np.eye(4) + np.eye(4, k=1)) @ rotation.T)
+    report = echelon("eigen a.h5").report
     assert complex(*report["result"]["eigenvalue"]) == pytest.approx(1, abs=1e-3)
     assert any("sensitive" in warning for warning in report["warnings"])
 

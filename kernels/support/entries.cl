@@ -42,7 +42,7 @@ kernel THREADS(ENTRY_THREADS) void weigh(MATRIX(a), MASK(mask), MATRIX(row_weigh
 {
     EACH_ROW (i, a_shape) {
         const long diagonal = DIAGONAL_COLUMN(mask, i);
-        const real row_weight = real_part(AT(row_weights, 0, i));
+        const real row_weight = row_weights_shape.columns ? real_part(AT(row_weights, 0, i)) : 1;
         EACH_COLUMN (j, a_shape) {
             /* The weights' own product is exact unless it leaves the range, and then they pull one way. */
             const real column_weight = real_part(AT(column_weights, 0, j)), both = row_weight * column_weight;

@@ -10,7 +10,7 @@ void blas_copy(Lane *lane, View from, View to);
 void blas_copy_part(Lane *lane, View from, Mask mask, View to);
 /* A = scale A + shift I. A conjugated view is conjugated first. */
 void blas_scale_and_shift(Lane *lane, View A, RowMap map, Scalar scale, Scalar shift);
-/* A[i][j] *= row_weights[i] column_weights[j], by their real parts. */
+/* A[i][j] *= row_weights[i] column_weights[j], by their real parts. The first may be NO_VIEW. */
 void blas_weigh(Lane *lane, View A, Mask mask, View row_weights, View column_weights);
 /* to[i] = the diagonal entry of row i. */
 void blas_take_diagonal(Lane *lane, View A, RowMap map, View to);

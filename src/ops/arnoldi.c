@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "blas/entries.h"
 #include "blas/thin.h"
+#include "dist/vectors.h"
 #include "ops/eigen.h"
 #include "ops/schur.h"
 
@@ -62,6 +63,20 @@ static void start(Arnoldi *arnoldi)
     blas_scale_and_shift(arnoldi->lane, v, MAP_IDENTITY, 1 / sqrt((double)square), 0);
 }
 
+static void multiply(const Arnoldi *arnoldi, View v, View w)
+{
+    const EigenProblem *problem = arnoldi->problem;
+    if (view_is_empty(problem->grades)) {
+        eigen_product(problem->cx, problem->A, 1, v, w);
+        return;
+    }
+    const View graded = row_of(arnoldi->spare, 0);
+    blas_copy(arnoldi->lane, v, graded);
+    blas_weigh(arnoldi->lane, graded, MASK_ALL, NO_VIEW, problem->grades);
+    eigen_product(problem->cx, problem->A, 1, graded, w);
+    blas_weigh(arnoldi->lane, w, MASK_ALL, NO_VIEW, problem->inverse_grades);
+}
+
 /* Adds one vector, by classical Gram-Schmidt done twice. H's new last row is zero if the span is invariant.
  */
 static Status extend(Arnoldi *arnoldi, Eigenpair *pair)
@@ -70,7 +85,7 @@ static Status extend(Arnoldi *arnoldi, Eigenpair *pair)
     const Index j = arnoldi->size++, count = j + 1;
     const View V = view_rows(arnoldi->basis, range(0, count)), w = row_of(arnoldi->basis, count);
     const View found = view_reshaped(arnoldi->small, 0, 1, 2 * count + 1);
-    eigen_product(arnoldi->problem->cx, arnoldi->problem->A, 1, row_of(V, j), w);
+    multiply(arnoldi, row_of(V, j), w);
     for (Index pass = 0; pass < 2; pass++) {
         const View h = view_columns(found, range(pass * count, (pass + 1) * count));
         blas_apply(lane, view_conjugated(V), MASK_ALL, FOR_ROWS, w, h);
@@ -169,9 +184,7 @@ static void assess(const Arnoldi *arnoldi, Eigenpair *pair)
 static void lift(Arnoldi *arnoldi, Index count)
 {
     const View weights = view_reshaped(arnoldi->small, 0, count, arnoldi->size);
-    for (Index at = 0; at < count * arnoldi->size; at++)
-        scalar_put(weights.type, arnoldi->staged, at, arnoldi->schur.vectors[at]);
-    lane_write(arnoldi->lane, weights, arnoldi->staged);
+    values_upload(arnoldi->problem->cx, arnoldi->schur.vectors, weights);
     for (Index first = 0; first < count; first += THIN_VECTORS) {
         const Range some = range(first, index_min(first + THIN_VECTORS, count));
         blas_apply(arnoldi->lane, view_rows(arnoldi->basis, range(0, arnoldi->size)), MASK_ALL, FOR_COLUMNS,
@@ -209,9 +222,7 @@ static Status iterate(Arnoldi *arnoldi, Eigenpair *pair)
         if (!must_look && (restarts > 0 || size % FIRST_LOOK != 0))
             continue;
         if (!project(arnoldi))
-            return fault_set(
-                problem->cx->fault, STATUS_NO_RESULT,
-                "no convergence: the QR iteration failed on Arnoldi's small matrix; try another --seed");
+            return STATUS_OK;
         assess(arnoldi, pair);
         if (pair->converged || size < span)
             continue;
@@ -220,10 +231,10 @@ static Status iterate(Arnoldi *arnoldi, Eigenpair *pair)
         else
             restart(arnoldi);
     }
-    if (pair->converged)
-        lift(arnoldi, 1);
-    pair->vector = row_of(arnoldi->spare, 0);
-    return STATUS_OK;
+    if (!pair->converged)
+        return STATUS_OK;
+    lift(arnoldi, 1);
+    return eigen_take_vector(problem, pair, row_of(arnoldi->spare, 0));
 }
 
 Status eigen_by_arnoldi(const EigenProblem *problem, Eigenpair *pair)

@@ -4,6 +4,7 @@
 #include "blas/entries.h"
 #include "blas/power.h"
 #include "dist/gather.h"
+#include "dist/vectors.h"
 #include "ops/operations.h"
 #include "ops/task.h"
 
@@ -27,41 +28,8 @@ typedef struct {
     bool is_real;     /* whatever its type */
     Eigenpair pair;
     const char *method;
-    Scalar *entries; /* of the eigenvector */
-    void *staged;    /* a vector in a device's type */
+    Scalar *product; /* room for a vector */
 } Eigen;
-
-void eigen_product(Context *cx, Matrix A, double scale, View x, View y)
-{
-    const bool is_whole = A.layout.ranks == 1;
-    const View mine = is_whole ? y : lane_scratch(cx->bulk, "my products", y.type, 1, A.local.rows);
-    const Phase phase = lane_phase(cx->bulk, PHASE_UPDATE);
-    blas_power_product(cx->bulk, A.local, scale, x, mine);
-    lane_phase(cx->bulk, phase);
-    if (!is_whole)
-        gather_vector(cx, mine, A.layout, y);
-}
-
-static double product_flops(Matrix A)
-{
-    return (type_is_complex(matrix_type(A)) ? 8 : 2) * (double)A.rows * (double)A.columns;
-}
-
-/* A guess: digits come at a steady rate. */
-static double share_done(const EigenProblem *problem, const Eigenpair *pair)
-{
-    const double goal = fmax(problem->tolerance, type_epsilon(matrix_type(problem->A)));
-    const double of_digits = pair->error > 0 ? log(pair->error / cabs(pair->value)) / log(goal) : 0;
-    return fmax(fmin(of_digits, 0.99), (double)pair->iterations / (double)problem->iteration_limit);
-}
-
-Status eigen_step(const EigenProblem *problem, Eigenpair *pair, void *findings, size_t bytes)
-{
-    comm_broadcast(problem->cx->comm, findings, bytes, 0);
-    pair->iterations++;
-    const double flops = product_flops(problem->A) * (double)pair->iterations;
-    return context_step(problem->cx, "eigen", flops, flops / share_done(problem, pair));
-}
 
 static Status scan_and_rescale(Eigen *eigen)
 {
@@ -132,20 +100,18 @@ static double normalize(Scalar *v, Index count, double epsilon)
 static void standardize(Eigen *eigen)
 {
     Eigenpair *pair = &eigen->pair;
-    const Index order = pair->vector.columns;
-    const double epsilon = type_epsilon(pair->vector.type);
-    for (Index i = 0; i < order; i++)
-        eigen->entries[i] = scalar_get(pair->vector.type, eigen->staged, i);
-    const double imaginary = normalize(eigen->entries, order, epsilon);
+    const Index order = eigen->task->rows;
+    const double epsilon = type_epsilon(eigen->task->type);
+    const double imaginary = normalize(eigen->pair.vector, order, epsilon);
     const double turn = fabs(cimag(pair->value));
     const double cost = eigen->is_real ? turn * imaginary : turn + 2 * eigen->frobenius * imaginary;
     const bool is_real = cost <= pair->slack * sqrt(1 - imaginary * imaginary);
     if (!is_real && (!eigen->is_real || cimag(pair->value) > 0))
         return;
     for (Index i = 0; i < order; i++)
-        eigen->entries[i] = is_real ? creal(eigen->entries[i]) : conj(eigen->entries[i]);
+        eigen->pair.vector[i] = is_real ? creal(eigen->pair.vector[i]) : conj(eigen->pair.vector[i]);
     pair->value = is_real ? creal(pair->value) : conj(pair->value);
-    normalize(eigen->entries, order, epsilon);
+    normalize(eigen->pair.vector, order, epsilon);
 }
 
 static Status search(void *state)
@@ -153,7 +119,7 @@ static Status search(void *state)
     Eigen *eigen = state;
     const EigenProblem *problem = &eigen->problem;
     Eigenpair *pair = &eigen->pair;
-    *pair = (Eigenpair){0};
+    *pair = (Eigenpair){.vector = pair->vector};
     if (problem->is_nonnegative) {
         eigen->method = "similarity";
         TRY(eigen_by_similarity(problem, pair));
@@ -163,11 +129,7 @@ static Status search(void *state)
         pair->has_bracket = false;
         TRY(eigen_by_arnoldi(problem, pair));
     }
-    if (!pair->converged)
-        return refuse_unconverged(eigen);
-    lane_read(problem->cx->bulk, pair->vector, eigen->staged);
-    comm_broadcast(problem->cx->comm, eigen->staged, view_bytes(pair->vector), 0);
-    return agree(problem->cx);
+    return pair->converged ? eigen_regrade(problem, pair) : refuse_unconverged(eigen);
 }
 
 /* Complex only if the pair is. */
@@ -176,11 +138,11 @@ static Matrix place_vector(Eigen *eigen)
     Task *task = eigen->task;
     bool is_complex = cimag(eigen->pair.value) != 0;
     for (Index i = 0; i < task->rows; i++)
-        is_complex |= cimag(eigen->entries[i]) != 0;
+        is_complex |= cimag(eigen->pair.vector[i]) != 0;
     const Matrix v = task_matrix(task, type_of(is_complex, type_is_double(task->type)), task->rows, 1);
     for (Index i = 0; i < v.local.rows; i++)
-        scalar_put(matrix_type(v), eigen->staged, i, eigen->entries[layout_global_row(v.layout, i)]);
-    lane_write(task->cx->bulk, v.local, eigen->staged);
+        eigen->product[i] = eigen->pair.vector[layout_global_row(v.layout, i)];
+    values_upload(task->cx, eigen->product, v.local);
     return v;
 }
 
@@ -197,20 +159,16 @@ static Residual measure_residual(Eigen *eigen, Matrix v)
     const View x = lane_scratch(cx->bulk, "vector", type, 1, v.rows);
     const View y = lane_scratch(cx->bulk, "its product", type, 1, v.rows);
     gather_vector(cx, view_reshaped(v.local, 0, 1, v.local.rows), v.layout, given);
-    lane_read(cx->bulk, given, eigen->staged);
-    for (Index i = 0; i < v.rows; i++)
-        eigen->entries[i] = scalar_get(given.type, eigen->staged, i);
-    for (Index i = 0; i < v.rows; i++)
-        scalar_put(type, eigen->staged, i, eigen->entries[i]);
-    lane_write(cx->bulk, x, eigen->staged);
+    values_download(cx, given, eigen->pair.vector);
+    values_upload(cx, eigen->pair.vector, x);
     eigen_product(cx, eigen->problem.A, 1, x, y);
-    lane_read(cx->bulk, y, eigen->staged);
+    values_download(cx, y, eigen->product);
     Residual residual = {0};
     double length = 0;
     for (Index i = 0; i < v.rows; i++) {
-        const double entry = cabs(scalar_get(type, eigen->staged, i) - eigen->pair.value * eigen->entries[i]);
+        const double entry = cabs(eigen->product[i] - eigen->pair.value * eigen->pair.vector[i]);
         residual = (Residual){hypot(residual.length, entry), fmax(residual.largest, entry)};
-        length = hypot(length, cabs(eigen->entries[i]));
+        length = hypot(length, cabs(eigen->pair.vector[i]));
     }
     if (!(fabs(length - 1) < sqrt(type_epsilon(type)))) /* a multiple of v, even zero, has no residual */
         residual.length += eigen->frobenius;
@@ -249,11 +207,10 @@ static Status report(const Eigen *eigen, Scalar value)
     if (pair->has_bracket)
         facts_set_pair(facts, "bracket", unscaled(eigen, pair->bracket[0]),
                        unscaled(eigen, pair->bracket[1]));
-    const double expected = fmax(eigen->problem.tolerance, pow(type_epsilon(task->type), 2.0 / 3));
-    if (!pair->has_bracket && pair->error > expected * cabs(pair->value))
+    if (eigen_is_sensitive(&eigen->problem, pair))
         notes_add(task->cx->warnings,
-                  "the eigenvalue is sensitive to rounding (the matrix is badly scaled, or nearly lacks an "
-                  "eigenvector), and may be off by about %.1g",
+                  "the eigenvalue is sensitive to rounding (the matrix is defective, or nearly so), and may "
+                  "be off by about %.1g",
                   unscaled(eigen, fmin(pair->error, eigen->frobenius)));
     return STATUS_OK;
 }
@@ -298,8 +255,8 @@ static Status find_eigenpair(Task *task)
                     .tolerance = request->has_tolerance ? request->tolerance : 0,
                     .iteration_limit = request->max_iterations ? request->max_iterations : usual_limit,
                     .seed = request->seed},
-        .entries = task_array(task, task->rows, sizeof(Scalar)),
-        .staged = task_array(task, task->rows, sizeof(Scalar))};
+        .pair = {.vector = task_array(task, task->rows, sizeof(Scalar))},
+        .product = task_array(task, task->rows, sizeof(Scalar))};
     TRY(agree(task->cx));
     TRY(task_load(task, eigen.problem.A));
     TRY(scan_and_rescale(&eigen));
@@ -307,7 +264,7 @@ static Status find_eigenpair(Task *task)
     if (eigen.method) {
         facts_set_text(&task->outcome->result, "method", eigen.method);
         facts_set_integer(&task->outcome->result, "iterations", eigen.pair.iterations);
-        task->outcome->flops = product_flops(eigen.problem.A) * (double)eigen.pair.iterations;
+        task->outcome->flops = eigen_product_flops(eigen.problem.A) * (double)eigen.pair.iterations;
     }
     return status == STATUS_OK ? deliver(&eigen) : status;
 }

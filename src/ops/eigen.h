@@ -1,4 +1,4 @@
-/* The two searches for the dominant eigenpair. Vectors are rows, held whole on every device. */
+/* The two searches for the dominant eigenpair. On the devices, vectors are rows and held whole. */
 #pragma once
 
 #include "dist/matrix.h"
@@ -10,6 +10,7 @@ typedef struct {
     double tolerance; /* relative; 0 asks for all that the type can give */
     Index iteration_limit;
     uint64_t seed;
+    View grades, inverse_grades; /* if there are any, Arnoldi works on D^-1 A D */
 } EigenProblem;
 
 typedef struct {
@@ -19,20 +20,28 @@ typedef struct {
     double error; /* an estimate for the value */
     bool has_bracket;
     double bracket[2];
-    View vector;  /* in the bulk lane's scratch; real or complex */
-    double slack; /* a residual that is as good as none */
+    Scalar *vector; /* the caller's array; it is filled in on convergence */
+    double slack;   /* a residual that is as good as none */
 } Eigenpair;
 
-/* All collective. */
+double eigen_product_flops(Matrix A);
+/* Whether rounding may have cost the value more than a third of its digits. */
+bool eigen_is_sensitive(const EigenProblem *problem, const Eigenpair *pair);
+
+/* The rest is collective. */
 
 /* y = A (scale x) */
 void eigen_product(Context *cx, Matrix A, double scale, View x, View y);
 /* Ends an iteration. All ranks take rank 0's `findings`, so that unlike devices cannot disagree. */
 Status eigen_step(const EigenProblem *problem, Eigenpair *pair, void *findings, size_t bytes);
 
+Status eigen_take_vector(const EigenProblem *problem, Eigenpair *pair, View vector);
+
 /* For a non-negative matrix. Gives up unconverged where it stalls, and at the iteration limit. */
 Status eigen_by_similarity(const EigenProblem *problem, Eigenpair *pair);
 /* Goes on counting the pair's iterations, and gives up at the limit. */
 Status eigen_by_arnoldi(const EigenProblem *problem, Eigenpair *pair);
-/* The most vectors that it holds. */
+/* Replaces a sensitive pair of Arnoldi's by a better one, where scaling the matrix finds one. */
+Status eigen_regrade(const EigenProblem *problem, Eigenpair *pair);
+/* The most vectors that Arnoldi holds. */
 Index arnoldi_vector_count(Index order);

@@ -52,11 +52,12 @@ Status eigen_by_similarity(const EigenProblem *problem, Eigenpair *pair)
             return STATUS_OK;
         }
         take_bracket(pair, sums, epsilon);
-        pair->vector = is_zero_matrix ? x : y;
         const double gap = sums.high - sums.low, roundoff = epsilon * sums.low;
         pair->converged = pair->error <= problem->tolerance * sums.low || gap <= SETTLED_GAP * roundoff ||
                           (gap >= previous_gap && gap <= 2 * POWER_ROUNDING * roundoff);
-        if (pair->converged || (round % PATIENCE == 0 && gap * PROGRESS > milestone))
+        if (pair->converged)
+            return eigen_take_vector(problem, pair, is_zero_matrix ? x : y);
+        if (round % PATIENCE == 0 && gap * PROGRESS > milestone)
             return STATUS_OK;
         milestone = round % PATIENCE == 0 ? gap : milestone;
         previous_gap = gap;
