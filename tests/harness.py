@@ -132,22 +132,16 @@ class Echelon:
     def batch(self, commands, options="", keep_going=False, **settings):
         """Runs the commands as one job, and returns a report for each. `options` go to `echelon run`.
 
-        Every step must succeed, unless `keep_going`: then a new process takes over after each failure."""
+        Every step must succeed, unless `keep_going`."""
         lines = [shlex.join(words(command)) for command in commands]
-        job, reports = self.folder / ".harness.job", []
-        while len(reports) < len(lines):
-            job.write_text("\n".join(lines[len(reports):]) + "\n")
-            run = self(["run", job.name, *words(options)], expect=None, **settings)
-            steps = (run.report or {}).get("steps", [])
-            failures = [at for at, step in enumerate(steps) if step["exit_code"]]
-            reports += steps[:failures[0] + 1] if failures else steps
-            if run.code == 0:
-                assert len(reports) == len(lines)
-            else:
-                culprit = lines[len(reports) - 1] if failures else "the job"
-                assert keep_going and failures, f"exit {run.code} from {culprit}\n{run.stderr}"
-                assert run.code == reports[-1]["exit_code"]
-        job.unlink(missing_ok=True)
+        job = self.folder / ".harness.job"
+        job.write_text("\n".join(lines) + "\n")
+        run = self(["run", job.name, *words(options), *["--keep-going"] * keep_going], expect=None, **settings)
+        job.unlink()
+        reports = (run.report or {}).get("steps", [])
+        failed = [line for line, report in zip(lines, reports) if report["exit_code"]]
+        assert len(reports) == len(lines) and (keep_going or not failed), f"exit {run.code} {failed}\n{run.stderr}"
+        assert (run.code != 0) == bool(failed), run.stderr
         return reports
 
     def save(self, name, array, dataset="A"):
