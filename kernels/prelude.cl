@@ -125,6 +125,15 @@ INLINE bool is_zero(scalar a)
     return real_part(a) == 0 && imaginary_part(a) == 0;
 }
 
+/* Asks a CPU to fetch memory that will soon be needed. The addresses need not be valid. */
+INLINE void prefetch_span(global const void *start, int bytes)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    for (int at = 0; at < bytes; at += 64)
+        __builtin_prefetch((const char *)(size_t)start + at, 0, 2);
+#endif
+}
+
 /* A View arrives as its buffer and this. */
 typedef struct {
     long offset, rows, columns, row_stride, column_stride, conjugated;

@@ -8,11 +8,13 @@
 #define PART_UNIT 8
 
 #define TURN_TILE 32 /* side of a tile that is transposed */
+#define TURN_CPU_COLUMNS 1024
 
 #define THIN_VECTORS 4      /* the most that a thin product takes at once */
 #define THIN_ROWS 4         /* summed by one work-group */
 #define THIN_GPU_COLUMNS 32 /* likewise */
 #define THIN_CPU_COLUMNS 256
+#define THIN_CPU_ROWS 64
 
 #define POWER_ROWS 4 /* that one work-group multiplies by a vector */
 
@@ -39,6 +41,7 @@
 #define GPU_DEPTH 8
 #define CPU_ROWS 6
 #define CPU_VECTORS(vector_bytes) ((vector_bytes) >= 64 ? 4 : 2)
+#define CPU_PACK_SLABS 8 /* that one work-item packs */
 #define CPU_TILE_ROWS 96
 #define CPU_TILE_COLUMNS 256
 

@@ -9,7 +9,7 @@ SINGULAR = np.array([[3.0, 7, 1], [7, 2, 5], [10, 9, 6]])
 
 def assert_solves(echelon, output, a, b):
     x = echelon.load(output, "X")
-    assert x.size == b.size and (b.ndim == 1) == (x.ndim == 1), output
+    assert x.shape == ((len(a),) if b.size == len(a) else b.shape), output
     assert oracle.solve_ratio(a, x, b) < oracle.SOLVE_LIMIT, output
 
 

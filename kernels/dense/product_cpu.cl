@@ -8,34 +8,80 @@
 typedef real vector __attribute__((ext_vector_type(LANES)));
 typedef real loose_vector __attribute__((ext_vector_type(LANES), aligned(sizeof(real))));
 
+#define LINES_AHEAD 4 /* the rows of a matrix are too far apart for the processor's own prefetching */
+
+INLINE void pack_slab_entries(MATRIX(a), const long *sources, long p, global real *restrict packed)
+{
+    scalar entries[CPU_ROWS];
+    EACH (i, CPU_ROWS)
+        entries[i] = conjugate_if(a_shape.conjugated, a[sources[i] + p * a_shape.column_stride]);
+    EACH (i, CPU_ROWS) {
+        packed[p * PARTS * CPU_ROWS + i] = real_part(entries[i]);
+        if (IS_COMPLEX)
+            packed[(p * PARTS + 1) * CPU_ROWS + i] = imaginary_part(entries[i]);
+    }
+}
+
+/* A work-item packs CPU_PACK_SLABS slabs, in the order in which A lies in memory. */
 kernel THREADS(1) void pack_left(MATRIX(a), ROW_MAP(map), const long rows, global real *restrict packed,
                                  const long depth)
 {
-    const long first = get_group_id(0) * CPU_ROWS;
-    long sources[CPU_ROWS];
-    EACH (i, CPU_ROWS)
-        sources[i] = MAPPED(map, min(first + i, rows - 1));
+    const long first = get_group_id(0) * CPU_PACK_SLABS * CPU_ROWS;
+    const int height = min(rows - first, (long)CPU_PACK_SLABS * CPU_ROWS);
+    long sources[CPU_PACK_SLABS * CPU_ROWS];
+    for (int i = 0; i < CPU_PACK_SLABS * CPU_ROWS; i++)
+        sources[i] = a_shape.offset + MAPPED(map, min(first + i, rows - 1)) * a_shape.row_stride;
     packed += first * depth;
-    for (long p = 0; p < depth; p++)
-        EACH (i, CPU_ROWS)
-            packed[p * CPU_ROWS + i] = left_entry(PASS(a), sources[i], p);
+    if (a_shape.row_stride == 1) {
+        for (long p = 0; p < a_shape.columns; p++) {
+            prefetch_span(a + sources[0] + (p + LINES_AHEAD) * a_shape.column_stride,
+                          height * sizeof(scalar));
+#pragma clang loop vectorize(disable)
+            for (int i = 0; i < height; i += CPU_ROWS)
+                pack_slab_entries(PASS(a), sources + i, p, packed + i * depth);
+        }
+        return;
+    }
+    for (int i = 0; i < height; i += CPU_ROWS)
+#pragma clang loop vectorize(disable)
+        for (long p = 0; p < a_shape.columns; p++)
+            pack_slab_entries(PASS(a), sources + i, p, packed + i * depth);
+}
+
+/* One row of B, over the width of a slab. If complex, it gives the real rows [re im] and [-im re]. */
+INLINE void pack_whole_line(global const scalar *restrict line, bool is_conjugated,
+                            global real *restrict packed)
+{
+#if IS_COMPLEX
+    EACH (j, WIDTH / 2) {
+        const scalar entry = conjugate_if(is_conjugated, line[j]);
+        ((global scalar *)packed)[j] = entry;
+        ((global scalar *)(packed + WIDTH))[j] = make_scalar(-entry.y, entry.x);
+    }
+#else
+    EACH (v, VECTORS)
+        ((global vector *)packed)[v] = ((global const loose_vector *)line)[v];
+#endif
 }
 
 kernel THREADS(1) void pack_right(MATRIX(b), global real *restrict packed, const long depth,
                                   global int *unused_counter)
 {
-    const long first = get_group_id(0) * WIDTH;
-    const bool is_plain = !IS_COMPLEX && b_shape.column_stride == 1 && first + WIDTH <= REAL_COLUMNS(b);
-    packed += first * depth;
-    for (long p = 0; p < depth; p++, packed += WIDTH) {
-        if (is_plain) {
-            EACH (v, VECTORS)
-                ((global vector *)packed)[v] = ((global const loose_vector *)&AT(b, p, first))[v];
-        } else {
-            for (int j = 0; j < WIDTH; j++)
-                packed[j] = first + j < REAL_COLUMNS(b) ? right_entry(PASS(b), p, first + j) : 0;
+    const long left = get_group_id(0) * CPU_PACK_SLABS * WIDTH;
+    const long right = min(REAL_COLUMNS(b), left + CPU_PACK_SLABS * WIDTH);
+    const long whole = b_shape.column_stride == 1 ? right / WIDTH * WIDTH : left;
+    for (long row = 0; row < b_shape.rows; row++)
+        for (long first = left; first < whole; first += WIDTH) {
+            prefetch_span(&AT(b, row + LINES_AHEAD, first / PARTS), WIDTH * sizeof(real));
+            pack_whole_line(&AT(b, row, first / PARTS), b_shape.conjugated,
+                            packed + first * depth + row * PARTS * WIDTH);
         }
-    }
+    for (long first = whole; first < right; first += WIDTH)
+        for (long p = 0; p < depth; p++)
+#pragma clang loop vectorize(disable)
+            for (int j = 0; j < WIDTH; j++)
+                packed[first * depth + p * WIDTH + j] =
+                    first + j < right ? right_entry(PASS(b), p, first + j) : 0;
 }
 
 INLINE void multiply_slabs(global const real *a, global const vector *b, long depth, global real *out,
@@ -45,6 +91,8 @@ INLINE void multiply_slabs(global const real *a, global const vector *b, long de
     EACH (i, CPU_ROWS)
         EACH (v, VECTORS)
             sums[i][v] = 0;
+    EACH (i, CPU_ROWS)
+        prefetch_span(out + i * stride, WIDTH * sizeof(real));
 #pragma unroll 4
     for (long p = 0; p < depth; p++, a += CPU_ROWS, b += VECTORS)
         EACH (i, CPU_ROWS)

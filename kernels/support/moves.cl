@@ -76,6 +76,7 @@ INLINE void load_turned(local Tile *tile, const Shape rows_shape, MATRIX(turned)
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+#if !FAMILY_CPU
 kernel THREADS(ENTRY_THREADS) void turn_rows(MATRIX(rows), ROW_MAP(map), MATRIX(turned))
 {
     local Tile tile;
@@ -97,6 +98,7 @@ kernel THREADS(ENTRY_THREADS) void turn_back(MATRIX(rows), ROW_MAP(map), MATRIX(
         if (IS_INSIDE(rows, y, x))
             AT(rows, TILE_ROW + y, TILE_COLUMN + x) = tile.entries[y][x];
 }
+#endif
 
 /* With `allowance`, an entry too far from its mirror is left alone and its row is reported. */
 kernel THREADS(ENTRY_THREADS) void mirror(MATRIX(rows), ROW_MAP(map), MATRIX(turned), MATRIX(allowance),

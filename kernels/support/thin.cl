@@ -162,7 +162,9 @@ INLINE void pass_down_columns(bool measures, int count, MATRIX(a), MASK(mask), M
         pass(measures, count, PASS(a), PASS_MASK(mask), PASS(x), PASS(y), subtracts, shared);                \
     }
 
+#if !FAMILY_CPU
 THIN_KERNEL(multiply_rows, pass_along_rows, false, THIN_VECTORS)
 THIN_KERNEL(multiply_columns, pass_down_columns, false, THIN_VECTORS)
 THIN_KERNEL(measure_rows, pass_along_rows, true, 2)
 THIN_KERNEL(measure_columns, pass_down_columns, true, 2)
+#endif

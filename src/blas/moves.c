@@ -22,25 +22,26 @@ void blas_scatter_columns(Lane *lane, View from, View list, View to)
            VIEW(from), VIEW(list), VIEW(to));
 }
 
-static Grid tile_grid(const Lane *lane, View rows)
+static Grid tile_grid(const Lane *lane, View rows, Index cpu_width)
 {
-    return group_grid(lane, ceil_div(rows.rows, TURN_TILE), ceil_div(rows.columns, TURN_TILE));
+    const Index width = lane_family(lane) == FAMILY_CPU ? cpu_width : TURN_TILE;
+    return group_grid(lane, ceil_div(rows.rows, TURN_TILE), ceil_div(rows.columns, width));
 }
 
 void blas_turn_rows(Lane *lane, View rows, RowMap map, View turned)
 {
-    LAUNCH(lane, support_kernel("turn_rows", rows.type), tile_grid(lane, rows), VIEW(rows), ROW_MAP(map),
-           VIEW(turned));
+    LAUNCH(lane, support_kernel("turn_rows", rows.type), tile_grid(lane, rows, TURN_CPU_COLUMNS), VIEW(rows),
+           ROW_MAP(map), VIEW(turned));
 }
 
 void blas_turn_back(Lane *lane, View turned, View rows, RowMap map)
 {
-    LAUNCH(lane, support_kernel("turn_back", rows.type), tile_grid(lane, rows), VIEW(rows), ROW_MAP(map),
-           VIEW(turned));
+    LAUNCH(lane, support_kernel("turn_back", rows.type), tile_grid(lane, rows, TURN_CPU_COLUMNS), VIEW(rows),
+           ROW_MAP(map), VIEW(turned));
 }
 
 void blas_mirror(Lane *lane, View upper, View rows, RowMap map, View allowance, View mark)
 {
-    LAUNCH(lane, support_kernel("mirror", rows.type), tile_grid(lane, rows), VIEW(rows), ROW_MAP(map),
-           VIEW(upper), VIEW(allowance), BUFFER(mark.buffer));
+    LAUNCH(lane, support_kernel("mirror", rows.type), tile_grid(lane, rows, TURN_TILE), VIEW(rows),
+           ROW_MAP(map), VIEW(upper), VIEW(allowance), BUFFER(mark.buffer));
 }

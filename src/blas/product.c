@@ -26,7 +26,7 @@ static Tiling tiling_for(const Lane *lane, ScalarType type)
 static Grid pack_grid(const Lane *lane, View packed, Index slab)
 {
     if (lane_family(lane) == FAMILY_CPU)
-        return group_grid(lane, packed.rows / slab, 1);
+        return group_grid(lane, ceil_div(packed.rows / slab, CPU_PACK_SLABS), 1);
     if (lane_family(lane) == FAMILY_TENSOR)
         return group_grid(lane, packed.rows / TENSOR_SLAB, packed.columns / TENSOR_DEPTH);
     return group_grid(lane, packed.rows / slab, packed.columns / GPU_DEPTH);

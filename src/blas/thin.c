@@ -5,8 +5,10 @@
 static void launch_pass(Lane *lane, const char *const names[2], View A, Mask mask, Direction direction,
                         View x, View y, bool subtracts)
 {
-    const Index width = lane_family(lane) == FAMILY_CPU ? THIN_CPU_COLUMNS : THIN_GPU_COLUMNS;
-    const Index groups = direction == FOR_ROWS ? ceil_div(A.rows, THIN_ROWS) : ceil_div(A.columns, width);
+    const bool is_cpu = lane_family(lane) == FAMILY_CPU;
+    const Index groups = direction == FOR_ROWS
+                             ? ceil_div(A.rows, is_cpu ? THIN_CPU_ROWS : THIN_ROWS)
+                             : ceil_div(A.columns, is_cpu ? THIN_CPU_COLUMNS : THIN_GPU_COLUMNS);
     LAUNCH(lane, support_kernel(names[direction], A.type), group_grid(lane, groups, 1), VIEW(A), MASK(mask),
            VIEW(x), VIEW(y), INDEX(subtracts));
 }

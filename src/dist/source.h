@@ -8,6 +8,11 @@ typedef struct Source Source;
 /* Set only where the name is a bare file that `cholesky` or `lu` wrote. */
 typedef enum { FACTOR_NONE, FACTOR_CHOLESKY_UPPER, FACTOR_CHOLESKY_LOWER, FACTOR_LU } FactorKind;
 
+static inline const char *factor_dataset(FactorKind kind)
+{
+    return kind == FACTOR_LU ? "/LU" : kind == FACTOR_CHOLESKY_LOWER ? "/L" : "/U";
+}
+
 typedef struct {
     Order order;       /* of a file without a writer's mark */
     Triangle triangle; /* what stands in the file's other triangle is no fault, and may load as anything */

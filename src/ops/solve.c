@@ -209,8 +209,10 @@ static Status refuse_misfits(Task *task, bool is_stored)
                                                               : NULL;
     if (is_stored && misfit)
         return fault_set(task->cx->fault, STATUS_USAGE,
-                         "%s cannot apply to the stored factors in %s; give the matrix itself", misfit,
-                         request->operands[0]);
+                         "%s cannot apply to the stored factors in %s; give the matrix itself, or name a "
+                         "factor to use it as a matrix: %s:%s",
+                         misfit, request->operands[0], request->operands[0],
+                         factor_dataset(source_info(task->sources[0])->factor));
     if (B->rows != task->rows && !(B->rows == 1 && B->columns == task->rows))
         return fault_set(
             task->cx->fault, STATUS_INPUT,

@@ -32,10 +32,7 @@ static Status open_operands(Task *task, TaskRules rules)
             return fault_set(task->cx->fault, STATUS_INPUT,
                              "%s holds a factorization, not a matrix; `solve` takes it as its first operand. "
                              "To use the factor itself as a matrix, name it: %s:%s",
-                             request->operands[i], request->operands[i],
-                             info->factor == FACTOR_LU               ? "/LU"
-                             : info->factor == FACTOR_CHOLESKY_LOWER ? "/L"
-                                                                     : "/U");
+                             request->operands[i], request->operands[i], factor_dataset(info->factor));
     }
     return STATUS_OK;
 }

@@ -1,0 +1,181 @@
+/* The passes of blas/thin.h for CPUs. They work on one stretch of a row at a time, copied to the cache with
+ * its mask applied. Each sum runs in an order that depends on the length alone. */
+#if FAMILY_CPU
+
+#define STRETCH THIN_CPU_COLUMNS
+#define STRETCH_VECTORS (STRETCH * PARTS / 16)
+#define ROWS_AHEAD 4 /* rows are too far apart for the processor's own prefetching */
+
+typedef real wide __attribute__((ext_vector_type(16)));
+typedef real loose_wide __attribute__((ext_vector_type(16), aligned(sizeof(real))));
+
+typedef union {
+    scalar entries[STRETCH];
+    real reals[STRETCH * PARTS];
+    wide vectors[STRETCH_VECTORS];
+} Stretch;
+
+/* Row i from column `first` on, with zeros past its end. False, and nothing loaded, if all is masked. */
+INLINE bool load_stretch(Stretch *out, MATRIX(a), MASK(mask), long i, long first)
+{
+    const long diagonal = DIAGONAL_COLUMN(mask, i) - first;
+    const int width = min(a_shape.columns - first, (long)STRETCH);
+    if ((diagonal < 0 && !(mask_part & PART_ABOVE)) || (diagonal >= width && !(mask_part & PART_BELOW)))
+        return false;
+    global const real *row = (global const real *)&AT(a, i, first);
+    prefetch_span(row + ROWS_AHEAD * PARTS * a_shape.row_stride, width * sizeof(scalar));
+    if (width == STRETCH) {
+        UNROLLED
+        for (int j = 0; j < STRETCH_VECTORS; j++)
+            out->vectors[j] = ((global const loose_wide *)row)[j];
+    } else {
+        for (int j = 0; j < STRETCH * PARTS; j++)
+            out->reals[j] = j < width * PARTS ? row[j] : 0;
+    }
+    if (diagonal >= 0 && diagonal < width)
+        for (int j = 0; j < width; j++)
+            out->entries[j] = masked(mask_part, diagonal, j, out->entries[j]);
+    return true;
+}
+
+/* The moduli, in the first STRETCH reals. */
+INLINE void take_moduli(Stretch *stretch)
+{
+    for (int j = 0; j < STRETCH; j++)
+        stretch->reals[j] = modulus(stretch->entries[j]);
+}
+
+INLINE real sum_of_lanes(wide sum)
+{
+    sum.lo += sum.hi;
+    sum.s0123 += sum.s4567;
+    const real2 pair = sum.s01 + sum.s23;
+    return pair.x + pair.y;
+}
+
+INLINE real weight_at(MATRIX(weights), long at)
+{
+    return weights_shape.columns ? real_part(AT(weights, 0, at)) : 1;
+}
+
+INLINE void put_sum(MATRIX(y), int v, long at, long subtracts, scalar sum)
+{
+    AT(y, v, at) = subtracts ? AT(y, v, at) - sum : sum;
+}
+
+#define THIN_ARGUMENTS MATRIX(a), MASK(mask), MATRIX(x), MATRIX(y), const long subtracts
+
+/* Each part of a complex sum is a real dot product, with x's parts signed and paired to suit. */
+kernel THREADS(1) void multiply_rows(THIN_ARGUMENTS)
+{
+    const long top = get_group_id(0) * THIN_CPU_ROWS;
+    const int rows = min(a_shape.rows - top, (long)THIN_CPU_ROWS), count = y_shape.rows * PARTS;
+    real sums[THIN_CPU_ROWS][THIN_VECTORS * PARTS] = {{0}};
+    Stretch factors[THIN_VECTORS * PARTS], row;
+    for (long first = 0; first < a_shape.columns; first += STRETCH) {
+        bool has_factors = false;
+        for (int r = 0; r < rows; r++) {
+            if (!load_stretch(&row, PASS(a), PASS_MASK(mask), top + r, first))
+                continue;
+            for (int k = 0; k < count && !has_factors; k++)
+                for (int j = 0; j < STRETCH; j++) {
+                    const scalar given = first + j < a_shape.columns ? AT(x, k / PARTS, first + j) : ZERO;
+                    const scalar paired =
+                        k % PARTS ? make_scalar(imaginary_part(given), real_part(given)) : conjugate(given);
+                    factors[k].entries[j] = conjugate_if(a_shape.conjugated, paired);
+                }
+            has_factors = true;
+            for (int k = 0; k < count; k++) {
+                wide chains[2] = {0, 0};
+                UNROLLED
+                for (int j = 0; j < STRETCH_VECTORS; j++)
+                    chains[j % 2] = fma(row.vectors[j], factors[k].vectors[j], chains[j % 2]);
+                sums[r][k] += sum_of_lanes(chains[0] + chains[1]);
+            }
+        }
+    }
+    for (int r = 0; r < rows; r++)
+        for (int k = 0; k < count; k += PARTS)
+            put_sum(PASS(y), k / PARTS, top + r, subtracts, make_scalar(sums[r][k], sums[r][k + PARTS - 1]));
+}
+
+/* The row is multiplied by each part of x's entry, and the two products are joined at the end. */
+kernel THREADS(1) void multiply_columns(THIN_ARGUMENTS)
+{
+    const long first = get_group_id(0) * STRETCH;
+    const int count = y_shape.rows * PARTS;
+    Stretch sums[THIN_VECTORS * PARTS] = {{{ZERO}}}, row;
+    for (long i = 0; i < a_shape.rows; i++) {
+        if (!load_stretch(&row, PASS(a), PASS_MASK(mask), i, first))
+            continue;
+        for (int k = 0; k < count; k++) {
+            const wide factor = ((global const real *)&AT(x, k / PARTS, i))[k % PARTS];
+            for (int j = 0; j < STRETCH_VECTORS; j++)
+                sums[k].vectors[j] = fma(row.vectors[j], factor, sums[k].vectors[j]);
+        }
+    }
+    for (int k = 0; k < count; k += PARTS)
+        for (int j = 0; j < min(a_shape.columns - first, (long)STRETCH); j++) {
+            scalar sum = conjugate_if(a_shape.conjugated, sums[k].entries[j]);
+            if (IS_COMPLEX) {
+                const scalar turned = conjugate_if(a_shape.conjugated, sums[k + PARTS - 1].entries[j]);
+                sum += make_scalar(-imaginary_part(turned), real_part(turned));
+            }
+            put_sum(PASS(y), k / PARTS, first + j, subtracts, sum);
+        }
+}
+
+INLINE wide larger_lanes(wide largest, wide sizes)
+{
+    return sizes > largest ? sizes : largest;
+}
+
+kernel THREADS(1) void measure_rows(THIN_ARGUMENTS)
+{
+    const long top = get_group_id(0) * THIN_CPU_ROWS;
+    const int rows = min(a_shape.rows - top, (long)THIN_CPU_ROWS);
+    wide largest[THIN_CPU_ROWS] = {0}, sums[THIN_CPU_ROWS] = {0};
+    Stretch weights, row;
+    for (long first = 0; first < a_shape.columns; first += STRETCH) {
+        for (int j = 0; j < STRETCH; j++)
+            weights.reals[j] = first + j < a_shape.columns ? weight_at(PASS(x), first + j) : 0;
+        for (int r = 0; r < rows; r++) {
+            if (!load_stretch(&row, PASS(a), PASS_MASK(mask), top + r, first))
+                continue;
+            take_moduli(&row);
+            for (int j = 0; j < STRETCH / 16; j++) {
+                largest[r] = larger_lanes(largest[r], row.vectors[j] * weights.vectors[j]);
+                sums[r] += row.vectors[j] * weights.vectors[j];
+            }
+        }
+    }
+    for (int r = 0; r < rows; r++) {
+        real most = 0;
+        for (int lane = 0; lane < 16; lane++)
+            most = fmax(most, largest[r][lane]);
+        AT(y, 0, top + r) = make_scalar(most, 0);
+        AT(y, 1, top + r) = make_scalar(sum_of_lanes(sums[r]), 0);
+    }
+}
+
+kernel THREADS(1) void measure_columns(THIN_ARGUMENTS)
+{
+    const long first = get_group_id(0) * STRETCH;
+    Stretch largest = {{ZERO}}, sums = {{ZERO}}, row;
+    for (long i = 0; i < a_shape.rows; i++) {
+        if (!load_stretch(&row, PASS(a), PASS_MASK(mask), i, first))
+            continue;
+        take_moduli(&row);
+        const real weight = weight_at(PASS(x), i);
+        for (int j = 0; j < STRETCH / 16; j++) {
+            largest.vectors[j] = larger_lanes(largest.vectors[j], row.vectors[j] * weight);
+            sums.vectors[j] += row.vectors[j] * weight;
+        }
+    }
+    for (int j = 0; j < min(a_shape.columns - first, (long)STRETCH); j++) {
+        AT(y, 0, first + j) = make_scalar(largest.reals[j], 0);
+        AT(y, 1, first + j) = make_scalar(sums.reals[j], 0);
+    }
+}
+
+#endif
