@@ -86,6 +86,7 @@ def test_files_of_real_writers(writers):
         "octave.h5:E": Refused("empty"),
         "octave.h5:st": Refused("group"),
         **{f"pandas.h5:{name}": A for name in ("fixed", "fixed/block0_values", "mixed", "table")},
+        "pandas.h5:mixed/block0_values": A[:, ::2],
         "pandas.h5:fixed/axis0": Refused("characters"),
         "pytables.h5:A": A,
         "pytables.h5:B": (A > 2) * 1.0,
@@ -101,6 +102,7 @@ def test_files_of_real_writers(writers):
         cases["hdf5_2_native.h5"] = Refused("several matrices")
     reports = check_reads(writers, cases)
     assert "native=TRUE" in reports["rhdf5.h5:A"]["warnings"][0]
+    assert "whole data frame" in reports["pandas.h5:mixed/block0_values"]["warnings"][0]
     assert "never written" in reports["h5py.h5:half"]["warnings"][0]
     assert reports["h5py.h5:gz"]["warnings"] == []
 
@@ -114,7 +116,7 @@ def test_inspect_lists_shapes_as_they_are_read(writers):
     listing = [line.split() for line in writers("inspect octave.h5").stdout.splitlines()]
     assert "/A 2 x 3 float64 Octave column".split() in listing
     assert "/st/K 3 x 3 float64 Octave column".split() in listing
-    assert "truncated" not in writers("inspect pandas.h5").stdout
+    assert "characters" in writers("inspect pandas.h5:fixed/axis0", expect=3).stderr
     assert "cannot open" in writers("inspect absent.h5", expect=3).stderr
 
 
@@ -246,6 +248,7 @@ def test_missing_and_packed_values(echelon):
             file.create_dataset(name, data=values).attrs.update(attributes)
     with create(echelon, "f.h5") as file:
         file.create_dataset("half", (4, 2), "f8", chunks=(2, 2), fillvalue=-1)[:2] = 5
+        file.create_dataset("noted", data=A).attrs["scale_factor"] = 2.0
         file.create_dataset("plug", (2, 2), "f8", chunks=(2, 2), compression=32123, allow_unknown_filter=True)
         file.create_dataset("vast", (10**7, 10**7), "f8", chunks=(100, 100))
         file.create_dataset("absurd", (2**41, 2), "f8", chunks=(100, 2))
@@ -255,6 +258,7 @@ def test_missing_and_packed_values(echelon):
         **{f"c.nc:{name}": Refused("row 1, column 2", "missing") for name in ("short", "single", "listed", "ranged")},
         "c.nc:lower --triangle lower": [[4, 2], [2, 5]],
         "c.nc:lower --triangle upper": Refused("row 1, column 2"),
+        "f.h5:noted": A,
         "f.h5:half": Refused("row 3, column 1", "fill value"),
         "f.h5:plug": Refused("32123", "h5repack"),
         "f.h5:vast": Refused("memory", code=5),

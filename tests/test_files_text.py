@@ -127,7 +127,7 @@ def test_text_that_is_not_guessed_at(echelon):
         (COMMAS.encode("utf-16")[:-1], Refused("UTF-16")),
         (gzip.compress(COMMAS.encode())[:-6], Refused("truncated")),
         (gzip.compress(b"1" * (257 << 20), 1), Refused("limit of 256 MiB")),
-        ("x\nabout 1.5\n2\n", Refused("line 2", "about 1.5")),
+        ("x\nabout 1.5\n2\n3\n", Refused("line 2", "about 1.5")),
         ("x\n１．５\n2\n", Refused("line 2")),
         ("1\xa0234\n2\xa0345\n", Refused("line 1")),
         ("1.5x\n2\n3\n", [2, 3]),
@@ -190,8 +190,10 @@ def test_matrix_market(echelon, ranks):
         (market("array quaternion general", "1 1\n1\n"), Refused("banner")),
         (market("array real general", "10000000 10000000\n1\n"), Refused("memory", code=5)),
         (market("coordinate real general", "99999999999999999999999 2 1\n1 1 1\n"), Refused("memory", code=5)),
+        (market("array real general", "2 1\n1\n2.5"), [[1], [2.5]]),
     ]
-    check_texts(echelon, cases, options="--block 2", ranks=ranks)
+    reports = check_texts(echelon, cases, options="--block 2", ranks=ranks)
+    assert "cut short" in reports[-1]["warnings"][0]
 
 
 def test_repeated_entries_add_up_in_file_order_across_batches(echelon):

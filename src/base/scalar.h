@@ -5,6 +5,10 @@
 
 #include <complex.h>
 
+#ifndef CMPLX /* older glibc defines it for GCC alone */
+#define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+#endif
+
 /* TYPE_INDEX tags arrays of Index; it is never a working type. */
 typedef enum { TYPE_FLOAT32, TYPE_FLOAT64, TYPE_COMPLEX64, TYPE_COMPLEX128, TYPE_INDEX } ScalarType;
 enum { WORKING_TYPE_COUNT = 4 };

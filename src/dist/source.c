@@ -23,19 +23,24 @@ static FactorKind factor_kind(const Reader *reader)
     return strcmp(reader->main_dataset, "/L") == 0 ? FACTOR_CHOLESKY_LOWER : FACTOR_CHOLESKY_UPPER;
 }
 
+static void pass_warning_on(Context *cx, const Reader *reader)
+{
+    if (*reader->warning)
+        notes_add(cx->warnings, "%s: %s", reader->name, reader->warning);
+}
+
 static void open_file(Context *cx, Source *source, const MatrixName *name, SourceOptions options)
 {
     Reader *reader = &source->reader;
     const ReadOptions reading = {options.order, options.triangle, raw_threads(comm_node_size(cx->comm)),
-                                 STAGING_BYTES};
+                                 STAGING_BYTES, cx->stop};
     if (reader_open(reader, cx->fault, name, reading) != STATUS_OK)
         return;
     const Extent shape = reader_shape(reader);
     source->info = (SourceInfo){shape.rows,   shape.columns,       reader->is_one_dimensional,
                                 reader->type, factor_kind(reader), ""};
     reader_describe(reader, source->info.description, sizeof source->info.description);
-    if (*reader->warning)
-        notes_add(cx->warnings, "%s: %s", reader->name, reader->warning);
+    pass_warning_on(cx, reader);
 }
 
 /* Nodes can have different files under one name. The ranks would then take different numbers of steps. */
@@ -86,8 +91,11 @@ const SourceInfo *source_info(const Source *source)
 
 Status source_load(Context *cx, Source *source, bool transposed, Matrix into)
 {
-    if (!source->is_generated)
-        return load_matrix(cx, &source->reader, transposed, into);
+    if (!source->is_generated) {
+        TRY(load_matrix(cx, &source->reader, transposed, into));
+        pass_warning_on(cx, &source->reader);
+        return STATUS_OK;
+    }
     if (source->formula.kind == GENERATOR_FOURIER && !type_is_complex(matrix_type(into)))
         fault_set(cx->fault, STATUS_INPUT,
                   "the fourier matrix has imaginary parts, which %s would drop; use --type %s",

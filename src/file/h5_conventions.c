@@ -83,6 +83,20 @@ static void add_r_markers(Conventions *conventions, const Numbers *numbers, hid_
                H5Tget_sign(type) == H5T_SGN_NONE ? ldexp(1, bits) - 1 : -ldexp(1, bits - 1), "R's NA");
 }
 
+/* Outside netCDF, such an attribute on real numbers may be no more than the user's own note. */
+static void heed_packing(Reader *reader, Conventions *conventions, hid_t dataset, hid_t type)
+{
+    const int scales = h5_number_attribute(dataset, "scale_factor", &conventions->scale, 1);
+    if (!h5_number_attribute(dataset, "add_offset", &conventions->offset, 1) && !scales)
+        return;
+    conventions->is_packed = H5Tget_class(type) == H5T_INTEGER || h5_is_netcdf(dataset);
+    if (conventions->is_packed)
+        reader_remark(reader, "unpacked with scale_factor %g and add_offset %g", conventions->scale,
+                      conventions->offset);
+    else
+        reader_warn(reader, "its scale_factor or add_offset was not applied, as the file is not netCDF");
+}
+
 Conventions conventions_of(Reader *reader, hid_t dataset, const Numbers *numbers)
 {
     Conventions conventions = {.scale = 1};
@@ -104,11 +118,7 @@ Conventions conventions_of(Reader *reader, hid_t dataset, const Numbers *numbers
     conventions.lowest = type_is_double(numbers->type) ? valid[0] : (float)valid[0];
     conventions.highest = type_is_double(numbers->type) ? valid[1] : (float)valid[1];
 
-    const int scales = h5_number_attribute(dataset, "scale_factor", &conventions.scale, 1);
-    conventions.is_packed = h5_number_attribute(dataset, "add_offset", &conventions.offset, 1) || scales;
-    if (conventions.is_packed)
-        reader_remark(reader, "unpacked with scale_factor %g and add_offset %g", conventions.scale,
-                      conventions.offset);
+    heed_packing(reader, &conventions, dataset, type);
     conventions.applies = conventions.marker_count > 0 || conventions.is_packed || conventions.wrap > 0 ||
                           isfinite(valid[0]) || isfinite(valid[1]);
     return conventions;

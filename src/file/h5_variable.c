@@ -185,6 +185,18 @@ static Status order_dataset(Reader *reader, hid_t dataset)
     return STATUS_OK;
 }
 
+static void warn_of_partial_frame(const Variable *variable)
+{
+    char path[PATH_MAX];
+    memcpy(path, variable->path, sizeof path);
+    *strrchr(path, '/') = '\0';
+    SCOPED const hid_t parent = H5Oopen(variable->file, path, H5P_DEFAULT);
+    double blocks = 0;
+    if (h5_number_attribute(parent, "nblocks", &blocks, 1) && blocks > 1 && strstr(variable->path, "_values"))
+        reader_warn(variable->reader, "these are only the columns of one type; the whole data frame is %s",
+                    path);
+}
+
 static Status open_dataset(Variable *variable, hid_t dataset)
 {
     char name[WORD_SIZE];
@@ -194,6 +206,7 @@ static Status open_dataset(Variable *variable, hid_t dataset)
         return variable_refuse_content(variable, "a netCDF dimension, which has no values");
     }
     h5_dense_open(variable, NULL);
+    warn_of_partial_frame(variable);
     order_dataset(variable->reader, dataset); /* after a refusal too: a listing shows the writer */
     return variable->reader->fault->status;
 }

@@ -144,7 +144,8 @@ char *lines_next(Lines *lines)
         return NULL;
     char *line = lines->buffer + lines->begin;
     lines->follows_carriage_return = line[length] == '\r';
-    lines->begin += length + (line[length] != '\0');
+    lines->lacks_line_end = line[length] == '\0';
+    lines->begin += length + !lines->lacks_line_end;
     lines->number++;
     line[length] = '\0';
     /* Files that were joined have marks in the middle too. */

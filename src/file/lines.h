@@ -14,6 +14,7 @@ typedef struct {
     gzFile file;
     char *buffer;
     size_t capacity, begin, end;
+    bool lacks_line_end; /* the line last given */
     bool is_at_end, follows_carriage_return;
     bool is_utf16;
     iconv_t decoder;

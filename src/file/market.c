@@ -180,6 +180,9 @@ static const char *next_entry(Reader *reader)
                       "the file is truncated: it ends after %" PRId64 " of its %" PRId64
                       " entries; copy it again, or correct the size line",
                       market->taken, reader->entry_count);
+    else if (market->lines.lacks_line_end && !*reader->warning)
+        reader_warn(reader,
+                    "the last line has no line end; if the file was cut short, its last value is wrong");
     market->taken++;
     return line;
 }

@@ -6,6 +6,8 @@
 #include "file/name.h"
 #include "file/tiling.h"
 
+#include <signal.h>
+
 #define DIMENSION_LIMIT ((Index)1 << 40)
 #define ENTRY_LIMIT ((Index)1 << 50)
 
@@ -16,7 +18,8 @@ typedef struct {
     Order order;       /* of a file without a writer's mark */
     Triangle triangle; /* what stands in the other one is no fault */
     int threads;
-    size_t tile_bytes; /* the most that is asked for at once */
+    size_t tile_bytes;                 /* the most that is asked for at once */
+    const volatile sig_atomic_t *stop; /* not 0 ends a long reader_open; may be NULL */
 } ReadOptions;
 
 /* Of a sparse matrix. Repeated positions add up. */
