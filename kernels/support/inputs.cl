@@ -64,27 +64,25 @@ INLINE scalar generated(long kind, ulong seed, long order, long i, long j)
 kernel THREADS(ENTRY_THREADS) void generate(MATRIX(a), const Layout layout, const long kind, const long seed,
                                             const long order, const long is_transposed)
 {
-    EACH_ROW(i, a_shape)
-    {
+    EACH_ROW (i, a_shape) {
         const long row = global_row(layout, i);
-        EACH_COLUMN(j, a_shape)
-        AT(a, i, j) = generated(kind, seed, order, is_transposed ? j : row, is_transposed ? row : j);
+        EACH_COLUMN (j, a_shape)
+            AT(a, i, j) = generated(kind, seed, order, is_transposed ? j : row, is_transposed ? row : j);
     }
 }
 
 /* The first of a run of equal places adds the whole run, in order. */
 kernel THREADS(ENTRY_THREADS) void add_entries(MATRIX(a), ARRAY(const long, places), MATRIX(values))
 {
-    EACH_ROW(row, places_shape)
-    EACH_COLUMN(first, places_shape)
-    {
-        const long place = AT(places, row, first);
-        if (first > 0 && AT(places, row, first - 1) == place)
-            continue;
-        const long i = place / a_shape.columns, j = place % a_shape.columns;
-        scalar sum = AT(a, i, j);
-        for (long k = first; k < places_shape.columns && AT(places, row, k) == place; k++)
-            sum += AT(values, row, k);
-        AT(a, i, j) = sum;
-    }
+    EACH_ROW (row, places_shape)
+        EACH_COLUMN (first, places_shape) {
+            const long place = AT(places, row, first);
+            if (first > 0 && AT(places, row, first - 1) == place)
+                continue;
+            const long i = place / a_shape.columns, j = place % a_shape.columns;
+            scalar sum = AT(a, i, j);
+            for (long k = first; k < places_shape.columns && AT(places, row, k) == place; k++)
+                sum += AT(values, row, k);
+            AT(a, i, j) = sum;
+        }
 }

@@ -170,7 +170,8 @@ static bool is_date_or_time(Cell cell)
     for (const char *rest = at; rest < cell.end; rest++)
         if (is_among(*rest, ",;\t|"))
             return false;
-    return is_dotted || is_among(*at, "-/:");
+    const bool is_fraction = *at == '/' && next == cell.end && next - at <= 4 && at - cell.begin <= 3;
+    return is_dotted || (is_among(*at, "-/:") && !is_fraction);
 }
 
 CellKind cell_kind(Cell cell)

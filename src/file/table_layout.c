@@ -10,7 +10,7 @@
 
 /* What most rows of numbers have in common. */
 typedef struct {
-    Index width, cells, model_line;
+    Index rows, width, cells, model_line;
     Index lead, indent; /* the fewest of any such row */
     bool has_fraction, has_padded_value;
 } Body;
@@ -43,6 +43,7 @@ static Body describe_body(const Sample *sample, const Row *typical)
 {
     Body body = {
         .width = typical->width, .model_line = typical->line, .lead = INT64_MAX, .indent = INT64_MAX};
+    Index longest_lead = 0;
     for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
         if (!has_values(row) || row->texts > row->lead_texts)
             continue;
@@ -51,11 +52,13 @@ static Body describe_body(const Sample *sample, const Row *typical)
         if (row->width != body.width)
             continue;
         body.cells = row->cells;
-        body.lead = index_min(body.lead, row->lead);
+        body.rows++;
+        longest_lead = index_max(longest_lead, row->lead);
+        body.lead = index_min(body.lead, row->loose_lead);
         body.indent = index_min(body.indent, row->indent);
     }
-    if (body.lead == INT64_MAX)
-        body.lead = body.indent = 0;
+    body.lead = index_min(body.lead, longest_lead);
+    body.indent = index_min(body.indent, body.lead);
     return body;
 }
 
@@ -137,13 +140,19 @@ static bool may_have_decimal_commas(const Sample *sample, const Row *header, Bod
             (body.width == 2 && body.has_padded_value && !(header && header->cells == 2)));
 }
 
-static Status refuse_commas(Reader *reader, const Row *row)
+/* A square of numbers under a title of several words is taken for what it looks like. */
+static Status question_commas(Reader *reader, const Row *header, const Row *first, Body body)
 {
-    return reader_refuse(
-        reader,
-        "line %" PRId64 " is %s, which is ambiguous: its commas may be separators or decimal commas; "
-        "add the first line sep=, if they separate, or else sep=; with semicolons between columns",
-        row->line, excerpt(row->start, strlen(row->start)).text);
+    static const char doubt[] =
+        "its commas may be separators or decimal commas; add the first line sep=, if they "
+        "separate, or else sep=; with semicolons between columns";
+    const Quoted shown = excerpt(first->start, strlen(first->start));
+    if (!header || !strchr(header->start, ' ') || body.rows != body.width || body.has_padded_value)
+        return reader_refuse(reader, "line %" PRId64 " is %s, which is ambiguous: %s", first->line,
+                             shown.text, doubt);
+    reader_warn(reader, "line %" PRId64 ", %s, was read as %" PRId64 " numbers, but %s", first->line,
+                shown.text, body.width, doubt);
+    return STATUS_OK;
 }
 
 static void warn_of_numbered_header(Reader *reader, const Row *first, Body body)
@@ -172,9 +181,9 @@ static Status lay_out_table(Reader *reader, const Sample *sample, Body body, Tab
     layout->first_line = first->line;
     for (const Row *header = sample->rows; header < first; header++)
         heed_header(layout, header, first, body);
-    const bool is_header_adjacent = first > sample->rows && first[-1].line == first->line - 1;
-    if (may_have_decimal_commas(sample, is_header_adjacent ? first - 1 : NULL, body))
-        return refuse_commas(reader, first);
+    const Row *adjacent = first > sample->rows && first[-1].line == first->line - 1 ? first - 1 : NULL;
+    if (may_have_decimal_commas(sample, adjacent, body))
+        TRY(question_commas(reader, adjacent, first, body));
     if (first == sample->rows)
         warn_of_numbered_header(reader, first, body);
     else if (resembles_data(first - 1, body))

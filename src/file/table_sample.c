@@ -116,6 +116,7 @@ static void add_cell(Row *row, Cell cell)
     const bool is_leading = row->lead == row->cells && (kind == CELL_EMPTY || kind == CELL_TEXT);
     row->indent += row->indent == row->cells && kind == CELL_EMPTY;
     row->lead += is_leading;
+    row->loose_lead += row->values == 0 && kind != CELL_NUMBER && kind != CELL_MALFORMED;
     row->lead_texts += is_leading && kind == CELL_TEXT;
     row->texts += kind == CELL_TEXT;
     row->near_values += kind == CELL_TEXT && cell_resembles_value(cell);

@@ -12,6 +12,7 @@ typedef struct {
     Index cells, width;           /* with and without the empty cells at its end */
     Index values, missing, texts; /* malformed numbers are among the values */
     Index indent, lead; /* the cells before the first that is not empty, and before the first value */
+    Index loose_lead;   /* counts NA as a label too */
     Index lead_texts, near_values; /* among the texts */
     double first_value;
     bool counts_up;        /* its values go up by one */
