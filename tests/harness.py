@@ -10,6 +10,7 @@ ECHELON_MPIRUN        Open MPI's launcher (default mpirun)
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import time
@@ -30,6 +31,8 @@ MPIRUN = os.environ.get("ECHELON_MPIRUN", "mpirun")
 TYPES = ("float32", "float64", "complex64", "complex128")
 COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "dft", "eigen", "generate", "convert", "run"}
 ENDLESS = "cholesky gen:spd:64 --block 8 --repeat 1000000"  # for a test to interrupt
+# Open MPI 5 cannot be told to keep quiet about a non-zero exit.
+LAUNCHER_BANNER = re.compile(r"^-{70,}\n.*?^-{70,}\n", re.MULTILINE | re.DOTALL)
 
 MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -40,13 +43,14 @@ MPI_SETTINGS = {
     "OMPI_MCA_ess_singleton_isolated": "1",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_orte_execute_quiet": "1",
     "HWLOC_COMPONENTS": "-opencl",
 }
 
 
 def launcher(ranks):
     """What goes before the program to run it on `ranks` ranks."""
-    return [MPIRUN, "-q", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
+    return [MPIRUN, "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
 
 
 def words(command):
@@ -69,7 +73,8 @@ def wait_until(condition, timeout=TIMEOUT):
 def finish(process, timeout=TIMEOUT):
     """Waits for a started process and returns (stdout, stderr). One that hangs is ended, and fails the test."""
     try:
-        return process.communicate(timeout=timeout)
+        stdout, stderr = process.communicate(timeout=timeout)
+        return stdout, stderr and LAUNCHER_BANNER.sub("", stderr)
     except subprocess.TimeoutExpired:
         process.terminate()  # mpirun takes its ranks with it
         try:

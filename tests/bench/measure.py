@@ -75,7 +75,7 @@ def on_cores(count):
 
 def core_each(ranks):
     """A launcher that gives each rank a core of its own."""
-    return [harness.MPIRUN, "-q", "--bind-to", "core", "-n", str(ranks)]
+    return [harness.MPIRUN, "--bind-to", "core", "-n", str(ranks)]
 
 
 def run_job(options, commands, device, ranks=1, launch=harness.launcher, repeat=True, **popen):
