@@ -13,7 +13,8 @@ typedef struct Scratch Scratch;
 typedef struct {
     Span span;
     cl_event first, last;
-    double queued; /* the host's clock just after `first` was queued */
+    bool follows_first; /* it begins only as `first` ends */
+    double queued;      /* the host's clock just after `first` was queued */
 } Timing;
 
 enum { KERNEL_BUCKETS = 512, PACE_DEPTH = 2 };

@@ -50,8 +50,15 @@ static cl_int set_argument(cl_kernel kernel, cl_uint at, ScalarType type, const 
 static bool begins_span(Lane *lane)
 {
     const Span *open = &lane->timing.span;
-    if (open->phase != lane->phase || open->stage != lane->device->profile->stage)
+    if (lane->timing.first && (open->phase != lane->phase || open->stage != lane->device->profile->stage)) {
         lane_close_span(lane);
+        /* An event costs as much as two launches, so the marker that ends one span begins the next. */
+        if (lane->mark && timing_is_wanted(lane->device)) {
+            clRetainEvent(lane->mark);
+            lane->timing = timing_begin(lane, "", lane->phase, lane->mark);
+            lane->timing.follows_first = true;
+        }
+    }
     return !lane->timing.first && timing_is_wanted(lane->device);
 }
 

@@ -78,7 +78,8 @@ static void align_clocks(Device *device, const Timing *timing)
 
 static void record(Device *device, const Timing *timing)
 {
-    const cl_ulong begin = stamp_of(timing->first, CL_PROFILING_COMMAND_START);
+    const cl_ulong begin = stamp_of(timing->first, timing->follows_first ? CL_PROFILING_COMMAND_END
+                                                                         : CL_PROFILING_COMMAND_START);
     const cl_ulong end = stamp_of(timing->last, CL_PROFILING_COMMAND_END);
     if (begin == 0 || end < begin)
         return;
