@@ -14,7 +14,7 @@ import pytest
 
 from harness import ENDLESS, MPI_SETTINGS, PROGRAM, ROOT, wait_until
 
-TOOLS = ("munged", "mungekey", "slurmctld", "slurmd", "sbatch", "srun", "scancel", "scontrol", "sinfo", "squeue")
+TOOLS = ("munged", "mungekey", "slurmctld", "slurmd", "sbatch", "salloc", "srun", "scancel", "scontrol", "sinfo", "squeue")
 CONFIGURATION = """ClusterName=echelon
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
@@ -132,6 +132,14 @@ def test_the_cpu_script_and_the_scaling_study(slurm):
     job = slurm.submit("scaling.sbatch", "cholesky", "gen:spd:100", options=["--array=1,2", "--ntasks=2"])
     slurm.await_success(job)
     assert [slurm.report(f"scaling-{job}-{ranks}.json")["ranks"] for ranks in (1, 2)] == [1, 2]
+
+
+def test_srun_without_pmix_is_explained_unless_there_is_one_rank(slurm):
+    script = 'srun --mpi=none -n "$1" "$0" devices 2>&1; echo "exit $?"'
+    assert slurm("sh", "-c", script, PROGRAM, "1").endswith("exit 0")
+    assert slurm("salloc", "-n", "2", PROGRAM, "devices").count("rank ") == 1
+    several = slurm("sh", "-c", script, PROGRAM, "2")
+    assert several.count("launcher does not match") == 1 and several.endswith("exit 2")
 
 
 def test_a_warned_job_stops_requeues_itself_and_resumes(slurm):

@@ -65,7 +65,7 @@ static bool has_process_manager(void)
 static void prepare_singleton(void)
 {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    setenv("OMPI_MCA_schizo", "^slurm", 0);
+    unsetenv("SLURM_NODELIST");
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
 }
