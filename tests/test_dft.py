@@ -37,7 +37,8 @@ def transform_all(echelon, cases, ranks, run_options=""):
         x, options = cases[at]
         y, axes, scale = echelon.load(f"{at}.out.h5", "Y"), axes_of(x, options), oracle.unit_scale(x)
         norm = (re.findall(r"--norm (\w+)", options) or ["backward"])[0]
-        expected = (np.fft.ifftn if "--inverse" in options else np.fft.fftn)(oracle.wide(x) * scale, axes=axes, norm=norm)
+        transform = np.fft.ifftn if "--inverse" in options else np.fft.fftn
+        expected = transform(oracle.wide(x) * scale, axes=axes, norm=norm)
         name = f"{x.shape} {x.dtype} {options}"
         assert y.shape == x.shape and y.dtype == np.result_type(x.dtype, np.complex64), name
         bound = error_bound([x.shape[axis] for axis in axes], x.dtype)
@@ -121,13 +122,15 @@ def test_the_summary_names_the_strongest_frequencies(echelon):
     t = np.arange(360)
     echelon.save("x.h5", 9 + np.cos(2 * np.pi * t / 12) + 2 * np.sin(2 * np.pi * t / 90))
     stdout = echelon("dft x.h5 --method direct", ranks=2).stdout
-    assert re.findall(r"bin (\d+) .*period (\d+)\).* magnitude (\d+)", stdout) == [("4", "90", "360"), ("30", "12", "180")]
+    peaks = re.findall(r"bin (\d+) .*period (\d+)\).* magnitude (\d+)", stdout)
+    assert peaks == [("4", "90", "360"), ("30", "12", "180")]
 
 
 def test_bad_input_is_refused(echelon):
     echelon.save("huge.h5", np.full(8, 1e308))
     echelon.save("nan.h5", np.array([[1, 2, np.nan, 4]]))
-    commands = ["dft huge.h5 --method direct --verify off -o y.h5", "dft nan.h5 --method direct", "dft gen:ramp:900000000000"]
+    commands = ["dft huge.h5 --method direct --verify off -o y.h5", "dft nan.h5 --method direct",
+                "dft gen:ramp:900000000000"]
     overflow, nan, large = echelon.batch(commands, keep_going=True)
     assert overflow["exit_code"] == 4 and "overflows" in overflow["message"] and "y.h5" not in echelon.files()
     assert nan["exit_code"] == 3 and "row 1, column 3" in nan["message"]

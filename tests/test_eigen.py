@@ -82,8 +82,10 @@ def test_matrices_that_defeat_the_power_method(echelon):
             assert v == pytest.approx(direction / np.linalg.norm(direction), abs=1e-14), name
 
 
-@pytest.mark.parametrize("dtype, ranks, options", [("float32", 2, ""), ("float64", 5, ""), ("complex64", None, "--kernels gpu"),
-                                                   ("complex128", None, ""), ("float64", 2, "--kernels gpu")])
+@pytest.mark.parametrize("dtype, ranks, options", [
+    ("float32", 2, ""), ("float64", 5, ""), ("complex128", None, ""),
+    ("complex64", None, "--kernels gpu"), ("float64", 2, "--kernels gpu"),
+])
 def test_general_matrices(echelon, dtype, ranks, options):
     n = 90
     close = np.diag(np.append(np.linspace(-0.9, 0.9, n - 2), [-0.999, -1]))
@@ -106,8 +108,8 @@ def test_general_matrices(echelon, dtype, ranks, options):
 def test_the_same_bits_on_any_rank_count(echelon):
     echelon.save("a.h5", oracle.random_matrix((60, 60), "float64"))
     for ranks in (1, 3):
-        echelon.batch([f"eigen a.h5 --block 7 -o general{ranks}.h5", f"eigen gen:random:99 --block 5 -o positive{ranks}.h5"],
-                      ranks=ranks)
+        echelon.batch([f"eigen a.h5 --block 7 -o general{ranks}.h5",
+                       f"eigen gen:random:99 --block 5 -o positive{ranks}.h5"], ranks=ranks)
     for name in ("general", "positive"):
         for dataset in ("eigenvalue", "eigenvector"):
             assert np.array_equal(echelon.load(f"{name}1.h5", dataset), echelon.load(f"{name}3.h5", dataset))
@@ -121,7 +123,8 @@ def test_the_left_vector_of_a_markov_chain(echelon):
 
 def test_no_convergence_gives_the_best_estimate_and_no_file(echelon):
     a = oracle.hermitian(oracle.random_matrix((200, 200), "float64"))
-    commands = ["eigen gen:hilbert:128 --max-iterations 5 -o v.h5", f"eigen {echelon.save('a.h5', a)} --max-iterations 30 -o v.h5"]
+    commands = ["eigen gen:hilbert:128 --max-iterations 5 -o v.h5",
+                f"eigen {echelon.save('a.h5', a)} --max-iterations 30 -o v.h5"]
     for report, expected in zip(echelon.batch(commands, keep_going=True), (2.216860766325956, dominant(a))):
         assert report["exit_code"] == 4 and "--max-iterations" in report["message"]
         estimate = float(re.search(r"estimate is (-?[\d.]+)", report["message"])[1])

@@ -3,39 +3,56 @@
 #define ENTRY(name, at) name[name##_shape.offset + (at)]
 #define COUNT(name) (name##_shape.rows * name##_shape.columns)
 
-kernel THREADS(ITEM_THREADS) void twiddle(MATRIX(a), const Layout layout, const long length, const long sign)
+/* Row 0 of `roots` goes up in steps of one, and row 1 in steps of the rows' length, a power of two. */
+kernel THREADS(ITEM_THREADS) void list_roots(MATRIX(roots), const long order, const long sign)
+{
+    EACH_ITEM(at, COUNT(roots))
+    {
+        const long k = at < roots_shape.columns ? at : (at - roots_shape.columns) * roots_shape.columns;
+        ENTRY(roots, at) = root_of_unity(sign, k % order, order);
+    }
+}
+
+INLINE scalar listed_root(MATRIX(roots), long k)
+{
+    const long width = roots_shape.columns;
+    return multiply(AT(roots, 0, k & (width - 1)), AT(roots, 1, k >> (63 - clz(width))));
+}
+
+kernel THREADS(ITEM_THREADS) void twiddle(MATRIX(a), const Layout layout, MATRIX(roots))
 {
     EACH_ITEM(at, COUNT(a))
     {
         const long i = at / a_shape.columns, j = at - i * a_shape.columns;
-        ENTRY(a, at) = multiply(ENTRY(a, at), root_of_unity(sign, global_row(layout, i) * j, length));
+        ENTRY(a, at) = multiply(ENTRY(a, at), listed_root(PASS(roots), global_row(layout, i) * j));
     }
 }
 
-INLINE scalar chirp(long sign, long n, long length)
+INLINE scalar chirp(MATRIX(roots), long n, long length)
 {
-    return root_of_unity(sign, multiply_modulo(n, n, 2 * length), 2 * length);
+    return listed_root(PASS(roots), multiply_modulo(n, n, 2 * length));
 }
 
 kernel THREADS(ITEM_THREADS) void modulate(MATRIX(from), MATRIX(to), const Layout layout, const long length,
-                                           const long sign, const real scale)
+                                           MATRIX(roots), const real scale)
 {
     EACH_ITEM(at, COUNT(to))
     {
         const long n = global_row(layout, at);
         ENTRY(to, at) = n < length ? multiply(conjugate_if(from_shape.conjugated, ENTRY(from, at)) * scale,
-                                              chirp(sign, n, length))
+                                              chirp(PASS(roots), n, length))
                                    : ZERO;
     }
 }
 
 kernel THREADS(ITEM_THREADS) void chirp_filter(MATRIX(to), const Layout layout, const long length,
-                                               const long padded, const long sign)
+                                               const long padded, MATRIX(roots))
 {
     EACH_ITEM(at, COUNT(to))
     {
         const long n = global_row(layout, at), distance = min(n, padded - n);
-        ENTRY(to, at) = distance < length ? chirp(-sign, distance, length) / (real)padded : ZERO;
+        ENTRY(to, at) =
+            distance < length ? conjugate(chirp(PASS(roots), distance, length)) / (real)padded : ZERO;
     }
 }
 
@@ -49,12 +66,6 @@ kernel THREADS(ITEM_THREADS) void subtract_from_conjugate(MATRIX(a), const real 
 {
     EACH_ITEM(at, COUNT(a))
     ENTRY(a, at) = conjugate(ENTRY(a, at)) * scale - ENTRY(b, at);
-}
-
-kernel THREADS(ITEM_THREADS) void list_roots(MATRIX(roots), const long sign)
-{
-    EACH_ITEM(k, roots_shape.columns)
-    ENTRY(roots, k) = root_of_unity(sign, k, roots_shape.columns);
 }
 
 kernel THREADS(ITEM_THREADS) void direct_sums(MATRIX(from), MATRIX(roots), MATRIX(to), const Layout bins,

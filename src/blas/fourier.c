@@ -8,21 +8,35 @@ enum { GROUP_LIMIT = 1 << 14, CPU_ITEMS_PER_GROUP = 1 << 12, CPU_SUMS_PER_GROUP 
     LAUNCH(lane, ((Kernel){"fourier", name, (A).type}),                                                      \
            item_grid(lane, (A).rows *(A).columns, CPU_ITEMS_PER_GROUP, GROUP_LIMIT), __VA_ARGS__)
 
+/* Every root of this order is the product of two of these, which is far quicker than a sine and a cosine. */
+static View list_root_factors(Lane *lane, ScalarType type, Index order, int sign)
+{
+    Index width = 1;
+    while (width * width < order)
+        width *= 2;
+    const View roots = lane_scratch(lane, "root factors", type, 2, width);
+    LAUNCH_OVER(lane, "list_roots", roots, VIEW(roots), INDEX(order), INDEX(sign));
+    return roots;
+}
+
 void blas_twiddle(Lane *lane, View A, Layout layout, Index length, int sign)
 {
-    LAUNCH_OVER(lane, "twiddle", A, VIEW(A), LAYOUT(layout), INDEX(length), INDEX(sign));
+    const View roots = list_root_factors(lane, A.type, length, sign);
+    LAUNCH_OVER(lane, "twiddle", A, VIEW(A), LAYOUT(layout), VIEW(roots));
 }
 
 void blas_modulate(Lane *lane, Chirp chirp, View from, double scale, View to)
 {
+    const View roots = list_root_factors(lane, to.type, 2 * chirp.length, chirp.sign);
     LAUNCH_OVER(lane, "modulate", to, VIEW(from), VIEW(to), LAYOUT(chirp.layout), INDEX(chirp.length),
-                INDEX(chirp.sign), REAL(scale));
+                VIEW(roots), REAL(scale));
 }
 
 void blas_chirp_filter(Lane *lane, Chirp chirp, View to)
 {
+    const View roots = list_root_factors(lane, to.type, 2 * chirp.length, chirp.sign);
     LAUNCH_OVER(lane, "chirp_filter", to, VIEW(to), LAYOUT(chirp.layout), INDEX(chirp.length),
-                INDEX(chirp.padded), INDEX(chirp.sign));
+                INDEX(chirp.padded), VIEW(roots));
 }
 
 void blas_filter_and_conjugate(Lane *lane, View A, View filter)
@@ -37,7 +51,7 @@ void blas_subtract_from_conjugate(Lane *lane, View A, double scale, View B)
 
 void blas_list_roots(Lane *lane, View roots, int sign)
 {
-    LAUNCH_OVER(lane, "list_roots", roots, VIEW(roots), INDEX(sign));
+    LAUNCH_OVER(lane, "list_roots", roots, VIEW(roots), INDEX(roots.columns), INDEX(sign));
 }
 
 void blas_direct_sums(Lane *lane, View from, View roots, View to, Layout bins, Range entries)
