@@ -10,7 +10,7 @@ typedef real loose_vector __attribute__((ext_vector_type(LANES), aligned(sizeof(
 
 #define LINES_AHEAD 4 /* the rows of a matrix are too far apart for the processor's own prefetching */
 
-INLINE void pack_slab_entries(MATRIX(a), const long *sources, long p, global real *restrict packed)
+INLINE void pack_slab_entries(MATRIX(a), const long *sources, long p, global real *packed)
 {
     scalar entries[CPU_ROWS];
     EACH (i, CPU_ROWS)
@@ -49,8 +49,7 @@ kernel THREADS(1) void pack_left(MATRIX(a), ROW_MAP(map), const long rows, globa
 }
 
 /* One row of B, over the width of a slab. If complex, it gives the real rows [re im] and [-im re]. */
-INLINE void pack_whole_line(global const scalar *restrict line, bool is_conjugated,
-                            global real *restrict packed)
+INLINE void pack_whole_line(global const scalar *line, bool is_conjugated, global real *packed)
 {
 #if IS_COMPLEX
     EACH (j, WIDTH / 2) {

@@ -91,7 +91,9 @@ static Program *find_or_start(Device *device, const char *name, ScalarType type)
     *program = (Program){.next = device->programs, .device = device, .source = source, .type = type};
     device->programs = program;
     write_options(program);
-    program->is_building = pthread_create(&program->thread, NULL, build, program) == 0;
+    /* The simulator's compiler is not thread-safe, although OpenCL demands it. */
+    const bool is_threadsafe = strcmp(device->entry.info.platform, "Oclgrind") != 0;
+    program->is_building = is_threadsafe && pthread_create(&program->thread, NULL, build, program) == 0;
     if (!program->is_building)
         build(program);
     return program;
