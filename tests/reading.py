@@ -16,6 +16,7 @@ def run_all(echelon, commands, **settings):
     (echelon.folder / "all.job").write_text("".join(shlex.join(words(line)) + "\n" for line in commands))
     run = echelon("run all.job --keep-going --overwrite", expect=None, **settings)
     assert len(run.report["steps"]) == len(commands), run.stderr
+    assert run.code in [step["exit_code"] for step in run.report["steps"]], run.stderr
     return run.report["steps"]
 
 
