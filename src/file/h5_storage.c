@@ -64,11 +64,23 @@ static Status require_sources(Reader *reader, hid_t dataset, hid_t creation)
     return STATUS_OK;
 }
 
+/* The library would read past the end of what the header holds. */
+static bool is_short_compact(hid_t dataset, hid_t creation)
+{
+    SCOPED const hid_t type = H5Dget_type(dataset);
+    return H5Pget_layout(creation) == H5D_COMPACT &&
+           (double)H5Dget_storage_size(dataset) <
+               (double)h5_element_count(dataset) * (double)H5Tget_size(type);
+}
+
 Status h5_require_storage(Reader *reader, hid_t dataset)
 {
     SCOPED const hid_t creation = H5Dget_create_plist(dataset);
     if (creation < 0)
         return h5_refuse(reader, "tell how it is stored");
+    if (is_short_compact(dataset, creation))
+        return reader_refuse(reader,
+                             "it is damaged: it holds fewer values than its shape says; write it again");
     TRY(require_filters(reader, creation));
     return require_sources(reader, dataset, creation);
 }
