@@ -5,11 +5,18 @@
 /* A loss shorter than this is not worth a line, whatever its share. */
 static const double NOTICEABLE_SECONDS = 1;
 static const double LARGE_SHARE = 0.3, LARGE_IMBALANCE = 1.25;
+/* With fewer entries, whatever takes a second is a driver compiling a kernel at its first launch. */
+static const double FEW_ENTRIES = 1e6;
 enum { FEW_BLOCKS_PER_RANK = 8 };
 
 static bool is_large(double seconds, double whole)
 {
     return seconds > NOTICEABLE_SECONDS && seconds > LARGE_SHARE * whole;
+}
+
+static bool is_small(const Record *record)
+{
+    return (double)record->outcome.rows * (double)record->outcome.columns < FEW_ENTRIES;
 }
 
 static void advise_on_stages(const Record *record, Notes *advice)
@@ -23,6 +30,8 @@ static void advise_on_stages(const Record *record, Notes *advice)
                   "starting up and building kernels took %.0f%%; the steps of a job file share that "
                   "cost, and drivers cache built kernels",
                   100 * (seconds[STAGE_STARTUP] + seconds[STAGE_BUILD]) / total);
+    if (is_small(record))
+        return;
     if (is_large(seconds[STAGE_READ], total) && record->command->operation->id != OP_CONVERT)
         notes_add(advice,
                   "reading took %.0f%%; plain row-major HDF5 on a fast disk reads fastest, and "
@@ -64,5 +73,6 @@ static void advise_on_phases(const Record *record, Notes *advice)
 void advise(const Record *record, Notes *advice)
 {
     advise_on_stages(record, advice);
-    advise_on_phases(record, advice);
+    if (!is_small(record))
+        advise_on_phases(record, advice);
 }

@@ -14,13 +14,15 @@ static const char CLEAR_LINE[] = "\r\033[K";
 
 void progress_start(Progress *progress, const Profile *profile, bool is_silent)
 {
-    const char *terminal = getenv("TERM"), *delay = getenv("ECHELON_PROGRESS_AFTER");
+    const char *terminal = getenv("TERM"), *setting = getenv("ECHELON_PROGRESS_AFTER");
     const bool is_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     const double usual_delay = is_terminal ? FIRST_BAR_SECONDS : FIRST_LINE_SECONDS;
+    const double delay = setting ? strtod(setting, NULL) : usual_delay;
     *progress = (Progress){.profile = profile,
                            .is_silent = is_silent,
                            .is_terminal = is_terminal,
-                           .due = clock_seconds() + (delay ? strtod(delay, NULL) : usual_delay),
+                           .due = clock_seconds() + delay,
+                           .least_left = is_terminal ? 0 : delay / 3,
                            .interval = is_terminal ? BAR_INTERVAL : FIRST_LINE_SECONDS};
 }
 
@@ -56,7 +58,10 @@ void progress_update(void *listener, const char *task, double done, double total
     if (progress->is_silent || now < progress->due || done <= progress->first_done || done >= total)
         return;
     const double rate = (done - progress->first_done) / (now - progress->first_time);
-    show(progress, fmax(done / total, 0), rate, (total - done) / rate);
+    const double seconds_left = (total - done) / rate;
+    if (seconds_left < progress->least_left)
+        return;
+    show(progress, fmax(done / total, 0), rate, seconds_left);
     progress->due = now + progress->interval;
 }
 

@@ -7,6 +7,7 @@ typedef struct {
     const Profile *profile;
     bool is_silent, is_terminal, has_bar;
     double due, interval; /* when to show it next, and the pause after that */
+    double least_left;    /* a task that ends sooner is not worth a line */
     /* The task under way, and the sample from which its rate is measured. */
     char task[48];
     double first_time, first_done, last_done;
