@@ -8,7 +8,6 @@ build/echelon, or the environment variable ECHELON."""
 import argparse
 import dataclasses
 import json
-import os
 import shlex
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import dense
 import spectral
+from measure import harness
 
 SUITES = {suite.__name__: suite for suite in (*dense.SUITES, *spectral.SUITES)}
 EXAMPLES = """
@@ -70,7 +70,8 @@ def print_row(row, with_phases):
 
 def main():
     options, saved = parse(), []
-    os.environ["OMPI_MCA_mpi_yield_when_idle"] = "0"  # Open MPI's default; the tests' setting is for crowded cores
+    for name in ("OMPI_MCA_mpi_yield_when_idle", "OMPI_MCA_btl_vader_single_copy_mechanism"):
+        del harness.MPI_SETTINGS[name]  # they suit crowded test machines, but cost speed
     print(LINE.format("case", "type", "size", "ranks", "echelon ms", "GFLOP/s", "peer", "peer ms", "ratio", ""))
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         options.folder = Path(folder).resolve()

@@ -167,8 +167,9 @@ def scaling(options):
         first = None
         for ranks in counts:
             report, = run_job(options, [command(*case)], "cpu", ranks, core_each)
-            first = first or row_of(*case, report)
-            yield row_of(*case, report, f"{counts[0]} rank", first.seconds)
+            row = row_of(*case, report, f"{first.ranks} rank", first.seconds) if first else row_of(*case, report)
+            first = first or row
+            yield row
 
 
 SUITES = (cusolver, rref, files, memory, openblas, scalapack, mixed, scaling, alone)
