@@ -1,23 +1,12 @@
 """Converts many inputs in one process, for the tests of files."""
 
-import shlex
-
 import numpy as np
 
-from harness import ROOT, words
+from harness import ROOT
 
 DATA = ROOT / "tests" / "data"
 A = np.array([[1.0, 2, 3], [4, 5, 6]])
 Z = A + 10j * A
-
-
-def run_all(echelon, commands, **settings):
-    """A report for each command, whether or not it succeeds."""
-    (echelon.folder / "all.job").write_text("".join(shlex.join(words(line)) + "\n" for line in commands))
-    run = echelon("run all.job --keep-going --overwrite", expect=None, **settings)
-    assert len(run.report["steps"]) == len(commands), run.stderr
-    assert run.code in [step["exit_code"] for step in run.report["steps"]], run.stderr
-    return run.report["steps"]
 
 
 class Refused:
@@ -49,7 +38,7 @@ def check_reads(echelon, cases, options="", **settings):
 
     Returns the reports, under the same keys."""
     commands = [f"convert {arguments} {options} -o read{at}.npy" for at, arguments in enumerate(cases)]
-    reports = dict(zip(cases, run_all(echelon, commands, **settings)))
+    reports = dict(zip(cases, echelon.batch(commands, "--overwrite", keep_going=True, **settings)))
     faults = [
         f"{arguments}: {fault}"
         for at, (arguments, expected) in enumerate(cases.items())

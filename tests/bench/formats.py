@@ -67,11 +67,11 @@ FORMATS = {
 
 
 def measure(folder, write, options, n):
-    """The shortest of three times for reading, and the peak of memory beyond the matrix."""
+    """The shortest of five times for reading, and the peak of memory beyond the matrix."""
     matrix, log = np.random.default_rng(0).random((n, n)), folder / "peak"
     write(folder / "input", matrix)
     echelon = harness.Echelon(folder, lambda ranks: [sys.executable, str(HERE / "host_memory.py"), str(log)])
-    seconds = min(echelon(f"convert input --device cpu {options}").report["seconds"]["read"] for _ in range(3))
+    seconds = min(echelon(f"convert input --device cpu {options}").report["seconds"]["read"] for _ in range(5))
     return seconds, int(log.read_text().split()[-1]) - matrix.nbytes
 
 
