@@ -19,6 +19,9 @@ typedef float2 real2;
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
+#define EACH(i, count)                                                                                       \
+    UNROLLED                                                                                                 \
+    for (int i = 0; i < (count); i++)
 #define THREADS(count) __attribute__((reqd_work_group_size(count, 1, 1)))
 
 /* + and - and a real factor work on either kind of scalar; * between two scalars does not. */

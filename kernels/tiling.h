@@ -6,6 +6,7 @@
 #define PART_DIAGONAL 2
 #define PART_ABOVE 4
 #define PART_UNIT 8
+#define PART_ALL (PART_BELOW | PART_DIAGONAL | PART_ABOVE)
 
 #define TURN_TILE 32 /* side of a tile that is transposed */
 #define TURN_CPU_COLUMNS 1024
@@ -29,13 +30,15 @@
 /* Order of the triangles that one kernel factors or substitutes through. */
 #define GPU_TRIANGLE(scalar_bytes) ((scalar_bytes) > 8 ? 32 : 64)
 #define GPU_SOLVE_THREADS 128
+#define TENSOR_BAND 128 /* for real types; complex ones take the portable kernels */
+#define TENSOR_SOLVE_COLUMNS 64
 #define CPU_TRIANGLE 32
 #define CPU_SOLVE_COLUMNS 32
 
 /* The matrix product, in real entries. A slab is the width that is packed together. */
 #define TENSOR_TILE 128
 #define TENSOR_SLAB 64
-#define TENSOR_DEPTH 16
+#define TENSOR_DEPTH 32
 #define TENSOR_SMALL_TILE 64
 #define GPU_TILE 128
 #define GPU_DEPTH 8

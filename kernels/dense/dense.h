@@ -1,8 +1,5 @@
 /* What the kernels of this program share. */
 
-#define EACH(i, count)                                                                                       \
-    UNROLLED                                                                                                 \
-    for (int i = 0; i < (count); i++)
 #define PLAIN_THREADS (FAMILY_CPU ? 1 : GROUP_THREADS)
 
 /* a / divisor from the divisor's reciprocal. The correction makes exact quotients come out exact. */
@@ -47,7 +44,8 @@ INLINE ulong pivot_size(scalar a)
     return (as_ulong(IS_COMPLEX ? fabs(real_part(a)) + fabs(imaginary_part(a)) : real_part(a)) & LONG_MAX) +
            1;
 #else
-    return (as_uint(IS_COMPLEX ? fabs(real_part(a)) + fabs(imaginary_part(a)) : real_part(a)) & INT_MAX) + 1U;
+    const uint bits = as_uint(IS_COMPLEX ? fabs(real_part(a)) + fabs(imaginary_part(a)) : real_part(a));
+    return FAMILY_TENSOR ? upsample(bits & INT_MAX, 1U) : (bits & INT_MAX) + 1U;
 #endif
 }
 
@@ -74,10 +72,15 @@ INLINE int relabelled(int label, int pivot_label, int cursor)
     return label == pivot_label ? cursor : label == cursor ? pivot_label : label;
 }
 
+INLINE bool is_invertible(scalar reciprocal)
+{
+    return fabs(real_part(reciprocal)) + fabs(imaginary_part(reciprocal)) < INFINITY;
+}
+
 /* A zero pivot has only zeros below it; a subnormal one has no reciprocal. */
 INLINE scalar multiplier(scalar a, scalar pivot, scalar reciprocal)
 {
-    if (fabs(real_part(reciprocal)) + fabs(imaginary_part(reciprocal)) < INFINITY)
+    if (is_invertible(reciprocal))
         return quotient(a, pivot, reciprocal);
     return is_zero(pivot) ? ZERO : divide(a, pivot);
 }

@@ -8,26 +8,17 @@
 #define WARPS (GROUP_THREADS / 32)
 #define PATIENCE (1 << 24) /* polls, some seconds, before the panel is given up */
 
-INLINE uint warp_max(uint value)
+/* The lane with the best candidate. The upper half of the size nearly always settles it. */
+INLINE int warp_winner(Candidate mine)
 {
-    uint largest;
-    __asm__ volatile("redux.sync.max.u32 %0, %1, 0xffffffff;" : "=r"(largest) : "r"(value));
-    return largest;
-}
-
-/* Its `row` is lost. */
-INLINE Candidate warp_best(Candidate mine)
-{
-    const uint high = warp_max(mine.size >> 32);
-    const uint low = warp_max(mine.size >> 32 == high ? (uint)mine.size : 0);
-    const ulong size = upsample(high, low);
-    return (Candidate){size, ~warp_max(mine.size == size ? ~mine.label : 0), 0};
-}
-
-/* The `row` of the lane that holds the best. */
-INLINE int warp_row(Candidate mine, Candidate best)
-{
-    return warp_max(mine.label == best.label && mine.size > 0 ? mine.row : 0);
+    bool leads = mine.size >> 32 == warp_max(mine.size >> 32);
+    uint lanes = warp_vote(leads);
+    if (lanes & (lanes - 1)) {
+        leads &= (uint)mine.size == warp_max(leads ? (uint)mine.size : 0);
+        leads &= ~mine.label == warp_max(leads ? ~mine.label : 0);
+        lanes = warp_vote(leads);
+    }
+    return 31 - clz(lanes);
 }
 
 /* A letter is two words, each with 32 bits of `bits`, 16 of `extra` and the tag. */
@@ -60,116 +51,194 @@ INLINE int letter_extra(ulong2 letter)
     return ((uint)letter.x & 0xffff0000) | (uint)letter.y >> 16;
 }
 
-/* One warp trades its group's best candidate, and that row's entries one to a lane, for the best of all. */
-INLINE void trade(global ulong2 *mail, long column, Candidate *best, real *entry, int *patience)
+/* A row on offer. In its letters, lanes 0 to 2 carry the other fields beside their entries. */
+typedef struct {
+    real entries[TENSOR_PIVOT_REALS];
+    uint4 heading;
+} __attribute__((aligned(16))) Offer;
+
+/* Its size, in two halves, and its label. */
+INLINE Candidate candidate_of(uint4 heading)
 {
-    enum { ROUNDS = TENSOR_PIVOT_GROUPS / 32 };
-    const int lane = get_local_id(0), groups = get_num_groups(0);
-    const uint tag = (column & 0x7fff) + 1;
-    global ulong2 *offers = mail + column % 2 * TENSOR_PIVOT_GROUPS * 33,
-                  *rows = offers + TENSOR_PIVOT_GROUPS;
-    if (lane == 0)
-        post(offers + get_group_id(0), best->size, best->label, tag);
-    post(rows + get_group_id(0) * 32 + lane, as_ulong((double)*entry), 0, tag);
+    return (Candidate){upsample(heading.y, heading.x), heading.z, 0};
+}
 
-    ulong2 letters[ROUNDS];
-    bool is_complete;
-    do {
-        EACH (round, ROUNDS)
-            if (32 * round < groups)
-                letters[round] = peek(offers + min(32 * round + lane, groups - 1));
-        is_complete = true;
-        EACH (round, ROUNDS)
-            if (32 * round < groups)
-                is_complete &= has_tag(letters[round], tag);
-    } while (warp_max(!is_complete) && --*patience > 0);
+/* Two Newton steps on the hardware's estimate, without the branches of a division. It is not a number
+ * where the pivot is zero or subnormal, which multiplier() allows for. */
+INLINE scalar quick_reciprocal(scalar pivot)
+{
+#if IS_DOUBLE && !IS_COMPLEX
+    double reciprocal;
+    __asm__("rcp.approx.ftz.f64 %0, %1;" : "=d"(reciprocal) : "d"(pivot));
+    EACH (step, 2)
+        reciprocal = fma(fma(-pivot, reciprocal, 1), reciprocal, reciprocal);
+    return reciprocal;
+#else
+    return divide(ONE, pivot);
+#endif
+}
 
-    Candidate mine = NO_CANDIDATE;
-    EACH (round, ROUNDS)
-        if (32 * round + lane < groups)
-            mine = better(mine, (Candidate){letter_bits(letters[round]), letter_extra(letters[round]),
-                                            32 * round + lane});
-    *best = warp_best(mine);
-    const int winner = warp_row(mine, *best);
+/* The functions below are for a whole warp. */
+INLINE ulong2 await_letter(global const ulong2 *box, uint tag, int *patience)
+{
+    ulong2 letter;
     do
-        letters[0] = peek(rows + winner * 32 + lane);
-    while (warp_max(!has_tag(letters[0], tag)) && --*patience > 0);
-    *entry = as_double(letter_bits(letters[0]));
+        letter = peek(box);
+    while (warp_vote(!has_tag(letter, tag)) && --*patience > 0);
+    return letter;
+}
+
+/* Each warp answers for every WARPS-th group, and brings the best of their rows. With more than one group
+ * it first reads their headings, which hold just the size and the label. */
+INLINE void read_mail(global const ulong2 *headings, global const ulong2 *rows, uint tag, local Offer *offer,
+                      int *patience)
+{
+    const int lane = get_local_id(0) % 32, groups = get_num_groups(0);
+    int group = get_local_id(0) / 32;
+    if (groups > WARPS) {
+        const ulong2 heading =
+            await_letter(headings + group * 32 + min(lane, (groups - 1 - group) / WARPS), tag, patience);
+        const bool is_there = group + lane * WARPS < groups;
+        const int best = warp_winner(is_there ? (Candidate){letter_bits(heading), letter_extra(heading), 0}
+                                              : NO_CANDIDATE);
+        group += WARPS * min(best, (groups - 1 - group) / WARPS);
+    }
+    const ulong2 letter = await_letter(rows + group * 32 + lane, tag, patience);
+    offer->entries[lane] = as_double(letter_bits(letter));
+    if (lane < 4)
+        ((local uint *)&offer->heading)[lane] = letter_extra(letter);
+}
+
+INLINE void post_offer(global ulong2 *headings, global ulong2 *rows, uint tag, local const Offer *offer)
+{
+    post(rows + get_group_id(0) * 32 + get_local_id(0) % 32,
+         as_ulong((double)offer->entries[get_local_id(0) % 32]),
+         ((local const uint *)&offer->heading)[get_local_id(0) % 4], tag);
 }
 
 kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const long last, const real threshold)
 {
-    local scalar offered[WARPS][LEAF] __attribute__((aligned(16))), chosen[LEAF] __attribute__((aligned(16)));
-    local Candidate offers[WARPS], winner;
-    const int lane = get_local_id(0) % 32, warp = get_local_id(0) / 32;
-    const int own_row = get_group_id(0) * GROUP_THREADS * HELD_ROWS + get_local_id(0);
+    local uint4 of_warps[WARPS];
+    local Offer own, of_groups[WARPS];
+    const int lane = get_local_id(0) % 32, warp = get_local_id(0) / 32, rows = PANEL_ROWS,
+              groups = get_num_groups(0);
+    const int own_row = get_group_id(0) * GROUP_THREADS * HELD_ROWS + get_local_id(0), width = last - first;
     int cursor = AT(plan, PLAN_CURSOR, first), patience = AT(plan, PLAN_SOURCE, PANEL_WIDTH) ? 0 : PATIENCE;
+    global scalar *multipliers = &AT(turned, first, own_row);
 
     /* Each step shifts the columns down by one, so that the loop indexes registers by constants. */
     scalar held[HELD_ROWS][LEAF];
     int label[HELD_ROWS];
     EACH (r, HELD_ROWS) {
         const int i = own_row + r * GROUP_THREADS;
-        label[r] = i < PANEL_ROWS ? labels[i] : -1;
-        EACH (c, LEAF)
-            held[r][c] = i < PANEL_ROWS && first + c < last ? AT(turned, first + c, i) : ZERO;
+        global const scalar *entry = &AT(turned, first, min(i, rows - 1));
+        label[r] = i < rows ? labels[i] : -1;
+        EACH (c, LEAF) {
+            held[r][c] = *entry;
+            entry += c + 1 < width ? turned_shape.row_stride : 0;
+        }
     }
 
+#ifdef CLOCKS
+    uint clocks[6] = {0}, then, now;
+    __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(then)::"memory");
+#define TICK(n)                                                                                              \
+    __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(now)::"memory");                                          \
+    clocks[n] += now - then;                                                                                 \
+    then = now
+#else
+#define TICK(n)
+#endif
     ROLLED
-    for (int j = first; j < last; j++) {
+    for (int left = width; left > 0; left--, multipliers += turned_shape.row_stride) {
+        const int j = last - left;
+        const uint tag = (j & 0x7fff) + 1;
+        global ulong2 *headings = (global ulong2 *)mail + j % 2 * (TENSOR_PIVOT_GROUPS + WARPS) * 32;
+        global ulong2 *letters = headings + WARPS * 32;
+
         Candidate mine = NO_CANDIDATE;
         EACH (r, HELD_ROWS)
             if (label[r] >= cursor)
                 mine = better(mine, (Candidate){pivot_size(held[r][0]), label[r], r});
-        Candidate best = warp_best(mine);
-        EACH (r, HELD_ROWS)
-            if (label[r] == best.label)
-                EACH (c, LEAF)
-                    offered[warp][c] = held[r][c];
-        if (lane == 0)
-            offers[warp] = (Candidate){best.size, best.label, warp};
+        const uint4 heading = (uint4)((uint)mine.size, (uint)(mine.size >> 32), mine.label, 0);
+        const bool leads = lane == warp_winner(mine);
+        if (leads)
+            of_warps[warp] = heading;
+        TICK(0);
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        if (warp == 0) {
-            mine = offers[lane % WARPS];
-            best = warp_best(mine);
-            real entry = ((local const real *)offered[warp_row(mine, best)])[lane];
-            if (get_num_groups(0) > 1)
-                trade((global ulong2 *)mail, j, &best, &entry, &patience);
-            ((local real *)chosen)[lane] = best.size ? entry : 0;
-            if (lane == 0)
-                winner = best;
+        if (warp == min(warp_winner(lane < WARPS ? candidate_of(of_warps[lane]) : NO_CANDIDATE), WARPS - 1)) {
+            local Offer *offer = groups > 1 ? &own : of_groups;
+            if (leads) {
+                if (groups > WARPS)
+                    post(headings + get_group_id(0) % WARPS * 32 + get_group_id(0) / WARPS, mine.size,
+                         mine.label, tag);
+                offer->heading = heading;
+                EACH (r, HELD_ROWS)
+                    if (r == max(mine.row, 0))
+                        EACH (c, LEAF)
+                            ((local scalar *)offer->entries)[c] = held[r][c];
+            }
+            warp_meet();
+            if (groups > 1)
+                post_offer(headings, letters, tag, offer);
         }
+        TICK(1);
+        if (groups > 1 && warp < groups)
+            read_mail(headings, letters, tag, of_groups + warp, &patience);
         barrier(CLK_LOCAL_MEM_FENCE);
+        TICK(2);
 
-        best = winner;
-        const scalar pivot = chosen[0], reciprocal = divide(ONE, pivot);
+        const int offers = min(groups, WARPS);
+        local const Offer *winner =
+            of_groups + min(warp_winner(lane < offers ? candidate_of(of_groups[lane].heading) : NO_CANDIDATE),
+                            offers - 1);
+        local const scalar *chosen = (local const scalar *)winner->entries;
+        const Candidate best = candidate_of(winner->heading);
+        const scalar pivot = best.size ? chosen[0] : ZERO, reciprocal = quick_reciprocal(pivot);
         const bool accepted = is_accepted(best, pivot, threshold);
+        TICK(3);
         scalar factor[HELD_ROWS];
+        EACH (r, HELD_ROWS)
+            factor[r] = quotient(held[r][0], pivot, reciprocal);
+        if (!is_invertible(reciprocal))
+            EACH (r, HELD_ROWS)
+                factor[r] = multiplier(held[r][0], pivot, reciprocal);
         EACH (r, HELD_ROWS) {
             const int i = own_row + r * GROUP_THREADS;
             if (accepted && label[r] == best.label)
                 AT(plan, PLAN_SOURCE, j) = i;
-            if (accepted)
-                label[r] = relabelled(label[r], best.label, cursor);
-            factor[r] = accepted && label[r] > cursor ? multiplier(held[r][0], pivot, reciprocal) : ZERO;
-            if (i < PANEL_ROWS)
-                AT(turned, j, i) = factor[r];
+            label[r] = accepted ? relabelled(label[r], best.label, cursor) : label[r];
+            factor[r] = accepted && label[r] > cursor ? factor[r] : ZERO;
+            if (i < rows)
+                multipliers[r * GROUP_THREADS] = factor[r];
         }
         cursor += accepted;
-        EACH (c, LEAF - 1)
+        TICK(4);
+        EACH (c, LEAF / 2)
             EACH (r, HELD_ROWS)
                 held[r][c] = multiply_add(-factor[r], chosen[c + 1], held[r][c + 1]);
+        if (left > LEAF / 2 + 1)
+            EACH (c, LEAF / 2 - 1)
+                EACH (r, HELD_ROWS)
+                    held[r][LEAF / 2 + c] =
+                        multiply_add(-factor[r], chosen[LEAF / 2 + c + 1], held[r][LEAF / 2 + c + 1]);
 
-        if (get_group_id(0) == 0 && warp == WARPS - 1 && j + lane < last) {
+        if (get_group_id(0) == groups - 1 && warp == WARPS - 1 && lane < left) {
             AT(top, j, j + lane) = accepted ? chosen[lane] : ZERO;
             if (lane == 0)
                 AT(top, PANEL_WIDTH, j) = pivot, AT(plan, PLAN_CURSOR, j + 1) = cursor;
         }
+        TICK(5);
     }
+#ifdef CLOCKS
+    if (get_global_id(0) == 0)
+        EACH (n, 6)
+            mail[30000 + n] = clocks[n] / 32;
+#endif
 
     EACH (r, HELD_ROWS)
-        if (own_row + r * GROUP_THREADS < PANEL_ROWS)
+        if (own_row + r * GROUP_THREADS < rows)
             labels[own_row + r * GROUP_THREADS] = label[r];
     if (patience <= 0)
         AT(plan, PLAN_SOURCE, PANEL_WIDTH) = 1;

@@ -1,6 +1,9 @@
 /* The leaves of blas/triangle.h for GPUs, the tensor family's included. */
 #if !FAMILY_CPU
 
+#if FAMILY_TENSOR && !IS_COMPLEX
+#define ORDER TENSOR_BAND /* triangle_tensor.cl substitutes */
+#else
 #define ORDER GPU_TRIANGLE((IS_DOUBLE ? 8 : 4) * PARTS)
 #define STRIDE 16 /* rows that a work-item substitutes through in registers */
 
@@ -69,6 +72,7 @@ kernel THREADS(GPU_SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit,
         }
     }
 }
+#endif
 
 /* A work-item holds the entries 16 apart from its own (y, x). Each step waits only for a reciprocal:
  * the square roots are taken together at the end. */
@@ -87,20 +91,22 @@ kernel THREADS(GROUP_THREADS) void factor_triangle(MATRIX(a), const long first_r
 
     EACH (band, HELD)
         ROLLED
-    for (int k = 0; k < 16; k++) {
+    for (int k = 0; k < min(16, order - 16 * band); k++) {
         local scalar *pivot_row = pivot_rows[k % 2];
         if (y == k)
             EACH (c, HELD)
-                pivot_row[16 * c + x] = held[band][c];
+                if (c >= band)
+                    pivot_row[16 * c + x] = held[band][c];
         barrier(CLK_LOCAL_MEM_FENCE);
         const real square = real_part(pivot_row[16 * band + k]), reciprocal = 1 / square;
         if (get_local_id(0) == 0)
             squares[16 * band + k] = square;
         EACH (r, HELD) {
-            const scalar above = -conjugate(pivot_row[16 * r + y]), estimate = above * reciprocal;
-            const scalar factor = fma(fma(-estimate, (scalar)square, above), (scalar)reciprocal, estimate);
+            /* Zero for the rows that are done, which is cheaper than a branch. */
+            const scalar above = r > band || (r == band && y > k) ? pivot_row[16 * r + y] : ZERO;
+            const scalar factor = -conjugate(above) * reciprocal;
             EACH (c, HELD)
-                if (c >= r && (r > band || (r == band && y > k)))
+                if (c >= r && r >= band)
                     held[r][c] = multiply_add(factor, pivot_row[16 * c + x], held[r][c]);
         }
     }
@@ -108,12 +114,14 @@ kernel THREADS(GROUP_THREADS) void factor_triangle(MATRIX(a), const long first_r
 
     EACH (r, HELD) {
         const int i = 16 * r + y;
-        const real root = sqrt(squares[i]);
+        const real root = i < order ? sqrt(squares[i]) : 1, reciprocal = 1 / root;
         if (x == 0 && i < order && !(squares[i] > 0))
             atomic_min(mark, (int)first_row + i);
         EACH (c, HELD)
             if (c >= r && i <= 16 * c + x && 16 * c + x < order)
-                AT(a, i, 16 * c + x) = i == 16 * c + x ? make_scalar(root, 0) : held[r][c] / root;
+                AT(a, i, 16 * c + x) =
+                    i == 16 * c + x ? make_scalar(root, 0)
+                                    : quotient(held[r][c], make_scalar(root, 0), make_scalar(reciprocal, 0));
     }
 }
 

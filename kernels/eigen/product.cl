@@ -21,9 +21,6 @@ typedef real Lanes;
 
 #define BATCH 4 /* loads of each row that are in flight at once */
 #define STEP (POWER_THREADS * WIDTH)
-#define EACH(i, count)                                                                                       \
-    UNROLLED                                                                                                 \
-    for (int i = 0; i < (count); i++)
 
 /* The rows of `factors` are what a row of A is multiplied by for the real and for the imaginary part. */
 kernel THREADS(POWER_THREADS) void spread(MATRIX(x), const real scale, MATRIX(factors))

@@ -28,6 +28,41 @@ ScalarType type_common(ScalarType a, ScalarType b);
 /* The unit roundoff: 2^-53 or 2^-24. */
 double type_epsilon(ScalarType type);
 
-Scalar scalar_get(ScalarType type, const void *array, Index at);
+static inline Scalar scalar_get(ScalarType type, const void *array, Index at)
+{
+    switch (type) {
+    case TYPE_FLOAT32:
+        return ((const float *)array)[at];
+    case TYPE_FLOAT64:
+        return ((const double *)array)[at];
+    case TYPE_COMPLEX64:
+        return ((const float complex *)array)[at];
+    case TYPE_COMPLEX128:
+        return ((const double complex *)array)[at];
+    case TYPE_INDEX:
+        return (double)((const Index *)array)[at];
+    }
+    return 0;
+}
+
 /* A real type keeps the real part. */
-void scalar_put(ScalarType type, void *array, Index at, Scalar value);
+static inline void scalar_put(ScalarType type, void *array, Index at, Scalar value)
+{
+    switch (type) {
+    case TYPE_FLOAT32:
+        ((float *)array)[at] = (float)creal(value);
+        break;
+    case TYPE_FLOAT64:
+        ((double *)array)[at] = creal(value);
+        break;
+    case TYPE_COMPLEX64:
+        ((float complex *)array)[at] = (float complex)value;
+        break;
+    case TYPE_COMPLEX128:
+        ((double complex *)array)[at] = value;
+        break;
+    case TYPE_INDEX:
+        ((Index *)array)[at] = (Index)creal(value);
+        break;
+    }
+}

@@ -69,7 +69,7 @@ static void eliminate(const Elimination *e, Range columns)
 void blas_pivot_panel(Lane *lane, PivotPanel panel, double threshold)
 {
     const Index width = panel.turned.rows, rows = panel.turned.columns;
-    const Index resident_words = (Index)4 * TENSOR_PIVOT_GROUPS * (TENSOR_PIVOT_REALS + 1);
+    const Index resident_words = (Index)4 * (TENSOR_PIVOT_GROUPS + GROUP_THREADS / 32) * TENSOR_PIVOT_REALS;
     Elimination e = {lane,
                      panel,
                      threshold,

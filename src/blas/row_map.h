@@ -24,7 +24,7 @@ static inline Index row_map_place(RowMap map, Index row)
 }
 
 enum {
-    PART_ALL = PART_BELOW | PART_DIAGONAL | PART_ABOVE,
+
     PART_UPPER = PART_DIAGONAL | PART_ABOVE,
     PART_LOWER = PART_DIAGONAL | PART_BELOW,
     PART_UNIT_UPPER = PART_UNIT | PART_ABOVE,

@@ -8,17 +8,7 @@ QuickTriangle quick_triangle(Context *cx, Matrix T, int part)
 {
     const View inverses = lane_scratch(cx->bulk, part & PART_BELOW ? "lower inverses" : "upper inverses",
                                        matrix_type(T), T.local.rows, index_min(T.layout.block, T.rows));
-    lane_after(cx->fast, cx->bulk);
-    for (Index k = T.layout.rank; k < matrix_block_count(T, T.rows); k += T.layout.ranks) {
-        /* Each is a chain of tiny kernels, so two lanes do them twice as fast. */
-        Lane *lane = k / T.layout.ranks % 2 ? cx->fast : cx->bulk;
-        const Range block = block_range(T, k, T.rows);
-        const View diagonal = matrix_sub(T, block, block);
-        const View inverse = view_sub(inverses, layout_local_range(T.layout, block), range(0, diagonal.rows));
-        blas_copy_part(lane, diagonal, MASK_OF(PART_UNIT), inverse);
-        blas_trsm(lane, diagonal, part, inverse);
-    }
-    lane_after(cx->bulk, cx->fast);
+    blas_invert_diagonal_blocks(cx->bulk, T.local, T.layout, part, inverses);
     return (QuickTriangle){T, part, inverses};
 }
 
@@ -40,30 +30,36 @@ static void solve_block(Lane *lane, const QuickTriangle *triangle, bool is_adjoi
     }
 }
 
-void quick_solve(Context *cx, const QuickTriangle *triangle, bool is_adjoint, Scalar *vectors)
+static void solve_triangle(Context *cx, QuickStep solve, View x, View y)
 {
-    const Matrix T = triangle->T;
+    const Matrix T = solve.triangle->T;
     const Index n = T.rows, blocks = matrix_block_count(T, n);
-    const bool is_lower = triangle->part & PART_BELOW;
-    const View given = lane_scratch(cx->bulk, "thin in", matrix_type(T), THIN_VECTORS, n);
-    const View x = lane_scratch(cx->link, "quick x", matrix_type(T), n, THIN_VECTORS);
-    const View y = lane_scratch(cx->link, "quick y", matrix_type(T), n, THIN_VECTORS);
-    values_upload(cx, vectors, given);
-    blas_copy(cx->bulk, view_transposed(given), x);
-
+    const bool is_lower = solve.triangle->part & PART_BELOW;
     for (Index step = 0; step < blocks; step++) {
-        const Range block = block_range(T, is_lower != is_adjoint ? step : blocks - 1 - step, n);
+        const Range block = block_range(T, is_lower != solve.is_adjoint ? step : blocks - 1 - step, n);
         const Range side = is_lower ? range(0, block.begin) : range(block.end, n);
         const int owner = layout_owner(T.layout, block.begin);
         if (owner == T.layout.rank)
-            solve_block(cx->bulk, triangle, is_adjoint, block, side, x, y);
+            solve_block(cx->bulk, solve.triangle, solve.is_adjoint, block, side, x, y);
         if (T.layout.ranks == 1)
             continue;
         lane_after(cx->link, cx->bulk);
         transfer_broadcast(cx, view_rows(y, block), owner);
-        if (is_adjoint)
+        if (solve.is_adjoint)
             transfer_broadcast(cx, view_rows(x, side), owner);
     }
-    blas_copy(cx->bulk, view_transposed(y), given);
+}
+
+void quick_solve(Context *cx, QuickStep first, QuickStep second, Scalar *vectors)
+{
+    const Matrix T = first.triangle->T;
+    const View given = lane_scratch(cx->bulk, "thin in", matrix_type(T), THIN_VECTORS, T.rows);
+    const View x = lane_scratch(cx->link, "quick x", matrix_type(T), T.rows, THIN_VECTORS);
+    const View y = lane_scratch(cx->link, "quick y", matrix_type(T), T.rows, THIN_VECTORS);
+    values_upload(cx, vectors, given);
+    blas_copy(cx->bulk, view_transposed(given), x);
+    solve_triangle(cx, first, x, y);
+    solve_triangle(cx, second, y, x);
+    blas_copy(cx->bulk, view_transposed(x), given);
     values_download(cx, given, vectors);
 }

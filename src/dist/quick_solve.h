@@ -12,5 +12,11 @@ typedef struct {
 
 /* One lower and one upper triangle can be in use at a time. */
 QuickTriangle quick_triangle(Context *cx, Matrix T, int part);
+
 /* x = T^-1 x, or T^-H x. */
-void quick_solve(Context *cx, const QuickTriangle *triangle, bool is_adjoint, Scalar *x);
+typedef struct {
+    const QuickTriangle *triangle;
+    bool is_adjoint;
+} QuickStep;
+
+void quick_solve(Context *cx, QuickStep first, QuickStep second, Scalar *x);

@@ -8,30 +8,35 @@
 /* The columns of `to` get the layout's share of each of its rows of `length` values. */
 static void upload_share(Context *cx, const Scalar *values, Index length, Layout layout, View to)
 {
+    const Index run = layout.ranks == 1 ? to.columns : layout.block;
     void *converted = allocate(cx->fault, to.rows * to.columns, type_size(to.type));
     if (!converted)
         return;
-    for (Index i = 0; i < to.columns; i++) {
-        const Index at = layout.ranks == 1 ? i : layout_global_row(layout, i);
-        for (Index v = 0; v < to.rows; v++)
-            scalar_put(to.type, converted, v * to.columns + i, values[v * length + at]);
-    }
+    for (Index v = 0; v < to.rows; v++)
+        for (Index start = 0; start < to.columns; start += run) {
+            const Scalar *own = values + v * length + layout_global_row(layout, start);
+            for (Index i = 0; i < index_min(run, to.columns - start); i++)
+                scalar_put(to.type, converted, v * to.columns + start + i, own[i]);
+        }
     lane_write(cx->bulk, to, converted);
     free(converted);
 }
 
 static void download_share(Context *cx, View from, Layout layout, Index length, Scalar *values)
 {
-    memset(values, 0, (size_t)(from.rows * length) * sizeof *values);
+    const Index run = layout.ranks == 1 ? from.columns : layout.block;
     void *converted = allocate(cx->fault, from.rows * from.columns, type_size(from.type));
+    if (from.columns < length || !converted)
+        memset(values, 0, (size_t)(from.rows * length) * sizeof *values);
     if (!converted)
         return;
     lane_read(cx->bulk, from, converted);
-    for (Index i = 0; i < from.columns; i++) {
-        const Index at = layout.ranks == 1 ? i : layout_global_row(layout, i);
-        for (Index v = 0; v < from.rows; v++)
-            values[v * length + at] = scalar_get(from.type, converted, v * from.columns + i);
-    }
+    for (Index v = 0; v < from.rows; v++)
+        for (Index start = 0; start < from.columns; start += run) {
+            Scalar *own = values + v * length + layout_global_row(layout, start);
+            for (Index i = 0; i < index_min(run, from.columns - start); i++)
+                own[i] = scalar_get(from.type, converted, v * from.columns + start + i);
+        }
     free(converted);
 }
 

@@ -42,7 +42,7 @@ static inline double measures_length(Measures measures, Index at)
 /* NaN wins, so that no check overlooks it. */
 static inline double larger(double a, double b)
 {
-    return isnan(a) || a > b ? a : b;
+    return isnan(a) ? a : a > b ? a : b;
 }
 
 double largest_of(const double *values, Index count);

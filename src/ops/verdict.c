@@ -49,9 +49,11 @@ typedef struct {
 
 static void divide_by(Scalar *x, const double *balance, Index n)
 {
-    for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index i = 0; i < n; i++)
-            x[v * n + i] /= balance[i];
+    for (Index i = 0; i < n; i++) {
+        const double factor = 1 / balance[i];
+        for (int v = 0; v < THIN_VECTORS; v++)
+            x[v * n + i] *= factor;
+    }
 }
 
 static void permute(System *system, Scalar *x, bool is_inverse)
@@ -70,18 +72,16 @@ static void apply_inverse(const Estimator *estimator, bool is_adjoint, Scalar *x
     System *system = estimator->system;
     Context *cx = system->task->cx;
     const Index n = system->A.rows;
+    const QuickTriangle *lower = &estimator->lower, *upper = &estimator->upper;
     divide_by(x, is_adjoint ? system->column_balance : system->row_balance, n);
     if (system->form == FORM_HERMITIAN) {
-        quick_solve(cx, &estimator->upper, true, x);
-        quick_solve(cx, &estimator->upper, false, x);
+        quick_solve(cx, (QuickStep){upper, true}, (QuickStep){upper, false}, x);
     } else if (is_adjoint) {
-        quick_solve(cx, &estimator->upper, true, x);
-        quick_solve(cx, &estimator->lower, true, x);
+        quick_solve(cx, (QuickStep){upper, true}, (QuickStep){lower, true}, x);
         permute(system, x, true);
     } else {
         permute(system, x, false);
-        quick_solve(cx, &estimator->lower, false, x);
-        quick_solve(cx, &estimator->upper, false, x);
+        quick_solve(cx, (QuickStep){lower, false}, (QuickStep){upper, false}, x);
     }
     divide_by(x, is_adjoint ? system->row_balance : system->column_balance, n);
 }
@@ -132,7 +132,7 @@ static double estimate_inverse_norm(const Estimator *estimator)
         estimate = larger(estimate, one_norm(x + v * n, n) / starts[v]);
 
     for (Index i = 0; i < THIN_VECTORS * n; i++)
-        x[i] = x[i] == 0 ? 1 : x[i] / scalar_modulus(x[i]);
+        x[i] = cimag(x[i]) == 0 ? copysign(1, creal(x[i])) : x[i] / cabs(x[i]);
     apply_inverse(estimator, true, x);
     pick_columns(x, n, system->measures.sums);
     apply_inverse(estimator, false, x);
@@ -159,7 +159,9 @@ Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict)
     TRY(agree(cx));
     if (verdict->det_sign == 0)
         return STATUS_OK;
-    device_release_scratch(cx->device);
+    /* Elimination's panels make way for the blocks' inverses; Cholesky's leave room enough. */
+    if (system->form != FORM_HERMITIAN)
+        device_release_scratch(cx->device);
     Estimator estimator = {.system = system, .upper = quick_triangle(cx, factors, PART_UPPER)};
     if (system->form != FORM_HERMITIAN)
         estimator.lower = quick_triangle(cx, factors, PART_UNIT_LOWER);

@@ -1,0 +1,143 @@
+/* One pass over a matrix against a few vectors, on a GPU: see blas/thin.h. The vectors are the rows of x
+ * and y. Each sum runs in an order that depends on the length alone. */
+#if !FAMILY_CPU
+
+#define LINES THIN_ROWS /* rows, or columns, for which one work-item keeps sums */
+#define ACROSS (THIN_GPU_COLUMNS / LINES)
+#define DOWN (GROUP_THREADS / ACROSS)
+#define BATCH 4 /* rows that are fetched before any is used, to keep the memory busy */
+
+/* A measuring pass keeps the largest weighted modulus in sum 0, and their total in sum 1. */
+#define SUMS(measures) ((measures) ? 2 : THIN_VECTORS)
+
+INLINE scalar combine(bool measures, int v, scalar a, scalar b)
+{
+    return measures && v == 0 ? (real_part(b) > real_part(a) ? b : a) : a + b;
+}
+
+/* Adds one entry of each line, at place `at` along them. */
+INLINE void fold(bool measures, scalar sums[LINES][THIN_VECTORS], const scalar entries[LINES], MATRIX(x),
+                 long at)
+{
+    global const scalar *factors = &AT(x, 0, at);
+    EACH (v, THIN_VECTORS) {
+        const scalar factor = measures ? (x_shape.columns ? *factors : ONE)
+                                       : factors[min((long)v, x_shape.rows - 1) * x_shape.row_stride];
+        EACH (line, LINES) {
+            if (!measures)
+                sums[line][v] = multiply_add(entries[line], factor, sums[line][v]);
+            else if (v < 2)
+                sums[line][v] = combine(true, v, sums[line][v],
+                                        make_scalar(modulus(entries[line]) * real_part(factor), 0));
+        }
+    }
+}
+
+/* Adds up the work-items' sums. Those that are `apart` apart have the same lines. */
+INLINE void deliver(bool measures, scalar sums[LINES][THIN_VECTORS], int apart, MATRIX(y), long subtracts,
+                    local scalar *shared)
+{
+    const int me = get_local_id(0), lines = apart * LINES;
+    const long at = get_group_id(0) * lines + me;
+    EACH (v, THIN_VECTORS) {
+        if (v >= SUMS(measures))
+            continue;
+        EACH (line, LINES)
+            shared[me / apart * lines + line * apart + me % apart] = sums[line][v];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        scalar sum = shared[me];
+        EACH (part, LINES - 1)
+            sum = combine(measures, v, sum, shared[me + (part + 1) * GROUP_THREADS]);
+        shared[me] = sum;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (me < 32) {
+            EACH (part, GROUP_THREADS / 32 - 1)
+                sum = combine(measures, v, sum, shared[me + (part + 1) * 32]);
+            shared[me] = sum;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (me < lines && v < y_shape.rows && at < y_shape.columns) {
+            for (int other = me + lines; other < 32; other += lines)
+                sum = combine(measures, v, sum, shared[other]);
+            AT(y, v, at) = subtracts ? AT(y, v, at) - sum : sum;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+}
+
+INLINE void sum_rows(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
+{
+    global const scalar *rows[LINES];
+    long diagonals[LINES], j = get_local_id(0);
+    EACH (line, LINES) {
+        const long i = min((long)get_group_id(0) * LINES + line, a_shape.rows - 1);
+        rows[line] = &AT(a, i, 0);
+        diagonals[line] = DIAGONAL_COLUMN(mask, i);
+    }
+    /* Before, among and after the rows' diagonal entries; only in the middle is the mask tested. */
+    EACH (stretch, 3) {
+        const long end = min(stretch == 0   ? diagonals[0]
+                             : stretch == 1 ? diagonals[LINES - 1] + 1
+                                            : LONG_MAX,
+                             a_shape.columns);
+        if (stretch != 1 && !(mask_part & (stretch == 0 ? PART_BELOW : PART_ABOVE)))
+            j += max(end - j + GROUP_THREADS - 1, 0L) / GROUP_THREADS * GROUP_THREADS;
+#pragma unroll 2
+        for (; j < end; j += GROUP_THREADS) {
+            scalar entries[LINES];
+            EACH (line, LINES) {
+                entries[line] = conjugate_if(a_shape.conjugated, rows[line][j]);
+                if (stretch == 1)
+                    entries[line] = masked(mask_part, diagonals[line], j, entries[line]);
+            }
+            fold(measures, sums, entries, PASS(x), j);
+        }
+    }
+}
+
+INLINE void sum_columns(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
+{
+    const long left = get_group_id(0) * THIN_GPU_COLUMNS, right = left + THIN_GPU_COLUMNS;
+    const long own = left + get_local_id(0) % ACROSS;
+    for (long start = get_local_id(0) / ACROSS; start < a_shape.rows; start += BATCH * DOWN) {
+        const long reach = start + (BATCH - 1) * DOWN, last = min(reach, a_shape.rows - 1);
+        const bool is_below = mask_part == PART_ALL || right <= DIAGONAL_COLUMN(mask, start);
+        const bool is_above = mask_part == PART_ALL || left > DIAGONAL_COLUMN(mask, last);
+        if ((is_below && !(mask_part & PART_BELOW)) || (is_above && !(mask_part & PART_ABOVE)))
+            continue;
+        scalar entries[BATCH][LINES];
+        if ((is_below || is_above) && last == reach && right <= a_shape.columns) {
+            EACH (b, BATCH)
+                EACH (line, LINES)
+                    entries[b][line] =
+                        conjugate_if(a_shape.conjugated, (&AT(a, start + b * DOWN, 0))[own + line * ACROSS]);
+            EACH (b, BATCH)
+                fold(measures, sums, entries[b], PASS(x), start + b * DOWN);
+            continue;
+        }
+        ROLLED
+        for (long i = start; i <= last; i += DOWN) {
+            EACH (line, LINES) {
+                const long j = min(own + line * ACROSS, a_shape.columns - 1);
+                entries[0][line] = masked(mask_part, DIAGONAL_COLUMN(mask, i), j, READ(a, i, j));
+            }
+            fold(measures, sums, entries[0], PASS(x), i);
+        }
+    }
+}
+
+#define THIN_KERNEL(name, sum_lines, apart, measures)                                                        \
+    kernel THREADS(GROUP_THREADS) void name(MATRIX(a), MASK(mask), MATRIX(x), MATRIX(y), long subtracts)     \
+    {                                                                                                        \
+        local scalar shared[GROUP_THREADS * LINES];                                                          \
+        scalar sums[LINES][THIN_VECTORS] = {{ZERO}};                                                         \
+        sum_lines(measures, sums, PASS(a), PASS_MASK(mask), PASS(x));                                        \
+        deliver(measures, sums, apart, PASS(y), subtracts, shared);                                          \
+    }
+
+THIN_KERNEL(multiply_rows, sum_rows, 1, false)
+THIN_KERNEL(multiply_columns, sum_columns, ACROSS, false)
+THIN_KERNEL(measure_rows, sum_rows, 1, true)
+THIN_KERNEL(measure_columns, sum_columns, ACROSS, true)
+
+#endif
