@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PLATFORM_LIMIT = 16, TEXT_SIZE = 1024, NVIDIA_VENDOR = 0x10de };
 
@@ -155,8 +156,39 @@ static void add_platform(Catalog *catalog, cl_platform_id platform)
     }
 }
 
+/* Khronos's loader cuts the list in OCL_ICD_FILENAMES short at its colons, in place. Open MPI's launcher
+ * starts that loader through hwloc, so its ranks inherit the first driver only, and would miss the GPU.
+ * The rest still follows the cut in the launcher's environment, as entries that have no '='. */
+static void mend_driver_list(void)
+{
+    static const char name[] = "OCL_ICD_FILENAMES";
+    const char *inherited = getenv(name);
+    if (!inherited || strchr(inherited, ':'))
+        return;
+    char path[64], list[4 * TEXT_SIZE] = "", *entry = NULL;
+    snprintf(path, sizeof path, "/proc/%ld/environ", (long)getppid());
+    FILE *environment = fopen(path, "re");
+    if (!environment)
+        return;
+    for (size_t size = 0; getdelim(&entry, &size, '\0', environment) > 0;) {
+        const size_t used = strlen(list);
+        if (used > 0 && strchr(entry, '='))
+            break;
+        if (used > 0)
+            snprintf(list + used, sizeof list - used, ":%s", entry);
+        else if (strncmp(entry, name, sizeof name - 1) == 0 && entry[sizeof name - 1] == '=' &&
+                 strcmp(entry + sizeof name, inherited) == 0)
+            snprintf(list, sizeof list, "%s", inherited);
+    }
+    if (list[0])
+        setenv(name, list, 1);
+    free(entry);
+    fclose(environment);
+}
+
 static void configure_runtimes(int cores)
 {
+    mend_driver_list();
     char count[16];
     snprintf(count, sizeof count, "%d", cores);
     setenv("POCL_MAX_PTHREAD_COUNT", count, 0);
