@@ -139,16 +139,6 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         }
     }
 
-#ifdef CLOCKS
-    uint clocks[6] = {0}, then, now;
-    __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(then)::"memory");
-#define TICK(n)                                                                                              \
-    __asm__ volatile("mov.u32 %0, %%clock;" : "=r"(now)::"memory");                                          \
-    clocks[n] += now - then;                                                                                 \
-    then = now
-#else
-#define TICK(n)
-#endif
     ROLLED
     for (int left = width; left > 0; left--, multipliers += turned_shape.row_stride) {
         const int j = last - left;
@@ -164,7 +154,6 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         const bool leads = lane == warp_winner(mine);
         if (leads)
             of_warps[warp] = heading;
-        TICK(0);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         if (warp == min(warp_winner(lane < WARPS ? candidate_of(of_warps[lane]) : NO_CANDIDATE), WARPS - 1)) {
@@ -183,11 +172,9 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
             if (groups > 1)
                 post_offer(headings, letters, tag, offer);
         }
-        TICK(1);
         if (groups > 1 && warp < groups)
             read_mail(headings, letters, tag, of_groups + warp, &patience);
         barrier(CLK_LOCAL_MEM_FENCE);
-        TICK(2);
 
         const int offers = min(groups, WARPS);
         local const Offer *winner =
@@ -197,7 +184,6 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         const Candidate best = candidate_of(winner->heading);
         const scalar pivot = best.size ? chosen[0] : ZERO, reciprocal = quick_reciprocal(pivot);
         const bool accepted = is_accepted(best, pivot, threshold);
-        TICK(3);
         scalar factor[HELD_ROWS];
         EACH (r, HELD_ROWS)
             factor[r] = quotient(held[r][0], pivot, reciprocal);
@@ -214,7 +200,6 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
                 multipliers[r * GROUP_THREADS] = factor[r];
         }
         cursor += accepted;
-        TICK(4);
         EACH (c, LEAF / 2)
             EACH (r, HELD_ROWS)
                 held[r][c] = multiply_add(-factor[r], chosen[c + 1], held[r][c + 1]);
@@ -229,13 +214,7 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
             if (lane == 0)
                 AT(top, PANEL_WIDTH, j) = pivot, AT(plan, PLAN_CURSOR, j + 1) = cursor;
         }
-        TICK(5);
     }
-#ifdef CLOCKS
-    if (get_global_id(0) == 0)
-        EACH (n, 6)
-            mail[30000 + n] = clocks[n] / 32;
-#endif
 
     EACH (r, HELD_ROWS)
         if (own_row + r * GROUP_THREADS < rows)

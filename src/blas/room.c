@@ -3,12 +3,10 @@
 #include "blas/launch.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-static double tunable(const char *name, double usual)
-{
-    return getenv(name) ? atof(getenv(name)) : usual;
-}
+/* Measured on an H100: how much slower a panel's operations run than the update's, and the fewest
+ * multiprocessors that either lane is left. */
+enum { PANEL_SLOWNESS = 4, FEWEST_FOR_PANEL = 16, FEWEST_FOR_UPDATE = 8 };
 
 void room_make(Lane *bulk, Lane *fast, Index units)
 {
@@ -18,7 +16,8 @@ void room_make(Lane *bulk, Lane *fast, Index units)
     const View signal = lane_scratch(bulk, "signal", TYPE_INDEX, 1, 1);
     const int ticket = room->ticket % INT32_MAX + 1;
     /* A stale signal that happens to match only ends the yielding early. */
-    *room = (Room){(int)index_min(units, lane_info(bulk)->compute_units - 8), ticket, true, signal};
+    *room = (Room){(int)index_min(units, lane_info(bulk)->compute_units - FEWEST_FOR_UPDATE), ticket, true,
+                   signal};
     *lane_room(fast) = (Room){room->units, ticket, false, signal};
     lane_after(fast, bulk);
 }
@@ -39,7 +38,6 @@ void room_close(Lane *bulk, Lane *fast)
 
 Index room_fair_share(const Lane *lane, double panel, double update)
 {
-    const double slowness = tunable("ROOM_SLOW", 4); /* of a panel's operations, against the update's */
-    const double share = slowness * panel / (slowness * panel + update + 1);
-    return index_max((Index)tunable("ROOM_MIN", 16), (Index)ceil(share * lane_info(lane)->compute_units));
+    const double share = PANEL_SLOWNESS * panel / (PANEL_SLOWNESS * panel + update + 1);
+    return index_max(FEWEST_FOR_PANEL, (Index)ceil(share * lane_info(lane)->compute_units));
 }

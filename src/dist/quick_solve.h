@@ -19,4 +19,4 @@ typedef struct {
     bool is_adjoint;
 } QuickStep;
 
-void quick_solve(Context *cx, QuickStep first, QuickStep second, Scalar *x);
+void quick_solve(Context *cx, QuickStep first, QuickStep second, Scalar *vectors);

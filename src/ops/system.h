@@ -48,7 +48,7 @@ Status system_prepare(System *system);
 /* Loads A as the user means it, unscaled. */
 Status system_load(System *system, Matrix into);
 /* Makes system->A what system_prepare left. */
-Status system_restore(void *system);
+Status system_restore(void *state);
 
 Status measures_create(Task *task, Index count, Measures *measures);
 Scales scales_create(Task *task, Index count);
