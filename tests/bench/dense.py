@@ -1,5 +1,6 @@
 """The suites of the factorizations. Each takes the parsed command line and yields rows."""
 
+import argparse
 import functools
 import json
 import os
@@ -52,6 +53,18 @@ def alone(options):
         reports = run_job(options, [command(*case) for case in chosen], options.device, ranks)
         for case, report in zip(chosen, reports):
             yield row_of(*case, report)
+
+
+def portable(options):
+    """the rate of the portable family's product on one GPU, packing included: the updates of an inverse"""
+    chosen = cases(options, ("inverse",), (16384,))
+    portable_options = argparse.Namespace(**{**vars(options), "kernels": "gpu"})
+    for case, report in zip(chosen, run_job(portable_options, [command(*case) for case in chosen], "gpu")):
+        row = row_of("inverse, gpu family", *case[1:], report)
+        if row.seconds:
+            operations = report["gflops"] * row.seconds / 1e3
+            row.note = f"product at {operations / report['phases']['update']['max']:.1f} TFLOP/s"
+        yield row
 
 
 def against_itself(options, case, peer, commands, sizes, device):
@@ -172,4 +185,4 @@ def scaling(options):
             yield row
 
 
-SUITES = (cusolver, rref, files, memory, openblas, scalapack, mixed, scaling, alone)
+SUITES = (cusolver, portable, rref, files, memory, openblas, scalapack, mixed, scaling, alone)
