@@ -10,6 +10,11 @@ double probe_noise(const System *system)
     return sqrt((double)longer) * type_epsilon(system->precision) * system->norm;
 }
 
+double solution_noise(const System *system)
+{
+    return probe_noise(system) * fmin(1, 0.125 + 16 / sqrt((double)system->A.rows));
+}
+
 double check_ratio(double error, double allowance)
 {
     return error == 0 ? 0 : isinf(allowance) ? NAN : error / allowance;
@@ -54,7 +59,7 @@ Status check_inverse(System *system)
     matrix_measure(cx, system->A, MASK_ALL, FOR_ROWS, NULL, system->measures);
     double ratio = 0;
     for (Index i = 0; i < n; i++) {
-        const double allowance = probe_noise(system) * measures_length(system->measures, i);
+        const double allowance = solution_noise(system) * measures_length(system->measures, i);
         for (int v = 0; v < THIN_VECTORS; v++)
             ratio = larger(ratio,
                            check_ratio(scalar_modulus(found[v * n + i] - system->z[v * n + i]), allowance));

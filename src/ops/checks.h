@@ -10,6 +10,8 @@ enum { CHECK_LIMIT = 30 };
 /* What rounding leaves in one entry of a probe, for vectors of unit size. Errors of either sign add up as
  * the square root of their number; LAPACK's factor N would let a random answer pass in single precision. */
 double probe_noise(const System *system);
+/* Less, for a large system's solutions: one wrong block is a small part of their length. */
+double solution_noise(const System *system);
 /* error / allowance, where no error needs no allowance. */
 double check_ratio(double error, double allowance);
 

@@ -136,8 +136,9 @@ static Status check_solution(Equations *equations)
     matrix_measure(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
     double ratio = 0;
     for (Index k = 0; k < X.columns; k++) {
-        const double allowance = probe_noise(system) * (measures_length(equations->of_X, k) +
-                                                        measures_length(equations->of_B, k) / system->norm);
+        const double allowance =
+            solution_noise(system) *
+            (measures_length(equations->of_X, k) + measures_length(equations->of_B, k) / system->norm);
         for (Index at = k; at < THIN_VECTORS * X.columns; at += X.columns)
             ratio =
                 larger(ratio, check_ratio(scalar_modulus(equations->probed_X[at] - equations->probed_B[at]),
