@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
                          [(*setting, False) for setting in oracle.SETTINGS] +
                          [(*setting, True) for setting in oracle.SETTINGS if not setting[2]])
 def test_acceptance_ratio(echelon, dtype, ranks, options, spd):
-    cases = oracle.nonsingular_cases(dtype, kernel_shift=1e-6, definite=spd)
+    cases = oracle.nonsingular_cases(dtype, kernel_shift=1e-10, definite=spd)
     for name, a, report in oracle.run_cases(echelon, "inverse {} --spd" if spd else "inverse {}", cases, ranks, options):
         inverse = echelon.load(f"{name}.out.h5", "inverse")
         assert inverse.dtype == a.dtype and oracle.inverse_ratio(a, inverse) < oracle.LIMIT, name

@@ -77,13 +77,16 @@ Status cholesky(Context *cx, Matrix A, Index *failed_minor)
     return agree(cx);
 }
 
-/* With Y = U^-H the inverse is Y^H Y, which is Hermitian however Y was rounded. */
+/* With Y = U^-H the inverse is Y^H Y, which is Hermitian however Y was rounded. Y^H must come from solving
+ * U Y^H = I: solving U^H Y = I multiplies the inverse's residual by up to U's condition number. */
 Status cholesky_invert(Context *cx, Matrix U, Matrix work)
 {
     const Matrix Y = work, X = U;
     blas_fill(cx->bulk, Y.local, MASK_ALL, 0);
     blas_fill(cx->bulk, Y.local, matrix_mask(Y, PART_DIAGONAL, 0, 0), 1);
-    TRY(triangular_solve(cx, (Factor){U, PART_LOWER, NO_VIEW}, Y, PART_LOWER));
+    TRY(triangular_solve(cx, (Factor){U, PART_UPPER, NO_VIEW}, Y, PART_UPPER));
+    matrix_mirror(cx, Y, NULL);
+    blas_fill(cx->bulk, Y.local, matrix_mask(Y, PART_ABOVE, 0, 0), 0);
 
     blas_fill(cx->bulk, X.local, MASK_ALL, 0);
     for (Index k = 0; k < matrix_block_count(Y, Y.rows); k++) {

@@ -12,5 +12,5 @@ Index matrix_mirror(Context *cx, Matrix A, const double *allowance);
  * leading minor that is not positive, or 0. */
 Status cholesky(Context *cx, Matrix A, Index *failed_minor);
 
-/* Overwrites U, mirrored, with the inverse of U^H U. `work` has U's shape. */
+/* Overwrites U with the inverse of U^H U. `work` has U's shape. */
 Status cholesky_invert(Context *cx, Matrix U, Matrix work);

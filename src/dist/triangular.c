@@ -37,7 +37,7 @@ Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
     for (Index step = 0; step < blocks; step++) {
         const Range block = block_range(B, is_lower ? step : blocks - 1 - step, n);
         const Range rest = is_lower ? range(block.end, n) : range(0, block.begin);
-        const Range columns = range(0, B_part == PART_LOWER ? block.end : B.columns);
+        const Range columns = range(B_part == PART_UPPER ? block.begin : 0, B.columns);
         const View column =
             block_column(cx, T, is_lower ? range(block.begin, n) : range(0, block.end), block);
 

@@ -10,8 +10,8 @@ typedef struct {
     View columns;
 } Factor;
 
-/* B = T^-1 B by substitution; T's order is B's row count. `B_part` is PART_ALL, or PART_LOWER where both
- * T and B are lower triangles. */
+/* B = T^-1 B by substitution; T's order is B's row count. `B_part` is PART_ALL, or PART_UPPER where both
+ * T and B are upper triangles. */
 Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part);
 
 /* C -= A B. The inner dimension is B's row count, and B has no list. */

@@ -30,7 +30,6 @@ static Status compute_inverse(void *state)
     TRY(is_hermitian ? factor_in_place(system, system->A) : invert(cx, system->A, &system->pivots));
     if (is_hermitian) {
         inversion->verdict = verdict_from_factors(system, system->A);
-        matrix_mirror(cx, system->A, NULL);
         TRY(cholesky_invert(cx, system->A, inversion->work));
     }
     return STATUS_OK;
