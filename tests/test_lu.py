@@ -82,3 +82,31 @@ def test_options_and_scaling(echelon, ranks):
 def test_writes_only_hdf5(echelon):
     assert "HDF5" in echelon("lu gen:random:4 -o lu.npy", expect=2).stderr
     assert echelon.files() == []
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_growth_fails_the_check_only_where_it_costs_accuracy(echelon, ranks):
+    exact = np.eye(40) - np.tril(np.ones((40, 40)), -1)  # Wilkinson's: the last column doubles at each step
+    rounded = exact.copy()
+    exact[:, -1], rounded[:, -1] = 1, oracle.random_matrix(40, "float64")
+    right, wrong = echelon.batch([f"lu {echelon.save('exact.h5', exact)} --block 16 -o lu.h5",
+                                  f"lu {echelon.save('rounded.h5', rounded)} --block 16"], keep_going=True, ranks=ranks)
+    assert (right["exit_code"], wrong["exit_code"]) == (0, 6)
+    assert echelon.load("lu.h5", "LU")[-1, -1] == 2.0**39
+    assert_factors(echelon, "lu.h5", exact)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_verdict_and_the_full_check_do_not_depend_on_the_scale(echelon, dtype):
+    a = oracle.hermitian(oracle.random_matrix((60, 60), dtype)) / 16 + np.diag(np.linspace(0.5, 1, 60)).astype(dtype)
+    top = np.finfo(dtype).maxexp - 1  # the entries fit, but their sums do not
+    for exponent in (0, -top // 4 + 16, top):
+        echelon.save(f"at{exponent}.h5", np.ldexp(a, exponent))
+        echelon.save(f"at{exponent}.h5", np.ldexp(a[0] + a[1], exponent), "B")
+    lines = ["lu at{0}.h5:/A", "ref at{0}.h5:/A", "solve at{0}.h5:/A at{0}.h5:/B"]
+    reports = echelon.batch([line.format(exponent) + " --verify full" for line in lines
+                             for exponent in (0, -top // 4 + 16, top)])
+    for plain, *scaled in zip(reports[::3], reports[1::3], reports[2::3]):
+        for report in scaled:
+            assert report["check"]["ratio"] == pytest.approx(plain["check"]["ratio"], rel=0.01)
+            assert report["result"].get("rcond") == plain["result"].get("rcond")

@@ -20,7 +20,16 @@ double check_ratio(double error, double allowance)
     return error == 0 ? 0 : isinf(allowance) ? NAN : error / allowance;
 }
 
-Status check_factors(System *system)
+static bool growth_explains(System *system, double ratio)
+{
+    const Matrix A = system->A;
+    if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled)
+        return false;
+    matrix_measure(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->measures);
+    return ratio < largest_of(system->measures.sums, A.rows) / system->norm;
+}
+
+Status check_factors(System *system, bool *is_undecided)
 {
     Context *cx = system->task->cx;
     const Matrix A = system->A;
@@ -44,7 +53,10 @@ Status check_factors(System *system)
             const Index row = system->form == FORM_HERMITIAN ? i : system->pivots.permutation[i];
             error = larger(error, scalar_modulus(whole[v * m + i] - system->right[v * m + row]));
         }
-    return task_judge(system->task, check_ratio(error, probe_noise(system)), CHECK_LIMIT);
+    double ratio = isnan(error) ? INFINITY : check_ratio(error, probe_noise(system));
+    comm_reduce_all(cx->comm, &ratio, 1, REDUCE_MAX);
+    *is_undecided = growth_explains(system, ratio);
+    return *is_undecided ? agree(cx) : task_judge(system->task, ratio, CHECK_LIMIT);
 }
 
 /* Row i of the inverse solves x^T A = e_i^T, and is held to its own length. */
@@ -67,24 +79,35 @@ Status check_inverse(System *system)
     return task_judge(system->task, ratio, CHECK_LIMIT);
 }
 
-double matrix_one_norm(System *system, Matrix A)
+/* Measures A's lines with one weight on every entry, and gives the largest sum. */
+static double weighted_norm(System *system, Matrix A, Direction direction, double weight)
 {
-    matrix_measure(system->task->cx, A, MASK_ALL, FOR_COLUMNS, NULL, system->measures);
-    return largest_of(system->measures.sums, A.columns);
+    double *weights = (double *)system->work[1];
+    for (Index i = 0; i < index_max(A.rows, A.columns); i++)
+        weights[i] = weight;
+    matrix_measure(system->task->cx, A, MASK_ALL, direction, weights, system->measures);
+    return largest_of(system->measures.sums, direction == FOR_ROWS ? A.rows : A.columns);
+}
+
+long double matrix_norm(System *system, Matrix A, Direction direction)
+{
+    const double norm = weighted_norm(system, A, direction, 1);
+    const double shrunken = weighted_norm(system, A, direction, 0x1p-40);
+    return isinf(norm) ? shrunken * 0x1p40L : norm;
 }
 
 double residual_norm(System *system, Matrix residual)
 {
-    const double norm = matrix_one_norm(system, residual);
+    const double norm = weighted_norm(system, residual, FOR_COLUMNS, 1);
     Check *check = &system->task->outcome->check;
     check->has_max_deviation = true;
     check->max_deviation = largest_of(system->measures.largest, residual.columns);
     return norm;
 }
 
-static double relative_to(double error, double norm)
+double relative_ratio(double error, long double norm, double unit)
 {
-    return error == 0 ? 0 : error / norm;
+    return error == 0 ? 0 : (double)(error / norm / unit);
 }
 
 static double lapack_unit(const System *system)
@@ -92,17 +115,17 @@ static double lapack_unit(const System *system)
     return (double)index_max(system->A.rows, system->A.columns) * type_epsilon(system->precision);
 }
 
-Status check_factors_fully(System *system)
+Status check_factors_fully(System *system, bool is_undecided)
 {
     Task *task = system->task;
     Context *cx = task->cx;
     const Matrix A = system->A;
     const bool is_cholesky = system->form == FORM_HERMITIAN;
-    if (task->request->verify != VERIFY_FULL)
+    if (task->request->verify != VERIFY_FULL && !is_undecided)
         return STATUS_OK;
     const Matrix residual = task_matrix(task, task->type, A.rows, A.columns);
     TRY(system_load(system, residual));
-    const double norm = matrix_one_norm(system, residual);
+    const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
     if (is_cholesky)
         matrix_mirror(cx, A, NULL);
     else
@@ -114,8 +137,9 @@ Status check_factors_fully(System *system)
                          (Factor){U, PART_UPPER, NO_VIEW}, residual));
     if (is_cholesky)
         blas_fill(cx->bulk, A.local, matrix_mask(A, PART_BELOW, 0, 0), 0);
-    return task_judge(task, relative_to(residual_norm(system, residual), norm) / lapack_unit(system),
-                      CHECK_LIMIT);
+    /* In the probe's place it must be as strict as the probe. */
+    const double unit = is_undecided ? probe_noise(system) / system->norm : lapack_unit(system);
+    return task_judge(task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
 }
 
 Status check_inverse_fully(System *system)
@@ -129,7 +153,9 @@ Status check_inverse_fully(System *system)
     TRY(system_load(system, A));
     blas_copy_part(task->cx->bulk, A.local, matrix_mask(A, PART_UNIT, 0, 0), residual.local);
     TRY(subtract_product(task->cx, (Factor){X, PART_ALL, NO_VIEW}, (Factor){A, PART_ALL, NO_VIEW}, residual));
-    const double norm = matrix_one_norm(system, A), inverse_norm = matrix_one_norm(system, X);
-    return task_judge(task, residual_norm(system, residual) / (norm * inverse_norm) / lapack_unit(system),
-                      CHECK_LIMIT);
+    const long double norm = matrix_norm(system, A, FOR_COLUMNS);
+    const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);
+    return task_judge(
+        task, relative_ratio(residual_norm(system, residual), norm * inverse_norm, lapack_unit(system)),
+        CHECK_LIMIT);
 }

@@ -15,14 +15,18 @@ double solution_noise(const System *system);
 /* error / allowance, where no error needs no allowance. */
 double check_ratio(double error, double allowance);
 
-/* These take scaled results, and do nothing under --verify off. */
-Status check_factors(System *system);
+/* These take scaled results, and do nothing under --verify off. Where U grew so much that the probe's own
+ * rounding could explain a failure, the first sets *is_undecided and leaves it to the full check. */
+Status check_factors(System *system, bool *is_undecided);
 Status check_inverse(System *system);
 
 /* Records the largest entry of a residual, and gives its 1-norm. */
 double residual_norm(System *system, Matrix residual);
-double matrix_one_norm(System *system, Matrix A);
+/* The infinity-norm FOR_ROWS, the 1-norm FOR_COLUMNS. It may lie beyond the range of A's entries. */
+long double matrix_norm(System *system, Matrix A, Direction direction);
+/* error / (norm unit), where no error needs no norm. */
+double relative_ratio(double error, long double norm, double unit);
 
-/* These take results as the user gets them, and do nothing without --verify full. */
-Status check_factors_fully(System *system);
+/* These take results as the user gets them, and do nothing unless undecided or under --verify full. */
+Status check_factors_fully(System *system, bool is_undecided);
 Status check_inverse_fully(System *system);

@@ -136,22 +136,23 @@ static Status check_form_fully(Echelon *echelon)
     Context *cx = task->cx;
     const Matrix residual = task_matrix(task, task->type, system->A.rows, system->A.columns);
     TRY(system_load(system, residual));
-    const double norm = matrix_one_norm(system, residual);
+    const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
     if (echelon->reduces)
         blas_copy(cx->bulk, residual.local, echelon->G.local);
     else
         TRY(matrix_gather_rows(cx, residual, system->pivots.permutation));
 
-    const double growth = echelon->reduces ? fmax(1, matrix_one_norm(system, system->A)) : 1;
+    const long double growth = echelon->reduces ? fmaxl(1, matrix_norm(system, system->A, FOR_COLUMNS)) : 1;
     const View pivot_list = list_upload(cx, "pivot columns", system->pivots.columns, system->pivots.rank);
     Matrix R = system->A;
     R.rows = system->pivots.rank;
     TRY(subtract_product(cx, (Factor){echelon->G, PART_ALL, pivot_list}, (Factor){R, PART_UPPER, NO_VIEW},
                          residual));
-    const double rounding =
+    const long double rounding =
         (double)index_max(residual.rows, residual.columns) * type_epsilon(task->type) * norm * growth;
     const double dropped = (double)residual.rows * echelon->largest_rejected / scale_of(system) / 10;
-    return task_judge(task, check_ratio(residual_norm(system, residual), rounding + dropped), CHECK_LIMIT);
+    return task_judge(task, relative_ratio(residual_norm(system, residual), rounding + dropped, 1),
+                      CHECK_LIMIT);
 }
 
 /* A reduced form is the same at any scale; `ref` keeps the pivots' values. */

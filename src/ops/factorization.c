@@ -23,14 +23,15 @@ static Status assess(System *system, Verdict *verdict)
     if (system->is_scaled || task->request->verify == VERIFY_OFF)
         TRY(task_require_finite_result(task, A));
     factors_rescale(system, TO_SCALED, false);
-    TRY(check_factors(system));
+    bool is_undecided = false;
+    TRY(check_factors(system, &is_undecided));
     if (A.rows == A.columns) {
         *verdict = verdict_from_factors(system, A);
         TRY(verdict_estimate_rcond(system, A, verdict));
         verdict_announce(task, *verdict, task->type);
     }
     factors_rescale(system, TO_UNSCALED, false);
-    return check_factors_fully(system);
+    return check_factors_fully(system, is_undecided);
 }
 
 static Status factorize(Task *task, Form form, System *system, Verdict *verdict)

@@ -156,23 +156,23 @@ static Status check_solution_fully(Equations *equations)
     const Matrix X = equations->X, residual = task_matrix(task, task->type, X.rows, X.columns);
     TRY(system_load(system, system->A));
     TRY(task_load_plain(task, 1, equations->is_B_a_row, residual));
-    matrix_measure(cx, system->A, MASK_ALL, FOR_ROWS, NULL, system->measures);
+    const long double norm = matrix_norm(system, system->A, FOR_ROWS);
     matrix_measure(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
     matrix_measure(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
-    const double norm = largest_of(system->measures.sums, X.rows),
-                 unit = (double)X.rows * type_epsilon(task->type);
-    double *sizes = equations->of_B.largest, ratio = 0;
-    for (Index k = 0; k < X.columns; k++)
-        sizes[k] += norm * equations->of_X.largest[k];
 
     TRY(subtract_product(cx, (Factor){system->A, PART_ALL, NO_VIEW}, (Factor){X, PART_ALL, NO_VIEW},
                          residual));
-    matrix_measure(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
-    for (Index k = 0; k < X.columns; k++)
-        ratio =
-            larger(ratio, equations->of_X.sums[k] == 0 ? 0 : equations->of_X.largest[k] / sizes[k] / unit);
+    /* Only their largest entries count, so the sums of B and X make room for the residual's measures. */
+    const Measures errors = {equations->of_B.sums, equations->of_X.sums};
+    matrix_measure(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, errors);
+    const double unit = (double)X.rows * type_epsilon(task->type);
+    double ratio = 0;
+    for (Index k = 0; k < X.columns; k++) {
+        const long double size = norm * equations->of_X.largest[k] + equations->of_B.largest[k];
+        ratio = larger(ratio, isnan(errors.sums[k]) ? NAN : relative_ratio(errors.largest[k], size, unit));
+    }
     task->outcome->check.has_max_deviation = true;
-    task->outcome->check.max_deviation = largest_of(equations->of_X.largest, X.columns);
+    task->outcome->check.max_deviation = largest_of(errors.largest, X.columns);
     return task_judge(task, ratio, HPL_LIMIT);
 }
 

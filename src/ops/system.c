@@ -125,9 +125,9 @@ static void measure(System *system, Direction direction, const double *weights)
     matrix_measure(system->task->cx, system->A, MASK_ALL, direction, weights, system->measures);
 }
 
-static double reciprocal_or_one(double size)
+static double reciprocal_or_one(const System *system, double size)
 {
-    return size > 0 ? fmin(1 / size, 0x1p100) : 1;
+    return size > 0 ? fmin(1 / size, type_is_double(matrix_type(system->A)) ? 0x1p900 : 0x1p100) : 1;
 }
 
 static Status survey_general(System *system)
@@ -142,7 +142,7 @@ static Status survey_general(System *system)
     system->largest = largest_of(found.largest, m);
     system->row_norm = largest_of(found.sums, m);
     for (Index i = 0; i < m; i++)
-        system->row_balance[i] = reciprocal_or_one(found.largest[i] * system->rows.by[i]);
+        system->row_balance[i] = reciprocal_or_one(system, found.largest[i] * system->rows.by[i]);
 
     measure(system, FOR_COLUMNS, system->rows.by);
     system->is_scaled |= choose_scales(system, found.largest, n, by_lines, system->columns);
@@ -164,7 +164,7 @@ static Status survey_general(System *system)
     measure(system, FOR_COLUMNS, system->row_balance);
     system->balanced_norm = 0;
     for (Index j = 0; j < n; j++) {
-        system->column_balance[j] = reciprocal_or_one(found.largest[j]);
+        system->column_balance[j] = reciprocal_or_one(system, found.largest[j]);
         system->balanced_norm = larger(system->balanced_norm, found.sums[j] * system->column_balance[j]);
     }
     return agree(cx);
@@ -183,7 +183,8 @@ static Status survey_hermitian(System *system, const Scalar *diagonal)
     system->is_scaled = choose_scales(system, roots, n, true, system->rows);
     choose_scales(system, roots, n, true, system->columns);
     for (Index i = 0; i < n; i++)
-        system->row_balance[i] = system->column_balance[i] = reciprocal_or_one(roots[i] * system->rows.by[i]);
+        system->row_balance[i] = system->column_balance[i] =
+            reciprocal_or_one(system, roots[i] * system->rows.by[i]);
     apply_scales(system);
 
     /* One pass serves both norms: the balance is even to ten times, and usually to much less. */
