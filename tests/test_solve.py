@@ -159,3 +159,14 @@ def test_mixed_precision_keeps_the_bound_and_falls_back_by_itself(echelon, dtype
         if name.startswith("kernel") or name == "condition_1e+13":
             assert result["fell_back"], name
         oracle.assert_verdict(result, a, name, spd, working_type=a.dtype if result["fell_back"] else "float32")
+
+
+@pytest.mark.parametrize("dtype, ranks, options", [("float64", None, ""), ("complex128", 3, "--kernels gpu")])
+def test_rcond_of_a_nearly_singular_kernel_does_not_depend_on_the_block(echelon, dtype, ranks, options):
+    points = np.geomspace(1e-3, 100, 200)
+    phases = np.exp(1j * points) if dtype == "complex128" else np.ones(200)
+    a = (np.exp(-np.subtract.outer(points, points) ** 2) + 1e-11 * np.eye(200)) * np.outer(phases, phases.conj())
+    echelon.save("a.h5", a)
+    commands = [f"solve a.h5 gen:ramp:200 --block {block} {flags}" for block in (24, 48, 256) for flags in ("", "--spd")]
+    for report in echelon.batch(commands, options, ranks=ranks):
+        assert report["result"]["rcond"] == pytest.approx(oracle.scaled_rcond(a, True), rel=0.1, abs=0)

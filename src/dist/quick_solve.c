@@ -12,21 +12,40 @@ QuickTriangle quick_triangle(Context *cx, Matrix T, int part)
     return (QuickTriangle){T, part, inverses};
 }
 
+/* y[block] = D^-1 x[block] or D^-H x[block], for the diagonal block D. */
+static void solve_diagonal(Lane *lane, const QuickTriangle *triangle, bool is_adjoint, Range block, View x,
+                           View y)
+{
+    const View given = view_rows(x, block), found = view_rows(y, block),
+               D = matrix_sub(triangle->T, block, block);
+    if (!view_is_empty(triangle->inverses)) {
+        const View inverse = view_sub(triangle->inverses, layout_local_range(triangle->T.layout, block),
+                                      range(0, range_size(block)));
+        blas_apply(lane, is_adjoint ? view_conjugated(inverse) : inverse, MASK_ALL,
+                   is_adjoint ? FOR_COLUMNS : FOR_ROWS, view_transposed(given), view_transposed(found));
+    } else if (is_adjoint) {
+        blas_copy(lane, view_conjugated(given), found);
+        blas_trsm(lane, view_transposed(D), triangle->part ^ (PART_ABOVE | PART_BELOW), found);
+        blas_copy(lane, view_conjugated(found), found);
+    } else {
+        blas_copy(lane, given, found);
+        blas_trsm(lane, D, triangle->part, found);
+    }
+}
+
 /* x is the right-hand side that is left and y the solution so far, each with the vectors as columns. */
 static void solve_block(Lane *lane, const QuickTriangle *triangle, bool is_adjoint, Range block, Range side,
                         View x, View y)
 {
     const View beside = matrix_sub(triangle->T, block, side);
-    const View inverse = view_sub(triangle->inverses, layout_local_range(triangle->T.layout, block),
-                                  range(0, range_size(block)));
     const View x_block = view_transposed(view_rows(x, block)), y_block = view_transposed(view_rows(y, block));
     if (is_adjoint) {
-        blas_apply(lane, view_conjugated(inverse), MASK_ALL, FOR_COLUMNS, x_block, y_block);
+        solve_diagonal(lane, triangle, true, block, x, y);
         blas_subtract_applied(lane, view_conjugated(beside), MASK_ALL, FOR_COLUMNS, y_block,
                               view_transposed(view_rows(x, side)));
     } else {
         blas_subtract_applied(lane, beside, MASK_ALL, FOR_ROWS, view_transposed(view_rows(y, side)), x_block);
-        blas_apply(lane, inverse, MASK_ALL, FOR_ROWS, x_block, y_block);
+        solve_diagonal(lane, triangle, false, block, x, y);
     }
 }
 

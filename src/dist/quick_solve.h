@@ -1,5 +1,6 @@
-/* Triangular solves with THIN_VECTORS host vectors, through the inverses of the diagonal blocks. That is a
- * few launches a block, and accurate enough for estimates, though not for results. All collective. */
+/* Triangular solves with THIN_VECTORS host vectors, for estimates. Through the inverses of the diagonal
+ * blocks they take a few launches a block, but can be far out on a nearly singular triangle. All collective.
+ */
 #pragma once
 
 #include "dist/vectors.h"
@@ -7,7 +8,7 @@
 typedef struct {
     Matrix T;
     int part;
-    View inverses;
+    View inverses; /* NO_VIEW to substitute instead */
 } QuickTriangle;
 
 /* One lower and one upper triangle can be in use at a time. */

@@ -165,6 +165,11 @@ Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict)
     Estimator estimator = {.system = system, .upper = quick_triangle(cx, factors, PART_UPPER)};
     if (system->form != FORM_HERMITIAN)
         estimator.lower = quick_triangle(cx, factors, PART_UNIT_LOWER);
+    TRY(settle_rcond(system, estimate_inverse_norm(&estimator), verdict));
+    if (verdict->rcond >= pow(type_epsilon(matrix_type(factors)), 2.0 / 3))
+        return STATUS_OK;
+    /* This near to singular, the blocks' inverses can be a thousand times out, and the verdict with them. */
+    estimator.lower.inverses = estimator.upper.inverses = NO_VIEW;
     return settle_rcond(system, estimate_inverse_norm(&estimator), verdict);
 }
 
