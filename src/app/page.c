@@ -176,20 +176,24 @@ static void write_run(FILE *out, const json_t *run, size_t number, bool is_open)
     json_decref(phases);
 }
 
+static double cost_of(const json_t *run)
+{
+    return run_compute_seconds(run) * json_number_at(run, "ranks");
+}
+
 static void write_page(FILE *out, const json_t *runs)
 {
     const size_t count = json_array_size(runs);
-    size_t longest = 0;
+    size_t costliest = 0;
     for (size_t at = 1; at < count; at++)
-        if (run_compute_seconds(json_array_get(runs, at)) >
-            run_compute_seconds(json_array_get(runs, longest)))
-            longest = at;
+        if (cost_of(json_array_get(runs, at)) > cost_of(json_array_get(runs, costliest)))
+            costliest = at;
     fputs(head, out);
     write_curves(out, runs);
     write_table(out, runs);
     fputs("<h2>Time by phase and rank</h2>\n", out);
     for (size_t at = 0; at < count; at++)
-        write_run(out, json_array_get(runs, at), at + 1, count <= OPEN_RUN_LIMIT || at == longest);
+        write_run(out, json_array_get(runs, at), at + 1, count <= OPEN_RUN_LIMIT || at == costliest);
     fputs("</body></html>\n", out);
 }
 
