@@ -19,7 +19,7 @@ Status factor_in_place(System *system, Matrix A)
         "%s is not positive definite%s: its leading minor of order %" PRId64 " is not positive; %s, "
         "and `lu` or `solve` without --spd takes an indefinite matrix",
         task->request->operands[0], system->jitter > 0 ? ", even with the largest jitter" : "", minor,
-        system->jitter > 0 ? "a larger --shift may help" : "--shift or --jitter helps if it nearly is");
+        task->request->jitter ? "a larger --shift may help" : "--shift or --jitter helps if it nearly is");
 }
 
 Status compute_with_jitter(System *system, Status (*compute)(void *state), Status (*restore)(void *state),
