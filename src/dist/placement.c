@@ -122,9 +122,11 @@ static int list_candidates(Fault *fault, DeviceChoice choice, const Catalog *cat
             candidates[count++] = i;
     }
     if (count == 0)
-        fault_set(fault, STATUS_RESOURCE,
-                  "no %s device was found; `echelon devices` lists what there is, and --device auto takes it",
-                  wants_gpu ? "GPU" : "CPU");
+        fault_set(
+            fault, STATUS_RESOURCE,
+            "no %s device was found; `echelon devices` lists what there is, and --device auto takes it%s",
+            wants_gpu ? "GPU" : "CPU",
+            wants_gpu ? "" : ". PoCL offers none if it cannot write its cache, which POCL_CACHE_DIR moves");
     return count;
 }
 
