@@ -109,6 +109,9 @@ class Echelon:
         if DEVICE and arguments and arguments[0] in COMPUTING and "--device" not in arguments:
             arguments[1:1] = ["--device", DEVICE]
         variables = {**MPI_SETTINGS, **os.environ, **(env or {})}
+        if ("--kernels", "gpu") in zip(arguments, arguments[1:]):
+            # PoCL 6 miscompiles the complex64 factor_triangle when it vectorises across work-items.
+            variables.setdefault("POCL_WORK_GROUP_METHOD", "loops")
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [*self.launch(ranks or RANKS), *WRAPPER, str(PROGRAM), *arguments],
