@@ -1,6 +1,5 @@
 #include "comm/comm.h"
 
-#include "base/signals.h"
 #include "comm/launcher.h"
 
 #include <math.h>
@@ -33,11 +32,8 @@ Comm *comm_start(Fault *fault, Profile *profile)
         fault_set(fault, STATUS_RESOURCE, "no host memory is left to start with; ask for more memory");
         return NULL;
     }
-    SavedSignals signals;
-    signals_hold(&signals);
     int threading;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
-    signals_restore(&signals);
 
     comm->profile = profile;
     comm->world = MPI_COMM_WORLD;

@@ -1,7 +1,6 @@
 #include "device/catalog.h"
 
 #include "base/quota.h"
-#include "base/signals.h"
 
 #include <CL/cl.h>
 #include <math.h>
@@ -236,12 +235,9 @@ void catalog_load(Catalog *catalog, Fault *fault, int cores, bool gpus_suffice)
     if (faulted(fault))
         return;
     configure_runtimes(cores);
-    SavedSignals signals;
-    signals_hold(&signals);
     const size_t usual_stack = set_stack_size(DEVICE_STACK_BYTES);
     const cl_uint platforms = search_platforms(catalog, gpus_suffice);
     set_stack_size(usual_stack);
-    signals_restore(&signals);
 
     for (int i = 0; i < catalog->count; i++)
         catalog->entries[i].info.index = i;
