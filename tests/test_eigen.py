@@ -132,25 +132,39 @@ def test_no_convergence_gives_the_best_estimate_and_no_file(echelon):
     assert echelon.files() == ["a.h5"]
 
 
-def test_badly_scaled_and_triangular_matrices(echelon):
+def test_badly_scaled_triangular_and_orthogonal_matrices(echelon):
     plain, units = oracle.random_matrix((20, 20), "float64"), np.geomspace(1e-6, 1e6, 20)
-    triangle = np.triu(np.abs(oracle.random_matrix((60, 60), "float64")))
+    blocks = np.triu(np.abs(oracle.random_matrix((60, 60), "float64")))
+    blocks[-2:, -2:] = 0.01
     known = {
         "mixed_units": (plain * units[:, None] / units, dominant(plain)),
         "periodic": (np.array([[0, 1e20], [1e-20, 0]]), 1),
-        "triangle": (triangle, triangle.diagonal().max()),
+        "blocks": (blocks, blocks.diagonal().max()),
     }
+    triangle, shuffle = np.triu(np.random.default_rng(1).random((300, 300))), np.random.default_rng(2).permutation(300)
+    for name, matrix in {"shuffled": triangle[shuffle][:, shuffle], "single": triangle[:60, :60].T.astype("float32"),
+                         "jordan": np.eye(9) * 2j + np.eye(9, k=1), "acyclic": np.triu(triangle[:30, :30], 1)}.items():
+        known[name] = matrix, matrix.diagonal().max()
+    rotation = np.linalg.qr(oracle.random_matrix((340, 340), "float64"))[0]
+    known["orthogonal"] = rotation, dominant(rotation)
     cases = {name: (matrix, 8) for name, (matrix, _) in known.items()}
     for name, (value, _, report) in solve_all(echelon, cases, 2).items():
         assert value == pytest.approx(known[name][1], rel=1e-10) and not report["warnings"], name
 
 
-def test_a_defective_eigenvalue_comes_with_a_warning(echelon):
+def test_a_sensitive_eigenvalue_comes_with_a_true_warning_or_not_at_all(echelon):
     rotation = np.linalg.qr(oracle.random_matrix((4, 4), "float64"))[0]
-    echelon.save("a.h5", rotation @ (np.eye(4) + np.eye(4, k=1)) @ rotation.T)
-    report = echelon("eigen a.h5").report
-    assert complex(*report["result"]["eigenvalue"]) == pytest.approx(1, abs=1e-3)
-    assert any("sensitive" in warning for warning in report["warnings"])
+    blocks = np.triu(np.random.default_rng(1).random((90, 90))).astype("float32")
+    blocks[-2:, -2:] = 0.01
+    defective = [(rotation @ (np.eye(4) + np.eye(4, k=1)) @ rotation.T, 1), ([[3, 1], [-1, 1.0]], 2),
+                 ([[2, 2, -2], [5, 1, -3], [1, 5, -3.0]], 0)]
+    matrices = [np.array(matrix) for matrix, _ in defective] + [blocks]
+    *warned, refused = echelon.batch([f"eigen {echelon.save(f'{i}.h5', a)}" for i, a in enumerate(matrices)],
+                                     keep_going=True)
+    for report, (_, expected) in zip(warned, defective):
+        doubt = float(re.search(r"sensitive.* as much as (\S+)", " ".join(report["warnings"]))[1])
+        assert abs(complex(*report["result"]["eigenvalue"]) - expected) <= doubt < 1e-2
+    assert refused["exit_code"] == 4 and "sensitive" in refused["message"]
 
 
 @pytest.mark.parametrize("operand, fault, code", [

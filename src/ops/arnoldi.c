@@ -24,8 +24,8 @@ typedef struct {
     const EigenProblem *problem;
     Lane *lane;
     double epsilon;
-    Index size, capacity; /* the basis has size + 1 vectors */
-    double norm;          /* the longest A v so far */
+    Index size, capacity;  /* the basis has size + 1 vectors */
+    double norm, shortest; /* the longest and the shortest A v so far */
     View basis, spare, small;
     Scalar *H, *work; /* H has capacity + 1 rows of `capacity` */
     void *staged;     /* for `small`, or one vector, in the device's type */
@@ -103,33 +103,38 @@ static Status extend(Arnoldi *arnoldi, Eigenpair *pair)
         length = hypot(length, cabs(H(i, j)));
     }
     arnoldi->norm = fmax(arnoldi->norm, length);
+    arnoldi->shortest = fmin(arnoldi->shortest, length);
     H(count, j) = count == w.columns || rest <= arnoldi->epsilon * length ? 0 : rest;
     if (H(count, j) != 0)
         blas_scale_and_shift(lane, w, MAP_IDENTITY, 1 / rest, 0);
     return STATUS_OK;
 }
 
-/* The Perron root leads by its real part too, and stands out more that way where the matrix is periodic. */
+/* A matrix that stretches every vector alike has eigenvalues of one modulus. An eigenvalue that stood out
+ * would change a length by about an N-th of its lead. */
+static bool keeps_lengths(const Arnoldi *arnoldi)
+{
+    const double spread =
+        fmin(32 * arnoldi->epsilon, 8 * sqrt(arnoldi->epsilon) / (double)arnoldi->problem->A.rows);
+    return arnoldi->size >= FIRST_LOOK && arnoldi->norm - arnoldi->shortest <= spread * arnoldi->norm;
+}
+
+/* Where all moduli tie, the real part decides. The Perron root leads by its real part too, and stands out
+ * more that way where the matrix is periodic. */
 static double standing(const Arnoldi *arnoldi, Index k)
 {
     const Scalar value = schur_value(arnoldi->schur, k);
-    return arnoldi->problem->is_nonnegative ? creal(value) : cabs(value);
+    return arnoldi->problem->is_nonnegative || keeps_lengths(arnoldi) ? creal(value) : cabs(value);
 }
 
-/* Among sorted values whose moduli tie: the largest real part, then a positive imaginary one. */
-static Index break_ties(const Arnoldi *arnoldi)
+/* The sorted values that stand level with the first. */
+static Index count_ties(const Arnoldi *arnoldi)
 {
-    const Schur schur = arnoldi->schur;
-    const double margin = sqrt(arnoldi->epsilon) * standing(arnoldi, 0);
-    Index ties = 1, best = 0;
-    for (; ties < schur.order && standing(arnoldi, ties) >= standing(arnoldi, 0) - margin; ties++)
-        if (creal(schur_value(schur, ties)) > creal(schur_value(schur, best)))
-            best = ties;
-    const Scalar leader = schur_value(schur, best);
-    for (Index k = 0; k < ties && cimag(leader) < -margin; k++)
-        if (cimag(schur_value(schur, k)) > 0 && creal(schur_value(schur, k)) >= creal(leader) - margin)
-            return k;
-    return best;
+    const double margin = sqrt(arnoldi->epsilon) * cabs(schur_value(arnoldi->schur, 0));
+    Index ties = 1;
+    while (ties < arnoldi->size && standing(arnoldi, ties) >= standing(arnoldi, 0) - margin)
+        ties++;
+    return ties;
 }
 
 /* Leaves the Ritz values in order of standing, but with the winner first. */
@@ -147,7 +152,8 @@ static bool project(Arnoldi *arnoldi)
         schur_promote(arnoldi->schur, best, place);
     }
     if (!arnoldi->problem->is_nonnegative)
-        schur_promote(arnoldi->schur, break_ties(arnoldi), 0);
+        schur_promote(arnoldi->schur,
+                      eigen_choose(arnoldi->schur.T, count_ties(arnoldi), size + 1, arnoldi->epsilon), 0);
     return true;
 }
 
@@ -174,7 +180,7 @@ static void assess(const Arnoldi *arnoldi, Eigenpair *pair)
 {
     const double residual = residual_of(arnoldi, 0), roundoff = arnoldi->epsilon * arnoldi->norm;
     pair->value = schur_value(arnoldi->schur, 0);
-    pair->error = schur_first_condition(arnoldi->schur, arnoldi->work) * fmax(residual, roundoff);
+    pair->error = schur_first_condition(arnoldi->schur, roundoff, arnoldi->work) * fmax(residual, roundoff);
     const double allowed = arnoldi->problem->tolerance * cabs(pair->value);
     pair->converged = (residual <= roundoff || pair->error <= allowed) && !has_open_rival(arnoldi);
     pair->slack = fmax(allowed, 16 * roundoff);
@@ -242,8 +248,11 @@ Status eigen_by_arnoldi(const EigenProblem *problem, Eigenpair *pair)
     Context *cx = problem->cx;
     const ScalarType type = type_complex(matrix_type(problem->A));
     const Index order = problem->A.rows, capacity = capacity_for(order), square = (capacity + 2) * capacity;
-    Arnoldi arnoldi = {
-        .problem = problem, .lane = cx->bulk, .epsilon = type_epsilon(type), .capacity = capacity};
+    Arnoldi arnoldi = {.problem = problem,
+                       .lane = cx->bulk,
+                       .epsilon = type_epsilon(type),
+                       .capacity = capacity,
+                       .shortest = INFINITY};
     arnoldi.basis = lane_scratch(cx->bulk, "basis", type, capacity + 1, order);
     arnoldi.spare = lane_scratch(cx->bulk, "spare basis", type, capacity / 2 + 1, order);
     arnoldi.small = lane_scratch(cx->bulk, "projections", type, 1, square);

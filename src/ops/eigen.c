@@ -57,21 +57,33 @@ static double unscaled(const Eigen *eigen, double value)
     return ldexp(value, eigen->exponent);
 }
 
+typedef struct {
+    char text[64];
+} Estimate;
+
+static Estimate describe_value(const Eigen *eigen)
+{
+    const Scalar value = eigen->pair.value;
+    Estimate estimate;
+    snprintf(estimate.text, sizeof estimate.text,
+             fabs(cimag(value)) > eigen->pair.slack ? "%.12g%+.12gi" : "%.12g", unscaled(eigen, creal(value)),
+             unscaled(eigen, cimag(value)));
+    return estimate;
+}
+
 static Status refuse_unconverged(const Eigen *eigen)
 {
     const Eigenpair *pair = &eigen->pair;
-    char imaginary[40] = "", doubt[128] = "";
-    if (fabs(cimag(pair->value)) > pair->slack)
-        snprintf(imaginary, sizeof imaginary, "%+.12gi", unscaled(eigen, cimag(pair->value)));
+    char doubt[128] = "";
     if (pair->has_bracket)
         snprintf(doubt, sizeof doubt, ", and the eigenvalue lies between %.12g and %.12g",
                  unscaled(eigen, pair->bracket[0]), unscaled(eigen, pair->bracket[1]));
     else if (pair->error > 0)
         snprintf(doubt, sizeof doubt, ", give or take %.2g", unscaled(eigen, pair->error));
     return fault_set(eigen->problem.cx->fault, STATUS_NO_RESULT,
-                     "no convergence after %lld iterations: the best estimate is %.12g%s%s. Raise "
+                     "no convergence after %lld iterations: the best estimate is %s%s. Raise "
                      "--max-iterations, or ask for less with --tolerance",
-                     (long long)pair->iterations, unscaled(eigen, creal(pair->value)), imaginary, doubt);
+                     (long long)pair->iterations, describe_value(eigen).text, doubt);
 }
 
 /* To length 1, with the largest entry real and positive. Returns the length of the imaginary part. */
@@ -114,6 +126,50 @@ static void standardize(Eigen *eigen)
     normalize(eigen->pair.vector, order, epsilon);
 }
 
+/* Arnoldi's estimate is of first order, and so too small by the length of a Jordan chain, and it sees only
+ * the part of the left vector that lies in its basis. */
+static double doubt_of(const Eigen *eigen)
+{
+    const Eigenpair *pair = &eigen->pair;
+    const double order = (double)eigen->task->rows;
+    const double chain =
+        log(type_epsilon(eigen->task->type)) / log(fmin(pair->error / cabs(pair->value), 0.5));
+    return fmin(fmax(pair->error * fmin(chain, order) * sqrt(order), 4 * pair->scatter), eigen->frobenius);
+}
+
+/* A value needs two sure digits, unless it is zero as nearly as a defective one can be. */
+static Status require_digits(const Eigen *eigen)
+{
+    const double doubt = doubt_of(eigen), modulus = cabs(eigen->pair.value);
+    const double nearly_zero = fmax(1e-4, 4 * sqrt(type_epsilon(eigen->task->type))) * eigen->frobenius;
+    if (!eigen_is_sensitive(&eigen->problem, &eigen->pair) || doubt <= modulus / 100 ||
+        modulus <= fmin(doubt, nearly_zero))
+        return STATUS_OK;
+    return fault_set(
+        eigen->problem.cx->fault, STATUS_NO_RESULT,
+        "no convergence: the eigenvalue is too sensitive to rounding (the matrix is defective, or "
+        "nearly so). The best estimate is %s, and may be far off; %s",
+        describe_value(eigen).text,
+        type_is_double(eigen->task->type)
+            ? "if the matrix is block triangular, give its diagonal blocks one by one"
+            : "use double precision with --type");
+}
+
+/* For a pair that has not converged, or that rounding may have spoilt. */
+static Status rescue(Eigen *eigen)
+{
+    bool is_triangular = false;
+    TRY(eigen_by_substitution(&eigen->problem, &eigen->pair, &is_triangular));
+    if (is_triangular) {
+        eigen->method = "substitution";
+        return STATUS_OK;
+    }
+    if (!eigen->pair.converged)
+        return refuse_unconverged(eigen);
+    TRY(eigen_regrade(&eigen->problem, &eigen->pair));
+    return require_digits(eigen);
+}
+
 static Status search(void *state)
 {
     Eigen *eigen = state;
@@ -129,7 +185,9 @@ static Status search(void *state)
         pair->has_bracket = false;
         TRY(eigen_by_arnoldi(problem, pair));
     }
-    return pair->converged ? eigen_regrade(problem, pair) : refuse_unconverged(eigen);
+    if (!pair->converged && eigen->task->request->max_iterations)
+        return refuse_unconverged(eigen);
+    return pair->converged && !eigen_is_sensitive(problem, pair) ? STATUS_OK : rescue(eigen);
 }
 
 /* Complex only if the pair is. */
@@ -210,8 +268,8 @@ static Status report(const Eigen *eigen, Scalar value)
     if (eigen_is_sensitive(&eigen->problem, pair))
         notes_add(task->cx->warnings,
                   "the eigenvalue is sensitive to rounding (the matrix is defective, or nearly so), and may "
-                  "be off by about %.1g",
-                  unscaled(eigen, fmin(pair->error, eigen->frobenius)));
+                  "be off by as much as %.1g",
+                  unscaled(eigen, doubt_of(eigen)));
     return STATUS_OK;
 }
 
@@ -271,5 +329,6 @@ static Status find_eigenpair(Task *task)
 
 Status run_eigen(Context *cx, const Request *request, Outcome *outcome)
 {
-    return task_run(cx, request, outcome, (TaskRules){.operands = 1, .needs_square = true}, find_eigenpair);
+    return task_run(cx, request, outcome,
+                    (TaskRules){.operands = 1, .needs_square = true}, find_eigenpair);
 }

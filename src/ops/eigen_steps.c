@@ -48,3 +48,22 @@ bool eigen_is_sensitive(const EigenProblem *problem, const Eigenpair *pair)
     const double expected = fmax(problem->tolerance, pow(type_epsilon(matrix_type(problem->A)), 2.0 / 3));
     return !pair->has_bracket && pair->error > expected * cabs(pair->value);
 }
+
+Index eigen_choose(const Scalar *values, Index count, Index stride, double epsilon)
+{
+    Index best = 0;
+    for (Index k = 1; k < count; k++)
+        best = cabs(values[k * stride]) > cabs(values[best * stride]) ? k : best;
+    const double margin = sqrt(epsilon) * cabs(values[best * stride]),
+                 tie = cabs(values[best * stride]) - margin;
+    for (Index k = 0; k < count; k++)
+        if (cabs(values[k * stride]) >= tie && creal(values[k * stride]) > creal(values[best * stride]))
+            best = k;
+    const Scalar leader = values[best * stride];
+    for (Index k = 0; k < count && cimag(leader) < -margin; k++) {
+        const Scalar value = values[k * stride];
+        if (cabs(value) >= tie && cimag(value) > 0 && creal(value) >= creal(leader) - margin)
+            return k;
+    }
+    return best;
+}

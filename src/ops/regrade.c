@@ -72,6 +72,8 @@ static Status try_grades(Regrading *regrading, Eigenpair *best)
         ungrade(regrading);
         const bool has_digits = best->error < 1e-3 * cabs(best->value),
                    gains = GAIN * trial->error < best->error;
+        if (trial->error < GAIN * GAIN * best->error)
+            best->scatter = trial->scatter = cabs(trial->value - best->value);
         if (trial->error < best->error && trial->slack <= allowed_slack) {
             Scalar *vector = memcpy(best->vector, trial->vector, bytes);
             *best = *trial;

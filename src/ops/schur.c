@@ -131,7 +131,7 @@ double schur_last_entry(Schur schur, Index k, Scalar *work)
     return fmin(cabs(last) / length, 1); /* 1 after an overflow, too */
 }
 
-double schur_first_condition(Schur schur, Scalar *work)
+double schur_first_condition(Schur schur, double roundoff, Scalar *work)
 {
     work[0] = 1;
     double length = 1;
@@ -139,7 +139,10 @@ double schur_first_condition(Schur schur, Scalar *work)
         Scalar sum = 0;
         for (Index i = 0; i < j; i++)
             sum += work[i] * T(i, j);
-        work[j] = sum / difference(T(0, 0), T(j, j));
+        /* Rounding splits a defective eigenvalue this far, even where it happened to come out whole. */
+        const double split = sqrt(roundoff * cabs(sum));
+        const Scalar gap = difference(T(0, 0), T(j, j));
+        work[j] = sum / (cabs(gap) < split ? split : gap);
         length = hypot(length, cabs(work[j]));
     }
     return fmin(length, DBL_MAX);

@@ -20,5 +20,5 @@ bool schur_factor(Schur schur);
 void schur_promote(Schur schur, Index from, Index to);
 /* The modulus of the last entry of H's k-th eigenvector of length 1. `work` has `order` entries. */
 double schur_last_entry(Schur schur, Index k, Scalar *work);
-/* The condition number of the first eigenvalue. */
-double schur_first_condition(Schur schur, Scalar *work);
+/* The condition number of the first eigenvalue, for errors of the size `roundoff` in H. */
+double schur_first_condition(Schur schur, double roundoff, Scalar *work);
