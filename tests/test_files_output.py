@@ -174,9 +174,10 @@ def test_a_file_size_limit(echelon):
         resource.setrlimit(resource.RLIMIT_FSIZE, (8 << 20, 8 << 20))
 
     echelon("generate random 3")  # so that the limit does not meet the device's cache of kernels
-    for name in ("out.h5", "out.npy", "out.mtx"):
+    overflows = "--scale 1e308 --shift 1e308"  # never reached where the size is known beforehand
+    for name, options in {"out.h5": overflows, "out.npy": overflows, "out.mtx": ""}.items():
         (echelon.folder / name).write_bytes(EARLIER)
-        run = echelon(f"generate random 1100 --overwrite -o {name}", ranks=1, expect=5, preexec_fn=limit)
+        run = echelon(f"generate random 1100 {options} --overwrite -o {name}", ranks=1, expect=5, preexec_fn=limit)
         assert "ulimit -f" in run.stderr
     assert {(echelon.folder / name).read_bytes() for name in echelon.files()} == {EARLIER}
 

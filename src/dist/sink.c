@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { DATASET_LIMIT = 32 };
+enum { DATASET_LIMIT = 32, LEAST_TEXT_BYTES = 2 /* a digit and a separator */ };
 
 struct Sink {
     SinkOptions options;
@@ -91,6 +91,15 @@ Status sink_open(Context *cx, SinkOptions options, Sink **sink)
         *sink = NULL;
     }
     return status;
+}
+
+Status sink_require_room(Context *cx, Sink *sink, ScalarType type, Index entries)
+{
+    const bool is_text = sink->format == OUTPUT_MARKET || sink->format == OUTPUT_CSV;
+    if (is_first_rank(cx))
+        output_require_room(cx->fault, sink->options.path,
+                            entries * (is_text ? LEAST_TEXT_BYTES : (Index)type_size(type)));
+    return agree(cx);
 }
 
 static Array array_of(const Sink *sink, const Dataset *dataset)

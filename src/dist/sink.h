@@ -31,6 +31,8 @@ Status sink_check(Fault *fault, const SinkOptions *options);
 
 /* Collective. Finds, before the computation, an output that is forbidden or cannot be written. */
 Status sink_open(Context *cx, SinkOptions options, Sink **sink);
+/* Collective. Refuses a main dataset that is sure not to fit. */
+Status sink_require_room(Context *cx, Sink *sink, ScalarType type, Index entries);
 /* Collective. Writes, syncs and renames. The first dataset is the main one; `facts` become root attributes.
  */
 Status sink_write(Context *cx, Sink *sink, const Dataset *datasets, int count, const Facts *facts);

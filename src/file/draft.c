@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { LINK_LIMIT = 40, ATTEMPT_LIMIT = 100 };
@@ -149,11 +150,16 @@ Status draft_join(Draft *draft, Fault *fault, const char *path, const char *temp
     return draft->is_open ? fault->status : refuse(draft, errno);
 }
 
+static bool exceeds_size_limit(Index bytes)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)bytes > limit.rlim_cur;
+}
+
 /* Looking at the file-size limit first keeps SIGXFSZ from being raised. */
 static Status prepare_to_reach(Draft *draft, Index end)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)end > limit.rlim_cur)
+    if (exceeds_size_limit(end))
         return refuse(draft, EFBIG);
     return fault_is_due(draft->fault, SITE_WRITE) ? refuse(draft, ENOSPC) : draft->fault->status;
 }
@@ -169,6 +175,26 @@ Status draft_reserve(Draft *draft, Index bytes)
     if (result != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
         return refuse(draft, errno);
     return STATUS_OK;
+}
+
+static bool seems_to_fit(const char *path, Index bytes)
+{
+    char target[PATH_MAX], folder[PATH_MAX];
+    struct statvfs disk;
+    folder_of(follow_links(path, target) == 0 ? target : path, folder);
+    return !exceeds_size_limit(bytes) &&
+           (statvfs(folder, &disk) != 0 || (double)bytes <= (double)disk.f_bavail * (double)disk.f_frsize);
+}
+
+/* A reservation can be slow and the stated free space wrong, so the one is tried only to confirm the other.
+ */
+Status output_require_room(Fault *fault, const char *path, Index bytes)
+{
+    Draft trial = {0};
+    if (!seems_to_fit(path, bytes) && draft_create(&trial, fault, path) == STATUS_OK)
+        draft_reserve(&trial, bytes);
+    draft_discard(&trial);
+    return fault->status;
 }
 
 Status draft_write_at(Draft *draft, Index offset, const void *data, size_t bytes, int threads)

@@ -13,6 +13,8 @@ bool output_is_marked(const char *path);
 bool output_read_fingerprint(const char *path, char *fingerprint, size_t size);
 /* For the formats that have no room for it inside; does nothing where the file system cannot keep it. */
 void output_attach_fingerprint(const char *path, const char *fingerprint);
+/* Refuses a size beyond the file-size limit or the free space. */
+Status output_require_room(Fault *fault, const char *path, Index bytes);
 
 /* A temporary file beside its target. Failures are STATUS_RESOURCE; after one, writes do nothing. */
 typedef struct {

@@ -214,6 +214,7 @@ static Status compute_dft(Task *task)
                .is_row = task->rows == 1 && task->columns > 1};
     task->outcome->block = task->block = dft.fourier.block;
     task->outcome->flops = count_flops(dft.fourier.transform);
+    task->result_type = dft.fourier.transform.type;
     TRY(admit(&dft));
     device_prepare(task->cx->device, "fourier", dft.fourier.transform.type);
     const Status status = transform_and_check(&dft);

@@ -330,5 +330,5 @@ static Status find_eigenpair(Task *task)
 Status run_eigen(Context *cx, const Request *request, Outcome *outcome)
 {
     return task_run(cx, request, outcome,
-                    (TaskRules){.operands = 1, .needs_square = true}, find_eigenpair);
+                    (TaskRules){.operands = 1, .needs_square = true, .gives_vector = true}, find_eigenpair);
 }

@@ -94,6 +94,8 @@ Status task_load(Task *task, Matrix A)
 {
     Context *cx = task->cx;
     const Request *request = task->request;
+    if (task->sink)
+        TRY(sink_require_room(cx, task->sink, task->result_type, task->result_entries));
     TRY(request->triangle == TRIANGLE_BOTH ? task_load_plain(task, 0, request->transpose, A)
                                            : complete_triangle(task, A));
     if (!request->has_scale && request->shift == 0)

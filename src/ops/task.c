@@ -75,6 +75,16 @@ static Status settle_shape(Task *task, TaskRules rules)
     return STATUS_OK;
 }
 
+static void foresee_result(Task *task, TaskRules rules)
+{
+    const SourceInfo *last = source_info(task->sources[rules.operands - 1]);
+    const double entries = rules.gives_vector || task->request->diagonal
+                               ? (double)task->rows
+                               : (double)last->rows * (double)last->columns;
+    task->result_entries = (Index)fmin(entries, 0x1p56);
+    task->result_type = task->type;
+}
+
 static Status open_task(Task *task, TaskRules rules)
 {
     Context *cx = task->cx;
@@ -97,6 +107,7 @@ static Status open_task(Task *task, TaskRules rules)
         return STATUS_OK;
     TRY(settle_type(task));
     TRY(settle_shape(task, rules));
+    foresee_result(task, rules);
     if (device_info(cx->device)->has_double || !type_is_double(task->type)) {
         device_prepare(cx->device, "support", task->type);
         if (rules.program)

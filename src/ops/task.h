@@ -15,6 +15,8 @@ typedef struct {
     Sink *sink;
     ScalarType type;            /* the working type */
     Index rows, columns, block; /* of the first operand, after --transpose */
+    Index result_entries;
+    ScalarType result_type;
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
     void *arrays[TASK_ARRAY_LIMIT];
@@ -25,6 +27,7 @@ typedef struct {
     int operands;
     bool takes_factor; /* the first operand may be a bare factor file */
     bool needs_square, needs_hdf5;
+    bool gives_vector;   /* otherwise the result is as large as the last operand */
     const char *program; /* kernels to build beside "support" while the input is read; may be NULL */
 } TaskRules;
 
@@ -38,7 +41,7 @@ Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns);
 void *task_array(Task *task, Index count, size_t size);
 
 /* Loads the first operand into A with --transpose, --triangle, --scale and --shift applied, and refuses
- * NaN and infinity. Ends in STAGE_VERIFY. */
+ * NaN and infinity, and before that a result that its disk cannot hold. Ends in STAGE_VERIFY. */
 Status task_load(Task *task, Matrix A);
 /* The same for an operand as it stands, or for its transpose. */
 Status task_load_plain(Task *task, int operand, bool transposed, Matrix A);
