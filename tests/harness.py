@@ -63,6 +63,11 @@ def epsilon(dtype):
     return float(np.finfo(dtype).eps) / 2
 
 
+def warnings_of(report):
+    """Without those about the machine, which depend on where the tests run."""
+    return [text for text in report["warnings"] if not re.search("share one GPU|--bind-to", text)]
+
+
 def wait_until(condition, timeout=TIMEOUT):
     deadline = time.monotonic() + timeout
     while not condition():

@@ -1,7 +1,7 @@
 import numpy as np
 import oracle
 import pytest
-from harness import epsilon
+from harness import epsilon, warnings_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 SEMIDEFINITE = np.array([[1, 1, 0.5], [1, 1, 0.5], [0.5, 0.5, 1]])
@@ -61,7 +61,7 @@ def test_small_known_factors(echelon):
     assert_allclose(echelon.load("l.h5", "L"), [[2, 0], [1, 3]], rtol=1e-15)
     assert echelon.load("u.h5", "U")[1, 1] == pytest.approx(0.953939201417, abs=1e-12)
     assert shifted["result"]["log_abs_det"] == pytest.approx(-13.41004345, abs=1e-8)
-    assert jittered["result"]["shift"] == pytest.approx(1e-12, rel=1e-6, abs=0) and jittered["warnings"]
+    assert jittered["result"]["shift"] == pytest.approx(1e-12, rel=1e-6, abs=0) and warnings_of(jittered)
     assert_factors(SEMIDEFINITE + 1e-12 * np.eye(3), echelon.load("jittered.h5", "U"))
 
 

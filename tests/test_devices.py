@@ -48,7 +48,7 @@ def test_an_unusable_kernel_cache_is_named(echelon):
 
 def test_a_failed_build_shows_the_compilers_words(echelon):
     run = echelon(COMMAND, env={"ECHELON_KERNEL_OPTIONS": "-Dconjugate=42"}, expect=5)
-    assert re.search(r"prelude\.cl.*expected", run.report["message"])
+    assert re.search(r"(?s)compiler said.*error.*expected", run.report["message"])
 
 
 @pytest.mark.parametrize("variables", [{"PMI_SIZE": 4, "PMI_RANK": 0}, {"SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0}])

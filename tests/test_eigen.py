@@ -5,7 +5,7 @@ import re
 import numpy as np
 import oracle
 import pytest
-from harness import epsilon
+from harness import epsilon, warnings_of
 from test_faults import run_with_fault
 
 POSITIVE = np.array([[1, 1, 2], [2, 1, 3], [2, 3, 5.0]])
@@ -77,7 +77,7 @@ def test_matrices_that_defeat_the_power_method(echelon):
     for name, (value, v, report) in solve_all(echelon, cases, 3).items():
         _, expected, direction = known[name]
         assert value == pytest.approx(expected, abs=2e-14), name
-        assert np.iscomplexobj(v) == isinstance(expected, complex) and not report["warnings"], name
+        assert np.iscomplexobj(v) == isinstance(expected, complex) and not warnings_of(report), name
         if direction:
             assert v == pytest.approx(direction / np.linalg.norm(direction), abs=1e-14), name
 
@@ -149,7 +149,7 @@ def test_badly_scaled_triangular_and_orthogonal_matrices(echelon):
     known["orthogonal"] = rotation, dominant(rotation)
     cases = {name: (matrix, 8) for name, (matrix, _) in known.items()}
     for name, (value, _, report) in solve_all(echelon, cases, 2).items():
-        assert value == pytest.approx(known[name][1], rel=1e-10) and not report["warnings"], name
+        assert value == pytest.approx(known[name][1], rel=1e-10) and not warnings_of(report), name
 
 
 def test_a_sensitive_eigenvalue_comes_with_a_true_warning_or_not_at_all(echelon):

@@ -5,6 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from harness import warnings_of
 
 from reading import A, DATA, Z, Refused, check_reads, random_matrix
 
@@ -101,10 +102,10 @@ def test_files_of_real_writers(writers):
         cases.update({"hdf5_2_native.h5:Z_native": newer, "hdf5_2_latest.h5:gz": newer})
         cases["hdf5_2_native.h5"] = Refused("several matrices")
     reports = check_reads(writers, cases)
-    assert "native=TRUE" in reports["rhdf5.h5:A"]["warnings"][0]
-    assert "whole data frame" in reports["pandas.h5:mixed/block0_values"]["warnings"][0]
-    assert "never written" in reports["h5py.h5:half"]["warnings"][0]
-    assert reports["h5py.h5:gz"]["warnings"] == []
+    assert "native=TRUE" in warnings_of(reports["rhdf5.h5:A"])[0]
+    assert "whole data frame" in warnings_of(reports["pandas.h5:mixed/block0_values"])[0]
+    assert "never written" in warnings_of(reports["h5py.h5:half"])[0]
+    assert warnings_of(reports["h5py.h5:gz"]) == []
 
 
 def test_summary_says_the_order_and_why(writers):

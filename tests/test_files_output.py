@@ -12,6 +12,7 @@ import pytest
 import scipy.io
 
 import harness
+from harness import warnings_of
 from reading import A, DATA, Refused, check_reads, random_matrix
 
 EARLIER = b"the earlier output\n"
@@ -100,7 +101,7 @@ def test_format_1_is_still_read_and_written(echelon):
     upper = [[2, 1j, 0], [0, 2, 3], [0, 0, 4]]
     reports = check_reads(echelon, {"cholesky.h5": upper, "x2.h5": Refused("newer"),
                                     "lu_by_columns.h5": echelon.load("lu_by_columns.h5", "LU").T})
-    assert "/permutation" in reports["lu_by_columns.h5"]["warnings"][0]
+    assert "/permutation" in warnings_of(reports["lu_by_columns.h5"])[0]
 
 
 def test_an_input_is_never_replaced(echelon):

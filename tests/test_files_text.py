@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from harness import warnings_of
 
 from reading import A, Z, Refused, check_reads, check_texts, random_matrix
 
@@ -138,9 +139,9 @@ def test_text_that_is_not_guessed_at(echelon):
         ("1,234;2\n3;4\n", [[1.234, 2], [3, 4]]),
         ("0,1\n2.5,3\n", [[0, 1], [2.5, 3]]),
     ])
-    assert "1.5x" in reports[-3]["warnings"][0]
-    assert "thousands" in reports[-2]["warnings"][0]
-    assert "header" in reports[-1]["warnings"][0]
+    assert "1.5x" in warnings_of(reports[-3])[0]
+    assert "thousands" in warnings_of(reports[-2])[0]
+    assert "header" in warnings_of(reports[-1])[0]
 
 
 def test_what_was_skipped_is_said(echelon):
@@ -197,7 +198,7 @@ def test_matrix_market(echelon, ranks):
         (market("array real general", "2 1\n1\n2.5"), [[1], [2.5]]),
     ]
     reports = check_texts(echelon, cases, options="--block 2", ranks=ranks)
-    assert "cut short" in reports[-1]["warnings"][0]
+    assert "cut short" in warnings_of(reports[-1])[0]
 
 
 def test_repeated_entries_add_up_in_file_order_across_batches(echelon):

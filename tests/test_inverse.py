@@ -2,6 +2,7 @@ import h5py
 import numpy as np
 import oracle
 import pytest
+from harness import warnings_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -74,9 +75,9 @@ def test_force_and_jitter(echelon):
     echelon.save("nearly.h5", a)
     echelon.save("ones.h5", np.ones((2, 2)))
     forced, jittered = echelon.batch(["inverse nearly.h5 --force -o forced.h5", "inverse ones.h5 --spd --jitter -o j.h5"])
-    assert forced["warnings"] and forced["result"]["rcond"] < 2.0**-53
+    assert warnings_of(forced) and forced["result"]["rcond"] < 2.0**-53
     assert_array_equal(echelon.load("forced.h5", "inverse"), 2.0**52 * np.array([[a[1, 1], -1], [-1, 1]]))
-    assert jittered["warnings"]
+    assert warnings_of(jittered)
     shifted = np.ones((2, 2)) + jittered["result"]["shift"] * np.eye(2)
     assert oracle.inverse_ratio(shifted, echelon.load("j.h5", "inverse")) < oracle.LIMIT
 

@@ -2,6 +2,7 @@ import numpy as np
 import oracle
 import pytest
 import scipy.linalg
+from harness import warnings_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 RECTANGLES = [((1, 9), 4), ((9, 1), 4), ((40, 150), 16), ((150, 40), 16), ((35, 37), 32), ((700, 130), 200)]
@@ -27,7 +28,7 @@ def test_acceptance_ratio(echelon, dtype, ranks, options):
     for name, a, report in oracle.run_cases(echelon, "lu {}", cases, ranks, options):
         assert_factors(echelon, f"{name}.out.h5", a)
         if name.startswith("zero"):
-            assert "singular" in " ".join(report["warnings"])
+            assert "singular" in " ".join(warnings_of(report))
             assert report["result"]["rcond"] == 0 and report["result"]["log_abs_det"] is None
         elif name.startswith("rectangle"):
             assert report["result"].get("log_abs_det") is None
@@ -70,7 +71,7 @@ def test_options_and_scaling(echelon, ranks):
     *_, scaled, zero = echelon.batch([*commands, "lu zero.h5 --block 8 -o zero.out.h5"], ranks=ranks)
     for at, meant in enumerate(meanings.values()):
         assert_factors(echelon, f"{at}.h5", meant)
-    assert zero["warnings"] and not echelon.load("zero.out.h5", "LU").any()
+    assert warnings_of(zero) and not echelon.load("zero.out.h5", "LU").any()
 
     # A norm would hide the small rows and columns, so compare entry by entry.
     lower, upper = oracle.split_lu(echelon.load("5.h5", "LU"))

@@ -2,6 +2,7 @@ import h5py
 import numpy as np
 import oracle
 import pytest
+from harness import warnings_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 SINGULAR = np.array([[3.0, 7, 1], [7, 2, 5], [10, 9, 6]])
@@ -101,7 +102,7 @@ def test_a_damaged_factor_file_fails_the_check(echelon, line, dataset):
 def test_what_a_factor_file_cannot_do(echelon):
     echelon.save("singular.h5", SINGULAR)
     _, singular, _ = echelon.batch(["cholesky gen:spd:3 -o factor.h5", "lu singular.h5 -o lu.h5", "inverse factor.h5:/U"])
-    assert "singular" in " ".join(singular["warnings"])
+    assert "singular" in " ".join(warnings_of(singular))
     assert "singular" in echelon("solve lu.h5 gen:ramp:3", expect=4).stderr
     for line in ("inverse factor.h5", "solve factor.h5 gen:ramp:3 --shift 1"):
         run = echelon(line, expect=None)
@@ -143,8 +144,8 @@ def test_a_nan_on_the_right_is_refused(echelon):
 def test_ill_condition_warns_and_force_overrides(echelon):
     easy, hard, forced = echelon.batch(["solve gen:spd:20 gen:ramp:20", "solve gen:hilbert:10 gen:ramp:10",
                                         "solve gen:hilbert:14 gen:ramp:14 --force -o x.h5"])
-    assert "digits" in " ".join(hard["warnings"]) and "digits" not in " ".join(easy["warnings"])
-    assert forced["result"]["rcond"] < 2.0**-53 and forced["warnings"]
+    assert "digits" in " ".join(warnings_of(hard)) and "digits" not in " ".join(warnings_of(easy))
+    assert forced["result"]["rcond"] < 2.0**-53 and warnings_of(forced)
     index = np.arange(14)
     assert_solves(echelon, "x.h5", 1 / (index + index[:, None] + 1), index + 1.0)
 
