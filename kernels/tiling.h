@@ -53,7 +53,7 @@
 #define TENSOR_PIVOT_ROWS 2 /* for each work-item */
 #define TENSOR_PIVOT_GROUPS 160
 #define GPU_PIVOT_COLUMNS 16
-#define CPU_PIVOT_COLUMNS 32
+#define CPU_PIVOT_COLUMNS 16
 
 /* The rows of a pivot plan: see blas/pivot.h. */
 #define PLAN_SOURCE 0

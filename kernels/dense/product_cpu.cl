@@ -83,8 +83,9 @@ kernel THREADS(1) void pack_right(MATRIX(b), global real *restrict packed, const
                     first + j < right ? right_entry(PASS(b), p, first + j) : 0;
 }
 
-INLINE void multiply_slabs(global const real *a, global const vector *b, long depth, global real *out,
-                           long stride, int rows, int columns)
+/* Meanwhile it fetches `depth` words from `ahead` on: its share of the next slab of A. */
+INLINE void multiply_slabs(global const real *a, global const long *ahead, global const vector *b, long depth,
+                           global real *out, long stride, int rows, int columns)
 {
     vector sums[CPU_ROWS][VECTORS];
     EACH (i, CPU_ROWS)
@@ -93,10 +94,12 @@ INLINE void multiply_slabs(global const real *a, global const vector *b, long de
     EACH (i, CPU_ROWS)
         prefetch_span(out + i * stride, WIDTH * sizeof(real));
 #pragma unroll 4
-    for (long p = 0; p < depth; p++, a += CPU_ROWS, b += VECTORS)
+    for (long p = 0; p < depth; p++, a += CPU_ROWS, b += VECTORS) {
+        prefetch_span(ahead + p, 1);
         EACH (i, CPU_ROWS)
             EACH (v, VECTORS)
                 sums[i][v] = fma((vector)a[i], b[v], sums[i][v]);
+    }
 
     if (rows == CPU_ROWS && columns == WIDTH) {
         EACH (i, CPU_ROWS)
@@ -123,9 +126,11 @@ kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
                right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
     for (long i = top; i < bottom; i += CPU_ROWS)
         for (long j = max(left, FIRST_NEEDED(map, is_upper, i) / WIDTH * WIDTH); j < right; j += WIDTH)
-            multiply_slabs(packed_a + i * depth, (global const vector *)(packed_b + j * depth), depth,
-                           REAL_ROW(c, i) + j, PARTS * c_shape.row_stride, min(bottom - i, (long)CPU_ROWS),
-                           min(right - j, (long)WIDTH));
+            multiply_slabs(
+                packed_a + i * depth,
+                (global const long *)(packed_a + (i + CPU_ROWS) * depth) + (j - left) / WIDTH * depth,
+                (global const vector *)(packed_b + j * depth), depth, REAL_ROW(c, i) + j,
+                PARTS * c_shape.row_stride, min(bottom - i, (long)CPU_ROWS), min(right - j, (long)WIDTH));
 }
 
 #endif
