@@ -78,6 +78,7 @@ static void each_lane(Device *device, void (*action)(Lane *lane))
 
 void device_flush(Device *device)
 {
+    each_lane(device, lane_close_span);
     each_lane(device, lane_flush);
 }
 

@@ -35,7 +35,8 @@ void device_prepare(Device *device, const char *program, ScalarType type);
 /* Waits for those builds. Such a wait, here or in a launch, counts as STAGE_BUILD. */
 void device_await_programs(Device *device);
 
-/* Submits every lane's work, so that it runs while the host waits for something else. */
+/* Submits every lane's work, so that it runs while the host waits for something else. The lanes' spans
+ * end with that work, or they would count the wait too. */
 void device_flush(Device *device);
 /* Waits for every lane, and moves their timings into the profile. */
 void device_finish(Device *device);
