@@ -101,6 +101,10 @@ def test_files_of_real_writers(writers):
     if newer:
         cases.update({"hdf5_2_native.h5:Z_native": newer, "hdf5_2_latest.h5:gz": newer})
         cases["hdf5_2_native.h5"] = Refused("several matrices")
+    with h5py.File(writers.folder / "pandas.h5") as frames, create(writers, "codes.h5") as file:
+        frames.copy("table", file)
+        file["table/table"].attrs["values_block_0_meta"] = np.bytes_("category")
+    cases["codes.h5:table"] = Refused("not numbers")
     reports = check_reads(writers, cases)
     assert "native=TRUE" in warnings_of(reports["rhdf5.h5:A"])[0]
     assert "whole data frame" in warnings_of(reports["pandas.h5:mixed/block0_values"])[0]

@@ -167,11 +167,13 @@ static Status open_table(Reader *reader, Frame *frame, hid_t group)
         H5Sget_simple_extent_ndims(space) != 1)
         return refuse_frame(reader, frame, "is a table with data columns or with columns of several types");
     SCOPED const hid_t array = H5Tget_member_type(record, 1), element = H5Tget_super(array);
-    char dtype[NAME_SIZE];
+    char dtype[NAME_SIZE], role[NAME_SIZE];
     hsize_t width = 0;
     h5_text_attribute(block->dataset, "values_block_0_dtype", dtype, sizeof dtype);
+    h5_text_attribute(block->dataset, "values_block_0_meta", role, sizeof role);
     if (H5Tget_array_ndims(array) != 1 || H5Tget_array_dims2(array, &width) < 0 ||
-        width > FRAME_COLUMN_LIMIT || h5_numbers(element, &block->numbers) || strstr(dtype, "time"))
+        width > FRAME_COLUMN_LIMIT || h5_numbers(element, &block->numbers) || strstr(dtype, "time") ||
+        strstr(role, "category"))
         return refuse_frame(reader, frame, "has columns that are not numbers");
     SCOPED const hid_t number = block->numbers.memory_type, row = H5Tarray_create2(number, 1, &width);
     block->numbers.memory_type = H5Tcreate(H5T_COMPOUND, H5Tget_size(row));
