@@ -107,6 +107,7 @@ def test_resume_redoes_only_what_is_unfinished_or_out_of_date(echelon):
     np.testing.assert_allclose(np.loadtxt(echelon.folder / "x.csv"), [3, 4])
 
     (echelon.folder / "h.mtx").unlink()
+    os.truncate(echelon.folder / "f.h5", (echelon.folder / "f.h5").stat().st_size // 2)
     assert redone("--shift 2") == [1, 2, 3, 4, 6]
     np.testing.assert_allclose(np.loadtxt(echelon.folder / "x.csv"), [1.5, 2])
 

@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+enum { MARK_WITHIN_BYTES = 1024 };
+
+static const char mark[] = "echelon_format";
 static const char fingerprint_attribute[] = "user.echelon.fingerprint";
 
 /* Opening a pipe would wait for its other end. */
@@ -42,10 +45,22 @@ bool output_is_input(const char *path, const char *name)
            (paths_are_same_file(path, split.path) || is_linked_from(path, &split));
 }
 
+/* The library opens no file that was cut short, but the mark is the first attribute in ours. */
+static bool is_truncated_output(const char *path)
+{
+    char head[MARK_WITHIN_BYTES];
+    FILE *stream = strstr(h5_last_error().text, "truncated file") ? fopen(path, "rbe") : NULL;
+    if (!stream)
+        return false;
+    const size_t length = fread(head, 1, sizeof head, stream);
+    fclose(stream);
+    return memmem(head, length, mark, sizeof mark) != NULL;
+}
+
 bool output_is_marked(const char *path)
 {
     SCOPED const hid_t file = open_if_hdf5(path);
-    return file >= 0 && h5_has_attribute(file, "echelon_format");
+    return file >= 0 ? h5_has_attribute(file, mark) : is_truncated_output(path);
 }
 
 /* An extended attribute outlives an edit of the file, so it is valid for one size and time only. */

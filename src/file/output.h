@@ -7,7 +7,7 @@
 
 /* True if the matrix `name` is read from the file at `path`, also through links inside an HDF5 file. */
 bool output_is_input(const char *path, const char *name);
-/* True for an HDF5 file with echelon's mark. */
+/* Of a regular file: true if it is HDF5 with echelon's mark, even if it was cut short. */
 bool output_is_marked(const char *path);
 /* Copies the fingerprint that a finished output was written with; false if it has none. */
 bool output_read_fingerprint(const char *path, char *fingerprint, size_t size);
