@@ -76,7 +76,9 @@ void blas_pivot_panel(Lane *lane, PivotPanel panel, double threshold)
                      lane_scratch(lane, "labels", TYPE_FLOAT32, 1, rows),
                      lane_scratch(lane, "mail", TYPE_INDEX, 1, resident_words + ceil_div(rows, 32)),
                      blas_pivot_units(lane, rows),
-                     lane_family(lane) == FAMILY_CPU ? CPU_PIVOT_COLUMNS : GPU_PIVOT_COLUMNS};
+                     GPU_PIVOT_COLUMNS};
+    if (lane_family(lane) == FAMILY_CPU)
+        e.leaf = CPU_PIVOT_COLUMNS;
     if (e.resident_groups > 0)
         e.leaf = TENSOR_PIVOT_REALS / type_parts(panel.top.type);
 
