@@ -82,10 +82,10 @@ def forecast(links: list[float], sizes: list[int]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scaling", nargs="?", type=Path)
-    parser.add_argument("--link", type=float, nargs="+", help="GB/s between ranks (default: 10 and 40; 5 for cores)")
+    parser.add_argument("--link", type=float, nargs="+", help="GB/s between ranks (default: 10 and 40; 2 for cores)")
     parser.add_argument("--sizes", type=int, nargs="+", default=[32768, 131072])
     options = parser.parse_args()
     if options.scaling:
-        compare(options.scaling, (options.link or [5])[0] * 1e9)
+        compare(options.scaling, (options.link or [2])[0] * 1e9)
     else:
         forecast(options.link or [10, 40], options.sizes)
