@@ -18,11 +18,6 @@ static inline RowMap row_map(Layout layout, Index row, Index origin)
     return (RowMap){layout, layout_rows_before(layout, row), origin};
 }
 
-static inline Index row_map_place(RowMap map, Index row)
-{
-    return layout_global_row(map.layout, map.first + row) - map.origin;
-}
-
 enum {
 
     PART_UPPER = PART_DIAGONAL | PART_ABOVE,
