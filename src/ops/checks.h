@@ -5,8 +5,6 @@
 #include "dist/triangular.h"
 #include "ops/system.h"
 
-enum { CHECK_LIMIT = 30 };
-
 /* What rounding leaves in one entry of a probe, for vectors of unit size. Errors of either sign add up as
  * the square root of their number; LAPACK's factor N would let a random answer pass in single precision. */
 double probe_noise(const System *system);

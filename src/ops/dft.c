@@ -179,7 +179,7 @@ static Status check(Dft *dft, const Sketch *signals, const Sketch *spectra)
                            &task->outcome->check.max_deviation));
         task->outcome->check.has_max_deviation = true;
     }
-    return task_judge(task, larger(ratio, full_ratio), DFT_CHECK_LIMIT);
+    return task_judge(task, larger(ratio, full_ratio), CHECK_LIMIT);
 }
 
 static Status transform_and_check(Dft *dft)

@@ -106,7 +106,7 @@ double dft_probe_ratio(const Fourier *fourier, const Sketch *signals, const Sket
         worst_sample = fmax(miss, worst_sample);
     }
     /* Every bin enters every sample. Rounding errors can pile up in one sample, but damage shows in all. */
-    return DFT_CHECK_LIMIT * larger(error, next_worst) / error_bound(transform);
+    return CHECK_LIMIT * larger(error, next_worst) / error_bound(transform);
 }
 
 Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals, View original,
@@ -124,8 +124,7 @@ Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals
     blas_subtract_from_conjugate(cx->bulk, data, scales_first ? 1 : shrink, original);
     const Weighing residual = weigh(cx, fourier, WEIGHT_PICK, false, signals->scale);
     blas_copy(cx->bulk, kept, data);
-    *ratio =
-        DFT_CHECK_LIMIT * sqrt(residual.energy) / size_of(transform, signals) / (2 * error_bound(transform));
+    *ratio = CHECK_LIMIT * sqrt(residual.energy) / size_of(transform, signals) / (2 * error_bound(transform));
     *max_deviation = residual.largest / signals->scale;
     return agree(cx);
 }

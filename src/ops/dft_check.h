@@ -3,8 +3,7 @@
 
 #include "blas/spectrum.h"
 #include "dist/fourier.h"
-
-enum { DFT_CHECK_LIMIT = 30 };
+#include "ops/task.h"
 
 /* What is known of the signals, or of the spectra, after scaling them to a size near 1. */
 typedef struct {
@@ -18,7 +17,7 @@ Signals dft_signals(const Fourier *fourier);
 /* Of the transform's data: the signals before it has run, the spectra after. */
 Sketch dft_sketch(Context *cx, const Fourier *fourier, bool is_spectrum);
 /* Bins against direct sums over the signals, samples against direct sums over the spectra, and Parseval's
- * identity. The ratio reaches DFT_CHECK_LIMIT at the error that a sound transform stays under. */
+ * identity. The ratio reaches CHECK_LIMIT at the error that a sound transform stays under. */
 double dft_probe_ratio(const Fourier *fourier, const Sketch *signals, const Sketch *spectra);
 /* Transforms the spectra back, and compares every entry with `original`. */
 Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals, View original,

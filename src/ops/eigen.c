@@ -16,8 +16,7 @@ enum {
     EXPONENT_STEP = 100,
     LEAST_ITERATION_LIMIT = 10000,
     ITERATIONS_PER_ROW = 10,
-    OTHER_VECTORS = 24,
-    CHECK_LIMIT = 30
+    OTHER_VECTORS = 24
 };
 
 typedef struct {

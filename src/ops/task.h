@@ -59,6 +59,8 @@ Status task_compute(Task *task, Status (*compute)(void *state), Status (*restore
  */
 void task_expose_to_damage(Task *task, Matrix result);
 
+enum { CHECK_LIMIT = 30 }; /* LAPACK's, to which every check's ratio is scaled */
+
 /* Records the check; one whose ratio is not under its limit is STATUS_CHECK_FAILED. */
 Status task_judge(Task *task, double ratio, double limit);
 
