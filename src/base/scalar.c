@@ -52,6 +52,11 @@ ScalarType type_common(ScalarType a, ScalarType b)
     return type_of(type_is_complex(a) || type_is_complex(b), type_is_double(a) || type_is_double(b));
 }
 
+double type_operations(ScalarType type)
+{
+    return type_is_complex(type) ? 4 : 1;
+}
+
 double type_epsilon(ScalarType type)
 {
     return type_is_double(type) ? 0x1p-53 : 0x1p-24;

@@ -25,6 +25,8 @@ ScalarType type_real(ScalarType type);
 ScalarType type_complex(ScalarType type);
 /* The narrowest type that holds both. */
 ScalarType type_common(ScalarType a, ScalarType b);
+/* Real operations in one of this type: the textbook count is four times higher for complex numbers. */
+double type_operations(ScalarType type);
 /* The unit roundoff: 2^-53 or 2^-24. */
 double type_epsilon(ScalarType type);
 

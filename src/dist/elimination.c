@@ -193,7 +193,7 @@ static double operations_before(const Elimination *e, Index column)
 {
     const double m = (double)e->A.rows, n = (double)e->A.columns, k = (double)index_min(column, e->A.rows);
     const double real = e->inverts ? 2 * m * n * k : 2 * m * n * k - (m + n) * k * k + 2 * k * k * k / 3;
-    return type_is_complex(matrix_type(e->A)) ? 4 * real : real;
+    return real * type_operations(matrix_type(e->A));
 }
 
 static Status take_steps(Elimination *e)

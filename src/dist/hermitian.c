@@ -51,7 +51,7 @@ Status cholesky(Context *cx, Matrix A, Index *failed_minor)
     Lane *bulk = cx->bulk, *fast = cx->fast;
     const Index n = A.rows;
     const View mark = mark_create(bulk);
-    const double unit = type_is_complex(matrix_type(A)) ? 4.0 / 3 : 1.0 / 3;
+    const double unit = type_operations(matrix_type(A)) / 3;
     View done = view_rows(A.local, range(0, 0));
 
     for (Index k = 0; k < matrix_block_count(A, n); k++) {

@@ -33,7 +33,7 @@ Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
 {
     const Index n = B.rows, blocks = matrix_block_count(B, n);
     const bool is_lower = T.part & PART_BELOW;
-    const double unit = (type_is_complex(matrix_type(B)) ? 4.0 : 1.0) * (double)B.columns;
+    const double unit = type_operations(matrix_type(B)) * (double)B.columns;
     for (Index step = 0; step < blocks; step++) {
         const Range block = block_range(B, is_lower ? step : blocks - 1 - step, n);
         const Range rest = is_lower ? range(block.end, n) : range(0, block.begin);
@@ -68,7 +68,7 @@ static View masked(Context *cx, const char *name, View view, Mask mask)
 Status subtract_product(Context *cx, Factor A, Factor B, Matrix C)
 {
     const Index depth = B.matrix.rows;
-    const double unit = (type_is_complex(matrix_type(C)) ? 8.0 : 2.0) * (double)C.rows * (double)C.columns;
+    const double unit = 2 * type_operations(matrix_type(C)) * (double)C.rows * (double)C.columns;
     for (Index k = 0; k < matrix_block_count(C, depth); k++) {
         const Range block = block_range(C, k, depth);
         const Range rows = range(A.part & PART_ABOVE ? 0 : block.begin, C.rows);

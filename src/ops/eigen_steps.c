@@ -17,7 +17,7 @@ void eigen_product(Context *cx, Matrix A, double scale, View x, View y)
 
 double eigen_product_flops(Matrix A)
 {
-    return (type_is_complex(matrix_type(A)) ? 8 : 2) * (double)A.rows * (double)A.columns;
+    return 2 * type_operations(matrix_type(A)) * (double)A.rows * (double)A.columns;
 }
 
 /* A guess: digits come at a steady rate. */

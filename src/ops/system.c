@@ -15,7 +15,7 @@ double probe_entry(int vector, Index at)
 
 void task_count_operations(Task *task, double real_operations)
 {
-    task->outcome->flops = real_operations * (type_is_complex(task->type) ? 4 : 1);
+    task->outcome->flops = real_operations * type_operations(task->type);
 }
 
 Status system_admit(Task *task, double copies, double extra_columns)
