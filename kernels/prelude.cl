@@ -174,7 +174,7 @@ INLINE long local_row(const Layout layout, long row)
     return row / (layout.block * layout.ranks) * layout.block + row % layout.block;
 }
 
-/* A RowMap (blas/row_map.h): where row i of a view stands among all ranks' rows. */
+/* A RowMap (local/row_map.h): where row i of a view stands among all ranks' rows. */
 #define ROW_MAP(name) const Layout name##_layout, const long name##_first, const long name##_origin
 #define PASS_MAP(name) name##_layout, name##_first, name##_origin
 #define MAPPED(name, i) (global_row(name##_layout, name##_first + (i)) - name##_origin)

@@ -1,4 +1,4 @@
-/* Work-group and tile sizes, shared by the kernels and their launchers in src/blas. */
+/* Work-group and tile sizes, shared by the kernels and their launchers in src/local. */
 #define GROUP_THREADS 256 /* of a GPU kernel with no shape of its own */
 
 /* Which entries of a matrix an operation sees. PART_UNIT stands ones on the diagonal. */
@@ -8,8 +8,8 @@
 #define PART_UNIT 8
 #define PART_ALL (PART_BELOW | PART_DIAGONAL | PART_ABOVE)
 
-#define TURN_TILE 32 /* side of a tile that is transposed */
-#define TURN_CPU_COLUMNS 1024
+#define TRANSPOSE_TILE 32 /* side of a tile that is transposed */
+#define TRANSPOSE_CPU_COLUMNS 1024
 
 #define THIN_VECTORS 4      /* the most that a thin product takes at once */
 #define THIN_ROWS 4         /* summed by one work-group */
@@ -19,7 +19,7 @@
 
 #define POWER_ROWS 4 /* that one work-group multiplies by a vector */
 
-/* Surveys of a spectrum: see blas/spectrum.h. */
+/* Surveys of a spectrum: see local/spectrum.h. */
 #define SPECTRUM_RUN 32 /* neighbours that share one evaluation of a wave */
 #define SPECTRUM_PROBES 4
 #define SPECTRUM_PEAKS 3
@@ -55,9 +55,9 @@
 #define GPU_PIVOT_COLUMNS 16
 #define CPU_PIVOT_COLUMNS 16
 
-/* The rows of a pivot plan: see blas/pivot.h. */
+/* The rows of a pivot plan: see local/pivot.h. */
 #define PLAN_SOURCE 0
 #define PLAN_TARGET 1
-#define PLAN_REFUGE 2
+#define PLAN_DISPLACED_TO 2
 #define PLAN_CURSOR 3
 #define PLAN_ROWS 4

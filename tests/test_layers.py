@@ -4,13 +4,13 @@ import re
 
 from harness import ROOT
 
-LAYERS = ["base", "comm", "device", "file", "blas", "dist", "ops", "app"]
+LAYERS = ["base", "comm", "device", "file", "local", "matrix", "linalg", "ops", "app"]
 HOMES = {
     "mpi.h": {"comm"},
     "CL/": {"device"},
     "hdf5": {"file"},
     "H5": {"file"},
-    "vkFFT": {"blas"},
+    "vkFFT": {"local"},
     "jansson.h": {"app"},
 }
 PRINTS_OR_EXITS = re.compile(r"\b(printf|puts|putchar|perror|exit|_exit|abort)\s*\(|\b(stdout|stderr)\b")

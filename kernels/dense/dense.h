@@ -32,10 +32,10 @@ INLINE real right_entry(MATRIX(b), long p, long column)
 /* The first real column that row i of a product needs. */
 #define FIRST_NEEDED(map, is_upper, i) ((is_upper) ? MAPPED(map, i) * PARTS : 0)
 
-/* A PivotPanel (blas/pivot.h), with its labels and the groups' mail. */
-#define PANEL MATRIX(turned), MATRIX(top), ARRAY(long, plan), global int *labels, global ulong *mail
-#define PANEL_WIDTH turned_shape.rows
-#define PANEL_ROWS turned_shape.columns
+/* A PivotPanel (local/pivot.h), with its labels and the groups' mail. */
+#define PANEL MATRIX(transposed), MATRIX(top), ARRAY(long, plan), global int *labels, global ulong *mail
+#define PANEL_WIDTH transposed_shape.rows
+#define PANEL_ROWS transposed_shape.columns
 
 /* Orders candidates as LAPACK does, by |re| + |im|, with NaN on top. 0 is left for "no candidate". */
 INLINE ulong pivot_size(scalar a)

@@ -1,4 +1,4 @@
-/* A leaf of blas/pivot.h for CPUs: one work-item, in loops that vectorise along the columns. */
+/* A leaf of local/pivot.h for CPUs: one work-item, in loops that vectorise along the columns. */
 #if FAMILY_CPU
 
 INLINE Candidate find_pivot(global const scalar *column, global const int *labels, int rows, int cursor)
@@ -44,7 +44,7 @@ kernel THREADS(1) void pivot_leaf(PANEL, const long first, const long last, cons
     int cursor = AT(plan, PLAN_CURSOR, first);
     scalar lower[CPU_PIVOT_COLUMNS][CPU_PIVOT_COLUMNS], upper[CPU_PIVOT_COLUMNS];
     for (long j = first; j < last; j++) {
-        global scalar *column = &AT(turned, j, 0);
+        global scalar *column = &AT(transposed, j, 0);
         const int done = j - first;
         for (int p = 0; p < done; p++) {
             const long source = AT(plan, PLAN_SOURCE, first + p);
@@ -55,9 +55,9 @@ kernel THREADS(1) void pivot_leaf(PANEL, const long first, const long last, cons
         }
         int at = 0;
         for (; at + RUN <= rows; at += RUN)
-            subtract_earlier(column + at, RUN, turned_shape.row_stride, upper, done);
+            subtract_earlier(column + at, RUN, transposed_shape.row_stride, upper, done);
         for (; at < rows; at++)
-            subtract_earlier(column + at, 1, turned_shape.row_stride, upper, done);
+            subtract_earlier(column + at, 1, transposed_shape.row_stride, upper, done);
 
         const Candidate best = find_pivot(column, labels, rows, cursor);
         const scalar pivot = best.size ? column[best.row] : ZERO, reciprocal = divide(ONE, pivot);
@@ -67,7 +67,7 @@ kernel THREADS(1) void pivot_leaf(PANEL, const long first, const long last, cons
         if (accepted) {
             AT(plan, PLAN_SOURCE, j) = best.row;
             for (int q = 0; q < done; q++)
-                lower[done][q] = AT(turned, first + q, best.row);
+                lower[done][q] = AT(transposed, first + q, best.row);
             for (int i = 0; i < rows; i++)
                 labels[i] = relabelled(labels[i], best.label, cursor);
             cursor++;

@@ -1,4 +1,4 @@
-/* A leaf of blas/pivot.h for any GPU, at one launch a column: each launch eliminates with the candidates
+/* A leaf of local/pivot.h for any GPU, at one launch a column: each launch eliminates with the candidates
  * that the one before left in the mail, and leaves those of the next column. A work-item takes one row. */
 #if !FAMILY_CPU
 
@@ -41,7 +41,7 @@ kernel THREADS(GROUP_THREADS) void pivot_column(PANEL, const long first, const l
         if (accepted)
             label = relabelled(label, best.label, cursor++);
         if (i < last - j)
-            AT(top, j, j + i) = accepted ? AT(turned, j + i, best.row) : ZERO;
+            AT(top, j, j + i) = accepted ? AT(transposed, j + i, best.row) : ZERO;
         if (i == 0) {
             AT(top, PANEL_WIDTH, j) = pivot;
             AT(plan, PLAN_SOURCE, j) = accepted ? best.row : -1;
@@ -50,21 +50,21 @@ kernel THREADS(GROUP_THREADS) void pivot_column(PANEL, const long first, const l
         if (i < PANEL_ROWS)
             labels[i] = label;
         if (label >= cursor) {
-            const scalar factor = accepted ? multiplier(AT(turned, j, i), pivot, divide(ONE, pivot)) : ZERO;
+            const scalar factor = accepted ? multiplier(AT(transposed, j, i), pivot, divide(ONE, pivot)) : ZERO;
             scalar updated[GPU_PIVOT_COLUMNS];
             EACH (c, GPU_PIVOT_COLUMNS)
                 if (accepted && next + c < last)
                     updated[c] =
-                        multiply_add(factor, -AT(turned, next + c, best.row), AT(turned, next + c, i));
+                        multiply_add(factor, -AT(transposed, next + c, best.row), AT(transposed, next + c, i));
             EACH (c, GPU_PIVOT_COLUMNS)
                 if (accepted && next + c < last)
-                    AT(turned, next + c, i) = updated[c];
-            AT(turned, j, i) = factor;
+                    AT(transposed, next + c, i) = updated[c];
+            AT(transposed, j, i) = factor;
         }
     }
 
     const bool competes = next < last && label >= cursor;
-    const scalar value = competes ? AT(turned, next, i) : ZERO;
+    const scalar value = competes ? AT(transposed, next, i) : ZERO;
     best = group_best(competes ? (Candidate){pivot_size(value), label, i} : NO_CANDIDATE, shared);
     if (best.size ? best.row == i : get_local_id(0) == 0) {
         offers[next % 2 * groups + get_group_id(0)] = best;

@@ -1,4 +1,4 @@
-/* A leaf of blas/pivot.h in one launch. The leaf stays in registers, and for each column the work-groups,
+/* A leaf of local/pivot.h in one launch. The leaf stays in registers, and for each column the work-groups,
  * which must all be resident, post their best row in the mail and read the others'.
  * Every 8-byte word of mail carries its column's tag, so no fence is needed. */
 #if FAMILY_TENSOR
@@ -124,23 +124,23 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
               groups = get_num_groups(0);
     const int own_row = get_group_id(0) * GROUP_THREADS * HELD_ROWS + get_local_id(0), width = last - first;
     int cursor = AT(plan, PLAN_CURSOR, first), patience = AT(plan, PLAN_SOURCE, PANEL_WIDTH) ? 0 : PATIENCE;
-    global scalar *multipliers = &AT(turned, first, own_row);
+    global scalar *multipliers = &AT(transposed, first, own_row);
 
     /* Each step shifts the columns down by one, so that the loop indexes registers by constants. */
     scalar held[HELD_ROWS][LEAF];
     int label[HELD_ROWS];
     EACH (r, HELD_ROWS) {
         const int i = own_row + r * GROUP_THREADS;
-        global const scalar *entry = &AT(turned, first, min(i, rows - 1));
+        global const scalar *entry = &AT(transposed, first, min(i, rows - 1));
         label[r] = i < rows ? labels[i] : -1;
         EACH (c, LEAF) {
             held[r][c] = *entry;
-            entry += c + 1 < width ? turned_shape.row_stride : 0;
+            entry += c + 1 < width ? transposed_shape.row_stride : 0;
         }
     }
 
     ROLLED
-    for (int left = width; left > 0; left--, multipliers += turned_shape.row_stride) {
+    for (int left = width; left > 0; left--, multipliers += transposed_shape.row_stride) {
         const int j = last - left;
         const uint tag = (j & 0x7fff) + 1;
         global ulong2 *headings = (global ulong2 *)mail + j % 2 * (TENSOR_PIVOT_GROUPS + WARPS) * 32;

@@ -1,4 +1,4 @@
-/* The product that `eigen` repeats, and what it looks at in between: see blas/power.h. Built for real types
+/* The product that `eigen` repeats, and what it looks at in between: see local/power.h. Built for real types
  * only: a complex row is a real one of twice the length. */
 
 #if FAMILY_CPU

@@ -1,4 +1,4 @@
-/* Weighted sums and peaks of signals or spectra: see blas/spectrum.h. Each work-item walks over runs of
+/* Weighted sums and peaks of signals or spectra: see local/spectrum.h. Each work-item walks over runs of
  * neighbouring entries, and leaves one row of findings for the host to merge. */
 
 #define SIGNALS(name)                                                                                        \

@@ -1,4 +1,4 @@
-/* Entry-by-entry work: see blas/entries.h. */
+/* Entry-by-entry work: see local/entries.h. */
 
 kernel THREADS(ENTRY_THREADS) void fill(MATRIX(a), MASK(mask), const scalar value)
 {
@@ -38,7 +38,7 @@ kernel THREADS(ENTRY_THREADS) void scale_and_shift(MATRIX(a), ROW_MAP(map), cons
     }
 }
 
-kernel THREADS(ENTRY_THREADS) void weigh(MATRIX(a), MASK(mask), MATRIX(row_weights), MATRIX(column_weights))
+kernel THREADS(ENTRY_THREADS) void scale(MATRIX(a), MASK(mask), MATRIX(row_weights), MATRIX(column_weights))
 {
     EACH_ROW (i, a_shape) {
         const long diagonal = DIAGONAL_COLUMN(mask, i);

@@ -27,7 +27,7 @@ INLINE int row_shift(const Shape shape)
          j < shape.columns; j += get_global_size(0))
 #endif
 
-/* A Mask (blas/row_map.h). */
+/* A Mask (local/row_map.h). */
 #define MASK(name) const long name##_part, ROW_MAP(name), ARRAY(const long, name##_steps)
 #define PASS_MASK(name) name##_part, PASS_MAP(name), PASS(name##_steps)
 #define DIAGONAL_COLUMN(name, i) (name##_steps_shape.columns ? AT(name##_steps, 0, i) : MAPPED(name, i))

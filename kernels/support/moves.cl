@@ -1,4 +1,4 @@
-/* Copies that reorder: see blas/moves.h. */
+/* Copies that reorder: see local/moves.h. */
 
 #define LISTED(list, i) (list##_shape.columns ? AT(list, 0, i) : (i))
 
@@ -39,45 +39,45 @@ kernel THREADS(ENTRY_THREADS) void scatter_columns(MATRIX(from), ARRAY(const lon
             AT(to, i, AT(list, 0, j)) = AT(from, i, j);
 }
 
-/* The kernels below pair rows[i][j] with turned[j][MAPPED(i)]. A work-group passes one tile through
+/* The kernels below pair rows[i][j] with transposed[j][MAPPED(i)]. A work-group passes one tile through
  * local memory, so that both sides are walked along their rows. */
 #if FAMILY_CPU
 #define EACH_IN_TILE(y, x)                                                                                   \
-    for (int y = 0; y < TURN_TILE; y++)                                                                      \
-        for (int x = 0; x < TURN_TILE; x++)
+    for (int y = 0; y < TRANSPOSE_TILE; y++)                                                                      \
+        for (int x = 0; x < TRANSPOSE_TILE; x++)
 #else
 #define EACH_IN_TILE(y, x)                                                                                   \
     UNROLLED                                                                                                 \
-    for (int pass = 0, x = get_local_id(0) % TURN_TILE, y = get_local_id(0) / TURN_TILE;                     \
-         pass < TURN_TILE * TURN_TILE / GROUP_THREADS; pass++, y += GROUP_THREADS / TURN_TILE)
+    for (int pass = 0, x = get_local_id(0) % TRANSPOSE_TILE, y = get_local_id(0) / TRANSPOSE_TILE;                     \
+         pass < TRANSPOSE_TILE * TRANSPOSE_TILE / GROUP_THREADS; pass++, y += GROUP_THREADS / TRANSPOSE_TILE)
 #endif
 
 typedef struct {
-    scalar entries[TURN_TILE][TURN_TILE + 1]; /* as in `rows` */
-    long places[TURN_TILE];                   /* MAPPED of each row */
+    scalar entries[TRANSPOSE_TILE][TRANSPOSE_TILE + 1]; /* as in `rows` */
+    long places[TRANSPOSE_TILE];                   /* MAPPED of each row */
 } Tile;
 
-#define TILE_ROW ((long)get_group_id(0) * TURN_TILE)
-#define TILE_COLUMN ((long)get_group_id(1) * TURN_TILE)
+#define TILE_ROW ((long)get_group_id(0) * TRANSPOSE_TILE)
+#define TILE_COLUMN ((long)get_group_id(1) * TRANSPOSE_TILE)
 #define IS_INSIDE(rows, y, x) (TILE_ROW + (y) < rows##_shape.rows && TILE_COLUMN + (x) < rows##_shape.columns)
 
 INLINE void find_places(local Tile *tile, ROW_MAP(map))
 {
-    for (int y = get_local_id(0); y < TURN_TILE; y += ENTRY_THREADS)
+    for (int y = get_local_id(0); y < TRANSPOSE_TILE; y += ENTRY_THREADS)
         tile->places[y] = MAPPED(map, TILE_ROW + y);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void load_turned(local Tile *tile, const Shape rows_shape, MATRIX(turned), bool is_lower)
+INLINE void load_transposed(local Tile *tile, const Shape rows_shape, MATRIX(transposed), bool is_lower)
 {
     EACH_IN_TILE (x, y)
         if (IS_INSIDE(rows, y, x) && (!is_lower || TILE_COLUMN + x <= tile->places[y]))
-            tile->entries[y][x] = READ(turned, TILE_COLUMN + x, tile->places[y]);
+            tile->entries[y][x] = READ(transposed, TILE_COLUMN + x, tile->places[y]);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 #if !FAMILY_CPU
-kernel THREADS(ENTRY_THREADS) void turn_rows(MATRIX(rows), ROW_MAP(map), MATRIX(turned))
+kernel THREADS(ENTRY_THREADS) void transpose_rows(MATRIX(rows), ROW_MAP(map), MATRIX(transposed))
 {
     local Tile tile;
     EACH_IN_TILE (y, x)
@@ -86,14 +86,14 @@ kernel THREADS(ENTRY_THREADS) void turn_rows(MATRIX(rows), ROW_MAP(map), MATRIX(
     find_places(&tile, PASS_MAP(map));
     EACH_IN_TILE (x, y)
         if (IS_INSIDE(rows, y, x))
-            AT(turned, TILE_COLUMN + x, tile.places[y]) = tile.entries[y][x];
+            AT(transposed, TILE_COLUMN + x, tile.places[y]) = tile.entries[y][x];
 }
 
-kernel THREADS(ENTRY_THREADS) void turn_back(MATRIX(rows), ROW_MAP(map), MATRIX(turned))
+kernel THREADS(ENTRY_THREADS) void transpose_back(MATRIX(rows), ROW_MAP(map), MATRIX(transposed))
 {
     local Tile tile;
     find_places(&tile, PASS_MAP(map));
-    load_turned(&tile, rows_shape, PASS(turned), false);
+    load_transposed(&tile, rows_shape, PASS(transposed), false);
     EACH_IN_TILE (y, x)
         if (IS_INSIDE(rows, y, x))
             AT(rows, TILE_ROW + y, TILE_COLUMN + x) = tile.entries[y][x];
@@ -101,12 +101,12 @@ kernel THREADS(ENTRY_THREADS) void turn_back(MATRIX(rows), ROW_MAP(map), MATRIX(
 #endif
 
 /* With `allowance`, an entry too far from its mirror is left alone and its row is reported. */
-kernel THREADS(ENTRY_THREADS) void mirror(MATRIX(rows), ROW_MAP(map), MATRIX(turned), MATRIX(allowance),
+kernel THREADS(ENTRY_THREADS) void mirror(MATRIX(rows), ROW_MAP(map), MATRIX(transposed), MATRIX(allowance),
                                           global int *found)
 {
     local Tile tile;
     find_places(&tile, PASS_MAP(map));
-    load_turned(&tile, rows_shape, PASS(turned), true);
+    load_transposed(&tile, rows_shape, PASS(transposed), true);
     EACH_IN_TILE (y, x) {
         const long i = TILE_ROW + y, j = TILE_COLUMN + x, place = tile.places[y];
         if (!IS_INSIDE(rows, y, x) || j > place)

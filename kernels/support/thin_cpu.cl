@@ -1,4 +1,4 @@
-/* The passes of blas/thin.h for CPUs. They work on one stretch of a row at a time, copied to the cache with
+/* The passes of local/thin.h for CPUs. They work on one stretch of a row at a time, copied to the cache with
  * its mask applied. Each sum runs in an order that depends on the length alone. */
 #if FAMILY_CPU
 
@@ -118,8 +118,8 @@ kernel THREADS(1) void multiply_columns(THIN_ARGUMENTS)
         for (int j = 0; j < min(a_shape.columns - first, (long)STRETCH); j++) {
             scalar sum = conjugate_if(a_shape.conjugated, sums[k].entries[j]);
             if (IS_COMPLEX) {
-                const scalar turned = conjugate_if(a_shape.conjugated, sums[k + PARTS - 1].entries[j]);
-                sum += make_scalar(-imaginary_part(turned), real_part(turned));
+                const scalar transposed = conjugate_if(a_shape.conjugated, sums[k + PARTS - 1].entries[j]);
+                sum += make_scalar(-imaginary_part(transposed), real_part(transposed));
             }
             put_sum(PASS(y), k / PARTS, first + j, subtracts, sum);
         }
@@ -130,7 +130,7 @@ INLINE wide larger_lanes(wide largest, wide sizes)
     return sizes > largest ? sizes : largest;
 }
 
-kernel THREADS(1) void measure_rows(THIN_ARGUMENTS)
+kernel THREADS(1) void row_norms(THIN_ARGUMENTS)
 {
     const long top = get_group_id(0) * THIN_CPU_ROWS;
     const int rows = min(a_shape.rows - top, (long)THIN_CPU_ROWS);
@@ -158,7 +158,7 @@ kernel THREADS(1) void measure_rows(THIN_ARGUMENTS)
     }
 }
 
-kernel THREADS(1) void measure_columns(THIN_ARGUMENTS)
+kernel THREADS(1) void column_norms(THIN_ARGUMENTS)
 {
     const long first = get_group_id(0) * STRETCH;
     Stretch largest = {{ZERO}}, sums = {{ZERO}}, row;

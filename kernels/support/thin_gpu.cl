@@ -1,4 +1,4 @@
-/* One pass over a matrix against a few vectors, on a GPU: see blas/thin.h. The vectors are the rows of x
+/* One pass over a matrix against a few vectors, on a GPU: see local/thin.h. The vectors are the rows of x
  * and y. Each sum runs in an order that depends on the length alone. */
 #if !FAMILY_CPU
 
@@ -137,7 +137,7 @@ INLINE void sum_columns(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(
 
 THIN_KERNEL(multiply_rows, sum_rows, 1, false)
 THIN_KERNEL(multiply_columns, sum_columns, ACROSS, false)
-THIN_KERNEL(measure_rows, sum_rows, 1, true)
-THIN_KERNEL(measure_columns, sum_columns, ACROSS, true)
+THIN_KERNEL(row_norms, sum_rows, 1, true)
+THIN_KERNEL(column_norms, sum_columns, ACROSS, true)
 
 #endif

@@ -1,7 +1,7 @@
-#include "app/help.h"
-#include "app/run.h"
+#include "app/cli/help.h"
+#include "app/job/run.h"
 #include "app/signals.h"
-#include "app/step.h"
+#include "app/commands/step.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* What lasts as long as the process, and serves every step of a job: the ranks and their devices. */
 #pragma once
 
-#include "app/progress.h"
-#include "app/record.h"
+#include "app/report/progress.h"
+#include "app/report/record.h"
 
 typedef struct {
     Context cx; /* its comm is NULL if MPI could not start */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { TO_HOST, TO_DEVICE } Direction;
+typedef enum { TO_HOST, TO_DEVICE } CopyTarget;
 
 /* Pinning takes about 0.4 ms a MiB, so it waits for the first use. The plain memory costs nothing until it
  * is touched, and serves a CPU device, or one that refuses to pin. */
@@ -18,17 +18,17 @@ struct Staging {
     cl_event copy;
 };
 
-static cl_int enqueue_run(Lane *lane, Direction direction, View view, void *host, cl_bool blocks,
+static cl_int enqueue_run(Lane *lane, CopyTarget target, View view, void *host, cl_bool blocks,
                           cl_event *event)
 {
     const size_t start = (size_t)view.offset * type_size(view.type), bytes = view_bytes(view);
     cl_mem memory = view.buffer->memory;
-    if (direction == TO_HOST)
+    if (target == TO_HOST)
         return clEnqueueReadBuffer(lane->queue, memory, blocks, start, bytes, host, 0, NULL, event);
     return clEnqueueWriteBuffer(lane->queue, memory, blocks, start, bytes, host, 0, NULL, event);
 }
 
-static cl_int enqueue_rectangle(Lane *lane, Direction direction, View view, void *host, cl_bool blocks,
+static cl_int enqueue_rectangle(Lane *lane, CopyTarget target, View view, void *host, cl_bool blocks,
                                 cl_event *event)
 {
     const size_t size = type_size(view.type);
@@ -36,7 +36,7 @@ static cl_int enqueue_rectangle(Lane *lane, Direction direction, View view, void
     const size_t origin[3] = {start % pitch, start / pitch, 0}, host_origin[3] = {0, 0, 0};
     const size_t region[3] = {(size_t)view.columns * size, (size_t)view.rows, 1};
     cl_mem memory = view.buffer->memory;
-    if (direction == TO_HOST)
+    if (target == TO_HOST)
         return clEnqueueReadBufferRect(lane->queue, memory, blocks, origin, host_origin, region, pitch, 0,
                                        region[0], 0, host, 0, NULL, event);
     return clEnqueueWriteBufferRect(lane->queue, memory, blocks, origin, host_origin, region, pitch, 0,
@@ -44,7 +44,7 @@ static cl_int enqueue_rectangle(Lane *lane, Direction direction, View view, void
 }
 
 /* The caller owns the event; NULL if nothing was started. */
-static cl_event start_copy(Lane *lane, Direction direction, View view, void *host, cl_bool blocks)
+static cl_event start_copy(Lane *lane, CopyTarget target, View view, void *host, cl_bool blocks)
 {
     Device *device = lane->device;
     if (view_is_empty(view) || !device_is_ready(device))
@@ -55,9 +55,9 @@ static cl_event start_copy(Lane *lane, Direction direction, View view, void *hos
         device_flush(device);
     cl_event event = NULL;
     const bool is_run = view.rows == 1 || view.row_stride == view.columns;
-    const char *name = direction == TO_HOST ? "copy to host" : "copy to device";
+    const char *name = target == TO_HOST ? "copy to host" : "copy to device";
     if (!device_check(device,
-                      (is_run ? enqueue_run : enqueue_rectangle)(lane, direction, view, host, blocks, &event),
+                      (is_run ? enqueue_run : enqueue_rectangle)(lane, target, view, host, blocks, &event),
                       name))
         return NULL;
     lane_note_work(lane);

@@ -26,7 +26,7 @@ Phase lane_phase(Lane *lane, Phase phase);
  * and its content lost, only when it has to grow; it starts uninitialised. */
 View lane_scratch(Lane *lane, const char *name, ScalarType type, Index rows, Index columns);
 
-/* How a lane shares the device with another: see blas/room.h. */
+/* How a lane shares the device with another: see local/room.h. */
 typedef struct {
     int units;   /* compute units set aside for the fast lane; 0 when there is no sharing */
     int ticket;  /* counts the spells of sharing */

@@ -1,5 +1,5 @@
 #include "file/formats.h"
-#include "file/lines.h"
+#include "file/text/lines.h"
 #include "file/raw.h"
 
 #include <errno.h>

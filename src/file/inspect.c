@@ -1,6 +1,6 @@
 #include "file/inspect.h"
 
-#include "file/h5_variable.h"
+#include "file/hdf5/variable.h"
 
 #include <inttypes.h>
 #include <stdio.h>

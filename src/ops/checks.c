@@ -1,8 +1,8 @@
 #include "ops/checks.h"
 
-#include "blas/entries.h"
-#include "dist/hermitian.h"
-#include "dist/reorder.h"
+#include "local/entries.h"
+#include "linalg/hermitian.h"
+#include "matrix/permute.h"
 
 double probe_noise(const System *system)
 {
@@ -25,8 +25,8 @@ static bool growth_explains(System *system, double ratio)
     const Matrix A = system->A;
     if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled)
         return false;
-    matrix_measure(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->measures);
-    return ratio < largest_of(system->measures.sums, A.rows) / system->norm;
+    matrix_norms(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->norms);
+    return ratio < largest_of(system->norms.sums, A.rows) / system->norm;
 }
 
 Status check_factors(System *system, bool *is_undecided)
@@ -68,10 +68,10 @@ Status check_inverse(System *system)
     if (system->task->request->verify == VERIFY_OFF)
         return STATUS_OK;
     matrix_apply(cx, system->A, MASK_ALL, FOR_ROWS, system->right, found);
-    matrix_measure(cx, system->A, MASK_ALL, FOR_ROWS, NULL, system->measures);
+    matrix_norms(cx, system->A, MASK_ALL, FOR_ROWS, NULL, system->norms);
     double ratio = 0;
     for (Index i = 0; i < n; i++) {
-        const double allowance = solution_noise(system) * measures_length(system->measures, i);
+        const double allowance = solution_noise(system) * norms_length(system->norms, i);
         for (int v = 0; v < THIN_VECTORS; v++)
             ratio = larger(ratio,
                            check_ratio(scalar_modulus(found[v * n + i] - system->z[v * n + i]), allowance));
@@ -79,14 +79,14 @@ Status check_inverse(System *system)
     return task_judge(system->task, ratio, CHECK_LIMIT);
 }
 
-/* Measures A's lines with one weight on every entry, and gives the largest sum. */
+/* Norms A's lines with one weight on every entry, and gives the largest sum. */
 static double weighted_norm(System *system, Matrix A, Direction direction, double weight)
 {
     double *weights = (double *)system->work[1];
     for (Index i = 0; i < index_max(A.rows, A.columns); i++)
         weights[i] = weight;
-    matrix_measure(system->task->cx, A, MASK_ALL, direction, weights, system->measures);
-    return largest_of(system->measures.sums, direction == FOR_ROWS ? A.rows : A.columns);
+    matrix_norms(system->task->cx, A, MASK_ALL, direction, weights, system->norms);
+    return largest_of(system->norms.sums, direction == FOR_ROWS ? A.rows : A.columns);
 }
 
 long double matrix_norm(System *system, Matrix A, Direction direction)
@@ -101,7 +101,7 @@ double residual_norm(System *system, Matrix residual)
     const double norm = weighted_norm(system, residual, FOR_COLUMNS, 1);
     Check *check = &system->task->outcome->check;
     check->has_max_deviation = true;
-    check->max_deviation = largest_of(system->measures.largest, residual.columns);
+    check->max_deviation = largest_of(system->norms.largest, residual.columns);
     return norm;
 }
 
@@ -129,14 +129,14 @@ Status check_factors_fully(System *system, bool is_undecided)
     if (is_cholesky)
         matrix_mirror(cx, A, NULL);
     else
-        TRY(matrix_gather_rows(cx, residual, system->pivots.permutation));
+        TRY(matrix_permute_rows(cx, residual, system->pivots.permutation));
 
     Matrix U = A;
     U.rows = index_min(A.rows, A.columns);
     TRY(subtract_product(cx, (Factor){A, is_cholesky ? PART_LOWER : PART_UNIT_LOWER, NO_VIEW},
                          (Factor){U, PART_UPPER, NO_VIEW}, residual));
     if (is_cholesky)
-        blas_fill(cx->bulk, A.local, matrix_mask(A, PART_BELOW, 0, 0), 0);
+        local_fill(cx->bulk, A.local, matrix_mask(A, PART_BELOW, 0, 0), 0);
     /* In the probe's place it must be as strict as the probe. */
     const double unit = is_undecided ? probe_noise(system) / system->norm : lapack_unit(system);
     return task_judge(task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
@@ -151,7 +151,7 @@ Status check_inverse_fully(System *system)
     const Matrix A = task_matrix(task, task->type, X.rows, X.rows);
     const Matrix residual = task_matrix(task, task->type, X.rows, X.rows);
     TRY(system_load(system, A));
-    blas_copy_part(task->cx->bulk, A.local, matrix_mask(A, PART_UNIT, 0, 0), residual.local);
+    local_copy_part(task->cx->bulk, A.local, matrix_mask(A, PART_UNIT, 0, 0), residual.local);
     TRY(subtract_product(task->cx, (Factor){X, PART_ALL, NO_VIEW}, (Factor){A, PART_ALL, NO_VIEW}, residual));
     const long double norm = matrix_norm(system, A, FOR_COLUMNS);
     const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);

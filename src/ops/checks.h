@@ -2,7 +2,7 @@
  * ones form LAPACK's residuals from a fresh one. All collective. */
 #pragma once
 
-#include "dist/triangular.h"
+#include "linalg/triangular.h"
 #include "ops/system.h"
 
 /* What rounding leaves in one entry of a probe, for vectors of unit size. Errors of either sign add up as

@@ -1,7 +1,7 @@
 /* The discrete Fourier transform, with NumPy's conventions. */
-#include "blas/entries.h"
-#include "blas/fourier.h"
-#include "dist/vectors.h"
+#include "local/entries.h"
+#include "local/fourier.h"
+#include "matrix/vectors.h"
 #include "ops/dft_check.h"
 #include "ops/operations.h"
 #include "ops/task.h"
@@ -80,7 +80,7 @@ static Status load(const Dft *dft)
         return load_into(dft, data);
     Matrix real = matrix_create_dense(cx, dft->task->type, data.rows, data.columns, data.layout.block);
     if (agree(cx) == STATUS_OK && load_into(dft, real) == STATUS_OK)
-        blas_make_complex(cx->bulk, real.local, data.local);
+        local_make_complex(cx->bulk, real.local, data.local);
     matrix_destroy(&real);
     return agree(cx);
 }
@@ -94,7 +94,7 @@ static Status transform(void *state)
 static Status restore(void *state)
 {
     const Dft *dft = state;
-    blas_copy(dft->task->cx->bulk, dft->original, dft->fourier.data.local);
+    local_copy(dft->task->cx->bulk, dft->original, dft->fourier.data.local);
     return agree(dft->task->cx);
 }
 
@@ -138,7 +138,7 @@ static void name_peaks(const Dft *dft, const Sketch *spectra)
     const PeakSearch search = {is_real && !across ? signals.rows / 2 : signals.rows,
                                is_real && across ? signals.columns / 2 : signals.columns,
                                down ? 1 : signals.rows, across ? 1 : signals.columns};
-    const Peaks mine = blas_find_peaks(cx->bulk, signals, search);
+    const Peaks mine = local_find_peaks(cx->bulk, signals, search);
     Peaks *everyones = task_array(dft->task, comm_size(cx->comm), sizeof *everyones), all = {0};
     if (agree(cx) != STATUS_OK)
         return;
@@ -191,7 +191,7 @@ static Status transform_and_check(Dft *dft)
     const Matrix Y = dft->fourier.data;
     if (keeps_original(task->request)) {
         dft->original = lane_scratch(cx->bulk, "original signals", matrix_type(Y), Y.local.rows, Y.columns);
-        blas_copy(cx->bulk, Y.local, dft->original);
+        local_copy(cx->bulk, Y.local, dft->original);
     }
     const Sketch signals = dft_sketch(cx, &dft->fourier, false);
     TRY(task_compute(task, transform, restore, dft));

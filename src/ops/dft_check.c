@@ -1,9 +1,9 @@
 #include "ops/dft_check.h"
 
 #include "base/random.h"
-#include "blas/entries.h"
-#include "blas/fourier.h"
-#include "dist/vectors.h"
+#include "local/entries.h"
+#include "local/fourier.h"
+#include "matrix/vectors.h"
 
 #include <float.h>
 #include <math.h>
@@ -51,7 +51,7 @@ static Weighing weigh(Context *cx, const Fourier *fourier, int kind, bool is_spe
     const uint64_t seed = (kind == WEIGHT_WAVE) == is_spectrum ? 2 : 4;
     const bool down = !is_vector(fourier) && transform.of_columns,
                across = is_vector(fourier) || transform.of_rows;
-    Weighing all = blas_weigh_signals(cx->bulk, signals, choose_weights(down, signals.rows, kind, sign, seed),
+    Weighing all = local_weigh_signals(cx->bulk, signals, choose_weights(down, signals.rows, kind, sign, seed),
                                       choose_weights(across, signals.columns, kind, sign, seed + 1), scale);
     comm_reduce_all(cx->comm, (double *)all.sums, (Index)2 * SPECTRUM_PROBES, REDUCE_SUM);
     comm_reduce_all(cx->comm, &all.energy, 1, REDUCE_SUM);
@@ -115,15 +115,15 @@ Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals
     const Transform transform = fourier->transform;
     const View data = fourier->data.local;
     const View kept = lane_scratch(cx->bulk, "kept spectra", data.type, data.rows, data.columns);
-    blas_copy(cx->bulk, data, kept);
+    local_copy(cx->bulk, data, kept);
     /* The transform of the conjugate undoes the transform. Large data is shrunk first, small data last. */
     const double shrink = pow(transform_length(transform), 2 * transform.power - 1);
     const bool scales_first = (signals->scale < 1) == (shrink < 1);
-    blas_scale_and_shift(cx->bulk, view_conjugated(data), MAP_IDENTITY, scales_first ? shrink : 1, 0);
+    local_scale_and_shift(cx->bulk, view_conjugated(data), MAP_IDENTITY, scales_first ? shrink : 1, 0);
     TRY(fourier_run(cx, fourier));
-    blas_subtract_from_conjugate(cx->bulk, data, scales_first ? 1 : shrink, original);
+    local_subtract_from_conjugate(cx->bulk, data, scales_first ? 1 : shrink, original);
     const Weighing residual = weigh(cx, fourier, WEIGHT_PICK, false, signals->scale);
-    blas_copy(cx->bulk, kept, data);
+    local_copy(cx->bulk, kept, data);
     *ratio = CHECK_LIMIT * sqrt(residual.energy) / size_of(transform, signals) / (2 * error_bound(transform));
     *max_deviation = residual.largest / signals->scale;
     return agree(cx);

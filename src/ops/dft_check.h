@@ -1,8 +1,8 @@
 /* The checks of a transform. All calls are collective. */
 #pragma once
 
-#include "blas/spectrum.h"
-#include "dist/fourier.h"
+#include "local/spectrum.h"
+#include "linalg/fourier.h"
 #include "ops/task.h"
 
 /* What is known of the signals, or of the spectra, after scaling them to a size near 1. */
@@ -11,7 +11,7 @@ typedef struct {
     Weighing waves, picks;
 } Sketch;
 
-/* The data as blas/spectrum.h takes it. */
+/* The data as local/spectrum.h takes it. */
 Signals dft_signals(const Fourier *fourier);
 
 /* Of the transform's data: the signals before it has run, the spectra after. */

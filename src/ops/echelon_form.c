@@ -5,9 +5,9 @@
  * space. The default check compares y^T A with (y^T G) R, column by column. */
 #include "ops/operations.h"
 
-#include "blas/entries.h"
-#include "dist/reduction.h"
-#include "dist/reorder.h"
+#include "local/entries.h"
+#include "linalg/rref.h"
+#include "matrix/permute.h"
 #include "ops/checks.h"
 
 #include <string.h>
@@ -51,7 +51,7 @@ static Status keep_multipliers(Echelon *echelon)
     matrix_apply(cx, system->A, L, FOR_COLUMNS, system->work[0], system->work[1]);
     keep_probed_G(echelon, system->work[1]);
     if (echelon->G.rows > 0)
-        blas_copy_part(cx->bulk, system->A.local, L, echelon->G.local);
+        local_copy_part(cx->bulk, system->A.local, L, echelon->G.local);
     return context_enter(cx, STAGE_COMPUTE);
 }
 
@@ -63,7 +63,7 @@ static Status compute_form(void *state)
     TRY(eliminate(cx, system->A, echelon->tolerance, &system->pivots));
     if (!echelon->reduces && system->task->request->verify != VERIFY_OFF)
         TRY(keep_multipliers(echelon));
-    blas_fill(cx->bulk, system->A.local, echelon_mask(cx, system->A, &system->pivots, PART_BELOW), 0);
+    local_fill(cx->bulk, system->A.local, echelon_mask(cx, system->A, &system->pivots, PART_BELOW), 0);
     return echelon->reduces ? reduce_echelon_form(cx, system->A, &system->pivots) : STATUS_OK;
 }
 
@@ -110,7 +110,7 @@ static Status check_form(Echelon *echelon)
     Scalar *rebuilt = system->work[0];
     if (echelon->reduces) {
         keep_probed_G(echelon, system->left);
-        matrix_measure(cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, system->measures);
+        matrix_norms(cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, system->norms);
     }
     matrix_apply(cx, system->A, MASK_ALL, FOR_COLUMNS, echelon->probed_G, rebuilt);
     double ratio = 0;
@@ -119,7 +119,7 @@ static Status check_form(Echelon *echelon)
         /* Each dropped entry is at most the rejected candidate, and they meet the probe with either sign. */
         const double dropped = has_pivot ? 0 : scalar_modulus(system->pivots.candidates[j]);
         const double allowance =
-            probe_noise(system) * (echelon->reduces ? 1 + measures_length(system->measures, j) : 1) +
+            probe_noise(system) * (echelon->reduces ? 1 + norms_length(system->norms, j) : 1) +
             dropped * sqrt((double)system->A.rows) / 3;
         passed += has_pivot;
         for (int v = 0; v < THIN_VECTORS; v++)
@@ -138,9 +138,9 @@ static Status check_form_fully(Echelon *echelon)
     TRY(system_load(system, residual));
     const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
     if (echelon->reduces)
-        blas_copy(cx->bulk, residual.local, echelon->G.local);
+        local_copy(cx->bulk, residual.local, echelon->G.local);
     else
-        TRY(matrix_gather_rows(cx, residual, system->pivots.permutation));
+        TRY(matrix_permute_rows(cx, residual, system->pivots.permutation));
 
     const long double growth = echelon->reduces ? fmaxl(1, matrix_norm(system, system->A, FOR_COLUMNS)) : 1;
     const View pivot_list = list_upload(cx, "pivot columns", system->pivots.columns, system->pivots.rank);
@@ -160,7 +160,7 @@ static void rescale(Echelon *echelon, bool unscales)
 {
     System *system = &echelon->system;
     if (system->is_scaled && !echelon->reduces)
-        matrix_weigh(system->task->cx, system->A, PART_ALL, unscales ? system->rows.back : system->rows.by,
+        matrix_scale(system->task->cx, system->A, PART_ALL, unscales ? system->rows.back : system->rows.by,
                      unscales ? system->columns.back : system->columns.by);
 }
 

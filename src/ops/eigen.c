@@ -1,10 +1,10 @@
 /* The eigenpair of largest modulus: choosing the method, and putting its answer in the standard form. */
-#include "ops/eigen.h"
+#include "linalg/eigen/eigen.h"
 
-#include "blas/entries.h"
-#include "blas/power.h"
-#include "dist/gather.h"
-#include "dist/vectors.h"
+#include "local/entries.h"
+#include "local/power.h"
+#include "matrix/gather.h"
+#include "matrix/vectors.h"
 #include "ops/operations.h"
 #include "ops/task.h"
 
@@ -34,7 +34,7 @@ static Status scan_and_rescale(Eigen *eigen)
 {
     Context *cx = eigen->problem.cx;
     for (;;) {
-        Scan scan = blas_scan(cx->bulk, eigen->problem.A.local);
+        Scan scan = local_scan(cx->bulk, eigen->problem.A.local);
         double largest[] = {scan.largest, scan.has_negative, scan.has_imaginary};
         comm_reduce_all(cx->comm, largest, (Index)COUNT_OF(largest), REDUCE_MAX);
         comm_reduce_all(cx->comm, &scan.squares, 1, REDUCE_SUM);
@@ -46,7 +46,7 @@ static Status scan_and_rescale(Eigen *eigen)
         if (-SAFE_EXPONENT <= exponent && exponent <= SAFE_EXPONENT)
             return STATUS_OK;
         const int step = (int)index_max(index_min(exponent, EXPONENT_STEP), -EXPONENT_STEP);
-        blas_scale_and_shift(cx->bulk, eigen->problem.A.local, MAP_IDENTITY, ldexp(1, -step), 0);
+        local_scale_and_shift(cx->bulk, eigen->problem.A.local, MAP_IDENTITY, ldexp(1, -step), 0);
         eigen->exponent += step;
     }
 }

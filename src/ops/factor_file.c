@@ -1,8 +1,8 @@
 /* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. */
 #include "ops/factors.h"
 
-#include "blas/entries.h"
-#include "dist/hermitian.h"
+#include "local/entries.h"
+#include "linalg/hermitian.h"
 
 #include <string.h>
 
@@ -86,7 +86,7 @@ Status factors_load(System *system)
         return agree(task->cx);
     /* L's transpose is U's conjugate, and so is the factor of A's transpose. */
     if (is_lower != transposes)
-        blas_copy(task->cx->bulk, view_conjugated(A.local), A.local);
+        local_copy(task->cx->bulk, view_conjugated(A.local), A.local);
     matrix_mirror(task->cx, A, NULL);
     return agree(task->cx);
 }
@@ -101,7 +101,7 @@ Status factors_read(System *system, Verdict *verdict)
         TRY(source_read_array(task->cx, task->sources[0], stored[i].name, stored[i].type,
                               stored[i].rows * stored[i].columns, stored[i].values));
     const bool has_order = system->form == FORM_HERMITIAN ||
-                           is_permutation(system->pivots.permutation, system->A.rows, system->measures.sums);
+                           is_permutation(system->pivots.permutation, system->A.rows, system->norms.sums);
     if (!has_order || !adopt_scales(system, system->rows) || !adopt_scales(system, system->columns))
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "%s is damaged: its /permutation or /check is not as echelon wrote it; factor the "

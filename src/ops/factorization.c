@@ -1,8 +1,8 @@
 /* The operations `cholesky` and `lu`. */
 #include "ops/operations.h"
 
-#include "blas/entries.h"
-#include "dist/hermitian.h"
+#include "local/entries.h"
+#include "linalg/hermitian.h"
 #include "ops/checks.h"
 #include "ops/factors.h"
 
@@ -52,7 +52,7 @@ static Status cholesky_body(Task *task)
     if (task->request->lower) {
         TRY(context_enter(task->cx, STAGE_COMPUTE));
         matrix_mirror(task->cx, system.A, NULL);
-        blas_fill(task->cx->bulk, system.A.local, matrix_mask(system.A, PART_ABOVE, 0, 0), 0);
+        local_fill(task->cx->bulk, system.A.local, matrix_mask(system.A, PART_ABOVE, 0, 0), 0);
     }
     return factors_deliver(&system, verdict, task->request->lower ? "/L" : "/U");
 }

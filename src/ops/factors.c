@@ -1,6 +1,6 @@
 #include "ops/factors.h"
 
-#include "dist/hermitian.h"
+#include "linalg/hermitian.h"
 
 #include <inttypes.h>
 
@@ -57,20 +57,20 @@ void factors_rescale(System *system, Rescaling rescaling, bool transposed)
     if (!system->is_scaled)
         return;
     if (system->form == FORM_HERMITIAN) {
-        matrix_weigh(cx, A, PART_UPPER, NULL, columns);
+        matrix_scale(cx, A, PART_UPPER, NULL, columns);
         return;
     }
-    double *rows = system->measures.largest, *inverse_rows = system->measures.sums;
+    double *rows = system->norms.largest, *inverse_rows = system->norms.sums;
     for (Index i = 0; i < index_max(A.rows, A.columns); i++) {
         const double scale = i < A.rows ? system->rows.by[system->pivots.permutation[i]] : 1;
         rows[i] = rescaling == TO_SCALED ? scale : 1 / scale;
         inverse_rows[i] = 1 / rows[i];
     }
     if (transposed) {
-        matrix_weigh(cx, A, PART_ABOVE, inverse_rows, rows);
-        matrix_weigh(cx, A, PART_LOWER, columns, rows);
+        matrix_scale(cx, A, PART_ABOVE, inverse_rows, rows);
+        matrix_scale(cx, A, PART_LOWER, columns, rows);
     } else {
-        matrix_weigh(cx, A, PART_BELOW, rows, inverse_rows);
-        matrix_weigh(cx, A, PART_UPPER, rows, columns);
+        matrix_scale(cx, A, PART_BELOW, rows, inverse_rows);
+        matrix_scale(cx, A, PART_UPPER, rows, columns);
     }
 }

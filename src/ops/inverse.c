@@ -1,7 +1,7 @@
 /* The operation `inverse`. */
 #include "ops/operations.h"
 
-#include "dist/hermitian.h"
+#include "linalg/hermitian.h"
 #include "ops/checks.h"
 #include "ops/factors.h"
 
@@ -16,7 +16,7 @@ static void rescale(System *system, Rescaling rescaling)
 {
     const bool unscales = rescaling == TO_UNSCALED;
     if (system->is_scaled)
-        matrix_weigh(system->task->cx, system->A, PART_ALL,
+        matrix_scale(system->task->cx, system->A, PART_ALL,
                      unscales ? system->columns.by : system->columns.back,
                      unscales ? system->rows.by : system->rows.back);
 }

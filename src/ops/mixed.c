@@ -1,8 +1,8 @@
 /* Iterative refinement: the factors in single precision, the residuals in double. */
 #include "ops/equations.h"
 
-#include "blas/entries.h"
-#include "dist/hermitian.h"
+#include "local/entries.h"
+#include "linalg/hermitian.h"
 #include "ops/checks.h"
 
 enum { REFINEMENT_LIMIT = 30 };
@@ -27,11 +27,11 @@ static void start_residual(Equations *equations)
     Context *cx = system->task->cx;
     const Matrix R = equations->residual;
     const Index count = equations->X.columns;
-    double *random = system->measures.sums;
+    double *random = system->norms.sums;
     for (Index i = 0; i < R.rows; i++)
         random[i] = probe_entry(0, i);
-    blas_copy(cx->bulk, equations->X.local, view_columns(R.local, range(0, count)));
-    blas_copy(cx->bulk,
+    local_copy(cx->bulk, equations->X.local, view_columns(R.local, range(0, count)));
+    local_copy(cx->bulk,
               view_transposed(weights_upload(cx, "thin in", matrix_type(R), R.layout, random, R.rows)),
               view_columns(R.local, range(count, count + 1)));
 }
@@ -41,12 +41,12 @@ static double backward_error(Equations *equations)
 {
     System *system = &equations->system;
     Context *cx = system->task->cx;
-    const Measures of_X = equations->of_X;
+    const Norms of_X = equations->of_X;
     double *errors = (double *)equations->probed_X, worst = 0;
-    matrix_measure(cx, equations->residual, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    matrix_norms(cx, equations->residual, MASK_ALL, FOR_COLUMNS, NULL, of_X);
     for (Index k = 0; k < equations->residual.columns; k++)
         errors[k] = isfinite(of_X.sums[k]) ? of_X.largest[k] : INFINITY;
-    matrix_measure(cx, equations->refined, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    matrix_norms(cx, equations->refined, MASK_ALL, FOR_COLUMNS, NULL, of_X);
     for (Index k = 0; k < equations->residual.columns; k++)
         worst = larger(worst, check_ratio(errors[k], of_X.largest[k] * system->row_norm));
     return worst / type_epsilon(matrix_type(equations->refined));
@@ -57,13 +57,13 @@ static Status refine(Equations *equations, bool *has_converged)
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix X = equations->refined, R = equations->residual, D = equations->correction;
-    blas_fill(cx->bulk, X.local, MASK_ALL, 0);
+    local_fill(cx->bulk, X.local, MASK_ALL, 0);
     start_residual(equations);
     double before = INFINITY;
     for (equations->refinements = 0;; equations->refinements++) {
-        blas_narrow(cx->bulk, R.local, D.local);
+        local_narrow(cx->bulk, R.local, D.local);
         TRY(substitute(equations, equations->low_factors, D));
-        blas_add_widened(cx->bulk, D.local, X.local);
+        local_add_widened(cx->bulk, D.local, X.local);
         start_residual(equations);
         TRY(subtract_product(cx, (Factor){system->A, PART_ALL, NO_VIEW}, (Factor){X, PART_ALL, NO_VIEW}, R));
 
@@ -83,7 +83,7 @@ Status mixed_solve(Equations *equations)
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix low = equations->low_factors;
-    blas_narrow(cx->bulk, system->A.local, low.local);
+    local_narrow(cx->bulk, system->A.local, low.local);
     Index failed_minor = 0;
     if (system->form == FORM_HERMITIAN) {
         TRY(cholesky(cx, low, &failed_minor));
@@ -97,7 +97,7 @@ Status mixed_solve(Equations *equations)
         TRY(refine(equations, &has_converged));
     equations->fell_back = !has_converged;
     if (has_converged)
-        blas_copy(cx->bulk, view_columns(equations->refined.local, range(0, equations->X.columns)),
+        local_copy(cx->bulk, view_columns(equations->refined.local, range(0, equations->X.columns)),
                   equations->X.local);
     return STATUS_OK;
 }

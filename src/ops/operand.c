@@ -1,9 +1,9 @@
 /* Loading an operand, and refusing what no operation could use. */
 #include "ops/task.h"
 
-#include "blas/entries.h"
-#include "dist/hermitian.h"
-#include "dist/vectors.h"
+#include "local/entries.h"
+#include "linalg/hermitian.h"
+#include "matrix/vectors.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -84,7 +84,7 @@ static Status complete_triangle(Task *task, Matrix A)
         free(diagonal);
         TRY(agree(task->cx));
         if (is_lower != task->request->transpose)
-            blas_copy(task->cx->bulk, view_conjugated(A.local), A.local);
+            local_copy(task->cx->bulk, view_conjugated(A.local), A.local);
     }
     matrix_mirror(task->cx, A, NULL);
     return agree(task->cx);
@@ -100,7 +100,7 @@ Status task_load(Task *task, Matrix A)
                                            : complete_triangle(task, A));
     if (!request->has_scale && request->shift == 0)
         return STATUS_OK;
-    blas_scale_and_shift(cx->bulk, A.local, row_map(A.layout, 0, 0), request->has_scale ? request->scale : 1,
+    local_scale_and_shift(cx->bulk, A.local, row_map(A.layout, 0, 0), request->has_scale ? request->scale : 1,
                          request->shift);
     Index row = 0, column = 0;
     if (matrix_find_nonfinite(cx, A, PART_ALL, &row, &column))

@@ -2,8 +2,8 @@
  * Outcome. On return the profile's STAGE_COMPUTE holds one computation: with --repeat, the median. */
 #pragma once
 
-#include "dist/context.h"
-#include "ops/request.h"
+#include "matrix/context.h"
+#include "ops/settings.h"
 
 Status run_cholesky(Context *cx, const Request *request, Outcome *outcome);
 Status run_lu(Context *cx, const Request *request, Outcome *outcome);

@@ -1,8 +1,8 @@
 /* The operation `solve`. */
 #include "ops/operations.h"
 
-#include "dist/hermitian.h"
-#include "dist/reorder.h"
+#include "linalg/hermitian.h"
+#include "matrix/permute.h"
 #include "ops/checks.h"
 #include "ops/equations.h"
 
@@ -25,14 +25,14 @@ Status substitute(const Equations *equations, Matrix factors, Matrix B)
 {
     const System *system = &equations->system;
     Context *cx = system->task->cx;
-    const bool is_lu = system->form != FORM_HERMITIAN, is_turned = is_lu && equations->is_transposed;
-    if (is_lu && !is_turned)
-        TRY(matrix_gather_rows(cx, B, system->pivots.permutation));
-    TRY(triangular_solve(cx, (Factor){factors, is_lu && !is_turned ? PART_UNIT_LOWER : PART_LOWER, NO_VIEW},
+    const bool is_lu = system->form != FORM_HERMITIAN, is_transposed = is_lu && equations->is_transposed;
+    if (is_lu && !is_transposed)
+        TRY(matrix_permute_rows(cx, B, system->pivots.permutation));
+    TRY(triangular_solve(cx, (Factor){factors, is_lu && !is_transposed ? PART_UNIT_LOWER : PART_LOWER, NO_VIEW},
                          B, PART_ALL));
-    TRY(triangular_solve(cx, (Factor){factors, is_turned ? PART_UNIT_UPPER : PART_UPPER, NO_VIEW}, B,
+    TRY(triangular_solve(cx, (Factor){factors, is_transposed ? PART_UNIT_UPPER : PART_UPPER, NO_VIEW}, B,
                          PART_ALL));
-    return is_turned ? matrix_scatter_rows(cx, B, system->pivots.permutation) : STATUS_OK;
+    return is_transposed ? matrix_unpermute_rows(cx, B, system->pivots.permutation) : STATUS_OK;
 }
 
 /* Loads B into X, scales it, and keeps its probes. */
@@ -44,7 +44,7 @@ static Status prepare_sides(Equations *equations)
     const Matrix B = equations->X;
     const double *rows = equation_scales(equations).by;
     TRY(task_load_plain(task, 1, equations->is_B_a_row, B));
-    matrix_measure(cx, B, MASK_ALL, FOR_COLUMNS, rows, equations->of_B);
+    matrix_norms(cx, B, MASK_ALL, FOR_COLUMNS, rows, equations->of_B);
     for (Index k = 0; k < B.columns; k++) {
         const double size = equations->of_B.largest[k];
         /* Refinement needs the residual, too, inside the range of single precision. */
@@ -52,8 +52,8 @@ static Status prepare_sides(Equations *equations)
         equations->sides.by[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
         equations->sides.back[k] = 1 / equations->sides.by[k];
     }
-    matrix_weigh(cx, B, PART_ALL, rows, equations->sides.by);
-    matrix_measure(cx, B, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
+    matrix_scale(cx, B, PART_ALL, rows, equations->sides.by);
+    matrix_norms(cx, B, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
     matrix_apply(cx, B, MASK_ALL, FOR_COLUMNS, system->y, equations->probed_B);
     return agree(cx);
 }
@@ -133,12 +133,12 @@ static Status check_solution(Equations *equations)
     Context *cx = system->task->cx;
     const Matrix X = equations->X;
     matrix_apply(cx, X, MASK_ALL, FOR_COLUMNS, system->left, equations->probed_X);
-    matrix_measure(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
+    matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
     double ratio = 0;
     for (Index k = 0; k < X.columns; k++) {
         const double allowance =
             solution_noise(system) *
-            (measures_length(equations->of_X, k) + measures_length(equations->of_B, k) / system->norm);
+            (norms_length(equations->of_X, k) + norms_length(equations->of_B, k) / system->norm);
         for (Index at = k; at < THIN_VECTORS * X.columns; at += X.columns)
             ratio =
                 larger(ratio, check_ratio(scalar_modulus(equations->probed_X[at] - equations->probed_B[at]),
@@ -157,14 +157,14 @@ static Status check_solution_fully(Equations *equations)
     TRY(system_load(system, system->A));
     TRY(task_load_plain(task, 1, equations->is_B_a_row, residual));
     const long double norm = matrix_norm(system, system->A, FOR_ROWS);
-    matrix_measure(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
-    matrix_measure(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
+    matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
+    matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
 
     TRY(subtract_product(cx, (Factor){system->A, PART_ALL, NO_VIEW}, (Factor){X, PART_ALL, NO_VIEW},
                          residual));
     /* Only their largest entries count, so the sums of B and X make room for the residual's measures. */
-    const Measures errors = {equations->of_B.sums, equations->of_X.sums};
-    matrix_measure(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, errors);
+    const Norms errors = {equations->of_B.sums, equations->of_X.sums};
+    matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, errors);
     const double unit = (double)X.rows * type_epsilon(task->type);
     double ratio = 0;
     for (Index k = 0; k < X.columns; k++) {
@@ -182,12 +182,12 @@ static Status assess(Equations *equations)
     Context *cx = task->cx;
     const Scales unknowns = unknown_scales(equations), sides = equations->sides;
     const Verify verify = task->request->verify;
-    matrix_weigh(cx, equations->X, PART_ALL, unknowns.by, sides.back);
+    matrix_scale(cx, equations->X, PART_ALL, unknowns.by, sides.back);
     task_expose_to_damage(task, equations->X);
     TRY(task_require_finite_result(task, equations->X));
     if (verify == VERIFY_OFF)
         return STATUS_OK;
-    matrix_weigh(cx, equations->X, PART_ALL, unknowns.back, sides.by);
+    matrix_scale(cx, equations->X, PART_ALL, unknowns.back, sides.by);
     const Status status = check_solution(equations);
     if (verify == VERIFY_FULL && equations->is_stored) {
         task->outcome->check.kind = VERIFY_PROBE;
@@ -195,7 +195,7 @@ static Status assess(Equations *equations)
                   "--verify full needs the matrix itself; a factor file allows the probe check only");
     }
     TRY(status);
-    matrix_weigh(cx, equations->X, PART_ALL, unknowns.by, sides.back);
+    matrix_scale(cx, equations->X, PART_ALL, unknowns.by, sides.back);
     return verify == VERIFY_FULL && !equations->is_stored ? check_solution_fully(equations) : STATUS_OK;
 }
 
@@ -237,8 +237,8 @@ static Status create_equations(Task *task, Equations *equations, Index count)
     equations->sides = scales_create(task, count);
     equations->probed_B = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
     equations->probed_X = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
-    TRY(measures_create(task, count, &equations->of_B));
-    TRY(measures_create(task, count + 1, &equations->of_X));
+    TRY(norms_create(task, count, &equations->of_B));
+    TRY(norms_create(task, count + 1, &equations->of_X));
     return system_create(&equations->system, task, is_hermitian ? FORM_HERMITIAN : FORM_GENERAL);
 }
 

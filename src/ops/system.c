@@ -1,6 +1,6 @@
 #include "ops/system.h"
 
-#include "blas/entries.h"
+#include "local/entries.h"
 
 #include <float.h>
 
@@ -31,11 +31,11 @@ Status system_admit(Task *task, double copies, double extra_columns)
                                                     task->cx, task->type, task->rows, widest, task->block)});
 }
 
-Status measures_create(Task *task, Index count, Measures *measures)
+Status norms_create(Task *task, Index count, Norms *norms)
 {
     double *values = task_array(task, 2 * count, sizeof *values);
     TRY(agree(task->cx));
-    *measures = (Measures){values, values + count};
+    *norms = (Norms){values, values + count};
     return STATUS_OK;
 }
 
@@ -62,7 +62,7 @@ Status system_create(System *system, Task *task, Form form)
     system->pivots.candidates = task_array(task, n, sizeof(Scalar));
     for (size_t i = 0; i < COUNT_OF(system->work); i++)
         system->work[i] = task_array(task, THIN_VECTORS * longer, sizeof(Scalar));
-    TRY(measures_create(task, longer, &system->measures));
+    TRY(norms_create(task, longer, &system->norms));
 
     for (int v = 0; v < THIN_VECTORS; v++) {
         for (Index i = 0; i < m; i++)
@@ -117,12 +117,12 @@ static bool choose_scales(const System *system, const double *sizes, Index count
 static void apply_scales(System *system)
 {
     if (system->is_scaled)
-        matrix_weigh(system->task->cx, system->A, PART_ALL, system->rows.by, system->columns.by);
+        matrix_scale(system->task->cx, system->A, PART_ALL, system->rows.by, system->columns.by);
 }
 
 static void measure(System *system, Direction direction, const double *weights)
 {
-    matrix_measure(system->task->cx, system->A, MASK_ALL, direction, weights, system->measures);
+    matrix_norms(system->task->cx, system->A, MASK_ALL, direction, weights, system->norms);
 }
 
 static double reciprocal_or_one(const System *system, double size)
@@ -133,7 +133,7 @@ static double reciprocal_or_one(const System *system, double size)
 static Status survey_general(System *system)
 {
     const Index m = system->A.rows, n = system->A.columns;
-    const Measures found = system->measures;
+    const Norms found = system->norms;
     const bool by_lines = system->form == FORM_GENERAL;
     Context *cx = system->task->cx;
 
@@ -174,7 +174,7 @@ static Status survey_general(System *system)
 static Status survey_hermitian(System *system, const Scalar *diagonal)
 {
     const Index n = system->A.rows;
-    double *roots = system->measures.largest;
+    double *roots = system->norms.largest;
     system->mean_diagonal = 0;
     for (Index i = 0; i < n; i++) {
         roots[i] = sqrt(fabs(creal(diagonal[i]) + system->jitter));
@@ -195,8 +195,8 @@ static Status survey_hermitian(System *system, const Scalar *diagonal)
         heaviest = larger(heaviest, 1 / system->row_balance[i]);
     for (Index i = 0; i < n; i++) {
         system->balanced_norm =
-            larger(system->balanced_norm, system->measures.sums[i] * system->row_balance[i]);
-        system->norm = larger(system->norm, system->measures.sums[i] * heaviest);
+            larger(system->balanced_norm, system->norms.sums[i] * system->row_balance[i]);
+        system->norm = larger(system->norm, system->norms.sums[i] * heaviest);
     }
     system->row_norm = system->norm;
     return agree(system->task->cx);
@@ -210,7 +210,7 @@ Status system_load(System *system, Matrix into)
         return STATUS_OK;
     TRY(task_require_hermitian(task, into, system->work[0]));
     if (system->jitter != 0)
-        blas_scale_and_shift(task->cx->bulk, into.local, row_map(into.layout, 0, 0), 1, system->jitter);
+        local_scale_and_shift(task->cx->bulk, into.local, row_map(into.layout, 0, 0), 1, system->jitter);
     return STATUS_OK;
 }
 

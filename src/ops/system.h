@@ -2,8 +2,8 @@
  * check the result and estimate its condition after it is overwritten. All collective. */
 #pragma once
 
-#include "dist/elimination.h"
-#include "dist/vectors.h"
+#include "linalg/elimination.h"
+#include "matrix/vectors.h"
 #include "ops/task.h"
 
 typedef enum {
@@ -37,7 +37,7 @@ typedef struct {
 
     Pivots pivots;
     Scalar *work[2];   /* THIN_VECTORS vectors each, as long as either side */
-    Measures measures; /* as long as either side */
+    Norms norms; /* as long as either side */
 } System;
 
 /* Refuses a job that does not fit: `copies` matrices of A's size, and `extra_columns` more beside them. */
@@ -50,7 +50,7 @@ Status system_load(System *system, Matrix into);
 /* Makes system->A what system_prepare left. */
 Status system_restore(void *state);
 
-Status measures_create(Task *task, Index count, Measures *measures);
+Status norms_create(Task *task, Index count, Norms *norms);
 Scales scales_create(Task *task, Index count);
 /* 1 for a size that is safely inside the range of `precision`; else the power of two that brings it to 1. */
 double scale_into_range(double size, ScalarType precision);

@@ -1,7 +1,7 @@
 #include "ops/task.h"
 
-#include "blas/entries.h"
-#include "dist/vectors.h"
+#include "local/entries.h"
+#include "matrix/vectors.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -153,7 +153,7 @@ void task_expose_to_damage(Task *task, Matrix result)
     const Index k = result.layout.rank;
     const Range columns =
         block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);
-    blas_scale_and_shift(task->cx->bulk, matrix_sub(result, block_range(result, k, result.rows), columns),
+    local_scale_and_shift(task->cx->bulk, matrix_sub(result, block_range(result, k, result.rows), columns),
                          MAP_IDENTITY, 1.25, 0);
 }
 

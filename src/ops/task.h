@@ -1,9 +1,9 @@
 /* The steps that every operation shares, in the order in which it takes them. All are collective. */
 #pragma once
 
-#include "dist/sink.h"
-#include "dist/source.h"
-#include "ops/request.h"
+#include "matrix/sink.h"
+#include "matrix/source.h"
+#include "ops/settings.h"
 
 enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64 };
 

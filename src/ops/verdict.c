@@ -1,6 +1,6 @@
 #include "ops/verdict.h"
 
-#include "dist/quick_solve.h"
+#include "linalg/quick_solve.h"
 
 #include <string.h>
 
@@ -25,7 +25,7 @@ Verdict verdict_from_factors(System *system, Matrix factors)
         matrix_diagonal(system->task->cx, factors, system->pivots.candidates);
 
     /* Exponents add exactly, so that neither overflow nor scaling costs a digit. */
-    Scalar sign = !is_cholesky && is_odd(system->pivots.permutation, n, system->measures.sums) ? -1 : 1;
+    Scalar sign = !is_cholesky && is_odd(system->pivots.permutation, n, system->norms.sums) ? -1 : 1;
     double fraction = 1, exponent = 0;
     for (Index i = 0; i < n; i++) {
         const double size = scalar_modulus(pivots[i]);
@@ -134,7 +134,7 @@ static double estimate_inverse_norm(const Estimator *estimator)
     for (Index i = 0; i < THIN_VECTORS * n; i++)
         x[i] = cimag(x[i]) == 0 ? copysign(1, creal(x[i])) : x[i] / cabs(x[i]);
     apply_inverse(estimator, true, x);
-    pick_columns(x, n, system->measures.sums);
+    pick_columns(x, n, system->norms.sums);
     apply_inverse(estimator, false, x);
     for (int v = 0; v < THIN_VECTORS; v++)
         estimate = larger(estimate, one_norm(x + v * n, n));
@@ -182,9 +182,9 @@ Status verdict_measure_rcond(System *system, Matrix inverse, Verdict *verdict)
     double *weights = (double *)system->work[0], norm = 0;
     for (Index i = 0; i < n; i++)
         weights[i] = 1 / system->column_balance[i];
-    matrix_measure(system->task->cx, inverse, MASK_ALL, FOR_COLUMNS, weights, system->measures);
+    matrix_norms(system->task->cx, inverse, MASK_ALL, FOR_COLUMNS, weights, system->norms);
     for (Index j = 0; j < n; j++)
-        norm = larger(norm, system->measures.sums[j] / system->row_balance[j]);
+        norm = larger(norm, system->norms.sums[j] / system->row_balance[j]);
     return settle_rcond(system, norm, verdict);
 }
 

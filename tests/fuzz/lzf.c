@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "file/lzf.h"
+#include "file/hdf5/lzf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "dist/generator.h"
+#include "matrix/generator.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

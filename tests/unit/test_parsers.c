@@ -1,9 +1,9 @@
 /* Seeded round trips: whatever is written at random must read back to the same bits. */
 #include "read_bytes.h"
 
-#include "dist/share.h"
-#include "file/lzf.h"
-#include "file/number.h"
+#include "matrix/share.h"
+#include "file/hdf5/lzf.h"
+#include "file/text/number.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -285,14 +285,14 @@ static void the_shares_of_all_ranks_make_up_the_tile(void **state)
     for (int round = 0; round < ROUNDS; round++) {
         const Index row = below(20), column = below(20), ranks = 1 + below(5), block = 1 + below(6);
         const Tile tile = {{row, row + 1 + below(15)}, {column, column + 1 + below(15)}};
-        const bool is_turned = below(2);
+        const bool is_transposed = below(2);
         unsigned char original[256], share[256], rebuilt[256] = {0};
         for (int k = 0; k < 256; k++)
             original[k] = (unsigned char)(k + 1);
         for (Index rank = 0; rank < ranks; rank++) {
             memcpy(share, original, sizeof share);
-            share_move((Layout){block, ranks, rank}, tile, is_turned, 1, TILE_TO_SHARE, share, share);
-            share_move((Layout){block, ranks, rank}, tile, is_turned, 1, SHARE_TO_TILE, rebuilt, share);
+            share_move((Layout){block, ranks, rank}, tile, is_transposed, 1, TILE_TO_SHARE, share, share);
+            share_move((Layout){block, ranks, rank}, tile, is_transposed, 1, SHARE_TO_TILE, rebuilt, share);
         }
         assert_memory_equal(rebuilt, original, (size_t)tile_size(tile));
     }

@@ -1,6 +1,0 @@
-/* Turns the timings of a run into what the user could change. */
-#pragma once
-
-#include "app/record.h"
-
-void advise(const Record *record, Notes *advice);

@@ -1,0 +1,211 @@
+#include "app/cli/command.h"
+
+#include "app/cli/operation.h"
+#include "app/cli/options.h"
+#include "app/report/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Keeps the known name nearest to a mistyped word. */
+typedef struct {
+    const char *word;
+    size_t length;
+    const char *best;
+    size_t distance;
+} Guess;
+
+static Guess guess_start(const char *word, size_t length)
+{
+    return (Guess){word, length, NULL, length < 5 ? 2 : 3};
+}
+
+static void guess_consider(Guess *guess, const char *name)
+{
+    const bool abbreviates = guess->length >= 3 && strncmp(guess->word, name, guess->length) == 0;
+    const size_t distance = abbreviates ? 0 : edit_distance(guess->word, guess->length, name);
+    if (distance < guess->distance) {
+        guess->best = name;
+        guess->distance = distance;
+    }
+}
+
+static void refuse_option(const char *word, Fault *fault)
+{
+    const char *name = word + strspn(word, "-");
+    Guess guess = guess_start(name, strcspn(name, "="));
+    for (const Option *option = options; option->name; option++)
+        guess_consider(&guess, option->name);
+    if (guess.best)
+        fault_set(fault, STATUS_USAGE, "unknown option '%s'; did you mean --%s?", word, guess.best);
+    else
+        fault_set(fault, STATUS_USAGE, "unknown option '%s'; `echelon OPERATION --help` lists the options",
+                  word);
+}
+
+static void refuse_operation(const char *word, Fault *fault)
+{
+    Guess guess = guess_start(word, strlen(word));
+    for (const Operation *operation = operations; operation->name; operation++)
+        guess_consider(&guess, operation->name);
+    if (guess.best)
+        fault_set(fault, STATUS_USAGE, "unknown operation '%s'; did you mean %s?", word, guess.best);
+    else if (strcmp(word, "echelon") == 0)
+        fault_set(fault, STATUS_USAGE, "a command starts with its operation; leave out the word 'echelon'");
+    else
+        fault_set(fault, STATUS_USAGE, "unknown operation '%s'; `echelon --help` lists the operations", word);
+}
+
+/* Sets *attached to the value in --name=value, if there is one. */
+static const Option *find_option(const char *word, const char **attached)
+{
+    if (word[1] == '-') {
+        const char *end = word + strcspn(word, "=");
+        *attached = *end ? end + 1 : NULL;
+        return option_named(word + 2, (size_t)(end - word - 2));
+    }
+    *attached = NULL;
+    for (const Option *option = options; option->name; option++)
+        if (option->letter == word[1] && !word[2])
+            return option;
+    return NULL;
+}
+
+/* Notes the option in `word`, and returns whether it took `next` as its value. */
+static bool take_option(Command *command, const char *word, const char *next, Fault *fault)
+{
+    const char *value = NULL;
+    const Option *option = find_option(word, &value);
+    if (!option) {
+        refuse_option(word, fault);
+        return false;
+    }
+    const bool is_flag = option->kind == VALUE_NONE;
+    const bool takes_next = !is_flag && !value && next && strncmp(next, "--", 2) != 0;
+    if (is_flag && value)
+        fault_set(fault, STATUS_USAGE, "--%s takes no value", option->name);
+    else if (!is_flag && !value && !takes_next)
+        fault_set(fault, STATUS_USAGE, "--%s needs a value: --%s %s", option->name, option->name,
+                  option->value);
+    else
+        command->given[option - options] = is_flag ? "" : takes_next ? next : value;
+    return takes_next;
+}
+
+static void sort_words(Command *command, char *const *words, int count, Fault *fault)
+{
+    bool options_ended = false, named = false;
+    for (int i = 0; i < count; i++) {
+        const char *word = words[i];
+        if (!options_ended && strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (!options_ended && word[0] == '-' && word[1]) {
+            i += take_option(command, word, i + 1 < count ? words[i + 1] : NULL, fault);
+        } else if (named) {
+            command->operands[command->operand_count++] = word;
+        } else if (strcmp(word, "help") == 0) {
+            command->help = true;
+        } else {
+            named = true;
+            command->operation = operation_named(word);
+            if (!command->operation)
+                refuse_operation(word, fault);
+        }
+    }
+}
+
+static void store_options(Command *command, const Command *parent, Fault *fault)
+{
+    const Operation *operation = command->operation;
+    for (const Option *option = options; option->name; option++) {
+        const char **given = &command->given[option - options];
+        const bool applies = !operation || option_applies(option, operation);
+        if (!*given && parent && applies && option->flags & OPTION_INHERITED)
+            *given = parent->given[option - options];
+        if (*given && applies) {
+            option_store(option, *given, command, fault);
+        } else if (*given) {
+            char names[256];
+            operation_list(option->operations, names, sizeof names);
+            fault_set(fault, STATUS_USAGE, "--%s does not apply to %s; it is for %s", option->name,
+                      operation->name, names);
+        }
+    }
+}
+
+static bool is_given(const Command *command, const char *name)
+{
+    return command->given[option_named(name, strlen(name)) - options] != NULL;
+}
+
+static void complete_request(Command *command)
+{
+    Request *request = &command->request;
+    request->operation = command->operation->name;
+    request->command = command->text;
+    for (int i = 0; i < command->operand_count && i < (int)COUNT_OF(request->operands); i++)
+        request->operands[i] = command->operands[i];
+    request->has_type = is_given(command, "type");
+    request->has_scale = is_given(command, "scale");
+    request->has_tolerance = is_given(command, "tolerance");
+}
+
+static void check_operands(const Command *command, Fault *fault)
+{
+    const Operation *operation = command->operation;
+    const int wanted = operation->operand_count;
+    if (command->operand_count < abs(wanted))
+        fault_set(fault, STATUS_USAGE, "%s needs %s, as in: %s", operation->name, operation->operands,
+                  operation->examples[0]);
+    else if (wanted != ONE_OR_MORE && command->operand_count > wanted)
+        fault_set(fault, STATUS_USAGE, "'%s' is one operand too many: %s takes %s%s",
+                  command->operands[wanted], operation->name, wanted ? operation->operands : "none",
+                  operation->compute ? ", and an output file follows -o" : "");
+}
+
+static void check_combinations(const Command *command, Fault *fault)
+{
+    const Request *request = &command->request;
+    const OperationId id = command->operation->id;
+    if (request->jitter && id != OP_CHOLESKY && !request->spd)
+        fault_set(fault, STATUS_USAGE, "--jitter retries a Cholesky factorization; add --spd");
+    if (id == OP_REPORT && !request->output)
+        fault_set(fault, STATUS_USAGE, "report needs a name for its page: add -o FILE.html");
+    if (is_standard_output(request->output))
+        fault_set(fault, STATUS_USAGE, "-o needs a file; without -o a small result is printed");
+    if (is_standard_output(command->trace))
+        fault_set(fault, STATUS_USAGE, "--trace needs a file, not standard output");
+}
+
+Status command_parse(Command *command, char *const *words, int count, const Command *parent, Fault *fault)
+{
+    *command = (Command){.request = {.seed = 1, .scale = 1}};
+    command->operands = allocate(fault, count, sizeof *command->operands);
+    command->text = shell_line("echelon", words, count, fault);
+    if (!command->operands || !command->text)
+        return fault->status;
+
+    sort_words(command, words, count, fault);
+    store_options(command, parent, fault);
+    if (command->help || command->version)
+        return fault->status;
+    if (!command->operation)
+        return fault_set(
+            fault, STATUS_USAGE,
+            "name an operation, as in `echelon cholesky gen:spd:4`; `echelon --help` lists them");
+    complete_request(command);
+    check_operands(command, fault);
+    check_combinations(command, fault);
+    return fault->status;
+}
+
+void command_destroy(Command *command)
+{
+    free(command->operands);
+    free(command->text);
+}
+
+bool is_standard_output(const char *path)
+{
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+}

@@ -1,0 +1,143 @@
+#include "app/commands/step.h"
+
+#include "app/report/document.h"
+#include "app/commands/listing.h"
+#include "app/cli/operation.h"
+#include "app/report/page.h"
+#include "app/report/report.h"
+#include "app/report/summary.h"
+#include "app/report/text.h"
+#include "app/report/trace.h"
+
+Status step_begin(Session *session, Step *step, const Command *command)
+{
+    *step = (Step){.record = {.command = command, .placement_warnings = &session->placement_warnings},
+                   .was_tracing = session->profile.tracing,
+                   .first_span = session->profile.span_count};
+    session->cx.warnings = &step->record.warnings;
+    if (session->rank == 0)
+        step->may_report = documents_check(command, &session->fault);
+    TRY(session_agree(session));
+    step->is_traced = command->trace != NULL;
+    session->profile.tracing |= step->is_traced;
+    return STATUS_OK;
+}
+
+static Status compute(Session *session, Record *record)
+{
+    const Command *command = record->command;
+    TRY(session_attach(session, command->choice));
+    TRY(agree_to_go_on(&session->cx));
+    progress_start(&session->progress, &session->profile, command->quiet || session->rank != 0);
+    const Status status = command->operation->compute(&session->cx, &command->request, &record->outcome);
+    progress_finish(&session->progress);
+    return status;
+}
+
+Status step_perform(Session *session, Step *step)
+{
+    const Command *command = step->record.command;
+    TRY(agree_to_go_on(&session->cx));
+    switch (command->operation->id) {
+    case OP_DEVICES:
+        return list_devices(session, command);
+    case OP_INSPECT:
+        return list_matrices(session, command);
+    case OP_REPORT:
+        if (session->rank == 0)
+            page_write(command, &session->fault);
+        return session_agree(session);
+    default:
+        return compute(session, &step->record);
+    }
+}
+
+static void write_report(const Record *record, Fault *fault)
+{
+    Document document;
+    FILE *out = document_open(&document, record->command->report, fault);
+    if (!out)
+        return;
+    json_t *report = report_create(record);
+    if (json_dumpf(report, out, JSON_INDENT(2)) != 0 && !ferror(out))
+        fault_set(fault, STATUS_RESOURCE, "too little host memory for the report");
+    fputc('\n', out);
+    json_decref(report);
+    document_close(&document);
+}
+
+/* Gives the record the verdict of all ranks; `late` is a local failure since the last one. */
+static void settle(Session *session, Record *record, Fault *late)
+{
+    fault_adopt(&session->fault, late);
+    fault_clear(late);
+    record->status = session_agree(session);
+    record->message = record->status == STATUS_OK ? NULL : session->fault.message;
+}
+
+static void print_warnings(const Notes *warnings)
+{
+    for (int i = 0; i < warnings->count; i++) {
+        fputs("echelon: warning: ", stderr);
+        print_plain(stderr, warnings->lines[i]);
+        fputc('\n', stderr);
+    }
+}
+
+static void print_failure(const Record *record)
+{
+    const Command *command = record->command;
+    fputs("echelon: ", stderr);
+    if (command->job) {
+        print_plain(stderr, command->job);
+        fprintf(stderr, ":%d: ", command->line);
+    }
+    print_plain(stderr, record->message);
+    fputc('\n', stderr);
+}
+
+static void print_success(Session *session, const Record *record)
+{
+    const Command *command = record->command;
+    if (command->operation->compute && !record->skipped && !command->quiet) {
+        summary_print(session->out, record, !session->placement_shown);
+        fflush(session->out);
+        if (!session->placement_shown)
+            print_warnings(record->placement_warnings);
+        session->placement_shown = true;
+    }
+    fflush(session->out);
+    print_warnings(&record->warnings);
+}
+
+Status step_end(Session *session, Step *step, json_t *reports)
+{
+    Record *record = &step->record;
+    const Usage usage = session_take_usage(session);
+    session_gather(session, command_is(record->command, OP_RUN) ? &session->spent : &usage);
+    record->usages = session->usages;
+    record->ranks = session->ranks;
+
+    Fault late = {0};
+    if (step->is_traced)
+        trace_write(session, record->command->trace, step->first_span, &late);
+    session->profile.tracing = step->was_tracing;
+    if (!step->was_tracing)
+        session->profile.span_count = 0;
+    settle(session, record, &late);
+    if (step->may_report)
+        write_report(record, &late);
+    settle(session, record, &late);
+
+    if (session->rank == 0 && reports)
+        json_array_append_new(reports, report_create(record));
+    if (session->rank == 0 && record->status == STATUS_OK)
+        print_success(session, record);
+    else if (session->rank == 0 && !step->message_shown)
+        print_failure(record);
+    if (record->status == STATUS_RESOURCE)
+        session_detach(session); /* the device may be the cause */
+    step->verdict = session->fault;
+    fault_clear(&session->fault);
+    return record->status;
+}

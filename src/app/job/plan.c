@@ -1,0 +1,90 @@
+#include "app/job/plan.h"
+
+#include "app/report/document.h"
+#include "app/cli/operation.h"
+#include "app/job/resume.h"
+#include "matrix/sink.h"
+#include "matrix/source.h"
+#include "file/name.h"
+
+static bool writes(const Command *step, const char *path)
+{
+    return paths_coincide(step->request.output, path) || paths_coincide(step->report, path) ||
+           paths_coincide(step->trace, path);
+}
+
+const Command *plan_user(const Job *job, const char *path)
+{
+    for (int at = 0; path && at < job->count; at++)
+        if (command_reads(&job->commands[at], path) || writes(&job->commands[at], path))
+            return &job->commands[at];
+    return NULL;
+}
+
+int plan_producer(const Job *job, int at, int operand)
+{
+    const MatrixName name = name_split(job->commands[at].operands[operand]);
+    int producer = name.is_generator || command_is(&job->commands[at], OP_GENERATE) ? -1 : at - 1;
+    while (producer >= 0 && !writes(&job->commands[producer], name.path))
+        producer--;
+    return producer;
+}
+
+static void require_unused(const Job *job, const char *path, Fault *fault)
+{
+    const Command *user = plan_user(job, path);
+    if (user)
+        fault_set(fault, STATUS_USAGE,
+                  "%s:%d: this step uses %s, which `run` would replace; name another file", user->job,
+                  user->line, path);
+}
+
+static void check_generators(const Command *step, Fault *fault)
+{
+    if (command_is(step, OP_GENERATE)) {
+        char kind_and_size[NOTE_SIZE];
+        snprintf(kind_and_size, sizeof kind_and_size, "%s:%s", step->operands[0], step->operands[1]);
+        source_check_generator(fault, kind_and_size);
+        return;
+    }
+    for (int i = 0; i < step->operand_count; i++) {
+        const MatrixName name = name_split(step->operands[i]);
+        if (name.is_generator)
+            source_check_generator(fault, name.part);
+    }
+}
+
+static void check_output(const Command *step, bool resumes, Fault *fault)
+{
+    const Request *request = &step->request;
+    const bool is_jobs_own = resumes && resume_state(step, (Fingerprint){""}) != RESULT_ABSENT;
+    const SinkOptions sink = {.path = request->output,
+                              .overwrite = request->overwrite || is_jobs_own,
+                              .needs_hdf5 = command_is(step, OP_LU),
+                              .operation = request->operation};
+    /* A finished output may since have been write-protected. */
+    if (sink_check(fault, &sink) == STATUS_OK && !is_jobs_own)
+        require_writable(request->output, fault);
+}
+
+static void check_step(const Command *step, bool resumes, Fault *fault)
+{
+    documents_check(step, fault);
+    if (step->operation->compute)
+        check_generators(step, fault);
+    if (step->operation->compute && step->request.output)
+        check_output(step, resumes, fault);
+}
+
+void plan_check(const Job *job, const Command *run, Fault *fault)
+{
+    require_unused(job, run->report, fault);
+    require_unused(job, run->trace, fault);
+    /* With --keep-going, a refusal costs only its own step. */
+    for (int at = 0; at < job->count && !faulted(fault) && !run->keep_going; at++) {
+        const Command *step = &job->commands[at];
+        Fault refusal = {0};
+        check_step(step, run->resume, &refusal);
+        job_blame(fault, step->job, step->line, &refusal);
+    }
+}

@@ -1,0 +1,117 @@
+#include "app/job/resume.h"
+
+#include "app/report/json.h"
+#include "app/cli/operation.h"
+#include "app/cli/options.h"
+#include "app/report/text.h"
+#include "file/name.h"
+#include "file/output/output.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* FNV-1a, over the text and its terminator. */
+static uint64_t mix(uint64_t hash, const char *text)
+{
+    do
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    while (*text++);
+    return hash;
+}
+
+static Phrase phrase_moment(struct timespec moment)
+{
+    return phrase("%lld.%09ld", (long long)moment.tv_sec, moment.tv_nsec);
+}
+
+/* The time of the last change counts too, since `cp -p` and `touch` can set the other. */
+static uint64_t mix_file(uint64_t hash, const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return hash;
+    hash = mix(hash, phrase("%lld", (long long)about.st_size).text);
+    return mix(mix(hash, phrase_moment(about.st_mtim).text), phrase_moment(about.st_ctim).text);
+}
+
+Fingerprint resume_fingerprint(const Command *command)
+{
+    uint64_t hash = mix(UINT64_C(0xcbf29ce484222325), command->operation->name);
+    for (int i = 0; i < command->operand_count; i++) {
+        hash = mix(hash, command->operands[i]);
+        if (command->operation->id != OP_GENERATE)
+            hash = mix_file(hash, name_split(command->operands[i]).path);
+    }
+    for (const Option *option = options; option->name; option++)
+        if (command->given[option - options] && !(option->flags & OPTION_INCIDENTAL))
+            hash = mix(mix(hash, option->name), command->given[option - options]);
+    Fingerprint fingerprint;
+    snprintf(fingerprint.text, sizeof fingerprint.text, "%016" PRIx64, hash);
+    return fingerprint;
+}
+
+/* Where neither the format nor the file system can keep the fingerprint, a hidden file beside the output
+ * holds it, with the output's state to show that it is unchanged. */
+static FILE *open_sidecar(const char *path, const char *mode)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char sidecar[PATH_MAX];
+    const int length =
+        snprintf(sidecar, sizeof sidecar, "%.*s.%s.echelon-step", (int)(name - path), path, name);
+    return length < (int)sizeof sidecar ? fopen(sidecar, mode) : NULL;
+}
+
+static Phrase sidecar_text(const char *path, Fingerprint fingerprint)
+{
+    return phrase("%s %016" PRIx64 "\n", fingerprint.text, mix_file(0, path));
+}
+
+void resume_stamp(const Command *command, Fingerprint fingerprint)
+{
+    const char *path = command->request.output;
+    Fingerprint kept;
+    if (!path || output_read_fingerprint(path, kept.text, sizeof kept.text))
+        return;
+    FILE *sidecar = open_sidecar(path, "w");
+    if (sidecar) {
+        fputs(sidecar_text(path, fingerprint).text, sidecar);
+        fclose(sidecar);
+    }
+}
+
+static bool read_fingerprint(const char *path, Fingerprint *fingerprint)
+{
+    if (output_read_fingerprint(path, fingerprint->text, sizeof fingerprint->text))
+        return true;
+    FILE *sidecar = open_sidecar(path, "r");
+    if (!sidecar)
+        return false;
+    Phrase stored;
+    stored.text[fread(stored.text, 1, sizeof stored.text - 1, sidecar)] = '\0';
+    fclose(sidecar);
+    snprintf(fingerprint->text, sizeof fingerprint->text, "%.16s", stored.text);
+    return strcmp(stored.text, sidecar_text(path, *fingerprint).text) == 0;
+}
+
+bool resume_has_report(const Command *command, Fingerprint fingerprint)
+{
+    struct stat about;
+    if (!command->report || stat(command->report, &about) != 0 || !S_ISREG(about.st_mode))
+        return false;
+    json_t *report = json_load_file(command->report, 0, NULL);
+    const bool matches = strcmp(json_text_at(report, "fingerprint"), fingerprint.text) == 0 &&
+                         json_number_at(report, "exit_code") == STATUS_OK;
+    json_decref(report);
+    return matches;
+}
+
+ResultState resume_state(const Command *command, Fingerprint fingerprint)
+{
+    if (!command->request.output)
+        return resume_has_report(command, fingerprint) ? RESULT_CURRENT : RESULT_ABSENT;
+    Fingerprint stored;
+    if (!read_fingerprint(command->request.output, &stored))
+        return RESULT_ABSENT;
+    return strcmp(stored.text, fingerprint.text) == 0 ? RESULT_CURRENT : RESULT_STALE;
+}

@@ -1,7 +1,0 @@
-/* `echelon report`: one self-contained HTML page from JSON reports. */
-#pragma once
-
-#include "app/command.h"
-
-/* Local. */
-Status page_write(const Command *command, Fault *fault);

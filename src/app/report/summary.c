@@ -1,0 +1,194 @@
+#include "app/report/summary.h"
+
+#include "app/report/advice.h"
+#include "app/report/text.h"
+
+#include <string.h>
+
+enum { LABEL_WIDTH = 10, MAP_LINE_LIMIT = 16 };
+
+/* Starts a line; of several under one label, only the first shows it. */
+static void print_label(FILE *out, const char *label, int line)
+{
+    fprintf(out, "  %-*s", LABEL_WIDTH, line == 0 ? label : "");
+}
+
+static void print_line(FILE *out, const char *label, int line, const char *text)
+{
+    print_label(out, label, line);
+    print_plain(out, text);
+    fputc('\n', out);
+}
+
+static void print_notes(FILE *out, const char *label, const Notes *notes)
+{
+    for (int i = 0; i < notes->count; i++)
+        print_line(out, label, i, notes->lines[i]);
+}
+
+void print_placement(FILE *out, int rank, const char *host, const DeviceInfo *device)
+{
+    fprintf(out, "rank %d on %s: device %d, %s (%s kernels, %d %s%s)\n", rank, host, device->index,
+            device->name, family_name(device->family), device->compute_units,
+            device->is_gpu ? "unit" : "core", plural(device->compute_units));
+}
+
+static void print_map(FILE *out, const Record *record)
+{
+    for (int rank = 0; rank < record->ranks && rank < MAP_LINE_LIMIT; rank++) {
+        print_label(out, "devices", rank);
+        print_placement(out, rank, record->usages[rank].host, &record->usages[rank].device);
+    }
+    if (record->ranks > MAP_LINE_LIMIT)
+        print_line(out, "", 1,
+                   phrase("and %d more; --report lists all", record->ranks - MAP_LINE_LIMIT).text);
+}
+
+static Phrase phrase_fact(const Fact *fact, int digits)
+{
+    switch (fact->kind) {
+    case FACT_REAL:
+        return phrase_scalar(fact->real[0], false, strcmp(fact->name, "log_abs_det") == 0 ? digits : 4);
+    case FACT_INTEGER:
+        return phrase("%lld", (long long)fact->integer);
+    case FACT_BOOLEAN:
+        return phrase("%s", fact->integer ? "yes" : "no");
+    case FACT_PAIR:
+        if (strcmp(fact->name, "bracket") == 0)
+            return phrase("[%.*g, %.*g]", digits, fact->real[0], digits, fact->real[1]);
+        return phrase_scalar(fact->real[0] + fact->real[1] * I, fact->real[1] != 0, digits);
+    case FACT_TEXT:
+        return phrase("%s", fact->text);
+    }
+    return (Phrase){""};
+}
+
+static void print_result(FILE *out, const Outcome *outcome)
+{
+    if (outcome->result.count == 0)
+        return;
+    print_label(out, "result", 0);
+    for (int i = 0; i < outcome->result.count; i++) {
+        const Fact *fact = &outcome->result.items[i];
+        fprintf(out, "%s%s = %s", i ? ", " : "", fact->name,
+                phrase_fact(fact, type_is_double(outcome->type) ? 15 : 7).text);
+    }
+    fputc('\n', out);
+}
+
+static void print_check(FILE *out, const Record *record)
+{
+    const Check *check = &record->outcome.check;
+    if (record->command->request.verify == VERIFY_OFF)
+        print_line(out, "check", 0, "off");
+    if (!check->ran)
+        return;
+    print_label(out, "check", 0);
+    fprintf(out, "passed (%s): ratio %.2g, limit %g", check->kind == VERIFY_FULL ? "full" : "probe",
+            check->ratio, check->limit);
+    if (check->has_max_deviation)
+        fprintf(out, ", largest deviation %.2g", check->max_deviation);
+    fputc('\n', out);
+}
+
+static void print_stages(FILE *out, const Record *record)
+{
+    const Usage *slowest = record_slowest(record);
+    const char *separator = ": ";
+    print_label(out, "time", 0);
+    fputs(phrase_seconds(usage_total_seconds(slowest)).text, out);
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
+        if (slowest->stage_seconds[stage] < 1e-5)
+            continue;
+        fprintf(out, "%s%s %s", separator, stage_name(stage),
+                phrase_seconds(slowest->stage_seconds[stage]).text);
+        separator = ", ";
+    }
+    fputc('\n', out);
+}
+
+static void print_phases(FILE *out, const Record *record)
+{
+    int count = 0;
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+        const double seconds = record_phase_seconds(record, phase).mean;
+        if (seconds < 1e-5)
+            continue;
+        if (count == 0)
+            print_label(out, "phases", 0);
+        fprintf(out, "%s%s %s", count++ ? ", " : "", phase_name(phase), phrase_seconds(seconds).text);
+    }
+    if (count)
+        fputc('\n', out);
+}
+
+static void print_speed(FILE *out, const Record *record)
+{
+    size_t peak = 0;
+    for (int rank = 0; rank < record->ranks; rank++)
+        if (record->usages[rank].peak_bytes > peak)
+            peak = record->usages[rank].peak_bytes;
+    if (record_rate(record) > 0)
+        print_line(out, "rate", 0, phrase_rate(record_rate(record), "FLOP/s").text);
+    if (record->ranks > 1 && record_slowest(record)->stage_seconds[STAGE_COMPUTE] > 0) {
+        print_label(out, "balance", 0);
+        fprintf(out, "imbalance %.2f (busiest rank over the mean), waiting %.0f%% of the computation\n",
+                record_imbalance(record), 100 * record_share(record, PHASE_WAIT));
+    }
+    print_line(
+        out, "memory", 0,
+        phrase("%s on the %sdevice", phrase_bytes((double)peak).text, record->ranks > 1 ? "fullest " : "")
+            .text);
+}
+
+static Phrase phrase_entry(const Preview *preview, Index row, Index column)
+{
+    const int digits = type_is_complex(preview->type) || preview->columns > 6 ? 6
+                       : type_is_double(preview->type)                        ? 10
+                                                                              : 7;
+    return phrase_scalar(preview->values[row * preview->columns + column], type_is_complex(preview->type),
+                         digits);
+}
+
+static void print_preview(FILE *out, const Preview *preview)
+{
+    Index widths[COUNT_OF(preview->values)] = {0};
+    for (Index row = 0; row < preview->rows; row++)
+        for (Index column = 0; column < preview->columns; column++)
+            widths[column] =
+                index_max(widths[column], (Index)strlen(phrase_entry(preview, row, column).text));
+    fprintf(out, "\n%s =\n", preview->name + (preview->name[0] == '/'));
+    for (Index row = 0; row < preview->rows; row++) {
+        for (Index column = 0; column < preview->columns; column++)
+            fprintf(out, "  %*s", (int)widths[column], phrase_entry(preview, row, column).text);
+        fputc('\n', out);
+    }
+}
+
+void summary_print(FILE *out, const Record *record, bool with_devices)
+{
+    const Outcome *outcome = &record->outcome;
+    const Request *request = &record->command->request;
+    fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld\n", request->operation, (long long)outcome->rows,
+            (long long)outcome->columns, type_name(outcome->type), record->ranks, plural(record->ranks),
+            (long long)outcome->block);
+    print_notes(out, "input", &outcome->inputs);
+    if (with_devices)
+        print_map(out, record);
+    print_result(out, outcome);
+    print_notes(out, "note", &outcome->remarks);
+    print_check(out, record);
+    if (request->output)
+        print_line(out, "output", 0, request->output);
+    else if (!outcome->previews[0].name)
+        print_line(out, "output", 0, "none; -o FILE keeps the result");
+    print_stages(out, record);
+    print_phases(out, record);
+    print_speed(out, record);
+    Notes advice = {.count = 0};
+    advise(record, &advice);
+    print_notes(out, "advice", &advice);
+    for (size_t i = 0; i < COUNT_OF(outcome->previews); i++)
+        if (outcome->previews[i].name)
+            print_preview(out, &outcome->previews[i]);
+}

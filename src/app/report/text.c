@@ -1,0 +1,134 @@
+#include "app/report/text.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { LINE_WIDTH = 80, LONGEST_NAME = 31 };
+
+Phrase phrase(const char *format, ...)
+{
+    Phrase result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+const char *plural(Index count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Three significant digits, never with an exponent. */
+static Phrase phrase_amount(double amount, const char *prefix, const char *unit)
+{
+    const int decimals = amount == 0 || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+    return phrase("%.*f %s%s", decimals, amount, prefix, unit);
+}
+
+Phrase phrase_seconds(double seconds)
+{
+    if (seconds >= 7200)
+        return phrase_amount(seconds / 3600, "", "h");
+    if (seconds >= 120)
+        return phrase_amount(seconds / 60, "", "min");
+    return seconds >= 1 ? phrase_amount(seconds, "", "s") : phrase_amount(seconds * 1e3, "m", "s");
+}
+
+Phrase phrase_bytes(double bytes)
+{
+    static const char *const prefixes[] = {"Ki", "Mi", "Gi", "Ti"};
+    size_t power = 0;
+    for (bytes /= 1024; bytes >= 1024 && power + 1 < COUNT_OF(prefixes); power++)
+        bytes /= 1024;
+    return phrase_amount(bytes, prefixes[power], "B");
+}
+
+Phrase phrase_rate(double per_second, const char *unit)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
+    size_t power = 0;
+    for (; per_second >= 1000 && power + 1 < COUNT_OF(prefixes); power++)
+        per_second /= 1000;
+    return phrase_amount(per_second, prefixes[power], unit);
+}
+
+Phrase phrase_scalar(Scalar value, bool is_complex, int digits)
+{
+    /* Adding zero turns -0 into 0. */
+    const double real = creal(value) + 0.0, imaginary = cimag(value) + 0.0;
+    return is_complex ? phrase("%.*g%+.*gi", digits, real, digits, imaginary) : phrase("%.*g", digits, real);
+}
+
+void print_plain(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        const unsigned char c = (unsigned char)*text;
+        if ((c < ' ' && c != '\n' && c != '\t') || c == 0x7f)
+            fprintf(out, "\\x%02x", c);
+        else
+            fputc(c, out);
+    }
+}
+
+void print_wrapped(FILE *out, const char *text, int at, int indent)
+{
+    for (bool is_first = true; *text; is_first = false) {
+        const int length = (int)strcspn(text, " ");
+        if (!is_first && at + 1 + length > LINE_WIDTH)
+            at = fprintf(out, "\n%*s", indent, "") - 1;
+        else if (!is_first)
+            at += fprintf(out, " ");
+        at += fprintf(out, "%.*s", length, text);
+        text += length + (text[length] == ' ');
+    }
+    fputc('\n', out);
+}
+
+static char *append_quoted(char *end, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)])
+        return stpcpy(end, word);
+    *end++ = '\'';
+    for (; *word; word++) {
+        if (*word == '\'')
+            end = stpcpy(end, "'\\'");
+        *end++ = *word;
+    }
+    return stpcpy(end, "'");
+}
+
+char *shell_line(const char *program, char *const *words, int count, Fault *fault)
+{
+    size_t size = strlen(program) + 1;
+    for (int i = 0; i < count; i++)
+        size += 4 * strlen(words[i]) + 3;
+    char *line = allocate(fault, (Index)size, 1);
+    if (!line)
+        return NULL;
+    char *end = stpcpy(line, program);
+    for (int i = 0; i < count; i++)
+        end = append_quoted(stpcpy(end, " "), words[i]);
+    return line;
+}
+
+size_t edit_distance(const char *word, size_t length, const char *name)
+{
+    const size_t name_length = strlen(name);
+    assert(name_length <= LONGEST_NAME);
+    Index row[LONGEST_NAME + 1];
+    for (size_t j = 0; j <= LONGEST_NAME; j++)
+        row[j] = (Index)j;
+    for (size_t i = 0; i < length; i++) {
+        Index diagonal = row[0]++;
+        for (size_t j = 1; j <= name_length; j++) {
+            const Index replaced = diagonal + (word[i] != name[j - 1]);
+            diagonal = row[j];
+            row[j] = index_min(replaced, index_min(row[j], row[j - 1]) + 1);
+        }
+    }
+    return (size_t)row[name_length];
+}

@@ -1,8 +1,0 @@
-/* The matrices named gen:KIND:SIZE. */
-#pragma once
-
-#include "blas/inputs.h"
-#include "dist/source.h"
-
-/* Local. `text` is KIND:SIZE. */
-Status generator_parse(Fault *fault, const char *text, uint64_t seed, Formula *formula, SourceInfo *info);

@@ -1,0 +1,110 @@
+/* The library lays the file out, inside space that is already reserved, and never sees the values: it does
+ * not survive a full disk, and the ranks write their rows themselves. */
+#include "file/hdf5/h5.h"
+#include "file/output/writer.h"
+
+#include <string.h>
+
+enum { ALIGNED_FROM_BYTES = 1 << 20, ALIGNMENT = 4096, METADATA_BYTES = 8192, DATASET_METADATA_BYTES = 2048 };
+
+static bool write_attribute(hid_t file, const char *name, hid_t type, hsize_t count, const void *value)
+{
+    SCOPED const hid_t space = H5Screate_simple(count > 1, &count, NULL);
+    SCOPED const hid_t attribute = H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    return H5Awrite(attribute, type, value) >= 0;
+}
+
+static bool write_text(hid_t file, const char *name, const char *text)
+{
+    SCOPED const hid_t type = H5Tcopy(H5T_C_S1);
+    return !text || (H5Tset_size(type, H5T_VARIABLE) >= 0 && H5Tset_cset(type, H5T_CSET_UTF8) >= 0 &&
+                     write_attribute(file, name, type, 1, (const void *)&text));
+}
+
+static bool write_fact(hid_t file, const Fact *fact)
+{
+    if (fact->kind == FACT_TEXT)
+        return write_text(file, fact->name, fact->text);
+    if (fact->kind == FACT_REAL || fact->kind == FACT_PAIR)
+        return write_attribute(file, fact->name, H5T_NATIVE_DOUBLE, fact->kind == FACT_PAIR ? 2 : 1,
+                               fact->real);
+    return write_attribute(file, fact->name, H5T_NATIVE_INT64, 1, &fact->integer);
+}
+
+static bool write_attributes(hid_t file, const char *main_dataset, const Attributes *attributes)
+{
+    bool is_written = write_attribute(file, "echelon_format", H5T_NATIVE_INT64, 1, &(Index){OUTPUT_FORMAT}) &&
+                      write_text(file, "operation", attributes->operation) &&
+                      write_text(file, "version", ECHELON_VERSION) &&
+                      write_text(file, "command", attributes->command) &&
+                      write_text(file, "order", attributes->order == ORDER_COLUMN ? "column" : "row") &&
+                      write_text(file, "main_dataset", main_dataset) &&
+                      write_text(file, "fingerprint", attributes->fingerprint);
+    for (int i = 0; is_written && attributes->facts && i < attributes->facts->count; i++)
+        is_written = write_fact(file, &attributes->facts->items[i]);
+    return is_written;
+}
+
+static bool create_dataset(hid_t file, Array *array)
+{
+    const hsize_t sizes[] = {(hsize_t)(array->is_reversed ? array->shape.columns : array->shape.rows),
+                             (hsize_t)(array->is_reversed ? array->shape.rows : array->shape.columns)};
+    SCOPED const hid_t space = H5Screate_simple(array->dimensions, sizes, NULL);
+    SCOPED const hid_t type = h5_memory_type(array->type, "r", "i");
+    SCOPED const hid_t link = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_create_intermediate_group(link, true);
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    H5Pset_obj_track_times(creation, false);
+    SCOPED const hid_t dataset = H5Dcreate2(file, array->name, type, space, link, creation, H5P_DEFAULT);
+    if (dataset < 0 || array_bytes(array) == 0)
+        return dataset >= 0;
+    array->offset = (Index)H5Dget_offset(dataset);
+    return array->offset > 0;
+}
+
+/* Creating a file on disk would give the reserved space back, so an empty one is made in memory. */
+static Status write_empty_file(Draft *draft)
+{
+    char image[METADATA_BYTES];
+    SCOPED const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_core(access, sizeof image, false);
+    SCOPED const hid_t file = H5Fcreate(draft->temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    const ssize_t bytes =
+        H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 ? H5Fget_file_image(file, image, sizeof image) : -1;
+    if (bytes <= 0)
+        return fault_set(draft->fault, STATUS_RESOURCE, "cannot write %s: HDF5 fails to start a file (%s)",
+                         draft->path, h5_last_error().text);
+    return draft_append(draft, image, (size_t)bytes);
+}
+
+static bool fill_file(const char *path, Array *arrays, int count, const Attributes *attributes)
+{
+    SCOPED const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_alignment(access, ALIGNED_FROM_BYTES, ALIGNMENT);
+#if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
+    H5Pset_file_locking(access, false, true);
+#endif
+    const hid_t file = H5Fopen(path, H5F_ACC_RDWR, access);
+    bool is_written = file >= 0 && write_attributes(file, arrays[0].name, attributes);
+    for (int i = 0; is_written && i < count; i++)
+        is_written = create_dataset(file, &arrays[i]);
+    return H5Fclose(file) >= 0 && is_written;
+}
+
+Status h5_write_frame(Draft *draft, Array *arrays, int count, const Attributes *attributes)
+{
+    Index bytes = METADATA_BYTES + 2 * (attributes->command ? (Index)strlen(attributes->command) : 0);
+    for (int i = 0; i < count; i++)
+        bytes += array_bytes(&arrays[i]) + DATASET_METADATA_BYTES +
+                 (array_bytes(&arrays[i]) >= ALIGNED_FROM_BYTES ? ALIGNMENT : 0);
+    h5_prepare();
+    TRY(write_empty_file(draft));
+    TRY(draft_reserve(draft, bytes));
+    if (!fill_file(draft->temporary, arrays, count, attributes))
+        return fault_set(
+            draft->fault, STATUS_RESOURCE,
+            "cannot write %s: HDF5 fails to lay the file out; check the free space or write elsewhere",
+            draft->path);
+    return STATUS_OK;
+}

@@ -1,0 +1,96 @@
+#include "file/output/output.h"
+
+#include "file/hdf5/variable.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+enum { MARK_WITHIN_BYTES = 1024 };
+
+static const char mark[] = "echelon_format";
+static const char fingerprint_attribute[] = "user.echelon.fingerprint";
+
+/* Opening a pipe would wait for its other end. */
+static hid_t open_if_hdf5(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? h5_open_file(path) : H5I_INVALID_HID;
+}
+
+static bool is_linked_from(const char *path, const MatrixName *name)
+{
+    SCOPED const hid_t file = open_if_hdf5(name->path);
+    if (file < 0)
+        return false;
+    Fault fault = {0};
+    Reader reader;
+    reader_init(&reader, &fault, name->path, name->part, (ReadOptions){.threads = 1});
+    bool is_linked = false;
+    if (h5_open(&reader, name->part) == STATUS_OK) {
+        SCOPED const hid_t object = H5Oopen(file, ((const Location *)reader.state)->path, H5P_DEFAULT);
+        is_linked = h5_dataset_uses(object, path);
+    }
+    reader_close(&reader);
+    return is_linked;
+}
+
+bool output_is_input(const char *path, const char *name)
+{
+    const MatrixName split = name_split(name);
+    struct stat status;
+    return !split.is_generator && stat(path, &status) == 0 &&
+           (paths_are_same_file(path, split.path) || is_linked_from(path, &split));
+}
+
+/* The library opens no file that was cut short, but the mark is the first attribute in ours. */
+static bool is_truncated_output(const char *path)
+{
+    char head[MARK_WITHIN_BYTES];
+    FILE *stream = strstr(h5_last_error().text, "truncated file") ? fopen(path, "rbe") : NULL;
+    if (!stream)
+        return false;
+    const size_t length = fread(head, 1, sizeof head, stream);
+    fclose(stream);
+    return memmem(head, length, mark, sizeof mark) != NULL;
+}
+
+bool output_is_marked(const char *path)
+{
+    SCOPED const hid_t file = open_if_hdf5(path);
+    return file >= 0 ? h5_has_attribute(file, mark) : is_truncated_output(path);
+}
+
+/* An extended attribute outlives an edit of the file, so it is valid for one size and time only. */
+static int write_stamp(const struct stat *status, char *text, size_t size)
+{
+    return snprintf(text, size, "%jd %jd.%09ld ", (intmax_t)status->st_size, (intmax_t)status->st_mtim.tv_sec,
+                    status->st_mtim.tv_nsec);
+}
+
+void output_attach_fingerprint(const char *path, const char *fingerprint)
+{
+    struct stat status;
+    char text[NOTE_SIZE];
+    if (stat(path, &status) != 0)
+        return;
+    const size_t used = (size_t)write_stamp(&status, text, sizeof text);
+    snprintf(text + used, sizeof text - used, "%s", fingerprint);
+    setxattr(path, fingerprint_attribute, text, strlen(text), 0);
+}
+
+bool output_read_fingerprint(const char *path, char *fingerprint, size_t size)
+{
+    SCOPED const hid_t file = open_if_hdf5(path);
+    if (file >= 0)
+        return h5_text_attribute(file, "fingerprint", fingerprint, size);
+    struct stat status;
+    char text[NOTE_SIZE] = "", stamp[NOTE_SIZE];
+    if (stat(path, &status) != 0 || getxattr(path, fingerprint_attribute, text, sizeof text - 1) <= 0)
+        return false;
+    const size_t used = (size_t)write_stamp(&status, stamp, sizeof stamp);
+    snprintf(fingerprint, size, "%s", text + used);
+    return strncmp(text, stamp, used) == 0;
+}

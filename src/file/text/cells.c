@@ -1,0 +1,228 @@
+#include "file/text/cells.h"
+
+#include "file/text/number.h"
+
+#include <string.h>
+#include <strings.h>
+
+static const char digits[] = "0123456789", capitals[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+static bool is_among(char c, const char *characters)
+{
+    return c != '\0' && strchr(characters, c) != NULL;
+}
+
+static bool is_letter(char c)
+{
+    return (c | ' ') >= 'a' && (c | ' ') <= 'z';
+}
+
+/* The bytes of the space at `at`, or 0. No-break spaces come with text that was pasted from a page. */
+static int space_at(const char *at, const char *end, char separator)
+{
+    if (at < end && (*at == ' ' || (*at == '\t' && separator != '\t')))
+        return 1;
+    return end - at >= 2 && at[0] == '\xC2' && at[1] == '\xA0' ? 2 : 0;
+}
+
+static const char *skip_space(const char *at, const char *end, char separator)
+{
+    for (int bytes; (bytes = space_at(at, end, separator));)
+        at += bytes;
+    return at;
+}
+
+static Cell trimmed(const char *begin, const char *end, bool is_quoted)
+{
+    begin = skip_space(begin, end, SEPARATOR_NONE);
+    while (end > begin &&
+           (space_at(end - 1, end, SEPARATOR_NONE) || (end - begin >= 2 && space_at(end - 2, end, 0) == 2)))
+        end -= end[-1] == '\xA0' ? 2 : 1;
+    return (Cell){begin, end, is_quoted};
+}
+
+/* A mark counts only after a number and before words, as in "1 2 # note": "5 %" and "Item #" are cells. */
+static const char *content_end(const char *line)
+{
+    const char *mark = line + strcspn(line, "#%\x1a");
+    for (; *mark && *mark != '\x1a'; mark += 1 + strcspn(mark + 1, "#%\x1a")) {
+        const char *before = mark;
+        while (before > line && is_among(before[-1], " \t"))
+            before--;
+        const bool follows_number = before > line && before < mark && is_among(before[-1], "0123456789.ij)");
+        const bool has_words = *mark == '#' ? mark[1] == ' ' || (mark[1] >= 'a' && mark[1] <= 'z')
+                                            : mark[1] == ' ' && is_letter(mark[2]);
+        if (follows_number && has_words)
+            return before;
+    }
+    return *mark && mark[1] ? mark + strlen(mark) : mark; /* DOS ends a file with \x1a */
+}
+
+Cells cells_of(const char *line, char separator)
+{
+    return (Cells){line, content_end(line), separator};
+}
+
+static bool ends_cell(const Cells *cells, const char *at)
+{
+    return at == cells->end || *at == cells->separator ||
+           (cells->separator == SEPARATOR_SPACES && *at == '\t');
+}
+
+/* The closing quote of a cell that is quoted as a whole, or NULL. */
+static const char *closing_quote(const Cells *cells, const char *opening)
+{
+    for (const char *at = opening + 1; at < cells->end; at++) {
+        if (*at != *opening)
+            continue;
+        if (at + 1 == cells->end || at[1] != *opening) {
+            const bool is_last = ends_cell(cells, at + 1) ||
+                                 ends_cell(cells, skip_space(at + 1, cells->end, cells->separator));
+            return is_last ? at : NULL;
+        }
+        at++;
+    }
+    return NULL;
+}
+
+/* The bracket that closes a complex number such as (1, 2), or else `opening`. */
+static const char *closing_bracket(const Cells *cells, const char *opening)
+{
+    enum { REACH = 128 };
+    const char *closing = memchr(opening, ')', (size_t)index_min(cells->end - opening, REACH));
+    Number number;
+    return closing && number_parse(opening, closing + 1, (NumberRules){0}, &number) ? closing : opening;
+}
+
+static const char *plain_end(const Cells *cells, const char *at)
+{
+    if (cells->separator != SEPARATOR_SPACES) {
+        const char *separator = memchr(at, cells->separator, (size_t)(cells->end - at));
+        return separator ? separator : cells->end;
+    }
+    while (!ends_cell(cells, at))
+        at++;
+    return at;
+}
+
+/* MATLAB prints 1 + 2i with spaces inside. */
+static const char *complex_end(const Cells *cells, const char *real_end)
+{
+    const char *sign = skip_space(real_end, cells->end, 0);
+    if (cells->end - sign < 3 || (*sign != '+' && *sign != '-') || sign[1] != ' ')
+        return real_end;
+    const char *end = plain_end(cells, skip_space(sign + 1, cells->end, 0));
+    return is_among(end[-1], "ijm") ? end : real_end;
+}
+
+bool cells_next(Cells *cells, Cell *cell)
+{
+    if (!cells->at)
+        return false;
+    const bool is_spaced = cells->separator == SEPARATOR_SPACES;
+    const char *begin = skip_space(cells->at, cells->end, cells->separator);
+    if (is_spaced && begin == cells->end)
+        return false;
+    const char first = (char)(begin < cells->end ? *begin : '\0');
+    const char *quote = first == '"' || first == '\'' ? closing_quote(cells, begin) : NULL;
+    const char *end = plain_end(cells, quote ? quote : first == '(' ? closing_bracket(cells, begin) : begin);
+    if (is_spaced && !quote)
+        end = complex_end(cells, end);
+    *cell = quote ? trimmed(begin + 1, quote, true) : trimmed(begin, end, false);
+    cells->at = end == cells->end ? NULL : end + !is_spaced;
+    return true;
+}
+
+/* Such as #N/A, #DIV/0! and #NAME?, in any language of the spreadsheet. */
+static bool starts_with_spreadsheet_error(const char *text)
+{
+    if (*text != '#')
+        return false;
+    const size_t hashes = strspn(text, "#");
+    if (hashes >= 3)
+        return is_among(text[hashes], ",;\t") && is_among(text[hashes + 1], "0123456789-#");
+    const char *end = text + 1 + strspn(text + 1, capitals);
+    end += strspn(end, "/0");
+    return (end - text > 2 && is_among(*end, "!?")) || strncmp(text, "#N/A", 4) == 0 ||
+           strncmp(text, "#N/D", 4) == 0 || (strncmp(text, "#NV", 3) == 0 && !is_letter(text[3]));
+}
+
+static bool is_missing_marker(Cell cell)
+{
+    static const char *const markers[] = {"na",  "n/a",     "n.a.",         "<na>",        "null", "none",
+                                          "nil", "missing", "nat",          "?",           "-",    "--",
+                                          ".",   "\\n",     "\xE2\x80\x93", "\xE2\x80\x94"};
+    const size_t length = (size_t)(cell.end - cell.begin);
+    for (size_t i = 0; i < COUNT_OF(markers); i++)
+        if (strlen(markers[i]) == length && strncasecmp(cell.begin, markers[i], length) == 0)
+            return true;
+    return starts_with_spreadsheet_error(cell.begin);
+}
+
+/* 2024-01, 1/2/24, 12:30 or 01.02.2024. */
+static bool is_date_or_time(Cell cell)
+{
+    const char *at = cell.begin + strspn(cell.begin, digits);
+    if (at == cell.begin || at + 1 >= cell.end || !is_among(at[1], digits))
+        return false;
+    const char *next = at + 1 + strspn(at + 1, digits);
+    const bool is_dotted = *at == '.' && next - at <= 3 && next + 2 < cell.end && *next == '.';
+    for (const char *rest = at; rest < cell.end; rest++)
+        if (is_among(*rest, ",;\t|"))
+            return false;
+    const bool is_fraction = *at == '/' && next == cell.end && next - at <= 4 && at - cell.begin <= 3;
+    return is_dotted || (is_among(*at, "-/:") && !is_fraction);
+}
+
+CellKind cell_kind(Cell cell)
+{
+    Number number;
+    if (cell.begin == cell.end)
+        return CELL_EMPTY;
+    if (number_parse(cell.begin, cell.end, (NumberRules){0}, &number))
+        return CELL_NUMBER;
+    if (is_missing_marker(cell))
+        return CELL_MISSING;
+    bool has_digit = false;
+    for (const char *at = cell.begin; at < cell.end; at++) {
+        if (is_letter(*at) && !(has_digit && is_among(*at, "eEdDij")))
+            return CELL_TEXT;
+        has_digit |= is_among(*at, digits);
+    }
+    return has_digit && !is_date_or_time(cell) ? CELL_MALFORMED : CELL_TEXT;
+}
+
+bool cell_resembles_value(Cell cell)
+{
+    static const char full_width[] = "\xEF\xBC";
+    if (is_date_or_time(cell))
+        return false;
+    for (const char *at = cell.begin + 1; at + 1 < cell.end; at++)
+        if (is_among(at[-1], digits) && *at == '.' && is_among(at[1], digits))
+            return true;
+    return is_among(cell.begin[is_among(*cell.begin, "+-<>~")], digits) ||
+           strncmp(cell.begin, full_width, strlen(full_width)) == 0;
+}
+
+bool cell_equals(Cell cell, const char *text)
+{
+    const char *at = cell.begin;
+    for (; at < cell.end && *at == *text; text++)
+        at += cell.is_quoted && *at == '"' && at + 1 < cell.end && at[1] == '"' ? 2 : 1;
+    return at == cell.end && *text == '\0';
+}
+
+/* A lone "" is how pandas writes the missing value of a single column. */
+bool line_is_blank(const char *line)
+{
+    return line[strspn(line, " \t\f\v\x1a,;|\"\xC2\xA0")] == '\0' && strcmp(line, "\"\"") != 0;
+}
+
+const char *line_comment(const char *line)
+{
+    line += strspn(line, " \t");
+    if (*line == '"' && line[1] == '#' && line[2] == ' ')
+        line++;
+    const bool is_comment = is_among(*line, "#%!") || strncmp(line, "//", 2) == 0;
+    return is_comment && !starts_with_spreadsheet_error(line) ? line + strspn(line, "#%!/") : NULL;
+}

@@ -1,0 +1,26 @@
+/* Entry-by-entry work on one device. Vectors are single rows. */
+#pragma once
+
+#include "local/row_map.h"
+
+void local_fill(Lane *lane, View A, Mask mask, Scalar value);
+/* The views have one shape and type; either may be transposed. */
+void local_copy(Lane *lane, View from, View to);
+/* Zeros stand outside the mask. */
+void local_copy_part(Lane *lane, View from, Mask mask, View to);
+/* A = scale A + shift I. A conjugated view is conjugated first. */
+void local_scale_and_shift(Lane *lane, View A, RowMap map, Scalar scale, Scalar shift);
+/* A[i][j] *= row_weights[i] column_weights[j], by their real parts. The first may be NO_VIEW. */
+void local_scale(Lane *lane, View A, Mask mask, View row_weights, View column_weights);
+/* to[i] = the diagonal entry of row i. */
+void local_take_diagonal(Lane *lane, View A, RowMap map, View to);
+/* From double precision to single, and back. */
+void local_narrow(Lane *lane, View from, View to);
+void local_add_widened(Lane *lane, View from, View to);
+
+/* Kernels that search lower a mark to the first row they find; reading it waits, and gives -1 for none. */
+View mark_create(Lane *lane);
+Index mark_read(Lane *lane, View mark);
+
+/* Waits. The first row with NaN or infinity, or -1. */
+Index local_find_nonfinite_row(Lane *lane, View A, Mask mask);

@@ -1,0 +1,18 @@
+/* Filling a matrix on one device: by a formula, or from a list of entries. */
+#pragma once
+
+#include "device/lane.h"
+#include "support/generators.h"
+
+typedef struct {
+    GeneratorKind kind;
+    uint64_t seed;
+    Index order; /* the N of `spd` and `fourier`: the number of columns */
+} Formula;
+
+/* A holds all the rows that `layout` gives this rank, of the matrix or of its transpose. */
+void local_generate(Lane *lane, View A, Layout layout, Formula formula, bool transposed);
+
+/* Adds values[k] to the entry of A whose row-major position is places[k]. Both are single rows. Equal places
+ * stand together, and are added in that order. */
+void local_add_entries(Lane *lane, View A, View places, View values);

@@ -1,0 +1,37 @@
+/* Copies that reorder rows or columns, or transpose. A list is one row of TYPE_INDEX. */
+#pragma once
+
+#include "local/row_map.h"
+
+/* Move i concerns global row origin + list[i], or origin + i without a list. */
+typedef struct {
+    View matrix, list;
+    Layout layout;
+    Index origin;
+} RowPicks;
+
+static inline RowPicks rows_listed(View matrix, View list)
+{
+    return (RowPicks){matrix, list, LAYOUT_WHOLE, 0};
+}
+
+static inline RowPicks rows_in_order(View matrix)
+{
+    return rows_listed(matrix, NO_VIEW);
+}
+
+/* Makes the moves whose two rows are on this rank. A negative source is a row of zeros, and a negative
+ * target is no move. No row may be both read and written. */
+void local_move_rows(Lane *lane, Index count, RowPicks from, RowPicks to);
+
+/* to[i][j] = from[i][list[j]], and the reverse. */
+void local_gather_columns(Lane *lane, View from, View list, View to);
+void local_scatter_columns(Lane *lane, View from, View list, View to);
+
+/* transposed[j][map(i)] = rows[i][j], and the reverse. */
+void local_transpose_rows(Lane *lane, View rows, RowMap map, View transposed);
+void local_transpose_back(Lane *lane, View transposed, View rows, RowMap map);
+
+/* rows[i][j] = conj(upper[j][map(i)]) on and below the diagonal. With an allowance, an entry further than
+ * allowance[map(i)] allowance[j] from that value stays, and `mark` (entries.h) falls to its local row. */
+void local_mirror(Lane *lane, View upper, View rows, RowMap map, View allowance, View mark);

@@ -1,0 +1,75 @@
+#include "local/spectrum.h"
+
+#include "local/findings.h"
+#include "local/launch.h"
+
+#include <math.h>
+
+enum { GROUP_LIMIT = 128, CPU_RUNS_PER_GROUP = 256 };
+
+#define SIGNALS(signals)                                                                                     \
+    VIEW((signals).local), LAYOUT((signals).layout), INDEX((signals).fold), INDEX((signals).count)
+
+static Grid run_grid(const Lane *lane, View local)
+{
+    return item_grid(lane, local.rows * ceil_div(local.columns, SPECTRUM_RUN), CPU_RUNS_PER_GROUP,
+                     GROUP_LIMIT);
+}
+
+Weighing local_weigh_signals(Lane *lane, Signals signals, Weights of_rows, Weights of_columns, double scale)
+{
+    const ScalarType type = signals.local.type;
+    const Grid grid = run_grid(lane, signals.local);
+    const View indices = lane_scratch(lane, "probe indices", TYPE_INDEX, 2, SPECTRUM_PROBES);
+    lane_write(lane, view_rows(indices, range(0, 1)), of_rows.indices);
+    lane_write(lane, view_rows(indices, range(1, 2)), of_columns.indices);
+    Findings found = findings_create(lane, "findings", type, grid, SPECTRUM_PROBES + 1);
+    LAUNCH(lane, ((Kernel){"fourier", "weigh", type}), grid, SIGNALS(signals), INDEX(signals.rows),
+           INDEX(signals.columns), INDEX(of_rows.kind), INDEX(of_columns.kind), VIEW(indices), REAL(scale),
+           VIEW(found.view));
+
+    long double complex sums[SPECTRUM_PROBES] = {0};
+    long double energy = 0;
+    Weighing weighing = {0};
+    for (Index item = findings_read(lane, &found) - 1; item >= 0; item--) {
+        for (int p = 0; p < SPECTRUM_PROBES; p++)
+            sums[p] += finding(&found, item, p);
+        energy += creal(finding(&found, item, SPECTRUM_PROBES));
+        weighing.largest = fmax(weighing.largest, cimag(finding(&found, item, SPECTRUM_PROBES)));
+    }
+    findings_destroy(&found);
+    for (int p = 0; p < SPECTRUM_PROBES; p++)
+        weighing.sums[p] = (Scalar)sums[p];
+    weighing.energy = (double)energy;
+    return weighing;
+}
+
+void peaks_admit(Peaks *peaks, Peak peak)
+{
+    for (int at = 0; at < SPECTRUM_PEAKS; at++) {
+        const Peak held = peaks->strongest[at];
+        if (peak.size > held.size || (peak.size == held.size && peak.place < held.place)) {
+            peaks->strongest[at] = peak;
+            peak = held;
+        }
+    }
+}
+
+Peaks local_find_peaks(Lane *lane, Signals signals, PeakSearch search)
+{
+    const ScalarType type = signals.local.type;
+    const Grid grid = run_grid(lane, signals.local);
+    Findings sizes = findings_create(lane, "findings", type, grid, SPECTRUM_PEAKS);
+    Findings places = findings_create(lane, "peak places", TYPE_INDEX, grid, SPECTRUM_PEAKS);
+    LAUNCH(lane, ((Kernel){"fourier", "find_peaks", type}), grid, SIGNALS(signals), INDEX(signals.columns),
+           INDEX(search.last_row), INDEX(search.last_column), INDEX(search.constant_rows),
+           INDEX(search.constant_columns), VIEW(sizes.view), VIEW(places.view));
+
+    Peaks peaks = {0};
+    const Index items = index_min(findings_read(lane, &sizes), findings_read(lane, &places));
+    for (Index at = 0; at < items * SPECTRUM_PEAKS; at++)
+        peaks_admit(&peaks, (Peak){creal(finding(&sizes, 0, at)), ((const Index *)places.values)[at]});
+    findings_destroy(&sizes);
+    findings_destroy(&places);
+    return peaks;
+}

@@ -1,0 +1,108 @@
+#include "local/triangle.h"
+
+#include "local/entries.h"
+#include "local/launch.h"
+#include "local/product.h"
+
+static bool uses_tensor_cores(const Lane *lane, ScalarType type)
+{
+    return lane_family(lane) == FAMILY_TENSOR && !type_is_complex(type);
+}
+
+static Index leaf_order(const Lane *lane, ScalarType type)
+{
+    if (uses_tensor_cores(lane, type))
+        return TENSOR_BAND;
+    return lane_family(lane) == FAMILY_CPU ? CPU_TRIANGLE : GPU_TRIANGLE(type_size(type));
+}
+
+static View rows_reversed(View view)
+{
+    view.offset += (view.rows - 1) * view.row_stride;
+    view.row_stride = -view.row_stride;
+    return view;
+}
+
+/* The tensor cores' kernel solves `count` systems that lie at even steps, in elements, from the first. */
+static void substitute(Lane *lane, View T, int part, View B, Index count, Index T_step, Index B_step)
+{
+    /* An upper triangle is a lower one read backwards. */
+    if (part & PART_ABOVE) {
+        T = view_transposed(rows_reversed(view_transposed(rows_reversed(T))));
+        B = rows_reversed(B);
+    }
+    const Kernel kernel = dense_kernel("substitute", B.type);
+    const Argument is_unit = INDEX((part & PART_UNIT) != 0);
+    if (uses_tensor_cores(lane, B.type)) {
+        LAUNCH(lane, kernel, ((Grid){{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), count}, TENSOR_BAND}),
+               VIEW(T), is_unit, VIEW(B), INDEX(T_step), INDEX(B_step));
+        return;
+    }
+    const bool is_cpu = lane_family(lane) == FAMILY_CPU;
+    const Grid grid = {{ceil_div(B.columns, is_cpu ? CPU_SOLVE_COLUMNS : GPU_SOLVE_THREADS), 1},
+                       is_cpu ? 1 : GPU_SOLVE_THREADS};
+    LAUNCH(lane, kernel, grid, VIEW(T), is_unit, VIEW(B));
+}
+
+/* The tensor cores' kernel passes over several bands, which beats the recursion up to this order. */
+static Index whole_order(const Lane *lane, View B)
+{
+    return uses_tensor_cores(lane, B.type) ? 8 * TENSOR_BAND : leaf_order(lane, B.type);
+}
+
+void local_trsm(Lane *lane, View T, int part, View B)
+{
+    if (view_is_empty(B))
+        return;
+    if (T.rows <= whole_order(lane, B)) {
+        substitute(lane, T, part, B, 1, 0, 0);
+        return;
+    }
+    const Range head = range(0, split_point(T.rows, leaf_order(lane, B.type))),
+                tail = range(head.end, T.rows);
+    const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
+    local_trsm(lane, view_sub(T, first, first), part, view_rows(B, first));
+    local_gemm(lane, view_sub(T, second, first), view_rows(B, first), view_rows(B, second));
+    local_trsm(lane, view_sub(T, second, second), part, view_rows(B, second));
+}
+
+void local_invert_diagonal_blocks(Lane *lane, View T, Layout layout, int part, View inverses)
+{
+    const Index order = inverses.columns;
+    const bool is_batched = uses_tensor_cores(lane, T.type) && order <= whole_order(lane, T);
+    for (Index first = 0; first < T.rows; first += order) {
+        const View inverse = view_rows(inverses, range(first, index_min(first + order, T.rows)));
+        local_copy_part(lane, inverse, MASK_OF(PART_UNIT), inverse);
+    }
+    for (Index first = 0, count = 1; first < T.rows; first += count * order) {
+        const Range rows = range(first, index_min(first + order, T.rows));
+        const Index column = layout_global_row(layout, first);
+        const View block = view_sub(T, rows, range(column, column + range_size(rows)));
+        const View inverse = view_sub(inverses, rows, range(0, block.rows));
+        count = is_batched ? index_max((T.rows - first) / order, 1) : 1;
+        if (is_batched)
+            substitute(lane, block, part, inverse, count, order * (T.row_stride + layout.ranks),
+                       order * inverses.row_stride);
+        else
+            local_trsm(lane, block, part, inverse);
+    }
+}
+
+void local_cholesky_rows(Lane *lane, View rows, Index first_row, View mark)
+{
+    const Index leaf = leaf_order(lane, rows.type);
+    if (view_is_empty(rows))
+        return;
+    if (rows.rows <= leaf) {
+        const View A11 = view_columns(rows, range(0, rows.rows));
+        LAUNCH(lane, dense_kernel("factor_triangle", rows.type), group_grid(lane, 1, 1), VIEW(A11),
+               INDEX(first_row), BUFFER(mark.buffer));
+        local_trsm(lane, view_adjoint(A11), PART_LOWER, view_columns(rows, range(rows.rows, rows.columns)));
+        return;
+    }
+    const Range head = range(0, split_point(rows.rows, leaf)), right = range(head.end, rows.columns);
+    const View lower_rows = view_sub(rows, range(head.end, rows.rows), right);
+    local_cholesky_rows(lane, view_rows(rows, head), first_row, mark);
+    local_herk(lane, view_sub(rows, head, right), lower_rows, MAP_IDENTITY);
+    local_cholesky_rows(lane, lower_rows, first_row + head.end, mark);
+}

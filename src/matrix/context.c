@@ -1,0 +1,102 @@
+#include "matrix/context.h"
+
+#include "matrix/placement.h"
+
+#include <stdlib.h>
+
+static void flush_device(void *device)
+{
+    device_flush(device);
+}
+
+static void open_device(Context *cx, const Deal *deal)
+{
+    cx->device_sharers = cx->placements[comm_rank(cx->comm)].sharers;
+    cx->device = device_open(&deal->chosen, cx->fault, cx->profile);
+    if (!cx->device)
+        return;
+    cx->bulk = device_lane(cx->device, TRACK_BULK);
+    cx->fast = device_lane(cx->device, TRACK_FAST);
+    cx->link = device_lane(cx->device, TRACK_LINK);
+    for (size_t i = 0; i < COUNT_OF(cx->staging); i++) {
+        cx->staging[i] = staging_create(cx->device, STAGING_BYTES);
+        if (cx->staging[i] && comm_size(cx->comm) > 1)
+            staging_memory(cx->staging[i]); /* pinned now, and not in the middle of a computation */
+    }
+    comm_set_waiting(cx->comm, (Waiting){deal->has_spare_core, flush_device, cx->device});
+}
+
+Status context_attach(Context *cx, DeviceChoice choice)
+{
+    Deal deal;
+    TRY(placement_deal(cx, choice, false, &deal));
+    cx->placements = deal.placements;
+    open_device(cx, &deal);
+    const Status status = agree(cx);
+    if (status != STATUS_OK)
+        context_detach(cx);
+    return status;
+}
+
+void context_detach(Context *cx)
+{
+    if (cx->comm)
+        comm_set_waiting(cx->comm, (Waiting){0});
+    for (size_t i = 0; i < COUNT_OF(cx->staging); i++) {
+        staging_destroy(cx->staging[i]);
+        cx->staging[i] = NULL;
+    }
+    device_close(cx->device);
+    free(cx->placements);
+    cx->device = NULL;
+    cx->bulk = cx->fast = cx->link = NULL;
+    cx->placements = NULL;
+}
+
+Status agree(Context *cx)
+{
+    return comm_agree(cx->comm, cx->fault);
+}
+
+static const char *signal_name(int number)
+{
+    switch (number) {
+    case SIGTERM:
+        return "SIGTERM";
+    case SIGINT:
+        return "SIGINT";
+    case SIGUSR1:
+        return "SIGUSR1";
+    case SIGUSR2:
+        return "SIGUSR2";
+    default:
+        return "a signal";
+    }
+}
+
+Status agree_to_go_on(Context *cx)
+{
+    if (cx->stop && *cx->stop)
+        fault_set(cx->fault, STATUS_INTERRUPTED,
+                  "interrupted by %s; run it again, a job file with --resume to keep its finished steps",
+                  signal_name(*cx->stop));
+    return agree(cx);
+}
+
+Status context_step(Context *cx, const char *task, double done, double total)
+{
+    if (cx->device)
+        lane_pace(cx->bulk);
+    if (cx->on_progress)
+        cx->on_progress(cx->listener, task, done, total);
+    return agree_to_go_on(cx);
+}
+
+Status context_enter(Context *cx, Stage stage)
+{
+    if (cx->device)
+        device_finish(cx->device);
+    const Status status = agree_to_go_on(cx);
+    profile_enter(cx->profile, stage);
+    return status;
+}

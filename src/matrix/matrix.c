@@ -1,0 +1,41 @@
+#include "matrix/matrix.h"
+
+enum { LONG_ROW_BYTES = 2048, ROW_ALIGNMENT = 128, CACHE_PERIOD = 1024 };
+
+static Matrix create(Context *cx, ScalarType type, Index rows, Index columns, Index block, Index stride)
+{
+    const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
+    View local = view_dense(NULL, type, layout_rows_before(layout, rows), columns);
+    local.row_stride = stride;
+    size_t bytes;
+    if (__builtin_mul_overflow(local.rows, stride, &bytes) ||
+        __builtin_mul_overflow(bytes, type_size(type), &bytes))
+        bytes = SIZE_MAX;
+    local.buffer = buffer_create(cx->device, bytes);
+    return (Matrix){local, rows, columns, layout};
+}
+
+static Index padded_stride(ScalarType type, Index columns)
+{
+    const Index size = (Index)type_size(type);
+    if (columns < LONG_ROW_BYTES / size)
+        return columns;
+    const Index aligned = round_up(columns, ROW_ALIGNMENT / size);
+    return aligned % (CACHE_PERIOD / size) == 0 ? aligned + ROW_ALIGNMENT / size : aligned;
+}
+
+Matrix matrix_create(Context *cx, ScalarType type, Index rows, Index columns, Index block)
+{
+    return create(cx, type, rows, columns, block, padded_stride(type, columns));
+}
+
+Matrix matrix_create_dense(Context *cx, ScalarType type, Index rows, Index columns, Index block)
+{
+    return create(cx, type, rows, columns, block, columns);
+}
+
+void matrix_destroy(Matrix *matrix)
+{
+    buffer_destroy(matrix->local.buffer);
+    *matrix = (Matrix){0};
+}

@@ -1,0 +1,10 @@
+/* Permuting a distributed matrix in place, through a block's worth of scratch. All collective. */
+#pragma once
+
+#include "matrix/matrix.h"
+
+/* Row i becomes what row order[i] was. */
+Status matrix_permute_rows(Context *cx, Matrix A, const Index *order);
+/* Row order[i], or column order[j], becomes what row i or column j was. */
+Status matrix_unpermute_rows(Context *cx, Matrix A, const Index *order);
+Status matrix_unpermute_columns(Context *cx, Matrix A, const Index *order);

@@ -1,0 +1,186 @@
+#include "matrix/sink.h"
+
+#include "matrix/store.h"
+#include "file/name.h"
+#include "file/raw.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { DATASET_LIMIT = 32, LEAST_TEXT_BYTES = 2 /* a digit and a separator */ };
+
+struct Sink {
+    SinkOptions options;
+    OutputFormat format;
+    Draft draft; /* rank 0 owns it */
+};
+
+static bool is_first_rank(const Context *cx)
+{
+    return comm_rank(cx->comm) == 0;
+}
+
+Status sink_check(Fault *fault, const SinkOptions *options)
+{
+    if (options->needs_hdf5 && output_format(options->path) != OUTPUT_HDF5)
+        return fault_set(fault, STATUS_USAGE,
+                         "%s writes several datasets, which only HDF5 holds; name a .h5 file, not %s",
+                         options->operation, options->path);
+    for (size_t i = 0; i < COUNT_OF(options->inputs); i++)
+        if (options->inputs[i] && output_is_input(options->path, options->inputs[i]))
+            return fault_set(
+                fault, STATUS_USAGE,
+                "the output %s is the file of the input %s, which is never replaced; choose another name",
+                options->path, options->inputs[i]);
+    struct stat earlier;
+    if (!options->overwrite && stat(options->path, &earlier) == 0 && S_ISREG(earlier.st_mode) &&
+        earlier.st_size > 0 && !output_is_marked(options->path))
+        return fault_set(
+            fault, STATUS_USAGE,
+            "%s exists and lacks echelon's mark; choose another name, or give --overwrite to replace it",
+            options->path);
+    return STATUS_OK;
+}
+
+static void warn_of_misleading_name(Context *cx, const char *path)
+{
+    static const char *const extensions[] = {".txt", ".tsv", ".gz", ".npz", ".mat", ".xlsx", ".json"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (path_has_extension(path, extensions[i]))
+            notes_add(cx->warnings, "%s is written as plain HDF5; the other formats are .mtx, .npy and .csv",
+                      path);
+}
+
+/* Collective. The other ranks open the file that rank 0 has created. */
+static Status join_draft(Context *cx, Sink *sink)
+{
+    TRY(agree(cx));
+    char temporary[PATH_MAX];
+    memcpy(temporary, sink->draft.temporary, sizeof temporary);
+    comm_broadcast(cx->comm, temporary, sizeof temporary, 0);
+    if (!is_first_rank(cx))
+        draft_join(&sink->draft, cx->fault, sink->options.path, temporary);
+    return agree(cx);
+}
+
+/* The trial is removed again, so that a kill during the computation leaves nothing behind. */
+static Status try_writing(Context *cx, Sink *sink)
+{
+    const SinkOptions *options = &sink->options;
+    if (is_first_rank(cx) && sink_check(cx->fault, options) == STATUS_OK &&
+        draft_create(&sink->draft, cx->fault, options->path) == STATUS_OK)
+        draft_append(&sink->draft, "", 1);
+    const Status status = join_draft(cx, sink);
+    draft_discard(&sink->draft);
+    return status;
+}
+
+Status sink_open(Context *cx, SinkOptions options, Sink **sink)
+{
+    *sink = allocate(cx->fault, 1, sizeof **sink);
+    Status status = agree(cx);
+    if (*sink && status == STATUS_OK) {
+        **sink = (Sink){.options = options, .format = output_format(options.path)};
+        warn_of_misleading_name(cx, options.path);
+        status = try_writing(cx, *sink);
+    }
+    if (status != STATUS_OK) {
+        sink_close(*sink);
+        *sink = NULL;
+    }
+    return status;
+}
+
+Status sink_require_room(Context *cx, Sink *sink, ScalarType type, Index entries)
+{
+    const bool is_text = sink->format == OUTPUT_MARKET || sink->format == OUTPUT_CSV;
+    if (is_first_rank(cx))
+        output_require_room(cx->fault, sink->options.path,
+                            entries * (is_text ? LEAST_TEXT_BYTES : (Index)type_size(type)));
+    return agree(cx);
+}
+
+static Array array_of(const Sink *sink, const Dataset *dataset)
+{
+    const Matrix *matrix = dataset->matrix;
+    Extent shape =
+        matrix ? (Extent){matrix->rows, matrix->columns} : (Extent){dataset->rows, dataset->columns};
+    if (dataset->dimensions < 2)
+        shape = (Extent){dataset->dimensions == 0 ? 1 : shape.rows * shape.columns, 1};
+    else if (dataset->as_row)
+        shape = (Extent){1, shape.rows};
+    const bool is_by_columns =
+        sink->format == OUTPUT_MARKET || (sink->format != OUTPUT_CSV && sink->options.order == ORDER_COLUMN);
+    return (Array){.name = dataset->name,
+                   .dimensions = dataset->dimensions,
+                   .type = matrix ? matrix_type(*matrix) : dataset->type,
+                   .shape = shape,
+                   .is_reversed = dataset->dimensions == 2 && is_by_columns};
+}
+
+static Status write_frame(Context *cx, Sink *sink, Array *arrays, int count, const Facts *facts)
+{
+    const SinkOptions *options = &sink->options;
+    TRY(draft_create(&sink->draft, cx->fault, options->path));
+    if (sink->format == OUTPUT_HDF5)
+        return h5_write_frame(
+            &sink->draft, arrays, count,
+            &(Attributes){options->operation, options->command, options->fingerprint, options->order, facts});
+    return sink->format == OUTPUT_NPY ? npy_write_frame(&sink->draft, arrays)
+                                      : text_write_frame(&sink->draft, sink->format, arrays);
+}
+
+static void store_host_array(Context *cx, const Destination *destination, const void *values)
+{
+    const Array *array = &destination->array;
+    const Index count = array->shape.rows * array->shape.columns;
+    void *transposed = array->is_reversed ? allocate(cx->fault, count, type_size(array->type)) : NULL;
+    if (transposed)
+        transpose_values(array->shape, type_size(array->type), values, transposed);
+    store_values(destination, 0, count, transposed ? transposed : values);
+    free(transposed);
+}
+
+static Status publish(Context *cx, Sink *sink)
+{
+    draft_flush(&sink->draft);
+    TRY(agree(cx));
+    /* Asked again, as a file may have appeared during a long computation. */
+    if (is_first_rank(cx) && sink_check(cx->fault, &sink->options) == STATUS_OK) {
+        if (sink->options.fingerprint && sink->format != OUTPUT_HDF5)
+            output_attach_fingerprint(sink->draft.temporary, sink->options.fingerprint);
+        draft_commit(&sink->draft);
+    }
+    return agree(cx);
+}
+
+Status sink_write(Context *cx, Sink *sink, const Dataset *datasets, int count, const Facts *facts)
+{
+    assert(count >= 1 && count <= DATASET_LIMIT);
+    const int written = sink->format == OUTPUT_HDF5 ? count : 1;
+    Array arrays[DATASET_LIMIT];
+    for (int i = 0; i < written; i++)
+        arrays[i] = array_of(sink, &datasets[i]);
+    if (is_first_rank(cx))
+        write_frame(cx, sink, arrays, written, facts);
+    TRY(join_draft(cx, sink));
+    for (int i = 0; i < written; i++) {
+        comm_broadcast(cx->comm, &arrays[i].offset, sizeof arrays[i].offset, 0);
+        const Destination destination = {&sink->draft, sink->format, arrays[i],
+                                         raw_threads(comm_node_size(cx->comm))};
+        if (datasets[i].matrix)
+            TRY(store_matrix(cx, &destination, *datasets[i].matrix));
+        else if (is_first_rank(cx))
+            store_host_array(cx, &destination, datasets[i].values);
+    }
+    return publish(cx, sink);
+}
+
+void sink_close(Sink *sink)
+{
+    if (sink)
+        draft_discard(&sink->draft);
+    free(sink);
+}

@@ -1,0 +1,19 @@
+/* From the devices to an output file, through the staging buffers. */
+#pragma once
+
+#include "matrix/matrix.h"
+#include "file/output/writer.h"
+
+/* Where the values of one dataset go. */
+typedef struct {
+    Draft *draft;
+    OutputFormat format;
+    Array array;
+    int threads;
+} Destination;
+
+/* Local. `count` values, of which the first is number `first` in the stored order. Text takes them in order.
+ */
+void store_values(const Destination *destination, Index first, Index count, const void *values);
+/* Collective. */
+Status store_matrix(Context *cx, const Destination *destination, Matrix A);

@@ -1,0 +1,59 @@
+/* Host vectors, the same on every rank, against a distributed matrix. A set of them lies end to end.
+ * All is collective unless it says otherwise; after a fault the values mean nothing. */
+#pragma once
+
+#include "local/thin.h"
+#include "matrix/block_row.h"
+
+#include <math.h>
+
+static inline double scalar_modulus(Scalar value)
+{
+    return cimag(value) == 0 ? fabs(creal(value)) : cabs(value);
+}
+
+/* Local. Between a dense view and host values, on the bulk lane. */
+void values_upload(Context *cx, const Scalar *values, View to);
+void values_download(Context *cx, View from, Scalar *values);
+/* Local. One row of scratch with the layout's share of `count` weights; LAYOUT_WHOLE takes them all. */
+View weights_upload(Context *cx, const char *name, ScalarType type, Layout layout, const double *weights,
+                    Index count);
+/* Local. A list for local/moves.h. */
+View list_upload(Context *cx, const char *name, const Index *list, Index count);
+
+/* y = A x or, FOR_COLUMNS, the transpose of A times x, for THIN_VECTORS vectors. */
+void matrix_apply(Context *cx, Matrix A, Mask mask, Direction direction, const Scalar *x, Scalar *y);
+
+/* Of the moduli in each row or column. */
+typedef struct {
+    double *largest, *sums;
+} Norms;
+
+/* `weights` may be NULL; else there is one for each entry along the row or column. */
+void matrix_norms(Context *cx, Matrix A, Mask mask, Direction direction, const double *weights,
+                    Norms norms);
+
+/* An upper bound of the 2-norm, seldom far from it, that squares nothing. */
+static inline double norms_length(Norms norms, Index at)
+{
+    return sqrt(norms.largest[at]) * sqrt(norms.sums[at]);
+}
+
+/* NaN wins, so that no check overlooks it. */
+static inline double larger(double a, double b)
+{
+    return isnan(a) ? a : a > b ? a : b;
+}
+
+double largest_of(const double *values, Index count);
+
+/* The diagonal of a square matrix. */
+void matrix_diagonal(Context *cx, Matrix A, Scalar *diagonal);
+/* A small part of A, by rows. */
+void matrix_fetch(Context *cx, Matrix A, Range rows, Range columns, Scalar *values);
+
+/* A[i][j] *= row_weights[i] column_weights[j]; NULL stands for ones. Local. */
+void matrix_scale(Context *cx, Matrix A, int part, const double *row_weights, const double *column_weights);
+
+/* Finds the first NaN or infinity, by rows. */
+bool matrix_find_nonfinite(Context *cx, Matrix A, int part, Index *row, Index *column);
