@@ -29,8 +29,8 @@ INLINE real right_entry(MATRIX(b), long p, long column)
 
 #define REAL_ROW(c, i) ((global real *)&AT(c, i, 0))
 #define REAL_COLUMNS(c) (c##_shape.columns * PARTS)
-/* The first real column that row i of a product needs. */
-#define FIRST_NEEDED(map, is_upper, i) ((is_upper) ? MAPPED(map, i) * PARTS : 0)
+/* The first real column that row i of the product c needs. */
+#define FIRST_NEEDED(map, is_upper, i) ((is_upper) ? clamp(MAPPED(map, i) * PARTS, 0L, REAL_COLUMNS(c)) : 0)
 
 /* A PivotPanel (local/pivot.h), with its labels and the groups' mail. */
 #define PANEL MATRIX(transposed), MATRIX(top), ARRAY(long, plan), global int *labels, global ulong *mail

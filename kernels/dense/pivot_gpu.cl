@@ -50,12 +50,13 @@ kernel THREADS(GROUP_THREADS) void pivot_column(PANEL, const long first, const l
         if (i < PANEL_ROWS)
             labels[i] = label;
         if (label >= cursor) {
-            const scalar factor = accepted ? multiplier(AT(transposed, j, i), pivot, divide(ONE, pivot)) : ZERO;
+            const scalar factor =
+                accepted ? multiplier(AT(transposed, j, i), pivot, divide(ONE, pivot)) : ZERO;
             scalar updated[GPU_PIVOT_COLUMNS];
             EACH (c, GPU_PIVOT_COLUMNS)
                 if (accepted && next + c < last)
-                    updated[c] =
-                        multiply_add(factor, -AT(transposed, next + c, best.row), AT(transposed, next + c, i));
+                    updated[c] = multiply_add(factor, -AT(transposed, next + c, best.row),
+                                              AT(transposed, next + c, i));
             EACH (c, GPU_PIVOT_COLUMNS)
                 if (accepted && next + c < last)
                     AT(transposed, next + c, i) = updated[c];

@@ -61,13 +61,16 @@ INLINE scalar generated(long kind, ulong seed, long order, long i, long j)
     }
 }
 
-kernel THREADS(ENTRY_THREADS) void generate(MATRIX(a), const Layout layout, const long kind, const long seed,
-                                            const long order, const long is_transposed)
+kernel THREADS(ENTRY_THREADS) void generate(MATRIX(a), ROW_MAP(down), ROW_MAP(across), const long kind,
+                                            const long seed, const long order, const long is_transposed)
 {
     EACH_ROW (i, a_shape) {
-        const long row = global_row(layout, i);
-        EACH_COLUMN (j, a_shape)
-            AT(a, i, j) = generated(kind, seed, order, is_transposed ? j : row, is_transposed ? row : j);
+        const long row = MAPPED(down, i);
+        EACH_COLUMN (j, a_shape) {
+            const long column = MAPPED(across, j);
+            AT(a, i, j) =
+                generated(kind, seed, order, is_transposed ? column : row, is_transposed ? row : column);
+        }
     }
 }
 

@@ -43,18 +43,19 @@ kernel THREADS(ENTRY_THREADS) void scatter_columns(MATRIX(from), ARRAY(const lon
  * local memory, so that both sides are walked along their rows. */
 #if FAMILY_CPU
 #define EACH_IN_TILE(y, x)                                                                                   \
-    for (int y = 0; y < TRANSPOSE_TILE; y++)                                                                      \
+    for (int y = 0; y < TRANSPOSE_TILE; y++)                                                                 \
         for (int x = 0; x < TRANSPOSE_TILE; x++)
 #else
 #define EACH_IN_TILE(y, x)                                                                                   \
     UNROLLED                                                                                                 \
-    for (int pass = 0, x = get_local_id(0) % TRANSPOSE_TILE, y = get_local_id(0) / TRANSPOSE_TILE;                     \
-         pass < TRANSPOSE_TILE * TRANSPOSE_TILE / GROUP_THREADS; pass++, y += GROUP_THREADS / TRANSPOSE_TILE)
+    for (int pass = 0, x = get_local_id(0) % TRANSPOSE_TILE, y = get_local_id(0) / TRANSPOSE_TILE;           \
+         pass < TRANSPOSE_TILE * TRANSPOSE_TILE / GROUP_THREADS;                                             \
+         pass++, y += GROUP_THREADS / TRANSPOSE_TILE)
 #endif
 
 typedef struct {
     scalar entries[TRANSPOSE_TILE][TRANSPOSE_TILE + 1]; /* as in `rows` */
-    long places[TRANSPOSE_TILE];                   /* MAPPED of each row */
+    long places[TRANSPOSE_TILE];                        /* MAPPED of each row */
 } Tile;
 
 #define TILE_ROW ((long)get_group_id(0) * TRANSPOSE_TILE)

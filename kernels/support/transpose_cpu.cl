@@ -1,5 +1,6 @@
 /* The transposing copies of local/moves.h for CPUs. A work-item walks TRANSPOSE_TILE rows a
- * column at a time, so that `transposed` is reached in runs and the rows' cache lines serve several columns. */
+ * column at a time, so that `transposed` is reached in runs and the rows' cache lines serve several columns.
+ */
 #if FAMILY_CPU
 
 #define COLUMNS_AHEAD 8
@@ -13,14 +14,17 @@ INLINE void transpose_band(bool goes_back, MATRIX(rows), ROW_MAP(map), MATRIX(tr
         places[y] = MAPPED(map, top + y) * transposed_shape.column_stride;
     for (long j = left; j < min(rows_shape.columns, left + TRANSPOSE_CPU_COLUMNS); j++) {
         global scalar *column = &AT(rows, top, j), *line = &AT(transposed, j, 0);
-        prefetch_span(line + COLUMNS_AHEAD * transposed_shape.row_stride + places[0], height * sizeof(scalar));
-        prefetch_span(&AT(rows, top + j % TRANSPOSE_TILE, j / TRANSPOSE_TILE * TRANSPOSE_TILE + TRANSPOSE_TILE),
-                      TRANSPOSE_TILE * sizeof(scalar));
+        prefetch_span(line + COLUMNS_AHEAD * transposed_shape.row_stride + places[0],
+                      height * sizeof(scalar));
+        prefetch_span(
+            &AT(rows, top + j % TRANSPOSE_TILE, j / TRANSPOSE_TILE * TRANSPOSE_TILE + TRANSPOSE_TILE),
+            TRANSPOSE_TILE * sizeof(scalar));
         /* Vector gathers and scatters are slower than single moves. */
 #pragma clang loop vectorize(disable) unroll_count(4)
         for (int y = 0; y < height; y++) {
             if (goes_back)
-                column[y * rows_shape.row_stride] = conjugate_if(transposed_shape.conjugated, line[places[y]]);
+                column[y * rows_shape.row_stride] =
+                    conjugate_if(transposed_shape.conjugated, line[places[y]]);
             else
                 line[places[y]] = conjugate_if(rows_shape.conjugated, column[y * rows_shape.row_stride]);
         }

@@ -1,7 +1,7 @@
 #include "app/cli/help.h"
+#include "app/commands/step.h"
 #include "app/job/run.h"
 #include "app/signals.h"
-#include "app/commands/step.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#define LARGE_BUFFER_BYTES ((size_t)4 << 20) /* spares make way for it, so that they raise no peak */
 #define SMALLEST_BUFFER_BYTES ((size_t)128)
 
 const char *family_name(Family family)
@@ -92,6 +93,7 @@ void device_finish(Device *device)
 void device_release_scratch(Device *device)
 {
     each_lane(device, lane_release_scratch);
+    device_release_spares(device);
 }
 
 void device_close(Device *device)
@@ -99,6 +101,7 @@ void device_close(Device *device)
     if (!device)
         return;
     device_finish(device);
+    device_release_spares(device);
     each_lane(device, lane_close);
     programs_destroy(device);
     if (device->context)
@@ -137,6 +140,8 @@ static cl_int back_by_host(Buffer *buffer, size_t bytes)
 static bool has_room(Device *device, size_t bytes)
 {
     const DeviceInfo *info = device_info(device);
+    if (bytes >= LARGE_BUFFER_BYTES || device->held_bytes + bytes > info->memory_bytes)
+        spares_drop(device, bytes);
     if (!fault_is_due(device->fault, SITE_ALLOCATION) && bytes <= info->largest_buffer_bytes &&
         device->held_bytes + bytes <= info->memory_bytes)
         return true;

@@ -40,5 +40,7 @@ void device_await_programs(Device *device);
 void device_flush(Device *device);
 /* Waits for every lane, and moves their timings into the profile. */
 void device_finish(Device *device);
+/* Frees the buffers that workspaces have released. */
+void device_release_spares(Device *device);
 /* Frees every lane's scratch. */
 void device_release_scratch(Device *device);

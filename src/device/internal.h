@@ -17,7 +17,7 @@ typedef struct {
     double queued;      /* the host's clock just after `first` was queued */
 } Timing;
 
-enum { KERNEL_BUCKETS = 512, PACE_DEPTH = 2 };
+enum { KERNEL_BUCKETS = 512, PACE_DEPTH = 2, SPARE_LIMIT = 64 };
 
 struct Buffer {
     Device *device;
@@ -47,6 +47,8 @@ struct Device {
     cl_context context;
     Lane lanes[TRACK_COUNT]; /* those in use have a queue */
     size_t held_bytes, peak_bytes;
+    Buffer *spares[SPARE_LIMIT]; /* released by workspaces, the oldest first; they count as held */
+    int spare_count;
     Program *programs;
     CachedKernel *kernels[KERNEL_BUCKETS];
     Timing *timings;
@@ -74,6 +76,9 @@ static inline void event_share(cl_event *to, cl_event event)
     event_release(to);
     *to = event;
 }
+
+/* Frees the oldest spares, until they add up to `bytes`. */
+void spares_drop(Device *device, size_t bytes);
 
 void lane_open(Lane *lane, Device *device, Track track);
 void lane_close(Lane *lane);

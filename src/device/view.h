@@ -59,6 +59,12 @@ static inline View view_reshaped(View view, Index skipped, Index rows, Index col
     return (View){view.buffer, view.type, view.offset + skipped, rows, columns, columns, 1, false};
 }
 
+/* The others are row-major, or have a single column. */
+static inline bool view_is_column_major(View view)
+{
+    return view.column_stride != 1 && view.row_stride == 1;
+}
+
 static inline bool view_is_empty(View view)
 {
     return view.rows == 0 || view.columns == 0;

@@ -1,6 +1,6 @@
 #include "file/formats.h"
-#include "file/text/lines.h"
 #include "file/raw.h"
+#include "file/text/lines.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,15 +2,15 @@
  * The next panel's columns are updated first, so that it is factored behind the rest of the update. */
 #include "linalg/elimination.h"
 
+#include "linalg/panel.h"
+#include "linalg/pivot_record.h"
+#include "linalg/row_exchange.h"
 #include "local/entries.h"
 #include "local/moves.h"
 #include "local/product.h"
 #include "local/room.h"
 #include "local/triangle.h"
-#include "linalg/panel.h"
-#include "linalg/pivot_record.h"
 #include "matrix/permute.h"
-#include "linalg/row_exchange.h"
 
 #include <stdlib.h>
 
@@ -73,7 +73,8 @@ static void settle_factors(Elimination *e, const Step *step, Stripe stripe, View
 {
     Lane *bulk = e->cx->bulk;
     lane_phase(bulk, PHASE_SOLVE);
-    local_trsm(bulk, top_of(step), PART_UNIT_LOWER, stripe_side(W, stripe, 1));
+    local_trsm((Engine[]){engine_scratch(bulk, false, W.type, W.rows, e->A.columns, W.rows)}, top_of(step),
+               PART_UNIT_LOWER, stripe_side(W, stripe, 1));
     lane_phase(bulk, PHASE_SWAP);
     for (int side = 0; side < 2; side++)
         place_pivot_rows(e, step, stripe_side(W, stripe, side), stripe_range(stripe, side));
@@ -102,15 +103,17 @@ static void settle_inverse(Elimination *e, const Step *step, Stripe stripe, View
         local_fill(bulk, matrix_sub(A, block, block), MASK_OF(PART_DIAGONAL), -1);
         local_transpose_rows(bulk, panel, MAP_IDENTITY, transposed);
         local_fill(bulk, panel, MASK_ALL, 0);
-        local_trsm(bulk, view_transposed(top_of(step)), PART_LOWER,
-                  view_columns(transposed, layout_local_range(A.layout, range(0, block.end))));
+        local_trsm((Engine[]){engine_scratch(bulk, false, W.type, W.rows, e->A.columns, W.rows)},
+                   view_transposed(top_of(step)), PART_LOWER,
+                   view_columns(transposed, layout_local_range(A.layout, range(0, block.end))));
         local_copy_part(
             bulk, top_of(step), MASK_OF(PART_UNIT),
             view_columns(W, range(block.begin - stripe.left.begin, block.end - stripe.left.begin)));
         e->updated_rows = range(0, A.rows);
         e->multipliers = left_operand(view_transposed(transposed));
     }
-    local_trsm(bulk, top_of(step), PART_UNIT_LOWER, W);
+    local_trsm((Engine[]){engine_scratch(bulk, false, W.type, W.rows, e->A.columns, W.rows)}, top_of(step),
+               PART_UNIT_LOWER, W);
 }
 
 /* A[updated rows, columns] -= multipliers W, for columns within one range of the stripe. */
@@ -121,7 +124,8 @@ static void update(Elimination *e, const Step *step, Stripe stripe, View W, int 
         return;
     lane_phase(e->cx->bulk, PHASE_UPDATE);
     local_gemm_with(
-        e->cx->bulk, &e->multipliers,
+        (Engine[]){engine_scratch(e->cx->bulk, true, W.type, e->A.local.rows, e->A.columns, W.rows)},
+        &e->multipliers,
         view_columns(stripe_side(W, stripe, side), range(columns.begin - first, columns.end - first)),
         matrix_sub(e->A, e->updated_rows, columns));
 }
@@ -259,6 +263,7 @@ double factoring_bytes(const Context *cx, ScalarType type, Index rows, Index col
 {
     const Index width = index_min(block, columns), depth = index_min(width, rows);
     const double panels = 3 * (double)rows * (double)width + 2 * (double)columns * (double)width;
-    return panels * (double)type_size(type) + local_product_bytes(cx->bulk, type, rows, columns, depth) +
-           local_product_bytes(cx->bulk, type, 0, rows, depth / 2);
+    Workspace packs = WORKSPACE_MEASURED;
+    engine_create(&packs, cx->bulk, type, rows, columns + rows / 2, depth);
+    return panels * (double)type_size(type) + packs.bytes;
 }

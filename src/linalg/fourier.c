@@ -16,7 +16,7 @@ static Matrix folded(Matrix A, Index width)
     Layout layout = A.layout;
     layout.block = layout.block * A.columns / width;
     return (Matrix){view_reshaped(A.local, 0, A.local.rows * A.columns / width, width),
-                    A.rows * A.columns / width, width, layout};
+                    A.rows * A.columns / width, width, layout, false};
 }
 
 static View as_row(View dense)
@@ -58,7 +58,8 @@ static Status run_four_step(Context *cx, const Fourier *fourier)
 {
     const Matrix signal = folded(fourier->data, fourier->width), transposed = fourier->transposed;
     TRY(matrix_transpose(cx, signal, transposed));
-    TRY(transform_across(cx, fourier->plans[1], transposed, fourier->plans[0], signal, fourier->transform.sign));
+    TRY(transform_across(cx, fourier->plans[1], transposed, fourier->plans[0], signal,
+                         fourier->transform.sign));
     TRY(matrix_transpose(cx, signal, transposed));
     local_copy(cx->bulk, as_row(transposed.local), as_row(fourier->data.local));
     return STATUS_OK;
@@ -83,7 +84,7 @@ static Status run_chirp(Context *cx, const Fourier *fourier)
     TRY(transform_across(cx, fourier->plans[0], padded, fourier->plans[0], fourier->transposed, chirp.sign));
     TRY(matrix_transpose(cx, fourier->transposed, padded));
     local_modulate(cx->bulk, chirp, view_conjugated(padded.local), remaining_scale(fourier),
-                  fourier->data.local);
+                   fourier->data.local);
     return STATUS_OK;
 }
 
@@ -97,7 +98,7 @@ static Status sum_directly(Context *cx, int sign, View from, View to, Layout bin
     const Index mine = to.rows * to.columns, share = ceil_div(mine, steps);
     for (Index step = 1; step <= steps; step++) {
         local_direct_sums(cx->bulk, from, roots, to, bins,
-                         range((step - 1) * share, index_min(step * share, mine)));
+                          range((step - 1) * share, index_min(step * share, mine)));
         TRY(context_step(cx, "dft", 8 * terms * (double)step / (double)steps, 8 * terms));
     }
     return STATUS_OK;
@@ -167,7 +168,7 @@ static void create_matrix(Context *cx, Fourier *fourier)
     const Transform transform = fourier->transform;
     if (transform.of_columns)
         fourier->transposed = matrix_create_dense(cx, transform.type, transform.columns, transform.rows,
-                                              fourier_block(transform.columns, transform.rows));
+                                                  fourier_block(transform.columns, transform.rows));
     if (transform.of_rows && !transform.is_direct)
         fourier->plans[0] = fft_create(cx->bulk, fourier->data.local, sense_of(fourier));
     if (transform.of_columns && !transform.is_direct)
@@ -177,7 +178,7 @@ static void create_matrix(Context *cx, Fourier *fourier)
 static void create_four_step(Context *cx, Fourier *fourier)
 {
     fourier->transposed = matrix_create_dense(cx, fourier->transform.type, fourier->width, fourier->height,
-                                          fourier->block / fourier->height);
+                                              fourier->block / fourier->height);
     fourier->plans[0] = fft_create(cx->bulk, folded(fourier->data, fourier->width).local, sense_of(fourier));
     fourier->plans[1] = fft_create(cx->bulk, fourier->transposed.local, sense_of(fourier));
 }

@@ -94,9 +94,10 @@ static void add_row_transforms(Demand *demand, Index length, bool is_direct)
 static void add_transpose(const Context *cx, Demand *demand, Index rows, Index columns, Index block)
 {
     const Index transposed_block = fourier_block(columns, rows);
-    demand->copies +=
-        1 + fmax(matrix_transpose_share(cx, rows, block), matrix_transpose_share(cx, columns, transposed_block));
-    demand->entries += comm_size(cx->comm) > 1 ? (double)transposed_block * (double)rows : 0; /* an uneven deal */
+    demand->copies += 1 + fmax(matrix_transpose_share(cx, rows, block),
+                               matrix_transpose_share(cx, columns, transposed_block));
+    demand->entries +=
+        comm_size(cx->comm) > 1 ? (double)transposed_block * (double)rows : 0; /* an uneven deal */
 }
 
 static Demand demand_of(const Context *cx, const Fourier *design)

@@ -1,11 +1,11 @@
 #include "linalg/hermitian.h"
 
+#include "linalg/triangular.h"
 #include "local/entries.h"
 #include "local/moves.h"
 #include "local/product.h"
 #include "local/room.h"
 #include "local/triangle.h"
-#include "linalg/triangular.h"
 #include "matrix/vectors.h"
 
 /* The first global row that any rank marked, or -1. */
@@ -25,8 +25,8 @@ Index matrix_mirror(Context *cx, Matrix A, const double *allowance)
     for (Index k = 0; k < matrix_block_count(A, A.rows); k++) {
         const Range block = block_range(A, k, A.rows), rest = range(block.begin, A.rows);
         local_mirror(cx->bulk, block_row_broadcast(cx, A, block, rest), matrix_sub(A, rest, block),
-                    row_map(A.layout, rest.begin, rest.begin),
-                    allowance ? view_columns(allowed, rest) : NO_VIEW, mark);
+                     row_map(A.layout, rest.begin, rest.begin),
+                     allowance ? view_columns(allowed, rest) : NO_VIEW, mark);
     }
     return first_marked(cx, mark, A.layout);
 }
@@ -36,8 +36,9 @@ static void update(Lane *lane, View U, Matrix A, Range rows)
 {
     const Range columns = range(rows.begin, A.columns);
     lane_phase(lane, PHASE_UPDATE);
-    local_herk(lane, view_columns(U, range(U.columns - range_size(columns), U.columns)),
-              matrix_sub(A, rows, columns), row_map(A.layout, rows.begin, rows.begin));
+    local_herk((Engine[]){engine_scratch(lane, false, U.type, A.local.rows, A.columns, U.rows)},
+               view_columns(U, range(U.columns - range_size(columns), U.columns)),
+               matrix_sub(A, rows, columns), row_map(A.layout, rows.begin, rows.begin));
 }
 
 static double cube(Index n)
@@ -62,7 +63,8 @@ Status cholesky(Context *cx, Matrix A, Index *failed_minor)
         update(bulk, done, A, block);
         room_make(bulk, fast, A1.rows ? room_fair_share(bulk, (double)A1.rows, rows_below) : 0);
         lane_phase(fast, PHASE_PANEL);
-        local_cholesky_rows(fast, A1, block.begin, mark);
+        local_cholesky_rows((Engine[]){engine_scratch(fast, false, A1.type, A1.rows, n, A1.rows)}, A1,
+                            block.begin, mark);
         const BlockRow next = block_row_begin(cx, fast, A, block, right, k);
         room_release(fast, matrix_type(A));
 
@@ -91,7 +93,8 @@ Status cholesky_invert(Context *cx, Matrix U, Matrix work)
     local_fill(cx->bulk, X.local, MASK_ALL, 0);
     for (Index k = 0; k < matrix_block_count(Y, Y.rows); k++) {
         const Range block = block_range(Y, k, Y.rows), filled = range(0, block.end);
-        update(cx->bulk, block_row_broadcast(cx, Y, block, filled), matrix_columns(X, filled), filled);
+        update(cx->bulk, block_row_broadcast(cx, Y, block, filled), matrix_leading(X, X.rows, filled.end),
+               filled);
         TRY(context_step(cx, "inverse", cube(block.end) / 3, cube(Y.rows) / 3));
     }
     lane_phase(cx->bulk, PHASE_OTHER);

@@ -65,11 +65,12 @@ static void factor_on_root(PanelRoute *route, const Step *step)
     lane_phase(fast, PHASE_PANEL);
     for (Index rank = 0; rank < layout.ranks; rank++)
         local_transpose_rows(fast, rank == layout.rank ? own_piece(route, step) : route->packed[rank],
-                       row_map(layout_of_rank(layout, rank), step->row, step->row), transposed);
+                             row_map(layout_of_rank(layout, rank), step->row, step->row), transposed);
     local_pivot_panel(fast, (PivotPanel){transposed, step->top, step->plan}, route->threshold);
     for (Index rank = 0; rank < layout.ranks; rank++)
-        local_transpose_back(fast, transposed, rank == layout.rank ? own_piece(route, step) : route->packed[rank],
-                       row_map(layout_of_rank(layout, rank), step->row, step->row));
+        local_transpose_back(fast, transposed,
+                             rank == layout.rank ? own_piece(route, step) : route->packed[rank],
+                             row_map(layout_of_rank(layout, rank), step->row, step->row));
     room_release(fast, matrix_type(route->A));
 }
 

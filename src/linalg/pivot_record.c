@@ -1,7 +1,7 @@
 #include "linalg/pivot_record.h"
 
-#include "local/entries.h"
 #include "linalg/panel.h"
+#include "local/entries.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
@@ -54,14 +54,15 @@ void record_keep(PivotRecord *record, const Step *step)
 {
     const Index width = step_width(step);
     local_copy(record->cx->fast, view_rows(step->top, range(width, width + 1)),
-              view_columns(record->candidates, step->columns));
+               view_columns(record->candidates, step->columns));
     record->steps = step->number + 1;
 }
 
 /* Replays one step's moves on the permutation. `held` has room for the step's pivots. */
 static void replay(const Step *step, Pivots *pivots, Index *held)
 {
-    const Index *sources = step_host_list(step, PLAN_SOURCE), *refuges = step_host_list(step, PLAN_DISPLACED_TO);
+    const Index *sources = step_host_list(step, PLAN_SOURCE),
+                *refuges = step_host_list(step, PLAN_DISPLACED_TO);
     Index *rows = pivots->permutation + step->row, count = 0;
     for (Index j = 0; j < step_width(step); j++)
         if (sources[j] >= 0) {

@@ -8,7 +8,9 @@ QuickTriangle quick_triangle(Context *cx, Matrix T, int part)
 {
     const View inverses = lane_scratch(cx->bulk, part & PART_BELOW ? "lower inverses" : "upper inverses",
                                        matrix_type(T), T.local.rows, index_min(T.layout.block, T.rows));
-    local_invert_diagonal_blocks(cx->bulk, T.local, T.layout, part, inverses);
+    local_invert_diagonal_blocks((Engine[]){engine_scratch(cx->bulk, false, inverses.type, inverses.columns,
+                                                           inverses.columns, inverses.columns)},
+                                 T.local, T.layout, part, inverses);
     return (QuickTriangle){T, part, inverses};
 }
 
@@ -22,14 +24,16 @@ static void solve_diagonal(Lane *lane, const QuickTriangle *triangle, bool is_ad
         const View inverse = view_sub(triangle->inverses, layout_local_range(triangle->T.layout, block),
                                       range(0, range_size(block)));
         local_apply(lane, is_adjoint ? view_conjugated(inverse) : inverse, MASK_ALL,
-                   is_adjoint ? FOR_COLUMNS : FOR_ROWS, view_transposed(given), view_transposed(found));
+                    is_adjoint ? FOR_COLUMNS : FOR_ROWS, view_transposed(given), view_transposed(found));
     } else if (is_adjoint) {
         local_copy(lane, view_conjugated(given), found);
-        local_trsm(lane, view_transposed(D), triangle->part ^ (PART_ABOVE | PART_BELOW), found);
+        local_trsm((Engine[]){engine_scratch(lane, false, D.type, D.rows, THIN_VECTORS, D.rows)},
+                   view_transposed(D), triangle->part ^ (PART_ABOVE | PART_BELOW), found);
         local_copy(lane, view_conjugated(found), found);
     } else {
         local_copy(lane, given, found);
-        local_trsm(lane, D, triangle->part, found);
+        local_trsm((Engine[]){engine_scratch(lane, false, D.type, D.rows, THIN_VECTORS, D.rows)}, D,
+                   triangle->part, found);
     }
 }
 
@@ -42,9 +46,10 @@ static void solve_block(Lane *lane, const QuickTriangle *triangle, bool is_adjoi
     if (is_adjoint) {
         solve_diagonal(lane, triangle, true, block, x, y);
         local_subtract_applied(lane, view_conjugated(beside), MASK_ALL, FOR_COLUMNS, y_block,
-                              view_transposed(view_rows(x, side)));
+                               view_transposed(view_rows(x, side)));
     } else {
-        local_subtract_applied(lane, beside, MASK_ALL, FOR_ROWS, view_transposed(view_rows(y, side)), x_block);
+        local_subtract_applied(lane, beside, MASK_ALL, FOR_ROWS, view_transposed(view_rows(y, side)),
+                               x_block);
         solve_diagonal(lane, triangle, false, block, x, y);
     }
 }

@@ -112,7 +112,7 @@ void exchange_transfer(RowExchange *exchange, const Step *step, Stripe stripe)
 static void place_arrivals(const RowExchange *exchange, View in, Range rows, View to)
 {
     local_move_rows(exchange->cx->bulk, range_size(rows), rows_in_order(view_rows(in, rows)),
-                   rows_listed(to, view_columns(exchange->arriving, rows)));
+                    rows_listed(to, view_columns(exchange->arriving, rows)));
 }
 
 View exchange_unpack(RowExchange *exchange, const Step *step, Stripe stripe)
@@ -131,10 +131,11 @@ View exchange_unpack(RowExchange *exchange, const Step *step, Stripe stripe)
     for (int side = 0; side < 2; side++) {
         const View A = view_columns(exchange->A.local, stripe_range(stripe, side));
         const View pivots = stripe_side(W, stripe, side);
-        local_move_rows(bulk, step_width(step), (RowPicks){A, step_list(step, PLAN_SOURCE), layout, step->row},
-                       rows_in_order(pivots));
+        local_move_rows(bulk, step_width(step),
+                        (RowPicks){A, step_list(step, PLAN_SOURCE), layout, step->row},
+                        rows_in_order(pivots));
         local_move_rows(bulk, step->count, (RowPicks){A, NO_VIEW, layout, step->row},
-                       (RowPicks){A, step_list(step, PLAN_DISPLACED_TO), layout, step->row});
+                        (RowPicks){A, step_list(step, PLAN_DISPLACED_TO), layout, step->row});
         if (layout.ranks == 1)
             continue;
         const View in = stripe_side(buffer(exchange, "rows in", step, stripe), stripe, side);

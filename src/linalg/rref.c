@@ -1,8 +1,8 @@
 #include "linalg/rref.h"
 
+#include "linalg/triangular.h"
 #include "local/entries.h"
 #include "local/moves.h"
-#include "linalg/triangular.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
@@ -32,7 +32,7 @@ static Status solve_free_columns(Context *cx, Matrix R, const Pivots *pivots, Vi
         const View own = matrix_sub(R, range(0, rows), range(0, R.columns)),
                    list = view_columns(free_list, taken);
         const Matrix F = {lane_scratch(cx->bulk, "free entries", own.type, own.rows, list.columns), rows,
-                          list.columns, R.layout};
+                          list.columns, R.layout, false};
         local_gather_columns(cx->bulk, own, list, F.local);
         TRY(triangular_solve(cx, (Factor){R, PART_UPPER, pivot_list}, F, PART_ALL));
         local_scatter_columns(cx->bulk, F.local, list, own);

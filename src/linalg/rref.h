@@ -1,8 +1,8 @@
 /* From a row echelon form to the reduced one. All collective. */
 #pragma once
 
-#include "matrix/block_row.h"
 #include "linalg/elimination.h"
+#include "matrix/block_row.h"
 
 /* A mask whose diagonal runs through the pivots, and past the last column in the rows that have none. */
 Mask echelon_mask(Context *cx, Matrix R, const Pivots *pivots, int part);

@@ -15,7 +15,7 @@ static View block_column(Context *cx, Factor T, Range rows, Range block)
     const View column =
         lane_scratch(cx->bulk, "block column", matrix_type(T.matrix), T.matrix.local.rows, range_size(block));
     local_gather_columns(cx->bulk, view_rows(T.matrix.local, own), view_columns(T.columns, block),
-                        view_rows(column, own));
+                         view_rows(column, own));
     return column;
 }
 
@@ -26,7 +26,7 @@ static void subtract(Lane *lane, View A, View X, View C)
     if (X.columns <= THIN_VECTORS)
         local_subtract_applied(lane, A, MASK_ALL, FOR_ROWS, view_transposed(X), view_transposed(C));
     else
-        local_gemm(lane, A, X, C);
+        local_gemm((Engine[]){engine_scratch(lane, false, C.type, C.rows, C.columns, X.rows)}, A, X, C);
 }
 
 Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
@@ -42,8 +42,10 @@ Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
             block_column(cx, T, is_lower ? range(block.begin, n) : range(0, block.end), block);
 
         lane_phase(cx->bulk, PHASE_SOLVE);
-        local_trsm(cx->bulk, view_rows(column, layout_local_range(B.layout, block)), T.part,
-                  matrix_sub(B, block, columns));
+        local_trsm((Engine[]){engine_scratch(cx->bulk, false, column.type, column.columns, B.columns,
+                                             column.columns)},
+                   view_rows(column, layout_local_range(B.layout, block)), T.part,
+                   matrix_sub(B, block, columns));
         if (range_size(rest) > 0)
             subtract(cx->bulk, view_rows(column, layout_local_range(B.layout, rest)),
                      block_row_broadcast(cx, B, block, columns), matrix_sub(B, rest, columns));

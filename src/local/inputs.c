@@ -2,11 +2,14 @@
 
 #include "local/launch.h"
 
-void local_generate(Lane *lane, View A, Layout layout, Formula formula, bool transposed)
+void local_generate(Lane *lane, View A, RowMap map, Formula formula, bool transposed)
 {
-    LAUNCH(lane, support_kernel("generate", A.type), entry_grid(lane, A.rows, A.columns), VIEW(A),
-           LAYOUT(layout), INDEX(formula.kind), INDEX((Index)formula.seed), INDEX(formula.order),
-           INDEX(transposed));
+    const bool is_flipped = view_is_column_major(A);
+    const View stored = is_flipped ? view_transposed(A) : A;
+    LAUNCH(lane, support_kernel("generate", A.type), entry_grid(lane, stored.rows, stored.columns),
+           VIEW(stored), ROW_MAP(is_flipped ? MAP_IDENTITY : map), ROW_MAP(is_flipped ? map : MAP_IDENTITY),
+           INDEX(formula.kind), INDEX((Index)formula.seed), INDEX(formula.order),
+           INDEX(transposed != is_flipped));
 }
 
 void local_add_entries(Lane *lane, View A, View places, View values)

@@ -1,7 +1,7 @@
 /* Filling a matrix on one device: by a formula, or from a list of entries. */
 #pragma once
 
-#include "device/lane.h"
+#include "local/row_map.h"
 #include "support/generators.h"
 
 typedef struct {
@@ -10,8 +10,8 @@ typedef struct {
     Index order; /* the N of `spd` and `fourier`: the number of columns */
 } Formula;
 
-/* A holds all the rows that `layout` gives this rank, of the matrix or of its transpose. */
-void local_generate(Lane *lane, View A, Layout layout, Formula formula, bool transposed);
+/* Row i of A is row map(i) of the matrix, or of its transpose. */
+void local_generate(Lane *lane, View A, RowMap map, Formula formula, bool transposed);
 
 /* Adds values[k] to the entry of A whose row-major position is places[k]. Both are single rows. Equal places
  * stand together, and are added in that order. */

@@ -30,14 +30,14 @@ static Grid tile_grid(const Lane *lane, View rows, Index cpu_width)
 
 void local_transpose_rows(Lane *lane, View rows, RowMap map, View transposed)
 {
-    LAUNCH(lane, support_kernel("transpose_rows", rows.type), tile_grid(lane, rows, TRANSPOSE_CPU_COLUMNS), VIEW(rows),
-           ROW_MAP(map), VIEW(transposed));
+    LAUNCH(lane, support_kernel("transpose_rows", rows.type), tile_grid(lane, rows, TRANSPOSE_CPU_COLUMNS),
+           VIEW(rows), ROW_MAP(map), VIEW(transposed));
 }
 
 void local_transpose_back(Lane *lane, View transposed, View rows, RowMap map)
 {
-    LAUNCH(lane, support_kernel("transpose_back", rows.type), tile_grid(lane, rows, TRANSPOSE_CPU_COLUMNS), VIEW(rows),
-           ROW_MAP(map), VIEW(transposed));
+    LAUNCH(lane, support_kernel("transpose_back", rows.type), tile_grid(lane, rows, TRANSPOSE_CPU_COLUMNS),
+           VIEW(rows), ROW_MAP(map), VIEW(transposed));
 }
 
 void local_mirror(Lane *lane, View upper, View rows, RowMap map, View allowance, View mark)

@@ -13,7 +13,7 @@ typedef struct {
 } Elimination;
 
 #define PANEL(e)                                                                                             \
-    VIEW((e)->panel.transposed), VIEW((e)->panel.top), VIEW((e)->panel.plan), BUFFER((e)->labels.buffer),        \
+    VIEW((e)->panel.transposed), VIEW((e)->panel.top), VIEW((e)->panel.plan), BUFFER((e)->labels.buffer),    \
         BUFFER((e)->mail.buffer)
 
 static Kernel kernel_of(const Elimination *e, const char *name)
@@ -61,8 +61,12 @@ static void eliminate(const Elimination *e, Range columns)
     const View transposed = e->panel.transposed, U12 = view_sub(e->panel.top, left, right);
     eliminate(e, left);
     collect_pivot_rows(e, left, right.end);
-    local_trsm(e->lane, view_sub(e->panel.top, left, left), PART_UNIT_LOWER, U12);
-    local_gemm(e->lane, view_transposed(U12), view_rows(transposed, left), view_rows(transposed, right));
+    local_trsm((Engine[]){engine_scratch(e->lane, false, transposed.type, transposed.rows, transposed.columns,
+                                         left.end - left.begin)},
+               view_sub(e->panel.top, left, left), PART_UNIT_LOWER, U12);
+    local_gemm((Engine[]){engine_scratch(e->lane, false, transposed.type, transposed.rows, transposed.columns,
+                                         left.end - left.begin)},
+               view_transposed(U12), view_rows(transposed, left), view_rows(transposed, right));
     eliminate(e, right);
 }
 

@@ -14,8 +14,8 @@
  *   plan[PLAN_CURSOR][j]  the pivots found before column j; at w, all of them */
 typedef struct {
     View transposed; /* w x rows: the panel's transpose, which becomes the multipliers' */
-    View top;    /* (w + 1) x w: L11 and U11, then each column's best candidate, taken or not */
-    View plan;   /* PLAN_ROWS x (w + 1), TYPE_INDEX */
+    View top;        /* (w + 1) x w: L11 and U11, then each column's best candidate, taken or not */
+    View plan;       /* PLAN_ROWS x (w + 1), TYPE_INDEX */
 } PivotPanel;
 
 /* Skips a column whose best candidate is no larger than `threshold`; with a negative one, none. */

@@ -2,7 +2,6 @@
 
 #include "local/entries.h"
 #include "local/launch.h"
-#include "local/product.h"
 
 static bool uses_tensor_cores(const Lane *lane, ScalarType type)
 {
@@ -14,6 +13,11 @@ static Index leaf_order(const Lane *lane, ScalarType type)
     if (uses_tensor_cores(lane, type))
         return TENSOR_BAND;
     return lane_family(lane) == FAMILY_CPU ? CPU_TRIANGLE : GPU_TRIANGLE(type_size(type));
+}
+
+Index triangle_depth(const Lane *lane, ScalarType type, Index order)
+{
+    return index_min(order, split_point(order, leaf_order(lane, type)));
 }
 
 static View rows_reversed(View view)
@@ -50,8 +54,9 @@ static Index whole_order(const Lane *lane, View B)
     return uses_tensor_cores(lane, B.type) ? 8 * TENSOR_BAND : leaf_order(lane, B.type);
 }
 
-void local_trsm(Lane *lane, View T, int part, View B)
+void local_trsm(const Engine *engine, View T, int part, View B)
 {
+    Lane *lane = engine->lane;
     if (view_is_empty(B))
         return;
     if (T.rows <= whole_order(lane, B)) {
@@ -61,13 +66,14 @@ void local_trsm(Lane *lane, View T, int part, View B)
     const Range head = range(0, split_point(T.rows, leaf_order(lane, B.type))),
                 tail = range(head.end, T.rows);
     const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
-    local_trsm(lane, view_sub(T, first, first), part, view_rows(B, first));
-    local_gemm(lane, view_sub(T, second, first), view_rows(B, first), view_rows(B, second));
-    local_trsm(lane, view_sub(T, second, second), part, view_rows(B, second));
+    local_trsm(engine, view_sub(T, first, first), part, view_rows(B, first));
+    local_gemm(engine, view_sub(T, second, first), view_rows(B, first), view_rows(B, second));
+    local_trsm(engine, view_sub(T, second, second), part, view_rows(B, second));
 }
 
-void local_invert_diagonal_blocks(Lane *lane, View T, Layout layout, int part, View inverses)
+void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses)
 {
+    Lane *lane = engine->lane;
     const Index order = inverses.columns;
     const bool is_batched = uses_tensor_cores(lane, T.type) && order <= whole_order(lane, T);
     for (Index first = 0; first < T.rows; first += order) {
@@ -84,12 +90,13 @@ void local_invert_diagonal_blocks(Lane *lane, View T, Layout layout, int part, V
             substitute(lane, block, part, inverse, count, order * (T.row_stride + layout.ranks),
                        order * inverses.row_stride);
         else
-            local_trsm(lane, block, part, inverse);
+            local_trsm(engine, block, part, inverse);
     }
 }
 
-void local_cholesky_rows(Lane *lane, View rows, Index first_row, View mark)
+void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View mark)
 {
+    Lane *lane = engine->lane;
     const Index leaf = leaf_order(lane, rows.type);
     if (view_is_empty(rows))
         return;
@@ -97,12 +104,12 @@ void local_cholesky_rows(Lane *lane, View rows, Index first_row, View mark)
         const View A11 = view_columns(rows, range(0, rows.rows));
         LAUNCH(lane, dense_kernel("factor_triangle", rows.type), group_grid(lane, 1, 1), VIEW(A11),
                INDEX(first_row), BUFFER(mark.buffer));
-        local_trsm(lane, view_adjoint(A11), PART_LOWER, view_columns(rows, range(rows.rows, rows.columns)));
+        local_trsm(engine, view_adjoint(A11), PART_LOWER, view_columns(rows, range(rows.rows, rows.columns)));
         return;
     }
     const Range head = range(0, split_point(rows.rows, leaf)), right = range(head.end, rows.columns);
     const View lower_rows = view_sub(rows, range(head.end, rows.rows), right);
-    local_cholesky_rows(lane, view_rows(rows, head), first_row, mark);
-    local_herk(lane, view_sub(rows, head, right), lower_rows, MAP_IDENTITY);
-    local_cholesky_rows(lane, lower_rows, first_row + head.end, mark);
+    local_cholesky_rows(engine, view_rows(rows, head), first_row, mark);
+    local_herk(engine, view_sub(rows, head, right), lower_rows, MAP_IDENTITY);
+    local_cholesky_rows(engine, lower_rows, first_row + head.end, mark);
 }

@@ -10,11 +10,6 @@ static inline Mask matrix_mask(Matrix A, int part, Index row, Index column)
     return (Mask){part, row_map(A.layout, row, column), NO_VIEW};
 }
 
-static inline Index matrix_block_count(Matrix A, Index count)
-{
-    return ceil_div(count, A.layout.block);
-}
-
 typedef struct {
     View view;
     int root;

@@ -1,11 +1,18 @@
 #include "matrix/generator.h"
 
-#include "file/text/number.h"
 #include "file/reader.h"
+#include "file/text/number.h"
+#include "local/inputs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+typedef struct {
+    Source source;
+    Formula formula;
+} Generator;
 
 static const char *const kind_names[GENERATOR_COUNT] = {
     [GENERATOR_RANDOM] = "random",     [GENERATOR_INTEGERS] = "integers", [GENERATOR_SPD] = "spd",
@@ -46,7 +53,7 @@ static Status parse_size(Fault *fault, const char *text, GeneratorKind kind, Sou
     return STATUS_OK;
 }
 
-Status generator_parse(Fault *fault, const char *text, uint64_t seed, Formula *formula, SourceInfo *info)
+static Status parse(Fault *fault, const char *text, uint64_t seed, Formula *formula, SourceInfo *info)
 {
     const size_t length = strcspn(text, ":");
     GeneratorKind kind;
@@ -60,4 +67,41 @@ Status generator_parse(Fault *fault, const char *text, uint64_t seed, Formula *f
                        : "gen:%s: generated on the devices",
              text, seed);
     return STATUS_OK;
+}
+
+static Status generate(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    const Formula formula = ((const Generator *)source)->formula;
+    const ScalarType type = matrix_type(into);
+    if (formula.kind == GENERATOR_FOURIER && !type_is_complex(type))
+        fault_set(cx->fault, STATUS_INPUT,
+                  "the fourier matrix has imaginary parts, which %s would drop; use --type %s",
+                  type_name(type), type_name(type_complex(type)));
+    local_generate(cx->bulk, matrix_sub(into, rows, range(0, into.columns)),
+                   row_map(into.layout, rows.begin, 0), formula, transposed);
+    return agree(cx);
+}
+
+static void close_generator(Source *source)
+{
+    free(source);
+}
+
+Status generator_check(Fault *fault, const char *text)
+{
+    Generator unused = {0};
+    return parse(fault, text, 0, &unused.formula, &unused.source.info);
+}
+
+Source *generator_open(Fault *fault, const char *text, uint64_t seed)
+{
+    static const SourceKind kind = {generate, NULL, close_generator};
+    Generator *generator = allocate(fault, 1, sizeof *generator);
+    if (!generator || parse(fault, text, seed, &generator->formula, &generator->source.info) != STATUS_OK) {
+        free(generator);
+        return NULL;
+    }
+    generator->source.kind = &kind;
+    snprintf(generator->source.info.name, NOTE_SIZE, "gen:%s", text);
+    return &generator->source;
 }

@@ -1,8 +1,9 @@
-/* The matrices named gen:KIND:SIZE. */
+/* The matrices named gen:KIND:SIZE. `text` is KIND:SIZE. */
 #pragma once
 
-#include "local/inputs.h"
 #include "matrix/source.h"
 
-/* Local. `text` is KIND:SIZE. */
-Status generator_parse(Fault *fault, const char *text, uint64_t seed, Formula *formula, SourceInfo *info);
+/* Local. Refuses what generator_open would. */
+Status generator_check(Fault *fault, const char *text);
+/* Local. NULL after a fault. */
+Source *generator_open(Fault *fault, const char *text, uint64_t seed);

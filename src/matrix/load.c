@@ -20,7 +20,8 @@ static void read_own_rows(Reader *reader, Layout layout, Tile tile, ScalarType t
     }
 }
 
-static void load_tile(Context *cx, Reader *reader, Tile tile, bool is_transposed, Staging *staging, Matrix into)
+static void load_tile(Context *cx, Reader *reader, Tile tile, bool is_transposed, Staging *staging,
+                      Matrix into)
 {
     const ScalarType type = matrix_type(into);
     const View place = share_view(into, tile, is_transposed);
@@ -120,8 +121,9 @@ static Status load_entries(Context *cx, Reader *reader, bool transposed, Matrix 
     return status;
 }
 
-Status load_matrix(Context *cx, Reader *reader, bool transposed, Matrix into)
+Status load_matrix(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows)
 {
+    (void)rows;
     reader_start(reader);
     TRY(agree(cx));
     return reader_is_sparse(reader) ? load_entries(cx, reader, transposed, into)

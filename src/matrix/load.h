@@ -1,8 +1,8 @@
 /* From a reader to the devices, through the staging buffers. */
 #pragma once
 
-#include "matrix/matrix.h"
 #include "file/reader.h"
+#include "matrix/matrix.h"
 
-/* Collective. As source_load. */
-Status load_matrix(Context *cx, Reader *reader, bool transposed, Matrix into);
+/* Collective. As SourceKind.load. */
+Status load_matrix(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows);

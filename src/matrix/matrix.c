@@ -2,17 +2,23 @@
 
 enum { LONG_ROW_BYTES = 2048, ROW_ALIGNMENT = 128, CACHE_PERIOD = 1024 };
 
+static View create_view(Context *cx, ScalarType type, Index rows, Index columns, Index stride)
+{
+    View view = view_dense(NULL, type, rows, columns);
+    view.row_stride = stride;
+    size_t bytes;
+    if (__builtin_mul_overflow(rows, stride, &bytes) ||
+        __builtin_mul_overflow(bytes, type_size(type), &bytes))
+        bytes = SIZE_MAX;
+    view.buffer = buffer_create(cx->device, bytes);
+    return view;
+}
+
 static Matrix create(Context *cx, ScalarType type, Index rows, Index columns, Index block, Index stride)
 {
     const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
-    View local = view_dense(NULL, type, layout_rows_before(layout, rows), columns);
-    local.row_stride = stride;
-    size_t bytes;
-    if (__builtin_mul_overflow(local.rows, stride, &bytes) ||
-        __builtin_mul_overflow(bytes, type_size(type), &bytes))
-        bytes = SIZE_MAX;
-    local.buffer = buffer_create(cx->device, bytes);
-    return (Matrix){local, rows, columns, layout};
+    return (Matrix){create_view(cx, type, layout_rows_before(layout, rows), columns, stride), rows, columns,
+                    layout, false};
 }
 
 static Index padded_stride(ScalarType type, Index columns)
@@ -32,6 +38,15 @@ Matrix matrix_create(Context *cx, ScalarType type, Index rows, Index columns, In
 Matrix matrix_create_dense(Context *cx, ScalarType type, Index rows, Index columns, Index block)
 {
     return create(cx, type, rows, columns, block, columns);
+}
+
+Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index columns, Index block)
+{
+    const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
+    const Index held = layout_rows_before(layout, columns);
+    /* With a stride of 1 both ways, the view's transpose would pass for row-major. */
+    const View local = create_view(cx, type, rows, held, index_max(padded_stride(type, held), 2));
+    return (Matrix){local, rows, columns, layout, true};
 }
 
 void matrix_destroy(Matrix *matrix)

@@ -1,19 +1,22 @@
-/* A matrix whose rows are dealt to the ranks, and held row-major on their devices. */
+/* A matrix whose rows, or else whose columns, are dealt to the ranks. Those are its lines. */
 #pragma once
 
 #include "matrix/context.h"
 
 typedef struct {
-    View local; /* this rank's rows, in order */
+    View local; /* this rank's lines, in order; one of the strides is 1 */
     Index rows, columns;
     Layout layout;
+    bool is_dealt_by_columns;
 } Matrix;
 
-/* Local; a failure is a recorded fault. The content is uninitialised. Long rows are padded, so that a
- * column does not fall into one cache set. */
+/* Local; a failure is a recorded fault. Dealt by rows and row-major, with uninitialised content. Long rows
+ * are padded, so that a column does not fall into one cache set. */
 Matrix matrix_create(Context *cx, ScalarType type, Index rows, Index columns, Index block);
 /* The same with no padding. */
 Matrix matrix_create_dense(Context *cx, ScalarType type, Index rows, Index columns, Index block);
+/* Row-major too, but dealt by columns, so that every exchange of rows is local and contiguous. */
+Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index columns, Index block);
 /* Accepts a zeroed Matrix, and leaves one. */
 void matrix_destroy(Matrix *matrix);
 
@@ -22,19 +25,55 @@ static inline ScalarType matrix_type(Matrix A)
     return A.local.type;
 }
 
+/* The same entries in the same memory. */
+static inline Matrix matrix_transposed(Matrix A)
+{
+    return (Matrix){view_transposed(A.local), A.columns, A.rows, A.layout, !A.is_dealt_by_columns};
+}
+
+static inline Matrix matrix_conjugated(Matrix A)
+{
+    A.local = view_conjugated(A.local);
+    return A;
+}
+
+/* A or its transpose, whichever is dealt by rows. */
+static inline Matrix matrix_by_lines(Matrix A)
+{
+    return A.is_dealt_by_columns ? matrix_transposed(A) : A;
+}
+
+static inline Layout matrix_row_layout(Matrix A)
+{
+    return A.is_dealt_by_columns ? LAYOUT_WHOLE : A.layout;
+}
+
+static inline Layout matrix_column_layout(Matrix A)
+{
+    return A.is_dealt_by_columns ? A.layout : LAYOUT_WHOLE;
+}
+
 /* This rank's share of the given global rows and columns. */
 static inline View matrix_sub(Matrix A, Range rows, Range columns)
 {
-    return view_sub(A.local, layout_local_range(A.layout, rows), columns);
+    return view_sub(A.local, layout_local_range(matrix_row_layout(A), rows),
+                    layout_local_range(matrix_column_layout(A), columns));
 }
 
-static inline Matrix matrix_columns(Matrix A, Range columns)
+/* The first rows and columns. */
+static inline Matrix matrix_leading(Matrix A, Index rows, Index columns)
 {
-    return (Matrix){view_columns(A.local, columns), A.rows, range_size(columns), A.layout};
+    return (Matrix){matrix_sub(A, range(0, rows), range(0, columns)), rows, columns, A.layout,
+                    A.is_dealt_by_columns};
 }
 
 /* The indices of block k, among `count` in all. */
 static inline Range block_range(Matrix A, Index k, Index count)
 {
     return range(index_min(k * A.layout.block, count), index_min((k + 1) * A.layout.block, count));
+}
+
+static inline Index matrix_block_count(Matrix A, Index count)
+{
+    return ceil_div(count, A.layout.block);
 }

@@ -34,8 +34,7 @@ void share_move(Layout layout, Tile tile, bool is_transposed, size_t size, Share
             char *place = (char *)whole + (size_t)(line * range_size(dealt) + run.begin - dealt.begin) * unit;
             const size_t bytes = (size_t)range_size(run) * unit;
             if (place != next)
-                memmove(move == TILE_TO_SHARE ? next : place, move == TILE_TO_SHARE ? place : next,
-                        bytes);
+                memmove(move == TILE_TO_SHARE ? next : place, move == TILE_TO_SHARE ? place : next, bytes);
             next += bytes;
         }
 }

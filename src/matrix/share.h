@@ -2,8 +2,8 @@
  * holds the matrix transposed. A share is dense, and lies the same way round as its tile. */
 #pragma once
 
-#include "matrix/matrix.h"
 #include "file/tiling.h"
+#include "matrix/matrix.h"
 
 /* The first stretch of consecutive rows among `rows` that `layout` owns; empty if there is none. */
 Range first_owned_run(Layout layout, Range rows);

@@ -105,7 +105,8 @@ static const void *gather_tile(Context *cx, Matrix A, Tile tile, bool is_transpo
 
 /* For text, whose offsets nobody knows ahead, and for column order, where every rank has a part of each line.
  */
-static Status store_through_first_rank(Context *cx, const Destination *destination, Matrix A, bool is_transposed)
+static Status store_through_first_rank(Context *cx, const Destination *destination, Matrix A,
+                                       bool is_transposed)
 {
     const Extent stored = is_transposed ? (Extent){A.columns, A.rows} : (Extent){A.rows, A.columns};
     const Index capacity =
@@ -128,6 +129,7 @@ Status store_matrix(Context *cx, const Destination *destination, Matrix A)
     if (A.rows == 0 || A.columns == 0)
         return STATUS_OK;
     const bool is_transposed = destination->array.is_reversed && A.rows > 1 && A.columns > 1;
-    return is_text(destination->format) || is_transposed ? store_through_first_rank(cx, destination, A, is_transposed)
-                                                     : store_own_rows(cx, destination, A);
+    return is_text(destination->format) || is_transposed
+               ? store_through_first_rank(cx, destination, A, is_transposed)
+               : store_own_rows(cx, destination, A);
 }

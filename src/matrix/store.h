@@ -1,8 +1,8 @@
 /* From the devices to an output file, through the staging buffers. */
 #pragma once
 
-#include "matrix/matrix.h"
 #include "file/output/writer.h"
+#include "matrix/matrix.h"
 
 /* Where the values of one dataset go. */
 typedef struct {

@@ -42,7 +42,7 @@ static void exchange_rows(Context *cx, Matrix from, Matrix to, Range rows, View 
     transfer_exchange(cx, sent, received);
     for (int rank = 0; rank < ranks; rank++)
         local_transpose_rows(cx->bulk, view_transposed(rank == me ? sent[rank] : received[rank]),
-                       row_map(layout_of_rank(from.layout, rank), 0, 0), mine);
+                             row_map(layout_of_rank(from.layout, rank), 0, 0), mine);
 }
 
 static void exchange_all(Context *cx, Matrix from, Matrix to)

@@ -97,8 +97,7 @@ void matrix_apply(Context *cx, Matrix A, Mask mask, Direction direction, const S
     add_up(cx, y, THIN_VECTORS * out.length);
 }
 
-void matrix_norms(Context *cx, Matrix A, Mask mask, Direction direction, const double *weights,
-                    Norms norms)
+void matrix_norms(Context *cx, Matrix A, Mask mask, Direction direction, const double *weights, Norms norms)
 {
     const Side in = side_of(A, direction == FOR_COLUMNS), out = side_of(A, direction == FOR_ROWS);
     const View given =

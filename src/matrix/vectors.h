@@ -30,8 +30,7 @@ typedef struct {
 } Norms;
 
 /* `weights` may be NULL; else there is one for each entry along the row or column. */
-void matrix_norms(Context *cx, Matrix A, Mask mask, Direction direction, const double *weights,
-                    Norms norms);
+void matrix_norms(Context *cx, Matrix A, Mask mask, Direction direction, const double *weights, Norms norms);
 
 /* An upper bound of the 2-norm, seldom far from it, that squares nothing. */
 static inline double norms_length(Norms norms, Index at)

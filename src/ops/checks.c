@@ -1,7 +1,7 @@
 #include "ops/checks.h"
 
-#include "local/entries.h"
 #include "linalg/hermitian.h"
+#include "local/entries.h"
 #include "matrix/permute.h"
 
 double probe_noise(const System *system)
@@ -35,17 +35,16 @@ Status check_factors(System *system, bool *is_undecided)
     const Matrix A = system->A;
     const Index m = A.rows, depth = index_min(m, A.columns);
     Scalar *half = system->work[0], *whole = system->work[1];
-    if (system->task->request->verify == VERIFY_OFF)
+    if (system->task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
 
-    const Matrix U = {matrix_sub(A, range(0, depth), range(0, A.columns)), depth, A.columns, A.layout};
+    const Matrix U = matrix_leading(A, depth, A.columns);
     matrix_apply(cx, U, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, system->z, half);
     if (system->form == FORM_HERMITIAN)
-        matrix_apply(cx, (Matrix){view_conjugated(A.local), m, m, A.layout}, matrix_mask(A, PART_UPPER, 0, 0),
-                     FOR_COLUMNS, half, whole);
+        matrix_apply(cx, matrix_conjugated(A), matrix_mask(A, PART_UPPER, 0, 0), FOR_COLUMNS, half, whole);
     else
-        matrix_apply(cx, matrix_columns(A, range(0, depth)), matrix_mask(A, PART_UNIT_LOWER, 0, 0), FOR_ROWS,
-                     half, whole);
+        matrix_apply(cx, matrix_leading(A, m, depth), matrix_mask(A, PART_UNIT_LOWER, 0, 0), FOR_ROWS, half,
+                     whole);
 
     double error = 0;
     for (int v = 0; v < THIN_VECTORS; v++)
@@ -65,7 +64,7 @@ Status check_inverse(System *system)
     Context *cx = system->task->cx;
     const Index n = system->A.rows;
     Scalar *found = system->work[0];
-    if (system->task->request->verify == VERIFY_OFF)
+    if (system->task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
     matrix_apply(cx, system->A, MASK_ALL, FOR_ROWS, system->right, found);
     matrix_norms(cx, system->A, MASK_ALL, FOR_ROWS, NULL, system->norms);
@@ -121,7 +120,7 @@ Status check_factors_fully(System *system, bool is_undecided)
     Context *cx = task->cx;
     const Matrix A = system->A;
     const bool is_cholesky = system->form == FORM_HERMITIAN;
-    if (task->request->verify != VERIFY_FULL && !is_undecided)
+    if (task->settings->verify != VERIFY_FULL && !is_undecided)
         return STATUS_OK;
     const Matrix residual = task_matrix(task, task->type, A.rows, A.columns);
     TRY(system_load(system, residual));
@@ -146,7 +145,7 @@ Status check_inverse_fully(System *system)
 {
     Task *task = system->task;
     const Matrix X = system->A;
-    if (task->request->verify != VERIFY_FULL)
+    if (task->settings->verify != VERIFY_FULL)
         return STATUS_OK;
     const Matrix A = task_matrix(task, task->type, X.rows, X.rows);
     const Matrix residual = task_matrix(task, task->type, X.rows, X.rows);

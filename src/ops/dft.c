@@ -21,18 +21,19 @@ typedef struct {
 
 static Transform describe(const Task *task)
 {
-    const Request *request = task->request;
+    const Settings *settings = task->settings;
     const bool is_vector = task->rows == 1 || task->columns == 1;
-    const bool divides = request->norm == (request->inverse ? NORM_BACKWARD : NORM_FORWARD);
+    const bool divides = settings->norm == (settings->inverse ? NORM_BACKWARD : NORM_FORWARD);
     return (Transform){.type = type_complex(task->type),
                        .rows = is_vector ? task->rows * task->columns : task->rows,
                        .columns = is_vector ? 1 : task->columns,
-                       .of_rows = !is_vector && request->axis != AXIS_COLUMNS,
-                       .of_columns = is_vector || request->axis == AXIS_COLUMNS || request->axis == AXIS_BOTH,
-                       .is_direct = request->method == METHOD_DIRECT,
-                       .sign = request->inverse ? 1 : -1,
-                       .power = request->norm == NORM_ORTHO ? 0.5 : divides,
-                       .block = request->block};
+                       .of_rows = !is_vector && settings->axis != AXIS_COLUMNS,
+                       .of_columns =
+                           is_vector || settings->axis == AXIS_COLUMNS || settings->axis == AXIS_BOTH,
+                       .is_direct = settings->method == METHOD_DIRECT,
+                       .sign = settings->inverse ? 1 : -1,
+                       .power = settings->norm == NORM_ORTHO ? 0.5 : divides,
+                       .block = settings->block};
 }
 
 static double count_flops(Transform transform)
@@ -44,16 +45,16 @@ static double count_flops(Transform transform)
            (double)(transform.of_rows * transform.columns + transform.of_columns * transform.rows);
 }
 
-static bool keeps_original(const Request *request)
+static bool keeps_original(const Settings *settings)
 {
-    return request->repeat > 0 || request->verify == VERIFY_FULL;
+    return settings->repeat > 0 || settings->verify == VERIFY_FULL;
 }
 
 static Status admit(const Dft *dft)
 {
     const Task *task = dft->task;
     MemoryNeed need = fourier_need(task->cx, &dft->fourier);
-    const double copies = keeps_original(task->request) + (task->request->verify == VERIFY_FULL);
+    const double copies = keeps_original(task->settings) + (task->settings->verify == VERIFY_FULL);
     const double row = (double)dft->fourier.transform.columns * (double)type_size(need.type);
     need.row_bytes += row * fmax(copies, type_is_complex(task->type) ? 0 : 0.5);
     return context_admit(task->cx, need);
@@ -62,10 +63,10 @@ static Status admit(const Dft *dft)
 /* A row is loaded as its transpose, so that it spreads over the ranks. */
 static Status load_into(const Dft *dft, Matrix X)
 {
-    Request request = *dft->task->request;
-    request.transpose ^= dft->is_row;
+    Settings settings = *dft->task->settings;
+    settings.transpose ^= dft->is_row;
     Task task = *dft->task;
-    task.request = &request;
+    task.settings = &settings;
     task.rows = X.rows;
     task.columns = X.columns;
     return task_load(&task, X);
@@ -171,10 +172,10 @@ static Status check(Dft *dft, const Sketch *signals, const Sketch *spectra)
     Task *task = dft->task;
     TRY(agree(task->cx));
     TRY(refuse_overflow(dft, signals, spectra));
-    if (task->request->verify == VERIFY_OFF)
+    if (task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
     double ratio = dft_probe_ratio(&dft->fourier, signals, spectra), full_ratio = 0;
-    if (task->request->verify == VERIFY_FULL) {
+    if (task->settings->verify == VERIFY_FULL) {
         TRY(dft_round_trip(task->cx, &dft->fourier, signals, dft->original, &full_ratio,
                            &task->outcome->check.max_deviation));
         task->outcome->check.has_max_deviation = true;
@@ -189,7 +190,7 @@ static Status transform_and_check(Dft *dft)
     TRY(fourier_create(cx, &dft->fourier));
     TRY(load(dft));
     const Matrix Y = dft->fourier.data;
-    if (keeps_original(task->request)) {
+    if (keeps_original(task->settings)) {
         dft->original = lane_scratch(cx->bulk, "original signals", matrix_type(Y), Y.local.rows, Y.columns);
         local_copy(cx->bulk, Y.local, dft->original);
     }
@@ -199,10 +200,10 @@ static Status transform_and_check(Dft *dft)
     task_expose_to_damage(task, Y);
     const Sketch spectra = dft_sketch(cx, &dft->fourier, true);
     TRY(check(dft, &signals, &spectra));
-    if (!task->request->inverse)
+    if (!task->settings->inverse)
         name_peaks(dft, &spectra);
     TRY(agree(cx));
-    const int dimensions = source_info(task->sources[0])->is_one_dimensional ? 1 : 2;
+    const int dimensions = task_operand(task, 0)->is_one_dimensional ? 1 : 2;
     return task_deliver(
         task, &(Dataset){.name = "/Y", .dimensions = dimensions, .matrix = &Y, .as_row = dft->is_row}, 1);
 }
@@ -222,7 +223,7 @@ static Status compute_dft(Task *task)
     return status;
 }
 
-Status run_dft(Context *cx, const Request *request, Outcome *outcome)
+Status run_dft(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, request, outcome, (TaskRules){.operands = 1}, compute_dft);
+    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1}, compute_dft);
 }

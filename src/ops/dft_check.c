@@ -51,8 +51,9 @@ static Weighing weigh(Context *cx, const Fourier *fourier, int kind, bool is_spe
     const uint64_t seed = (kind == WEIGHT_WAVE) == is_spectrum ? 2 : 4;
     const bool down = !is_vector(fourier) && transform.of_columns,
                across = is_vector(fourier) || transform.of_rows;
-    Weighing all = local_weigh_signals(cx->bulk, signals, choose_weights(down, signals.rows, kind, sign, seed),
-                                      choose_weights(across, signals.columns, kind, sign, seed + 1), scale);
+    Weighing all =
+        local_weigh_signals(cx->bulk, signals, choose_weights(down, signals.rows, kind, sign, seed),
+                            choose_weights(across, signals.columns, kind, sign, seed + 1), scale);
     comm_reduce_all(cx->comm, (double *)all.sums, (Index)2 * SPECTRUM_PROBES, REDUCE_SUM);
     comm_reduce_all(cx->comm, &all.energy, 1, REDUCE_SUM);
     comm_reduce_all(cx->comm, &all.largest, 1, REDUCE_MAX);

@@ -1,8 +1,8 @@
 /* The checks of a transform. All calls are collective. */
 #pragma once
 
-#include "local/spectrum.h"
 #include "linalg/fourier.h"
+#include "local/spectrum.h"
 #include "ops/task.h"
 
 /* What is known of the signals, or of the spectra, after scaling them to a size near 1. */

@@ -5,8 +5,8 @@
  * space. The default check compares y^T A with (y^T G) R, column by column. */
 #include "ops/operations.h"
 
-#include "local/entries.h"
 #include "linalg/rref.h"
+#include "local/entries.h"
 #include "matrix/permute.h"
 #include "ops/checks.h"
 
@@ -61,7 +61,7 @@ static Status compute_form(void *state)
     System *system = &echelon->system;
     Context *cx = system->task->cx;
     TRY(eliminate(cx, system->A, echelon->tolerance, &system->pivots));
-    if (!echelon->reduces && system->task->request->verify != VERIFY_OFF)
+    if (!echelon->reduces && system->task->settings->verify != VERIFY_OFF)
         TRY(keep_multipliers(echelon));
     local_fill(cx->bulk, system->A.local, echelon_mask(cx, system->A, &system->pivots, PART_BELOW), 0);
     return echelon->reduces ? reduce_echelon_form(cx, system->A, &system->pivots) : STATUS_OK;
@@ -171,12 +171,12 @@ static Status assess(Echelon *echelon)
     rescale(echelon, true);
     task_expose_to_damage(task, echelon->system.A);
     TRY(task_require_finite_result(task, echelon->system.A));
-    if (task->request->verify == VERIFY_OFF)
+    if (task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
     rescale(echelon, false);
     TRY(check_form(echelon));
     rescale(echelon, true);
-    return task->request->verify == VERIFY_FULL ? check_form_fully(echelon) : STATUS_OK;
+    return task->settings->verify == VERIFY_FULL ? check_form_fully(echelon) : STATUS_OK;
 }
 
 /* MATLAB's, which alone can exceed every entry of a large matrix in single precision. */
@@ -189,17 +189,18 @@ static double default_tolerance(const System *system)
 
 static Status echelon_body(Task *task, bool reduces)
 {
-    const Request *request = task->request;
+    const Settings *settings = task->settings;
     Echelon echelon = {.reduces = reduces};
     System *system = &echelon.system;
-    TRY(system_admit(task, request->verify == VERIFY_FULL ? 3 : 1, reduces ? (double)task->columns / 32 : 0));
-    if (request->verify == VERIFY_FULL)
+    TRY(system_admit(task, settings->verify == VERIFY_FULL ? 3 : 1,
+                     reduces ? (double)task->columns / 32 : 0));
+    if (settings->verify == VERIFY_FULL)
         echelon.G = task_matrix(task, task->type, task->rows, task->columns);
     echelon.probed_G = task_array(task, THIN_VECTORS * task->rows, sizeof(Scalar));
     TRY(system_create(system, task, FORM_ECHELON));
     TRY(system_prepare(system));
     echelon.tolerance =
-        request->has_tolerance ? request->tolerance * scale_of(system) : default_tolerance(system);
+        settings->has_tolerance ? settings->tolerance * scale_of(system) : default_tolerance(system);
     TRY(task_compute(task, compute_form, restore_matrix, &echelon));
 
     const double m = (double)task->rows, n = (double)task->columns, r = (double)system->pivots.rank;
@@ -226,12 +227,14 @@ static Status rref_body(Task *task)
     return echelon_body(task, true);
 }
 
-Status run_ref(Context *cx, const Request *request, Outcome *outcome)
+Status run_ref(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, request, outcome, (TaskRules){.operands = 1, .program = "dense"}, ref_body);
+    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"},
+                    ref_body);
 }
 
-Status run_rref(Context *cx, const Request *request, Outcome *outcome)
+Status run_rref(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, request, outcome, (TaskRules){.operands = 1, .program = "dense"}, rref_body);
+    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"},
+                    rref_body);
 }

@@ -184,7 +184,7 @@ static Status search(void *state)
         pair->has_bracket = false;
         TRY(eigen_by_arnoldi(problem, pair));
     }
-    if (!pair->converged && eigen->task->request->max_iterations)
+    if (!pair->converged && eigen->task->settings->max_iterations)
         return refuse_unconverged(eigen);
     return pair->converged && !eigen_is_sensitive(problem, pair) ? STATUS_OK : rescue(eigen);
 }
@@ -242,9 +242,9 @@ static Status check(Eigen *eigen, Matrix v)
     const double modulus = cabs(eigen->pair.value);
     facts_set_real(&outcome->result, "residual",
                    modulus > 0 ? residual.length / modulus : unscaled(eigen, residual.length));
-    if (task->request->verify == VERIFY_OFF)
+    if (task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
-    outcome->check.has_max_deviation = task->request->verify == VERIFY_FULL;
+    outcome->check.has_max_deviation = task->settings->verify == VERIFY_FULL;
     outcome->check.max_deviation = unscaled(eigen, residual.largest);
     const double unit =
         4 * type_epsilon(task->type) * eigen->frobenius + eigen->problem.tolerance * modulus / 10;
@@ -301,7 +301,7 @@ static Status admit(const Task *task)
 
 static Status find_eigenpair(Task *task)
 {
-    const Request *request = task->request;
+    const Settings *settings = task->settings;
     TRY(admit(task));
     device_prepare(task->cx->device, "eigen", type_real(task->type));
     const Index usual_limit = index_max(LEAST_ITERATION_LIMIT, ITERATIONS_PER_ROW * task->rows);
@@ -309,9 +309,9 @@ static Status find_eigenpair(Task *task)
         .task = task,
         .problem = {.cx = task->cx,
                     .A = task_matrix(task, task->type, task->rows, task->columns),
-                    .tolerance = request->has_tolerance ? request->tolerance : 0,
-                    .iteration_limit = request->max_iterations ? request->max_iterations : usual_limit,
-                    .seed = request->seed},
+                    .tolerance = settings->has_tolerance ? settings->tolerance : 0,
+                    .iteration_limit = settings->max_iterations ? settings->max_iterations : usual_limit,
+                    .seed = settings->seed},
         .pair = {.vector = task_array(task, task->rows, sizeof(Scalar))},
         .product = task_array(task, task->rows, sizeof(Scalar))};
     TRY(agree(task->cx));
@@ -326,8 +326,8 @@ static Status find_eigenpair(Task *task)
     return status == STATUS_OK ? deliver(&eigen) : status;
 }
 
-Status run_eigen(Context *cx, const Request *request, Outcome *outcome)
+Status run_eigen(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, request, outcome,
+    return task_run(cx, settings, operands, outcome,
                     (TaskRules){.operands = 1, .needs_square = true, .gives_vector = true}, find_eigenpair);
 }

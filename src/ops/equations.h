@@ -11,7 +11,7 @@ typedef struct {
     bool is_B_a_row;
     Matrix X;                    /* the scaled B, then the scaled solution, then the solution */
     Scales sides;                /* one for each column of B */
-    Norms of_B, of_X;         /* of the scaled columns */
+    Norms of_B, of_X;            /* of the scaled columns */
     Scalar *probed_B, *probed_X; /* y^T B and y^T A X */
 
     /* For --mixed. The first three have a column more than B. */

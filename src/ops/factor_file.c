@@ -1,8 +1,8 @@
 /* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. */
 #include "ops/factors.h"
 
-#include "local/entries.h"
 #include "linalg/hermitian.h"
+#include "local/entries.h"
 
 #include <string.h>
 
@@ -78,8 +78,8 @@ Status factors_load(System *system)
 {
     Task *task = system->task;
     const Matrix A = system->A;
-    const FactorKind kind = source_info(task->sources[0])->factor;
-    const bool transposes = task->request->transpose, is_lower = kind == FACTOR_CHOLESKY_LOWER;
+    const FactorKind kind = task_operand(task, 0)->factor;
+    const bool transposes = task->settings->transpose, is_lower = kind == FACTOR_CHOLESKY_LOWER;
     TRY(task_load_plain(task, 0, kind == FACTOR_LU ? transposes : is_lower, A));
     factors_rescale(system, TO_SCALED, transposes);
     if (kind == FACTOR_LU)
@@ -106,11 +106,11 @@ Status factors_read(System *system, Verdict *verdict)
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "%s is damaged: its /permutation or /check is not as echelon wrote it; factor the "
                          "matrix again",
-                         task->request->operands[0]);
+                         task_operand(task, 0)->name);
     system->norm = summary[AT_NORM];
     *verdict = (Verdict){summary[AT_LOG_ABS_DET], CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
                          summary[AT_RCOND]};
-    if (task->request->transpose)
+    if (task->settings->transpose)
         system->left = system->right;
     return factors_load(system);
 }

@@ -1,8 +1,8 @@
 /* The operations `cholesky` and `lu`. */
 #include "ops/operations.h"
 
-#include "local/entries.h"
 #include "linalg/hermitian.h"
+#include "local/entries.h"
 #include "ops/checks.h"
 #include "ops/factors.h"
 
@@ -20,7 +20,7 @@ static Status assess(System *system, Verdict *verdict)
     Task *task = system->task;
     const Matrix A = system->A;
     task_expose_to_damage(task, A);
-    if (system->is_scaled || task->request->verify == VERIFY_OFF)
+    if (system->is_scaled || task->settings->verify == VERIFY_OFF)
         TRY(task_require_finite_result(task, A));
     factors_rescale(system, TO_SCALED, false);
     bool is_undecided = false;
@@ -36,7 +36,7 @@ static Status assess(System *system, Verdict *verdict)
 
 static Status factorize(Task *task, Form form, System *system, Verdict *verdict)
 {
-    TRY(system_admit(task, task->request->verify == VERIFY_FULL ? 2 : 1, 0));
+    TRY(system_admit(task, task->settings->verify == VERIFY_FULL ? 2 : 1, 0));
     TRY(system_create(system, task, form));
     TRY(compute_with_jitter(system, compute_factors, system_restore, system));
     return assess(system, verdict);
@@ -49,12 +49,12 @@ static Status cholesky_body(Task *task)
     const double n = (double)task->rows;
     task_count_operations(task, n * n * n / 3);
     TRY(factorize(task, FORM_HERMITIAN, &system, &verdict));
-    if (task->request->lower) {
+    if (task->settings->lower) {
         TRY(context_enter(task->cx, STAGE_COMPUTE));
         matrix_mirror(task->cx, system.A, NULL);
         local_fill(task->cx->bulk, system.A.local, matrix_mask(system.A, PART_ABOVE, 0, 0), 0);
     }
-    return factors_deliver(&system, verdict, task->request->lower ? "/L" : "/U");
+    return factors_deliver(&system, verdict, task->settings->lower ? "/L" : "/U");
 }
 
 static Status lu_body(Task *task)
@@ -68,14 +68,13 @@ static Status lu_body(Task *task)
     return factors_deliver(&system, verdict, "/LU");
 }
 
-Status run_cholesky(Context *cx, const Request *request, Outcome *outcome)
+Status run_cholesky(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, request, outcome,
+    return task_run(cx, settings, operands, outcome,
                     (TaskRules){.operands = 1, .needs_square = true, .program = "dense"}, cholesky_body);
 }
 
-Status run_lu(Context *cx, const Request *request, Outcome *outcome)
+Status run_lu(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, request, outcome, (TaskRules){.operands = 1, .needs_hdf5 = true, .program = "dense"},
-                    lu_body);
+    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"}, lu_body);
 }

@@ -18,8 +18,8 @@ Status factor_in_place(System *system, Matrix A)
         task->cx->fault, STATUS_NO_RESULT,
         "%s is not positive definite%s: its leading minor of order %" PRId64 " is not positive; %s, "
         "and `lu` or `solve` without --spd takes an indefinite matrix",
-        task->request->operands[0], system->jitter > 0 ? ", even with the largest jitter" : "", minor,
-        task->request->jitter ? "a larger --shift may help" : "--shift or --jitter helps if it nearly is");
+        task_operand(task, 0)->name, system->jitter > 0 ? ", even with the largest jitter" : "", minor,
+        task->settings->jitter ? "a larger --shift may help" : "--shift or --jitter helps if it nearly is");
 }
 
 Status compute_with_jitter(System *system, Status (*compute)(void *state), Status (*restore)(void *state),
@@ -31,7 +31,7 @@ Status compute_with_jitter(System *system, Status (*compute)(void *state), Statu
     for (int exponent = type_is_double(task->type) ? -12 : -6;; exponent++) {
         TRY(system_prepare(system));
         if (is_hermitian)
-            facts_set_real(&task->outcome->result, "shift", creal(task->request->shift) + system->jitter);
+            facts_set_real(&task->outcome->result, "shift", creal(task->settings->shift) + system->jitter);
         const Status status = task_compute(task, compute, restore, state);
         if (status == STATUS_OK && system->jitter > 0)
             notes_add(
@@ -39,7 +39,7 @@ Status compute_with_jitter(System *system, Status (*compute)(void *state), Statu
                 "the matrix is not positive definite as given; --jitter added a shift of %.3g (1e%d times "
                 "the mean diagonal), and the result is that of the shifted matrix",
                 system->jitter, exponent - 1);
-        if (status != STATUS_NO_RESULT || !is_hermitian || !task->request->jitter || exponent > -3 ||
+        if (status != STATUS_NO_RESULT || !is_hermitian || !task->settings->jitter || exponent > -3 ||
             system->mean_diagonal <= 0)
             return status;
         fault_clear(task->cx->fault);

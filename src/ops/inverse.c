@@ -78,24 +78,24 @@ static Status deliver_diagonal(Task *task, System *system)
 
 static Status inverse_body(Task *task)
 {
-    const Request *request = task->request;
+    const Settings *settings = task->settings;
     const double n = (double)task->rows;
     Inversion inversion = {0};
-    task_count_operations(task, (request->spd ? 1 : 2) * n * n * n);
-    TRY(system_admit(task, 1 + request->spd + (request->verify == VERIFY_FULL ? 2 : 0), 0));
-    if (request->spd)
+    task_count_operations(task, (settings->spd ? 1 : 2) * n * n * n);
+    TRY(system_admit(task, 1 + settings->spd + (settings->verify == VERIFY_FULL ? 2 : 0), 0));
+    if (settings->spd)
         inversion.work = task_matrix(task, task->type, task->rows, task->rows);
-    TRY(system_create(&inversion.system, task, request->spd ? FORM_HERMITIAN : FORM_GENERAL));
+    TRY(system_create(&inversion.system, task, settings->spd ? FORM_HERMITIAN : FORM_GENERAL));
     TRY(compute_with_jitter(&inversion.system, compute_inverse, restore_matrix, &inversion));
     TRY(assess(&inversion));
-    if (request->diagonal)
+    if (settings->diagonal)
         return deliver_diagonal(task, &inversion.system);
     return task_deliver(task, &(Dataset){.name = "/inverse", .dimensions = 2, .matrix = &inversion.system.A},
                         1);
 }
 
-Status run_inverse(Context *cx, const Request *request, Outcome *outcome)
+Status run_inverse(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, request, outcome,
+    return task_run(cx, settings, operands, outcome,
                     (TaskRules){.operands = 1, .needs_square = true, .program = "dense"}, inverse_body);
 }

@@ -1,8 +1,8 @@
 /* Iterative refinement: the factors in single precision, the residuals in double. */
 #include "ops/equations.h"
 
-#include "local/entries.h"
 #include "linalg/hermitian.h"
+#include "local/entries.h"
 #include "ops/checks.h"
 
 enum { REFINEMENT_LIMIT = 30 };
@@ -32,8 +32,8 @@ static void start_residual(Equations *equations)
         random[i] = probe_entry(0, i);
     local_copy(cx->bulk, equations->X.local, view_columns(R.local, range(0, count)));
     local_copy(cx->bulk,
-              view_transposed(weights_upload(cx, "thin in", matrix_type(R), R.layout, random, R.rows)),
-              view_columns(R.local, range(count, count + 1)));
+               view_transposed(weights_upload(cx, "thin in", matrix_type(R), R.layout, random, R.rows)),
+               view_columns(R.local, range(count, count + 1)));
 }
 
 /* The worst column's backward error, in units of epsilon. Maxima only, so the rank count changes nothing. */
@@ -98,6 +98,6 @@ Status mixed_solve(Equations *equations)
     equations->fell_back = !has_converged;
     if (has_converged)
         local_copy(cx->bulk, view_columns(equations->refined.local, range(0, equations->X.columns)),
-                  equations->X.local);
+                   equations->X.local);
     return STATUS_OK;
 }

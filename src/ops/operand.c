@@ -1,8 +1,8 @@
 /* Loading an operand, and refusing what no operation could use. */
 #include "ops/task.h"
 
-#include "local/entries.h"
 #include "linalg/hermitian.h"
+#include "local/entries.h"
 #include "matrix/vectors.h"
 
 #include <inttypes.h>
@@ -26,7 +26,7 @@ static Status load_finite(Task *task, int operand, bool transposed, int part, Ma
     matrix_fetch(cx, A, range(row, row + 1), range(column, column + 1), &value);
     fault_set(
         cx->fault, STATUS_INPUT, "%s has %s at " POSITION " (counting from 1); replace it with a number",
-        task->request->operands[operand], isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
+        task_operand(task, operand)->name, isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
         (transposed ? column : row) + 1, (transposed ? row : column) + 1);
     return agree(cx);
 }
@@ -43,9 +43,9 @@ static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower
     for (int i = 0; i < 2; i++)
         snprintf(texts[i], sizeof texts[i], cimag(values[i]) == 0 ? "%.10g" : "%.10g%+.10gi",
                  creal(values[i]), cimag(values[i]));
-    const bool swapped = task->request->transpose;
+    const bool swapped = task->settings->transpose;
     const Index i = (swapped ? column : row) + 1, j = (swapped ? row : column) + 1;
-    const char *name = task->request->operands[0];
+    const char *name = task_operand(task, 0)->name;
     if (row == column)
         fault_set(task->cx->fault, STATUS_INPUT,
                   "%s is not Hermitian: the diagonal entry at " POSITION
@@ -75,7 +75,7 @@ static Status require_real_diagonal(Task *task, Matrix A, Scalar *diagonal)
 static Status complete_triangle(Task *task, Matrix A)
 {
     /* The lower triangle is read as the upper one of the transpose, which is the conjugate. */
-    const bool is_lower = task->request->triangle == TRIANGLE_LOWER;
+    const bool is_lower = task->settings->triangle == TRIANGLE_LOWER;
     TRY(load_finite(task, 0, is_lower, PART_UPPER, A));
     if (type_is_complex(matrix_type(A))) {
         Scalar *diagonal = allocate(task->cx->fault, A.rows, sizeof *diagonal);
@@ -83,7 +83,7 @@ static Status complete_triangle(Task *task, Matrix A)
             require_real_diagonal(task, A, diagonal);
         free(diagonal);
         TRY(agree(task->cx));
-        if (is_lower != task->request->transpose)
+        if (is_lower != task->settings->transpose)
             local_copy(task->cx->bulk, view_conjugated(A.local), A.local);
     }
     matrix_mirror(task->cx, A, NULL);
@@ -93,15 +93,14 @@ static Status complete_triangle(Task *task, Matrix A)
 Status task_load(Task *task, Matrix A)
 {
     Context *cx = task->cx;
-    const Request *request = task->request;
-    if (task->sink)
-        TRY(sink_require_room(cx, task->sink, task->result_type, task->result_entries));
-    TRY(request->triangle == TRIANGLE_BOTH ? task_load_plain(task, 0, request->transpose, A)
-                                           : complete_triangle(task, A));
-    if (!request->has_scale && request->shift == 0)
+    const Settings *settings = task->settings;
+    TRY(sink_require_room(cx, task->sink, task->result_type, task->result_entries));
+    TRY(settings->triangle == TRIANGLE_BOTH ? task_load_plain(task, 0, settings->transpose, A)
+                                            : complete_triangle(task, A));
+    if (!settings->has_scale && settings->shift == 0)
         return STATUS_OK;
-    local_scale_and_shift(cx->bulk, A.local, row_map(A.layout, 0, 0), request->has_scale ? request->scale : 1,
-                         request->shift);
+    local_scale_and_shift(cx->bulk, A.local, row_map(A.layout, 0, 0),
+                          settings->has_scale ? settings->scale : 1, settings->shift);
     Index row = 0, column = 0;
     if (matrix_find_nonfinite(cx, A, PART_ALL, &row, &column))
         fault_set(cx->fault, STATUS_INPUT,
@@ -124,7 +123,7 @@ static Status locate_asymmetry(Task *task, Matrix A, Index row, Scalar *lower, S
 Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal)
 {
     Context *cx = task->cx;
-    if (cimag(task->request->scale) != 0)
+    if (cimag(task->settings->scale) != 0)
         return fault_set(
             cx->fault, STATUS_INPUT,
             "a complex --scale leaves no Hermitian matrix; use a real one, or `solve` without --spd");

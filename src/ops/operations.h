@@ -1,17 +1,16 @@
-/* The operations, each from named inputs to an output file. All are collective, and start from a zeroed
+/* The operations, each from its sources to a sink. All are collective, and start from a zeroed
  * Outcome. On return the profile's STAGE_COMPUTE holds one computation: with --repeat, the median. */
 #pragma once
 
 #include "matrix/context.h"
 #include "ops/settings.h"
 
-Status run_cholesky(Context *cx, const Request *request, Outcome *outcome);
-Status run_lu(Context *cx, const Request *request, Outcome *outcome);
-Status run_solve(Context *cx, const Request *request, Outcome *outcome);
-Status run_inverse(Context *cx, const Request *request, Outcome *outcome);
-Status run_ref(Context *cx, const Request *request, Outcome *outcome);
-Status run_rref(Context *cx, const Request *request, Outcome *outcome);
-Status run_dft(Context *cx, const Request *request, Outcome *outcome);
-Status run_eigen(Context *cx, const Request *request, Outcome *outcome);
-Status run_generate(Context *cx, const Request *request, Outcome *outcome);
-Status run_convert(Context *cx, const Request *request, Outcome *outcome);
+Status run_cholesky(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_lu(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_solve(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_inverse(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_ref(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_rref(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_dft(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_eigen(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_convert(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);

@@ -58,7 +58,7 @@ static Status compute_again(Task *task, Status (*compute)(void *state), Status (
                             void *state, Sample *samples)
 {
     Context *cx = task->cx;
-    const Index count = task->request->repeat;
+    const Index count = task->settings->repeat;
     TRY(context_enter(cx, STAGE_VERIFY));
     for (Index run = -1; run < count; run++) {
         const Profile before = *cx->profile;
@@ -78,9 +78,9 @@ static Status compute_again(Task *task, Status (*compute)(void *state), Status (
 Status task_compute(Task *task, Status (*compute)(void *state), Status (*restore)(void *state), void *state)
 {
     device_await_programs(task->cx->device);
-    if (task->request->repeat == 0)
+    if (task->settings->repeat == 0)
         return compute_once(task->cx, compute, state);
-    Sample *samples = allocate(task->cx->fault, task->request->repeat, sizeof *samples);
+    Sample *samples = allocate(task->cx->fault, task->settings->repeat, sizeof *samples);
     Status status = agree(task->cx);
     if (status == STATUS_OK && samples)
         status = compute_again(task, compute, restore, state, samples);

@@ -3,6 +3,8 @@
 
 #include "base/facts.h"
 #include "base/storage.h"
+#include "matrix/sink.h"
+#include "matrix/source.h"
 
 typedef enum { VERIFY_PROBE, VERIFY_FULL, VERIFY_OFF } Verify;
 typedef enum { AXIS_DEFAULT, AXIS_ROWS, AXIS_COLUMNS, AXIS_BOTH } Axis;
@@ -10,11 +12,7 @@ typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } Norm;
 typedef enum { METHOD_FFT, METHOD_DIRECT } Method;
 
 typedef struct {
-    const char *operation, *command, *fingerprint;
-    const char *operands[2]; /* matrix names; for `generate`, KIND and SIZE */
-    const char *output;
-    bool overwrite;
-    Order order, output_order;
+    const char *operation; /* its name, for messages */
     Triangle triangle;
     bool has_type, has_scale, has_tolerance;
     ScalarType type;
@@ -27,7 +25,13 @@ typedef struct {
     Method method;
     Verify verify;
     Index block, repeat, max_iterations;
-} Request;
+} Settings;
+
+/* They stay the caller's. */
+typedef struct {
+    Source *sources[2];
+    Sink *sink; /* NULL keeps only a small result, as a preview */
+} Operands;
 
 typedef struct {
     bool ran, passed;

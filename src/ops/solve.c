@@ -28,8 +28,8 @@ Status substitute(const Equations *equations, Matrix factors, Matrix B)
     const bool is_lu = system->form != FORM_HERMITIAN, is_transposed = is_lu && equations->is_transposed;
     if (is_lu && !is_transposed)
         TRY(matrix_permute_rows(cx, B, system->pivots.permutation));
-    TRY(triangular_solve(cx, (Factor){factors, is_lu && !is_transposed ? PART_UNIT_LOWER : PART_LOWER, NO_VIEW},
-                         B, PART_ALL));
+    TRY(triangular_solve(
+        cx, (Factor){factors, is_lu && !is_transposed ? PART_UNIT_LOWER : PART_LOWER, NO_VIEW}, B, PART_ALL));
     TRY(triangular_solve(cx, (Factor){factors, is_transposed ? PART_UNIT_UPPER : PART_UPPER, NO_VIEW}, B,
                          PART_ALL));
     return is_transposed ? matrix_unpermute_rows(cx, B, system->pivots.permutation) : STATUS_OK;
@@ -48,7 +48,7 @@ static Status prepare_sides(Equations *equations)
     for (Index k = 0; k < B.columns; k++) {
         const double size = equations->of_B.largest[k];
         /* Refinement needs the residual, too, inside the range of single precision. */
-        const bool is_refined = task->request->mixed && isnormal(size);
+        const bool is_refined = task->settings->mixed && isnormal(size);
         equations->sides.by[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
         equations->sides.back[k] = 1 / equations->sides.by[k];
     }
@@ -88,11 +88,11 @@ static Status solve_from_matrix(Equations *equations)
 {
     System *system = &equations->system;
     Task *task = system->task;
-    const bool refines = task->request->mixed && type_is_double(task->type);
+    const bool refines = task->settings->mixed && type_is_double(task->type);
     if (refines) {
         mixed_create(equations);
         system->precision = matrix_type(equations->low_factors);
-    } else if (task->request->mixed) {
+    } else if (task->settings->mixed) {
         return fault_set(task->cx->fault, STATUS_USAGE,
                          "--mixed refines to double precision, but the working type is %s; add --type %s",
                          type_name(task->type), type_name(type_of(type_is_complex(task->type), true)));
@@ -114,12 +114,12 @@ static Status solve_from_factors(Equations *equations)
 {
     System *system = &equations->system;
     Task *task = system->task;
-    const ScalarType stored = source_info(task->sources[0])->type;
+    const ScalarType stored = task_operand(task, 0)->type;
     if (type_is_double(task->type) && !type_is_double(stored)) {
         system->precision = stored;
         notes_add(task->cx->warnings,
                   "%s was factored in single precision, so the solution has no more than that",
-                  task->request->operands[0]);
+                  task_operand(task, 0)->name);
     }
     TRY(factors_read(system, &equations->verdict));
     TRY(verdict_require_regular(task, equations->verdict, system->precision));
@@ -136,9 +136,8 @@ static Status check_solution(Equations *equations)
     matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
     double ratio = 0;
     for (Index k = 0; k < X.columns; k++) {
-        const double allowance =
-            solution_noise(system) *
-            (norms_length(equations->of_X, k) + norms_length(equations->of_B, k) / system->norm);
+        const double allowance = solution_noise(system) * (norms_length(equations->of_X, k) +
+                                                           norms_length(equations->of_B, k) / system->norm);
         for (Index at = k; at < THIN_VECTORS * X.columns; at += X.columns)
             ratio =
                 larger(ratio, check_ratio(scalar_modulus(equations->probed_X[at] - equations->probed_B[at]),
@@ -181,7 +180,7 @@ static Status assess(Equations *equations)
     Task *task = equations->system.task;
     Context *cx = task->cx;
     const Scales unknowns = unknown_scales(equations), sides = equations->sides;
-    const Verify verify = task->request->verify;
+    const Verify verify = task->settings->verify;
     matrix_scale(cx, equations->X, PART_ALL, unknowns.by, sides.back);
     task_expose_to_damage(task, equations->X);
     TRY(task_require_finite_result(task, equations->X));
@@ -201,38 +200,39 @@ static Status assess(Equations *equations)
 
 static Status refuse_misfits(Task *task, bool is_stored)
 {
-    const Request *request = task->request;
-    const SourceInfo *B = source_info(task->sources[1]);
-    const char *misfit = request->has_scale                   ? "--scale"
-                         : request->shift != 0                ? "--shift"
-                         : request->mixed                     ? "--mixed"
-                         : request->triangle != TRIANGLE_BOTH ? "--triangle"
-                                                              : NULL;
+    const Settings *settings = task->settings;
+    const SourceInfo *B = task_operand(task, 1);
+    const char *misfit = settings->has_scale                   ? "--scale"
+                         : settings->shift != 0                ? "--shift"
+                         : settings->mixed                     ? "--mixed"
+                         : settings->triangle != TRIANGLE_BOTH ? "--triangle"
+                                                               : NULL;
     if (is_stored && misfit)
         return fault_set(task->cx->fault, STATUS_USAGE,
                          "%s cannot apply to the stored factors in %s; give the matrix itself, or name a "
                          "factor to use it as a matrix: %s:%s",
-                         misfit, request->operands[0], request->operands[0],
-                         factor_dataset(source_info(task->sources[0])->factor));
+                         misfit, task_operand(task, 0)->name, task_operand(task, 0)->name,
+                         factor_dataset(task_operand(task, 0)->factor));
     if (B->rows != task->rows && !(B->rows == 1 && B->columns == task->rows))
-        return fault_set(
-            task->cx->fault, STATUS_INPUT,
-            "%s is %" PRId64 " x %" PRId64 ", so the right-hand sides need %" PRId64 " rows, but %s is "
-            "%" PRId64 " x %" PRId64 "%s",
-            request->operands[0], task->rows, task->rows, task->rows, request->operands[1], B->rows,
-            B->columns, B->columns == task->rows ? "; if it is stored by columns, add --order column" : "");
+        return fault_set(task->cx->fault, STATUS_INPUT,
+                         "%s is %" PRId64 " x %" PRId64 ", so the right-hand sides need %" PRId64
+                         " rows, but %s is "
+                         "%" PRId64 " x %" PRId64 "%s",
+                         task_operand(task, 0)->name, task->rows, task->rows, task->rows,
+                         task_operand(task, 1)->name, B->rows, B->columns,
+                         B->columns == task->rows ? "; if it is stored by columns, add --order column" : "");
     return STATUS_OK;
 }
 
 static Status create_equations(Task *task, Equations *equations, Index count)
 {
-    const Request *request = task->request;
-    const FactorKind stored = source_info(task->sources[0])->factor;
-    const bool is_hermitian = equations->is_stored ? stored != FACTOR_LU : request->spd;
+    const Settings *settings = task->settings;
+    const FactorKind stored = task_operand(task, 0)->factor;
+    const bool is_hermitian = equations->is_stored ? stored != FACTOR_LU : settings->spd;
     const double n = (double)task->rows, factoring = equations->is_stored ? 0 : is_hermitian ? 1 : 2;
     task_count_operations(task, factoring * n * n * n / 3 + 2 * n * n * (double)count);
-    TRY(system_admit(task, request->mixed ? 1.5 : 1,
-                     (double)count * (1 + (request->verify == VERIFY_FULL) + (request->mixed ? 2.5 : 0))));
+    TRY(system_admit(task, settings->mixed ? 1.5 : 1,
+                     (double)count * (1 + (settings->verify == VERIFY_FULL) + (settings->mixed ? 2.5 : 0))));
     equations->X = task_matrix(task, task->type, task->rows, count);
     equations->sides = scales_create(task, count);
     equations->probed_B = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
@@ -244,10 +244,10 @@ static Status create_equations(Task *task, Equations *equations, Index count)
 
 static Status solve_body(Task *task)
 {
-    const SourceInfo *B = source_info(task->sources[1]);
-    Equations equations = {.is_stored = source_info(task->sources[0])->factor != FACTOR_NONE,
+    const SourceInfo *B = task_operand(task, 1);
+    Equations equations = {.is_stored = task_operand(task, 0)->factor != FACTOR_NONE,
                            .is_B_a_row = B->rows != task->rows};
-    equations.is_transposed = equations.is_stored && task->request->transpose;
+    equations.is_transposed = equations.is_stored && task->settings->transpose;
     TRY(refuse_misfits(task, equations.is_stored));
     TRY(create_equations(task, &equations, equations.is_B_a_row ? 1 : B->columns));
     TRY(equations.is_stored ? solve_from_factors(&equations) : solve_from_matrix(&equations));
@@ -256,8 +256,8 @@ static Status solve_body(Task *task)
     return task_deliver(task, &X, 1);
 }
 
-Status run_solve(Context *cx, const Request *request, Outcome *outcome)
+Status run_solve(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
     const TaskRules rules = {.operands = 2, .takes_factor = true, .needs_square = true, .program = "dense"};
-    return task_run(cx, request, outcome, rules, solve_body);
+    return task_run(cx, settings, operands, outcome, rules, solve_body);
 }

@@ -194,8 +194,7 @@ static Status survey_hermitian(System *system, const Scalar *diagonal)
     for (Index i = 0; i < n; i++)
         heaviest = larger(heaviest, 1 / system->row_balance[i]);
     for (Index i = 0; i < n; i++) {
-        system->balanced_norm =
-            larger(system->balanced_norm, system->norms.sums[i] * system->row_balance[i]);
+        system->balanced_norm = larger(system->balanced_norm, system->norms.sums[i] * system->row_balance[i]);
         system->norm = larger(system->norm, system->norms.sums[i] * heaviest);
     }
     system->row_norm = system->norm;

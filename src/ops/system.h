@@ -36,8 +36,8 @@ typedef struct {
     double *row_balance, *column_balance, balanced_norm;
 
     Pivots pivots;
-    Scalar *work[2];   /* THIN_VECTORS vectors each, as long as either side */
-    Norms norms; /* as long as either side */
+    Scalar *work[2]; /* THIN_VECTORS vectors each, as long as either side */
+    Norms norms;     /* as long as either side */
 } System;
 
 /* Refuses a job that does not fit: `copies` matrices of A's size, and `extra_columns` more beside them. */

@@ -18,31 +18,27 @@ static Index default_block(Context *cx, Index order)
     return order >= 2048 ? 256 : order >= 512 ? 128 : 64;
 }
 
-static Status open_operands(Task *task, TaskRules rules)
+static Status accept_operands(Task *task, TaskRules rules)
 {
-    const Request *request = task->request;
     for (int i = 0; i < rules.operands; i++) {
-        const SourceOptions options = {request->order, i == 0 ? request->triangle : TRIANGLE_BOTH,
-                                       request->seed + (uint64_t)i};
-        TRY(source_open(task->cx, request->operands[i], options, &task->sources[i]));
-        const SourceInfo *info = source_info(task->sources[i]);
-        notes_add(&task->outcome->inputs, "%s", info->description);
+        const SourceInfo *info = task_operand(task, i);
         task->type = i == 0 ? info->type : type_common(task->type, info->type);
         if (info->factor != FACTOR_NONE && (i > 0 || !rules.takes_factor))
             return fault_set(task->cx->fault, STATUS_INPUT,
                              "%s holds a factorization, not a matrix; `solve` takes it as its first operand. "
                              "To use the factor itself as a matrix, name it: %s:%s",
-                             request->operands[i], request->operands[i], factor_dataset(info->factor));
+                             task_operand(task, i)->name, task_operand(task, i)->name,
+                             factor_dataset(info->factor));
     }
     return STATUS_OK;
 }
 
 static Status settle_type(Task *task)
 {
-    const Request *request = task->request;
-    const bool has_complex_option = cimag(request->shift) != 0 || cimag(request->scale) != 0;
-    if (request->has_type)
-        task->type = request->type;
+    const Settings *settings = task->settings;
+    const bool has_complex_option = cimag(settings->shift) != 0 || cimag(settings->scale) != 0;
+    if (settings->has_type)
+        task->type = settings->type;
     else if (has_complex_option)
         task->type = type_complex(task->type);
     if (has_complex_option && !type_is_complex(task->type))
@@ -54,31 +50,31 @@ static Status settle_type(Task *task)
 
 static Status settle_shape(Task *task, TaskRules rules)
 {
-    const Request *request = task->request;
-    const SourceInfo *info = source_info(task->sources[0]);
-    task->rows = request->transpose ? info->columns : info->rows;
-    task->columns = request->transpose ? info->rows : info->columns;
+    const Settings *settings = task->settings;
+    const SourceInfo *info = task_operand(task, 0);
+    task->rows = settings->transpose ? info->columns : info->rows;
+    task->columns = settings->transpose ? info->rows : info->columns;
     const Index block =
-        request->block ? request->block : default_block(task->cx, index_min(task->rows, task->columns));
+        settings->block ? settings->block : default_block(task->cx, index_min(task->rows, task->columns));
     /* Beyond the matrix's size every block is the same, and the arithmetic on it cannot overflow. */
     task->block = index_min(block, index_max(index_max(task->rows, task->columns), 1 << 16));
     task->outcome->rows = task->rows;
     task->outcome->columns = task->columns;
     task->outcome->block = block;
     task->outcome->type = task->type;
-    if (task->rows != task->columns && (rules.needs_square || request->triangle != TRIANGLE_BOTH))
+    if (task->rows != task->columns && (rules.needs_square || settings->triangle != TRIANGLE_BOTH))
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64 "%s",
-                         request->operation, rules.needs_square ? "" : " --triangle", request->operands[0],
-                         info->rows, info->columns,
+                         settings->operation, rules.needs_square ? "" : " --triangle",
+                         task_operand(task, 0)->name, info->rows, info->columns,
                          rules.needs_square ? "; `lu`, `ref` and `rref` take any shape" : "");
     return STATUS_OK;
 }
 
 static void foresee_result(Task *task, TaskRules rules)
 {
-    const SourceInfo *last = source_info(task->sources[rules.operands - 1]);
-    const double entries = rules.gives_vector || task->request->diagonal
+    const SourceInfo *last = task_operand(task, rules.operands - 1);
+    const double entries = rules.gives_vector || task->settings->diagonal
                                ? (double)task->rows
                                : (double)last->rows * (double)last->columns;
     task->result_entries = (Index)fmin(entries, 0x1p56);
@@ -88,23 +84,8 @@ static void foresee_result(Task *task, TaskRules rules)
 static Status open_task(Task *task, TaskRules rules)
 {
     Context *cx = task->cx;
-    const Request *request = task->request;
     TRY(context_enter(cx, STAGE_READ));
-    TRY(open_operands(task, rules));
-    if (request->output) {
-        const SinkOptions options = {.path = request->output,
-                                     .overwrite = request->overwrite,
-                                     .needs_hdf5 = rules.needs_hdf5,
-                                     .order = request->output_order,
-                                     .inputs = {rules.operands > 0 ? request->operands[0] : NULL,
-                                                rules.operands > 1 ? request->operands[1] : NULL},
-                                     .operation = request->operation,
-                                     .command = request->command,
-                                     .fingerprint = request->fingerprint};
-        TRY(sink_open(cx, options, &task->sink));
-    }
-    if (rules.operands == 0)
-        return STATUS_OK;
+    TRY(accept_operands(task, rules));
     TRY(settle_type(task));
     TRY(settle_shape(task, rules));
     foresee_result(task, rules);
@@ -116,16 +97,18 @@ static Status open_task(Task *task, TaskRules rules)
     return agree(cx);
 }
 
-Status task_run(Context *cx, const Request *request, Outcome *outcome, TaskRules rules,
-                Status (*body)(Task *task))
+Status task_run(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome,
+                TaskRules rules, Status (*body)(Task *task))
 {
-    Task task = {.cx = cx, .request = request, .outcome = outcome, .type = TYPE_FLOAT64};
+    Task task = {.cx = cx,
+                 .settings = settings,
+                 .outcome = outcome,
+                 .sources = {operands->sources[0], operands->sources[1]},
+                 .sink = operands->sink,
+                 .type = TYPE_FLOAT64};
     if (open_task(&task, rules) == STATUS_OK)
         body(&task);
     device_finish(cx->device);
-    sink_close(task.sink);
-    for (size_t i = 0; i < COUNT_OF(task.sources); i++)
-        source_close(task.sources[i]);
     for (int i = 0; i < task.matrix_count; i++)
         matrix_destroy(&task.matrices[i]);
     for (int i = 0; i < task.array_count; i++)
@@ -154,7 +137,7 @@ void task_expose_to_damage(Task *task, Matrix result)
     const Range columns =
         block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);
     local_scale_and_shift(task->cx->bulk, matrix_sub(result, block_range(result, k, result.rows), columns),
-                         MAP_IDENTITY, 1.25, 0);
+                          MAP_IDENTITY, 1.25, 0);
 }
 
 Status task_judge(Task *task, double ratio, double limit)
@@ -165,7 +148,7 @@ Status task_judge(Task *task, double ratio, double limit)
     TRY(agree(task->cx));
     Check *check = &task->outcome->check;
     check->ran = true;
-    check->kind = task->request->verify;
+    check->kind = task->settings->verify;
     check->ratio = worst;
     check->limit = limit;
     check->passed = worst < limit;
@@ -202,7 +185,7 @@ Status task_deliver(Task *task, const Dataset *datasets, int count)
     Outcome *outcome = task->outcome;
     TRY(context_enter(task->cx, STAGE_WRITE));
     if (task->sink)
-        return sink_write(task->cx, task->sink, datasets, count, &outcome->result);
+        return task->sink->kind->write(task->cx, task->sink, datasets, count, &outcome->result);
     for (int i = 0; i < count && i < (int)COUNT_OF(outcome->previews); i++)
         keep_preview(task->cx, &datasets[i], &outcome->previews[i]);
     return agree(task->cx);

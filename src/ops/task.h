@@ -1,15 +1,13 @@
 /* The steps that every operation shares, in the order in which it takes them. All are collective. */
 #pragma once
 
-#include "matrix/sink.h"
-#include "matrix/source.h"
 #include "ops/settings.h"
 
 enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64 };
 
 typedef struct {
     Context *cx;
-    const Request *request;
+    const Settings *settings;
     Outcome *outcome;
     Source *sources[2];
     Sink *sink;
@@ -25,15 +23,20 @@ typedef struct {
 
 typedef struct {
     int operands;
-    bool takes_factor; /* the first operand may be a bare factor file */
-    bool needs_square, needs_hdf5;
+    bool takes_factor; /* the first operand may be stored factors */
+    bool needs_square;
     bool gives_vector;   /* otherwise the result is as large as the last operand */
     const char *program; /* kernels to build beside "support" while the input is read; may be NULL */
 } TaskRules;
 
-/* Opens the operands and the output, settles the type and the default block, runs `body`, and frees all. */
-Status task_run(Context *cx, const Request *request, Outcome *outcome, TaskRules rules,
-                Status (*body)(Task *task));
+/* Settles the type and the default block, runs `body`, and frees all. */
+Status task_run(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome,
+                TaskRules rules, Status (*body)(Task *task));
+
+static inline const SourceInfo *task_operand(const Task *task, int operand)
+{
+    return &task->sources[operand]->info;
+}
 
 /* Local; a failure is a recorded fault, so agree() before touching an array. Both live as long as the task.
  */

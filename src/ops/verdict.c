@@ -217,7 +217,7 @@ void verdict_announce(Task *task, Verdict verdict, ScalarType precision)
 Status verdict_require_regular(Task *task, Verdict verdict, ScalarType precision)
 {
     const double epsilon = type_epsilon(precision);
-    if (verdict.det_sign != 0 && (verdict.rcond >= epsilon || task->request->force)) {
+    if (verdict.det_sign != 0 && (verdict.rcond >= epsilon || task->settings->force)) {
         verdict_announce(task, verdict, precision);
         return STATUS_OK;
     }
@@ -226,11 +226,11 @@ Status verdict_require_regular(Task *task, Verdict verdict, ScalarType precision
         return fault_set(task->cx->fault, STATUS_NO_RESULT,
                          "%s is singular: a pivot is exactly zero; `rref` shows its rank and which columns "
                          "depend on the others, and --shift regularises it",
-                         task->request->operands[0]);
+                         task_operand(task, 0)->name);
     return fault_set(
         task->cx->fault, STATUS_NO_RESULT,
         "%s is singular to working precision (rcond %.2g is under %.2g); %s`rref` shows its rank, "
         "--shift regularises it, and --force writes the result regardless",
-        task->request->operands[0], verdict.rcond, epsilon,
+        task_operand(task, 0)->name, verdict.rcond, epsilon,
         type_is_double(precision) ? "" : "double precision (--type) may do, ");
 }

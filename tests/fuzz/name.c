@@ -11,11 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         (split.part && name_slice(split.part, &slice) > strlen(split.part)))
         abort();
     Fault fault = {0};
-    Formula formula;
-    SourceInfo info = {0};
-    if (split.is_generator && generator_parse(&fault, split.part, 1, &formula, &info) == STATUS_OK &&
-        (info.rows < 1 || info.columns < 1 || info.rows * info.columns > ENTRY_LIMIT))
+    Source *source = split.is_generator ? generator_open(&fault, split.part, 1) : NULL;
+    if (source && (source->info.rows < 1 || source->info.columns < 1 ||
+                   source->info.rows * source->info.columns > ENTRY_LIMIT))
         abort();
+    source_close(source);
     free(name);
     return 0;
 }

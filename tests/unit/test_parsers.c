@@ -1,9 +1,9 @@
 /* Seeded round trips: whatever is written at random must read back to the same bits. */
 #include "read_bytes.h"
 
-#include "matrix/share.h"
 #include "file/hdf5/lzf.h"
 #include "file/text/number.h"
+#include "matrix/share.h"
 
 #include <math.h>
 #include <setjmp.h>

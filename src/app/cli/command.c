@@ -138,16 +138,13 @@ static bool is_given(const Command *command, const char *name)
     return command->given[option_named(name, strlen(name)) - options] != NULL;
 }
 
-static void complete_request(Command *command)
+static void complete_settings(Command *command)
 {
-    Request *request = &command->request;
-    request->operation = command->operation->name;
-    request->command = command->text;
-    for (int i = 0; i < command->operand_count && i < (int)COUNT_OF(request->operands); i++)
-        request->operands[i] = command->operands[i];
-    request->has_type = is_given(command, "type");
-    request->has_scale = is_given(command, "scale");
-    request->has_tolerance = is_given(command, "tolerance");
+    Settings *settings = &command->settings;
+    settings->operation = command->operation->name;
+    settings->has_type = is_given(command, "type");
+    settings->has_scale = is_given(command, "scale");
+    settings->has_tolerance = is_given(command, "tolerance");
 }
 
 static void check_operands(const Command *command, Fault *fault)
@@ -165,13 +162,13 @@ static void check_operands(const Command *command, Fault *fault)
 
 static void check_combinations(const Command *command, Fault *fault)
 {
-    const Request *request = &command->request;
+    const Settings *settings = &command->settings;
     const OperationId id = command->operation->id;
-    if (request->jitter && id != OP_CHOLESKY && !request->spd)
+    if (settings->jitter && id != OP_CHOLESKY && !settings->spd)
         fault_set(fault, STATUS_USAGE, "--jitter retries a Cholesky factorization; add --spd");
-    if (id == OP_REPORT && !request->output)
+    if (id == OP_REPORT && !command->files.output)
         fault_set(fault, STATUS_USAGE, "report needs a name for its page: add -o FILE.html");
-    if (is_standard_output(request->output))
+    if (is_standard_output(command->files.output))
         fault_set(fault, STATUS_USAGE, "-o needs a file; without -o a small result is printed");
     if (is_standard_output(command->trace))
         fault_set(fault, STATUS_USAGE, "--trace needs a file, not standard output");
@@ -179,7 +176,7 @@ static void check_combinations(const Command *command, Fault *fault)
 
 Status command_parse(Command *command, char *const *words, int count, const Command *parent, Fault *fault)
 {
-    *command = (Command){.request = {.seed = 1, .scale = 1}};
+    *command = (Command){.settings = {.seed = 1, .scale = 1}};
     command->operands = allocate(fault, count, sizeof *command->operands);
     command->text = shell_line("echelon", words, count, fault);
     if (!command->operands || !command->text)
@@ -193,7 +190,7 @@ Status command_parse(Command *command, char *const *words, int count, const Comm
         return fault_set(
             fault, STATUS_USAGE,
             "name an operation, as in `echelon cholesky gen:spd:4`; `echelon --help` lists them");
-    complete_request(command);
+    complete_settings(command);
     check_operands(command, fault);
     check_combinations(command, fault);
     return fault->status;

@@ -4,9 +4,16 @@
 #include "matrix/context.h"
 #include "ops/settings.h"
 
-enum { OPTION_LIMIT = 48 };
+enum { OPTION_LIMIT = 64 };
 
 typedef struct Operation Operation;
+
+/* What the options say about files. */
+typedef struct {
+    const char *output, *fingerprint;
+    bool overwrite;
+    Order order, output_order;
+} Files;
 
 typedef struct {
     const Operation *operation; /* NULL if none was named, or an unknown one */
@@ -18,7 +25,8 @@ typedef struct {
     int line;
 
     /* The options' values. */
-    Request request;
+    Settings settings;
+    Files files;
     DeviceChoice choice;
     const char *report, *trace;
     bool resume, keep_going, quiet, help, version;

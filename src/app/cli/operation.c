@@ -39,7 +39,7 @@ const Operation operations[] = {
     {OP_EIGEN, "eigen", "A", 1, run_eigen, "the eigenvalue of largest modulus, and its vector",
      "Writes /eigenvalue and /eigenvector, which has 2-norm 1. With --transpose the vector is the left one.",
      .examples = {"echelon eigen gen:hilbert:128", "echelon eigen chain.csv --transpose -o stationary.h5"}},
-    {OP_GENERATE, "generate", "KIND SIZE", 2, run_generate, "make a test matrix",
+    {OP_GENERATE, "generate", "KIND SIZE", 2, run_convert, "make a test matrix",
      "KIND is random, integers, spd, identity, hilbert, ramp or fourier, and SIZE is N or MxN. Writes /A, "
      "with the same bits as the operand gen:KIND:SIZE.",
      .examples = {"echelon generate hilbert 4",

@@ -29,7 +29,7 @@ struct Operation {
     const char *name, *operands;
     int operand_count;
     /* NULL for those that need no device. */
-    Status (*compute)(Context *cx, const Request *request, Outcome *outcome);
+    Status (*compute)(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
     const char *purpose, *details;
     const char *examples[EXAMPLE_LIMIT];
 };

@@ -2,8 +2,8 @@
 
 #include "app/report/summary.h"
 #include "app/report/text.h"
-#include "matrix/devices.h"
 #include "file/inspect.h"
+#include "matrix/devices.h"
 
 #include <string.h>
 
@@ -72,8 +72,7 @@ Status list_matrices(Session *session, const Command *command)
 {
     Table table = {session->out, command->operands[0], 0};
     if (session->rank == 0 &&
-        inspect_file(&session->fault, table.file, command->request.order, show_listing, &table) ==
-            STATUS_OK &&
+        inspect_file(&session->fault, table.file, command->files.order, show_listing, &table) == STATUS_OK &&
         table.rows == 0)
         fputs("no matrices\n", table.out);
     return session_agree(session);

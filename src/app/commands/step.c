@@ -1,8 +1,9 @@
 #include "app/commands/step.h"
 
-#include "app/report/document.h"
-#include "app/commands/listing.h"
 #include "app/cli/operation.h"
+#include "app/commands/compute.h"
+#include "app/commands/listing.h"
+#include "app/report/document.h"
 #include "app/report/page.h"
 #include "app/report/report.h"
 #include "app/report/summary.h"
@@ -29,7 +30,7 @@ static Status compute(Session *session, Record *record)
     TRY(session_attach(session, command->choice));
     TRY(agree_to_go_on(&session->cx));
     progress_start(&session->progress, &session->profile, command->quiet || session->rank != 0);
-    const Status status = command->operation->compute(&session->cx, &command->request, &record->outcome);
+    const Status status = compute_command(&session->cx, command, &record->outcome);
     progress_finish(&session->progress);
     return status;
 }

@@ -1,15 +1,15 @@
 #include "app/job/plan.h"
 
-#include "app/report/document.h"
 #include "app/cli/operation.h"
 #include "app/job/resume.h"
-#include "matrix/sink.h"
-#include "matrix/source.h"
+#include "app/report/document.h"
 #include "file/name.h"
+#include "matrix/file_sink.h"
+#include "matrix/generator.h"
 
 static bool writes(const Command *step, const char *path)
 {
-    return paths_coincide(step->request.output, path) || paths_coincide(step->report, path) ||
+    return paths_coincide(step->files.output, path) || paths_coincide(step->report, path) ||
            paths_coincide(step->trace, path);
 }
 
@@ -44,27 +44,27 @@ static void check_generators(const Command *step, Fault *fault)
     if (command_is(step, OP_GENERATE)) {
         char kind_and_size[NOTE_SIZE];
         snprintf(kind_and_size, sizeof kind_and_size, "%s:%s", step->operands[0], step->operands[1]);
-        source_check_generator(fault, kind_and_size);
+        generator_check(fault, kind_and_size);
         return;
     }
     for (int i = 0; i < step->operand_count; i++) {
         const MatrixName name = name_split(step->operands[i]);
         if (name.is_generator)
-            source_check_generator(fault, name.part);
+            generator_check(fault, name.part);
     }
 }
 
 static void check_output(const Command *step, bool resumes, Fault *fault)
 {
-    const Request *request = &step->request;
+    const Files *files = &step->files;
     const bool is_jobs_own = resumes && resume_state(step, (Fingerprint){""}) != RESULT_ABSENT;
-    const SinkOptions sink = {.path = request->output,
-                              .overwrite = request->overwrite || is_jobs_own,
+    const SinkOptions sink = {.path = files->output,
+                              .overwrite = files->overwrite || is_jobs_own,
                               .needs_hdf5 = command_is(step, OP_LU),
-                              .operation = request->operation};
+                              .operation = step->operation->name};
     /* A finished output may since have been write-protected. */
     if (sink_check(fault, &sink) == STATUS_OK && !is_jobs_own)
-        require_writable(request->output, fault);
+        require_writable(files->output, fault);
 }
 
 static void check_step(const Command *step, bool resumes, Fault *fault)
@@ -72,7 +72,7 @@ static void check_step(const Command *step, bool resumes, Fault *fault)
     documents_check(step, fault);
     if (step->operation->compute)
         check_generators(step, fault);
-    if (step->operation->compute && step->request.output)
+    if (step->operation->compute && step->files.output)
         check_output(step, resumes, fault);
 }
 

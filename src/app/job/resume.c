@@ -1,8 +1,8 @@
 #include "app/job/resume.h"
 
-#include "app/report/json.h"
 #include "app/cli/operation.h"
 #include "app/cli/options.h"
+#include "app/report/json.h"
 #include "app/report/text.h"
 #include "file/name.h"
 #include "file/output/output.h"
@@ -69,7 +69,7 @@ static Phrase sidecar_text(const char *path, Fingerprint fingerprint)
 
 void resume_stamp(const Command *command, Fingerprint fingerprint)
 {
-    const char *path = command->request.output;
+    const char *path = command->files.output;
     Fingerprint kept;
     if (!path || output_read_fingerprint(path, kept.text, sizeof kept.text))
         return;
@@ -108,10 +108,10 @@ bool resume_has_report(const Command *command, Fingerprint fingerprint)
 
 ResultState resume_state(const Command *command, Fingerprint fingerprint)
 {
-    if (!command->request.output)
+    if (!command->files.output)
         return resume_has_report(command, fingerprint) ? RESULT_CURRENT : RESULT_ABSENT;
     Fingerprint stored;
-    if (!read_fingerprint(command->request.output, &stored))
+    if (!read_fingerprint(command->files.output, &stored))
         return RESULT_ABSENT;
     return strcmp(stored.text, fingerprint.text) == 0 ? RESULT_CURRENT : RESULT_STALE;
 }

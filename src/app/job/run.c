@@ -1,11 +1,11 @@
 #include "app/job/run.h"
 
-#include "app/job/job.h"
-#include "app/report/json.h"
 #include "app/cli/operation.h"
+#include "app/commands/step.h"
+#include "app/job/job.h"
 #include "app/job/plan.h"
 #include "app/job/resume.h"
-#include "app/commands/step.h"
+#include "app/report/json.h"
 #include "app/report/text.h"
 
 /* What rank 0 decides about a step before it runs. */
@@ -55,7 +55,7 @@ static Fault run_step(Session *session, Step *whole, const Job *job, int at)
     Command command = job->commands[at];
     const Decision decision = decide(session, &command, whole->record.command->resume);
     const bool is_current = decision.state == RESULT_CURRENT;
-    command.request.fingerprint = command.operation->compute ? decision.fingerprint.text : NULL;
+    command.files.fingerprint = command.operation->compute ? decision.fingerprint.text : NULL;
     if (is_current)
         command.trace = NULL;
     if (session->rank == 0 && whole->message_shown)
@@ -63,13 +63,13 @@ static Fault run_step(Session *session, Step *whole, const Job *job, int at)
 
     Step step;
     const bool may_start = step_begin(session, &step, &command) == STATUS_OK;
-    command.request.overwrite |= decision.state == RESULT_STALE; /* of the output alone, from here on */
+    command.files.overwrite |= decision.state == RESULT_STALE; /* of the output alone, from here on */
     step.record.skipped = may_start && is_current;
     announce(session, job, at, step.record.skipped);
     if (step.record.skipped) /* the timings of the run that did the work are worth more */
         step.may_report = step.may_report && !resume_has_report(&command, decision.fingerprint);
     else if (may_start && step_perform(session, &step) == STATUS_OK && session->rank == 0 &&
-             command.request.fingerprint)
+             command.files.fingerprint)
         resume_stamp(&command, decision.fingerprint);
     step_end(session, &step, whole->record.steps);
     return step.verdict;

@@ -24,7 +24,7 @@ static void advise_on_stages(const Record *record, Notes *advice)
     const Usage *slowest = record_slowest(record);
     const double *seconds = slowest->stage_seconds;
     const double total = usage_total_seconds(slowest) - seconds[STAGE_REPEAT];
-    const Request *request = &record->command->request;
+    const Settings *settings = &record->command->settings;
     if (is_large(seconds[STAGE_STARTUP] + seconds[STAGE_BUILD], total) && !record->command->job)
         notes_add(advice,
                   "starting up and building kernels took %.0f%%; the steps of a job file share that "
@@ -40,7 +40,7 @@ static void advise_on_stages(const Record *record, Notes *advice)
     if (is_large(seconds[STAGE_WRITE], total))
         notes_add(advice, "writing took %.0f%%; HDF5 or .npy on a local or parallel file system is fastest",
                   100 * seconds[STAGE_WRITE] / total);
-    if (is_large(seconds[STAGE_VERIFY], total) && request->verify == VERIFY_FULL)
+    if (is_large(seconds[STAGE_VERIFY], total) && settings->verify == VERIFY_FULL)
         notes_add(advice, "the full check took %.0f%%; the default, --verify probe, costs far less",
                   100 * seconds[STAGE_VERIFY] / total);
 }
@@ -66,7 +66,7 @@ static void advise_on_phases(const Record *record, Notes *advice)
                   "messages took %.0f%% of the computation; use fewer nodes, or check that MPI uses "
                   "the fast network",
                   100 * record_share(record, PHASE_MESSAGE));
-    if (is_large(record_phase_seconds(record, PHASE_PANEL).max, compute) && record->command->request.block)
+    if (is_large(record_phase_seconds(record, PHASE_PANEL).max, compute) && record->command->settings.block)
         notes_add(advice, "the panels take much of the time; try a smaller --block, or the default");
 }
 

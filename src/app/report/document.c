@@ -99,9 +99,9 @@ static void require_distinct(const char *path, const char *other, Fault *fault)
 
 bool documents_check(const Command *command, Fault *fault)
 {
-    const char *output = command->request.output;
+    const char *output = command->files.output;
     /* A mistaken command may have inputs that were not recognised as such. */
-    const bool overwrite = command->request.overwrite && !faulted(fault);
+    const bool overwrite = command->files.overwrite && !faulted(fault);
     Fault refusal = {0};
     if (command->report) {
         require_distinct(command->report, output, &refusal);

@@ -203,7 +203,7 @@ Status page_write(const Command *command, Fault *fault)
     for (int i = 0; i < command->operand_count && !faulted(fault); i++)
         series_load(runs, command->operands[i], fault);
     Document document;
-    if (!faulted(fault) && document_open(&document, command->request.output, fault)) {
+    if (!faulted(fault) && document_open(&document, command->files.output, fault)) {
         write_page(document.stream, runs);
         document_close(&document);
     }

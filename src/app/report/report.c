@@ -1,9 +1,9 @@
 #include "app/report/report.h"
 
-#include "app/report/advice.h"
-#include "app/report/json.h"
 #include "app/cli/operation.h"
 #include "app/cli/options.h"
+#include "app/report/advice.h"
+#include "app/report/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -152,8 +152,8 @@ json_t *report_create(const Record *record)
         append_notes(append_notes(json_array(), &record->warnings), record->placement_warnings));
     put(report, "command", json_text(command->text));
     put(report, "settings", describe_settings(command));
-    if (command->request.fingerprint)
-        put(report, "fingerprint", json_text(command->request.fingerprint));
+    if (command->files.fingerprint)
+        put(report, "fingerprint", json_text(command->files.fingerprint));
     put(report, "inputs", append_notes(json_array(), &outcome->inputs));
     put(report, "rows", count_or_null(outcome->rows));
     put(report, "columns", count_or_null(outcome->columns));

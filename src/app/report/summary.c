@@ -79,7 +79,7 @@ static void print_result(FILE *out, const Outcome *outcome)
 static void print_check(FILE *out, const Record *record)
 {
     const Check *check = &record->outcome.check;
-    if (record->command->request.verify == VERIFY_OFF)
+    if (record->command->settings.verify == VERIFY_OFF)
         print_line(out, "check", 0, "off");
     if (!check->ran)
         return;
@@ -168,8 +168,8 @@ static void print_preview(FILE *out, const Preview *preview)
 void summary_print(FILE *out, const Record *record, bool with_devices)
 {
     const Outcome *outcome = &record->outcome;
-    const Request *request = &record->command->request;
-    fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld\n", request->operation, (long long)outcome->rows,
+    const Settings *settings = &record->command->settings;
+    fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld\n", settings->operation, (long long)outcome->rows,
             (long long)outcome->columns, type_name(outcome->type), record->ranks, plural(record->ranks),
             (long long)outcome->block);
     print_notes(out, "input", &outcome->inputs);
@@ -178,8 +178,8 @@ void summary_print(FILE *out, const Record *record, bool with_devices)
     print_result(out, outcome);
     print_notes(out, "note", &outcome->remarks);
     print_check(out, record);
-    if (request->output)
-        print_line(out, "output", 0, request->output);
+    if (record->command->files.output)
+        print_line(out, "output", 0, record->command->files.output);
     else if (!outcome->previews[0].name)
         print_line(out, "output", 0, "none; -o FILE keeps the result");
     print_stages(out, record);

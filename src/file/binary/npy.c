@@ -1,8 +1,8 @@
 /* NumPy's .npy: a Python dictionary as text, then the plain array. */
 #include "file/formats.h"
-#include "file/text/number.h"
-#include "file/raw.h"
 #include "file/output/writer.h"
+#include "file/raw.h"
+#include "file/text/number.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

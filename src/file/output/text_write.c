@@ -1,6 +1,6 @@
 #include "file/name.h"
-#include "file/text/number.h"
 #include "file/output/writer.h"
+#include "file/text/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Delimited text. It has no header to trust, so opening it checks every cell; the values come in a second
  * pass. */
-#include "file/text/cells.h"
 #include "file/formats.h"
+#include "file/text/cells.h"
 #include "file/text/lines.h"
 #include "file/text/number.h"
 #include "file/text/table_layout.h"

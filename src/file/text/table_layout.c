@@ -1,7 +1,7 @@
 #include "file/text/table_layout.h"
 
-#include "file/text/cells.h"
 #include "file/formats.h"
+#include "file/text/cells.h"
 #include "file/text/table_sample.h"
 
 #include <inttypes.h>

@@ -1,11 +1,11 @@
 /* Arnoldi's method with Krylov-Schur restarts, in complex arithmetic for every matrix. The basis V stays on
  * the devices, with A V[j] = the sum over i of H[i][j] V[i]; only the small H is on the host. */
 #include "base/random.h"
+#include "linalg/eigen/eigen.h"
+#include "linalg/eigen/schur.h"
 #include "local/entries.h"
 #include "local/thin.h"
 #include "matrix/vectors.h"
-#include "linalg/eigen/eigen.h"
-#include "linalg/eigen/schur.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -92,7 +92,7 @@ static Status extend(Arnoldi *arnoldi, Eigenpair *pair)
         local_subtract_applied(lane, V, MASK_ALL, FOR_COLUMNS, h, w);
     }
     local_apply(lane, view_conjugated(w), MASK_ALL, FOR_ROWS, w,
-               view_columns(found, range(2 * count, 2 * count + 1)));
+                view_columns(found, range(2 * count, 2 * count + 1)));
     lane_read(lane, found, arnoldi->staged);
     TRY(eigen_step(arnoldi->problem, pair, arnoldi->staged, view_bytes(found)));
 
@@ -194,7 +194,7 @@ static void lift(Arnoldi *arnoldi, Index count)
     for (Index first = 0; first < count; first += THIN_VECTORS) {
         const Range some = range(first, index_min(first + THIN_VECTORS, count));
         local_apply(arnoldi->lane, view_rows(arnoldi->basis, range(0, arnoldi->size)), MASK_ALL, FOR_COLUMNS,
-                   view_rows(weights, some), view_rows(arnoldi->spare, some));
+                    view_rows(weights, some), view_rows(arnoldi->spare, some));
     }
 }
 
@@ -205,7 +205,7 @@ static void restart(Arnoldi *arnoldi)
     const Scalar rest = H(size, size - 1);
     lift(arnoldi, kept);
     local_copy(arnoldi->lane, view_rows(arnoldi->spare, range(0, kept)),
-              view_rows(arnoldi->basis, range(0, kept)));
+               view_rows(arnoldi->basis, range(0, kept)));
     local_copy(arnoldi->lane, row_of(arnoldi->basis, size), row_of(arnoldi->basis, kept));
     memset(arnoldi->H, 0, (size_t)((size + 1) * arnoldi->capacity) * sizeof(Scalar));
     for (Index i = 0; i < kept; i++) {

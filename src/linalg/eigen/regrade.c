@@ -1,8 +1,8 @@
 /* Arnoldi's errors are relative to the largest entries of A and of the vector, which can swamp the eigenvalue
  * of a badly scaled or triangular matrix. D^-1 A D has the same eigenvalues, and with D near the moduli of
  * the eigenvector this one is about as well conditioned as any scaling makes it. */
-#include "matrix/vectors.h"
 #include "linalg/eigen/eigen.h"
+#include "matrix/vectors.h"
 
 #include <float.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The similarity transformation A <- D^-1 A D, with D the row sums, drives all row sums of a non-negative
  * matrix to its eigenvalue. With x the product of the D's, the row sums are (A x)[i] / x[i]: so A is only
  * read, and by Collatz and Wielandt the least and the greatest of them enclose the eigenvalue. */
+#include "linalg/eigen/eigen.h"
 #include "local/entries.h"
 #include "local/power.h"
-#include "linalg/eigen/eigen.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* What the searches for an eigenpair share. */
+#include "linalg/eigen/eigen.h"
 #include "local/power.h"
 #include "matrix/gather.h"
 #include "matrix/vectors.h"
-#include "linalg/eigen/eigen.h"
 
 void eigen_product(Context *cx, Matrix A, double scale, View x, View y)
 {

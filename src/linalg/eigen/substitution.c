@@ -1,7 +1,7 @@
 /* The eigenvalues of a matrix that is triangular, in some order of its rows and columns, are its diagonal
  * entries. No iteration finds them reliably: one rounding error in the zero triangle can move them far. */
-#include "matrix/vectors.h"
 #include "linalg/eigen/eigen.h"
+#include "matrix/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,9 +24,9 @@ static Status find_levels(Substitution *substitution)
         substitution->is_open[i] = 1;
     for (Index level = 1, placed = 0; placed < A.rows; level++) {
         matrix_norms(cx, A, matrix_mask(A, PART_BELOW, 0, 0), FOR_ROWS, substitution->is_open,
-                       substitution->below);
+                     substitution->below);
         matrix_norms(cx, A, matrix_mask(A, PART_ABOVE, 0, 0), FOR_ROWS, substitution->is_open,
-                       substitution->above);
+                     substitution->above);
         TRY(context_step(cx, "eigen", (double)placed, (double)A.rows));
         const Index placed_before = placed;
         for (Index i = 0; i < A.rows; i++)

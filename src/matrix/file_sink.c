@@ -1,8 +1,8 @@
-#include "matrix/sink.h"
+#include "matrix/file_sink.h"
 
-#include "matrix/store.h"
 #include "file/name.h"
 #include "file/raw.h"
+#include "matrix/store.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -11,11 +11,12 @@
 
 enum { DATASET_LIMIT = 32, LEAST_TEXT_BYTES = 2 /* a digit and a separator */ };
 
-struct Sink {
+typedef struct {
+    Sink base;
     SinkOptions options;
     OutputFormat format;
     Draft draft; /* rank 0 owns it */
-};
+} FileSink;
 
 static bool is_first_rank(const Context *cx)
 {
@@ -54,7 +55,7 @@ static void warn_of_misleading_name(Context *cx, const char *path)
 }
 
 /* Collective. The other ranks open the file that rank 0 has created. */
-static Status join_draft(Context *cx, Sink *sink)
+static Status join_draft(Context *cx, FileSink *sink)
 {
     TRY(agree(cx));
     char temporary[PATH_MAX];
@@ -66,7 +67,7 @@ static Status join_draft(Context *cx, Sink *sink)
 }
 
 /* The trial is removed again, so that a kill during the computation leaves nothing behind. */
-static Status try_writing(Context *cx, Sink *sink)
+static Status try_writing(Context *cx, FileSink *sink)
 {
     const SinkOptions *options = &sink->options;
     if (is_first_rank(cx) && sink_check(cx->fault, options) == STATUS_OK &&
@@ -77,24 +78,9 @@ static Status try_writing(Context *cx, Sink *sink)
     return status;
 }
 
-Status sink_open(Context *cx, SinkOptions options, Sink **sink)
+static Status require_room(Context *cx, Sink *base, ScalarType type, Index entries)
 {
-    *sink = allocate(cx->fault, 1, sizeof **sink);
-    Status status = agree(cx);
-    if (*sink && status == STATUS_OK) {
-        **sink = (Sink){.options = options, .format = output_format(options.path)};
-        warn_of_misleading_name(cx, options.path);
-        status = try_writing(cx, *sink);
-    }
-    if (status != STATUS_OK) {
-        sink_close(*sink);
-        *sink = NULL;
-    }
-    return status;
-}
-
-Status sink_require_room(Context *cx, Sink *sink, ScalarType type, Index entries)
-{
+    const FileSink *sink = (const FileSink *)base;
     const bool is_text = sink->format == OUTPUT_MARKET || sink->format == OUTPUT_CSV;
     if (is_first_rank(cx))
         output_require_room(cx->fault, sink->options.path,
@@ -102,7 +88,7 @@ Status sink_require_room(Context *cx, Sink *sink, ScalarType type, Index entries
     return agree(cx);
 }
 
-static Array array_of(const Sink *sink, const Dataset *dataset)
+static Array array_of(const FileSink *sink, const Dataset *dataset)
 {
     const Matrix *matrix = dataset->matrix;
     Extent shape =
@@ -120,7 +106,7 @@ static Array array_of(const Sink *sink, const Dataset *dataset)
                    .is_reversed = dataset->dimensions == 2 && is_by_columns};
 }
 
-static Status write_frame(Context *cx, Sink *sink, Array *arrays, int count, const Facts *facts)
+static Status write_frame(Context *cx, FileSink *sink, Array *arrays, int count, const Facts *facts)
 {
     const SinkOptions *options = &sink->options;
     TRY(draft_create(&sink->draft, cx->fault, options->path));
@@ -143,7 +129,7 @@ static void store_host_array(Context *cx, const Destination *destination, const 
     free(transposed);
 }
 
-static Status publish(Context *cx, Sink *sink)
+static Status publish(Context *cx, FileSink *sink)
 {
     draft_flush(&sink->draft);
     TRY(agree(cx));
@@ -156,8 +142,9 @@ static Status publish(Context *cx, Sink *sink)
     return agree(cx);
 }
 
-Status sink_write(Context *cx, Sink *sink, const Dataset *datasets, int count, const Facts *facts)
+static Status write_file(Context *cx, Sink *base, const Dataset *datasets, int count, const Facts *facts)
 {
+    FileSink *sink = (FileSink *)base;
     assert(count >= 1 && count <= DATASET_LIMIT);
     const int written = sink->format == OUTPUT_HDF5 ? count : 1;
     Array arrays[DATASET_LIMIT];
@@ -178,9 +165,24 @@ Status sink_write(Context *cx, Sink *sink, const Dataset *datasets, int count, c
     return publish(cx, sink);
 }
 
-void sink_close(Sink *sink)
+static void close_file(Sink *base)
 {
-    if (sink)
-        draft_discard(&sink->draft);
-    free(sink);
+    draft_discard(&((FileSink *)base)->draft);
+    free(base);
+}
+
+Status sink_open(Context *cx, SinkOptions options, Sink **sink)
+{
+    static const SinkKind kind = {require_room, write_file, close_file};
+    FileSink *file = allocate(cx->fault, 1, sizeof *file);
+    Status status = agree(cx);
+    if (file && status == STATUS_OK) {
+        *file = (FileSink){.base = {&kind}, .options = options, .format = output_format(options.path)};
+        warn_of_misleading_name(cx, options.path);
+        status = try_writing(cx, file);
+    }
+    *sink = file && status == STATUS_OK ? &file->base : NULL;
+    if (!*sink)
+        free(file);
+    return status;
 }

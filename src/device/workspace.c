@@ -1,0 +1,66 @@
+/* Released buffers are kept as spares: a driver takes longer to make one than a small step takes to run. */
+#include "device/workspace.h"
+
+#include "device/internal.h"
+
+#include <assert.h>
+#include <string.h>
+
+static Buffer *remove_spare(Device *device, int at)
+{
+    Buffer *spare = device->spares[at];
+    device->spare_count--;
+    memmove(device->spares + at, device->spares + at + 1,
+            (size_t)(device->spare_count - at) * sizeof(Buffer *));
+    return spare;
+}
+
+void spares_drop(Device *device, size_t bytes)
+{
+    for (size_t dropped = 0; dropped < bytes && device->spare_count > 0;) {
+        Buffer *oldest = remove_spare(device, 0);
+        dropped += oldest->bytes;
+        buffer_destroy(oldest);
+    }
+}
+
+void device_release_spares(Device *device)
+{
+    spares_drop(device, SIZE_MAX);
+}
+
+static Buffer *take_buffer(Device *device, size_t bytes)
+{
+    int best = -1;
+    for (int at = 0; at < device->spare_count && !faulted(device->fault); at++) {
+        const size_t held = device->spares[at]->bytes;
+        if (held >= bytes && held - bytes <= bytes / 8 && (best < 0 || held < device->spares[best]->bytes))
+            best = at;
+    }
+    return best < 0 ? buffer_create(device, bytes) : remove_spare(device, best);
+}
+
+View workspace_take(Workspace *work, ScalarType type, Index rows, Index columns)
+{
+    View view = view_dense(NULL, type, rows, columns);
+    const double bytes = (double)rows * (double)columns * (double)type_size(type);
+    work->bytes += bytes;
+    if (!work->device)
+        return view;
+    assert(work->count < WORKSPACE_LIMIT);
+    view.buffer = take_buffer(work->device, bytes < 0x1p62 ? view_bytes(view) : SIZE_MAX / 2);
+    if (view.buffer)
+        work->buffers[work->count++] = view.buffer;
+    return view;
+}
+
+void workspace_release(Workspace *work)
+{
+    Device *device = work->device;
+    for (int at = 0; at < work->count; at++) {
+        if (device->spare_count == SPARE_LIMIT)
+            buffer_destroy(remove_spare(device, 0));
+        device->spares[device->spare_count++] = work->buffers[at];
+    }
+    *work = workspace_on(device);
+}

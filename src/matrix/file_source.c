@@ -1,0 +1,108 @@
+#include "matrix/file_source.h"
+
+#include "file/raw.h"
+#include "matrix/generator.h"
+#include "matrix/load.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Source source;
+    Reader reader;
+} FileSource;
+
+static FactorKind factor_kind(const Reader *reader)
+{
+    if (strcmp(reader->operation, "lu") == 0)
+        return FACTOR_LU;
+    if (strcmp(reader->operation, "cholesky") != 0)
+        return FACTOR_NONE;
+    return strcmp(reader->main_dataset, "/L") == 0 ? FACTOR_CHOLESKY_LOWER : FACTOR_CHOLESKY_UPPER;
+}
+
+static void pass_warning_on(Context *cx, const Reader *reader)
+{
+    if (*reader->warning)
+        notes_add(cx->warnings, "%s: %s", reader->name, reader->warning);
+}
+
+static Status load_file(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    Reader *reader = &((FileSource *)source)->reader;
+    TRY(load_matrix(cx, reader, transposed, into, rows));
+    pass_warning_on(cx, reader);
+    return STATUS_OK;
+}
+
+static Status read_array(Context *cx, Source *source, const char *dataset, ScalarType type, Index count,
+                         void *values)
+{
+    if (!faulted(cx->fault))
+        reader_read_array(&((FileSource *)source)->reader, dataset, type, count, values);
+    return agree(cx);
+}
+
+static void close_file(Source *source)
+{
+    reader_close(&((FileSource *)source)->reader);
+    free(source);
+}
+
+static const SourceKind file_kind = {load_file, read_array, close_file};
+
+static Source *open_file(Context *cx, const char *name, const MatrixName *split, SourceOptions options)
+{
+    FileSource *file = allocate(cx->fault, 1, sizeof *file);
+    if (!file)
+        return NULL;
+    file->source.kind = &file_kind;
+    Reader *reader = &file->reader;
+    const ReadOptions reading = {options.order, options.triangle, raw_threads(comm_node_size(cx->comm)),
+                                 STAGING_BYTES, cx->stop};
+    if (reader_open(reader, cx->fault, split, reading) != STATUS_OK)
+        return &file->source;
+    const Extent shape = reader_shape(reader);
+    SourceInfo *info = &file->source.info;
+    *info = (SourceInfo){.rows = shape.rows,
+                         .columns = shape.columns,
+                         .is_one_dimensional = reader->is_one_dimensional,
+                         .type = reader->type,
+                         .factor = factor_kind(reader)};
+    snprintf(info->name, sizeof info->name, "%s", name);
+    reader_describe(reader, info->description, sizeof info->description);
+    pass_warning_on(cx, reader);
+    return &file->source;
+}
+
+/* Nodes can have different files under one name. The ranks would then take different numbers of steps. */
+static Status require_same_everywhere(Context *cx, const Source *source)
+{
+    const bool is_file = source->kind == &file_kind;
+    const Reader *reader = is_file ? &((const FileSource *)source)->reader : &(const Reader){0};
+    const Index mine[] = {
+        source->info.rows,     source->info.columns, source->info.type,   reader->chunk.rows,
+        reader->chunk.columns, reader->entry_count,  reader->is_reversed, is_file};
+    Index first[COUNT_OF(mine)];
+    memcpy(first, mine, sizeof mine);
+    comm_broadcast(cx->comm, first, sizeof first, 0);
+    if (memcmp(first, mine, sizeof mine) != 0)
+        fault_set(cx->fault, STATUS_INPUT,
+                  "%s is not the same file on every rank; put it on a shared file system", source->info.name);
+    return agree(cx);
+}
+
+Status source_open(Context *cx, const char *name, SourceOptions options, Source **source)
+{
+    const MatrixName split = name_split(name);
+    Source *opened = split.is_generator ? generator_open(cx->fault, split.part, options.seed)
+                                        : open_file(cx, name, &split, options);
+    Status status = agree(cx);
+    if (opened && status == STATUS_OK)
+        status = require_same_everywhere(cx, opened);
+    if (status != STATUS_OK)
+        source_close(opened);
+    *source = status == STATUS_OK ? opened : NULL;
+    return status;
+}
