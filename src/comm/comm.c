@@ -1,6 +1,6 @@
 #include "comm/comm.h"
 
-#include "comm/launcher.h"
+#include "comm/attach.h"
 
 #include <math.h>
 #include <mpi.h>
@@ -13,6 +13,7 @@
 #define LONG_BYTES ((size_t)1 << 17)  /* from here on, ranks meet first, to tell waiting from sending */
 #define SPIN_SECONDS 30e-6
 #define LONGEST_NAP_SECONDS 200e-6
+#define NO_MEMORY "no host memory is left to start with; ask for more memory"
 
 enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY };
 
@@ -23,37 +24,46 @@ struct Comm {
     Waiting waiting;
 };
 
-Comm *comm_start(Fault *fault, Profile *profile)
+Comm *comm_alone(Fault *fault, Profile *profile)
 {
-    if (launcher_prepare(fault) != STATUS_OK)
-        return NULL;
     Comm *comm = calloc(1, sizeof *comm);
-    if (!comm) {
-        fault_set(fault, STATUS_RESOURCE, "no host memory is left to start with; ask for more memory");
-        return NULL;
-    }
-    int threading;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
-
-    comm->profile = profile;
-    comm->world = MPI_COMM_WORLD;
-    MPI_Comm_rank(comm->world, &comm->rank);
-    MPI_Comm_size(comm->world, &comm->size);
-    MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->node);
-    MPI_Comm_rank(comm->node, &comm->node_rank);
-    MPI_Comm_size(comm->node, &comm->node_size);
-    if (launcher_confirm(fault, comm->size) == STATUS_OK)
-        return comm;
-    comm_finish(comm);
-    return NULL;
+    if (comm)
+        *comm = (Comm){
+            .world = MPI_COMM_NULL, .node = MPI_COMM_NULL, .size = 1, .node_size = 1, .profile = profile};
+    else
+        fault_set(fault, STATUS_RESOURCE, NO_MEMORY);
+    return comm;
 }
 
-void comm_finish(Comm *comm)
+Comm *comm_attach(MPI_Comm ranks, Fault *fault, Profile *profile)
 {
-    if (!comm)
-        return;
-    MPI_Comm_free(&comm->node);
-    MPI_Finalize();
+    Comm *comm = comm_alone(fault, profile);
+    MPI_Comm world;
+    MPI_Comm_dup(ranks, &world);
+    int all_have_memory = comm != NULL;
+    MPI_Allreduce(MPI_IN_PLACE, &all_have_memory, 1, MPI_INT, MPI_MIN, world);
+    if (!comm || !all_have_memory) {
+        fault_set(fault, STATUS_RESOURCE, NO_MEMORY);
+        MPI_Comm_free(&world);
+        free(comm);
+        return NULL;
+    }
+    comm->world = world;
+    MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(world, &comm->rank);
+    MPI_Comm_size(world, &comm->size);
+    MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->node);
+    MPI_Comm_rank(comm->node, &comm->node_rank);
+    MPI_Comm_size(comm->node, &comm->node_size);
+    return comm;
+}
+
+void comm_detach(Comm *comm)
+{
+    if (comm && comm->world != MPI_COMM_NULL) {
+        MPI_Comm_free(&comm->node);
+        MPI_Comm_free(&comm->world);
+    }
     free(comm);
 }
 

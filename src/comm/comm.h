@@ -7,8 +7,15 @@
 typedef struct Comm Comm;
 typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } Reduction;
 
-/* Starts MPI. NULL, with a fault, if the launcher does not match the library. */
+/* One rank that never calls MPI; comm/attach.h has the way to several. NULL after a fault. */
+Comm *comm_alone(Fault *fault, Profile *profile);
+/* Collective. MPI goes on running. */
+void comm_detach(Comm *comm);
+
+/* For the program alone. Starts MPI and attaches to all its ranks. NULL, with a fault, if the launcher does
+ * not match the library. */
 Comm *comm_start(Fault *fault, Profile *profile);
+/* Detaches, and ends MPI if it was started. */
 void comm_finish(Comm *comm);
 /* The rank that the launcher gave this process, or 0: who should speak when comm_start has failed. */
 int comm_launcher_rank(void);

@@ -1,6 +1,5 @@
-#include "comm/launcher.h"
-
-#include "comm/comm.h"
+/* Starting MPI, and what the environment says about the launcher that started this process. */
+#include "comm/attach.h"
 
 #include <mpi.h>
 #include <stdlib.h>
@@ -42,7 +41,8 @@ int comm_launcher_rank(void)
     return launcher ? number_in(launcher->rank_variable) : 0;
 }
 
-Status launcher_confirm(Fault *fault, int ranks)
+/* Refuses a launch of several processes that each believe they are alone. */
+static Status launcher_confirm(Fault *fault, int ranks)
 {
     const Launcher *launcher = find_launcher();
     if (ranks > 1 || !launcher || number_in(launcher->size_variable) <= 1)
@@ -71,7 +71,8 @@ static void prepare_singleton(void)
 }
 #endif
 
-Status launcher_prepare(Fault *fault)
+/* Sets up MPI's environment, and refuses a launch in which it would abort. */
+static Status launcher_prepare(Fault *fault)
 {
     /* Otherwise hwloc starts OpenCL inside MPI_Init, before this rank has set it up. */
     setenv("HWLOC_COMPONENTS", "-opencl", 0);
@@ -82,4 +83,26 @@ Status launcher_prepare(Fault *fault)
     }
 #endif
     return fault->status;
+}
+
+Comm *comm_start(Fault *fault, Profile *profile)
+{
+    if (launcher_prepare(fault) != STATUS_OK)
+        return NULL;
+    int threading;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+    Comm *comm = comm_attach(MPI_COMM_WORLD, fault, profile);
+    if (comm && launcher_confirm(fault, comm_size(comm)) == STATUS_OK)
+        return comm;
+    comm_finish(comm);
+    return NULL;
+}
+
+void comm_finish(Comm *comm)
+{
+    comm_detach(comm);
+    int was_started;
+    MPI_Initialized(&was_started);
+    if (was_started)
+        MPI_Finalize();
 }

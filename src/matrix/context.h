@@ -35,6 +35,11 @@ typedef struct Context {
     Staging *staging[4];   /* STAGING_BYTES each, for files and messages */
     int device_sharers;    /* the ranks on this rank's device, itself included */
     Placement *placements; /* one for each rank */
+    struct {
+        Index posted;
+        View data[4];
+        int roots[4];
+    } stream;
 } Context;
 
 #define STAGING_BYTES ((size_t)32 << 20)
