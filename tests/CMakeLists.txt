@@ -10,6 +10,15 @@ foreach(source ${unit_tests})
   add_test(NAME unit_${name} COMMAND ${name})
 endforeach()
 
+file(GLOB mocks CONFIGURE_DEPENDS mocks/*.c)
+foreach(source ${mocks})
+  get_filename_component(name ${source} NAME_WE)
+  add_library(mock_${name} MODULE ${source})
+  target_include_directories(mock_${name} SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+  target_compile_definitions(mock_${name} PRIVATE _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
+  target_compile_options(mock_${name} PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all)
+endforeach()
+
 # Every build compiles the fuzz targets, so that they keep up; tests/fuzz/run links and runs them.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
 foreach(source ${fuzz_targets})

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { THREAD_LIMIT = 8, SMALLEST_SHARE = 2 << 20, PAGE_BYTES = 4096 };
+enum { SHORTEST_HOLE = 4 * PAGE_BYTES }; /* a shorter one saves less than another call costs */
 
 typedef struct {
     int descriptor, error;
@@ -14,13 +16,13 @@ typedef struct {
     Range bytes;
     char *destination; /* of a read; NULL for a write */
     const char *origin;
+    bool skips_zeros;
 } Share;
 
-static void *move_share(void *argument)
+static void move_bytes(Share *share, Range bytes)
 {
-    Share *share = argument;
-    for (Index at = share->bytes.begin; at < share->bytes.end && !share->error;) {
-        const size_t wanted = (size_t)(share->bytes.end - at);
+    for (Index at = bytes.begin; at < bytes.end && !share->error;) {
+        const size_t wanted = (size_t)(bytes.end - at);
         const ssize_t moved =
             share->destination ? pread(share->descriptor, share->destination + at, wanted, share->offset + at)
                                : pwrite(share->descriptor, share->origin + at, wanted, share->offset + at);
@@ -30,6 +32,33 @@ static void *move_share(void *argument)
             share->error = share->destination ? RAW_END_OF_FILE : ENOSPC;
         else if (errno != EINTR)
             share->error = errno;
+    }
+}
+
+/* The first long run of the file's pages, from `at` on, that would get only zeros; else empty, at the end. */
+static Range next_hole(const Share *share, Index at)
+{
+    static const char zeros[PAGE_BYTES];
+    const Index first_page = round_up(share->offset + at, PAGE_BYTES) - share->offset;
+    Range hole = {first_page, first_page};
+    while (share->skips_zeros && hole.end + PAGE_BYTES <= share->bytes.end) {
+        if (memcmp(share->origin + hole.end, zeros, PAGE_BYTES) != 0) {
+            if (range_size(hole) >= SHORTEST_HOLE)
+                break;
+            hole.begin = hole.end + PAGE_BYTES;
+        }
+        hole.end += PAGE_BYTES;
+    }
+    return range_size(hole) >= SHORTEST_HOLE ? hole : range(share->bytes.end, share->bytes.end);
+}
+
+static void *move_share(void *argument)
+{
+    Share *share = argument;
+    for (Index at = share->bytes.begin; at < share->bytes.end && !share->error;) {
+        const Range hole = next_hole(share, at);
+        move_bytes(share, range(at, hole.begin));
+        at = hole.end;
     }
     if (!share->destination && range_size(share->bytes) >= SMALLEST_SHARE / 2)
         sync_file_range(share->descriptor, share->offset + share->bytes.begin, range_size(share->bytes),
@@ -73,6 +102,16 @@ int raw_write(int descriptor, Index offset, const void *data, size_t bytes, int 
     return move(
         (Share){.descriptor = descriptor, .offset = offset, .bytes = {0, (Index)bytes}, .origin = data},
         threads);
+}
+
+int raw_write_nonzero(int descriptor, Index offset, const void *data, size_t bytes, int threads)
+{
+    return move((Share){.descriptor = descriptor,
+                        .offset = offset,
+                        .bytes = {0, (Index)bytes},
+                        .origin = data,
+                        .skips_zeros = true},
+                threads);
 }
 
 int raw_threads(int ranks)

@@ -5,10 +5,12 @@
 
 enum { RAW_END_OF_FILE = -1 };
 
-/* Both return 0, an errno, or RAW_END_OF_FILE. */
+/* All return 0, an errno, or RAW_END_OF_FILE. */
 int raw_read(int descriptor, Index offset, void *data, size_t bytes, int threads);
 /* Starts the write-back at once, so that a later fsync is short. */
 int raw_write(int descriptor, Index offset, const void *data, size_t bytes, int threads);
+/* The same where the file holds zeros: long runs of them are left out. */
+int raw_write_nonzero(int descriptor, Index offset, const void *data, size_t bytes, int threads);
 
 /* How many threads one of a node's `ranks` should use. */
 int raw_threads(int ranks);

@@ -10,6 +10,7 @@
 Status reader_open(Reader *reader, Fault *fault, const MatrixName *name, ReadOptions options)
 {
     reader_init(reader, fault, name->path, name->part, options);
+    watch_add(&reader->files, fault, reader->path);
     Format format;
     TRY(format_detect(reader, &format));
     if (format == FORMAT_HDF5)
@@ -28,6 +29,8 @@ void reader_close(Reader *reader)
         reader->methods->close(reader->state);
     free(reader->state);
     reader->state = NULL;
+    watch_destroy(&reader->files);
+    underflow_destroy(&reader->underflow);
 }
 
 Extent reader_shape(const Reader *reader)
@@ -61,6 +64,15 @@ void reader_start(Reader *reader)
         reader->methods->start(reader);
 }
 
+Status reader_require_unchanged(Reader *reader)
+{
+    const char *path = watch_find_change(&reader->files);
+    if (path)
+        reader_refuse(reader, "%s changed while it was read; run again when nothing writes to it",
+                      strcmp(path, reader->path) == 0 ? "the file" : path);
+    return reader->fault->status;
+}
+
 static bool may_read(Reader *reader)
 {
     if (fault_is_due(reader->fault, SITE_READ))
@@ -90,6 +102,18 @@ static void refuse_narrowing(Reader *reader, Index row, Index column, ScalarType
                             cabs(value), type_name(type), type_name(type_of(type_is_complex(type), true)));
 }
 
+static void check_value(Reader *reader, Index row, Index column, ScalarType type, Scalar value)
+{
+    if (!fits(type, value))
+        refuse_narrowing(reader, row, column, type, value);
+}
+
+static void note_underflow(Reader *reader, Index row, Index column, Scalar value)
+{
+    if (reader->options.triangle == TRIANGLE_BOTH || !reader_ignores(reader, row, column))
+        underflow_note(&reader->underflow, row, column, value);
+}
+
 /* In place, a stretch at a time: from the end if the values grow, so that none is overwritten unread. */
 static void convert_tile(Reader *reader, Tile tile, ScalarType type, char *values)
 {
@@ -97,17 +121,23 @@ static void convert_tile(Reader *reader, Tile tile, ScalarType type, char *value
     const Index count = tile_size(tile), width = range_size(tile.columns);
     const Index stretches = ceil_div(count, STRETCH);
     const size_t from_size = type_size(reader->type), to_size = type_size(type);
+    const bool narrows = reader_narrows(reader, type);
     for (Index k = 0; k < stretches && !faulted(reader->fault); k++) {
         const Index first = (to_size > from_size ? stretches - 1 - k : k) * STRETCH;
         const Index length = index_min(STRETCH, count - first);
         Scalar originals[STRETCH];
         memcpy(originals, values + (size_t)first * from_size, (size_t)length * from_size);
+        Index row = tile.rows.begin + first / width, column = tile.columns.begin + first % width;
         for (Index at = first; at < first + length; at++) {
             const Scalar value = scalar_get(reader->type, originals, at - first);
-            if (!fits(type, value))
-                refuse_narrowing(reader, tile.rows.begin + at / width, tile.columns.begin + at % width, type,
-                                 value);
+            check_value(reader, row, column, type, value);
+            if (narrows)
+                note_underflow(reader, row, column, value);
             scalar_put(type, values, at, value);
+            if (++column == tile.columns.end) {
+                column = tile.columns.begin;
+                row++;
+            }
         }
     }
 }
@@ -124,8 +154,10 @@ void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values)
 Index reader_read_entries(Reader *reader, Index count, ScalarType type, Entry *entries)
 {
     const Index made = may_read(reader) ? reader->methods->read_entries(reader, count, entries) : 0;
-    for (Index i = 0; i < made; i++)
-        if (!fits(type, entries[i].value))
-            refuse_narrowing(reader, entries[i].row, entries[i].column, type, entries[i].value);
+    for (Index i = 0; i < made && !faulted(reader->fault); i++) {
+        check_value(reader, entries[i].row, entries[i].column, type, entries[i].value);
+        if (reader_narrows(reader, type))
+            note_underflow(reader, entries[i].row, entries[i].column, entries[i].value);
+    }
     return faulted(reader->fault) ? 0 : made;
 }

@@ -3,8 +3,10 @@
 
 #include "base/facts.h"
 #include "base/storage.h"
+#include "base/underflow.h"
 #include "file/name.h"
 #include "file/tiling.h"
+#include "file/version.h"
 
 #include <signal.h>
 
@@ -19,7 +21,7 @@ typedef struct {
     Triangle triangle; /* what stands in the other one is no fault */
     int threads;
     size_t tile_bytes;                 /* the most that is asked for at once */
-    const volatile sig_atomic_t *stop; /* not 0 ends a long reader_open; may be NULL */
+    const volatile sig_atomic_t *stop; /* not 0 ends the reading of text; may be NULL */
 } ReadOptions;
 
 /* Of a sparse matrix. Repeated positions add up. */
@@ -59,6 +61,9 @@ struct Reader {
     char remarks[NOTE_SIZE], warning[NOTE_SIZE];
     char operation[16], main_dataset[32]; /* of a file that echelon wrote, if no dataset was named */
 
+    Watch files;
+    Underflow underflow; /* of the stored array; whoever narrows it creates this */
+
     const ReaderMethods *methods;
     void *state;
 };
@@ -70,11 +75,17 @@ void reader_close(Reader *reader);
 /* The matrix's shape; a 1-D vector is a column. */
 Extent reader_shape(const Reader *reader);
 bool reader_is_sparse(const Reader *reader);
+static inline bool reader_narrows(const Reader *reader, ScalarType type)
+{
+    return type_is_double(reader->type) && !type_is_double(type);
+}
 /* What was read, in which order and why, and what was skipped. */
 void reader_describe(const Reader *reader, char *text, size_t size);
 
 /* Comes before each pass over the values. */
 void reader_start(Reader *reader);
+/* Comes after it: refuses files that have changed since they were opened. */
+Status reader_require_unchanged(Reader *reader);
 /* Gives a tile of the stored array, dense and converted to `type`. `values` must have room for the wider of
  * the two types. Tiles come in the order of tiling_tile; some, or some rows of them, may be left out. */
 void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values);

@@ -139,7 +139,9 @@ static Status publish(Context *cx, FileSink *sink)
             output_attach_fingerprint(sink->draft.temporary, sink->options.fingerprint);
         draft_commit(&sink->draft);
     }
-    return agree(cx);
+    TRY(agree(cx));
+    output_refresh(sink->options.path); /* a job's next step may read it */
+    return STATUS_OK;
 }
 
 static Status write_file(Context *cx, Sink *base, const Dataset *datasets, int count, const Facts *facts)
@@ -150,13 +152,15 @@ static Status write_file(Context *cx, Sink *base, const Dataset *datasets, int c
     Array arrays[DATASET_LIMIT];
     for (int i = 0; i < written; i++)
         arrays[i] = array_of(sink, &datasets[i]);
-    if (is_first_rank(cx))
-        write_frame(cx, sink, arrays, written, facts);
+    if (is_first_rank(cx) && write_frame(cx, sink, arrays, written, facts) == STATUS_OK &&
+        comm_size(cx->comm) > 1)
+        draft_share(&sink->draft);
     TRY(join_draft(cx, sink));
     for (int i = 0; i < written; i++) {
         comm_broadcast(cx->comm, &arrays[i].offset, sizeof arrays[i].offset, 0);
         const Destination destination = {&sink->draft, sink->format, arrays[i],
                                          raw_threads(comm_node_size(cx->comm))};
+        sink->draft.skips_zeros = datasets[i].is_triangular;
         if (datasets[i].matrix)
             TRY(store_matrix(cx, &destination, *datasets[i].matrix));
         else if (is_first_rank(cx))

@@ -3,6 +3,7 @@
 #include "file/raw.h"
 #include "matrix/generator.h"
 #include "matrix/load.h"
+#include "matrix/vanishing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,16 @@ static void pass_warning_on(Context *cx, const Reader *reader)
 static Status load_file(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
 {
     Reader *reader = &((FileSource *)source)->reader;
+    const bool narrows = reader_narrows(reader, matrix_type(into));
+    if (narrows && reader->underflow.rows == 0)
+        reader->underflow = underflow_create(cx->fault, reader->stored.rows, reader->stored.columns,
+                                             reader->options.triangle != TRIANGLE_BOTH);
+    reader_require_unchanged(reader);
     TRY(load_matrix(cx, reader, transposed, into, rows));
+    reader_require_unchanged(reader);
+    TRY(agree(cx));
+    if (narrows && rows.end >= into.rows)
+        TRY(refuse_vanishing(cx, &reader->underflow, reader->is_reversed, reader->name, matrix_type(into)));
     pass_warning_on(cx, reader);
     return STATUS_OK;
 }
@@ -39,8 +49,10 @@ static Status load_file(Context *cx, Source *source, bool transposed, Matrix int
 static Status read_array(Context *cx, Source *source, const char *dataset, ScalarType type, Index count,
                          void *values)
 {
-    if (!faulted(cx->fault))
-        reader_read_array(&((FileSource *)source)->reader, dataset, type, count, values);
+    Reader *reader = &((FileSource *)source)->reader;
+    if (reader_require_unchanged(reader) == STATUS_OK)
+        reader_read_array(reader, dataset, type, count, values);
+    reader_require_unchanged(reader);
     return agree(cx);
 }
 

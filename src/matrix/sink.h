@@ -11,7 +11,8 @@ typedef struct {
     const void *values;
     ScalarType type; /* these three describe `values` */
     Index rows, columns;
-    bool as_row; /* a single column is written with the shape 1 x N */
+    bool as_row;        /* a single column is written with the shape 1 x N */
+    bool is_triangular; /* it holds zeros on one side of the diagonal, which a fresh file has already */
 } Dataset;
 
 typedef struct Sink Sink;

@@ -73,6 +73,31 @@ static bool is_short_compact(hid_t dataset, hid_t creation)
                (double)h5_element_count(dataset) * (double)H5Tget_size(type);
 }
 
+/* The dataset's own file, and those that it refers to. */
+static void visit_files(hid_t dataset, void (*visit)(void *visitor, const char *path), void *visitor)
+{
+    char name[PATH_MAX] = "", other[PATH_MAX] = "";
+    if (H5Fget_name(dataset, name, sizeof name) > 0)
+        visit(visitor, name);
+    if (H5Iget_type(dataset) != H5I_DATASET)
+        return;
+    SCOPED const hid_t creation = H5Dget_create_plist(dataset);
+    for (size_t i = 0; i < source_count(creation); i++) {
+        H5Pget_virtual_filename(creation, i, name, sizeof name - 1);
+        locate_source(dataset, name, other);
+        visit(visitor, other);
+    }
+    for (int i = 0; i < H5Pget_external_count(creation); i++)
+        if (H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, NULL, NULL) >= 0)
+            visit(visitor, name);
+}
+
+static void watch_file(void *visitor, const char *path)
+{
+    Reader *reader = visitor;
+    watch_add(&reader->files, reader->fault, path);
+}
+
 Status h5_require_storage(Reader *reader, hid_t dataset)
 {
     SCOPED const hid_t creation = H5Dget_create_plist(dataset);
@@ -81,24 +106,25 @@ Status h5_require_storage(Reader *reader, hid_t dataset)
     if (is_short_compact(dataset, creation))
         return reader_refuse(reader,
                              "it is damaged: it holds fewer values than its shape says; write it again");
+    visit_files(dataset, watch_file, reader);
     TRY(require_filters(reader, creation));
     return require_sources(reader, dataset, creation);
 }
 
+typedef struct {
+    const char *path;
+    bool is_found;
+} Search;
+
+static void compare_file(void *visitor, const char *path)
+{
+    Search *search = visitor;
+    search->is_found |= paths_are_same_file(path, search->path);
+}
+
 bool h5_dataset_uses(hid_t dataset, const char *path)
 {
-    char name[PATH_MAX] = "", other[PATH_MAX] = "";
-    bool uses = H5Fget_name(dataset, name, sizeof name) > 0 && paths_are_same_file(name, path);
-    if (H5Iget_type(dataset) != H5I_DATASET)
-        return uses;
-    SCOPED const hid_t creation = H5Dget_create_plist(dataset);
-    for (size_t i = 0; i < source_count(creation); i++) {
-        H5Pget_virtual_filename(creation, i, name, sizeof name - 1);
-        locate_source(dataset, name, other);
-        uses |= paths_are_same_file(other, path);
-    }
-    for (int i = 0; i < H5Pget_external_count(creation); i++)
-        uses |= H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, NULL, NULL) >= 0 &&
-                paths_are_same_file(name, path);
-    return uses;
+    Search search = {path, false};
+    visit_files(dataset, compare_file, &search);
+    return search.is_found;
 }

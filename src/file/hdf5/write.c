@@ -63,11 +63,19 @@ static bool create_dataset(hid_t file, Array *array)
     return array->offset > 0;
 }
 
+/* From HDF5 2 on, the default format moves the attributes, and with them the mark, away from the start. */
+static hid_t create_access(void)
+{
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
+    return access;
+}
+
 /* Creating a file on disk would give the reserved space back, so an empty one is made in memory. */
 static Status write_empty_file(Draft *draft)
 {
     char image[METADATA_BYTES];
-    SCOPED const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    SCOPED const hid_t access = create_access();
     H5Pset_fapl_core(access, sizeof image, false);
     SCOPED const hid_t file = H5Fcreate(draft->temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     const ssize_t bytes =
@@ -80,7 +88,7 @@ static Status write_empty_file(Draft *draft)
 
 static bool fill_file(const char *path, Array *arrays, int count, const Attributes *attributes)
 {
-    SCOPED const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    SCOPED const hid_t access = create_access();
     H5Pset_alignment(access, ALIGNED_FROM_BYTES, ALIGNMENT);
 #if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
     H5Pset_file_locking(access, false, true);

@@ -1,5 +1,6 @@
 #include "file/output/output.h"
 #include "file/raw.h"
+#include "file/version.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -174,6 +175,18 @@ Status draft_reserve(Draft *draft, Index bytes)
     /* Without a reservation, a full disk is still noticed by the writes. */
     if (result != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
         return refuse(draft, errno);
+    return result == 0 || ftruncate(draft->descriptor, bytes) == 0 ? STATUS_OK : refuse(draft, errno);
+}
+
+/* An NFS client widens a write to its whole page if it holds that page, or if the page lies past the end of
+ * the file, and so would put zeros over another node's rows. So the file has its full size on the server, and
+ * no page in this node's cache, before anyone writes values; and nobody opens it for reading. */
+Status draft_share(Draft *draft)
+{
+    TRY(draft->fault->status);
+    if (fsync(draft->descriptor) != 0 && errno != EINVAL)
+        return refuse(draft, errno);
+    posix_fadvise(draft->descriptor, 0, 0, POSIX_FADV_DONTNEED);
     return STATUS_OK;
 }
 
@@ -200,7 +213,8 @@ Status output_require_room(Fault *fault, const char *path, Index bytes)
 Status draft_write_at(Draft *draft, Index offset, const void *data, size_t bytes, int threads)
 {
     TRY(prepare_to_reach(draft, offset + (Index)bytes));
-    const int error = raw_write(draft->descriptor, offset, data, bytes, threads);
+    const int error =
+        (draft->skips_zeros ? raw_write_nonzero : raw_write)(draft->descriptor, offset, data, bytes, threads);
     return error ? refuse(draft, error) : STATUS_OK;
 }
 
@@ -241,6 +255,14 @@ Status draft_commit(Draft *draft)
     draft->is_owner = false;
     sync_folder(draft->target);
     return STATUS_OK;
+}
+
+void output_refresh(const char *path)
+{
+    char target[PATH_MAX], folder[PATH_MAX];
+    folder_of(follow_links(path, target) == 0 ? target : path, folder);
+    file_version(folder);
+    file_version(path);
 }
 
 void draft_discard(Draft *draft)

@@ -64,19 +64,17 @@ bool output_is_marked(const char *path)
 }
 
 /* An extended attribute outlives an edit of the file, so it is valid for one size and time only. */
-static int write_stamp(const struct stat *status, char *text, size_t size)
+static size_t write_stamp(const char *path, char *text, size_t size)
 {
-    return snprintf(text, size, "%jd %jd.%09ld ", (intmax_t)status->st_size, (intmax_t)status->st_mtim.tv_sec,
-                    status->st_mtim.tv_nsec);
+    const FileVersion version = file_version(path);
+    return (size_t)snprintf(text, size, "%" PRIu64 " %" PRId64 ".%09" PRId64 " ", version.bytes,
+                            version.modified[0], version.modified[1]);
 }
 
 void output_attach_fingerprint(const char *path, const char *fingerprint)
 {
-    struct stat status;
     char text[NOTE_SIZE];
-    if (stat(path, &status) != 0)
-        return;
-    const size_t used = (size_t)write_stamp(&status, text, sizeof text);
+    const size_t used = write_stamp(path, text, sizeof text);
     snprintf(text + used, sizeof text - used, "%s", fingerprint);
     setxattr(path, fingerprint_attribute, text, strlen(text), 0);
 }
@@ -86,11 +84,10 @@ bool output_read_fingerprint(const char *path, char *fingerprint, size_t size)
     SCOPED const hid_t file = open_if_hdf5(path);
     if (file >= 0)
         return h5_text_attribute(file, "fingerprint", fingerprint, size);
-    struct stat status;
     char text[NOTE_SIZE] = "", stamp[NOTE_SIZE];
-    if (stat(path, &status) != 0 || getxattr(path, fingerprint_attribute, text, sizeof text - 1) <= 0)
+    if (getxattr(path, fingerprint_attribute, text, sizeof text - 1) <= 0)
         return false;
-    const size_t used = (size_t)write_stamp(&status, stamp, sizeof stamp);
+    const size_t used = write_stamp(path, stamp, sizeof stamp);
     snprintf(fingerprint, size, "%s", text + used);
     return strncmp(text, stamp, used) == 0;
 }

@@ -13,6 +13,8 @@ bool output_is_marked(const char *path);
 bool output_read_fingerprint(const char *path, char *fingerprint, size_t size);
 /* For the formats that have no room for it inside; does nothing where the file system cannot keep it. */
 void output_attach_fingerprint(const char *path, const char *fingerprint);
+/* Makes this node forget what it has cached about a name that another node has just replaced. */
+void output_refresh(const char *path);
 /* Refuses a size beyond the file-size limit or the free space. */
 Status output_require_room(Fault *fault, const char *path, Index bytes);
 
@@ -24,15 +26,18 @@ typedef struct {
     char temporary[PATH_MAX];
     int descriptor;
     bool is_open, is_owner;
-    Index length; /* of what draft_append has written */
+    bool skips_zeros; /* leaves long runs of zeros unwritten; for a place that is written only once */
+    Index length;     /* of what draft_append has written */
 } Draft;
 
 /* Refuses a target that is no regular file, or is write-protected. */
 Status draft_create(Draft *draft, Fault *fault, const char *path);
 /* Opens the temporary file of another process's draft, to write a part of it. */
 Status draft_join(Draft *draft, Fault *fault, const char *path, const char *temporary);
-/* Claims the disk space now, where the file system can. */
+/* Gives the file this size, and claims the disk space now where the file system can. */
 Status draft_reserve(Draft *draft, Index bytes);
+/* Comes between laying the file out and the other processes' joining it. */
+Status draft_share(Draft *draft);
 Status draft_append(Draft *draft, const void *data, size_t bytes);
 Status draft_write_at(Draft *draft, Index offset, const void *data, size_t bytes, int threads);
 /* Syncs and closes. */

@@ -72,13 +72,17 @@ static Status make_room(Lines *lines)
 
 static void refill(Lines *lines)
 {
+    Reader *reader = lines->reader;
+    if (reader->options.stop && *reader->options.stop)
+        fault_set(reader->fault, STATUS_INTERRUPTED, "interrupted while reading %s; run it again",
+                  reader->name);
     if (make_room(lines) != STATUS_OK)
         return;
     char *fresh = lines->buffer + lines->end;
     const size_t count = lines->is_utf16 ? read_utf16(lines, fresh) : read_bytes(lines, fresh, READ_BYTES);
     if (memchr(fresh, '\0', count))
-        reader_refuse(lines->reader, "it holds zero bytes, so it is damaged or in a format that is not read; "
-                                     "save it as HDF5, .npy, Matrix Market or UTF-8 text");
+        reader_refuse(reader, "it holds zero bytes, so it is damaged or in a format that is not read; "
+                              "save it as HDF5, .npy, Matrix Market or UTF-8 text");
     fresh[count] = '\0';
     lines->end += count;
 }

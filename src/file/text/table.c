@@ -309,12 +309,8 @@ Status table_open(Reader *reader, const char *part)
     Evidence evidence = {0};
     Index width = table->layout.width;
     table_start(reader);
-    while (next_row(reader, table)) {
+    while (next_row(reader, table))
         width = index_max(width, check_row(reader, table, &evidence));
-        if (reader->options.stop && *reader->options.stop)
-            fault_set(reader->fault, STATUS_INTERRUPTED, "interrupted while reading %s; run it again",
-                      reader->name);
-    }
     TRY(reader->fault->status);
     TRY(reader_set_extent(reader, (uint64_t)(table->row + 1),
                           part ? 1 : (uint64_t)(width - table->layout.first_cell)));

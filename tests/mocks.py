@@ -1,0 +1,26 @@
+"""The stand-ins in mocks/, which the build compiles beside the program."""
+
+import os
+from pathlib import Path
+
+from harness import PROGRAM, ROOT
+
+
+def library(name):
+    paths = [build / "tests" / f"libmock_{name}.so" for build in (PROGRAM.parent, ROOT / "build")]
+    return next(path for path in paths if path.exists())
+
+
+def file_calls(log=None):
+    """The environment for mocks/file_calls.c."""
+    return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library('file_calls')}", "FILE_CALLS_LOG": log}
+
+
+def gpus(folder, *descriptions):
+    """The environment in which the machine has only the GPUs of mocks/opencl_driver.c, and its CPU."""
+    vendors = folder / "vendors"
+    vendors.mkdir(exist_ok=True)
+    (vendors / "mock.icd").write_text(f"{library('opencl_driver')}\n")
+    for driver in Path(os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors")).glob("*pocl*.icd"):
+        (vendors / driver.name).write_text(driver.read_text())
+    return {"OCL_ICD_VENDORS": f"{vendors}/", "OCL_ICD_FILENAMES": None, "MOCK_GPUS": ";".join(descriptions)}
