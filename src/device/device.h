@@ -25,6 +25,9 @@ Fault *device_fault(const Device *device);
 /* NULL after a fault. Zero bytes is allowed. A buffer may be destroyed while queued work uses it. */
 Buffer *buffer_create(Device *device, size_t bytes);
 void buffer_destroy(Buffer *buffer);
+/* Adds a holder: the memory lasts until each has destroyed it. These two accept NULL. */
+void buffer_share(Buffer *buffer);
+bool buffer_is_shared(const Buffer *buffer);
 
 /* The most that buffers held at once since the last reset. */
 size_t device_peak_bytes(const Device *device);

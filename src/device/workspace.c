@@ -58,6 +58,10 @@ void workspace_release(Workspace *work)
 {
     Device *device = work->device;
     for (int at = 0; at < work->count; at++) {
+        if (buffer_is_shared(work->buffers[at])) { /* it holds a result that is kept */
+            buffer_destroy(work->buffers[at]);
+            continue;
+        }
         if (device->spare_count == SPARE_LIMIT)
             buffer_destroy(remove_spare(device, 0));
         device->spares[device->spare_count++] = work->buffers[at];
