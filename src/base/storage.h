@@ -1,5 +1,28 @@
 /* How a matrix lies in a file. */
 #pragma once
 
+#include "base/index.h"
+
 typedef enum { ORDER_UNSTATED, ORDER_ROW, ORDER_COLUMN } Order;
 typedef enum { TRIANGLE_BOTH, TRIANGLE_UPPER, TRIANGLE_LOWER } Triangle;
+typedef enum { TEXT_TABLE, TEXT_TRIPLETS, TEXT_FLAT } TextLayout;
+
+/* A count that the user gave, or else is to be found. */
+typedef struct {
+    bool is_stated;
+    Index count;
+} Stated;
+
+/* What the user says of one input, if it is delimited text. */
+typedef struct {
+    TextLayout layout;
+    Stated header_rows, label_columns;
+    int place, input_count; /* among the command's inputs, for advice that touches this one alone */
+} TextOptions;
+
+enum { ADVICE_SIZE = 320 };
+
+/* Other readings of a file, for an operation that refuses its shape. Each is "; if ...", or empty. */
+typedef struct {
+    char square[ADVICE_SIZE], one_row_fewer[ADVICE_SIZE];
+} ShapeAdvice;

@@ -1,6 +1,7 @@
 /* Where an operation's results go, once they have passed their check. */
 #pragma once
 
+#include "base/labels.h"
 #include "matrix/matrix.h"
 
 /* A distributed matrix, dealt and stored either way; or else a dense host array, the same on every rank. */
@@ -13,6 +14,7 @@ typedef struct {
     Index rows, columns;
     bool as_row;        /* a single column is written with the shape 1 x N */
     bool is_triangular; /* it holds zeros on one side of the diagonal, which a fresh file has already */
+    AxisLabels labels;  /* of the main dataset only; a vector's are `rows` */
 } Dataset;
 
 typedef struct Sink Sink;

@@ -1,6 +1,8 @@
 /* Where an operand's entries come from. An operation may ask for them again, and never changes them. */
 #pragma once
 
+#include "base/labels.h"
+#include "base/storage.h"
 #include "matrix/matrix.h"
 
 typedef enum { FACTOR_NONE, FACTOR_CHOLESKY_UPPER, FACTOR_CHOLESKY_LOWER, FACTOR_LU } FactorKind;
@@ -18,6 +20,8 @@ typedef struct {
     ScalarType type;             /* the default working type */
     FactorKind factor;           /* where it holds all that `cholesky` or `lu` delivered */
     char description[NOTE_SIZE]; /* for the summary: what was read, in which order, what was skipped */
+    AxisLabels labels;           /* the source owns them; of factors, those of the matrix behind them */
+    ShapeAdvice advice;
 } SourceInfo;
 
 typedef struct Source Source;

@@ -20,6 +20,8 @@ typedef struct {
     double tolerance;
     uint64_t seed; /* the caller sets the default, 1 */
     bool transpose, lower, spd, jitter, mixed, force, diagonal, inverse;
+    bool transpose_second;
+    bool labels; /* a preview shows them */
     Axis axis;
     Norm norm;
     Method method;

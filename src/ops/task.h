@@ -13,12 +13,14 @@ typedef struct {
     Sink *sink;
     ScalarType type;            /* the working type */
     Index rows, columns, block; /* of the first operand, after --transpose */
+    AxisLabels labels;          /* likewise */
     Index result_entries;
     ScalarType result_type;
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
     void *arrays[TASK_ARRAY_LIMIT];
-    int matrix_count, array_count;
+    Source *rearranged[8];
+    int matrix_count, array_count, rearranged_count;
 } Task;
 
 typedef struct {

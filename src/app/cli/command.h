@@ -8,11 +8,18 @@ enum { OPTION_LIMIT = 64 };
 
 typedef struct Operation Operation;
 
+/* One for each input, in the order of the command. */
+typedef struct {
+    Stated each[3];
+} Counts;
+
 /* What the options say about files. */
 typedef struct {
     const char *output, *fingerprint;
     bool overwrite;
     Order order, output_order;
+    TextLayout layout;
+    Counts header_rows, label_columns;
 } Files;
 
 typedef struct {

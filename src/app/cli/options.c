@@ -35,10 +35,25 @@ const Option options[] = {
      .flags = OPTION_INHERITED},
     {"order", VALUE_CHOICE, "row|column", FIELD(files.order), READERS | OP_INSPECT,
      .help = "How an input without a writer's mark is stored. Default: row.", .first_choice = ORDER_ROW},
+    {"header-rows", VALUE_COUNTS, "N[,N]", FIELD(files.header_rows), READERS | OP_INSPECT,
+     .help =
+         "So many lines of text, titles included, stand above the numbers: one value for all inputs, or one "
+         "for each. Default: auto."},
+    {"label-columns", VALUE_COUNTS, "N[,N]", FIELD(files.label_columns), READERS | OP_INSPECT,
+     .help = "So many columns of text hold row labels: one value for all inputs, or one for each. Default: "
+             "auto."},
+    {"layout", VALUE_CHOICE, "table|triplets|flat", FIELD(files.layout), READERS | OP_INSPECT,
+     .help =
+         "How text holds the first matrix: a row in each line; lines of row, column and value; or its N^2 "
+         "values by rows, after an optional N. Default: table."},
+    {"labels", VALUE_NONE, NULL, FIELD(settings.labels), READERS,
+     .help = "Give the result the operands' labels: around a .csv, or as /row_labels and /column_labels."},
     {"triangle", VALUE_CHOICE, "upper|lower", FIELD(settings.triangle), READERS & ~OP_DFT,
      .help = "Read only this triangle of a Hermitian matrix.", .first_choice = TRIANGLE_UPPER},
     {"transpose", VALUE_NONE, NULL, FIELD(settings.transpose), WRITERS,
      .help = "Use the first matrix's transpose, not conjugated."},
+    {"transpose-second", VALUE_NONE, NULL, FIELD(settings.transpose_second), OP_SOLVE,
+     .help = "Use the second matrix's transpose, not conjugated."},
     {"scale", VALUE_SCALAR, "a", FIELD(settings.scale), WRITERS,
      .help = "Use a A in place of the first matrix A; a may be complex, as in 1-2i."},
     {"shift", VALUE_SCALAR, "s", FIELD(settings.shift), WRITERS,
@@ -146,6 +161,25 @@ static bool parse_count(const char *text, Index *value)
     return valid;
 }
 
+static bool parse_counts(const char *text, Counts *counts)
+{
+    enum { DIGIT_LIMIT = 9 };
+    static const char automatic[] = "auto";
+    *counts = (Counts){0};
+    for (size_t i = 0; i < COUNT_OF(counts->each); i++, text++) {
+        const size_t digits = strspn(text, "0123456789");
+        if (digits > DIGIT_LIMIT || (digits == 0 && strncmp(text, automatic, strlen(automatic)) != 0))
+            return false;
+        counts->each[i] = (Stated){digits > 0, strtol(text, NULL, 10)};
+        text += digits > 0 ? digits : strlen(automatic);
+        for (size_t other = 1; i == 0 && !*text && other < COUNT_OF(counts->each); other++)
+            counts->each[other] = counts->each[0];
+        if (*text != ',')
+            return !*text;
+    }
+    return false;
+}
+
 static bool parse_real(const char *text, double *value)
 {
     char *end = NULL;
@@ -212,6 +246,9 @@ static const char *store(const Option *option, const char *text, void *field)
         return parse_choice(option, text, field) ? NULL : option->value;
     case VALUE_COUNT:
         return parse_count(text, field) ? NULL : "a whole number from 1 to 2147483647";
+    case VALUE_COUNTS:
+        return parse_counts(text, field) ? NULL
+                                         : "a whole number or auto, or one for each input, such as 1,0";
     case VALUE_SEED:
         return parse_unsigned(text, field) ? NULL : "a whole number from 0 to 2^64 - 1";
     case VALUE_REAL:

@@ -9,6 +9,7 @@ typedef enum {
     VALUE_DEVICE, /* const char * */
     VALUE_CHOICE, /* an enum */
     VALUE_COUNT,  /* Index, from 1 */
+    VALUE_COUNTS, /* Counts, from 0 */
     VALUE_SEED,   /* uint64_t */
     VALUE_REAL,   /* double, not negative */
     VALUE_SCALAR  /* Scalar */

@@ -1,0 +1,93 @@
+#include "matrix/rearranged.h"
+
+#include "local/entries.h"
+#include "matrix/permute.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Source source;
+    Source *original;
+    Index *order, *inverse; /* NULL in a transposed one */
+    Labels row_labels;
+} Rearranged;
+
+static Status load_transposed(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    return source_load_lines(cx, ((Rearranged *)source)->original, !transposed, into, rows);
+}
+
+static Status load_and_permute(Context *cx, const Rearranged *self, bool transposed, Matrix into)
+{
+    TRY(source_load(cx, self->original, transposed, into));
+    return transposed ? matrix_unpermute_columns(cx, into, self->inverse)
+                      : matrix_permute_rows(cx, into, self->order);
+}
+
+static Status load_reordered(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    const Rearranged *self = (const Rearranged *)source;
+    if (range_size(rows) == into.rows && into.local.column_stride == 1)
+        return load_and_permute(cx, self, transposed, into);
+    /* A few rows may come from anywhere in the original. */
+    Matrix whole = matrix_create(cx, matrix_type(into), into.rows, into.columns, into.layout.block);
+    const Range columns = range(0, into.columns);
+    if (agree(cx) == STATUS_OK && load_and_permute(cx, self, transposed, whole) == STATUS_OK)
+        local_copy(cx->bulk, matrix_sub(whole, rows, columns), matrix_sub(into, rows, columns));
+    device_finish(cx->device);
+    matrix_destroy(&whole);
+    return agree(cx);
+}
+
+static void close_rearranged(Source *source)
+{
+    Rearranged *self = (Rearranged *)source;
+    free(self->order);
+    free(self->inverse);
+    labels_destroy(&self->row_labels);
+    free(self);
+}
+
+static Rearranged *wrap(Fault *fault, const SourceKind *kind, Source *original)
+{
+    Rearranged *self = allocate(fault, 1, sizeof *self);
+    if (self)
+        *self = (Rearranged){.source = {.kind = kind, .info = original->info}, .original = original};
+    return self;
+}
+
+Source *source_transposed(Fault *fault, Source *original)
+{
+    static const SourceKind kind = {.load = load_transposed, .close = close_rearranged};
+    Rearranged *self = wrap(fault, &kind, original);
+    if (!self)
+        return NULL;
+    SourceInfo *info = &self->source.info;
+    info->rows = original->info.columns;
+    info->columns = original->info.rows;
+    info->is_one_dimensional = false;
+    info->labels = labels_transposed(original->info.labels);
+    return &self->source;
+}
+
+Source *source_reordered(Fault *fault, Source *original, const Index *order)
+{
+    static const SourceKind kind = {.load = load_reordered, .close = close_rearranged};
+    Rearranged *self = wrap(fault, &kind, original);
+    if (!self)
+        return NULL;
+    const Index count = original->info.rows;
+    self->order = allocate(fault, count, sizeof *order);
+    self->inverse = allocate(fault, count, sizeof *order);
+    self->row_labels = labels_copy(fault, original->info.labels.rows, order);
+    if (faulted(fault)) {
+        close_rearranged(&self->source);
+        return NULL;
+    }
+    memcpy(self->order, order, (size_t)count * sizeof *order);
+    for (Index i = 0; i < count; i++)
+        self->inverse[order[i]] = i;
+    self->source.info.labels = axis_labels(&self->row_labels, original->info.labels.columns);
+    return &self->source;
+}
