@@ -1,28 +1,15 @@
 #include "comm/comm.h"
 
-#include "comm/attach.h"
+#include "comm/internal.h"
 
-#include <math.h>
-#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define PIECE_BYTES ((size_t)1 << 30) /* MPI counts are ints */
 #define LONG_BYTES ((size_t)1 << 17)  /* from here on, ranks meet first, to tell waiting from sending */
-#define SPIN_SECONDS 30e-6
-#define LONGEST_NAP_SECONDS 200e-6
+#define FLOWING_SECONDS 50e-6         /* so long a wait has the shortest naps */
 #define NO_MEMORY "no host memory is left to start with; ask for more memory"
-
-enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY };
-
-struct Comm {
-    MPI_Comm world, node;
-    int rank, size, node_rank, node_size;
-    Profile *profile;
-    Waiting waiting;
-};
 
 Comm *comm_alone(Fault *fault, Profile *profile)
 {
@@ -58,18 +45,14 @@ Comm *comm_attach(MPI_Comm ranks, Fault *fault, Profile *profile)
     return comm;
 }
 
-void comm_detach(Comm *comm)
-{
-    if (comm && comm->world != MPI_COMM_NULL) {
-        MPI_Comm_free(&comm->node);
-        MPI_Comm_free(&comm->world);
-    }
-    free(comm);
-}
-
 void comm_set_waiting(Comm *comm, Waiting waiting)
 {
     comm->waiting = waiting;
+}
+
+const Waiting *comm_waiting(const Comm *comm)
+{
+    return &comm->waiting;
 }
 
 int comm_rank(const Comm *comm)
@@ -92,7 +75,7 @@ int comm_node_size(const Comm *comm)
     return comm->node_size;
 }
 
-static void record(Comm *comm, const char *name, Phase phase, double begin, double end, size_t bytes)
+void comm_record(Comm *comm, const char *name, Phase phase, double begin, double end, size_t bytes)
 {
     Span span = {.track = TRACK_HOST,
                  .phase = phase,
@@ -112,21 +95,23 @@ static double begin_waiting(Comm *comm)
     return clock_seconds();
 }
 
-/* Returns when the poll that completed the requests began. MPI's own wait spins, which slows threads that
- * compute on the same cores by 2 to 3 times. */
+/* Returns when the poll that completed the requests began. Long data flows only while it is polled. */
 static double complete(const Comm *comm, MPI_Request *requests, int count, bool is_flowing)
 {
-    const double began = clock_seconds();
-    for (double now = began;; now = clock_seconds()) {
+    for (double now = clock_seconds(), quiet_since = now;; now = clock_seconds()) {
         int done;
         MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
         if (done)
             return now;
-        if (comm->waiting.spins || now - began < SPIN_SECONDS)
-            continue;
-        const double nap = is_flowing ? 1e-6 : fmin((now - began) / 16, LONGEST_NAP_SECONDS);
-        nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
+        if (is_flowing && now - quiet_since > FLOWING_SECONDS)
+            quiet_since = now - FLOWING_SECONDS;
+        waiting_pause(&comm->waiting, &quiet_since);
     }
+}
+
+void comm_complete(Comm *comm, MPI_Request *request)
+{
+    complete(comm, request, 1, false);
 }
 
 /* A short message takes no time to speak of: all but its last poll is waiting. */
@@ -135,20 +120,27 @@ static void finish(Comm *comm, const char *name, double began, MPI_Request *requ
     const bool is_long = bytes >= LONG_BYTES;
     const double last_poll = complete(comm, requests, count, is_long);
     if (!is_long)
-        record(comm, name, PHASE_WAIT, began, last_poll, 0);
+        comm_record(comm, name, PHASE_WAIT, began, last_poll, 0);
     if (bytes > 0)
-        record(comm, name, PHASE_MESSAGE, is_long ? began : last_poll, clock_seconds(), bytes);
+        comm_record(comm, name, PHASE_MESSAGE, is_long ? began : last_poll, clock_seconds(), bytes);
+}
+
+void comm_meet(Comm *comm)
+{
+    if (comm->size == 1)
+        return;
+    const double began = begin_waiting(comm);
+    MPI_Request request;
+    MPI_Ibarrier(comm->world, &request);
+    finish(comm, "meet", began, &request, 1, 0);
 }
 
 /* Returns the time from which a collective of this size counts. */
 static double meet(Comm *comm, size_t bytes)
 {
-    const double began = begin_waiting(comm);
     if (bytes < LONG_BYTES)
-        return began;
-    MPI_Request request;
-    MPI_Ibarrier(comm->world, &request);
-    finish(comm, "meet", began, &request, 1, 0);
+        return begin_waiting(comm);
+    comm_meet(comm);
     return clock_seconds();
 }
 
@@ -157,20 +149,78 @@ static size_t piece_at(size_t bytes, size_t done)
     return done >= bytes ? 0 : bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES;
 }
 
+static Watch *watch_at(Comm *comm, Index number)
+{
+    return &comm->watches[number % (Index)COUNT_OF(comm->watches)];
+}
+
+void comm_poll_watches(Comm *comm)
+{
+    int is_over = 1;
+    for (Index number = comm->watches_ended; is_over && number < comm->watches_begun; number++)
+        MPI_Test(&watch_at(comm, number)->request, &is_over, MPI_STATUS_IGNORE);
+}
+
+/* Whether the oldest watch saw a fault. */
+static bool end_watch(Comm *comm)
+{
+    comm_poll_watches(comm);
+    Watch *watch = watch_at(comm, comm->watches_ended);
+    if (watch->request != MPI_REQUEST_NULL)
+        finish(comm, "agree", begin_waiting(comm), &watch->request, 1, 0);
+    comm->watches_ended++;
+    return watch->is_faulted;
+}
+
+static void end_watches(Comm *comm)
+{
+    while (comm->watches_ended < comm->watches_begun)
+        end_watch(comm);
+}
+
+Status comm_watch(Comm *comm, Fault *fault)
+{
+    if (comm->size == 1)
+        return fault->status;
+    Watch *watch = watch_at(comm, comm->watches_begun++);
+    watch->is_faulted = faulted(fault);
+    MPI_Iallreduce(MPI_IN_PLACE, &watch->is_faulted, 1, MPI_INT, MPI_MAX, comm->world, &watch->request);
+    const bool is_due = comm->watches_begun - comm->watches_ended > WATCH_LAG;
+    return is_due && end_watch(comm) ? comm_agree(comm, fault) : STATUS_OK;
+}
+
+/* A faulted rank sends zeros, so another's verdict on the numbers may be only a consequence. */
+static int precedence(const Comm *comm, Status status)
+{
+    const bool is_verdict = status == STATUS_NO_RESULT || status == STATUS_CHECK_FAILED;
+    return status == STATUS_OK ? 2 * comm->size : is_verdict * comm->size + comm->rank;
+}
+
 Status comm_agree(Comm *comm, Fault *fault)
 {
     if (comm->size == 1)
         return fault->status;
-    int first = faulted(fault) ? comm->rank : comm->size;
+    end_watches(comm);
     const double began = begin_waiting(comm);
+    int first = precedence(comm, fault->status);
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm->world, &request);
     finish(comm, "agree", began, &request, 1, 0);
-    if (first < comm->size) {
-        comm_broadcast(comm, &fault->status, sizeof fault->status, first);
-        comm_broadcast(comm, fault->message, sizeof fault->message, first);
-    }
+    if (first == precedence(comm, STATUS_OK))
+        return STATUS_OK;
+    comm_broadcast(comm, &fault->status, sizeof fault->status, first % comm->size);
+    comm_broadcast(comm, fault->message, sizeof fault->message, first % comm->size);
     return fault->status;
+}
+
+void comm_detach(Comm *comm)
+{
+    if (comm && comm->world != MPI_COMM_NULL) {
+        end_watches(comm);
+        MPI_Comm_free(&comm->node);
+        MPI_Comm_free(&comm->world);
+    }
+    free(comm);
 }
 
 void comm_broadcast(Comm *comm, void *data, size_t bytes, int root)

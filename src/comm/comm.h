@@ -3,6 +3,7 @@
 
 #include "base/fault.h"
 #include "base/profile.h"
+#include "base/wait.h"
 
 typedef struct Comm Comm;
 typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } Reduction;
@@ -20,12 +21,10 @@ void comm_finish(Comm *comm);
 /* The rank that the launcher gave this process, or 0: who should speak when comm_start has failed. */
 int comm_launcher_rank(void);
 
-typedef struct {
-    bool spins;                    /* lowest latency, for a rank with a core to spare; otherwise it naps */
-    void (*before)(void *subject); /* called before each wait; may be NULL */
-    void *subject;
-} Waiting;
 void comm_set_waiting(Comm *comm, Waiting waiting);
+const Waiting *comm_waiting(const Comm *comm);
+/* Adds a span of the host's to the profile. */
+void comm_record(Comm *comm, const char *name, Phase phase, double begin, double end, size_t bytes);
 
 int comm_rank(const Comm *comm);
 int comm_size(const Comm *comm);
@@ -35,7 +34,12 @@ int comm_node_size(const Comm *comm);
 
 /* Collective. Gives every rank the fault of the lowest faulted rank, and returns its status. */
 Status comm_agree(Comm *comm, Fault *fault);
+/* Collective. The same, but waits for no rank that is less than a few calls behind: a fault is returned that
+ * many calls later, at the same one on every rank. Until then this returns STATUS_OK to the faulted rank too.
+ */
+Status comm_watch(Comm *comm, Fault *fault);
 /* All collective. */
+void comm_meet(Comm *comm);
 void comm_broadcast(Comm *comm, void *data, size_t bytes, int root);
 void comm_reduce_all(Comm *comm, double *values, Index count, Reduction reduction);
 void comm_gather_all(Comm *comm, const void *mine, size_t bytes, void *all);

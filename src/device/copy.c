@@ -47,6 +47,8 @@ static cl_int enqueue_rectangle(Lane *lane, CopyTarget target, View view, void *
 static cl_event start_copy(Lane *lane, CopyTarget target, View view, void *host, cl_bool blocks)
 {
     Device *device = lane->device;
+    if (blocks && !view_is_empty(view))
+        lane_settle(lane);
     if (view_is_empty(view) || !device_is_ready(device))
         return NULL;
     assert(view.column_stride == 1 || view.columns == 1);
@@ -76,7 +78,7 @@ static void await_copy(Device *device, cl_event *copy)
     if (!*copy)
         return;
     device_flush(device);
-    device_check(device, clWaitForEvents(1, copy), "running kernels or copying their results");
+    event_await(device, *copy, "running kernels or copying their results");
     event_release(copy);
 }
 
@@ -92,6 +94,16 @@ void lane_write(Lane *lane, View to, const void *from)
 {
     cl_event copy = start_copy(lane, TO_DEVICE, to, (void *)from, CL_TRUE);
     event_release(&copy);
+}
+
+Mark lane_begin_read(Lane *lane, View from, void *to)
+{
+    return (Mark){start_copy(lane, TO_HOST, from, to, CL_FALSE), lane};
+}
+
+Mark lane_begin_write(Lane *lane, View to, const void *from)
+{
+    return (Mark){start_copy(lane, TO_DEVICE, to, (void *)from, CL_FALSE), lane};
 }
 
 /* On a queue of its own, so as not to wait for any lane's work. */

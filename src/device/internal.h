@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/catalog.h"
+#include "device/mark.h"
 #include "device/native.h"
 
 typedef struct Program Program;
@@ -45,6 +46,7 @@ struct Device {
     Fault *fault;
     Profile *profile;
     cl_context context;
+    Waiting waiting;
     Lane lanes[TRACK_COUNT]; /* those in use have a queue */
     size_t held_bytes, peak_bytes;
     Buffer *spares[SPARE_LIMIT]; /* released by workspaces, the oldest first; they count as held */
@@ -77,12 +79,18 @@ static inline void event_share(cl_event *to, cl_event event)
     *to = event;
 }
 
+bool event_is_over(cl_event event);
+/* Keeps messages moving meanwhile. The event's lane must have been flushed. */
+void event_await(Device *device, cl_event event, const char *action);
+
 /* Frees the oldest spares, until they add up to `bytes`. */
 void spares_drop(Device *device, size_t bytes);
 
 void lane_open(Lane *lane, Device *device, Track track);
 void lane_close(Lane *lane);
 void lane_flush(Lane *lane);
+/* Before a call that blocks on the lane: waits for its work, if messages have to keep moving. */
+void lane_settle(Lane *lane);
 void lane_release_scratch(Lane *lane);
 /* Call it after queueing a kernel or a copy. */
 void lane_note_work(Lane *lane);

@@ -87,11 +87,8 @@ Phase lane_phase(Lane *lane, Phase phase)
     return before;
 }
 
-void lane_after(Lane *lane, Lane *other)
+static void follow(Lane *lane, Lane *other, cl_event gate)
 {
-    if (lane == other || !device_is_ready(lane->device))
-        return;
-    cl_event gate = mark(other);
     if (!gate || gate == lane->gates[other->track])
         return;
     lane_flush(other);
@@ -102,11 +99,41 @@ void lane_after(Lane *lane, Lane *other)
     lane->is_unflushed = true;
 }
 
+void lane_after(Lane *lane, Lane *other)
+{
+    if (lane != other && device_is_ready(lane->device))
+        follow(lane, other, mark(other));
+}
+
+void lane_after_mark(Lane *lane, Mark gate)
+{
+    if (gate.event && lane != gate.lane && !faulted(lane->device->fault) && !event_is_over(gate.event))
+        follow(lane, gate.lane, gate.event);
+}
+
+Mark lane_mark(Lane *lane)
+{
+    Mark end = {.lane = lane};
+    if (!faulted(lane->device->fault))
+        event_share(&end.event, mark(lane));
+    lane_flush(lane);
+    return end;
+}
+
+void lane_settle(Lane *lane)
+{
+    if (waiting_advance(&lane->device->waiting) == TRAFFIC_NONE)
+        return;
+    Mark end = lane_mark(lane);
+    mark_await(&end);
+}
+
 /* It waits after a fault too: queued copies may still be using host memory. */
 void lane_finish(Lane *lane)
 {
     lane_close_span(lane);
     device_flush(lane->device);
+    lane_settle(lane);
     device_check(lane->device, clFinish(lane->queue), "running kernels");
     lane->has_own_work = false;
 }
@@ -118,7 +145,7 @@ void lane_pace(Lane *lane)
     cl_event newest = mark(lane);
     device_flush(lane->device);
     if (lane->paces[0])
-        device_check(lane->device, clWaitForEvents(1, &lane->paces[0]), "running kernels");
+        event_await(lane->device, lane->paces[0], "running kernels");
     for (int i = 0; i < PACE_DEPTH; i++)
         event_share(&lane->paces[i], i + 1 < PACE_DEPTH ? lane->paces[i + 1] : newest);
 }
@@ -127,14 +154,14 @@ void lane_pace(Lane *lane)
  * nothing but barriers is not finished: the host waits for what they wait for. */
 void *lane_host_memory(Lane *lane, View view)
 {
-    if (!view.buffer || !view.buffer->host || !device_is_ready(lane->device))
+    if (!view_host_memory(view) || !device_is_ready(lane->device))
         return NULL;
     if (lane->has_own_work)
         lane_finish(lane);
     for (int i = 0; i < TRACK_COUNT; i++)
         if (lane->gates[i])
-            device_check(lane->device, clWaitForEvents(1, &lane->gates[i]), "running kernels");
-    return view.buffer->host + (size_t)view.offset * type_size(view.type);
+            event_await(lane->device, lane->gates[i], "running kernels");
+    return view_host_memory(view);
 }
 
 static Scratch *find_scratch(Lane *lane, const char *name)

@@ -89,13 +89,6 @@ static void record(Device *device, const Timing *timing)
     profile_record(device->profile, span);
 }
 
-static bool is_over(cl_event event)
-{
-    cl_int status = CL_COMPLETE;
-    clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
-    return status <= CL_COMPLETE;
-}
-
 void timings_collect(Device *device)
 {
     for (Index i = 0; i < device->timing_count; i++)
@@ -104,7 +97,7 @@ void timings_collect(Device *device)
     Index kept = 0;
     for (Index i = 0; i < device->timing_count; i++) {
         Timing *timing = &device->timings[i];
-        if (!is_over(timing->last)) {
+        if (!event_is_over(timing->last)) {
             device->timings[kept++] = *timing;
             continue;
         }

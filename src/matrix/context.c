@@ -1,12 +1,19 @@
 #include "matrix/context.h"
 
+#include "device/mark.h"
 #include "matrix/placement.h"
+#include "matrix/stream.h"
 
 #include <stdlib.h>
 
-static void flush_device(void *device)
+static void flush_device(void *cx)
 {
-    device_flush(device);
+    device_flush(((Context *)cx)->device);
+}
+
+static Traffic advance_stream(void *cx)
+{
+    return stream_advance(cx);
 }
 
 static void open_device(Context *cx, const Deal *deal)
@@ -23,7 +30,9 @@ static void open_device(Context *cx, const Deal *deal)
         if (cx->staging[i] && comm_size(cx->comm) > 1)
             staging_memory(cx->staging[i]); /* pinned now, and not in the middle of a computation */
     }
-    comm_set_waiting(cx->comm, (Waiting){deal->has_spare_core, flush_device, cx->device});
+    const Waiting waiting = {deal->has_spare_core, flush_device, advance_stream, cx};
+    comm_set_waiting(cx->comm, waiting);
+    device_set_waiting(cx->device, waiting);
 }
 
 Status context_attach(Context *cx, DeviceChoice choice)
@@ -32,7 +41,7 @@ Status context_attach(Context *cx, DeviceChoice choice)
     TRY(placement_deal(cx, choice, false, &deal));
     cx->placements = deal.placements;
     open_device(cx, &deal);
-    const Status status = agree(cx);
+    const Status status = stream_open(cx);
     if (status != STATUS_OK)
         context_detach(cx);
     return status;
@@ -40,6 +49,7 @@ Status context_attach(Context *cx, DeviceChoice choice)
 
 void context_detach(Context *cx)
 {
+    stream_close(cx);
     if (cx->comm)
         comm_set_waiting(cx->comm, (Waiting){0});
     for (size_t i = 0; i < COUNT_OF(cx->staging); i++) {
@@ -74,12 +84,17 @@ static const char *signal_name(int number)
     }
 }
 
-Status agree_to_go_on(Context *cx)
+static void heed_stop(Context *cx)
 {
     if (cx->stop && *cx->stop)
         fault_set(cx->fault, STATUS_INTERRUPTED,
                   "interrupted by %s; run it again, a job file with --resume to keep its finished steps",
                   signal_name(*cx->stop));
+}
+
+Status agree_to_go_on(Context *cx)
+{
+    heed_stop(cx);
     return agree(cx);
 }
 
@@ -89,7 +104,8 @@ Status context_step(Context *cx, const char *task, double done, double total)
         lane_pace(cx->bulk);
     if (cx->on_progress)
         cx->on_progress(cx->listener, task, done, total);
-    return agree_to_go_on(cx);
+    heed_stop(cx);
+    return done >= total ? agree(cx) : comm_watch(cx->comm, cx->fault);
 }
 
 Status context_enter(Context *cx, Stage stage)

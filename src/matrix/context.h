@@ -19,6 +19,8 @@ typedef struct {
     int first_sharer;  /* the lowest of them */
 } Placement;
 
+typedef struct Stream Stream;
+
 typedef struct Context {
     /* The caller fills these in. */
     Fault *fault;
@@ -35,11 +37,7 @@ typedef struct Context {
     Staging *staging[4];   /* STAGING_BYTES each, for files and messages */
     int device_sharers;    /* the ranks on this rank's device, itself included */
     Placement *placements; /* one for each rank */
-    struct {
-        Index posted;
-        View data[4];
-        int roots[4];
-    } stream;
+    Stream *stream;
 } Context;
 
 #define STAGING_BYTES ((size_t)32 << 20)
@@ -52,8 +50,10 @@ void context_detach(Context *cx);
 Status agree(Context *cx);
 /* Collective. The same, where a request to stop is a fault too. */
 Status agree_to_go_on(Context *cx);
-/* Collective. Ends a block step: paces the bulk lane, reports progress, and agrees on faults and on a
- * request to stop. `done` and `total` count floating-point operations, or bytes while reading and writing. */
+/* Collective. Ends a block step: paces the bulk lane, and reports progress. `done` and `total` are the same
+ * on every rank, and count floating-point operations, or bytes while reading and writing. A fault or a
+ * request to stop is returned a few steps later, at the same one on every rank, so STATUS_OK does not mean
+ * that there is none. Only the step that reaches `total` agrees at once. */
 Status context_step(Context *cx, const char *task, double done, double total);
 /* Collective. Waits for the device, agrees, and enters `stage`. */
 Status context_enter(Context *cx, Stage stage);

@@ -1,5 +1,7 @@
 #include "matrix/transfer.h"
 
+#include "matrix/stream.h"
+
 /* Small enough that copying one piece hides behind sending the one before. */
 #define PIECE_BYTES (STAGING_BYTES / 8)
 
@@ -9,56 +11,56 @@ typedef struct {
     View view;
     char *in_place;
     Staging *const *staging;
-} Stream;
+} Passage;
 
-static View piece_of(const Stream *stream, Index k)
+static View piece_of(const Passage *passage, Index k)
 {
-    const Index length = (Index)(PIECE_BYTES / type_size(stream->view.type));
+    const Index length = (Index)(PIECE_BYTES / type_size(passage->view.type));
     const Range piece =
-        range(k * length, index_min((k + 1) * length, stream->view.rows * stream->view.columns));
-    return view_reshaped(stream->view, piece.begin, 1, range_size(piece));
+        range(k * length, index_min((k + 1) * length, passage->view.rows * passage->view.columns));
+    return view_reshaped(passage->view, piece.begin, 1, range_size(piece));
 }
 
-static size_t piece_bytes(const Stream *stream, Index k)
+static size_t piece_bytes(const Passage *passage, Index k)
 {
-    return view_bytes(piece_of(stream, k));
+    return view_bytes(piece_of(passage, k));
 }
 
-static void *piece_memory(const Stream *stream, Index k)
+static void *piece_memory(const Passage *passage, Index k)
 {
-    if (piece_bytes(stream, k) == 0)
+    if (piece_bytes(passage, k) == 0)
         return NULL;
-    return stream->in_place ? stream->in_place + (size_t)k * PIECE_BYTES
-                            : staging_memory(stream->staging[k % 2]);
+    return passage->in_place ? passage->in_place + (size_t)k * PIECE_BYTES
+                             : staging_memory(passage->staging[k % 2]);
 }
 
-static void fetch_piece(const Stream *stream, Index k)
+static void fetch_piece(const Passage *passage, Index k)
 {
-    if (!stream->in_place && piece_bytes(stream, k) > 0)
-        lane_start_read(stream->link, piece_of(stream, k), stream->staging[k % 2]);
+    if (!passage->in_place && piece_bytes(passage, k) > 0)
+        lane_start_read(passage->link, piece_of(passage, k), passage->staging[k % 2]);
 }
 
-static void store_piece(const Stream *stream, Index k)
+static void store_piece(const Passage *passage, Index k)
 {
-    if (!stream->in_place && piece_bytes(stream, k) > 0)
-        lane_start_write(stream->link, piece_of(stream, k), stream->staging[k % 2]);
+    if (!passage->in_place && piece_bytes(passage, k) > 0)
+        lane_start_write(passage->link, piece_of(passage, k), passage->staging[k % 2]);
 }
 
-static Stream open_stream(Context *cx, View view, Staging *const *staging)
+static Passage open_passage(Context *cx, View view, Staging *const *staging)
 {
-    return (Stream){cx->link, view, view_is_empty(view) ? NULL : lane_host_memory(cx->link, view), staging};
+    return (Passage){cx->link, view, view_is_empty(view) ? NULL : lane_host_memory(cx->link, view), staging};
 }
 
-static Stream open_outgoing(Context *cx, View view)
+static Passage open_outgoing(Context *cx, View view)
 {
-    const Stream stream = open_stream(cx, view, &cx->staging[0]);
-    fetch_piece(&stream, 0);
-    return stream;
+    const Passage passage = open_passage(cx, view, &cx->staging[0]);
+    fetch_piece(&passage, 0);
+    return passage;
 }
 
-static Stream open_incoming(Context *cx, View view)
+static Passage open_incoming(Context *cx, View view)
 {
-    return open_stream(cx, view, &cx->staging[2]);
+    return open_passage(cx, view, &cx->staging[2]);
 }
 
 static void await_incoming(Context *cx)
@@ -69,18 +71,7 @@ static void await_incoming(Context *cx)
 
 void transfer_broadcast(Context *cx, View data, int root)
 {
-    if (comm_size(cx->comm) == 1)
-        return;
-    const bool is_root = comm_rank(cx->comm) == root;
-    const Stream stream = is_root ? open_outgoing(cx, data) : open_incoming(cx, data);
-    for (Index k = 0; piece_bytes(&stream, k) > 0; k++) {
-        if (is_root)
-            fetch_piece(&stream, k + 1);
-        comm_broadcast(cx->comm, piece_memory(&stream, k), piece_bytes(&stream, k), root);
-        if (!is_root)
-            store_piece(&stream, k);
-    }
-    await_incoming(cx);
+    stream_broadcast(cx, cx->link, data, root);
 }
 
 void transfer_exchange(Context *cx, const View *sent, const View *received)
@@ -90,7 +81,7 @@ void transfer_exchange(Context *cx, const View *sent, const View *received)
         return;
     for (int shift = 1; shift < ranks; shift++) {
         const int to = (rank + shift) % ranks, from = (rank + ranks - shift) % ranks;
-        const Stream out = open_outgoing(cx, sent[to]), in = open_incoming(cx, received[from]);
+        const Passage out = open_outgoing(cx, sent[to]), in = open_incoming(cx, received[from]);
         for (Index k = 0; piece_bytes(&out, k) + piece_bytes(&in, k) > 0; k++) {
             fetch_piece(&out, k + 1);
             comm_send_receive(cx->comm, piece_memory(&out, k), piece_bytes(&out, k), to, piece_memory(&in, k),

@@ -1,0 +1,23 @@
+#include "base/wait.h"
+
+#include "base/profile.h"
+
+#include <math.h>
+#include <time.h>
+
+/* A host that spins slows threads that compute on the same cores by 2 to 3 times. */
+#define SPIN_SECONDS 30e-6
+#define LONGEST_NAP_SECONDS 1e-3
+#define NAP_SHARE (1.0 / 12) /* of the time waited so far */
+
+void waiting_pause(const Waiting *waiting, double *quiet_since)
+{
+    const bool has_moved = waiting_advance(waiting) == TRAFFIC_MOVED;
+    const double now = clock_seconds();
+    if (has_moved)
+        *quiet_since = now;
+    if (waiting->spins || now - *quiet_since < SPIN_SECONDS)
+        return;
+    const double nap = fmin((now - *quiet_since) * NAP_SHARE, LONGEST_NAP_SECONDS);
+    nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
+}

@@ -1,0 +1,28 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "comm/attach.h"
+
+enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY, TAG_RING };
+
+/* A fault is acted on this many steps after the one that reported it. */
+enum { WATCH_LAG = 2 };
+
+typedef struct {
+    MPI_Request request;
+    int is_faulted; /* this rank, and when the request is complete, any */
+} Watch;
+
+struct Comm {
+    MPI_Comm world, node;
+    int rank, size, node_rank, node_size;
+    Profile *profile;
+    Waiting waiting;
+    Watch watches[WATCH_LAG + 1];
+    Index watches_begun, watches_ended;
+};
+
+/* Waits for a request that carries no data to speak of. */
+void comm_complete(Comm *comm, MPI_Request *request);
+/* Gives the watches in flight a turn: MPI moves them only while it is being called. */
+void comm_poll_watches(Comm *comm);
