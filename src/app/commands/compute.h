@@ -1,7 +1,8 @@
-/* An operation from file to file: opens what the command names, and hands it to ops/. */
 #pragma once
 
-#include "app/cli/command.h"
+#include "command/compute.h"
 
-/* Collective. */
-Status compute_command(Context *cx, const Command *command, Outcome *outcome);
+static inline Status compute_command(Context *cx, const Command *command, Outcome *outcome)
+{
+    return command_compute(cx, command, (Memory){0}, outcome);
+}

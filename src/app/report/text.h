@@ -24,9 +24,3 @@ Phrase phrase_scalar(Scalar value, bool is_complex, int digits);
 void print_plain(FILE *out, const char *text);
 /* Prints `text` and a line end, from column `at`, wrapping to lines that start at column `indent`. */
 void print_wrapped(FILE *out, const char *text, int at, int indent);
-
-/* The words after `program`, quoted where a shell needs it. NULL with a fault; release it with free(). */
-char *shell_line(const char *program, char *const *words, int count, Fault *fault);
-
-/* Counts the insertions, deletions and replacements between a word and a short name. */
-size_t edit_distance(const char *word, size_t length, const char *name);

@@ -1,6 +1,6 @@
-#include "app/cli/options.h"
+#include "command/options.h"
 
-#include "app/cli/operation.h"
+#include "command/operation.h"
 
 #include <assert.h>
 #include <ctype.h>

@@ -1,8 +1,8 @@
-#include "app/cli/command.h"
+#include "command/command.h"
 
-#include "app/cli/operation.h"
-#include "app/cli/options.h"
-#include "app/report/text.h"
+#include "command/operation.h"
+#include "command/options.h"
+#include "command/spelling.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "app/cli/operation.h"
+#include "command/operation.h"
 
 #include "ops/operations.h"
 

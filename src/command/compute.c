@@ -1,12 +1,20 @@
-#include "app/commands/compute.h"
+#include "command/compute.h"
 
-#include "app/cli/operation.h"
+#include "command/operation.h"
 #include "matrix/file_sink.h"
-#include "matrix/file_source.h"
 
 #include <stdio.h>
 
-static Status open_sources(Context *cx, const Command *command, Operands *operands, Outcome *outcome)
+static Status open_matrix(Context *cx, Memory memory, const char *name, SourceOptions options,
+                          Source **source)
+{
+    if (memory.open)
+        TRY(memory.open(cx, memory.state, name, options, source));
+    return *source ? STATUS_OK : source_open(cx, name, options, source);
+}
+
+static Status open_sources(Context *cx, const Command *command, Memory memory, Operands *operands,
+                           Outcome *outcome)
 {
     const Settings *settings = &command->settings;
     const bool generates = command_is(command, OP_GENERATE);
@@ -16,7 +24,8 @@ static Status open_sources(Context *cx, const Command *command, Operands *operan
     for (int i = 0; i < (generates ? 1 : command->operand_count); i++) {
         const SourceOptions options = {command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH,
                                        settings->seed + (uint64_t)i};
-        TRY(source_open(cx, generates ? generator : command->operands[i], options, &operands->sources[i]));
+        TRY(open_matrix(cx, memory, generates ? generator : command->operands[i], options,
+                        &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);
     }
     return STATUS_OK;
@@ -39,18 +48,21 @@ static Status open_output(Context *cx, const Command *command, Operands *operand
     return sink_open(cx, options, &operands->sink);
 }
 
-static Status open_and_run(Context *cx, const Command *command, Operands *operands, Outcome *outcome)
+static Status open_and_run(Context *cx, const Command *command, Memory memory, Operands *operands,
+                           Outcome *outcome)
 {
     TRY(context_enter(cx, STAGE_READ));
-    TRY(open_sources(cx, command, operands, outcome));
+    TRY(open_sources(cx, command, memory, operands, outcome));
     TRY(open_output(cx, command, operands));
+    if (memory.result)
+        operands->sink = kept_sink(memory.result, operands->sink);
     return command->operation->compute(cx, &command->settings, operands, outcome);
 }
 
-Status compute_command(Context *cx, const Command *command, Outcome *outcome)
+Status command_compute(Context *cx, const Command *command, Memory memory, Outcome *outcome)
 {
     Operands operands = {0};
-    const Status status = open_and_run(cx, command, &operands, outcome);
+    const Status status = open_and_run(cx, command, memory, &operands, outcome);
     sink_close(operands.sink);
     for (size_t i = 0; i < COUNT_OF(operands.sources); i++)
         source_close(operands.sources[i]);

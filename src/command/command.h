@@ -1,0 +1,48 @@
+/* One command, from the command line or from a line of a job file. */
+#pragma once
+
+#include "matrix/context.h"
+#include "ops/settings.h"
+
+enum { OPTION_LIMIT = 64 };
+
+typedef struct Operation Operation;
+
+/* One for each input, in the order of the command. */
+typedef struct {
+    Stated each[3];
+} Counts;
+
+/* What the options say about files. */
+typedef struct {
+    const char *output, *fingerprint;
+    bool overwrite;
+    Order order, output_order;
+    TextLayout layout;
+    Counts header_rows, label_columns;
+} Files;
+
+typedef struct {
+    const Operation *operation; /* NULL if none was named, or an unknown one */
+    const char **operands;
+    int operand_count;
+    const char *given[OPTION_LIMIT]; /* each option's value as typed, by its row in the table; else NULL */
+    char *text;                      /* the whole command, quoted for a shell */
+    const char *job;                 /* the job file that holds it, or NULL */
+    int line;
+
+    /* The options' values. */
+    Settings settings;
+    Files files;
+    DeviceChoice choice;
+    const char *report, *trace;
+    bool resume, keep_going, quiet, help, version;
+} Command;
+
+/* The words must outlive the command. `parent` is the `run` whose options a step inherits, or NULL.
+ * Parsing goes on past a mistake, so that the mistake can be written to the command's --report. */
+Status command_parse(Command *command, char *const *words, int count, const Command *parent, Fault *fault);
+void command_destroy(Command *command);
+
+/* `path` may be NULL. */
+bool is_standard_output(const char *path);

@@ -1,0 +1,17 @@
+/* Opens what a command names, and hands it to ops/. */
+#pragma once
+
+#include "command/command.h"
+#include "matrix/file_source.h"
+#include "matrix/kept.h"
+
+/* The matrices that are not in files: a job's kept results, or those of a program that calls the library. */
+typedef struct {
+    /* Collective, and may be NULL. Leaves *source NULL for a name that is not one of them. */
+    Status (*open)(Context *cx, void *state, const char *name, SourceOptions options, Source **source);
+    void *state;
+    Kept *result; /* takes the result, besides any output file; may be NULL */
+} Memory;
+
+/* Collective. `memory` may be zeroed. */
+Status command_compute(Context *cx, const Command *command, Memory memory, Outcome *outcome);
