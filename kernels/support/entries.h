@@ -28,16 +28,46 @@ INLINE int row_shift(const Shape shape)
 #endif
 
 /* A Mask (local/row_map.h). */
-#define MASK(name) const long name##_part, ROW_MAP(name), ARRAY(const long, name##_steps)
-#define PASS_MASK(name) name##_part, PASS_MAP(name), PASS(name##_steps)
-#define DIAGONAL_COLUMN(name, i) (name##_steps_shape.columns ? AT(name##_steps, 0, i) : MAPPED(name, i))
+#define MASK(name)                                                                                           \
+    const long name##_part, const long name##_maps_columns, ROW_MAP(name), ARRAY(const long, name##_steps)
+#define PASS_MASK(name) name##_part, name##_maps_columns, PASS_MAP(name), PASS(name##_steps)
 
-INLINE bool is_in_part(long part, long diagonal, long column)
+/* Where a row crosses the diagonal: its columns before `begin` lie below it, and those from `end` on above.
+ * The two are equal where another rank holds the diagonal entry. */
+typedef struct {
+    long begin, end;
+} Crossing;
+
+INLINE Crossing crossing(MASK(mask), long i)
 {
-    return part & (column < diagonal ? PART_BELOW : column > diagonal ? PART_ABOVE : PART_DIAGONAL);
+    const long place = mask_steps_shape.columns ? AT(mask_steps, 0, i)
+                       : mask_maps_columns      ? i
+                                                : MAPPED(mask, i);
+    if (!mask_maps_columns)
+        return (Crossing){place, place + 1};
+    const long column = place + mask_origin;
+    if (mask_layout.ranks == 1 || column < 0)
+        return (Crossing){column - mask_first, column - mask_first + 1};
+    const long cycles = column / (mask_layout.block * mask_layout.ranks);
+    const long into_own = column - (cycles * mask_layout.ranks + mask_layout.rank) * mask_layout.block;
+    const long begin = cycles * mask_layout.block + clamp(into_own, 0L, mask_layout.block) - mask_first;
+    return (Crossing){begin, begin + (into_own >= 0 && into_own < mask_layout.block)};
 }
 
-INLINE scalar masked(long part, long diagonal, long column, scalar value)
+#define CROSSING(name, i) crossing(PASS_MASK(name), i)
+
+INLINE int side_of(Crossing diagonal, long column)
 {
-    return is_in_part(part, diagonal, column) ? value : column == diagonal && part & PART_UNIT ? ONE : ZERO;
+    return column < diagonal.begin ? PART_BELOW : column >= diagonal.end ? PART_ABOVE : PART_DIAGONAL;
+}
+
+INLINE bool is_in_part(long part, Crossing diagonal, long column)
+{
+    return part & side_of(diagonal, column);
+}
+
+INLINE scalar masked(long part, Crossing diagonal, long column, scalar value)
+{
+    const int side = side_of(diagonal, column);
+    return part & side ? value : side == PART_DIAGONAL && part & PART_UNIT ? ONE : ZERO;
 }

@@ -69,10 +69,10 @@ INLINE void find_places(local Tile *tile, ROW_MAP(map))
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void load_transposed(local Tile *tile, const Shape rows_shape, MATRIX(transposed), bool is_lower)
+INLINE void load_transposed(local Tile *tile, const Shape rows_shape, MATRIX(transposed))
 {
     EACH_IN_TILE (x, y)
-        if (IS_INSIDE(rows, y, x) && (!is_lower || TILE_COLUMN + x <= tile->places[y]))
+        if (IS_INSIDE(rows, y, x))
             tile->entries[y][x] = READ(transposed, TILE_COLUMN + x, tile->places[y]);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
@@ -94,35 +94,42 @@ kernel THREADS(ENTRY_THREADS) void transpose_back(MATRIX(rows), ROW_MAP(map), MA
 {
     local Tile tile;
     find_places(&tile, PASS_MAP(map));
-    load_transposed(&tile, rows_shape, PASS(transposed), false);
+    load_transposed(&tile, rows_shape, PASS(transposed));
     EACH_IN_TILE (y, x)
         if (IS_INSIDE(rows, y, x))
             AT(rows, TILE_ROW + y, TILE_COLUMN + x) = tile.entries[y][x];
 }
 #endif
 
-/* With `allowance`, an entry too far from its mirror is left alone and its row is reported. */
-kernel THREADS(ENTRY_THREADS) void mirror(MATRIX(rows), ROW_MAP(map), MATRIX(transposed), MATRIX(allowance),
-                                          global int *found)
+/* With `allowance`, an entry too far from its mirror is left alone, and its later index is reported. */
+kernel THREADS(ENTRY_THREADS) void mirror(MATRIX(rows), ROW_MAP(down), ROW_MAP(across), const long is_lower,
+                                          MATRIX(transposed), MATRIX(allowance), global int *found)
 {
     local Tile tile;
-    find_places(&tile, PASS_MAP(map));
-    load_transposed(&tile, rows_shape, PASS(transposed), true);
+    local long columns[TRANSPOSE_TILE];
+    for (int x = get_local_id(0); x < TRANSPOSE_TILE; x += ENTRY_THREADS)
+        columns[x] = MAPPED(across, TILE_COLUMN + x);
+    find_places(&tile, PASS_MAP(down));
+#define IS_WRITTEN(y, x)                                                                                     \
+    (IS_INSIDE(rows, y, x) && (is_lower ? columns[x] <= tile.places[y] : columns[x] >= tile.places[y]))
+    EACH_IN_TILE (x, y)
+        if (IS_WRITTEN(y, x))
+            tile.entries[y][x] = READ(transposed, TILE_COLUMN + x, TILE_ROW + y);
+    barrier(CLK_LOCAL_MEM_FENCE);
     EACH_IN_TILE (y, x) {
-        const long i = TILE_ROW + y, j = TILE_COLUMN + x, place = tile.places[y];
-        if (!IS_INSIDE(rows, y, x) || j > place)
+        if (!IS_WRITTEN(y, x))
             continue;
+        const long i = TILE_ROW + y, j = TILE_COLUMN + x, row = tile.places[y], column = columns[x];
         const scalar wanted = conjugate(tile.entries[y][x]);
         if (allowance_shape.columns) {
-            const scalar given = AT(rows, i, j);
-            const real gap = modulus(given - wanted);
-            if (gap > real_part(AT(allowance, 0, place)) * real_part(AT(allowance, 0, j))) {
-                atomic_min(found, (int)(map_first + i));
+            const real gap = modulus(AT(rows, i, j) - wanted);
+            if (gap > real_part(AT(allowance, 0, row)) * real_part(AT(allowance, 0, column))) {
+                atomic_min(found, (int)max(row, column));
                 continue;
             }
             if (gap == 0)
                 continue;
         }
-        AT(rows, i, j) = j == place ? make_scalar(real_part(wanted), 0) : wanted;
+        AT(rows, i, j) = row == column ? make_scalar(real_part(wanted), 0) : wanted;
     }
 }

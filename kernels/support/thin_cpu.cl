@@ -18,9 +18,10 @@ typedef union {
 /* Row i from column `first` on, with zeros past its end. False, and nothing loaded, if all is masked. */
 INLINE bool load_stretch(Stretch *out, MATRIX(a), MASK(mask), long i, long first)
 {
-    const long diagonal = DIAGONAL_COLUMN(mask, i) - first;
+    const Crossing diagonal = CROSSING(mask, i);
     const int width = min(a_shape.columns - first, (long)STRETCH);
-    if ((diagonal < 0 && !(mask_part & PART_ABOVE)) || (diagonal >= width && !(mask_part & PART_BELOW)))
+    const bool is_above = diagonal.end <= first, is_below = diagonal.begin >= first + width;
+    if ((is_above && !(mask_part & PART_ABOVE)) || (is_below && !(mask_part & PART_BELOW)))
         return false;
     global const real *row = (global const real *)&AT(a, i, first);
     prefetch_span(row + ROWS_AHEAD * PARTS * a_shape.row_stride, width * sizeof(scalar));
@@ -32,9 +33,9 @@ INLINE bool load_stretch(Stretch *out, MATRIX(a), MASK(mask), long i, long first
         for (int j = 0; j < STRETCH * PARTS; j++)
             out->reals[j] = j < width * PARTS ? row[j] : 0;
     }
-    if (diagonal >= 0 && diagonal < width)
+    if (!is_above && !is_below)
         for (int j = 0; j < width; j++)
-            out->entries[j] = masked(mask_part, diagonal, j, out->entries[j]);
+            out->entries[j] = masked(mask_part, diagonal, first + j, out->entries[j]);
     return true;
 }
 

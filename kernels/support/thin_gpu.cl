@@ -68,16 +68,17 @@ INLINE void deliver(bool measures, scalar sums[LINES][THIN_VECTORS], int apart, 
 INLINE void sum_rows(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
 {
     global const scalar *rows[LINES];
-    long diagonals[LINES], j = get_local_id(0);
+    Crossing diagonals[LINES];
+    long j = get_local_id(0);
     EACH (line, LINES) {
         const long i = min((long)get_group_id(0) * LINES + line, a_shape.rows - 1);
         rows[line] = &AT(a, i, 0);
-        diagonals[line] = DIAGONAL_COLUMN(mask, i);
+        diagonals[line] = CROSSING(mask, i);
     }
     /* Before, among and after the rows' diagonal entries; only in the middle is the mask tested. */
     EACH (stretch, 3) {
-        const long end = min(stretch == 0   ? diagonals[0]
-                             : stretch == 1 ? diagonals[LINES - 1] + 1
+        const long end = min(stretch == 0   ? diagonals[0].begin
+                             : stretch == 1 ? diagonals[LINES - 1].end
                                             : LONG_MAX,
                              a_shape.columns);
         if (stretch != 1 && !(mask_part & (stretch == 0 ? PART_BELOW : PART_ABOVE)))
@@ -101,8 +102,8 @@ INLINE void sum_columns(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(
     const long own = left + get_local_id(0) % ACROSS;
     for (long start = get_local_id(0) / ACROSS; start < a_shape.rows; start += BATCH * DOWN) {
         const long reach = start + (BATCH - 1) * DOWN, last = min(reach, a_shape.rows - 1);
-        const bool is_below = mask_part == PART_ALL || right <= DIAGONAL_COLUMN(mask, start);
-        const bool is_above = mask_part == PART_ALL || left > DIAGONAL_COLUMN(mask, last);
+        const bool is_below = mask_part == PART_ALL || right <= CROSSING(mask, start).begin;
+        const bool is_above = mask_part == PART_ALL || left >= CROSSING(mask, last).end;
         if ((is_below && !(mask_part & PART_BELOW)) || (is_above && !(mask_part & PART_ABOVE)))
             continue;
         scalar entries[BATCH][LINES];
@@ -119,7 +120,7 @@ INLINE void sum_columns(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(
         for (long i = start; i <= last; i += DOWN) {
             EACH (line, LINES) {
                 const long j = min(own + line * ACROSS, a_shape.columns - 1);
-                entries[0][line] = masked(mask_part, DIAGONAL_COLUMN(mask, i), j, READ(a, i, j));
+                entries[0][line] = masked(mask_part, CROSSING(mask, i), j, READ(a, i, j));
             }
             fold(measures, sums, entries[0], PASS(x), i);
         }

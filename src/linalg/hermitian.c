@@ -2,7 +2,6 @@
 
 #include "linalg/triangular.h"
 #include "local/entries.h"
-#include "local/moves.h"
 #include "local/product.h"
 #include "local/room.h"
 #include "local/triangle.h"
@@ -15,20 +14,6 @@ static Index first_marked(Context *cx, View mark, Layout layout)
     double first = row < 0 || faulted(cx->fault) ? INFINITY : (double)layout_global_row(layout, row);
     comm_reduce_all(cx->comm, &first, 1, REDUCE_MIN);
     return isinf(first) ? -1 : (Index)first;
-}
-
-Index matrix_mirror(Context *cx, Matrix A, const double *allowance)
-{
-    const View allowed =
-        allowance ? weights_upload(cx, "thin in", matrix_type(A), LAYOUT_WHOLE, allowance, A.rows) : NO_VIEW;
-    const View mark = mark_create(cx->bulk);
-    for (Index k = 0; k < matrix_block_count(A, A.rows); k++) {
-        const Range block = block_range(A, k, A.rows), rest = range(block.begin, A.rows);
-        local_mirror(cx->bulk, block_row_broadcast(cx, A, block, rest), matrix_sub(A, rest, block),
-                     row_map(A.layout, rest.begin, rest.begin),
-                     allowance ? view_columns(allowed, rest) : NO_VIEW, mark);
-    }
-    return first_marked(cx, mark, A.layout);
 }
 
 /* A[rows] -= U^H U from the diagonal on, where U's last column is A's. */

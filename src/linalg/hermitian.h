@@ -1,12 +1,7 @@
 /* Hermitian matrices, of which the upper triangle counts. All collective. */
 #pragma once
 
-#include "matrix/matrix.h"
-
-/* Writes the upper triangle's conjugate into the lower one, and makes the diagonal real.
- * With `allowance`, an entry further than allowance[i] allowance[j] from its new value stays as it is,
- * and the first row with one is returned; otherwise -1. */
-Index matrix_mirror(Context *cx, Matrix A, const double *allowance);
+#include "matrix/mirror.h"
 
 /* Overwrites A with U, where A = U^H U, and zeros below it. *failed_minor is the order of the first
  * leading minor that is not positive, or 0. */

@@ -26,14 +26,19 @@ Grid entry_grid(const Lane *lane, Index rows, Index columns)
 
 void local_fill(Lane *lane, View A, Mask mask, Scalar value)
 {
+    turn_row_major(&A, &mask);
     LAUNCH_OVER(lane, "fill", A.type, A, VIEW(A), MASK(mask), SCALAR(value));
 }
 
 void local_copy(Lane *lane, View from, View to)
 {
-    if (from.column_stride != 1 && from.row_stride == 1 && to.column_stride == 1)
+    if (view_is_column_major(from) && view_is_column_major(to)) {
+        from = view_transposed(from);
+        to = view_transposed(to);
+    }
+    if (view_is_column_major(from) && to.column_stride == 1)
         local_transpose_back(lane, view_transposed(from), to, MAP_IDENTITY);
-    else if (to.column_stride != 1 && to.row_stride == 1)
+    else if (view_is_column_major(to))
         local_transpose_rows(lane, from, MAP_IDENTITY, view_transposed(to));
     else
         LAUNCH_OVER(lane, "copy", to.type, to, VIEW(from), VIEW(to));
@@ -41,17 +46,23 @@ void local_copy(Lane *lane, View from, View to)
 
 void local_copy_part(Lane *lane, View from, Mask mask, View to)
 {
+    if (turn_row_major(&to, &mask))
+        from = view_transposed(from);
     LAUNCH_OVER(lane, "copy_part", to.type, to, VIEW(from), MASK(mask), VIEW(to));
 }
 
 void local_scale_and_shift(Lane *lane, View A, RowMap map, Scalar scale, Scalar shift)
 {
-    LAUNCH_OVER(lane, "scale_and_shift", A.type, A, VIEW(A), ROW_MAP(map), SCALAR(scale), SCALAR(shift));
+    Mask mask = {PART_ALL, map, NO_VIEW};
+    turn_row_major(&A, &mask);
+    LAUNCH_OVER(lane, "scale_and_shift", A.type, A, VIEW(A), MASK(mask), SCALAR(scale), SCALAR(shift));
 }
 
 void local_scale(Lane *lane, View A, Mask mask, View row_weights, View column_weights)
 {
-    LAUNCH_OVER(lane, "scale", A.type, A, VIEW(A), MASK(mask), VIEW(row_weights), VIEW(column_weights));
+    const bool is_turned = turn_row_major(&A, &mask);
+    LAUNCH_OVER(lane, "scale", A.type, A, VIEW(A), MASK(mask), VIEW(is_turned ? column_weights : row_weights),
+                VIEW(is_turned ? row_weights : column_weights));
 }
 
 void local_take_diagonal(Lane *lane, View A, RowMap map, View to)
@@ -59,23 +70,41 @@ void local_take_diagonal(Lane *lane, View A, RowMap map, View to)
     LAUNCH_OVER(lane, "take_diagonal", A.type, to, VIEW(A), ROW_MAP(map), VIEW(to));
 }
 
+static void turn_both(View *from, View *to)
+{
+    if (turn_row_major(to, &MASK_ALL))
+        *from = view_transposed(*from);
+}
+
 void local_narrow(Lane *lane, View from, View to)
 {
+    turn_both(&from, &to);
     LAUNCH_OVER(lane, "narrow", from.type, to, VIEW(from), VIEW(to));
 }
 
 void local_add_widened(Lane *lane, View from, View to)
 {
+    turn_both(&from, &to);
     LAUNCH_OVER(lane, "add_widened", to.type, to, VIEW(from), VIEW(to));
 }
 
 /* OpenCL 1.2 promises atomics on 32 bits only, so a mark is an int32_t in the room of a float. */
-View mark_create(Lane *lane)
+static View cleared(Lane *lane, View mark)
 {
     const int32_t none = INT32_MAX;
-    const View mark = lane_scratch(lane, "mark", TYPE_FLOAT32, 1, 1);
     lane_write(lane, mark, &none);
     return mark;
+}
+
+View mark_take(Lane *lane, Workspace *work)
+{
+    const View mark = workspace_take(work, TYPE_FLOAT32, 1, 1);
+    return work->device ? cleared(lane, mark) : mark;
+}
+
+View mark_create(Lane *lane)
+{
+    return cleared(lane, lane_scratch(lane, "mark", TYPE_FLOAT32, 1, 1));
 }
 
 Index mark_read(Lane *lane, View mark)
@@ -87,7 +116,12 @@ Index mark_read(Lane *lane, View mark)
 
 Index local_find_nonfinite_row(Lane *lane, View A, Mask mask)
 {
-    const View mark = mark_create(lane);
-    LAUNCH_OVER(lane, "find_nonfinite_row", A.type, A, VIEW(A), MASK(mask), BUFFER(mark.buffer));
-    return mark_read(lane, mark);
+    Workspace work = workspace_on(lane_device(lane));
+    const View mark = mark_take(lane, &work);
+    const bool is_turned = turn_row_major(&A, &mask);
+    LAUNCH_OVER(lane, "find_nonfinite", A.type, A, VIEW(A), MASK(mask), INDEX(is_turned),
+                BUFFER(mark.buffer));
+    const Index row = mark_read(lane, mark);
+    workspace_release(&work);
+    return row;
 }

@@ -1,6 +1,7 @@
-/* Entry-by-entry work on one device. Vectors are single rows. */
+/* Entry-by-entry work on one device. Vectors are single rows, and matrices are stored either way. */
 #pragma once
 
+#include "device/workspace.h"
 #include "local/row_map.h"
 
 void local_fill(Lane *lane, View A, Mask mask, Scalar value);
@@ -10,7 +11,7 @@ void local_copy(Lane *lane, View from, View to);
 void local_copy_part(Lane *lane, View from, Mask mask, View to);
 /* A = scale A + shift I. A conjugated view is conjugated first. */
 void local_scale_and_shift(Lane *lane, View A, RowMap map, Scalar scale, Scalar shift);
-/* A[i][j] *= row_weights[i] column_weights[j], by their real parts. The first may be NO_VIEW. */
+/* A[i][j] *= row_weights[i] column_weights[j], by their real parts. Either may be NO_VIEW. */
 void local_scale(Lane *lane, View A, Mask mask, View row_weights, View column_weights);
 /* to[i] = the diagonal entry of row i. */
 void local_take_diagonal(Lane *lane, View A, RowMap map, View to);
@@ -19,6 +20,7 @@ void local_narrow(Lane *lane, View from, View to);
 void local_add_widened(Lane *lane, View from, View to);
 
 /* Kernels that search lower a mark to the first row they find; reading it waits, and gives -1 for none. */
+View mark_take(Lane *lane, Workspace *work);
 View mark_create(Lane *lane);
 Index mark_read(Lane *lane, View mark);
 

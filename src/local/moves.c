@@ -40,8 +40,14 @@ void local_transpose_back(Lane *lane, View transposed, View rows, RowMap map)
            VIEW(rows), ROW_MAP(map), VIEW(transposed));
 }
 
-void local_mirror(Lane *lane, View upper, View rows, RowMap map, View allowance, View mark)
+void local_mirror(Lane *lane, View from, Patch to, bool is_lower, View allowance, View mark)
 {
-    LAUNCH(lane, support_kernel("mirror", rows.type), tile_grid(lane, rows, TRANSPOSE_TILE), VIEW(rows),
-           ROW_MAP(map), VIEW(upper), VIEW(allowance), BUFFER(mark.buffer));
+    if (view_is_column_major(to.view)) {
+        from = view_transposed(from);
+        to = (Patch){view_transposed(to.view), to.across, to.down};
+        is_lower = !is_lower;
+    }
+    LAUNCH(lane, support_kernel("mirror", from.type), tile_grid(lane, to.view, TRANSPOSE_TILE), VIEW(to.view),
+           ROW_MAP(to.down), ROW_MAP(to.across), INDEX(is_lower), VIEW(from), VIEW(allowance),
+           BUFFER(mark.buffer));
 }

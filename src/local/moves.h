@@ -32,6 +32,13 @@ void local_scatter_columns(Lane *lane, View from, View list, View to);
 void local_transpose_rows(Lane *lane, View rows, RowMap map, View transposed);
 void local_transpose_back(Lane *lane, View transposed, View rows, RowMap map);
 
-/* rows[i][j] = conj(upper[j][map(i)]) on and below the diagonal. With an allowance, an entry further than
- * allowance[map(i)] allowance[j] from that value stays, and `mark` (entries.h) falls to its local row. */
-void local_mirror(Lane *lane, View upper, View rows, RowMap map, View allowance, View mark);
+/* A view, and where its rows and its columns stand in the whole matrix. */
+typedef struct {
+    View view;
+    RowMap down, across;
+} Patch;
+
+/* to[i][j] = conj(from[j][i]) in the whole matrix's lower or upper triangle. With an allowance for each index
+ * of the whole, an entry further from that value than the product of its two stays as it is, and `mark`
+ * (entries.h) falls to the later of its indices. */
+void local_mirror(Lane *lane, View from, Patch to, bool is_lower, View allowance, View mark);

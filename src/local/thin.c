@@ -5,6 +5,8 @@
 static void launch_pass(Lane *lane, const char *const names[2], View A, Mask mask, Direction direction,
                         View x, View y, bool subtracts)
 {
+    if (turn_row_major(&A, &mask))
+        direction = direction == FOR_ROWS ? FOR_COLUMNS : FOR_ROWS;
     const bool is_cpu = lane_family(lane) == FAMILY_CPU;
     const Index groups = direction == FOR_ROWS
                              ? ceil_div(A.rows, is_cpu ? THIN_CPU_ROWS : THIN_ROWS)

@@ -1,4 +1,4 @@
-/* One pass over a matrix with unit column stride, against up to THIN_VECTORS vectors: the rows of x and y. */
+/* One pass over a matrix, stored either way, against up to THIN_VECTORS vectors: the rows of x and y. */
 #pragma once
 
 #include "local/row_map.h"

@@ -1,14 +1,7 @@
 /* A block of one rank's rows, made readable on every rank. */
 #pragma once
 
-#include "local/row_map.h"
-#include "matrix/matrix.h"
-
-/* For this rank's rows of A from global row `row` on, with columns counted from `column`. */
-static inline Mask matrix_mask(Matrix A, int part, Index row, Index column)
-{
-    return (Mask){part, row_map(A.layout, row, column), NO_VIEW};
-}
+#include "matrix/parts.h"
 
 typedef struct {
     View view;

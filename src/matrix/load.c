@@ -5,6 +5,7 @@
 #include "matrix/share.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { ENTRIES_PER_BATCH = 1 << 17 };
 
@@ -20,42 +21,81 @@ static void read_own_rows(Reader *reader, Layout layout, Tile tile, ScalarType t
     }
 }
 
-static void load_tile(Context *cx, Reader *reader, Tile tile, bool is_transposed, Staging *staging,
-                      Matrix into)
+typedef struct {
+    Context *cx;
+    Reader *reader;
+    Matrix stored;
+    Cover cover;
+    View room;
+} Loading;
+
+/* Along the dealt lines, each rank reads its own. */
+static void load_own_share(const Loading *loading, Index number)
 {
-    const ScalarType type = matrix_type(into);
-    const View place = share_view(into, tile, is_transposed);
-    if (view_is_empty(place))
+    Context *cx = loading->cx;
+    const Tile tile = cover_tile(loading->cover, number);
+    const View share = matrix_sub(loading->stored, tile.rows, tile.columns);
+    if (view_is_empty(share))
         return;
-    void *values = staging_memory(staging);
-    if (is_transposed) {
-        reader_read_tile(reader, tile, type, values);
-        share_move(into.layout, tile, true, type_size(type), TILE_TO_SHARE, values, values);
-    } else {
-        read_own_rows(reader, into.layout, tile, type, values);
-    }
-    if (!is_transposed || place.rows == 1 || place.columns == 1) {
-        lane_start_write(cx->bulk, place, staging);
-        return;
-    }
-    const View transposed = lane_scratch(cx->bulk, "file tile", type, place.columns, place.rows);
-    lane_start_write(cx->bulk, transposed, staging);
-    local_copy(cx->bulk, view_transposed(transposed), place);
+    Staging *staging = cx->staging[(size_t)number % COUNT_OF(cx->staging)];
+    read_own_rows(loading->reader, matrix_row_layout(loading->stored), tile, share.type,
+                  staging_memory(staging));
+    share_upload(cx, staging, loading->room, share);
 }
 
-static Status load_tiles(Context *cx, Reader *reader, bool is_transposed, Matrix into)
+/* Across them, each rank reads one tile of the round, and deals it out. */
+static void load_round(const Loading *loading, Index first)
 {
-    const Index size = index_max((Index)type_size(reader->type), (Index)type_size(matrix_type(into)));
-    const Tiling tiling = tiling_plan(reader->stored, reader->chunk, (Index)STAGING_BYTES / size);
-    const Index count = tiling_count(tiling), per_step = tiles_per_step(tiling, into.layout, is_transposed);
-    const double bytes = (double)(into.rows * into.columns * size);
-    for (Index k = 0; k < count; k++) {
-        load_tile(cx, reader, tiling_tile(tiling, k), is_transposed,
-                  cx->staging[(size_t)k % COUNT_OF(cx->staging)], into);
-        if ((k + 1) % per_step == 0 || k + 1 == count)
-            TRY(context_step(cx, task_name, bytes * (double)(k + 1) / (double)count, bytes));
+    Context *cx = loading->cx;
+    const Matrix stored = loading->stored;
+    const int ranks = comm_size(cx->comm), me = comm_rank(cx->comm);
+    const Tile mine = cover_tile(loading->cover, first + me);
+    void *whole = staging_memory(cx->staging[0]), *sent = staging_memory(cx->staging[1]);
+    if (tile_size(mine) > 0)
+        reader_read_tile(loading->reader, mine, matrix_type(stored), whole);
+    for (int shift = 0; shift < ranks; shift++) {
+        const int to = (me + shift) % ranks, from = (me + ranks - shift) % ranks;
+        const Tile theirs = cover_tile(loading->cover, first + from);
+        Staging *received = cx->staging[2 + shift % 2];
+        share_move(stored, to, mine, TILE_TO_SHARE, whole, shift ? sent : staging_memory(received));
+        if (shift > 0)
+            comm_send_receive(cx->comm, sent, share_bytes(stored, to, mine), to, staging_memory(received),
+                              share_bytes(stored, me, theirs), from);
+        share_upload(cx, received, loading->room, matrix_sub(stored, theirs.rows, theirs.columns));
     }
-    return STATUS_OK;
+}
+
+/* How many tiles there are between steps, so that each rank has work in each. */
+static Index tiles_per_step(Tiling tiling, Matrix stored)
+{
+    const Layout layout = stored.layout;
+    if (stored.is_dealt_by_columns || layout.ranks == 1)
+        return layout.ranks;
+    const Index bands = ceil_div(layout.ranks * layout.block, tiling.tile.rows);
+    return bands * ceil_div(tiling.whole.columns, tiling.tile.columns);
+}
+
+static Status load_tiles(Context *cx, Reader *reader, Matrix stored, Range lines)
+{
+    const Index size = index_max((Index)type_size(reader->type), (Index)type_size(matrix_type(stored)));
+    const Index movers = matrix_column_layout(stored).ranks;
+    const Cover cover = cover_plan(stored, lines, reader->chunk, (Index)STAGING_BYTES / size, movers);
+    Workspace work = workspace_on(cx->device);
+    const Loading loading = {cx, reader, stored, cover, share_room(&work, stored, cover.tiling.tile)};
+    const Index count = tiling_count(cover.tiling), per_step = tiles_per_step(cover.tiling, stored);
+    const double line_bytes = (double)(matrix_by_lines(stored).columns * size);
+    Status status = STATUS_OK;
+    for (Index k = 0, done = 0; k < count && status == STATUS_OK; k = done) {
+        (movers > 1 ? load_round : load_own_share)(&loading, k);
+        done = index_min(k + movers, count);
+        const double lines_done =
+            (double)lines.begin + (double)range_size(lines) * (double)done / (double)count;
+        if (done % per_step == 0 || done == count)
+            status = context_step(cx, task_name, line_bytes * lines_done,
+                                  line_bytes * (double)matrix_by_lines(stored).rows);
+    }
+    workspace_release(&work);
+    return status;
 }
 
 /* An entry of this rank: its row-major position there, and its number in the batch. */
@@ -71,48 +111,57 @@ static int compare_postings(const void *first, const void *second)
     return (a->number > b->number) - (a->number < b->number);
 }
 
-static Index post_own_entries(const Entry *entries, Index count, bool transposed, Matrix into,
+static Index post_own_entries(const Entry *entries, Index count, bool transposed, Matrix into, Range rows,
                               Posting *postings)
 {
+    const Index top = layout_rows_before(into.layout, rows.begin);
     Index posted = 0;
     for (Index k = 0; k < count; k++) {
         const Index row = transposed ? entries[k].column : entries[k].row;
         const Index column = transposed ? entries[k].row : entries[k].column;
-        if (layout_owns(into.layout, row))
-            postings[posted++] = (Posting){layout_rows_before(into.layout, row) * into.columns + column, k};
+        if (row >= rows.begin && row < rows.end && layout_owns(into.layout, row))
+            postings[posted++] =
+                (Posting){(layout_rows_before(into.layout, row) - top) * into.columns + column, k};
     }
     qsort(postings, (size_t)posted, sizeof *postings, compare_postings);
     return posted;
 }
 
-static void add_postings(Context *cx, const Entry *entries, const Posting *postings, Index count, Matrix into)
+static void add_postings(Context *cx, const Entry *entries, const Posting *postings, Index count, View into)
 {
-    Index *places = staging_memory(cx->staging[0]);
-    void *values = staging_memory(cx->staging[1]);
-    for (Index k = 0; k < count; k++) {
-        places[k] = postings[k].place;
-        scalar_put(matrix_type(into), values, k, entries[postings[k].number].value);
+    Workspace work = workspace_on(cx->device);
+    const Index piece = index_min(count, 2 * ENTRIES_PER_BATCH);
+    const View places = workspace_take(&work, TYPE_INDEX, 1, piece),
+               values = workspace_take(&work, into.type, 1, piece);
+    for (Index first = 0; first < count; first += piece) {
+        const Range used = range(0, index_min(piece, count - first));
+        Index *host_places = staging_memory(cx->staging[0]);
+        void *host_values = staging_memory(cx->staging[1]);
+        for (Index k = 0; k < used.end; k++) {
+            host_places[k] = postings[first + k].place;
+            scalar_put(into.type, host_values, k, entries[postings[first + k].number].value);
+        }
+        lane_start_write(cx->bulk, view_columns(places, used), cx->staging[0]);
+        lane_start_write(cx->bulk, view_columns(values, used), cx->staging[1]);
+        local_add_entries(cx->bulk, into, view_columns(places, used), view_columns(values, used));
     }
-    const View device_places = lane_scratch(cx->bulk, "file places", TYPE_INDEX, 1, count);
-    const View device_values = lane_scratch(cx->bulk, "file tile", matrix_type(into), 1, count);
-    lane_start_write(cx->bulk, device_places, cx->staging[0]);
-    lane_start_write(cx->bulk, device_values, cx->staging[1]);
-    local_add_entries(cx->bulk, into.local, device_places, device_values);
+    workspace_release(&work);
 }
 
 /* Repeated entries add up in the order of the file, so the bits do not depend on the number of ranks. */
-static Status load_entries(Context *cx, Reader *reader, bool transposed, Matrix into)
+static Status load_entries(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows)
 {
     const Index total = reader->entry_count, batch = index_min(total, ENTRIES_PER_BATCH);
     Entry *entries = allocate(cx->fault, 2 * batch, sizeof *entries);
     Posting *postings = allocate(cx->fault, 2 * batch, sizeof *postings);
-    local_fill(cx->bulk, into.local, MASK_ALL, 0);
+    const View own = matrix_sub(into, rows, range(0, into.columns));
+    local_fill(cx->bulk, own, MASK_ALL, 0);
     Status status = agree(cx);
     for (Index done = 0; done < total && status == STATUS_OK;) {
         const Index stored = index_min(batch, total - done);
         const Index count = reader_read_entries(reader, stored, matrix_type(into), entries);
-        add_postings(cx, entries, postings, post_own_entries(entries, count, transposed, into, postings),
-                     into);
+        add_postings(cx, entries, postings,
+                     post_own_entries(entries, count, transposed, into, rows, postings), own);
         done += stored;
         status = context_step(cx, task_name, (double)done * sizeof(Entry), (double)total * sizeof(Entry));
     }
@@ -121,11 +170,26 @@ static Status load_entries(Context *cx, Reader *reader, bool transposed, Matrix 
     return status;
 }
 
+/* Only the rank that read a part of the file knows what is odd about it. Warnings only grow. */
+static void share_warning(Context *cx, Reader *reader)
+{
+    const Index ranks = comm_size(cx->comm);
+    double longest = (double)((Index)strlen(reader->warning) * ranks + comm_rank(cx->comm));
+    comm_reduce_all(cx->comm, &longest, 1, REDUCE_MAX);
+    if (longest >= (double)ranks)
+        comm_broadcast(cx->comm, reader->warning, sizeof reader->warning, (int)((Index)longest % ranks));
+}
+
 Status load_matrix(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows)
 {
-    (void)rows;
     reader_start(reader);
     TRY(agree(cx));
-    return reader_is_sparse(reader) ? load_entries(cx, reader, transposed, into)
-                                    : load_tiles(cx, reader, reader->is_reversed != transposed, into);
+    if (range_size(rows) == 0)
+        return STATUS_OK;
+    TRY(reader_is_sparse(reader)
+            ? load_entries(cx, reader, transposed, into, rows)
+            : load_tiles(cx, reader, reader->is_reversed != transposed ? matrix_transposed(into) : into,
+                         rows));
+    share_warning(cx, reader);
+    return STATUS_OK;
 }

@@ -2,99 +2,125 @@
 
 #include "local/entries.h"
 #include "local/moves.h"
-#include "matrix/transfer.h"
+#include "matrix/parcels.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
 
-/* This rank's rows at one end of the moves, grouped by the rank at the other end. */
-typedef struct {
-    Index *rows;
-    Index *starts; /* of each rank's group, and the end of the last */
-    View *views;
-} MoveEnd;
+/* The parcel lies the way the matrix does, so that both are walked along their memory. */
+static View shaped_like(View matrix, View parcel)
+{
+    return view_is_column_major(matrix)
+               ? view_transposed(view_reshaped(parcel, 0, parcel.columns, parcel.rows))
+               : parcel;
+}
 
-static MoveEnd group_moves(Context *cx, Matrix A, const Index *here, const Index *there)
+static void pick_rows(Lane *lane, View from, View list, View parcel)
+{
+    if (view_is_column_major(from))
+        local_gather_columns(lane, view_transposed(from), list, view_transposed(shaped_like(from, parcel)));
+    else
+        local_move_rows(lane, parcel.rows, rows_listed(from, list), rows_in_order(parcel));
+}
+
+static void place_rows(Lane *lane, View parcel, View list, View to)
+{
+    if (view_is_column_major(to))
+        local_scatter_columns(lane, view_transposed(shaped_like(to, parcel)), list, view_transposed(to));
+    else
+        local_move_rows(lane, parcel.rows, rows_in_order(parcel), rows_listed(to, list));
+}
+
+/* Where every rank holds a part of each row. */
+static void permute_locally(Context *cx, Matrix A, const Index *order)
+{
+    const Index width = index_min(A.layout.block, A.local.columns);
+    Workspace work = workspace_on(cx->device);
+    const View list = list_upload(cx, &work, order, A.rows),
+               room = workspace_take(&work, matrix_type(A), A.rows, width);
+    for (Index left = 0; left < A.local.columns; left += width) {
+        const View stripe = view_columns(A.local, range(left, index_min(left + width, A.local.columns)));
+        const View moved = view_reshaped(room, 0, stripe.rows, stripe.columns);
+        pick_rows(cx->bulk, stripe, list, moved);
+        local_copy(cx->bulk, shaped_like(stripe, moved), stripe);
+    }
+    workspace_release(&work);
+}
+
+/* This rank's rows at one end of the moves, as a list for each rank at the other end. */
+static void group_moves(Context *cx, Workspace *work, Matrix A, const Index *order, bool is_leaving,
+                        View *lists)
 {
     const Layout layout = A.layout;
-    const MoveEnd end = {allocate(cx->fault, A.local.rows, sizeof(Index)),
-                         allocate(cx->fault, layout.ranks + 1, sizeof(Index)),
-                         allocate(cx->fault, layout.ranks, sizeof(View))};
-    Index count = 0;
-    for (Index rank = 0; rank < layout.ranks && !faulted(cx->fault); rank++) {
-        for (Index i = 0; i < A.rows; i++)
-            if (layout_owns(layout, here ? here[i] : i) && layout_owner(layout, there ? there[i] : i) == rank)
-                end.rows[count++] = layout_rows_before(layout, here ? here[i] : i);
-        end.starts[rank + 1] = count;
+    const View all = workspace_take(work, TYPE_INDEX, 1, A.local.rows);
+    Index *rows = allocate(cx->fault, A.local.rows, sizeof *rows), count = 0;
+    for (Index rank = 0; rows && lists && rank < layout.ranks; rank++) {
+        const Index first = count;
+        for (Index i = 0; i < A.rows; i++) {
+            const Index here = is_leaving ? order[i] : i, there = is_leaving ? i : order[i];
+            if (layout_owns(layout, here) && layout_owner(layout, there) == rank)
+                rows[count++] = layout_rows_before(layout, here);
+        }
+        lists[rank] = view_columns(all, range(first, count));
     }
-    return end;
+    lane_write(cx->bulk, all, rows);
+    free(rows);
 }
 
-static View lay_out(Context *cx, const char *name, View rows, MoveEnd end)
+static void exchange_stripe(Parcels *parcels, View stripe, const View *leaving, const View *arriving)
 {
-    const View all = lane_scratch(cx->link, name, rows.type, rows.rows, rows.columns);
-    for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        end.views[rank] = view_rows(all, range(end.starts[rank], end.starts[rank + 1]));
-    return all;
+    Lane *lane = parcels->cx->bulk;
+    const int ranks = comm_size(parcels->cx->comm);
+    for (int rank = 0; rank < ranks; rank++) {
+        pick_rows(lane, stripe, leaving[rank],
+                  parcel_to(parcels, rank, leaving[rank].columns, stripe.columns));
+        parcel_expect(parcels, rank, arriving[rank].columns, stripe.columns);
+    }
+    parcels_exchange(parcels);
+    for (int rank = 0; rank < ranks; rank++)
+        place_rows(lane, parcels->received[rank], arriving[rank], stripe);
 }
 
-static void move_columns(Context *cx, Matrix A, MoveEnd from, MoveEnd to)
+static void permute_across_ranks(Context *cx, Matrix A, const Index *order)
 {
-    const View leaving = list_upload(cx, "leaving", from.rows, A.local.rows);
-    const View arriving = list_upload(cx, "arriving", to.rows, A.local.rows);
-    for (Index k = 0; k < matrix_block_count(A, A.columns); k++) {
-        const View rows = view_columns(A.local, block_range(A, k, A.columns));
-        const View out = lay_out(cx, "rows out", rows, from), in = lay_out(cx, "rows in", rows, to);
-        local_move_rows(cx->bulk, rows.rows, rows_listed(rows, leaving), rows_in_order(out));
-        local_copy(cx->bulk, from.views[A.layout.rank], to.views[A.layout.rank]);
-        lane_after(cx->link, cx->bulk);
-        transfer_exchange(cx, from.views, to.views);
-        local_move_rows(cx->bulk, rows.rows, rows_in_order(in), rows_listed(rows, arriving));
-    }
-}
-
-/* Move i takes row sources[i] to row targets[i]; NULL stands for i itself. */
-static Status move_rows(Context *cx, Matrix A, const Index *sources, const Index *targets)
-{
-    const MoveEnd ends[] = {group_moves(cx, A, sources, targets), group_moves(cx, A, targets, sources)};
-    const Phase before = lane_phase(cx->bulk, PHASE_SWAP);
-    if (agree(cx) == STATUS_OK)
-        move_columns(cx, A, ends[0], ends[1]);
-    lane_phase(cx->bulk, before);
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        free(ends[i].rows);
-        free(ends[i].starts);
-        free(ends[i].views);
-    }
-    return agree(cx);
+    Workspace work = workspace_on(cx->device);
+    View *leaving = allocate(cx->fault, A.layout.ranks, sizeof *leaving);
+    View *arriving = allocate(cx->fault, A.layout.ranks, sizeof *arriving);
+    group_moves(cx, &work, A, order, true, leaving);
+    group_moves(cx, &work, A, order, false, arriving);
+    const Index room = A.local.rows * index_min(A.layout.block, A.columns);
+    Parcels parcels;
+    if (parcels_open(cx, &parcels, matrix_type(A), room, room) == STATUS_OK && leaving && arriving)
+        for (Index k = 0; k < matrix_block_count(A, A.columns); k++)
+            exchange_stripe(&parcels, view_columns(A.local, block_range(A, k, A.columns)), leaving, arriving);
+    parcels_close(&parcels);
+    workspace_release(&work);
+    free(leaving);
+    free(arriving);
 }
 
 Status matrix_permute_rows(Context *cx, Matrix A, const Index *order)
 {
-    return move_rows(cx, A, order, NULL);
-}
-
-Status matrix_unpermute_rows(Context *cx, Matrix A, const Index *order)
-{
-    return move_rows(cx, A, NULL, order);
+    const Phase before = lane_phase(cx->bulk, PHASE_SWAP);
+    (matrix_row_layout(A).ranks == 1 ? permute_locally : permute_across_ranks)(cx, A, order);
+    lane_phase(cx->bulk, before);
+    return agree(cx);
 }
 
 /* Scattered reads cost less than scattered writes, so it gathers by the inverse order. */
+Status matrix_unpermute_rows(Context *cx, Matrix A, const Index *order)
+{
+    Index *inverse = allocate(cx->fault, A.rows, sizeof *inverse);
+    for (Index i = 0; inverse && i < A.rows; i++)
+        inverse[order[i]] = i;
+    Status status = agree(cx);
+    if (status == STATUS_OK && inverse)
+        status = matrix_permute_rows(cx, A, inverse);
+    free(inverse);
+    return status;
+}
+
 Status matrix_unpermute_columns(Context *cx, Matrix A, const Index *order)
 {
-    Index *inverse = allocate(cx->fault, A.columns, sizeof *inverse);
-    for (Index j = 0; inverse && j < A.columns; j++)
-        inverse[order[j]] = j;
-    const View list = list_upload(cx, "leaving", inverse, A.columns);
-    free(inverse);
-
-    const Phase before = lane_phase(cx->bulk, PHASE_SWAP);
-    for (Index k = 0; k < matrix_block_count(A, A.local.rows); k++) {
-        const View rows = view_rows(A.local, block_range(A, k, A.local.rows));
-        const View moved = lane_scratch(cx->bulk, "pivot rows", rows.type, rows.rows, rows.columns);
-        local_gather_columns(cx->bulk, rows, list, moved);
-        local_copy(cx->bulk, moved, rows);
-    }
-    lane_phase(cx->bulk, before);
-    return agree(cx);
+    return matrix_unpermute_rows(cx, matrix_transposed(A), order);
 }

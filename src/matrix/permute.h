@@ -1,4 +1,5 @@
-/* Permuting a distributed matrix in place, through a block's worth of scratch. All collective. */
+/* Permuting a distributed matrix in place, however it is dealt and stored, through a block or two of
+ * workspace. All collective. */
 #pragma once
 
 #include "matrix/matrix.h"

@@ -1,5 +1,7 @@
 #include "matrix/share.h"
 
+#include "local/entries.h"
+
 #include <string.h>
 
 Range first_owned_run(Layout layout, Range rows)
@@ -10,39 +12,80 @@ Range first_owned_run(Layout layout, Range rows)
     return range(first, index_min(rows.end, round_up(first + 1, layout.block)));
 }
 
-Extent share_extent(Layout layout, Tile tile, bool is_transposed)
+Cover cover_plan(Matrix stored, Range lines, Extent chunk, Index capacity, Index movers)
 {
-    return (Extent){range_size(is_transposed ? tile.rows : layout_local_range(layout, tile.rows)),
-                    range_size(is_transposed ? layout_local_range(layout, tile.columns) : tile.columns)};
+    const Tile area =
+        stored.is_dealt_by_columns ? (Tile){{0, stored.rows}, lines} : (Tile){lines, {0, stored.columns}};
+    const Extent origin = {area.rows.begin / chunk.rows * chunk.rows,
+                           area.columns.begin / chunk.columns * chunk.columns};
+    const Extent whole = {area.rows.end - origin.rows, area.columns.end - origin.columns};
+    const Index fair =
+        round_up(ceil_div(whole.rows, movers), index_min(chunk.rows, whole.rows)) * whole.columns;
+    return (Cover){tiling_plan(whole, chunk, index_min(capacity, fair)), area, origin};
 }
 
-View share_view(Matrix A, Tile tile, bool is_transposed)
+static Range shifted(Range indices, Index by)
 {
-    return is_transposed ? matrix_sub(A, tile.columns, tile.rows) : matrix_sub(A, tile.rows, tile.columns);
+    return range(indices.begin + by, indices.end + by);
 }
 
-void share_move(Layout layout, Tile tile, bool is_transposed, size_t size, ShareMove move, void *whole,
-                void *share)
+Tile cover_tile(Cover cover, Index number)
 {
-    const Range dealt = is_transposed ? tile.columns : tile.rows;
-    const Index lines = is_transposed ? range_size(tile.rows) : 1;
-    const size_t unit = is_transposed ? size : size * (size_t)range_size(tile.columns);
+    if (number >= tiling_count(cover.tiling))
+        return (Tile){{0, 0}, {0, 0}};
+    const Tile tile = tiling_tile(cover.tiling, number);
+    return (Tile){range_overlap(shifted(tile.rows, cover.origin.rows), cover.area.rows),
+                  range_overlap(shifted(tile.columns, cover.origin.columns), cover.area.columns)};
+}
+
+size_t share_bytes(Matrix stored, int rank, Tile tile)
+{
+    stored.layout.rank = rank;
+    return view_bytes(matrix_sub(stored, tile.rows, tile.columns));
+}
+
+void share_move(Matrix stored, int rank, Tile tile, ShareMove move, void *whole, void *share)
+{
+    const Layout layout = layout_of_rank(stored.layout, rank);
+    const bool is_across = stored.is_dealt_by_columns;
+    const Range dealt = is_across ? tile.columns : tile.rows;
+    const Index lines = is_across ? range_size(tile.rows) : 1;
+    const size_t unit = type_size(matrix_type(stored)) * (is_across ? 1 : (size_t)range_size(tile.columns));
     char *next = share;
     for (Index line = 0; line < lines; line++)
         for (Range run = first_owned_run(layout, dealt); range_size(run) > 0;
              run = first_owned_run(layout, range(run.end, dealt.end))) {
             char *place = (char *)whole + (size_t)(line * range_size(dealt) + run.begin - dealt.begin) * unit;
             const size_t bytes = (size_t)range_size(run) * unit;
-            if (place != next)
-                memmove(move == TILE_TO_SHARE ? next : place, move == TILE_TO_SHARE ? place : next, bytes);
+            memcpy(move == TILE_TO_SHARE ? next : place, move == TILE_TO_SHARE ? place : next, bytes);
             next += bytes;
         }
 }
 
-Index tiles_per_step(Tiling tiling, Layout layout, bool is_transposed)
+static bool needs_turning(View view)
 {
-    if (is_transposed || layout.ranks == 1)
-        return 1;
-    const Index bands = ceil_div(layout.ranks * layout.block, tiling.tile.rows);
-    return bands * ceil_div(tiling.whole.columns, tiling.tile.columns);
+    return (view_is_column_major(view) && view.columns > 1) || view.conjugated;
+}
+
+View share_room(Workspace *work, Matrix stored, Extent tile)
+{
+    const View local = stored.local;
+    const Index rows = needs_turning(local) ? index_min(tile.rows, local.rows) : 0;
+    return workspace_take(work, local.type, rows, index_min(tile.columns, local.columns));
+}
+
+void share_upload(Context *cx, Staging *from, View room, View share)
+{
+    const View dense = needs_turning(share) ? view_reshaped(room, 0, share.rows, share.columns) : share;
+    lane_start_write(cx->bulk, dense, from);
+    if (needs_turning(share))
+        local_copy(cx->bulk, dense, share);
+}
+
+void share_download(Context *cx, View share, View room, Staging *to)
+{
+    const View dense = needs_turning(share) ? view_reshaped(room, 0, share.rows, share.columns) : share;
+    if (needs_turning(share))
+        local_copy(cx->bulk, share, dense);
+    lane_start_read(cx->bulk, dense, to);
 }

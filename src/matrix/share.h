@@ -1,21 +1,32 @@
-/* One rank's share of a tile of a file. The tile's rows are the matrix's rows, or its columns if the file
- * holds the matrix transposed. A share is dense, and lies the same way round as its tile. */
+/* The ranks' shares of a tile of a file. `stored` is the matrix as the file holds it, by rows; it is dealt
+ * and stored either way. On the host a share is dense and row-major. */
 #pragma once
 
+#include "device/workspace.h"
 #include "file/tiling.h"
 #include "matrix/matrix.h"
 
 /* The first stretch of consecutive rows among `rows` that `layout` owns; empty if there is none. */
 Range first_owned_run(Layout layout, Range rows);
 
-Extent share_extent(Layout layout, Tile tile, bool is_transposed);
-/* Where the share is in A, as a view that lies the way A does. */
-View share_view(Matrix A, Tile tile, bool is_transposed);
+/* The tiles that cover some dealt lines, aligned with the file's chunks. */
+typedef struct {
+    Tiling tiling;
+    Tile area;
+    Extent origin;
+} Cover;
 
+/* A tile has at most `capacity` entries, and no more rows than one of `movers` ranks should move. */
+Cover cover_plan(Matrix stored, Range lines, Extent chunk, Index capacity, Index movers);
+/* Empty past the last one. */
+Tile cover_tile(Cover cover, Index number);
+
+size_t share_bytes(Matrix stored, int rank, Tile tile);
 typedef enum { TILE_TO_SHARE, SHARE_TO_TILE } ShareMove;
-/* On the way to the share, both may be the same memory. */
-void share_move(Layout layout, Tile tile, bool is_transposed, size_t size, ShareMove move, void *whole,
-                void *share);
+void share_move(Matrix stored, int rank, Tile tile, ShareMove move, void *whole, void *share);
 
-/* How many tiles there are between steps, so that each rank has work in each. */
-Index tiles_per_step(Tiling tiling, Layout layout, bool is_transposed);
+/* Room on the device for a tile, if the shares need turning on their way. */
+View share_room(Workspace *work, Matrix stored, Extent tile);
+/* These start the copy of this rank's share, on the bulk lane. */
+void share_upload(Context *cx, Staging *from, View room, View share);
+void share_download(Context *cx, View share, View room, Staging *to);

@@ -1,6 +1,5 @@
 #include "matrix/store.h"
 
-#include "local/entries.h"
 #include "matrix/share.h"
 
 /* Text takes so long to format that smaller tiles keep the progress and a request to stop prompt. */
@@ -24,112 +23,139 @@ void store_values(const Destination *destination, Index first, Index count, cons
                        destination->threads);
 }
 
-static Status report_step(Context *cx, const Destination *destination, Index done, Index count)
+typedef struct {
+    Context *cx;
+    const Destination *destination;
+    Matrix stored;
+    Range lines;
+    Workspace work;
+} Storing;
+
+static Status report_step(const Storing *storing, Index done, Index count)
 {
-    const double bytes = (double)array_bytes(&destination->array);
-    return context_step(cx, task_name, bytes * (double)done / (double)count, bytes);
+    const double bytes = (double)array_bytes(&storing->destination->array);
+    const double lines_done =
+        (double)storing->lines.begin + (double)range_size(storing->lines) * (double)done / (double)count;
+    return context_step(storing->cx, task_name,
+                        bytes * lines_done / (double)matrix_by_lines(storing->stored).rows, bytes);
 }
 
-static Tile local_tile(Tiling tiling, Index number, Matrix A)
+static void store_tile(const Storing *storing, Tile tile, const char *values)
+{
+    const Index width = range_size(tile.columns), columns = storing->stored.columns;
+    const Index run = width == columns ? range_size(tile.rows) : 1;
+    for (Index row = tile.rows.begin; width > 0 && row < tile.rows.end; row += run) {
+        store_values(storing->destination, row * columns + tile.columns.begin, run * width, values);
+        values += (size_t)(run * width) * type_size(matrix_type(storing->stored));
+    }
+}
+
+static Tile local_tile(Tiling tiling, Index number, Range own)
 {
     const Tile tile = tiling_tile(tiling, number);
-    return (Tile){range_overlap(tile.rows, range(0, A.local.rows)), tile.columns};
+    return (Tile){range_overlap(range(own.begin + tile.rows.begin, own.begin + tile.rows.end), own),
+                  tile.columns};
 }
 
-static void store_local_tile(const Destination *destination, Matrix A, Tile tile, const char *values)
+static void store_local_tile(const Storing *storing, Tile tile, const char *values)
 {
+    const Layout layout = storing->stored.layout;
     for (Index local = tile.rows.begin; local < tile.rows.end;) {
-        const Index row = layout_global_row(A.layout, local);
-        const Index rows = range_size(first_owned_run(A.layout, range(row, row + tile.rows.end - local)));
-        const Index count = rows * range_size(tile.columns);
-        store_values(destination, row * A.columns + tile.columns.begin, count, values);
-        values += (size_t)count * type_size(matrix_type(A));
-        local += rows;
+        const Index row = layout_global_row(layout, local);
+        const Tile run = {first_owned_run(layout, range(row, row + tile.rows.end - local)), tile.columns};
+        store_tile(storing, run, values);
+        values += (size_t)tile_size(run) * type_size(matrix_type(storing->stored));
+        local += range_size(run.rows);
     }
 }
 
-/* Each rank writes its own rows, while its next tiles come from the device. Rank 0 has the most rows. */
-static Status store_own_rows(Context *cx, const Destination *destination, Matrix A)
+/* Along the dealt lines each rank writes its own, while its next tiles come from the device. */
+static Status store_own_rows(Storing *storing, Index capacity)
 {
-    const Index depth = COUNT_OF(cx->staging),
-                most_rows = layout_rows_before(layout_of_rank(A.layout, 0), A.rows);
-    const Tiling tiling = tiling_plan((Extent){most_rows, A.columns}, (Extent){1, 1},
-                                      (Index)(STAGING_BYTES / type_size(matrix_type(A))));
-    const Index count = tiling_count(tiling);
+    Context *cx = storing->cx;
+    const Matrix A = storing->stored;
+    const Range own = layout_local_range(A.layout, storing->lines);
+    Index most_rows = 0;
+    for (Index rank = 0; rank < A.layout.ranks; rank++)
+        most_rows = index_max(most_rows,
+                              range_size(layout_local_range(layout_of_rank(A.layout, rank), storing->lines)));
+    const Tiling tiling = tiling_plan((Extent){most_rows, A.columns}, (Extent){1, 1}, capacity);
+    const View room = share_room(&storing->work, A, tiling.tile);
+    const Index count = tiling_count(tiling), depth = COUNT_OF(cx->staging);
     for (Index k = 0, started = 0; k < count; k++) {
         for (; started < index_min(count, k + depth); started++) {
-            const Tile tile = local_tile(tiling, started, A);
-            lane_start_read(cx->bulk, view_sub(A.local, tile.rows, tile.columns),
-                            cx->staging[started % depth]);
+            const Tile tile = local_tile(tiling, started, own);
+            share_download(cx, view_sub(A.local, tile.rows, tile.columns), room,
+                           cx->staging[started % depth]);
         }
-        store_local_tile(destination, A, local_tile(tiling, k, A), staging_memory(cx->staging[k % depth]));
-        TRY(report_step(cx, destination, k + 1, count));
+        store_local_tile(storing, local_tile(tiling, k, own), staging_memory(cx->staging[k % depth]));
+        TRY(report_step(storing, k + 1, count));
     }
     return STATUS_OK;
 }
 
-static void *fetch_share(Context *cx, Matrix A, Tile tile, bool is_transposed)
+static Tile tile_of_writer(Cover cover, Index first, int rank, int writers)
 {
-    View share = share_view(A, tile, is_transposed);
-    if (is_transposed && share.rows > 1 && share.columns > 1) {
-        const View transposed = lane_scratch(cx->bulk, "file tile", share.type, share.columns, share.rows);
-        local_copy(cx->bulk, view_transposed(share), transposed);
-        share = transposed;
-    }
-    lane_start_read(cx->bulk, share, cx->staging[0]);
-    return staging_memory(cx->staging[0]);
+    return cover_tile(cover, rank < writers ? first + rank : tiling_count(cover.tiling));
 }
 
-/* The whole tile, on rank 0. */
-static const void *gather_tile(Context *cx, Matrix A, Tile tile, bool is_transposed)
+/* Each of the first `writers` ranks gets one whole tile, from number `first` on. */
+static const void *gather_round(const Storing *storing, Cover cover, View room, Index first, int writers)
 {
-    void *share = fetch_share(cx, A, tile, is_transposed);
-    if (A.layout.ranks == 1)
-        return share;
-    const size_t size = type_size(matrix_type(A));
-    if (A.layout.rank != 0) {
-        comm_send_receive(cx->comm, share, view_bytes(share_view(A, tile, is_transposed)), 0, NULL, 0, 0);
-        return NULL;
+    Context *cx = storing->cx;
+    const Matrix A = storing->stored;
+    const int ranks = comm_size(cx->comm), me = comm_rank(cx->comm);
+    const Tile mine = tile_of_writer(cover, first, me, writers);
+    for (int shift = 0; shift < ranks; shift++) {
+        const int to = (me + shift) % ranks, from = (me + ranks - shift) % ranks;
+        const Tile theirs = tile_of_writer(cover, first, to, writers);
+        share_download(cx, matrix_sub(A, theirs.rows, theirs.columns), room, cx->staging[0]);
+        void *sent = staging_memory(cx->staging[0]);
+        if (ranks == 1)
+            return sent;
+        void *received = shift ? staging_memory(cx->staging[1]) : sent;
+        if (shift > 0)
+            comm_send_receive(cx->comm, sent, share_bytes(A, me, theirs), to, received,
+                              share_bytes(A, from, mine), from);
+        share_move(A, from, mine, SHARE_TO_TILE, staging_memory(cx->staging[2]), received);
     }
-    void *whole = staging_memory(cx->staging[1]);
-    for (int rank = 0; rank < A.layout.ranks; rank++) {
-        const Layout layout = layout_of_rank(A.layout, rank);
-        const Extent extent = share_extent(layout, tile, is_transposed);
-        if (rank > 0)
-            comm_send_receive(cx->comm, NULL, 0, rank, share, (size_t)(extent.rows * extent.columns) * size,
-                              rank);
-        share_move(layout, tile, is_transposed, size, SHARE_TO_TILE, whole, share);
-    }
-    return whole;
+    return staging_memory(cx->staging[2]);
 }
 
-/* For text, whose offsets nobody knows ahead, and for column order, where every rank has a part of each line.
- */
-static Status store_through_first_rank(Context *cx, const Destination *destination, Matrix A,
-                                       bool is_transposed)
+/* Across the dealt lines the ranks take turns. Text has one writer, as nobody knows its offsets ahead. */
+static Status store_in_rounds(Storing *storing, Index capacity, int writers)
 {
-    const Extent stored = is_transposed ? (Extent){A.columns, A.rows} : (Extent){A.rows, A.columns};
-    const Index capacity =
-        is_text(destination->format) ? TEXT_TILE_ENTRIES : (Index)(STAGING_BYTES / type_size(matrix_type(A)));
-    const Tiling tiling = tiling_plan(stored, (Extent){1, 1}, capacity);
-    const Index count = tiling_count(tiling);
-    for (Index k = 0; k < count; k++) {
-        const Tile tile = tiling_tile(tiling, k);
-        const void *values = gather_tile(cx, A, tile, is_transposed);
-        if (A.layout.rank == 0)
-            store_values(destination, tile.rows.begin * stored.columns + tile.columns.begin, tile_size(tile),
-                         values);
-        TRY(report_step(cx, destination, k + 1, count));
+    const Cover cover = cover_plan(storing->stored, storing->lines, (Extent){1, 1}, capacity, writers);
+    const View room = share_room(&storing->work, storing->stored, cover.tiling.tile);
+    const Index count = tiling_count(cover.tiling);
+    for (Index first = 0; first < count; first += writers) {
+        const void *values = gather_round(storing, cover, room, first, writers);
+        store_tile(storing, tile_of_writer(cover, first, comm_rank(storing->cx->comm), writers), values);
+        TRY(report_step(storing, index_min(first + writers, count), count));
     }
     return STATUS_OK;
 }
 
-Status store_matrix(Context *cx, const Destination *destination, Matrix A)
+Status store_lines(Context *cx, const Destination *destination, Matrix A, Range lines)
 {
-    if (A.rows == 0 || A.columns == 0)
+    if (A.rows == 0 || A.columns == 0 || range_size(lines) == 0)
         return STATUS_OK;
-    const bool is_transposed = destination->array.is_reversed && A.rows > 1 && A.columns > 1;
-    return is_text(destination->format) || is_transposed
-               ? store_through_first_rank(cx, destination, A, is_transposed)
-               : store_own_rows(cx, destination, A);
+    const Matrix stored = A.rows == 1 || A.columns == 1    ? matrix_by_lines(A)
+                          : destination->array.is_reversed ? matrix_transposed(A)
+                                                           : A;
+    Storing storing = {cx, destination, stored, lines, workspace_on(cx->device)};
+    const Index capacity = (Index)(STAGING_BYTES / type_size(matrix_type(A)));
+    if (stored.layout.ranks == 1 && range_size(lines) == matrix_by_lines(A).rows) {
+        storing.stored.is_dealt_by_columns = false;
+        storing.lines = range(0, stored.rows);
+    }
+    Status status;
+    if (is_text(destination->format))
+        status = store_in_rounds(&storing, index_min(capacity, TEXT_TILE_ENTRIES), 1);
+    else if (!storing.stored.is_dealt_by_columns)
+        status = store_own_rows(&storing, capacity);
+    else
+        status = store_in_rounds(&storing, capacity, comm_size(cx->comm));
+    workspace_release(&storing.work);
+    return status;
 }

@@ -1,9 +1,12 @@
-/* Host vectors, the same on every rank, against a distributed matrix. A set of them lies end to end.
- * All is collective unless it says otherwise; after a fault the values mean nothing. */
+/* Host vectors, the same on every rank, against a distributed matrix, dealt and stored either way.
+ * A set of them lies end to end. All is collective unless it says otherwise; after a fault the values mean
+ * nothing. */
 #pragma once
 
+#include "device/workspace.h"
 #include "local/thin.h"
 #include "matrix/block_row.h"
+#include "matrix/parts.h"
 
 #include <math.h>
 
@@ -15,11 +18,20 @@ static inline double scalar_modulus(Scalar value)
 /* Local. Between a dense view and host values, on the bulk lane. */
 void values_upload(Context *cx, const Scalar *values, View to);
 void values_download(Context *cx, View from, Scalar *values);
-/* Local. One row of scratch with the layout's share of `count` weights; LAYOUT_WHOLE takes them all. */
-View weights_upload(Context *cx, const char *name, ScalarType type, Layout layout, const double *weights,
+/* Local. One row of workspace with the layout's share of `count` weights; LAYOUT_WHOLE takes them all. */
+View weights_upload(Context *cx, Workspace *work, ScalarType type, Layout layout, const double *weights,
                     Index count);
 /* Local. A list for local/moves.h. */
-View list_upload(Context *cx, const char *name, const Index *list, Index count);
+View list_upload(Context *cx, Workspace *work, const Index *list, Index count);
+
+/* The same in lane scratch, for a name in place of the workspace. */
+View weights_upload_named(Context *cx, const char *name, ScalarType type, Layout layout,
+                          const double *weights, Index count);
+View list_upload_named(Context *cx, const char *name, const Index *list, Index count);
+#define weights_upload(cx, room, ...)                                                                        \
+    _Generic(room, Workspace * : weights_upload, default : weights_upload_named)(cx, room, __VA_ARGS__)
+#define list_upload(cx, room, ...)                                                                           \
+    _Generic(room, Workspace * : list_upload, default : list_upload_named)(cx, room, __VA_ARGS__)
 
 /* y = A x or, FOR_COLUMNS, the transpose of A times x, for THIN_VECTORS vectors. */
 void matrix_apply(Context *cx, Matrix A, Mask mask, Direction direction, const Scalar *x, Scalar *y);
@@ -54,5 +66,7 @@ void matrix_fetch(Context *cx, Matrix A, Range rows, Range columns, Scalar *valu
 /* A[i][j] *= row_weights[i] column_weights[j]; NULL stands for ones. Local. */
 void matrix_scale(Context *cx, Matrix A, int part, const double *row_weights, const double *column_weights);
 
+/* The lowest global index among the ranks' local ones, where -1 stands for none. */
+Index first_of_any_rank(Context *cx, Layout layout, Index local);
 /* Finds the first NaN or infinity, by rows. */
 bool matrix_find_nonfinite(Context *cx, Matrix A, int part, Index *row, Index *column);

@@ -1,8 +1,8 @@
 /* Loading an operand, and refusing what no operation could use. */
 #include "ops/task.h"
 
-#include "linalg/hermitian.h"
-#include "local/entries.h"
+#include "matrix/mirror.h"
+#include "matrix/symmetry.h"
 #include "matrix/vectors.h"
 
 #include <inttypes.h>
@@ -84,7 +84,7 @@ static Status complete_triangle(Task *task, Matrix A)
         free(diagonal);
         TRY(agree(task->cx));
         if (is_lower != task->settings->transpose)
-            local_copy(task->cx->bulk, view_conjugated(A.local), A.local);
+            matrix_copy_part(task->cx, matrix_conjugated(A), PART_ALL, A);
     }
     matrix_mirror(task->cx, A, NULL);
     return agree(task->cx);
@@ -99,8 +99,7 @@ Status task_load(Task *task, Matrix A)
                                             : complete_triangle(task, A));
     if (!settings->has_scale && settings->shift == 0)
         return STATUS_OK;
-    local_scale_and_shift(cx->bulk, A.local, row_map(A.layout, 0, 0),
-                          settings->has_scale ? settings->scale : 1, settings->shift);
+    matrix_scale_and_shift(cx, A, settings->has_scale ? settings->scale : 1, settings->shift);
     Index row = 0, column = 0;
     if (matrix_find_nonfinite(cx, A, PART_ALL, &row, &column))
         fault_set(cx->fault, STATUS_INPUT,
@@ -134,7 +133,8 @@ Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal)
         const double root = pow(type_epsilon(matrix_type(A)), 0.25);
         for (Index i = 0; i < A.rows; i++)
             allowance[i] = root * sqrt(scalar_modulus(diagonal[i]));
-        const Index row = matrix_mirror(cx, A, allowance);
+        const Index row =
+            matrix_seems_hermitian(cx, A, diagonal, allowance) ? -1 : matrix_mirror(cx, A, allowance);
         if (row >= 0)
             locate_asymmetry(task, A, row, lines, lines + A.rows);
     }

@@ -1,0 +1,27 @@
+/* Entry-by-entry work on a distributed matrix, or on a triangle of it. All is local, on the bulk lane.
+ * A part is a set of PART_ bits, and speaks of the matrix itself, however that is dealt and stored. */
+#pragma once
+
+#include "local/row_map.h"
+#include "matrix/matrix.h"
+
+/* For this rank's share of A from global row `row` and column `column` on. */
+static inline Mask matrix_mask(Matrix A, int part, Index row, Index column)
+{
+    return A.is_dealt_by_columns ? (Mask){part | PART_MAPS_COLUMNS, row_map(A.layout, column, row), NO_VIEW}
+                                 : (Mask){part, row_map(A.layout, row, column), NO_VIEW};
+}
+
+/* For all of a row-major A, whose local row i meets the diagonal in global column steps[i]. */
+static inline Mask matrix_steps_mask(Matrix A, int part, View steps)
+{
+    Mask mask = matrix_mask(A, part, 0, 0);
+    mask.steps = steps;
+    return mask;
+}
+
+void matrix_fill(Context *cx, Matrix A, int part, Scalar value);
+/* The two are dealt alike. Zeros stand outside the part. */
+void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to);
+/* A = scale A + shift I. A conjugated view is conjugated first. */
+void matrix_scale_and_shift(Context *cx, Matrix A, Scalar scale, Scalar shift);
