@@ -5,6 +5,29 @@
 #include "matrix/parcels.h"
 #include "matrix/vectors.h"
 
+/* A square matrix's lines, cut into strips so that every rank has one in each round. */
+enum { STRIP_LIMIT = 1024 };
+
+/* The entries that hold a round's strips of columns on one rank, or one whole strip of rows. */
+static Index strip_room(Layout layout, Index lines)
+{
+    const Index most = layout_rows_before(layout_of_rank(layout, 0), lines);
+    return index_min(index_min(layout.block, STRIP_LIMIT) * layout.ranks, lines) * most;
+}
+
+/* The local indices of the strips that follow those in `last`; they lie within one block. */
+static Range strip_after(Layout layout, Range last)
+{
+    return range(last.end, index_min(last.end + STRIP_LIMIT, round_up(last.end + 1, layout.block)));
+}
+
+/* A rank's global lines for those local indices. */
+static Range strip_of(Layout layout, int rank, Range local, Index lines)
+{
+    const Index first = layout_global_row(layout_of_rank(layout, rank), local.begin);
+    return range(index_min(first, lines), index_min(first + range_size(local), lines));
+}
+
 typedef struct {
     Context *cx;
     Matrix lines;  /* the matrix or its transpose, whichever is dealt by rows */

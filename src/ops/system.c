@@ -1,5 +1,6 @@
 #include "ops/system.h"
 
+#include "matrix/mirror.h"
 #include "local/entries.h"
 
 #include <float.h>
@@ -208,6 +209,7 @@ Status system_load(System *system, Matrix into)
     if (system->form != FORM_HERMITIAN)
         return STATUS_OK;
     TRY(task_require_hermitian(task, into, system->work[0]));
+    matrix_mirror(task->cx, into, NULL);
     if (system->jitter != 0)
         local_scale_and_shift(task->cx->bulk, into.local, row_map(into.layout, 0, 0), 1, system->jitter);
     return STATUS_OK;

@@ -131,8 +131,11 @@ void *task_array(Task *task, Index count, size_t size)
 
 void task_expose_to_damage(Task *task, Matrix result)
 {
-    if (!fault_is_due(task->cx->fault, SITE_RESULT))
+    Fault *fault = task->cx->fault;
+    if (!fault_is_due(fault, SITE_RESULT))
         return;
+    fault->injected_countdown = 1; /* so that a retry is damaged too */
+    result = matrix_by_lines(result);
     const Index k = result.layout.rank;
     const Range columns =
         block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);

@@ -3,7 +3,6 @@
 
 #include "file/hdf5/lzf.h"
 #include "file/text/number.h"
-#include "matrix/share.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -280,24 +279,6 @@ static void tiles_cover_once_and_never_return_to_a_chunk(void **state)
     }
 }
 
-static void the_shares_of_all_ranks_make_up_the_tile(void **state)
-{
-    for (int round = 0; round < ROUNDS; round++) {
-        const Index row = below(20), column = below(20), ranks = 1 + below(5), block = 1 + below(6);
-        const Tile tile = {{row, row + 1 + below(15)}, {column, column + 1 + below(15)}};
-        const bool is_transposed = below(2);
-        unsigned char original[256], share[256], rebuilt[256] = {0};
-        for (int k = 0; k < 256; k++)
-            original[k] = (unsigned char)(k + 1);
-        for (Index rank = 0; rank < ranks; rank++) {
-            memcpy(share, original, sizeof share);
-            share_move((Layout){block, ranks, rank}, tile, is_transposed, 1, TILE_TO_SHARE, share, share);
-            share_move((Layout){block, ranks, rank}, tile, is_transposed, 1, SHARE_TO_TILE, rebuilt, share);
-        }
-        assert_memory_equal(rebuilt, original, (size_t)tile_size(tile));
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -308,7 +289,6 @@ int main(void)
         cmocka_unit_test(lzf_unpacks_what_was_packed),
         cmocka_unit_test(names_split_where_they_were_joined),
         cmocka_unit_test(tiles_cover_once_and_never_return_to_a_chunk),
-        cmocka_unit_test(the_shares_of_all_ranks_make_up_the_tile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

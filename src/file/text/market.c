@@ -211,15 +211,18 @@ static Status parse_value(const Market *market, const char *line, const char *re
 static void market_read_tile(Reader *reader, Tile tile, void *values)
 {
     Market *market = reader->state;
-    const Index first = tile.rows.begin * reader->stored.columns + tile.columns.begin;
-    while (market->taken < first + tile_size(tile)) {
-        const Index at = market->taken - first;
-        const char *line = next_entry(reader);
-        Scalar value = 0;
-        if (!line || (at >= 0 && parse_value(market, line, line, &value) != STATUS_OK))
-            return;
-        if (at >= 0)
-            scalar_put(reader->type, values, at, value);
+    Index at = 0;
+    for (Index row = tile.rows.begin; row < tile.rows.end; row++) {
+        const Index start = row * reader->stored.columns;
+        while (market->taken < start + tile.columns.end) {
+            const bool is_wanted = market->taken >= start + tile.columns.begin;
+            const char *line = next_entry(reader);
+            Scalar value = 0;
+            if (!line || (is_wanted && parse_value(market, line, line, &value) != STATUS_OK))
+                return;
+            if (is_wanted)
+                scalar_put(reader->type, values, at++, value);
+        }
     }
     require_end(reader);
 }
