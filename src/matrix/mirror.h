@@ -6,5 +6,5 @@
 /* Collective; a fault is recorded. Writes the upper triangle's conjugate into the lower one, and makes the
  * diagonal real. With `allowance`, an entry further than allowance[i] allowance[j] from its new value stays
  * as it is, and the first row with one is returned; otherwise -1. On several ranks it takes up to three
- * strips of workspace. */
+ * blocks of workspace. */
 Index matrix_mirror(Context *cx, Matrix A, const double *allowance);

@@ -131,10 +131,9 @@ void *task_array(Task *task, Index count, size_t size)
 
 void task_expose_to_damage(Task *task, Matrix result)
 {
-    Fault *fault = task->cx->fault;
-    if (!fault_is_due(fault, SITE_RESULT))
+    task->is_damaged = task->is_damaged || fault_is_due(task->cx->fault, SITE_RESULT);
+    if (!task->is_damaged)
         return;
-    fault->injected_countdown = 1; /* so that a retry is damaged too */
     result = matrix_by_lines(result);
     const Index k = result.layout.rank;
     const Range columns =

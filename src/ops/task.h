@@ -16,6 +16,7 @@ typedef struct {
     AxisLabels labels;          /* likewise */
     Index result_entries;
     ScalarType result_type;
+    bool is_damaged; /* see task_expose_to_damage */
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
     void *arrays[TASK_ARRAY_LIMIT];
@@ -61,7 +62,7 @@ Status task_require_finite_result(Task *task, Matrix result);
 Status task_compute(Task *task, Status (*compute)(void *state), Status (*restore)(void *state), void *state);
 
 /* Where a test asks for it (SITE_RESULT), damages one block of a result, so that the check is seen to fail.
- */
+ * From then on it damages every retry too. */
 void task_expose_to_damage(Task *task, Matrix result);
 
 enum { CHECK_LIMIT = 30 }; /* LAPACK's, to which every check's ratio is scaled */
