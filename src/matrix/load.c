@@ -191,5 +191,5 @@ Status load_matrix(Context *cx, Reader *reader, bool transposed, Matrix into, Ra
             : load_tiles(cx, reader, reader->is_reversed != transposed ? matrix_transposed(into) : into,
                          rows));
     share_warning(cx, reader);
-    return STATUS_OK;
+    return agree(cx);
 }

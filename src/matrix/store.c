@@ -157,5 +157,5 @@ Status store_lines(Context *cx, const Destination *destination, Matrix A, Range 
     else
         status = store_in_rounds(&storing, capacity, comm_size(cx->comm));
     workspace_release(&storing.work);
-    return status;
+    return status == STATUS_OK ? agree(cx) : status;
 }
