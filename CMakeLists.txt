@@ -19,6 +19,8 @@ find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
+find_path(LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES lapacke openblas REQUIRED)
+find_library(LAPACKE_LIBRARY NAMES lapacke openblas REQUIRED)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT VkFFT DOC "The folder that holds vkFFT.h" REQUIRED)
 
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS kernels/*)
@@ -33,11 +35,11 @@ list(FILTER sources EXCLUDE REGEX "src/app/main\\.c$")
 add_library(echelon_core STATIC ${sources} kernel_sources.c)
 target_include_directories(echelon_core PUBLIC src kernels)
 target_include_directories(echelon_core SYSTEM PUBLIC
-  ${HDF5_INCLUDE_DIRS} ${JANSSON_INCLUDE_DIR} ${VKFFT_INCLUDE_DIR})
+  ${HDF5_INCLUDE_DIRS} ${JANSSON_INCLUDE_DIR} ${LAPACKE_INCLUDE_DIR} ${VKFFT_INCLUDE_DIR})
 target_compile_definitions(echelon_core PUBLIC
   _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120 ECHELON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(echelon_core PUBLIC
-  MPI::MPI_C OpenCL::OpenCL ${HDF5_C_LIBRARIES} ZLIB::ZLIB Threads::Threads ${JANSSON_LIBRARY} m)
+  MPI::MPI_C OpenCL::OpenCL ${HDF5_C_LIBRARIES} ZLIB::ZLIB Threads::Threads ${JANSSON_LIBRARY} ${LAPACKE_LIBRARY} m)
 
 # VkFFT only writes kernel text, and optimising its 30,000 lines would take longer than all the rest.
 set_source_files_properties(src/local/fft.c PROPERTIES COMPILE_OPTIONS -O0)
