@@ -11,19 +11,20 @@ from pathlib import Path
 
 import pytest
 
-from harness import ENDLESS, finish
+from harness import ENDLESS, Echelon, finish, launcher
 
-STOPPING = [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2]
+STOPPING = [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2]
 
 
 @pytest.fixture
 def start_endless_job(echelon):
     started = []
 
-    def start(ranks):
+    def start(ranks, hangup=signal.SIG_DFL):
         """Returns once the second step is under way."""
         (echelon.folder / "a.job").write_text(f"cholesky gen:spd:64 --block 8 -o first.h5\n{ENDLESS} -o second.h5\n")
-        started.append(echelon.start("run a.job --report r.json", ranks=ranks))
+        started.append(echelon.start("run a.job --report r.json", ranks=ranks,
+                                     preexec_fn=lambda: signal.signal(signal.SIGHUP, hangup)))
         next(line for line in started[0].stdout if line.startswith("[2/2]"))
         time.sleep(0.3)
         return started[0]
@@ -50,6 +51,15 @@ def test_a_signal_stops_the_job_and_keeps_finished_steps(echelon, start_endless_
     assert_stopped_cleanly(echelon, process)
 
 
+def test_an_ignored_hangup_stays_ignored(echelon, start_endless_job):
+    process = start_endless_job(1, hangup=signal.SIG_IGN)
+    process.send_signal(signal.SIGHUP)
+    time.sleep(0.3)
+    process.terminate()
+    assert_stopped_cleanly(echelon, process)
+    assert "SIGTERM" in (echelon.folder / "r.json").read_text()
+
+
 def children_of(process):
     def parent(path):
         try:
@@ -66,9 +76,18 @@ def test_a_signal_to_one_rank_stops_them_all(echelon, start_endless_job):
     assert_stopped_cleanly(echelon, process)
 
 
+def test_a_rank_whose_peer_is_frozen_ends_by_itself(echelon, start_endless_job):
+    process = start_endless_job(2)
+    survivor, frozen = children_of(process)
+    os.kill(frozen, signal.SIGSTOP)
+    os.kill(survivor, signal.SIGTERM)
+    _, stderr = finish(process, timeout=30)
+    assert process.returncode == 75 and "another rank is unreachable" in stderr
+
+
 def test_mpirun_passes_a_warning_on(echelon, start_endless_job):
     process = start_endless_job(2)
-    process.send_signal(signal.SIGUSR2)
+    process.send_signal(signal.SIGUSR1)
     assert_stopped_cleanly(echelon, process)
 
 
@@ -120,3 +139,41 @@ def test_a_mismatched_launcher_is_explained_once(echelon):
                      for rank in (0, 1))
     assert "launcher" in first.stderr and first.report["status"] == "usage"
     assert second.stderr == "" and second.report is None and echelon.files() == []
+
+
+def test_the_shell_of_an_interactive_srun_is_no_launcher(echelon):
+    shell = {"SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0, "SLURM_PTY_PORT": 40000}
+    assert echelon("generate spd 4", ranks=1, env=shell).report["ranks"] == 1
+
+
+def test_ranks_of_another_program_work_alone(tmp_path):
+    def launch(count):
+        return [*launcher(count), "sh", "-c", '"$@" --seed $OMPI_COMM_WORLD_RANK -o $OMPI_COMM_WORLD_RANK.h5', "sh"]
+
+    echelon = Echelon(tmp_path, launch)
+    echelon("generate random 4 --alone", ranks=2, report=False)
+    assert (echelon.load("0.h5", "A") != echelon.load("1.h5", "A")).all()
+
+
+def test_runs_side_by_side_need_nothing_from_mpi(echelon):
+    broken = {"OMPI_MCA_orte_tmpdir_base": "/dev/null/none", "OMPI_MCA_pml": "none"}
+    processes = [echelon.start(f"generate spd 4 -q -o {at}.h5", ranks=1, env=broken) for at in range(8)]
+    assert [(finish(process)[1], process.returncode) for process in processes] == [("", 0)] * 8
+
+
+def test_a_result_that_cannot_be_printed_is_an_error(echelon):
+    with open("/dev/full", "w") as full:
+        run = echelon("inverse gen:hilbert:4", ranks=1, stdout=full, expect=5)
+        assert "standard output" in run.stderr and run.report["status"] == "resource"
+        for command in ("devices", "--help"):
+            echelon(command, ranks=1, stdout=full, expect=5)
+        run = echelon("inverse gen:hilbert:4 -o x.h5", ranks=1, stdout=full)
+        assert "warning: cannot write standard output" in run.stderr and echelon.files() == ["x.h5"]
+    echelon("inspect x.h5", ranks=1, expect=5, preexec_fn=lambda: os.close(1))
+
+
+@pytest.mark.parametrize("options, code", [("--verify off --quiet", 0), ("", 6)])
+def test_an_injected_fault_always_draws_a_warning(echelon, options, code):
+    run = echelon(f"cholesky gen:spd:20 {options}", env={"ECHELON_INJECT": "result:1:0"}, expect=code)
+    assert run.stderr.count("warning: ECHELON_INJECT") == 1
+    assert any("ECHELON_INJECT" in text for text in run.report["warnings"])

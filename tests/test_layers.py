@@ -6,7 +6,7 @@ from harness import ROOT
 
 LAYERS = ["base", "comm", "device", "file", "local", "matrix", "linalg", "ops", "app"]
 HOMES = {
-    "mpi.h": {"comm"},
+    "mpi.h": {"app", "comm"},
     "CL/": {"device"},
     "hdf5": {"file"},
     "H5": {"file"},

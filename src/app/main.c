@@ -1,8 +1,11 @@
 #include "app/cli/help.h"
 #include "app/commands/step.h"
 #include "app/job/run.h"
+#include "app/launcher.h"
+#include "app/report/document.h"
 #include "app/signals.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,16 +24,13 @@ static void explain_early_exit(void)
 }
 
 /* ECHELON_INJECT=SITE:COUNT:RANK makes the COUNT-th call at SITE fail on that rank, for tests. */
-static void inject_fault(Session *session)
+static void inject_fault(Session *session, const char *text)
 {
     static const char *const sites[] = {[SITE_DEVICE] = "device:",
                                         [SITE_ALLOCATION] = "allocation:",
                                         [SITE_READ] = "read:",
                                         [SITE_WRITE] = "write:",
                                         [SITE_RESULT] = "result:"};
-    const char *text = getenv("ECHELON_INJECT");
-    if (!text || !*text)
-        return;
     for (FaultSite site = SITE_DEVICE; site < COUNT_OF(sites); site++) {
         char *end = NULL;
         if (strncmp(text, sites[site], strlen(sites[site])) != 0)
@@ -49,19 +49,44 @@ static void inject_fault(Session *session)
               text);
 }
 
+/* Collective. A variable that was left set must not spoil a result in silence. */
+static void heed_injection(Session *session)
+{
+    const char *text = getenv("ECHELON_INJECT");
+    double is_set = text && *text;
+    if (text && *text)
+        inject_fault(session, text);
+    if (session->cx.comm)
+        comm_reduce_all(session->cx.comm, &is_set, 1, REDUCE_MAX);
+    session->has_injection = is_set > 0;
+    if (session->has_injection && session->rank == 0)
+        fputs("echelon: warning: " INJECTION_WARNING "\n", stderr);
+}
+
+/* The next file to be opened would take a closed stream's place, and get what is printed. */
+static void occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
 /* Needs no MPI, so that it works on a login node. */
 static Status inform(const Command *command)
 {
-    if (comm_launcher_rank() != 0)
+    if (!command->alone && launcher_rank() != 0)
         return STATUS_OK;
     if (command->help)
         help_print(stdout, command->operation);
     else
         puts("echelon " ECHELON_VERSION);
-    return STATUS_OK;
+    Fault fault = {0};
+    if (require_printed(stdout, &fault) != STATUS_OK)
+        fprintf(stderr, "echelon: %s\n", fault.message);
+    return fault.status;
 }
 
-static Status run_alone(Session *session, const Command *command)
+static Status run_command(Session *session, const Command *command)
 {
     Step step;
     if (step_begin(session, &step, command) == STATUS_OK)
@@ -72,15 +97,15 @@ static Status run_alone(Session *session, const Command *command)
 static Status execute(Session *session, const Command *command)
 {
     session->out = is_standard_output(command->report) ? stderr : stdout;
-    session_start(session);
+    session_start(session, command->alone);
     if (!session->usages) {
         fprintf(stderr, "echelon: %s\n", session->fault.message);
         return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
     }
-    inject_fault(session);
+    heed_injection(session);
     is_at_work = atexit(explain_early_exit) == 0;
     const Status status =
-        command_is(command, OP_RUN) ? run_job(session, command) : run_alone(session, command);
+        command_is(command, OP_RUN) ? run_job(session, command) : run_command(session, command);
     is_at_work = false;
     fflush(stdout);
     session_finish(session);
@@ -91,6 +116,7 @@ int main(int argc, char **argv)
 {
     static Session session;
     profile_restart(&session.profile, clock_seconds());
+    occupy_closed_streams();
     session.cx.stop = signals_watch();
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* a launcher then forwards each message in one piece */
 

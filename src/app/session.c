@@ -1,10 +1,12 @@
 #include "app/session.h"
 
+#include "app/launcher.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-void session_start(Session *session)
+void session_start(Session *session, bool alone)
 {
     Context *cx = &session->cx;
     cx->fault = &session->fault;
@@ -14,10 +16,10 @@ void session_start(Session *session)
     cx->listener = &session->progress;
 
     Fault failure = {0};
-    cx->comm = comm_start(&failure, cx->profile);
+    cx->comm = launcher_join(alone, &failure, cx->profile);
     if (faulted(&failure))
         session->fault = failure;
-    session->rank = cx->comm ? comm_rank(cx->comm) : comm_launcher_rank();
+    session->rank = cx->comm ? comm_rank(cx->comm) : launcher_rank();
     session->ranks = cx->comm ? comm_size(cx->comm) : 1;
     session->usages = allocate(cx->fault, session->ranks, sizeof *session->usages);
 }
@@ -25,8 +27,7 @@ void session_start(Session *session)
 void session_finish(Session *session)
 {
     session_detach(session);
-    if (session->cx.comm)
-        comm_finish(session->cx.comm);
+    launcher_leave(session->cx.comm);
     profile_destroy(&session->profile);
     free(session->usages);
 }

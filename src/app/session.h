@@ -4,6 +4,8 @@
 #include "app/report/progress.h"
 #include "app/report/record.h"
 
+#define INJECTION_WARNING "ECHELON_INJECT is set, which is for tests and may damage the result; unset it"
+
 typedef struct {
     Context cx; /* its comm is NULL if MPI could not start */
     Fault fault;
@@ -14,12 +16,13 @@ typedef struct {
     DeviceChoice choice; /* of the attached device */
     Notes placement_warnings;
     bool placement_shown;
+    bool has_injection; /* ECHELON_INJECT is set on some rank */
     Usage *usages; /* room for one from each rank */
     Usage spent;   /* by this rank, in the steps that have ended */
 } Session;
 
-/* Starts MPI. The session must not move. After a failure it still serves to report that failure. */
-void session_start(Session *session);
+/* Joins the other ranks. The session must not move. After a failure it still serves to report that failure. */
+void session_start(Session *session, bool alone);
 void session_finish(Session *session);
 
 /* Collective. The first fault of any rank, now on all of them. */

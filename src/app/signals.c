@@ -5,42 +5,59 @@
 #include "base/fault.h"
 #include "base/profile.h"
 
+#include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
+
+enum { PATIENCE_SECONDS = 20 }; /* for the ranks to stop together */
 
 /* Launchers pass one Ctrl-C on more than once; only a later one is the user's. */
 static const double IMPATIENCE_SECONDS = 2;
 
 static volatile sig_atomic_t stop_signal;
+static bool ignores_hangup; /* as under nohup */
 
 static sigset_t stop_signals(void)
 {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGHUP);
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGUSR1);
     sigaddset(&set, SIGUSR2);
     return set;
 }
 
+/* The main thread may hold the lock of stderr, and nobody may be reading it. */
+static void explain_giving_up(void)
+{
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 1000) > 0)
+        dprintf(STDERR_FILENO, "echelon: interrupted, but not stopped after %d s: another rank is unreachable, or the device or the disk does not answer. This rank ends without a report\n", PATIENCE_SECONDS);
+}
+
 static void *await_signals(void *unused)
 {
+    (void)unused;
     const sigset_t set = stop_signals();
-    double first_arrival = 0;
-    for (int number = 0; sigwait(&set, &number) == 0;) {
-        if (!stop_signal) {
-            first_arrival = clock_seconds();
-            stop_signal = number;
-        } else if (number == SIGINT && clock_seconds() - first_arrival > IMPATIENCE_SECONDS) {
+    int number = 0;
+    while (sigwait(&set, &number) != 0 || (number == SIGHUP && ignores_hangup))
+        continue;
+    const double arrival = clock_seconds();
+    stop_signal = number;
+    while (clock_seconds() - arrival < PATIENCE_SECONDS)
+        if (sigtimedwait(&set, NULL, &(struct timespec){.tv_sec = 1}) == SIGINT &&
+            clock_seconds() - arrival > IMPATIENCE_SECONDS)
             _exit(STATUS_INTERRUPTED);
-        }
-    }
-    return unused;
+    explain_giving_up();
+    _exit(STATUS_INTERRUPTED);
 }
 
 const volatile sig_atomic_t *signals_watch(void)
 {
+    struct sigaction hangup;
+    ignores_hangup = sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN;
     const sigset_t stopping = stop_signals();
     sigset_t blocked = stopping;
     sigaddset(&blocked, SIGXFSZ);

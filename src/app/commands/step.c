@@ -97,17 +97,22 @@ static void print_failure(const Record *record)
     fputc('\n', stderr);
 }
 
-static void print_success(Session *session, const Record *record)
+/* With an output file, only the summary would be lost, and that is no failure. */
+static void print_success(Session *session, Record *record, Fault *late)
 {
     const Command *command = record->command;
-    if (command->operation->compute && !record->skipped && !command->quiet) {
+    const bool summarizes = command->operation->compute && !record->skipped && !command->quiet;
+    if (summarizes)
         summary_print(session->out, record, !session->placement_shown);
-        fflush(session->out);
-        if (!session->placement_shown)
-            print_warnings(record->placement_warnings);
-        session->placement_shown = true;
-    }
-    fflush(session->out);
+    Fault loss = {0};
+    require_printed(session->out, &loss);
+    if (faulted(&loss) && (command->files.output || record->skipped))
+        notes_add(&record->warnings, "%s", loss.message);
+    else
+        fault_adopt(late, &loss);
+    if (summarizes && !session->placement_shown)
+        print_warnings(record->placement_warnings);
+    session->placement_shown |= summarizes;
     print_warnings(&record->warnings);
 }
 
@@ -126,15 +131,18 @@ Status step_end(Session *session, Step *step, json_t *reports)
     if (!step->was_tracing)
         session->profile.span_count = 0;
     settle(session, record, &late);
+    if (session->rank == 0 && record->status == STATUS_OK)
+        print_success(session, record, &late);
+    if (session->has_injection) /* printed once, at the start */
+        notes_add(&record->warnings, INJECTION_WARNING);
+    settle(session, record, &late);
     if (step->may_report)
         write_report(record, &late);
     settle(session, record, &late);
 
     if (session->rank == 0 && reports)
         json_array_append_new(reports, report_create(record));
-    if (session->rank == 0 && record->status == STATUS_OK)
-        print_success(session, record);
-    else if (session->rank == 0 && !step->message_shown)
+    if (session->rank == 0 && record->status != STATUS_OK && !step->message_shown)
         print_failure(record);
     if (record->status == STATUS_RESOURCE)
         session_detach(session); /* the device may be the cause */

@@ -35,6 +35,8 @@ static void check_step(const Command *step, Fault *fault)
 {
     if (step->help || step->version)
         fault_set(fault, STATUS_USAGE, "--help and --version are for the command line, not for a job file");
+    else if (step->alone)
+        fault_set(fault, STATUS_USAGE, "--alone holds for the whole job; give it to `echelon run`");
     else if (command_is(step, OP_RUN))
         fault_set(fault, STATUS_USAGE, "a job file cannot run another; copy its lines here");
 }

@@ -126,6 +126,15 @@ static void record_failure(const Document *document)
               is_standard_output(document->path) ? "standard output" : document->path, strerror(errno));
 }
 
+Status require_printed(FILE *stream, Fault *fault)
+{
+    if (fflush(stream) != 0 || ferror(stream))
+        fault_set(fault, STATUS_RESOURCE, "cannot write standard %s: %s; send it to another place",
+                  stream == stdout ? "output" : "error", strerror(errno));
+    clearerr(stream);
+    return fault->status;
+}
+
 FILE *document_open(Document *document, const char *path, Fault *fault)
 {
     *document = (Document){.path = path, .fault = fault};

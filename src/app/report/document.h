@@ -30,3 +30,6 @@ bool documents_check(const Command *command, Fault *fault);
 FILE *document_open(Document *document, const char *path, Fault *fault);
 /* Publishes the document, unless a fault was recorded since it was opened. */
 Status document_close(Document *document);
+
+/* Flushes stdout or stderr, and refuses if anything printed there since the last call was lost. */
+Status require_printed(FILE *stream, Fault *fault);

@@ -1,13 +1,15 @@
-/* Starting MPI, and what the environment says about the launcher that started this process. */
+#include "app/launcher.h"
+
 #include "comm/attach.h"
 
-#include <mpi.h>
 #include <stdlib.h>
 
 #ifdef OPEN_MPI
 #define LIBRARY_NAME "Open MPI"
+#define SLURM_PLUGIN "pmix"
 #else
-#define LIBRARY_NAME "an MPI library other than Open MPI"
+#define LIBRARY_NAME "MPICH or one of its relatives"
+#define SLURM_PLUGIN "pmi2"
 #endif
 
 typedef struct {
@@ -21,28 +23,35 @@ static const Launcher launchers[] = {
     {"MVAPICH's mpirun_rsh", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"},
     {"srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
 
-static const Launcher *find_launcher(void)
-{
-    for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        if (getenv(launchers[i].size_variable))
-            return &launchers[i];
-    return NULL;
-}
-
 static int number_in(const char *variable)
 {
     const char *text = getenv(variable);
     return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
-int comm_launcher_rank(void)
+/* The shell of `srun -n 4 --pty bash` is the first of four tasks, but what is typed there runs once. */
+static bool is_interactive_shell(const Launcher *launcher)
+{
+    const Launcher *srun = &launchers[COUNT_OF(launchers) - 1];
+    return launcher == srun && getenv("SLURM_PTY_PORT") && number_in(srun->rank_variable) == 0;
+}
+
+static const Launcher *find_launcher(void)
+{
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        if (getenv(launchers[i].size_variable))
+            return is_interactive_shell(&launchers[i]) ? NULL : &launchers[i];
+    return NULL;
+}
+
+int launcher_rank(void)
 {
     const Launcher *launcher = find_launcher();
     return launcher ? number_in(launcher->rank_variable) : 0;
 }
 
 /* Refuses a launch of several processes that each believe they are alone. */
-static Status launcher_confirm(Fault *fault, int ranks)
+static Status confirm(Fault *fault, int ranks)
 {
     const Launcher *launcher = find_launcher();
     if (ranks > 1 || !launcher || number_in(launcher->size_variable) <= 1)
@@ -50,59 +59,43 @@ static Status launcher_confirm(Fault *fault, int ranks)
     return fault_set(fault, STATUS_USAGE,
                      "the launcher does not match the MPI library: %s started %d processes, but each would "
                      "run alone as rank 0. echelon was built with " LIBRARY_NAME
-                     "; start it with that library's mpirun, or with srun --mpi=pmix",
+                     "; start it with that library's mpirun, or with srun --mpi=" SLURM_PLUGIN
+                     ". If each is to work by itself, give --alone",
                      launcher->name, number_in(launcher->size_variable));
 }
 
-#ifdef OPEN_MPI
-static bool has_process_manager(void)
+/* By itself Open MPI is slow to start, and fails now and then over a folder that all such runs share. */
+static bool may_have_peers(void)
 {
+#ifdef OPEN_MPI
     return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK") ||
            getenv("ALPS_APP_PE");
-}
-
-/* A lone rank needs no daemon, no ssh, no search for networks, and nothing from Slurm. */
-static void prepare_singleton(void)
-{
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    unsetenv("SLURM_NODELIST");
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self", 0);
-}
+#else
+    return true; /* each of MPICH's relatives has launchers of its own */
 #endif
+}
 
-/* Sets up MPI's environment, and refuses a launch in which it would abort. */
-static Status launcher_prepare(Fault *fault)
+Comm *launcher_join(bool alone, Fault *fault, Profile *profile)
 {
-    /* Otherwise hwloc starts OpenCL inside MPI_Init, before this rank has set it up. */
+    /* Otherwise hwloc, inside MPI or PoCL, starts OpenCL before this rank has set it up. */
     setenv("HWLOC_COMPONENTS", "-opencl", 0);
-#ifdef OPEN_MPI
-    if (!has_process_manager()) {
-        TRY(launcher_confirm(fault, 1));
-        prepare_singleton();
-    }
-#endif
-    return fault->status;
-}
-
-Comm *comm_start(Fault *fault, Profile *profile)
-{
-    if (launcher_prepare(fault) != STATUS_OK)
-        return NULL;
+    if (alone || !may_have_peers())
+        return alone || confirm(fault, 1) == STATUS_OK ? comm_alone(fault, profile) : NULL;
     int threading;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     Comm *comm = comm_attach(MPI_COMM_WORLD, fault, profile);
-    if (comm && launcher_confirm(fault, comm_size(comm)) == STATUS_OK)
+    if (comm && confirm(fault, comm_size(comm)) == STATUS_OK)
         return comm;
-    comm_finish(comm);
+    launcher_leave(comm);
     return NULL;
 }
 
-void comm_finish(Comm *comm)
+void launcher_leave(Comm *comm)
 {
     comm_detach(comm);
-    int was_started;
+    int was_started, has_ended;
     MPI_Initialized(&was_started);
-    if (was_started)
+    MPI_Finalized(&has_ended);
+    if (was_started && !has_ended)
         MPI_Finalize();
 }
