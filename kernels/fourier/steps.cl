@@ -68,8 +68,7 @@ kernel THREADS(ITEM_THREADS) void subtract_from_conjugate(MATRIX(a), const real 
     ENTRY(a, at) = conjugate(ENTRY(a, at)) * scale - ENTRY(b, at);
 }
 
-kernel THREADS(ITEM_THREADS) void direct_sums(MATRIX(from), MATRIX(roots), MATRIX(to), const Layout bins,
-                                              const long first, const long count)
+kernel THREADS(ITEM_THREADS) void direct_sums(MATRIX(from), MATRIX(roots), MATRIX(totals), MATRIX(to), const Layout bins, const long first, const long count, const long begin, const long end)
 {
     const long length = from_shape.columns;
     EACH_ITEM(item, count)
@@ -77,11 +76,20 @@ kernel THREADS(ITEM_THREADS) void direct_sums(MATRIX(from), MATRIX(roots), MATRI
         const long at = first + item, i = at / to_shape.columns;
         const long k = global_row(bins, at - i * to_shape.columns);
         Total total = {ZERO, ZERO};
-        for (long n = 0, power = 0; n < length; n++) {
+        if (begin > 0) {
+            total.sum = AT(totals, 0, item);
+            total.excess = AT(totals, 1, item);
+        }
+        for (long n = begin, power = multiply_modulo(begin, k, length); n < end; n++) {
             add_to_total(&total, multiply(ENTRY(from, i * length + n), ENTRY(roots, power)));
             power += power + k < length ? k : k - length;
         }
-        ENTRY(to, at) = total.sum;
+        if (end < length) {
+            AT(totals, 0, item) = total.sum;
+            AT(totals, 1, item) = total.excess;
+        } else {
+            ENTRY(to, at) = total.sum;
+        }
     }
 }
 

@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-#define TERMS_PER_STEP 0x1p29 /* of the direct method, between looks at the progress */
-#define SUMS_PER_STEP 0x1p15  /* at least, to fill a GPU */
-
 /* The same entries, `width` to a row. A block must hold whole rows. */
 static Matrix folded(Matrix A, Index width)
 {
@@ -27,7 +24,7 @@ static View as_row(View dense)
 static Chirp chirp_of(const Fourier *fourier)
 {
     return (Chirp){fourier->data.layout, fourier->transform.rows, fourier->height * fourier->width,
-                   fourier->transform.sign};
+                   fourier->transform.sign, fourier->roots};
 }
 
 /* Where VkFFT can divide by the length, that saves a pass over the data. */
@@ -45,12 +42,12 @@ static double remaining_scale(const Fourier *fourier)
 }
 
 /* The heart of the four-step method: from[n2][n1] becomes to[k1][k2], which is bin k1 + k2 * from.columns. */
-static Status transform_across(Context *cx, FftPlan *first, Matrix from, FftPlan *second, Matrix to, int sign)
+static Status transform_across(Context *cx, const Fourier *fourier, FftPlan *first, Matrix from, Matrix to)
 {
     fft_run(first, from.local);
-    local_twiddle(cx->bulk, from.local, from.layout, from.rows * from.columns, sign);
+    local_twiddle(cx->bulk, from.local, from.layout, from.rows * from.columns, fourier->transform.sign, fourier->roots);
     TRY(matrix_transpose(cx, from, to));
-    fft_run(second, to.local);
+    fft_run(fourier->plans[0], to.local);
     return context_step(cx, "dft", 0, 0);
 }
 
@@ -58,8 +55,7 @@ static Status run_four_step(Context *cx, const Fourier *fourier)
 {
     const Matrix signal = folded(fourier->data, fourier->width), transposed = fourier->transposed;
     TRY(matrix_transpose(cx, signal, transposed));
-    TRY(transform_across(cx, fourier->plans[1], transposed, fourier->plans[0], signal,
-                         fourier->transform.sign));
+    TRY(transform_across(cx, fourier, fourier->plans[1], transposed, signal));
     TRY(matrix_transpose(cx, signal, transposed));
     local_copy(cx->bulk, as_row(transposed.local), as_row(fourier->data.local));
     return STATUS_OK;
@@ -68,9 +64,8 @@ static Status run_four_step(Context *cx, const Fourier *fourier)
 /* The spectrum of a square, left transposed: a convolution does not care. */
 static Status transform_square(Context *cx, const Fourier *fourier, Matrix square)
 {
-    FftPlan *plan = fourier->plans[0];
     TRY(matrix_transpose(cx, square, fourier->transposed));
-    return transform_across(cx, plan, fourier->transposed, plan, square, fourier->transform.sign);
+    return transform_across(cx, fourier, fourier->plans[0], fourier->transposed, square);
 }
 
 /* Conjugating before and after lets the one plan transform back too. */
@@ -81,25 +76,35 @@ static Status run_chirp(Context *cx, const Fourier *fourier)
     local_modulate(cx->bulk, chirp, fourier->data.local, 1, padded.local);
     TRY(transform_square(cx, fourier, padded));
     local_filter_and_conjugate(cx->bulk, padded.local, fourier->filter.local);
-    TRY(transform_across(cx, fourier->plans[0], padded, fourier->plans[0], fourier->transposed, chirp.sign));
+    TRY(transform_across(cx, fourier, fourier->plans[0], padded, fourier->transposed));
     TRY(matrix_transpose(cx, fourier->transposed, padded));
     local_modulate(cx->bulk, chirp, view_conjugated(padded.local), remaining_scale(fourier),
                    fourier->data.local);
     return STATUS_OK;
 }
 
-/* Multiplies the rows of `from` by the columns `bins` of the DFT matrix. All ranks have `sums` in all. */
-static Status sum_directly(Context *cx, int sign, View from, View to, Layout bins, double sums)
+/* Multiplies the rows of `from` by the DFT matrix. Every rank takes as many steps as the first, which has the
+ * most sums; a step is a batch of sums or, if they are long, a stretch of their terms. */
+static Status sum_directly(Context *cx, const Fourier *fourier, View from, Matrix result, bool is_vector)
 {
-    const View roots = lane_scratch(cx->bulk, "roots", to.type, 1, from.columns);
-    local_list_roots(cx->bulk, roots, sign);
-    const double terms = sums * (double)from.columns;
-    const Index steps = (Index)ceil(fmin(terms / TERMS_PER_STEP, sums / SUMS_PER_STEP) / comm_size(cx->comm));
-    const Index mine = to.rows * to.columns, share = ceil_div(mine, steps);
-    for (Index step = 1; step <= steps; step++) {
-        local_direct_sums(cx->bulk, from, roots, to, bins,
-                          range((step - 1) * share, index_min(step * share, mine)));
-        TRY(context_step(cx, "dft", 8 * terms * (double)step / (double)steps, 8 * terms));
+    const Index length = from.columns;
+    const DirectSums sums = {from, view_columns(fourier->roots, range(0, length)), fourier->totals,
+                             is_vector ? as_row(result.local) : result.local,
+                             is_vector ? result.layout : LAYOUT_WHOLE};
+    local_list_roots(cx->bulk, sums.roots, fourier->transform.sign);
+    const Index most = layout_rows_before(layout_of_rank(result.layout, 0), result.rows) * result.columns;
+    const Range mine = range(0, result.local.rows * result.columns);
+    const Index batch = index_max(fourier->terms_per_step / length, fourier->least_sums);
+    const Index stretch = batch > fourier->least_sums ? length : fourier->terms_per_step / batch;
+    const double flops = 8 * (double)result.rows * (double)result.columns * (double)length;
+    for (Index first = 0; first < most; first += batch) {
+        const Range entries = range(first, index_min(first + batch, most));
+        for (Index n = 0; n < length; n += stretch) {
+            const Range terms = range(n, index_min(n + stretch, length));
+            local_direct_sums(cx->bulk, sums, range_overlap(entries, mine), terms);
+            const double done = (double)first + (double)range_size(entries) * ((double)terms.end / (double)length);
+            TRY(context_step(cx, "dft", flops * (done / (double)most), flops));
+        }
     }
     return STATUS_OK;
 }
@@ -107,10 +112,9 @@ static Status sum_directly(Context *cx, int sign, View from, View to, Layout bin
 static Status run_direct_vector(Context *cx, const Fourier *fourier)
 {
     const Matrix data = fourier->data;
-    const View whole = lane_scratch(cx->bulk, "signals", matrix_type(data), 1, data.rows);
+    const View whole = fourier->signals;
     gather_vector(cx, as_row(data.local), data.layout, whole);
-    return sum_directly(cx, fourier->transform.sign, whole, as_row(data.local), data.layout,
-                        (double)data.rows);
+    return sum_directly(cx, fourier, whole, data, true);
 }
 
 static Status transform_rows(Context *cx, const Fourier *fourier, FftPlan *plan, Matrix A)
@@ -119,10 +123,9 @@ static Status transform_rows(Context *cx, const Fourier *fourier, FftPlan *plan,
         fft_run(plan, A.local);
         return STATUS_OK;
     }
-    const View signals = lane_scratch(cx->bulk, "signals", matrix_type(A), A.local.rows, A.columns);
+    const View signals = view_reshaped(fourier->signals, 0, A.local.rows, A.columns);
     local_copy(cx->bulk, A.local, signals);
-    return sum_directly(cx, fourier->transform.sign, signals, A.local, LAYOUT_WHOLE,
-                        (double)A.rows * (double)A.columns);
+    return sum_directly(cx, fourier, signals, A, false);
 }
 
 static Status run_matrix(Context *cx, const Fourier *fourier)
@@ -163,33 +166,57 @@ Status fourier_run(Context *cx, const Fourier *fourier)
     return agree(cx);
 }
 
-static void create_matrix(Context *cx, Fourier *fourier)
+void fourier_take_real(Context *cx, const Fourier *fourier, Matrix real)
 {
-    const Transform transform = fourier->transform;
-    if (transform.of_columns)
-        fourier->transposed = matrix_create_dense(cx, transform.type, transform.columns, transform.rows,
-                                                  fourier_block(transform.columns, transform.rows));
-    if (transform.of_rows && !transform.is_direct)
-        fourier->plans[0] = fft_create(cx->bulk, fourier->data.local, sense_of(fourier));
-    if (transform.of_columns && !transform.is_direct)
-        fourier->plans[1] = fft_create(cx->bulk, fourier->transposed.local, sense_of(fourier));
+    local_make_complex(cx->bulk, real.local, fourier->data.local);
 }
 
-static void create_four_step(Context *cx, Fourier *fourier)
+void fourier_keep(Context *cx, const Fourier *fourier)
 {
-    fourier->transposed = matrix_create_dense(cx, fourier->transform.type, fourier->width, fourier->height,
-                                              fourier->block / fourier->height);
-    fourier->plans[0] = fft_create(cx->bulk, folded(fourier->data, fourier->width).local, sense_of(fourier));
-    fourier->plans[1] = fft_create(cx->bulk, fourier->transposed.local, sense_of(fourier));
+    if (fourier->transform.keeps_signals)
+        local_copy(cx->bulk, fourier->data.local, fourier->kept_signals);
 }
 
-static void create_chirp(Context *cx, Fourier *fourier)
+void fourier_restore(Context *cx, const Fourier *fourier)
 {
-    const Index side = fourier->width;
-    Matrix *squares[] = {&fourier->padded, &fourier->transposed, &fourier->filter};
-    for (size_t i = 0; i < COUNT_OF(squares); i++)
-        *squares[i] = matrix_create_dense(cx, fourier->transform.type, side, side, fourier->block / side);
-    fourier->plans[0] = fft_create(cx->bulk, fourier->padded.local, sense_of(fourier));
+    local_copy(cx->bulk, fourier->kept_signals, fourier->data.local);
+}
+
+/* The transform of the conjugate undoes the transform. Large data is shrunk first, small data last. */
+Status fourier_round_trip(Context *cx, const Fourier *fourier, bool is_large)
+{
+    const View data = fourier->data.local;
+    const double shrink = pow(transform_length(fourier->transform), 2 * fourier->transform.power - 1);
+    const bool scales_first = is_large == (shrink < 1);
+    local_copy(cx->bulk, data, fourier->kept_spectra);
+    local_scale_and_shift(cx->bulk, view_conjugated(data), MAP_IDENTITY, scales_first ? shrink : 1, 0);
+    TRY(fourier_run(cx, fourier));
+    local_subtract_from_conjugate(cx->bulk, data, scales_first ? 1 : shrink, fourier->kept_signals);
+    return STATUS_OK;
+}
+
+void fourier_end_round_trip(Context *cx, const Fourier *fourier)
+{
+    local_copy(cx->bulk, fourier->kept_spectra, fourier->data.local);
+}
+
+/* The rows that plans[0] transforms. */
+static View planned_rows(const Fourier *fourier)
+{
+    switch (fourier->route) {
+    case ROUTE_WHOLE_VECTOR:
+        return as_row(fourier->data.local);
+    case ROUTE_FOUR_STEP:
+        return folded(fourier->data, fourier->width).local;
+    case ROUTE_CHIRP:
+        return fourier->padded.local;
+    default:
+        return fourier->transform.of_rows ? fourier->data.local : NO_VIEW;
+    }
+}
+
+static void prepare_filter(Context *cx, const Fourier *fourier)
+{
     const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
     local_chirp_filter(cx->bulk, chirp_of(fourier), fourier->filter.local);
     transform_square(cx, fourier, fourier->filter);
@@ -198,17 +225,15 @@ static void create_chirp(Context *cx, Fourier *fourier)
 
 Status fourier_create(Context *cx, Fourier *fourier)
 {
-    const Transform transform = fourier->transform;
-    fourier->data =
-        matrix_create_dense(cx, transform.type, transform.rows, transform.columns, fourier->block);
-    if (fourier->route == ROUTE_MATRIX)
-        create_matrix(cx, fourier);
-    else if (fourier->route == ROUTE_WHOLE_VECTOR)
-        fourier->plans[0] = fft_create(cx->bulk, as_row(fourier->data.local), sense_of(fourier));
-    else if (fourier->route == ROUTE_FOUR_STEP)
-        create_four_step(cx, fourier);
-    else if (fourier->route == ROUTE_CHIRP)
-        create_chirp(cx, fourier);
+    fourier_take_memory(cx, fourier);
+    if (fourier->transform.is_direct)
+        return agree(cx);
+    fourier->plans[0] = fft_create(cx->bulk, planned_rows(fourier), sense_of(fourier));
+    TRY(agree_to_go_on(cx));
+    if (fourier->route == ROUTE_CHIRP)
+        prepare_filter(cx, fourier);
+    else
+        fourier->plans[1] = fft_create(cx->bulk, fourier->transposed.local, sense_of(fourier));
     return agree(cx);
 }
 
@@ -216,8 +241,6 @@ void fourier_destroy(Fourier *fourier)
 {
     for (size_t i = 0; i < COUNT_OF(fourier->plans); i++)
         fft_destroy(fourier->plans[i]);
-    Matrix *matrices[] = {&fourier->data, &fourier->transposed, &fourier->padded, &fourier->filter};
-    for (size_t i = 0; i < COUNT_OF(matrices); i++)
-        matrix_destroy(matrices[i]);
+    workspace_release(&fourier->work);
     *fourier = (Fourier){0};
 }

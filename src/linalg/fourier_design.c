@@ -1,6 +1,5 @@
-/* Which route a transform takes, how its data is dealt out, and the memory that this needs. */
+/* Which route a transform takes, and how its data and its work are dealt out. */
 #include "linalg/fourier.h"
-#include "matrix/transpose.h"
 
 #include <math.h>
 
@@ -67,6 +66,23 @@ static void design_vector(Fourier *design, int ranks)
                                                           : ROUTE_CHIRP;
 }
 
+/* A step of the direct method takes a fraction of a second on the weakest device, so that a request to stop is
+ * soon seen, and has enough sums to fill it. */
+static void size_direct_steps(const Context *cx, Fourier *design)
+{
+    enum { GPU_SUMS = 1 << 15, CORE_SUMS = 16, GPU_TERMS_A_SUM = 1 << 16, CORE_TERMS_A_SUM = 1 << 19 };
+    design->terms_per_step = INT64_MAX;
+    for (int rank = 0; rank < comm_size(cx->comm); rank++) {
+        const DeviceInfo *device = &cx->placements[rank].device;
+        const Index sums = device->is_gpu ? GPU_SUMS : CORE_SUMS * index_max(device->compute_units, 1);
+        const Index terms = sums * (device->is_gpu ? GPU_TERMS_A_SUM : CORE_TERMS_A_SUM);
+        if (terms < design->terms_per_step) {
+            design->terms_per_step = terms;
+            design->least_sums = sums;
+        }
+    }
+}
+
 Fourier fourier_design(const Context *cx, Transform transform)
 {
     Fourier design = {.transform = transform, .route = ROUTE_MATRIX};
@@ -75,65 +91,7 @@ Fourier fourier_design(const Context *cx, Transform transform)
     else
         design.block = transform.block ? index_min(transform.block, transform.rows)
                                        : fourier_block(transform.rows, transform.columns);
+    if (transform.is_direct)
+        size_direct_steps(cx, &design);
     return design;
-}
-
-/* In copies of the data, and in entries that every rank holds. */
-typedef struct {
-    double copies, widest, entries;
-} Demand;
-
-static void add_row_transforms(Demand *demand, Index length, bool is_direct)
-{
-    const double spare = is_direct ? 1 : fft_rows_for_each(length);
-    demand->copies += spare;
-    demand->widest = fmax(demand->widest, spare);
-    demand->entries += (is_direct ? 1 : fft_rows_once(length)) * (double)length;
-}
-
-static void add_transpose(const Context *cx, Demand *demand, Index rows, Index columns, Index block)
-{
-    const Index transposed_block = fourier_block(columns, rows);
-    demand->copies += 1 + fmax(matrix_transpose_share(cx, rows, block),
-                               matrix_transpose_share(cx, columns, transposed_block));
-    demand->entries +=
-        comm_size(cx->comm) > 1 ? (double)transposed_block * (double)rows : 0; /* an uneven deal */
-}
-
-static Demand demand_of(const Context *cx, const Fourier *design)
-{
-    const Transform transform = design->transform;
-    Demand demand = {1, 1, 0};
-    if (design->route == ROUTE_DIRECT_VECTOR)
-        return (Demand){1, 1, 2 * (double)transform.rows};
-    if (design->route == ROUTE_WHOLE_VECTOR) {
-        add_row_transforms(&demand, transform.rows, false);
-        return (Demand){demand.copies + fft_rows_once(transform.rows), demand.widest, 0};
-    }
-    if (design->route == ROUTE_MATRIX) {
-        if (transform.of_rows)
-            add_row_transforms(&demand, transform.columns, transform.is_direct);
-        if (transform.of_columns) {
-            add_row_transforms(&demand, transform.rows, transform.is_direct);
-            add_transpose(cx, &demand, transform.rows, transform.columns, design->block);
-        }
-        return demand;
-    }
-    add_row_transforms(&demand, design->width, false);
-    add_transpose(cx, &demand, design->height, design->width, design->block / design->width);
-    if (design->route == ROUTE_FOUR_STEP) {
-        add_row_transforms(&demand, design->height, false);
-        return demand;
-    }
-    const double growth = (double)design->height * (double)design->width / (double)transform.rows;
-    return (Demand){1 + growth * (demand.copies + 1), growth, demand.entries};
-}
-
-MemoryNeed fourier_need(const Context *cx, const Fourier *design)
-{
-    const Transform transform = design->transform;
-    const Demand demand = demand_of(cx, design);
-    const double size = (double)type_size(transform.type), row = size * (double)transform.columns;
-    return (MemoryNeed){transform.type,      transform.rows,      design->block,
-                        demand.copies * row, demand.widest * row, demand.entries * size};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/lane.h"
+#include "device/workspace.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,11 @@ typedef struct {
 static inline Findings findings_create(Lane *lane, const char *name, ScalarType type, Grid grid, Index width)
 {
     return (Findings){lane_scratch(lane, name, type, grid.groups[0] * grid.threads, width), NULL};
+}
+
+static inline Findings findings_take(Workspace *work, ScalarType type, Grid grid, Index width)
+{
+    return (Findings){workspace_take(work, type, grid.groups[0] * grid.threads, width), NULL};
 }
 
 /* Waits, and returns the number of rows: 0 after a fault. */

@@ -4,14 +4,18 @@
 
 #include "device/lane.h"
 
+/* The entries of workspace, called `room` below, that the roots of unity of an order take. */
+Index root_factor_count(Index order);
+
 /* A[r][c] *= w(r c, length) */
-void local_twiddle(Lane *lane, View A, Layout layout, Index length, int sign);
+void local_twiddle(Lane *lane, View A, Layout layout, Index length, int sign, View room);
 
 /* Bluestein's method turns a transform of any length into a convolution with w(n n, 2 length). */
 typedef struct {
     Layout layout;
     Index length, padded;
     int sign;
+    View room; /* for the order 2 length */
 } Chirp;
 
 /* to[n] = scale from[n] w(n n, 2 length), or 0 past the length. */
@@ -25,9 +29,17 @@ void local_subtract_from_conjugate(Lane *lane, View A, double scale, View B);
 
 /* roots[k] = w(k, its length) */
 void local_list_roots(Lane *lane, View roots, int sign);
-/* to[i][j] = the sum over n of from[i][n] roots[n k mod N], where column j is bin k of `bins`.
- * Only the given entries of `to`, counted along its rows, are computed. */
-void local_direct_sums(Lane *lane, View from, View roots, View to, Layout bins, Range entries);
+
+/* to[i][j] = the sum over n of from[i][n] roots[n k mod N], where column j is bin k of `bins`. */
+typedef struct {
+    View from, roots;
+    View totals; /* two rows, which carry unfinished sums from one call to the next */
+    View to;
+    Layout bins;
+} DirectSums;
+
+/* Adds the given terms to the given entries of `to`, counted along its rows. An entry's terms come in order. */
+void local_direct_sums(Lane *lane, DirectSums sums, Range entries, Range terms);
 
 /* From a real view of the same shape and precision. */
 void local_make_complex(Lane *lane, View real, View to);

@@ -16,14 +16,45 @@ static Grid run_grid(const Lane *lane, View local)
                      GROUP_LIMIT);
 }
 
+typedef struct {
+    View indices;
+    Findings found;
+} WeighingWork;
+
+typedef struct {
+    Findings sizes, places;
+} PeakWork;
+
+static WeighingWork take_weighing_work(Workspace *work, ScalarType type, Grid grid)
+{
+    const View indices = workspace_take(work, TYPE_INDEX, 2, SPECTRUM_PROBES);
+    return (WeighingWork){indices, findings_take(work, type, grid, SPECTRUM_PROBES + 1)};
+}
+
+static PeakWork take_peak_work(Workspace *work, ScalarType type, Grid grid)
+{
+    const Findings sizes = findings_take(work, type, grid, SPECTRUM_PEAKS);
+    return (PeakWork){sizes, findings_take(work, TYPE_INDEX, grid, SPECTRUM_PEAKS)};
+}
+
+double local_spectrum_bytes(const Lane *lane, ScalarType type)
+{
+    Workspace work = WORKSPACE_MEASURED;
+    take_weighing_work(&work, type, group_grid(lane, GROUP_LIMIT, 1));
+    take_peak_work(&work, type, group_grid(lane, GROUP_LIMIT, 1));
+    return work.bytes;
+}
+
 Weighing local_weigh_signals(Lane *lane, Signals signals, Weights of_rows, Weights of_columns, double scale)
 {
     const ScalarType type = signals.local.type;
     const Grid grid = run_grid(lane, signals.local);
-    const View indices = lane_scratch(lane, "probe indices", TYPE_INDEX, 2, SPECTRUM_PROBES);
+    Workspace work = workspace_on(lane_device(lane));
+    const WeighingWork taken = take_weighing_work(&work, type, grid);
+    const View indices = taken.indices;
+    Findings found = taken.found;
     lane_write(lane, view_rows(indices, range(0, 1)), of_rows.indices);
     lane_write(lane, view_rows(indices, range(1, 2)), of_columns.indices);
-    Findings found = findings_create(lane, "findings", type, grid, SPECTRUM_PROBES + 1);
     LAUNCH(lane, ((Kernel){"fourier", "weigh", type}), grid, SIGNALS(signals), INDEX(signals.rows),
            INDEX(signals.columns), INDEX(of_rows.kind), INDEX(of_columns.kind), VIEW(indices), REAL(scale),
            VIEW(found.view));
@@ -38,6 +69,7 @@ Weighing local_weigh_signals(Lane *lane, Signals signals, Weights of_rows, Weigh
         weighing.largest = fmax(weighing.largest, cimag(finding(&found, item, SPECTRUM_PROBES)));
     }
     findings_destroy(&found);
+    workspace_release(&work);
     for (int p = 0; p < SPECTRUM_PROBES; p++)
         weighing.sums[p] = (Scalar)sums[p];
     weighing.energy = (double)energy;
@@ -59,8 +91,9 @@ Peaks local_find_peaks(Lane *lane, Signals signals, PeakSearch search)
 {
     const ScalarType type = signals.local.type;
     const Grid grid = run_grid(lane, signals.local);
-    Findings sizes = findings_create(lane, "findings", type, grid, SPECTRUM_PEAKS);
-    Findings places = findings_create(lane, "peak places", TYPE_INDEX, grid, SPECTRUM_PEAKS);
+    Workspace work = workspace_on(lane_device(lane));
+    const PeakWork taken = take_peak_work(&work, type, grid);
+    Findings sizes = taken.sizes, places = taken.places;
     LAUNCH(lane, ((Kernel){"fourier", "find_peaks", type}), grid, SIGNALS(signals), INDEX(signals.columns),
            INDEX(search.last_row), INDEX(search.last_column), INDEX(search.constant_rows),
            INDEX(search.constant_columns), VIEW(sizes.view), VIEW(places.view));
@@ -71,5 +104,6 @@ Peaks local_find_peaks(Lane *lane, Signals signals, PeakSearch search)
         peaks_admit(&peaks, (Peak){creal(finding(&sizes, 0, at)), ((const Index *)places.values)[at]});
     findings_destroy(&sizes);
     findings_destroy(&places);
+    workspace_release(&work);
     return peaks;
 }

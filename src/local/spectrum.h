@@ -44,3 +44,6 @@ typedef struct {
 
 Peaks local_find_peaks(Lane *lane, Signals signals, PeakSearch search);
 void peaks_admit(Peaks *peaks, Peak peak);
+
+/* The most workspace that weighing and finding peaks take. */
+double local_spectrum_bytes(const Lane *lane, ScalarType type);

@@ -1,6 +1,4 @@
 /* The discrete Fourier transform, with NumPy's conventions. */
-#include "local/entries.h"
-#include "local/fourier.h"
 #include "matrix/vectors.h"
 #include "ops/dft_check.h"
 #include "ops/operations.h"
@@ -16,7 +14,6 @@ typedef struct {
     Task *task;
     Fourier fourier;
     bool is_row;   /* the input is 1 x N, and is held as a column */
-    View original; /* the signals, where they are needed again */
 } Dft;
 
 static Transform describe(const Task *task)
@@ -33,7 +30,7 @@ static Transform describe(const Task *task)
                        .is_direct = settings->method == METHOD_DIRECT,
                        .sign = settings->inverse ? 1 : -1,
                        .power = settings->norm == NORM_ORTHO ? 0.5 : divides,
-                       .block = settings->block};
+                       .block = settings->block, .is_real = !type_is_complex(task->type), .keeps_signals = settings->repeat > 0 || settings->verify == VERIFY_FULL, .goes_back = settings->verify == VERIFY_FULL};
 }
 
 static double count_flops(Transform transform)
@@ -43,21 +40,6 @@ static double count_flops(Transform transform)
         return 5 * entries * log2(transform_length(transform));
     return 8 * entries *
            (double)(transform.of_rows * transform.columns + transform.of_columns * transform.rows);
-}
-
-static bool keeps_original(const Settings *settings)
-{
-    return settings->repeat > 0 || settings->verify == VERIFY_FULL;
-}
-
-static Status admit(const Dft *dft)
-{
-    const Task *task = dft->task;
-    MemoryNeed need = fourier_need(task->cx, &dft->fourier);
-    const double copies = keeps_original(task->settings) + (task->settings->verify == VERIFY_FULL);
-    const double row = (double)dft->fourier.transform.columns * (double)type_size(need.type);
-    need.row_bytes += row * fmax(copies, type_is_complex(task->type) ? 0 : 0.5);
-    return context_admit(task->cx, need);
 }
 
 /* A row is loaded as its transpose, so that it spreads over the ranks. */
@@ -81,7 +63,7 @@ static Status load(const Dft *dft)
         return load_into(dft, data);
     Matrix real = matrix_create_dense(cx, dft->task->type, data.rows, data.columns, data.layout.block);
     if (agree(cx) == STATUS_OK && load_into(dft, real) == STATUS_OK)
-        local_make_complex(cx->bulk, real.local, data.local);
+        fourier_take_real(cx, &dft->fourier, real);
     matrix_destroy(&real);
     return agree(cx);
 }
@@ -95,7 +77,7 @@ static Status transform(void *state)
 static Status restore(void *state)
 {
     const Dft *dft = state;
-    local_copy(dft->task->cx->bulk, dft->original, dft->fourier.data.local);
+    fourier_restore(dft->task->cx, &dft->fourier);
     return agree(dft->task->cx);
 }
 
@@ -110,47 +92,31 @@ static void describe_bin(char *text, size_t size, Index bin, Index length)
                  (double)cycles / (double)length, fabs((double)length / (double)cycles));
 }
 
-static void remark_on_peak(const Dft *dft, Signals signals, bool down, bool across, int rank, Peak peak)
+static void remark_on_peak(const Dft *dft, Peak peak)
 {
+    const SignalShape signals = signal_shape(dft->fourier.transform);
     const Index row = peak.place / signals.columns, column = peak.place % signals.columns;
     char vertical[96] = "", horizontal[96] = "";
-    if (down)
+    if (signals.down)
         describe_bin(vertical, sizeof vertical, row, signals.rows);
     else if (signals.rows > 1)
         snprintf(vertical, sizeof vertical, "row %lld", (long long)row);
-    if (across)
+    if (signals.across)
         describe_bin(horizontal, sizeof horizontal, column, signals.columns);
     else
         snprintf(horizontal, sizeof horizontal, "column %lld", (long long)column);
-    Notes *remarks = &dft->task->outcome->remarks;
-    if (rank == 0)
-        notes_add(remarks, "strongest frequencies, the constant aside (counting from 0):");
-    notes_add(remarks, "  %s%s%s: magnitude %.6g", vertical, vertical[0] ? ", " : "", horizontal, peak.size);
+    notes_add(&dft->task->outcome->remarks, "  %s%s%s: magnitude %.6g", vertical, vertical[0] ? ", " : "", horizontal, peak.size);
 }
 
-/* The spectrum of a real signal mirrors itself, so only its first half is searched. */
 static void name_peaks(const Dft *dft, const Sketch *spectra)
 {
-    Context *cx = dft->task->cx;
-    const Signals signals = dft_signals(&dft->fourier);
-    const bool down = dft->fourier.transform.of_columns && signals.rows > 1;
-    const bool across = dft->fourier.transform.of_rows || signals.rows == 1;
-    const bool is_real = !type_is_complex(dft->task->type);
-    const PeakSearch search = {is_real && !across ? signals.rows / 2 : signals.rows,
-                               is_real && across ? signals.columns / 2 : signals.columns,
-                               down ? 1 : signals.rows, across ? 1 : signals.columns};
-    const Peaks mine = local_find_peaks(cx->bulk, signals, search);
-    Peaks *everyones = task_array(dft->task, comm_size(cx->comm), sizeof *everyones), all = {0};
-    if (agree(cx) != STATUS_OK)
-        return;
-    comm_gather_all(cx->comm, &mine, sizeof mine, everyones);
-    for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        for (int at = 0; at < SPECTRUM_PEAKS; at++)
-            peaks_admit(&all, everyones[rank].strongest[at]);
-    const double noise =
-        NOISE_ROUNDOFFS * type_epsilon(dft->task->type) * spectra->waves.largest / spectra->scale;
-    for (int at = 0; at < SPECTRUM_PEAKS && all.strongest[at].size > noise; at++)
-        remark_on_peak(dft, signals, down, across, at, all.strongest[at]);
+    const Task *task = dft->task;
+    const Peaks peaks = spectrum_find_peaks(task->cx, &dft->fourier);
+    const double noise = NOISE_ROUNDOFFS * type_epsilon(task->type) * spectra->waves.largest / spectra->scale;
+    if (peaks.strongest[0].size > noise)
+        notes_add(&task->outcome->remarks, "strongest frequencies, the constant aside (counting from 0):");
+    for (int at = 0; at < SPECTRUM_PEAKS && peaks.strongest[at].size > noise; at++)
+        remark_on_peak(dft, peaks.strongest[at]);
 }
 
 /* An overflow is the input's doing only if the input is large enough for one. */
@@ -176,7 +142,7 @@ static Status check(Dft *dft, const Sketch *signals, const Sketch *spectra)
         return STATUS_OK;
     double ratio = dft_probe_ratio(&dft->fourier, signals, spectra), full_ratio = 0;
     if (task->settings->verify == VERIFY_FULL) {
-        TRY(dft_round_trip(task->cx, &dft->fourier, signals, dft->original, &full_ratio,
+        TRY(dft_round_trip(task->cx, &dft->fourier, signals, &full_ratio,
                            &task->outcome->check.max_deviation));
         task->outcome->check.has_max_deviation = true;
     }
@@ -190,10 +156,7 @@ static Status transform_and_check(Dft *dft)
     TRY(fourier_create(cx, &dft->fourier));
     TRY(load(dft));
     const Matrix Y = dft->fourier.data;
-    if (keeps_original(task->settings)) {
-        dft->original = lane_scratch(cx->bulk, "original signals", matrix_type(Y), Y.local.rows, Y.columns);
-        local_copy(cx->bulk, Y.local, dft->original);
-    }
+    fourier_keep(cx, &dft->fourier);
     const Sketch signals = dft_sketch(cx, &dft->fourier, false);
     TRY(task_compute(task, transform, restore, dft));
 
@@ -216,7 +179,7 @@ static Status compute_dft(Task *task)
     task->outcome->block = task->block = dft.fourier.block;
     task->outcome->flops = count_flops(dft.fourier.transform);
     task->result_type = dft.fourier.transform.type;
-    TRY(admit(&dft));
+    TRY(context_admit(task->cx, fourier_need(task->cx, &dft.fourier)));
     device_prepare(task->cx->device, "fourier", dft.fourier.transform.type);
     const Status status = transform_and_check(&dft);
     fourier_destroy(&dft.fourier);
