@@ -68,7 +68,9 @@ kernel THREADS(ITEM_THREADS) void subtract_from_conjugate(MATRIX(a), const real 
     ENTRY(a, at) = conjugate(ENTRY(a, at)) * scale - ENTRY(b, at);
 }
 
-kernel THREADS(ITEM_THREADS) void direct_sums(MATRIX(from), MATRIX(roots), MATRIX(totals), MATRIX(to), const Layout bins, const long first, const long count, const long begin, const long end)
+kernel THREADS(ITEM_THREADS) void direct_sums(MATRIX(from), MATRIX(roots), MATRIX(totals), MATRIX(to),
+                                              const Layout bins, const long first, const long count,
+                                              const long begin, const long end)
 {
     const long length = from_shape.columns;
     EACH_ITEM(item, count)

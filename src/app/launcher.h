@@ -3,8 +3,8 @@
 
 #include "comm/comm.h"
 
-/* All the launcher's ranks; or this process by itself, without MPI, if it is to be `alone` or nothing launched
- * it. NULL, with a fault, if the launcher does not match the MPI library. */
+/* All the launcher's ranks; or this process by itself, without MPI, if it is to be `alone` or nothing
+ * launched it. NULL, with a fault, if the launcher does not match the MPI library. */
 Comm *launcher_join(bool alone, Fault *fault, Profile *profile);
 /* Ends MPI too. Accepts NULL. */
 void launcher_leave(Comm *comm);

@@ -17,11 +17,12 @@ typedef struct {
     Notes placement_warnings;
     bool placement_shown;
     bool has_injection; /* ECHELON_INJECT is set on some rank */
-    Usage *usages; /* room for one from each rank */
-    Usage spent;   /* by this rank, in the steps that have ended */
+    Usage *usages;      /* room for one from each rank */
+    Usage spent;        /* by this rank, in the steps that have ended */
 } Session;
 
-/* Joins the other ranks. The session must not move. After a failure it still serves to report that failure. */
+/* Joins the other ranks. The session must not move. After a failure it still serves to report that failure.
+ */
 void session_start(Session *session, bool alone);
 void session_finish(Session *session);
 

@@ -34,7 +34,10 @@ static sigset_t stop_signals(void)
 static void explain_giving_up(void)
 {
     if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 1000) > 0)
-        dprintf(STDERR_FILENO, "echelon: interrupted, but not stopped after %d s: another rank is unreachable, or the device or the disk does not answer. This rank ends without a report\n", PATIENCE_SECONDS);
+        dprintf(STDERR_FILENO,
+                "echelon: interrupted, but not stopped after %d s: another rank is unreachable, or the "
+                "device or the disk does not answer. This rank ends without a report\n",
+                PATIENCE_SECONDS);
 }
 
 static void *await_signals(void *unused)

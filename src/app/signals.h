@@ -1,7 +1,9 @@
-/* Turns SIGTERM, SIGHUP, SIGINT, SIGUSR1 and SIGUSR2 into a flag, and SIGXFSZ and SIGPIPE into failed writes. */
+/* Turns SIGTERM, SIGHUP, SIGINT, SIGUSR1 and SIGUSR2 into a flag, and SIGXFSZ and SIGPIPE into failed writes.
+ */
 #pragma once
 
 #include <signal.h>
 
-/* Call it before any other thread starts. The flag holds the first signal to arrive, or 0. A process that has not ended some time after it is ended by force. */
+/* Call it before any other thread starts. The flag holds the first signal to arrive, or 0. A process that has
+ * not ended some time after it is ended by force. */
 const volatile sig_atomic_t *signals_watch(void);

@@ -45,7 +45,8 @@ static double remaining_scale(const Fourier *fourier)
 static Status transform_across(Context *cx, const Fourier *fourier, FftPlan *first, Matrix from, Matrix to)
 {
     fft_run(first, from.local);
-    local_twiddle(cx->bulk, from.local, from.layout, from.rows * from.columns, fourier->transform.sign, fourier->roots);
+    local_twiddle(cx->bulk, from.local, from.layout, from.rows * from.columns, fourier->transform.sign,
+                  fourier->roots);
     TRY(matrix_transpose(cx, from, to));
     fft_run(fourier->plans[0], to.local);
     return context_step(cx, "dft", 0, 0);
@@ -102,7 +103,8 @@ static Status sum_directly(Context *cx, const Fourier *fourier, View from, Matri
         for (Index n = 0; n < length; n += stretch) {
             const Range terms = range(n, index_min(n + stretch, length));
             local_direct_sums(cx->bulk, sums, range_overlap(entries, mine), terms);
-            const double done = (double)first + (double)range_size(entries) * ((double)terms.end / (double)length);
+            const double done =
+                (double)first + (double)range_size(entries) * ((double)terms.end / (double)length);
             TRY(context_step(cx, "dft", flops * (done / (double)most), flops));
         }
     }

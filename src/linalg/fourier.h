@@ -9,12 +9,12 @@ typedef struct {
     ScalarType type;     /* complex */
     Index rows, columns; /* a vector is one column, and is transformed as such */
     bool of_rows, of_columns, is_direct;
-    int sign;     /* of the exponent */
-    double power; /* the result is divided by this power of the length: 0, 1/2 or 1 */
-    Index block;  /* the one asked for, or 0 */
-    bool is_real; /* the signals are */
+    int sign;           /* of the exponent */
+    double power;       /* the result is divided by this power of the length: 0, 1/2 or 1 */
+    Index block;        /* the one asked for, or 0 */
+    bool is_real;       /* the signals are */
     bool keeps_signals; /* for fourier_restore and fourier_round_trip */
-    bool goes_back; /* fourier_round_trip will be called */
+    bool goes_back;     /* fourier_round_trip will be called */
 } Transform;
 
 /* The entries that one bin sums over. */
@@ -31,16 +31,16 @@ typedef enum {
 typedef struct {
     Transform transform;
     Route route;
-    Index block;         /* of the data */
-    Index height, width; /* of the matrix that a split vector is taken as */
+    Index block;                      /* of the data */
+    Index height, width;              /* of the matrix that a split vector is taken as */
     Index terms_per_step, least_sums; /* of the direct method */
     Workspace work;
-    Matrix data;         /* dense: the signals, and then their spectra */
+    Matrix data; /* dense: the signals, and then their spectra */
     Matrix transposed, padded, filter;
     View kept_signals, kept_spectra;
     View roots;           /* of unity, or their factors */
     View signals, totals; /* the direct method's terms, and its unfinished sums */
-    FftPlan *plans[2]; /* for the rows of the data, and of its transpose */
+    FftPlan *plans[2];    /* for the rows of the data, and of its transpose */
 } Fourier;
 
 /* The default block of a matrix whose rows are transformed. */

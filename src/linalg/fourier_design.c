@@ -66,8 +66,8 @@ static void design_vector(Fourier *design, int ranks)
                                                           : ROUTE_CHIRP;
 }
 
-/* A step of the direct method takes a fraction of a second on the weakest device, so that a request to stop is
- * soon seen, and has enough sums to fill it. */
+/* A step of the direct method takes a fraction of a second on the weakest device, so that a request to stop
+ * is soon seen, and has enough sums to fill it. */
 static void size_direct_steps(const Context *cx, Fourier *design)
 {
     enum { GPU_SUMS = 1 << 15, CORE_SUMS = 16, GPU_TERMS_A_SUM = 1 << 16, CORE_TERMS_A_SUM = 1 << 19 };

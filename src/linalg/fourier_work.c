@@ -28,7 +28,8 @@ static View take_like(Holder holder, Matrix A)
 static void lay_out_direct(Holder holder, Fourier *fourier)
 {
     const Transform transform = fourier->transform;
-    const Index longest = index_max(transform.of_rows * transform.columns, transform.of_columns * transform.rows);
+    const Index longest =
+        index_max(transform.of_rows * transform.columns, transform.of_columns * transform.rows);
     const Index entries = fourier->route == ROUTE_DIRECT_VECTOR
                               ? transform.rows
                               : index_max(fourier->data.local.rows * transform.columns,
@@ -66,7 +67,8 @@ static void lay_out(Holder holder, Fourier *fourier)
 void fourier_take_memory(const Context *cx, Fourier *fourier)
 {
     fourier->work = workspace_on(cx->device);
-    lay_out((Holder){&fourier->work, fourier->transform.type, comm_size(cx->comm), comm_rank(cx->comm)}, fourier);
+    lay_out((Holder){&fourier->work, fourier->transform.type, comm_size(cx->comm), comm_rank(cx->comm)},
+            fourier);
 }
 
 static double measure(Fourier *design, Index ranks)
@@ -111,7 +113,8 @@ static Extra extra_of(const Context *cx, const Fourier *whole)
         const Index block = whole->route == ROUTE_MATRIX ? whole->block : whole->block / whole->width;
         extra.dealt += entries * fmax(matrix_transpose_share(cx, transposed.columns, block),
                                       matrix_transpose_share(cx, transposed.rows, transposed.layout.block));
-        extra.on_each_rank += (double)transposed.layout.block * (double)transposed.columns; /* an uneven deal */
+        extra.on_each_rank +=
+            (double)transposed.layout.block * (double)transposed.columns; /* an uneven deal */
     }
     return extra;
 }
@@ -129,6 +132,6 @@ MemoryNeed fourier_need(const Context *cx, const Fourier *design)
                         .block = design->block,
                         .row_bytes = (dealt + (extra.dealt + real_copy) * size) / rows,
                         .widest_row_bytes = extra.widest * size / rows,
-                        .workspace_bytes =
-                            fixed + extra.on_each_rank * size + local_spectrum_bytes(cx->bulk, transform.type)};
+                        .workspace_bytes = fixed + extra.on_each_rank * size +
+                                           local_spectrum_bytes(cx->bulk, transform.type)};
 }

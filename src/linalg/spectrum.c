@@ -43,9 +43,9 @@ Weighing spectrum_weigh(Context *cx, const Fourier *fourier, int kind, bool is_s
     const SignalShape shape = signal_shape(fourier->transform);
     const int sign = is_spectrum ? -fourier->transform.sign : fourier->transform.sign;
     const uint64_t seed = (kind == WEIGHT_WAVE) == is_spectrum ? 2 : 4;
-    Weighing all =
-        local_weigh_signals(cx->bulk, signals_of(fourier), choose_weights(shape.down, shape.rows, kind, sign, seed),
-                            choose_weights(shape.across, shape.columns, kind, sign, seed + 1), scale);
+    Weighing all = local_weigh_signals(
+        cx->bulk, signals_of(fourier), choose_weights(shape.down, shape.rows, kind, sign, seed),
+        choose_weights(shape.across, shape.columns, kind, sign, seed + 1), scale);
     comm_reduce_all(cx->comm, (double *)all.sums, (Index)2 * SPECTRUM_PROBES, REDUCE_SUM);
     comm_reduce_all(cx->comm, &all.energy, 1, REDUCE_SUM);
     comm_reduce_all(cx->comm, &all.largest, 1, REDUCE_MAX);

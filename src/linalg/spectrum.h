@@ -12,8 +12,9 @@ typedef struct {
 
 SignalShape signal_shape(Transform transform);
 
-/* Of the data times `scale`. `kind` is WEIGHT_WAVE or WEIGHT_PICK: a wave over the signals weighs the same as a
- * pick from the spectra, and the other way round. */
+/* Of the data times `scale`. `kind` is WEIGHT_WAVE or WEIGHT_PICK: a wave over the signals weighs the same as
+ * a pick from the spectra, and the other way round. */
 Weighing spectrum_weigh(Context *cx, const Fourier *fourier, int kind, bool is_spectrum, double scale);
-/* The constant bin aside. The spectrum of a real signal mirrors itself, so only its first half is searched. */
+/* The constant bin aside. The spectrum of a real signal mirrors itself, so only its first half is searched.
+ */
 Peaks spectrum_find_peaks(Context *cx, const Fourier *fourier);

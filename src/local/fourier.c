@@ -62,9 +62,9 @@ void local_list_roots(Lane *lane, View roots, int sign)
 void local_direct_sums(Lane *lane, DirectSums sums, Range entries, Range terms)
 {
     LAUNCH(lane, ((Kernel){"fourier", "direct_sums", sums.to.type}),
-           item_grid(lane, range_size(entries), CPU_SUMS_PER_GROUP, GROUP_LIMIT), VIEW(sums.from), VIEW(sums.roots),
-           VIEW(sums.totals), VIEW(sums.to), LAYOUT(sums.bins), INDEX(entries.begin), INDEX(range_size(entries)),
-           INDEX(terms.begin), INDEX(terms.end));
+           item_grid(lane, range_size(entries), CPU_SUMS_PER_GROUP, GROUP_LIMIT), VIEW(sums.from),
+           VIEW(sums.roots), VIEW(sums.totals), VIEW(sums.to), LAYOUT(sums.bins), INDEX(entries.begin),
+           INDEX(range_size(entries)), INDEX(terms.begin), INDEX(terms.end));
 }
 
 void local_make_complex(Lane *lane, View real, View to)

@@ -38,7 +38,8 @@ typedef struct {
     Layout bins;
 } DirectSums;
 
-/* Adds the given terms to the given entries of `to`, counted along its rows. An entry's terms come in order. */
+/* Adds the given terms to the given entries of `to`, counted along its rows. An entry's terms come in order.
+ */
 void local_direct_sums(Lane *lane, DirectSums sums, Range entries, Range terms);
 
 /* From a real view of the same shape and precision. */

@@ -13,7 +13,7 @@ enum { NOISE_ROUNDOFFS = 100 }; /* a bin this much smaller than the spectra is n
 typedef struct {
     Task *task;
     Fourier fourier;
-    bool is_row;   /* the input is 1 x N, and is held as a column */
+    bool is_row; /* the input is 1 x N, and is held as a column */
 } Dft;
 
 static Transform describe(const Task *task)
@@ -30,7 +30,10 @@ static Transform describe(const Task *task)
                        .is_direct = settings->method == METHOD_DIRECT,
                        .sign = settings->inverse ? 1 : -1,
                        .power = settings->norm == NORM_ORTHO ? 0.5 : divides,
-                       .block = settings->block, .is_real = !type_is_complex(task->type), .keeps_signals = settings->repeat > 0 || settings->verify == VERIFY_FULL, .goes_back = settings->verify == VERIFY_FULL};
+                       .block = settings->block,
+                       .is_real = !type_is_complex(task->type),
+                       .keeps_signals = settings->repeat > 0 || settings->verify == VERIFY_FULL,
+                       .goes_back = settings->verify == VERIFY_FULL};
 }
 
 static double count_flops(Transform transform)
@@ -105,7 +108,8 @@ static void remark_on_peak(const Dft *dft, Peak peak)
         describe_bin(horizontal, sizeof horizontal, column, signals.columns);
     else
         snprintf(horizontal, sizeof horizontal, "column %lld", (long long)column);
-    notes_add(&dft->task->outcome->remarks, "  %s%s%s: magnitude %.6g", vertical, vertical[0] ? ", " : "", horizontal, peak.size);
+    notes_add(&dft->task->outcome->remarks, "  %s%s%s: magnitude %.6g", vertical, vertical[0] ? ", " : "",
+              horizontal, peak.size);
 }
 
 static void name_peaks(const Dft *dft, const Sketch *spectra)

@@ -57,7 +57,8 @@ double dft_probe_ratio(const Fourier *fourier, const Sketch *signals, const Sket
     return CHECK_LIMIT * larger(error, next_worst) / error_bound(transform);
 }
 
-Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals, double *ratio, double *max_deviation)
+Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals, double *ratio,
+                      double *max_deviation)
 {
     const Transform transform = fourier->transform;
     TRY(fourier_round_trip(cx, fourier, signals->scale < 1));

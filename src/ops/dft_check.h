@@ -16,5 +16,5 @@ Sketch dft_sketch(Context *cx, const Fourier *fourier, bool is_spectrum);
  * identity. The ratio reaches CHECK_LIMIT at the error that a sound transform stays under. */
 double dft_probe_ratio(const Fourier *fourier, const Sketch *signals, const Sketch *spectra);
 /* Transforms the spectra back, and compares every entry with the kept signals. */
-Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals,
-                      double *ratio, double *max_deviation);
+Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals, double *ratio,
+                      double *max_deviation);
