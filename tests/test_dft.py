@@ -84,6 +84,10 @@ def test_an_impulse_of_prime_length(echelon, ranks):
     assert max(shares) < 1.2 * min(shares)
 
 
+def test_long_direct_sums_are_carried_from_step_to_step(echelon):
+    transform_all(echelon, [(oracle.random_matrix((9000,), "complex128"), "--method direct")], 2)
+
+
 def test_the_ramp_by_both_methods(echelon):
     n = 1024
     k = np.arange(1, n // 2 + 1)

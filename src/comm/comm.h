@@ -13,14 +13,6 @@ Comm *comm_alone(Fault *fault, Profile *profile);
 /* Collective. MPI goes on running. */
 void comm_detach(Comm *comm);
 
-/* For the program alone. Starts MPI and attaches to all its ranks. NULL, with a fault, if the launcher does
- * not match the library. */
-Comm *comm_start(Fault *fault, Profile *profile);
-/* Detaches, and ends MPI if it was started. */
-void comm_finish(Comm *comm);
-/* The rank that the launcher gave this process, or 0: who should speak when comm_start has failed. */
-int comm_launcher_rank(void);
-
 void comm_set_waiting(Comm *comm, Waiting waiting);
 const Waiting *comm_waiting(const Comm *comm);
 /* Adds a span of the host's to the profile. */

@@ -36,7 +36,7 @@ typedef struct {
     Files files;
     DeviceChoice choice;
     const char *report, *trace;
-    bool resume, keep_going, quiet, help, version;
+    bool resume, keep_going, alone, quiet, help, version;
 } Command;
 
 /* The words must outlive the command. `parent` is the `run` whose options a step inherits, or NULL.

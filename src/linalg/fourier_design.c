@@ -70,7 +70,7 @@ static void design_vector(Fourier *design, int ranks)
  * is soon seen, and has enough sums to fill it. */
 static void size_direct_steps(const Context *cx, Fourier *design)
 {
-    enum { GPU_SUMS = 1 << 15, CORE_SUMS = 16, GPU_TERMS_A_SUM = 1 << 16, CORE_TERMS_A_SUM = 1 << 19 };
+    enum { GPU_SUMS = 1 << 15, CORE_SUMS = 1 << 11, GPU_TERMS_A_SUM = 1 << 16, CORE_TERMS_A_SUM = 1 << 12 };
     design->terms_per_step = INT64_MAX;
     for (int rank = 0; rank < comm_size(cx->comm); rank++) {
         const DeviceInfo *device = &cx->placements[rank].device;

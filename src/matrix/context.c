@@ -73,6 +73,8 @@ static const char *signal_name(int number)
     switch (number) {
     case SIGTERM:
         return "SIGTERM";
+    case SIGHUP:
+        return "SIGHUP";
     case SIGINT:
         return "SIGINT";
     case SIGUSR1:

@@ -1,4 +1,5 @@
 /* The stream alone, on as many ranks as it is started on. test_routes.py runs it over every route. */
+#include "app/launcher.h"
 #include "device/workspace.h"
 #include "local/entries.h"
 #include "matrix/stream.h"
@@ -191,8 +192,9 @@ int main(void)
     static Profile profile;
     static Notes warnings;
     cx = (Context){.fault = &fault, .profile = &profile, .warnings = &warnings};
-    cx.comm = comm_start(&fault, &profile);
-    if (!cx.comm || context_attach(&cx, (DeviceChoice){getenv("ECHELON_TEST_DEVICE"), FAMILY_AUTO}) != STATUS_OK) {
+    cx.comm = launcher_join(false, &fault, &profile);
+    if (!cx.comm ||
+        context_attach(&cx, (DeviceChoice){getenv("ECHELON_TEST_DEVICE"), FAMILY_AUTO}) != STATUS_OK) {
         print_error("%s\n", fault.message);
         return 1;
     }
@@ -215,6 +217,6 @@ int main(void)
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     workspace_release(&work);
     context_detach(&cx);
-    comm_finish(cx.comm);
+    launcher_leave(cx.comm);
     return failures;
 }
