@@ -1,5 +1,6 @@
 /* The distributed matrix, dealt by rows or columns and stored either way, against plain loops on the host.
  * test_orientations.py runs this on several ranks. Entries are small integers, so all is exact. */
+#include "app/launcher.h"
 #include "matrix/file_sink.h"
 #include "matrix/file_source.h"
 #include "matrix/host_matrix.h"
@@ -258,7 +259,7 @@ int main(int count, char **words)
                                        cmocka_unit_test(the_mirror_and_the_probe_find_the_same_gap),
                                        cmocka_unit_test(rows_and_columns_move),
                                        cmocka_unit_test(files_hold_the_same_matrix)};
-    cx->comm = count > 1 ? comm_start(&fault, &profile) : comm_alone(&fault, &profile);
+    cx->comm = count > 1 ? launcher_join(false, &fault, &profile) : comm_alone(&fault, &profile);
     const Family family = count > 1 && strcmp(words[1], "gpu") == 0 ? FAMILY_GPU : FAMILY_AUTO;
     if (!cx->comm || context_attach(cx, (DeviceChoice){.family = family}) != STATUS_OK) {
         fprintf(stderr, "%s\n", fault.message);
@@ -266,7 +267,7 @@ int main(int count, char **words)
     }
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     context_detach(cx);
-    comm_finish(cx->comm);
+    launcher_leave(cx->comm);
     profile_destroy(&profile);
     return failures;
 }
