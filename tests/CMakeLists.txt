@@ -19,6 +19,9 @@ foreach(source ${mocks})
   target_compile_options(mock_${name} PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all)
 endforeach()
 
+add_executable(messages bench/messages.c)
+target_link_libraries(messages PRIVATE echelon_core)
+
 # Every build compiles the fuzz targets, so that they keep up; tests/fuzz/run links and runs them.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
 foreach(source ${fuzz_targets})

@@ -14,10 +14,11 @@ import tempfile
 from pathlib import Path
 
 import dense
+import ranks
 import spectral
 from measure import harness
 
-SUITES = {suite.__name__: suite for suite in (*dense.SUITES, *spectral.SUITES)}
+SUITES = {suite.__name__: suite for suite in (*dense.SUITES, *ranks.SUITES, *spectral.SUITES)}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json
@@ -39,11 +40,12 @@ def parse():
     add("--types", type=list_of(str))
     add("--sizes", type=list_of(int))
     add("--ranks", type=list_of(int))
-    add("--repeat", type=int, default=3)
+    add("--repeat", type=int, default=3, help="0 times one run, after a warm-up on a small matrix")
     add("--device", default="auto", help="for the suites that run on any")
     add("--kernels", default="auto")
     add("--cores", type=int, help="for openblas (default: all)")
     add("--peer-blocks", type=list_of(int), default=[64, 128, 192, 256], help="those that ScaLAPACK tries")
+    add("--peer-trial", type=int, help="a smaller order, on which ScaLAPACK tries its grids and blocks")
     add("--step-options", default="", help="added to each command, as in --step-options='--block 256'")
     add("--run-options", default="", help="added to `echelon run`")
     add("--phases", action="store_true", help="also print where echelon's time went")

@@ -11,9 +11,10 @@ import sys
 import time
 
 import numpy as np
-from measure import CORES, HERE, Row, cases, core_each, harness, on_cores, row_of, run_job
+from measure import CORES, HERE, Row, cases, harness, on_cores, row_of, run_job
 
 FACTORIZATIONS = ("cholesky", "lu", "inverse")
+WARM_UP_SIZE = 2048
 
 
 def command(operation, dtype, size):
@@ -32,6 +33,12 @@ def output_of(arguments, env=None, **popen):
                           **popen).stdout
 
 
+def reports_of(options, chosen, device, ranks=1, launch=harness.launcher, **popen):
+    """A report for each case. With --repeat 0 a smaller matrix is the warm-up."""
+    warm_ups = [] if options.repeat else sorted({(*case[:2], min(case[2], WARM_UP_SIZE)) for case in chosen})
+    return run_job(options, [command(*case) for case in warm_ups + chosen], device, ranks, launch, **popen)[len(warm_ups):]
+
+
 def python_peer(script, chosen, repeat, **settings):
     """(seconds, note) for each case. A peer has a process of its own, so it is gone when echelon runs."""
     return json.loads(output_of([sys.executable, HERE / script, repeat, json.dumps(chosen)], **settings))
@@ -40,7 +47,7 @@ def python_peer(script, chosen, repeat, **settings):
 def cusolver(options):
     """cholesky, lu and inverse on one GPU against cuSOLVER"""
     chosen = cases(options, FACTORIZATIONS, (2560, 16384, 32768))
-    reports = run_job(options, [command(*case) for case in chosen], "gpu")
+    reports = reports_of(options, chosen, "gpu")
     timings = python_peer("peer_cusolver.py", chosen, options.repeat)
     for case, report, (seconds, note) in zip(chosen, reports, timings):
         yield row_of(*case, report, "cuSOLVER", seconds, note)
@@ -50,7 +57,7 @@ def alone(options):
     """echelon with no peer, on --device and each of --ranks"""
     chosen = cases(options, (*FACTORIZATIONS, "solve", "ref", "rref"), (4096,))
     for ranks in options.ranks or (1,):
-        reports = run_job(options, [command(*case) for case in chosen], options.device, ranks)
+        reports = reports_of(options, chosen, options.device, ranks)
         for case, report in zip(chosen, reports):
             yield row_of(*case, report)
 
@@ -143,7 +150,7 @@ def best_openblas_kernels():
     candidates = [{}, *({"OPENBLAS_CORETYPE": name} for name in named)]
 
     def seconds(env):
-        return python_peer("peer_lapack.py", [("lu", "float64", 2048)], 5, env={**env, "OPENBLAS_NUM_THREADS": "1"})[0][0]
+        return python_peer("peer_lapack.py", [("lu", "float64", 1024)], 5, env={**env, "OPENBLAS_NUM_THREADS": "1"})[0][0]
     return min(candidates, key=seconds)
 
 
@@ -151,38 +158,12 @@ def openblas(options):
     """one CPU rank against OpenBLAS on the same --cores"""
     cores = options.cores or len(CORES)
     env = {**best_openblas_kernels(), "OPENBLAS_NUM_THREADS": str(cores)}
-    for case in cases(options, FACTORIZATIONS, (6144,)):
-        report, = run_job(options, [command(*case)], "cpu", **on_cores(cores))
-        (seconds, note), = python_peer("peer_lapack.py", [case], options.repeat, env=env, **on_cores(cores))
+    chosen = cases(options, FACTORIZATIONS, (6144,))
+    reports = reports_of(options, chosen, "cpu", **on_cores(cores))
+    timings = python_peer("peer_lapack.py", chosen, options.repeat, env=env, **on_cores(cores))
+    for case, report, (seconds, note) in zip(chosen, reports, timings):
         kernels = env.get("OPENBLAS_CORETYPE", "its own choice of")
         yield row_of(*case, report, "OpenBLAS", seconds, f"{cores} cores; {note}; {kernels} kernels")
 
 
-def scalapack(options):
-    """CPU ranks on a core each against ScaLAPACK at its best grid and block, in float64"""
-    peer = options.folder / "peer_scalapack"
-    output_of(["mpicc", "-O2", HERE / "peer_scalapack.c", "-o", peer, "-lscalapack-openmpi"])
-    env = {**best_openblas_kernels(), "OPENBLAS_NUM_THREADS": "1"}
-    for ranks in options.ranks or (2,):
-        for operation, dtype, size in cases(options, FACTORIZATIONS, (6144,)):
-            if dtype != "float64":
-                continue
-            arguments = [peer, operation, size, options.repeat, *options.peer_blocks]
-            seconds, note = output_of([*core_each(ranks), *arguments], env).strip().split(" ", 1)
-            report, = run_job(options, [command(operation, dtype, size)], "cpu", ranks, core_each)
-            yield row_of(operation, dtype, size, report, "ScaLAPACK", float(seconds), note)
-
-
-def scaling(options):
-    """each of --ranks CPU ranks on a core each (1, 2, 4 and 8 where there are cores) against the first"""
-    counts = options.ranks or [ranks for ranks in (1, 2, 4, 8) if ranks <= len(CORES)]
-    for case in cases(options, FACTORIZATIONS, (6144,)):
-        first = None
-        for ranks in counts:
-            report, = run_job(options, [command(*case)], "cpu", ranks, core_each)
-            row = row_of(*case, report, f"{first.ranks} rank", first.seconds) if first else row_of(*case, report)
-            first = first or row
-            yield row
-
-
-SUITES = (cusolver, portable, rref, files, memory, openblas, scalapack, mixed, scaling, alone)
+SUITES = (cusolver, portable, rref, files, memory, openblas, mixed, alone)

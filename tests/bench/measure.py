@@ -45,26 +45,28 @@ def row_of(case, dtype, size, report, peer="", peer_seconds=None, note=""):
     return Row(case, dtype, size, report["ranks"], seconds, peer, peer_seconds, note, report)
 
 
-def cases(options, operations, sizes, types=("float64",)):
+def cases(options, operations, sizes, types=("float64",), defaults=None):
     """(operation, type, size) for each case: the suite's defaults, unless the command line chooses."""
-    chosen = [name for name in options.operations or operations if name in operations]
+    chosen = [name for name in options.operations or defaults or operations if name in operations]
     return list(itertools.product(chosen, options.types or types, options.sizes or sizes))
 
 
 def median_seconds(compute, prepare, repeat):
-    """As echelon's --repeat: the median of `repeat` runs after a warm-up. Only `compute` is timed."""
+    """As echelon's --repeat: the median of `repeat` runs after a warm-up, or with 0 the one run. Only `compute` is timed."""
     times = []
     for _ in range(repeat + 1):
         prepare()
         began = time.perf_counter()
         compute()
         times.append(time.perf_counter() - began)
-    return statistics.median(times[1:])
+    return statistics.median(times[1:] or times)
 
 
 def serve(time_case):
     """The main function of a peer: its arguments are the repeat count and the cases, its output their timings."""
     repeat, chosen = int(sys.argv[1]), json.loads(sys.argv[2])
+    for operation, dtype, size in [] if repeat else chosen:
+        time_case(operation, dtype, min(size, 2048), 0)
     print(json.dumps([time_case(*case, repeat) for case in chosen]))
 
 
@@ -80,7 +82,7 @@ def core_each(ranks):
 
 def run_job(options, commands, device, ranks=1, launch=harness.launcher, repeat=True, **popen):
     """Runs the commands in one process, and returns a report for each, failed or not."""
-    suffix = f" --repeat {options.repeat}" if repeat else ""
+    suffix = f" --repeat {options.repeat}" if repeat and options.repeat else ""
     lines = [f"{command}{suffix} {options.step_options}" for command in commands]
     run_options = ["--device", device, "--kernels", options.kernels, *shlex.split(options.run_options)]
     echelon = harness.Echelon(options.folder, launch)

@@ -1,91 +1,116 @@
 #!/usr/bin/env python3
-"""A cost model of the factorizations on P ranks, in float64.
+"""A cost model of the sweep on P ranks, in float64. It follows every rank through every block step.
 
-Without arguments it predicts H100s. Given the JSON of `bench.py scaling`, it takes a core's rates from the
-one-rank runs, and sets its prediction beside the measured times of the others."""
+It reads the files that `bench.py --json` saved. A device's rates come from the phases of the one-rank runs in them,
+and the link's from the suite `messages`, so nothing is fitted. It sets its prediction beside each run on several
+ranks, or with --sizes predicts runs that nobody has made."""
 
 import argparse
 import json
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
+PIECE = 4 << 20  # bytes
+
 
 @dataclass
-class Machine:
-    update: float  # operations a second, as are the next two
-    solve: float
+class Step:
+    """The operations of one block step, and the bytes of its message."""
     panel: float
-    column: float  # seconds of latency for each column of a panel
-    swap: float  # bytes of pivot rows a second, within the device
-    overlaps: bool  # the panel runs beside the update
+    update: list[float]  # for each block
+    message: float
 
 
-# Rates of one rank at N = 32768; the panel's is that of the first, which has the card to itself.
-H100 = Machine(update=52e12, solve=22e12, panel=16e12, column=2e-6, swap=450e9, overlaps=True)
+@dataclass
+class Device:
+    update: float  # operations a second; the solves and swaps that go with an update are counted into it
+    panel: float
+    overlaps: bool  # panels and copies run beside the update
 
 
-def step_seconds(operation: str, n: int, b: int, m: int, ranks: int, machine: Machine, link: float) -> float:
-    """One block step, with m rows and columns left after its own b."""
-    remote = 8 * b * (ranks - 1) / ranks / link  # seconds for the others' share of b rows, per column
-    own_rows = b * math.ceil((n if operation == "inverse" else m) / b / ranks)  # of the fullest rank
-    panel = b * b * (m + b) / machine.panel + b * machine.column * (0.25 if operation == "cholesky" else 1)
-    if operation == "cholesky":
-        update = m * m * b / machine.update
-        chain = 2 * b * b * m / machine.update + panel + (8 * b * m / link if ranks > 1 else 0)
-        return max((update + (0 if machine.overlaps and ranks == 1 else panel)) / ranks, chain)
-
-    columns = n if operation == "inverse" else m
-    update = 2 * own_rows * columns * b / machine.update
-    above = (n - m) / ranks if operation == "inverse" else 0
-    everywhere = b * b * (columns + above) / machine.solve + 8 * b * n / machine.swap  # no rank is spared it
-    messages = remote * 2 * (n + m)  # pivot rows in and displaced rows out; the panel there and back
-    if machine.overlaps:
-        return everywhere + max(update + panel / 3, messages + panel)
-    return everywhere + panel + update + messages  # the same core computes and copies
+def steps_of(operation: str, n: int, b: int) -> list[Step]:
+    count = -(-n // b)
+    steps = []
+    for k in range(count):
+        height = n if operation == "inverse" else n - k * b
+        if operation == "cholesky":
+            update = [2.0 * b * b * (n - j * b) * (j > k) for j in range(count)]
+        else:
+            update = [2.0 * b * b * height * (j > k or operation == "inverse" and j < k) for j in range(count)]
+        steps.append(Step(float(b) * b * height, update, 8.0 * b * height))
+    return steps
 
 
-def predict(operation: str, n: int, block: int, ranks: int, machine: Machine, link: float) -> float:
-    return sum(step_seconds(operation, n, block, m, ranks, machine, link) for m in range(n - block, -1, -block))
+def device_of(report: dict) -> Device:
+    """The rates at which the model takes as long as this one-rank run did."""
+    steps = steps_of(report["operation"], report["rows"], report["block"])
+    overlaps = report["devices"][0]["path"] == "tensor"
+    panel = report["phases"]["panel"]["max"]
+    update = report["seconds"]["compute"] - (0 if overlaps else panel)
+    return Device(sum(sum(step.update) for step in steps) / update, sum(step.panel for step in steps) / panel, overlaps)
 
 
-def core_of(report: dict) -> Machine:
-    """The rates that one rank's phases show."""
-    n, b, operation = report["rows"], report["block"], report["operation"]
-    seconds = {name: max(phase["max"], 1e-9) for name, phase in report["phases"].items()}
-    updated = {"cholesky": n**3 / 3 - b * n * n / 2, "lu": 2 * n**3 / 3 - b * n * n, "inverse": 2 * n**3}[operation]
-    solved = b * n * n * (1.5 if operation == "inverse" else 0.5)
-    return Machine(updated / seconds["update"], solved / seconds["solve"], b * n * n / 2 / seconds["panel"], 0,
-                   8 * n * n / seconds["swap"], overlaps=False)
+def predict(steps: list[Step], ranks: int, device: Device, link: float, hops: int = 0) -> float:
+    """`link` is in bytes a second, and a piece passes `hops` nodes on its way round."""
+    free = [0.0] * ranks  # when each rank has its last panel, and has applied all before that
+    link_free = 0.0
+    last = [0.0] * len(steps)
+    for k, step in enumerate(steps):
+        owner, panel = k % ranks, step.panel / device.panel
+        ready = free[owner] + last[k] / device.update + panel
+        flight = (step.message + hops * PIECE) / link if ranks > 1 else 0
+        link_free = max(ready, link_free, max(free) if device.overlaps else 0) + flight
+        for rank in range(ranks):
+            busy = sum(last[rank::ranks]) / device.update
+            if not device.overlaps:
+                busy += flight + panel * (rank == owner)
+            free[rank] = max(free[rank] + busy, link_free)
+        last = step.update
+    return max(free[rank] + sum(last[rank::ranks]) / device.update for rank in range(ranks))
 
 
-def compare(path: Path, link: float) -> None:
-    rows = [row for row in json.loads(path.read_text())["rows"] if row["suite"] == "scaling" and row["seconds"]]
-    cores = {(row["case"], row["size"]): core_of(row["report"]) for row in rows if row["ranks"] == 1}
-    print("operation      N  ranks  measured s  predicted s")
-    for row in rows:
-        core = cores[row["case"], row["size"]]
-        seconds = predict(row["case"], row["size"], row["report"]["block"], row["ranks"], core, link)
-        print(f"{row['case']:<9} {row['size']:>6} {row['ranks']:>6} {row['seconds']:>11.2f} {seconds:>12.2f}")
+def measured_link(rows: list[dict]) -> float:
+    longest = max((row for row in rows if row["suite"] == "messages"), key=lambda row: (row["size"], -row["ranks"]))
+    return longest["size"] / longest["seconds"]
 
 
-def forecast(links: list[float], sizes: list[int]) -> None:
+def compare(runs: list[dict], link: float) -> None:
+    devices = {(run["operation"], run["rows"]): device_of(run) for run in runs if run["ranks"] == 1}
+    print(f"At {link / 1e9:.1f} GB/s.\noperation      N  ranks  measured s  predicted s")
+    for run in runs:
+        operation, n, ranks = run["operation"], run["rows"], run["ranks"]
+        if (operation, n) in devices:
+            seconds = predict(steps_of(operation, n, run["block"]), ranks, devices[operation, n], link)
+            print(f"{operation:<9} {n:>6} {ranks:>6} {run['seconds']['compute']:>11.2f} {seconds:>12.2f}")
+
+
+def forecast(runs: list[dict], links: list[float], sizes: list[int], per_node: int) -> None:
     counts = (1, 2, 4, 8, 16, 32, 64)
+    largest = {run["operation"]: run for run in sorted(runs, key=lambda run: run["rows"]) if run["ranks"] == 1}
     print("Predicted seconds, not measured.\noperation       N  GB/s" + "".join(f"{count:>7}" for count in counts))
     for size in sizes:
         for link in links:
-            for operation in ("cholesky", "lu", "inverse"):
-                times = [predict(operation, size, 1024, count, H100, link * 1e9) for count in counts]
-                print(f"{operation:<9} {size:>7} {link:>5g}" + "".join(f"{time:>7.2f}" for time in times))
+            for operation, run in largest.items():
+                steps = steps_of(operation, size, run["block"])
+                times = [predict(steps, count, device_of(run), link, (count - 1) // per_node) for count in counts]
+                print(f"{operation:<9} {size:>7} {link / 1e9:>5.0f}" + "".join(f"{time:>7.2f}" for time in times))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="+", type=Path)
+    parser.add_argument("--sizes", type=int, nargs="+")
+    parser.add_argument("--link", type=float, nargs="+", help="GB/s, in place of the measured rate")
+    parser.add_argument("--per-node", type=int, default=4, help="ranks")
+    options = parser.parse_args()
+    rows = [row for path in options.results for row in json.loads(path.read_text())["rows"] if row["seconds"]]
+    runs = [row["report"] for row in rows if row["suite"] in ("scaling", "sharing") and row["type"] == "float64"]
+    links = [link * 1e9 for link in options.link] if options.link else [measured_link(rows)]
+    if options.sizes:
+        forecast(runs, links, options.sizes, options.per_node)
+    else:
+        compare(runs, links[0])
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scaling", nargs="?", type=Path)
-    parser.add_argument("--link", type=float, nargs="+", help="GB/s between ranks (default: 10 and 40; 2 for cores)")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[32768, 131072])
-    options = parser.parse_args()
-    if options.scaling:
-        compare(options.scaling, (options.link or [2])[0] * 1e9)
-    else:
-        forecast(options.link or [10, 40], options.sizes)
+    main()

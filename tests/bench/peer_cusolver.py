@@ -1,12 +1,17 @@
 """peer_cusolver.py REPEAT CASES: times cuSOLVER's own routines. The data and the workspace are on the device before
 the clock starts, and the clock stops when the device has finished."""
 
+import ctypes
+import re
+from pathlib import Path
+
 import cupy
 from cupy_backends.cuda.libs import cusolver
 from measure import LAPACK_PREFIX, median_seconds, serve
 
 LOWER, UPPER = 0, 1  # cublasFillMode_t
 NO_TRANSPOSE = 0  # cublasOperation_t
+DATA_TYPES = {"float32": 0, "float64": 1, "complex64": 4, "complex128": 5}  # cudaDataType
 
 
 def random_matrix(dtype, n, is_spd):
@@ -22,8 +27,41 @@ def random_matrix(dtype, n, is_spd):
     return matrix
 
 
+def time_large_lu(dtype, n, repeat):
+    """Past 2^31 entries: the 64-bit interface, which CuPy lacks, on a matrix that fits only once."""
+    handle, wait = cupy.cuda.device.get_cusolver_handle(), cupy.cuda.Device().synchronize
+    library = ctypes.CDLL(re.search(r"/\S*/libcusolver\.so\S*", Path("/proc/self/maps").read_text())[0])
+    matrix, pivots, info = cupy.empty((n, n), dtype), cupy.empty(n, cupy.int64), cupy.zeros(1, cupy.int32)
+
+    def call(name, *arguments):
+        words = [ctypes.c_int64(word) if isinstance(word, int) else word for word in arguments]
+        assert getattr(library, name)(*words) == 0, f"{name} failed"
+
+    def prepare():
+        for rows in cupy.array_split(matrix.view(cupy.finfo(dtype).dtype), 64):
+            rows[:] = cupy.random.random(rows.shape, dtype=rows.dtype)
+        wait()
+
+    parameters, on_device, on_host = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
+    call("cusolverDnCreateParams", ctypes.byref(parameters))
+    problem = (handle, parameters, n, n, DATA_TYPES[dtype], matrix.data.ptr, n)
+    call("cusolverDnXgetrf_bufferSize", *problem, DATA_TYPES[dtype], ctypes.byref(on_device), ctypes.byref(on_host))
+    work, host_work = cupy.empty(on_device.value, cupy.uint8), ctypes.create_string_buffer(on_host.value + 1)
+
+    def compute():
+        call("cusolverDnXgetrf", *problem, pivots.data.ptr, DATA_TYPES[dtype], work.data.ptr, on_device, host_work,
+             on_host, info.data.ptr)
+        wait()
+
+    seconds = median_seconds(compute, prepare, repeat)
+    assert not info.get().any(), f"cuSOLVER failed on lu {dtype} {n}"
+    return seconds, "Xgetrf"
+
+
 def time_case(operation, dtype, n, repeat):
     cupy.get_default_memory_pool().free_all_blocks()
+    if operation == "lu" and n * n >= 2**31:
+        return time_large_lu(dtype, n, repeat)
     handle, wait = cupy.cuda.device.get_cusolver_handle(), cupy.cuda.Device().synchronize
     original = random_matrix(dtype, n, operation == "cholesky")
     matrix = cupy.empty_like(original)

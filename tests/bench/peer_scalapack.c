@@ -1,5 +1,6 @@
-/* peer_scalapack cholesky|lu|inverse N REPEAT BLOCK...
- * Tries every process grid, block and (for Cholesky) triangle once, then prints the median time of the best.
+/* peer_scalapack cholesky|lu|inverse N TRIAL_N REPEAT BLOCK...
+ * Tries every process grid, block and (for Cholesky) triangle once at order TRIAL_N, then prints the median
+ * time of the best at order N.
  */
 #include <mpi.h>
 #include <stdbool.h>
@@ -147,11 +148,12 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    require(argc >= 5, "give OPERATION N REPEAT BLOCK...");
-    const int repeat = number(argv[3]);
+    require(argc >= 6, "give OPERATION N TRIAL_N REPEAT BLOCK...");
+    const int repeat = number(argv[4]);
     require(repeat <= REPEAT_LIMIT, "too many repeats");
 
-    const Setup best = best_setup((Setup){.operation = argv[1], .n = number(argv[2])}, ranks, argv + 4);
+    Setup best = best_setup((Setup){.operation = argv[1], .n = number(argv[3])}, ranks, argv + 5);
+    best.n = number(argv[2]);
     double seconds[REPEAT_LIMIT] = {0};
     for (int run = 0; run < repeat; run++)
         seconds[run] = time_once(best);
