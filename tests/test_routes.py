@@ -66,7 +66,7 @@ def results_alone(tmp_path_factory):
 @every_route
 def test_the_stream_alone(route):
     program = harness.PROGRAM.parent / "tests" / "test_stream"
-    process = subprocess.Popen([*harness.launcher(route.ranks), str(program), "--launched"], text=True,
+    process = subprocess.Popen([*harness.launcher(route.ranks), str(program)], text=True,
                                env={**harness.MPI_SETTINGS, **os.environ, **route.env},
                                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     output, _ = harness.finish(process)
