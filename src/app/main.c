@@ -103,11 +103,18 @@ static Status execute(Session *session, const Command *command)
         return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
     }
     heed_injection(session);
+    session->job_is_single = command->settings.has_type && !type_is_double(command->settings.type);
     is_at_work = atexit(explain_early_exit) == 0;
     const Status status =
         command_is(command, OP_RUN) ? run_job(session, command) : run_command(session, command);
     is_at_work = false;
     fflush(stdout);
+    /* A driver may still be compiling. That cannot be cancelled, nor survive the handlers that exit() runs.
+     */
+    if (status == STATUS_INTERRUPTED) {
+        launcher_leave(session->cx.comm);
+        _exit(STATUS_INTERRUPTED);
+    }
     session_finish(session);
     return status;
 }

@@ -48,11 +48,21 @@ static Status open_output(Context *cx, const Command *command, Operands *operand
     return sink_open(cx, options, &operands->sink);
 }
 
+static bool works_in_single(const Settings *settings, const Operands *operands)
+{
+    bool is_single = true;
+    for (size_t i = 0; i < COUNT_OF(operands->sources); i++)
+        is_single &= !operands->sources[i] || !type_is_double(operands->sources[i]->info.type);
+    return settings->has_type ? !type_is_double(settings->type) : is_single;
+}
+
 static Status open_and_run(Context *cx, const Command *command, Memory memory, Operands *operands,
                            Outcome *outcome)
 {
     TRY(context_enter(cx, STAGE_READ));
     TRY(open_sources(cx, command, memory, operands, outcome));
+    if (!cx->device)
+        TRY(cx->attach_late(cx->client, works_in_single(&command->settings, operands)));
     TRY(open_output(cx, command, operands));
     if (memory.result)
         operands->sink = kept_sink(memory.result, operands->sink);

@@ -10,6 +10,7 @@
 typedef struct {
     const char *devices; /* auto, gpu, cpu, or a list of indices; NULL is auto */
     Family family;
+    bool single_suffices; /* otherwise devices without double precision are the last resort */
 } DeviceChoice;
 
 typedef struct {
@@ -30,6 +31,10 @@ typedef struct Context {
     const volatile sig_atomic_t *stop; /* the signal that asks to stop, or 0 */
     void (*on_progress)(void *listener, const char *task, double done, double total); /* may be NULL */
     void *listener;
+    void (*before_drivers)(int cores); /* told this rank's share, before OpenCL starts; may be NULL */
+    /* Collective. For a caller that has not attached, as it leaves the choice until the type is known. */
+    Status (*attach_late)(void *client, bool single_suffices);
+    void *client;
 
     /* context_attach fills these in. */
     Device *device;

@@ -24,13 +24,36 @@ Status step_begin(Session *session, Step *step, const Command *command)
     return STATUS_OK;
 }
 
+typedef struct {
+    Session *session;
+    DeviceChoice choice;
+} Attachment;
+
+static Status attach(void *client, bool single_suffices)
+{
+    const Attachment *attachment = client;
+    Session *session = attachment->session;
+    DeviceChoice choice = attachment->choice;
+    choice.single_suffices = single_suffices;
+    const Stage stage = profile_enter(&session->profile, STAGE_STARTUP);
+    const Status status = session_attach(session, choice);
+    profile_enter(&session->profile, stage);
+    return status;
+}
+
+/* A lone command takes its device once its operands' type is known. A job's steps share theirs. */
 static Status compute(Session *session, Record *record)
 {
     const Command *command = record->command;
-    TRY(session_attach(session, command->choice));
+    Attachment attachment = {session, command->choice};
+    if (command->job)
+        TRY(attach(&attachment, session->job_is_single));
     TRY(agree_to_go_on(&session->cx));
     progress_start(&session->progress, &session->profile, command->quiet || session->rank != 0);
+    session->cx.attach_late = attach;
+    session->cx.client = &attachment;
     const Status status = compute_command(&session->cx, command, &record->outcome);
+    session->cx.client = NULL;
     progress_finish(&session->progress);
     return status;
 }
