@@ -108,3 +108,17 @@ def test_the_default_tolerance_stays_under_the_entries_of_a_large_single_precisi
     result = echelon("rref gen:random:4200 --type float32").result
     assert result["rank"] == 4200
     assert result["tolerance"] == pytest.approx(2.0**-12, rel=1e-3)
+
+
+@pytest.mark.parametrize("options", ["", "--kernels gpu"])
+def test_a_complex_pivot_is_chosen_among_those_above_the_tolerance(echelon, options):
+    echelon.save("a.h5", np.array([[0.6 + 0.6j], [1]]))
+    kept, dropped = echelon.batch([f"ref a.h5 --tolerance {tolerance}" for tolerance in (0.9, 1.1)], options)
+    assert (kept["result"]["rank"], kept["result"]["smallest_pivot"]) == (1, 1)
+    assert (dropped["result"]["rank"], dropped["result"]["largest_rejected"]) == (0, 1)
+
+
+def test_a_wide_matrix_takes_about_the_memory_of_lu(echelon):
+    columns = 400_000
+    for report in echelon.batch([f"{operation} gen:random:1x{columns}" for operation in ("lu", "ref", "rref")]):
+        assert max(rank["peak_bytes"] for rank in report["devices"]) < 8 * 8 * columns

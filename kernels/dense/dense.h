@@ -37,15 +37,20 @@ INLINE real right_entry(MATRIX(b), long p, long column)
 #define PANEL_WIDTH transposed_shape.rows
 #define PANEL_ROWS transposed_shape.columns
 
-/* Orders candidates as LAPACK does, by |re| + |im|, with NaN on top. 0 is left for "no candidate". */
-INLINE ulong pivot_size(scalar a)
+/* Orders candidates as LAPACK does, by |re| + |im|, with NaN on top. 0 is left for "no candidate". One that
+ * the threshold would reject counts by its modulus, and so comes after every one that it would accept. */
+INLINE ulong pivot_size(scalar a, real threshold)
 {
-#if IS_DOUBLE
-    return (as_ulong(IS_COMPLEX ? fabs(real_part(a)) + fabs(imaginary_part(a)) : real_part(a)) & LONG_MAX) +
-           1;
+#if IS_COMPLEX
+    const real size =
+        threshold > 0 && modulus(a) <= threshold ? modulus(a) : fabs(real_part(a)) + fabs(imaginary_part(a));
 #else
-    const uint bits = as_uint(IS_COMPLEX ? fabs(real_part(a)) + fabs(imaginary_part(a)) : real_part(a));
-    return FAMILY_TENSOR ? upsample(bits & INT_MAX, 1U) : (bits & INT_MAX) + 1U;
+    const real size = a;
+#endif
+#if IS_DOUBLE
+    return (as_ulong(size) & LONG_MAX) + 1;
+#else
+    return FAMILY_TENSOR ? upsample(as_uint(size) & INT_MAX, 1U) : (as_uint(size) & INT_MAX) + 1U;
 #endif
 }
 

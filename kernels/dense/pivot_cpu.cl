@@ -1,17 +1,18 @@
 /* A leaf of local/pivot.h for CPUs: one work-item, in loops that vectorise along the columns. */
 #if FAMILY_CPU
 
-INLINE Candidate find_pivot(global const scalar *column, global const int *labels, int rows, int cursor)
+INLINE Candidate find_pivot(global const scalar *column, global const int *labels, int rows, int cursor,
+                            real threshold)
 {
     ulong largest = 0;
     for (int i = 0; i < rows; i++) {
-        const ulong size = labels[i] >= cursor ? pivot_size(column[i]) : 0;
+        const ulong size = labels[i] >= cursor ? pivot_size(column[i], threshold) : 0;
         largest = size > largest ? size : largest;
     }
     /* The label rides above the row, so that one minimum breaks the tie and finds the row. */
     long first = LONG_MAX;
     for (int i = 0; i < rows; i++) {
-        const bool is_largest = (labels[i] >= cursor) & (pivot_size(column[i]) == largest);
+        const bool is_largest = (labels[i] >= cursor) & (pivot_size(column[i], threshold) == largest);
         const long place = is_largest ? (long)labels[i] << 32 | i : LONG_MAX;
         first = place < first ? place : first;
     }
@@ -59,7 +60,7 @@ kernel THREADS(1) void pivot_leaf(PANEL, const long first, const long last, cons
         for (; at < rows; at++)
             subtract_earlier(column + at, 1, transposed_shape.row_stride, upper, done);
 
-        const Candidate best = find_pivot(column, labels, rows, cursor);
+        const Candidate best = find_pivot(column, labels, rows, cursor, threshold);
         const scalar pivot = best.size ? column[best.row] : ZERO, reciprocal = divide(ONE, pivot);
         const bool accepted = is_accepted(best, pivot, threshold);
         AT(top, PANEL_WIDTH, j) = pivot;

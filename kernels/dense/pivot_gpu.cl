@@ -66,7 +66,7 @@ kernel THREADS(GROUP_THREADS) void pivot_column(PANEL, const long first, const l
 
     const bool competes = next < last && label >= cursor;
     const scalar value = competes ? AT(transposed, next, i) : ZERO;
-    best = group_best(competes ? (Candidate){pivot_size(value), label, i} : NO_CANDIDATE, shared);
+    best = group_best(competes ? (Candidate){pivot_size(value, threshold), label, i} : NO_CANDIDATE, shared);
     if (best.size ? best.row == i : get_local_id(0) == 0) {
         offers[next % 2 * groups + get_group_id(0)] = best;
         ((global scalar *)(offers + 2 * groups))[next % 2 * groups + get_group_id(0)] = value;

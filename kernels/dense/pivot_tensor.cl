@@ -149,7 +149,7 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         Candidate mine = NO_CANDIDATE;
         EACH (r, HELD_ROWS)
             if (label[r] >= cursor)
-                mine = better(mine, (Candidate){pivot_size(held[r][0]), label[r], r});
+                mine = better(mine, (Candidate){pivot_size(held[r][0], threshold), label[r], r});
         const uint4 heading = (uint4)((uint)mine.size, (uint)(mine.size >> 32), mine.label, 0);
         const bool leads = lane == warp_winner(mine);
         if (leads)

@@ -1,4 +1,5 @@
-/* Gaussian elimination with partial pivoting. All collective. */
+/* Gaussian elimination with partial pivoting, of a row-major matrix that is dealt by columns. A column's
+ * search then lies on one rank, and so does every exchange of two rows' entries. */
 #pragma once
 
 #include "matrix/matrix.h"
@@ -13,12 +14,13 @@ typedef struct {
 
 #define NO_THRESHOLD (-1.0)
 
-/* Overwrites A with the multipliers L and the echelon form U, where A[permutation] = L U. A column whose
- * entries are no larger than `threshold` is skipped; with NO_THRESHOLD this is the usual LU. */
+/* Collective. Overwrites A with the multipliers L and the echelon form U, where A[permutation] = L U. A
+ * column whose entries are no larger than `threshold` is skipped; with NO_THRESHOLD this is the usual LU. */
 Status eliminate(Context *cx, Matrix A, double threshold, Pivots *pivots);
 
-/* Overwrites A with its inverse, by Gauss-Jordan. After a zero pivot only `pivots` means anything. */
+/* Collective. Overwrites A with its inverse, by Gauss-Jordan. After a zero pivot only `pivots` means
+ * anything. */
 Status invert(Context *cx, Matrix A, Pivots *pivots);
 
-/* The most scratch that one rank takes for either, or for Cholesky. */
-double factoring_bytes(const Context *cx, ScalarType type, Index rows, Index columns, Index block);
+/* The workspace of either on this rank. */
+double elimination_bytes(Context *cx, Matrix A, bool skips_columns);

@@ -1,99 +1,81 @@
 #include "linalg/pivot_record.h"
 
-#include "linalg/panel.h"
-#include "local/entries.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-PivotRecord record_create(Context *cx, Matrix A, bool skips_columns)
+enum { WAITING_LIMIT = 256 };
+
+PivotRecord record_create(Context *cx, Workspace *work, ScalarType type, Index width, Index panels)
 {
-    const Index columns = skips_columns ? A.columns : index_min(A.rows, A.columns);
-    const Index block = index_min(A.layout.block, columns), plan_rows = PLAN_ROWS * ceil_div(columns, block);
+    const Index capacity = index_min(panels, WAITING_LIMIT);
     return (PivotRecord){.cx = cx,
-                         .A = A,
-                         .columns = columns,
-                         .block = block,
-                         .is_read_each_step = skips_columns || A.layout.ranks > 1,
-                         .plans = lane_scratch(cx->fast, "plans", TYPE_INDEX, plan_rows, block + 1),
-                         .candidates = lane_scratch(cx->fast, "candidates", matrix_type(A), 1, columns),
-                         .host_plans = allocate(cx->fault, plan_rows * (block + 1), sizeof(Index))};
+                         .plans = workspace_take(work, TYPE_INDEX, capacity, PLAN_ROWS * (width + 1)),
+                         .candidates = workspace_take(work, type, capacity, width),
+                         .width = width};
 }
 
-void record_destroy(PivotRecord *record)
+void record_begin(PivotRecord *record, Pivots *pivots, Index rows, Index columns)
 {
-    free(record->host_plans);
+    record->pivots = pivots;
+    pivots->rank = 0;
+    for (Index i = 0; i < rows; i++)
+        pivots->permutation[i] = i;
+    memset(pivots->candidates, 0, (size_t)columns * sizeof(Scalar));
 }
 
-static Step describe_step(const PivotRecord *record, Index number, Index row)
+void record_keep(PivotRecord *record, PivotPanel panel)
 {
-    const Index begin = index_min(number * record->block, record->columns);
-    const Index width = row < record->A.rows ? index_min(record->block, record->columns - begin) : 0;
-    const Index plan_start = number * PLAN_ROWS * (record->block + 1);
-    return (Step){.number = number,
-                  .row = row,
-                  .columns = range(begin, begin + width),
-                  .count = width,
-                  /* The rank that has just given up a block of rows has the least to update. */
-                  .root = (int)((number + record->A.layout.ranks - 1) % record->A.layout.ranks),
-                  .plan = view_reshaped(record->plans, plan_start, PLAN_ROWS, width + 1),
-                  .host_plan = width > 0 ? record->host_plans + plan_start : NULL};
+    if (record->waiting == record->plans.rows)
+        record_replay(record);
+    const Range row = range(record->waiting, record->waiting + 1);
+    local_keep_pivots(record->cx->bulk, panel, view_rows(record->plans, row),
+                      view_rows(record->candidates, row));
+    record->waiting++;
+    record->columns.end += panel.top.columns;
 }
 
-Step record_step_after(const PivotRecord *record, const Step *step)
+/* Makes one panel's moves on the permutation. Its list of targets is not needed, and holds the pivot rows. */
+static void replay(Index *plan, Range columns, Pivots *pivots)
 {
-    Step next = describe_step(record, step ? step->number + 1 : 0, step ? step->row + step->count : 0);
-    const View top = lane_scratch(record->cx->link, next.number % 2 ? "odd top" : "even top",
-                                  matrix_type(record->A), record->block + 1, record->block);
-    next.top = view_reshaped(top, 0, step_width(&next) + 1, step_width(&next));
-    return next;
-}
-
-void record_keep(PivotRecord *record, const Step *step)
-{
-    const Index width = step_width(step);
-    local_copy(record->cx->fast, view_rows(step->top, range(width, width + 1)),
-               view_columns(record->candidates, step->columns));
-    record->steps = step->number + 1;
-}
-
-/* Replays one step's moves on the permutation. `held` has room for the step's pivots. */
-static void replay(const Step *step, Pivots *pivots, Index *held)
-{
-    const Index *sources = step_host_list(step, PLAN_SOURCE),
-                *refuges = step_host_list(step, PLAN_DISPLACED_TO);
-    Index *rows = pivots->permutation + step->row, count = 0;
-    for (Index j = 0; j < step_width(step); j++)
+    const Index width = range_size(columns);
+    const Index *sources = plan + PLAN_SOURCE * (width + 1),
+                *displaced_to = plan + PLAN_DISPLACED_TO * (width + 1);
+    Index *held = plan + PLAN_TARGET * (width + 1), *rows = pivots->permutation + pivots->rank, count = 0;
+    const Index found = plan[PLAN_CURSOR * (width + 1) + width];
+    for (Index j = 0; j < width && count < found; j++)
         if (sources[j] >= 0) {
             held[count++] = rows[sources[j]];
-            pivots->columns[pivots->rank++] = step->columns.begin + j;
+            pivots->columns[pivots->rank++] = columns.begin + j;
         }
     for (Index i = 0; i < count; i++)
-        if (refuges[i] >= 0)
-            rows[refuges[i]] = rows[i];
+        if (displaced_to[i] >= 0)
+            rows[displaced_to[i]] = rows[i];
     memcpy(rows, held, (size_t)count * sizeof *rows);
 }
 
-Status record_read(PivotRecord *record, Pivots *pivots)
+void record_replay(PivotRecord *record)
 {
     Context *cx = record->cx;
-    Index *held = allocate(cx->fault, record->block, sizeof *held);
-    if (!record->is_read_each_step)
-        lane_read(cx->bulk, record->plans, record->host_plans);
-    const Index searched = index_min(record->steps * record->block, record->columns);
-    memset(pivots->candidates, 0, (size_t)record->A.columns * sizeof(Scalar));
-    values_download(cx, view_columns(record->candidates, range(0, searched)), pivots->candidates);
-
-    pivots->rank = 0;
-    for (Index i = 0; i < record->A.rows; i++)
-        pivots->permutation[i] = i;
-    for (Index number = 0; number < record->steps && held && !faulted(cx->fault); number++) {
-        const Step step = describe_step(record, number, pivots->rank);
-        panel_confirm(cx, &step);
-        if (!faulted(cx->fault))
-            replay(&step, pivots, held);
+    const View waiting = view_rows(record->plans, range(0, record->waiting));
+    Index *plans = allocate(cx->fault, waiting.rows * waiting.columns, sizeof *plans);
+    if (plans)
+        lane_read(cx->bulk, waiting, plans);
+    values_download(cx, view_reshaped(record->candidates, 0, 1, range_size(record->columns)),
+                    record->pivots->candidates + record->columns.begin);
+    for (Index k = 0; plans && k < waiting.rows && !faulted(cx->fault); k++) {
+        const Index begin = record->columns.begin + k * record->width;
+        const Range columns = range(begin, index_min(begin + record->width, record->columns.end));
+        Index *plan = plans + k * waiting.columns;
+        if (plan[PLAN_SOURCE * (range_size(columns) + 1) + range_size(columns)] != 0)
+            fault_set(cx->fault, STATUS_RESOURCE,
+                      "the pivot search stalled, because the GPU did not run all of its work-groups at once; "
+                      "give the job the whole card, or use --kernels gpu");
+        else
+            replay(plan, columns, record->pivots);
     }
-    free(held);
-    return agree(cx);
+    free(plans);
+    record->waiting = 0;
+    record->columns.begin = record->columns.end;
 }

@@ -1,27 +1,21 @@
-/* The plans and pivots of all the steps of an elimination. One rank that skips no columns leaves them on
- * the device until the end, so that its host never waits for a panel. */
+/* The plans and pivots of an elimination's panels. They wait on the device, so that the host need not wait
+ * for each panel. All is local; a failure is a recorded fault. */
 #pragma once
 
 #include "linalg/elimination.h"
-#include "linalg/step.h"
+#include "local/pivot.h"
 
 typedef struct {
     Context *cx;
-    Matrix A;
-    Index columns, block; /* that are searched for pivots, and how many at a time */
-    bool is_read_each_step;
-    Index steps;
-    View plans, candidates;
-    Index *host_plans;
+    View plans, candidates; /* a row for each panel that can wait */
+    Index width, waiting;   /* of a whole panel; how many wait now */
+    Range columns;          /* that they cover */
+    Pivots *pivots;
 } PivotRecord;
 
-/* Local; a failure is a recorded fault. */
-PivotRecord record_create(Context *cx, Matrix A, bool skips_columns);
-void record_destroy(PivotRecord *record);
-
-/* NULL gives the first step. */
-Step record_step_after(const PivotRecord *record, const Step *step);
-/* Once the step's panel is back. */
-void record_keep(PivotRecord *record, const Step *step);
-/* Collective. */
-Status record_read(PivotRecord *record, Pivots *pivots);
+PivotRecord record_create(Context *cx, Workspace *work, ScalarType type, Index width, Index panels);
+void record_begin(PivotRecord *record, Pivots *pivots, Index rows, Index columns);
+/* For each panel, in order. */
+void record_keep(PivotRecord *record, PivotPanel panel);
+/* Brings the pivots up to date. */
+void record_replay(PivotRecord *record);

@@ -1,87 +1,231 @@
-#include "linalg/triangular.h"
+/*   a solve:  X1 = T11^-1 B1      B2 -= T21 X1            a product:  C -= A1 B1
+ *
+ * Either way a block of rows on the right meets a block of columns on the left. The first is the message. The
+ * second is every rank's own where the left matrix is dealt by rows, and travels too where it is not. */
+#include "linalg/triangular_steps.h"
 
+#include "linalg/sweep.h"
 #include "local/entries.h"
-#include "local/moves.h"
-#include "local/product.h"
 #include "local/thin.h"
 #include "local/triangle.h"
 
-/* This rank's rows of one block column, at their local indices. Only `rows` need be valid. */
-static View block_column(Context *cx, Factor T, Range rows, Range block)
+Factor factor_transposed(Factor T)
 {
-    if (view_is_empty(T.columns))
-        return view_columns(T.matrix.local, block);
-    const Range own = layout_local_range(T.matrix.layout, rows);
-    const View column =
-        lane_scratch(cx->bulk, "block column", matrix_type(T.matrix), T.matrix.local.rows, range_size(block));
-    local_gather_columns(cx->bulk, view_rows(T.matrix.local, own), view_columns(T.columns, block),
-                         view_rows(column, own));
-    return column;
+    const int sides = PART_ABOVE | PART_BELOW;
+    return (Factor){matrix_transposed(T.matrix), (T.part & sides) == sides ? T.part : T.part ^ sides,
+                    T.inverses};
 }
 
-/* C -= A X. A few columns are not worth packing A for. */
-static void subtract(Lane *lane, View A, View X, View C)
+Factor factor_conjugated(Factor T)
 {
-    lane_phase(lane, PHASE_UPDATE);
-    if (X.columns <= THIN_VECTORS)
-        local_subtract_applied(lane, A, MASK_ALL, FOR_ROWS, view_transposed(X), view_transposed(C));
-    else
-        local_gemm((Engine[]){engine_scratch(lane, false, C.type, C.rows, C.columns, X.rows)}, A, X, C);
+    return (Factor){matrix_conjugated(T.matrix), T.part, view_conjugated(T.inverses)};
+}
+
+void factor_invert_blocks(Context *cx, Workspace *work, Factor *T)
+{
+    const Factor lines = T->matrix.is_dealt_by_columns ? factor_transposed(*T) : *T;
+    const Matrix A = lines.matrix;
+    const Index width = index_min(A.layout.block, A.rows);
+    T->inverses = workspace_take(work, matrix_type(A), A.local.rows, width);
+    Workspace packs = workspace_on(cx->device);
+    const Engine engine = engine_create(&packs, cx->bulk, matrix_type(A), width, width, width);
+    local_invert_diagonal_blocks(&engine, A.local, A.layout, lines.part, T->inverses);
+    workspace_release(&packs);
+}
+
+void solve_diagonal_block(const Engine *engine, Factor T, Range block, View B1, View spare)
+{
+    Lane *lane = engine->lane;
+    lane_phase(lane, PHASE_SOLVE);
+    if (view_is_empty(T.inverses)) {
+        local_trsm(engine, matrix_sub(T.matrix, block, block), T.part, B1);
+        return;
+    }
+    const View given = view_reshaped(spare, 0, B1.rows, B1.columns);
+    const View inverse = view_sub(T.inverses, layout_local_range(T.matrix.layout, block), range(0, B1.rows));
+    local_copy(lane, B1, given);
+    local_apply(lane, inverse, MASK_ALL, T.matrix.is_dealt_by_columns ? FOR_COLUMNS : FOR_ROWS,
+                view_transposed(given), view_transposed(B1));
+}
+
+typedef struct {
+    Sweep sweep;
+    Factor left, right;
+    Matrix C;
+    bool masks_right;
+    Engine engine;
+    View spare;
+} Update;
+
+static Range columns_of(const Update *u, const Panel *panel)
+{
+    return range(u->right.part & PART_BELOW ? 0 : panel->lines.begin, u->C.columns);
+}
+
+/* The rows in which the panel's columns of the left matrix count, apart from a triangle's diagonal block. */
+static Range rows_of(const Update *u, const Panel *panel)
+{
+    if (u->left.part == PART_ALL)
+        return range(0, u->C.rows);
+    return u->left.part & PART_BELOW ? range(panel->lines.end, u->C.rows) : range(0, panel->lines.begin);
+}
+
+static bool sends_left(const Update *u)
+{
+    return u->left.matrix.is_dealt_by_columns && u->sweep.layout.ranks > 1;
+}
+
+static Index measure(const Sweep *sweep, const Panel *panel)
+{
+    const Update *u = (const Update *)sweep;
+    const Index rows = range_size(rows_of(u, panel));
+    if (!u->masks_right && (sweep->layout.ranks == 1 || rows == 0))
+        return 0;
+    return range_size(panel->lines) * (range_size(columns_of(u, panel)) + (sends_left(u) ? rows : 0));
+}
+
+static View right_in_message(const Update *u, const Panel *panel)
+{
+    return view_reshaped(panel->message, 0, range_size(panel->lines), range_size(columns_of(u, panel)));
+}
+
+static View left_in_message(const Update *u, const Panel *panel)
+{
+    const View right = right_in_message(u, panel);
+    return view_transposed(
+        view_reshaped(panel->message, right.rows * right.columns, right.rows, range_size(rows_of(u, panel))));
+}
+
+static void send(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    const Update *u = (const Update *)sweep;
+    const Range columns = columns_of(u, panel);
+    const View rows = matrix_sub(u->right.matrix, panel->lines, columns), sent = right_in_message(u, panel);
+    if (view_is_empty(panel->message))
+        return;
+    local_copy(lane, rows, sent);
+    if (u->masks_right)
+        local_copy_part(lane, sent, MASK_OF(u->right.part), sent);
+    if (sends_left(u))
+        local_copy(lane, matrix_sub(u->left.matrix, rows_of(u, panel), panel->lines),
+                   left_in_message(u, panel));
+}
+
+static void subtract(Sweep *sweep, const Panel *panel, Range rows)
+{
+    const Update *u = (const Update *)sweep;
+    const Range columns = columns_of(u, panel), reached = rows_of(u, panel);
+    const bool is_own = sweep_owns(sweep, panel);
+    const View C = matrix_sub(u->C, rows, columns);
+    const View X = is_own && !u->masks_right ? matrix_sub(u->right.matrix, panel->lines, columns)
+                                             : right_in_message(u, panel);
+    lane_phase(u->engine.lane, PHASE_UPDATE);
+    if (u->left.matrix.is_dealt_by_columns) {
+        LeftOperand left = left_operand(is_own ? matrix_sub(u->left.matrix, reached, panel->lines)
+                                               : left_in_message(u, panel));
+        left.map = row_map(sweep->layout, rows.begin, reached.begin);
+        local_gemm_with(&u->engine, &left, X, C);
+    } else if (u->C.columns <= THIN_VECTORS) { /* not worth packing for */
+        local_subtract_applied(u->engine.lane, matrix_sub(u->left.matrix, rows, panel->lines), MASK_ALL,
+                               FOR_ROWS, view_transposed(X), view_transposed(C));
+    } else {
+        local_gemm(&u->engine, matrix_sub(u->left.matrix, rows, panel->lines), X, C);
+    }
+}
+
+static void solve(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    const Update *u = (const Update *)sweep;
+    solve_diagonal_block(&u->engine, u->left, panel->lines,
+                         matrix_sub(u->C, panel->lines, columns_of(u, panel)), u->spare);
+    send(sweep, lane, panel);
+}
+
+static void multiply_diagonal_block(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    const Update *u = (const Update *)sweep;
+    const Range block = panel->lines;
+    const View A11 = view_reshaped(u->spare, 0, range_size(block), range_size(block));
+    send(sweep, lane, panel);
+    local_copy(lane, matrix_sub(u->left.matrix, block, block), A11);
+    local_copy_part(lane, A11, MASK_OF(u->left.part), A11);
+    local_gemm(&u->engine, A11, right_in_message(u, panel), matrix_sub(u->C, block, columns_of(u, panel)));
+}
+
+static double solve_operations(const Sweep *sweep, Index lines)
+{
+    return (double)((const Update *)sweep)->C.columns * (double)lines * (double)(2 * sweep->lines - lines);
+}
+
+static double product_operations(const Sweep *sweep, Index lines)
+{
+    return 2 * (double)((const Update *)sweep)->C.columns * (double)lines * (double)sweep->lines;
+}
+
+static const Method substitution = {.name = "substitution",
+                                    .measure = measure,
+                                    .factor = solve,
+                                    .apply = subtract,
+                                    .operations = solve_operations};
+
+static const Method whole_product = {.name = "product",
+                                     .measure = measure,
+                                     .factor = send,
+                                     .apply = subtract,
+                                     .revisit = subtract,
+                                     .operations = product_operations};
+
+static const Method trapezoid_product = {.name = "product",
+                                         .measure = measure,
+                                         .factor = multiply_diagonal_block,
+                                         .apply = subtract,
+                                         .operations = product_operations};
+
+static Update lay_out(Context *cx, Workspace *work, const Method *method, Factor left, Factor right, Matrix C)
+{
+    Update u = {sweep_over(cx, method, C), left, right, C, .masks_right = method == &trapezoid_product};
+    u.sweep.panel_lines = right.matrix.rows;
+    u.sweep.runs_backward = !(left.part & PART_BELOW);
+    const ScalarType type = matrix_type(C);
+    const Index width = sweep_width(&u.sweep);
+    const bool has_messages = C.layout.ranks > 1 || u.masks_right;
+    sweep_lay_out(&u.sweep, work, has_messages ? width * (C.columns + (sends_left(&u) ? C.rows : 0)) : 0);
+    const Index height = C.columns <= THIN_VECTORS && !left.matrix.is_dealt_by_columns ? width : C.local.rows;
+    u.engine = view_is_column_major(C.local) ? engine_create(work, cx->bulk, type, C.columns, height, width)
+                                             : engine_create(work, cx->bulk, type, height, C.columns, width);
+    u.spare = workspace_take(work, type, width, u.masks_right ? width : THIN_VECTORS);
+    return u;
+}
+
+double triangular_bytes(Context *cx, Matrix B)
+{
+    Workspace work = WORKSPACE_MEASURED;
+    const Matrix C = matrix_by_lines(B);
+    lay_out(cx, &work, &trapezoid_product, factor_of(matrix_transposed(C), PART_LOWER),
+            factor_of(C, PART_UPPER), C);
+    return work.bytes;
+}
+
+static Status run(Context *cx, const Method *method, Factor left, Factor right, Matrix C)
+{
+    Workspace work = workspace_on(cx->device);
+    Update u = lay_out(cx, &work, method, left, right, C);
+    const Status status = sweep_run(&u.sweep);
+    workspace_release(&work);
+    return status;
 }
 
 Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
 {
-    const Index n = B.rows, blocks = matrix_block_count(B, n);
-    const bool is_lower = T.part & PART_BELOW;
-    const double unit = type_operations(matrix_type(B)) * (double)B.columns;
-    for (Index step = 0; step < blocks; step++) {
-        const Range block = block_range(B, is_lower ? step : blocks - 1 - step, n);
-        const Range rest = is_lower ? range(block.end, n) : range(0, block.begin);
-        const Range columns = range(B_part == PART_UPPER ? block.begin : 0, B.columns);
-        const View column =
-            block_column(cx, T, is_lower ? range(block.begin, n) : range(0, block.end), block);
-
-        lane_phase(cx->bulk, PHASE_SOLVE);
-        local_trsm((Engine[]){engine_scratch(cx->bulk, false, column.type, column.columns, B.columns,
-                                             column.columns)},
-                   view_rows(column, layout_local_range(B.layout, block)), T.part,
-                   matrix_sub(B, block, columns));
-        if (range_size(rest) > 0)
-            subtract(cx->bulk, view_rows(column, layout_local_range(B.layout, rest)),
-                     block_row_broadcast(cx, B, block, columns), matrix_sub(B, rest, columns));
-
-        const double whole = (double)n * (double)n,
-                     left = (double)range_size(rest) * (double)range_size(rest);
-        TRY(context_step(cx, "substitution", unit * (whole - left), unit * whole));
-    }
-    lane_phase(cx->bulk, PHASE_OTHER);
-    return STATUS_OK;
-}
-
-static View masked(Context *cx, const char *name, View view, Mask mask)
-{
-    if (mask.part == PART_ALL)
-        return view;
-    const View copy = lane_scratch(cx->bulk, name, view.type, view.rows, view.columns);
-    local_copy_part(cx->bulk, view, mask, copy);
-    return copy;
+    if (T.matrix.is_dealt_by_columns && B.columns <= THIN_VECTORS)
+        return solve_by_fan_in(cx, T, B);
+    return run(cx, &substitution, T, factor_of(B, B_part), B);
 }
 
 Status subtract_product(Context *cx, Factor A, Factor B, Matrix C)
 {
-    const Index depth = B.matrix.rows;
-    const double unit = 2 * type_operations(matrix_type(C)) * (double)C.rows * (double)C.columns;
-    for (Index k = 0; k < matrix_block_count(C, depth); k++) {
-        const Range block = block_range(C, k, depth);
-        const Range rows = range(A.part & PART_ABOVE ? 0 : block.begin, C.rows);
-        const Range columns = range(B.part & PART_BELOW ? 0 : block.begin, C.columns);
-        const View column = view_rows(block_column(cx, A, rows, block), layout_local_range(C.layout, rows));
-        const View left = masked(cx, "masked left", column, matrix_mask(C, A.part, rows.begin, block.begin));
-        const View right = masked(cx, "masked right", block_row_broadcast(cx, B.matrix, block, columns),
-                                  (Mask){B.part, {LAYOUT_WHOLE, block.begin, columns.begin}, NO_VIEW});
-        subtract(cx->bulk, left, right, matrix_sub(C, rows, columns));
-        TRY(context_step(cx, "product", unit * (double)block.end, unit * (double)depth));
-    }
-    lane_phase(cx->bulk, PHASE_OTHER);
-    return STATUS_OK;
+    const Method *method = A.part == PART_ALL ? &whole_product : &trapezoid_product;
+    if (C.is_dealt_by_columns)
+        return run(cx, method, factor_transposed(B), factor_transposed(A), matrix_transposed(C));
+    return run(cx, method, A, B, C);
 }

@@ -1,20 +1,19 @@
 #include "local/pivot.h"
 
 #include "local/launch.h"
-#include "local/product.h"
 #include "local/triangle.h"
 
 typedef struct {
     Lane *lane;
     PivotPanel panel;
     double threshold;
-    View labels, mail; /* mail carries the groups' candidates */
+    const PivotWork *work;
     Index resident_groups, leaf;
 } Elimination;
 
 #define PANEL(e)                                                                                             \
-    VIEW((e)->panel.transposed), VIEW((e)->panel.top), VIEW((e)->panel.plan), BUFFER((e)->labels.buffer),    \
-        BUFFER((e)->mail.buffer)
+    VIEW((e)->panel.transposed), VIEW((e)->panel.top), VIEW((e)->panel.plan),                                \
+        BUFFER((e)->work->labels.buffer), BUFFER((e)->work->mail.buffer)
 
 static Kernel kernel_of(const Elimination *e, const char *name)
 {
@@ -61,34 +60,43 @@ static void eliminate(const Elimination *e, Range columns)
     const View transposed = e->panel.transposed, U12 = view_sub(e->panel.top, left, right);
     eliminate(e, left);
     collect_pivot_rows(e, left, right.end);
-    local_trsm((Engine[]){engine_scratch(e->lane, false, transposed.type, transposed.rows, transposed.columns,
-                                         left.end - left.begin)},
-               view_sub(e->panel.top, left, left), PART_UNIT_LOWER, U12);
-    local_gemm((Engine[]){engine_scratch(e->lane, false, transposed.type, transposed.rows, transposed.columns,
-                                         left.end - left.begin)},
-               view_transposed(U12), view_rows(transposed, left), view_rows(transposed, right));
+    local_trsm(&e->work->engine, view_sub(e->panel.top, left, left), PART_UNIT_LOWER, U12);
+    local_gemm(&e->work->engine, view_transposed(U12), view_rows(transposed, left),
+               view_rows(transposed, right));
     eliminate(e, right);
 }
 
-void local_pivot_panel(Lane *lane, PivotPanel panel, double threshold)
+enum { RESIDENT_WORDS = 4 * (TENSOR_PIVOT_GROUPS + GROUP_THREADS / 32) * TENSOR_PIVOT_REALS };
+
+PivotWork pivot_work_create(Workspace *work, Lane *lane, ScalarType type, Index width, Index rows)
 {
+    const Index depth = index_max(triangle_depth(lane, type, width), split_point(width, TENSOR_PIVOT_REALS));
+    return (PivotWork){engine_create(work, lane, type, width, index_max(rows, width), depth),
+                       workspace_take(work, TYPE_FLOAT32, 1, rows),
+                       workspace_take(work, TYPE_INDEX, 1, RESIDENT_WORDS + ceil_div(rows, 32))};
+}
+
+void local_keep_pivots(Lane *lane, PivotPanel panel, View plan, View candidates)
+{
+    LAUNCH(lane, dense_kernel("keep_pivots", panel.top.type), item_grid(lane, plan.columns, plan.columns, 16),
+           VIEW(panel.top), VIEW(panel.plan), VIEW(candidates), VIEW(plan));
+}
+
+void local_pivot_panel(const PivotWork *work, PivotPanel panel, double threshold)
+{
+    Lane *lane = work->engine.lane;
     const Index width = panel.transposed.rows, rows = panel.transposed.columns;
-    const Index resident_words = (Index)4 * (TENSOR_PIVOT_GROUPS + GROUP_THREADS / 32) * TENSOR_PIVOT_REALS;
-    Elimination e = {lane,
-                     panel,
-                     threshold,
-                     lane_scratch(lane, "labels", TYPE_FLOAT32, 1, rows),
-                     lane_scratch(lane, "mail", TYPE_INDEX, 1, resident_words + ceil_div(rows, 32)),
-                     local_pivot_units(lane, rows),
-                     GPU_PIVOT_COLUMNS};
+    Elimination e = {lane, panel, threshold, work, local_pivot_units(lane, rows), GPU_PIVOT_COLUMNS};
     if (lane_family(lane) == FAMILY_CPU)
         e.leaf = CPU_PIVOT_COLUMNS;
     if (e.resident_groups > 0)
         e.leaf = TENSOR_PIVOT_REALS / type_parts(panel.top.type);
 
     const Grid grid = group_grid(lane, lane_family(lane) == FAMILY_CPU ? 1 : 16, 1);
-    LAUNCH(lane, kernel_of(&e, "begin_plan"), grid, PANEL(&e), INDEX(e.resident_groups ? resident_words : 0));
+    LAUNCH(lane, kernel_of(&e, "begin_plan"), grid, PANEL(&e), INDEX(e.resident_groups ? RESIDENT_WORDS : 0));
     eliminate(&e, range(0, width));
     collect_pivot_rows(&e, range(0, width), width);
-    LAUNCH(lane, kernel_of(&e, "finish_plan"), grid, PANEL(&e));
+    LAUNCH(lane, kernel_of(&e, "finish_plan"),
+           group_grid(lane, lane_family(lane) == FAMILY_CPU ? ceil_div(width, 32) : width, 1), PANEL(&e),
+           VIEW(panel.count));
 }

@@ -1,11 +1,11 @@
 /* Gaussian elimination of one panel with partial pivoting, on one device.
  *
- * No row moves. Each carries a label, its place under LAPACK's swaps, which also breaks ties, and pivot
- * rows are copied out to `top`. A skipped column has a zero row in `top` and zero multipliers, so the
- * shapes in the recursion never depend on the rank, and the host need not wait for it. */
+ * No row moves during the search. Each carries a label, its place under LAPACK's swaps, which also breaks
+ * ties, and pivot rows are copied out to `top`. A skipped column has a zero row in `top` and zero
+ * multipliers, so the shapes in the recursion never depend on the rank, and the host need not wait for it. */
 #pragma once
 
-#include "local/row_map.h"
+#include "local/product.h"
 
 /* For a panel of w columns. Rows count from the panel's first.
  *   plan[PLAN_SOURCE][j]  the pivot row of column j, or -1; at w, nonzero if the device stalled
@@ -15,11 +15,34 @@
 typedef struct {
     View transposed; /* w x rows: the panel's transpose, which becomes the multipliers' */
     View top;        /* (w + 1) x w: L11 and U11, then each column's best candidate, taken or not */
-    View plan;       /* PLAN_ROWS x (w + 1), TYPE_INDEX */
+    View plan;       /* PLAN_ROWS x (w + 1), TYPE_INDEX, dense */
+    View count;      /* 1 x 1, TYPE_INDEX: of the pivots */
 } PivotPanel;
 
-/* Skips a column whose best candidate is no larger than `threshold`; with a negative one, none. */
-void local_pivot_panel(Lane *lane, PivotPanel panel, double threshold);
+static inline View panel_list(PivotPanel panel, Index plan_row)
+{
+    return view_rows(panel.plan, range(plan_row, plan_row + 1));
+}
+
+/* L11 and U11. */
+static inline View panel_triangles(PivotPanel panel)
+{
+    return view_rows(panel.top, range(0, panel.top.columns));
+}
+
+typedef struct {
+    Engine engine;     /* it serves a triangle of the panel's width too */
+    View labels, mail; /* mail carries the groups' candidates */
+} PivotWork;
+
+PivotWork pivot_work_create(Workspace *work, Lane *lane, ScalarType type, Index width, Index rows);
+
+/* Skips a column whose best candidate is no larger than `threshold`; with a negative one, none.
+ * At the end, the multipliers of the displaced rows are copied to where those rows are to go. */
+void local_pivot_panel(const PivotWork *work, PivotPanel panel, double threshold);
+
+/* Copies the plan and the best candidates, each into one row. */
+void local_keep_pivots(Lane *lane, PivotPanel panel, View plan, View candidates);
 
 /* The compute units that the leaves of a panel with this many rows must hold at once. */
 Index local_pivot_units(const Lane *lane, Index rows);

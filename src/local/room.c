@@ -8,12 +8,11 @@
  * multiprocessors that either lane is left. */
 enum { PANEL_SLOWNESS = 4, FEWEST_FOR_PANEL = 16, FEWEST_FOR_UPDATE = 8 };
 
-void room_make(Lane *bulk, Lane *fast, Index units)
+void room_make(Lane *bulk, Lane *fast, Index units, View signal)
 {
     if (bulk == fast)
         return;
     Room *room = lane_room(bulk);
-    const View signal = lane_scratch(bulk, "signal", TYPE_INDEX, 1, 1);
     const int ticket = room->ticket % INT32_MAX + 1;
     /* A stale signal that happens to match only ends the yielding early. */
     *room = (Room){(int)index_min(units, lane_info(bulk)->compute_units - FEWEST_FOR_UPDATE), ticket, true,

@@ -5,8 +5,8 @@
 #include "device/lane.h"
 
 /* The fast lane goes on from where the bulk lane is now. Until it reaches room_release, the bulk lane's
- * products keep off `units` compute units. */
-void room_make(Lane *bulk, Lane *fast, Index units);
+ * products keep off `units` compute units. `signal` is one Index of workspace. */
+void room_make(Lane *bulk, Lane *fast, Index units, View signal);
 void room_release(Lane *fast, ScalarType type);
 /* The bulk lane waits for the fast one. */
 void room_close(Lane *bulk, Lane *fast);

@@ -87,8 +87,8 @@ void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, i
         const View inverse = view_sub(inverses, rows, range(0, block.rows));
         count = is_batched ? index_max((T.rows - first) / order, 1) : 1;
         if (is_batched)
-            substitute(lane, block, part, inverse, count, order * (T.row_stride + layout.ranks),
-                       order * inverses.row_stride);
+            substitute(lane, block, part, inverse, count,
+                       order * (T.row_stride + layout.ranks * T.column_stride), order * inverses.row_stride);
         else
             local_trsm(engine, block, part, inverse);
     }
@@ -112,4 +112,10 @@ void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View 
     local_cholesky_rows(engine, view_rows(rows, head), first_row, mark);
     local_herk(engine, view_sub(rows, head, right), lower_rows, MAP_IDENTITY);
     local_cholesky_rows(engine, lower_rows, first_row + head.end, mark);
+}
+
+void local_subtract_rows(Lane *lane, View from, RowMap map, View to)
+{
+    LAUNCH(lane, dense_kernel("subtract_rows", to.type), item_grid(lane, to.rows, to.rows + 1, 1024),
+           VIEW(from), ROW_MAP(map), VIEW(to));
 }

@@ -17,3 +17,6 @@ void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, i
 /* Turns the block row [A11 A12] of a Hermitian matrix into [U11 U12], reading the upper triangle only.
  * At a pivot that is not positive, `mark` (entries.h) falls to first_row plus its row. */
 void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View mark);
+
+/* to[i] -= from[map(i)], for rows of a few entries. */
+void local_subtract_rows(Lane *lane, View from, RowMap map, View to);

@@ -49,6 +49,16 @@ Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index 
     return (Matrix){local, rows, columns, layout, true};
 }
 
+Matrix matrix_shape(const Context *cx, ScalarType type, Index rows, Index columns, Index block,
+                    bool is_dealt_by_columns)
+{
+    const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
+    const View local = is_dealt_by_columns
+                           ? view_dense(NULL, type, rows, layout_rows_before(layout, columns))
+                           : view_dense(NULL, type, layout_rows_before(layout, rows), columns);
+    return (Matrix){local, rows, columns, layout, is_dealt_by_columns};
+}
+
 void matrix_destroy(Matrix *matrix)
 {
     buffer_destroy(matrix->local.buffer);

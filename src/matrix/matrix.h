@@ -17,6 +17,9 @@ Matrix matrix_create(Context *cx, ScalarType type, Index rows, Index columns, In
 Matrix matrix_create_dense(Context *cx, ScalarType type, Index rows, Index columns, Index block);
 /* Row-major too, but dealt by columns, so that every exchange of rows is local and contiguous. */
 Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index columns, Index block);
+/* One of those without memory, to measure workspace by. */
+Matrix matrix_shape(const Context *cx, ScalarType type, Index rows, Index columns, Index block,
+                    bool is_dealt_by_columns);
 /* Accepts a zeroed Matrix, and leaves one. */
 void matrix_destroy(Matrix *matrix);
 

@@ -5,7 +5,6 @@
 
 #include "device/workspace.h"
 #include "local/thin.h"
-#include "matrix/block_row.h"
 #include "matrix/parts.h"
 
 #include <math.h>

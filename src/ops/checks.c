@@ -1,13 +1,14 @@
 #include "ops/checks.h"
 
-#include "linalg/hermitian.h"
-#include "local/entries.h"
+#include "matrix/mirror.h"
 #include "matrix/permute.h"
+
+#include <float.h>
 
 double probe_noise(const System *system)
 {
     const Index longer = index_max(system->A.rows, system->A.columns);
-    return sqrt((double)longer) * type_epsilon(system->precision) * system->norm;
+    return sqrt((double)longer) * type_epsilon(system->precision) * system->sizes.norm;
 }
 
 double solution_noise(const System *system)
@@ -20,62 +21,127 @@ double check_ratio(double error, double allowance)
     return error == 0 ? 0 : isinf(allowance) ? NAN : error / allowance;
 }
 
+double check_worst(Context *cx, double ratio)
+{
+    double worst = isnan(ratio) ? INFINITY : ratio;
+    comm_reduce_all(cx->comm, &worst, 1, REDUCE_MAX);
+    return worst;
+}
+
+static double smallest_of(const double *values, Index count)
+{
+    double smallest = INFINITY;
+    for (Index i = 0; i < count; i++)
+        smallest = fmin(smallest, values[i]);
+    return smallest;
+}
+
+static Status blame_range(Task *task)
+{
+    fault_clear(task->cx->fault);
+    return fault_set(
+        task->cx->fault, STATUS_CHECK_FAILED,
+        "the result lies below the number range of %s, where underflow takes its digits, and was not "
+        "written; rescale the input with --scale%s",
+        type_name(task->type), type_is_double(task->type) ? "" : ", or use double precision with --type");
+}
+
+static void rescale(const ScaledResult *result, const double *rows, const double *columns)
+{
+    if (result->is_scaled)
+        matrix_scale(result->task->cx, result->X, PART_ALL, rows, columns);
+}
+
+Status check_and_unscale(const ScaledResult *result, bool must_pass)
+{
+    Task *task = result->task;
+    Context *cx = task->cx;
+    const Matrix X = result->X;
+    const bool is_checked = task->settings->verify != VERIFY_OFF;
+    const bool may_underflow =
+        smallest_of(result->rows.by, X.rows) * smallest_of(result->columns.by, X.columns) <
+        sqrt(type_is_double(task->type) ? DBL_MIN : FLT_MIN);
+    bool was_right = false;
+    if (is_checked ? may_underflow : must_pass) {
+        was_right = check_worst(cx, result->measure(result->state)) < CHECK_LIMIT;
+        TRY(agree(cx));
+        if (!was_right && !is_checked)
+            return fault_set(cx->fault, STATUS_CHECK_FAILED, "the result would fail its check");
+    }
+    TRY(context_enter(cx, STAGE_COMPUTE));
+    rescale(result, result->rows.by, result->columns.by);
+    TRY(context_enter(cx, STAGE_VERIFY));
+    task_expose_to_damage(task, X);
+    if (result->is_scaled || result->may_overflow)
+        TRY(task_require_finite_result(task, X));
+    if (!is_checked)
+        return STATUS_OK;
+    rescale(result, result->rows.back, result->columns.back);
+    const Status status = task_judge(task, result->measure(result->state), CHECK_LIMIT);
+    if (status == STATUS_CHECK_FAILED && was_right)
+        return blame_range(task);
+    rescale(result, result->rows.by, result->columns.by);
+    return status;
+}
+
+static void apply_factor(Context *cx, Factor T, const Scalar *x, Scalar *y)
+{
+    matrix_apply(cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_ROWS, x, y);
+}
+
 static bool growth_explains(System *system, double ratio)
 {
     const Matrix A = system->A;
     if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled)
         return false;
     matrix_norms(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->norms);
-    return ratio < largest_of(system->norms.sums, A.rows) / system->norm;
+    return ratio < largest_of(system->norms.sums, A.rows) / system->sizes.norm;
 }
 
 Status check_factors(System *system, bool *is_undecided)
 {
     Context *cx = system->task->cx;
-    const Matrix A = system->A;
-    const Index m = A.rows, depth = index_min(m, A.columns);
+    const Index m = system->A.rows;
     Scalar *half = system->work[0], *whole = system->work[1];
     if (system->task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
 
-    const Matrix U = matrix_leading(A, depth, A.columns);
-    matrix_apply(cx, U, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, system->z, half);
-    if (system->form == FORM_HERMITIAN)
-        matrix_apply(cx, matrix_conjugated(A), matrix_mask(A, PART_UPPER, 0, 0), FOR_COLUMNS, half, whole);
-    else
-        matrix_apply(cx, matrix_leading(A, m, depth), matrix_mask(A, PART_UNIT_LOWER, 0, 0), FOR_ROWS, half,
-                     whole);
-
+    const Factored F = system_factored(system, system->A);
+    apply_factor(cx, F.upper, system->probes.z, half);
+    apply_factor(cx, F.lower, half, whole);
     double error = 0;
     for (int v = 0; v < THIN_VECTORS; v++)
         for (Index i = 0; i < m; i++) {
-            const Index row = system->form == FORM_HERMITIAN ? i : system->pivots.permutation[i];
-            error = larger(error, scalar_modulus(whole[v * m + i] - system->right[v * m + row]));
+            const Index row = F.row_order ? F.row_order[i] : i;
+            error = larger(error, scalar_modulus(whole[v * m + i] - system->probes.right[v * m + row]));
         }
-    double ratio = isnan(error) ? INFINITY : check_ratio(error, probe_noise(system));
-    comm_reduce_all(cx->comm, &ratio, 1, REDUCE_MAX);
+    const double ratio = check_worst(cx, check_ratio(error, probe_noise(system)));
     *is_undecided = growth_explains(system, ratio);
     return *is_undecided ? agree(cx) : task_judge(system->task, ratio, CHECK_LIMIT);
 }
 
-/* Row i of the inverse solves x^T A = e_i^T, and is held to its own length. */
-Status check_inverse(System *system)
+/* Row i of the inverse solves x^T A = e_i^T, and is held to its own length; after a search along the rows,
+ * column i solves A x = e_i. */
+double inverse_ratio(void *state)
 {
+    System *system = state;
     Context *cx = system->task->cx;
+    const Probes probes = system->probes;
     const Index n = system->A.rows;
+    const bool by_columns = system->strategy.searches_rows;
+    const Scalar *wanted = by_columns ? probes.y : probes.z;
     Scalar *found = system->work[0];
-    if (system->task->settings->verify == VERIFY_OFF)
-        return STATUS_OK;
-    matrix_apply(cx, system->A, MASK_ALL, FOR_ROWS, system->right, found);
-    matrix_norms(cx, system->A, MASK_ALL, FOR_ROWS, NULL, system->norms);
+    const Matrix X = system_eliminated(system, system->A);
+    matrix_apply(cx, X, MASK_ALL, FOR_ROWS, by_columns ? probes.left : probes.right, found);
+    matrix_norms(cx, X, MASK_ALL, FOR_ROWS, NULL, system->norms);
     double ratio = 0;
     for (Index i = 0; i < n; i++) {
         const double allowance = solution_noise(system) * norms_length(system->norms, i);
         for (int v = 0; v < THIN_VECTORS; v++)
-            ratio = larger(ratio,
-                           check_ratio(scalar_modulus(found[v * n + i] - system->z[v * n + i]), allowance));
+            ratio =
+                larger(ratio, check_ratio(scalar_modulus(found[v * n + i] - wanted[v * n + i]), allowance));
     }
-    return task_judge(system->task, ratio, CHECK_LIMIT);
+    return ratio;
 }
 
 /* Norms A's lines with one weight on every entry, and gives the largest sum. */
@@ -114,47 +180,59 @@ static double lapack_unit(const System *system)
     return (double)index_max(system->A.rows, system->A.columns) * type_epsilon(system->precision);
 }
 
-Status check_factors_fully(System *system, bool is_undecided)
+static Status judge_factors(System *system, Matrix residual, bool is_undecided)
 {
-    Task *task = system->task;
-    Context *cx = task->cx;
-    const Matrix A = system->A;
-    const bool is_cholesky = system->form == FORM_HERMITIAN;
-    if (task->settings->verify != VERIFY_FULL && !is_undecided)
-        return STATUS_OK;
-    const Matrix residual = task_matrix(task, task->type, A.rows, A.columns);
+    Context *cx = system->task->cx;
+    const Factored F = system_factored(system, system->A);
     TRY(system_load(system, residual));
     const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
-    if (is_cholesky)
-        matrix_mirror(cx, A, NULL);
-    else
-        TRY(matrix_permute_rows(cx, residual, system->pivots.permutation));
-
-    Matrix U = A;
-    U.rows = index_min(A.rows, A.columns);
-    TRY(subtract_product(cx, (Factor){A, is_cholesky ? PART_LOWER : PART_UNIT_LOWER, NO_VIEW},
-                         (Factor){U, PART_UPPER, NO_VIEW}, residual));
-    if (is_cholesky)
-        local_fill(cx->bulk, A.local, matrix_mask(A, PART_BELOW, 0, 0), 0);
+    if (F.row_order)
+        TRY(matrix_permute_rows(cx, residual, F.row_order));
+    /* The product needs an upper factor that is dealt by rows, which L^H is only once it is written out. */
+    const bool is_lower = system->form == FORM_HERMITIAN && system->triangle == PART_LOWER;
+    if (is_lower)
+        matrix_mirror(cx, matrix_transposed(system->A), NULL);
+    TRY(subtract_product(cx, F.lower, is_lower ? factor_of(system->A, PART_UPPER) : F.upper, residual));
+    if (is_lower)
+        matrix_fill(cx, system->A, PART_ABOVE, 0);
     /* In the probe's place it must be as strict as the probe. */
-    const double unit = is_undecided ? probe_noise(system) / system->norm : lapack_unit(system);
-    return task_judge(task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
+    const double unit = is_undecided ? probe_noise(system) / system->sizes.norm : lapack_unit(system);
+    return task_judge(system->task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
+}
+
+Status check_factors_fully(System *system, bool is_undecided)
+{
+    if (system->task->settings->verify != VERIFY_FULL && !is_undecided)
+        return STATUS_OK;
+    Matrix residual = system_twin(system, system->task->type);
+    const Status status = judge_factors(system, residual, is_undecided);
+    matrix_destroy(&residual);
+    return status;
+}
+
+static Status judge_inverse(System *system, Matrix loaded, Matrix residual)
+{
+    Context *cx = system->task->cx;
+    const Matrix X = system_eliminated(system, system->A), A = system_eliminated(system, loaded);
+    TRY(system_load(system, loaded));
+    matrix_fill(cx, residual, PART_ALL, 0);
+    matrix_fill(cx, residual, PART_DIAGONAL, 1);
+    TRY(subtract_product(cx, factor_of(X, PART_ALL), factor_of(A, PART_ALL), residual));
+    const long double norm = matrix_norm(system, A, FOR_COLUMNS);
+    const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);
+    return task_judge(
+        system->task,
+        relative_ratio(residual_norm(system, residual), norm * inverse_norm, lapack_unit(system)),
+        CHECK_LIMIT);
 }
 
 Status check_inverse_fully(System *system)
 {
-    Task *task = system->task;
-    const Matrix X = system->A;
-    if (task->settings->verify != VERIFY_FULL)
+    if (system->task->settings->verify != VERIFY_FULL)
         return STATUS_OK;
-    const Matrix A = task_matrix(task, task->type, X.rows, X.rows);
-    const Matrix residual = task_matrix(task, task->type, X.rows, X.rows);
-    TRY(system_load(system, A));
-    local_copy_part(task->cx->bulk, A.local, matrix_mask(A, PART_UNIT, 0, 0), residual.local);
-    TRY(subtract_product(task->cx, (Factor){X, PART_ALL, NO_VIEW}, (Factor){A, PART_ALL, NO_VIEW}, residual));
-    const long double norm = matrix_norm(system, A, FOR_COLUMNS);
-    const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);
-    return task_judge(
-        task, relative_ratio(residual_norm(system, residual), norm * inverse_norm, lapack_unit(system)),
-        CHECK_LIMIT);
+    Matrix A = system_twin(system, system->task->type), residual = system_twin(system, system->task->type);
+    const Status status = judge_inverse(system, A, system_eliminated(system, residual));
+    matrix_destroy(&residual);
+    matrix_destroy(&A);
+    return status;
 }

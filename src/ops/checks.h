@@ -2,7 +2,6 @@
  * ones form LAPACK's residuals from a fresh one. All collective. */
 #pragma once
 
-#include "linalg/triangular.h"
 #include "ops/system.h"
 
 /* What rounding leaves in one entry of a probe, for vectors of unit size. Errors of either sign add up as
@@ -13,10 +12,28 @@ double solution_noise(const System *system);
 /* error / allowance, where no error needs no allowance. */
 double check_ratio(double error, double allowance);
 
-/* These take scaled results, and do nothing under --verify off. Where U grew so much that the probe's own
- * rounding could explain a failure, the first sets *is_undecided and leaves it to the full check. */
+/* The worst of the ranks' ratios, where NaN counts as infinity. */
+double check_worst(Context *cx, double ratio);
+
+/* A solution or an inverse of the scaled system, which rows.by and columns.by make the user's. */
+typedef struct {
+    Task *task;
+    Matrix X;
+    Scales rows, columns;
+    bool is_scaled, may_overflow;
+    double (*measure)(void *state); /* the check's ratio, of X as scaled */
+    void *state;
+} ScaledResult;
+
+/* X goes through the scales and back, so that the check sees whatever those cost. It ends unscaled.
+ * `must_pass` is as for an Attempt. */
+Status check_and_unscale(const ScaledResult *result, bool must_pass);
+/* A measure for it, of the System whose A has become the inverse. */
+double inverse_ratio(void *state);
+
+/* Takes scaled factors, and does nothing under --verify off. Where U grew so much that the probe's own
+ * rounding could explain a failure, it sets *is_undecided and leaves it to the full check. */
 Status check_factors(System *system, bool *is_undecided);
-Status check_inverse(System *system);
 
 /* Records the largest entry of a residual, and gives its 1-norm. */
 double residual_norm(System *system, Matrix residual);

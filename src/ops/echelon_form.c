@@ -44,14 +44,18 @@ static Status keep_multipliers(Echelon *echelon)
     Context *cx = system->task->cx;
     const Index m = system->A.rows;
     TRY(context_enter(cx, STAGE_VERIFY));
-    const Mask L = echelon_mask(cx, system->A, &system->pivots, PART_UNIT_LOWER);
+    const Matrix A = system->A;
+    Scalar *permuted = system->work[0], *probed = system->work[1];
+    Workspace work = workspace_on(cx->device);
+    const Mask L = echelon_mask(cx, &work, A, &system->pivots, PART_UNIT_LOWER);
     for (int v = 0; v < THIN_VECTORS; v++)
         for (Index i = 0; i < m; i++)
-            system->work[0][v * m + i] = system->y[v * m + system->pivots.permutation[i]];
-    matrix_apply(cx, system->A, L, FOR_COLUMNS, system->work[0], system->work[1]);
-    keep_probed_G(echelon, system->work[1]);
+            permuted[v * m + i] = system->probes.y[v * m + system->pivots.permutation[i]];
+    matrix_apply(cx, A, L, FOR_COLUMNS, permuted, probed);
+    keep_probed_G(echelon, probed);
     if (echelon->G.rows > 0)
-        local_copy_part(cx->bulk, system->A.local, L, echelon->G.local);
+        local_copy_part(cx->bulk, A.local, L, echelon->G.local);
+    workspace_release(&work);
     return context_enter(cx, STAGE_COMPUTE);
 }
 
@@ -63,7 +67,7 @@ static Status compute_form(void *state)
     TRY(eliminate(cx, system->A, echelon->tolerance, &system->pivots));
     if (!echelon->reduces && system->task->settings->verify != VERIFY_OFF)
         TRY(keep_multipliers(echelon));
-    local_fill(cx->bulk, system->A.local, echelon_mask(cx, system->A, &system->pivots, PART_BELOW), 0);
+    clear_left_of_pivots(cx, system->A, &system->pivots);
     return echelon->reduces ? reduce_echelon_form(cx, system->A, &system->pivots) : STATUS_OK;
 }
 
@@ -109,7 +113,7 @@ static Status check_form(Echelon *echelon)
     const Index n = system->A.columns;
     Scalar *rebuilt = system->work[0];
     if (echelon->reduces) {
-        keep_probed_G(echelon, system->left);
+        keep_probed_G(echelon, system->probes.left);
         matrix_norms(cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, system->norms);
     }
     matrix_apply(cx, system->A, MASK_ALL, FOR_COLUMNS, echelon->probed_G, rebuilt);
@@ -123,8 +127,9 @@ static Status check_form(Echelon *echelon)
             dropped * sqrt((double)system->A.rows) / 3;
         passed += has_pivot;
         for (int v = 0; v < THIN_VECTORS; v++)
-            ratio = larger(
-                ratio, check_ratio(scalar_modulus(rebuilt[v * n + j] - system->left[v * n + j]), allowance));
+            ratio =
+                larger(ratio, check_ratio(scalar_modulus(rebuilt[v * n + j] - system->probes.left[v * n + j]),
+                                          allowance));
     }
     return task_judge(system->task, ratio, CHECK_LIMIT);
 }
@@ -134,7 +139,7 @@ static Status check_form_fully(Echelon *echelon)
     System *system = &echelon->system;
     Task *task = system->task;
     Context *cx = task->cx;
-    const Matrix residual = task_matrix(task, task->type, system->A.rows, system->A.columns);
+    const Matrix residual = task_adopt(task, system_twin(system, task->type));
     TRY(system_load(system, residual));
     const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
     if (echelon->reduces)
@@ -143,11 +148,7 @@ static Status check_form_fully(Echelon *echelon)
         TRY(matrix_permute_rows(cx, residual, system->pivots.permutation));
 
     const long double growth = echelon->reduces ? fmaxl(1, matrix_norm(system, system->A, FOR_COLUMNS)) : 1;
-    const View pivot_list = list_upload(cx, "pivot columns", system->pivots.columns, system->pivots.rank);
-    Matrix R = system->A;
-    R.rows = system->pivots.rank;
-    TRY(subtract_product(cx, (Factor){echelon->G, PART_ALL, pivot_list}, (Factor){R, PART_UPPER, NO_VIEW},
-                         residual));
+    TRY(subtract_echelon_product(cx, echelon->G, system->A, &system->pivots, residual));
     const long double rounding =
         (double)index_max(residual.rows, residual.columns) * type_epsilon(task->type) * norm * growth;
     const double dropped = (double)residual.rows * echelon->largest_rejected / scale_of(system) / 10;
@@ -184,20 +185,19 @@ static double default_tolerance(const System *system)
 {
     const double epsilon = type_epsilon(matrix_type(system->A));
     const double longer = (double)index_max(system->A.rows, system->A.columns);
-    return fmin(longer * 2 * epsilon * system->row_norm, sqrt(epsilon) * system->largest);
+    return fmin(longer * 2 * epsilon * system->sizes.row_norm, sqrt(epsilon) * system->sizes.largest);
 }
 
 static Status echelon_body(Task *task, bool reduces)
 {
     const Settings *settings = task->settings;
-    Echelon echelon = {.reduces = reduces};
+    Echelon echelon = {.system = system_plan(task, FORM_ECHELON, (Strategy){0}), .reduces = reduces};
     System *system = &echelon.system;
-    TRY(system_admit(task, settings->verify == VERIFY_FULL ? 3 : 1,
-                     reduces ? (double)task->columns / 32 : 0));
+    TRY(system_admit(system, settings->verify == VERIFY_FULL ? 3 : 1, 0, 0));
     if (settings->verify == VERIFY_FULL)
-        echelon.G = task_matrix(task, task->type, task->rows, task->columns);
+        echelon.G = task_adopt(task, system_twin(system, task->type));
     echelon.probed_G = task_array(task, THIN_VECTORS * task->rows, sizeof(Scalar));
-    TRY(system_create(system, task, FORM_ECHELON));
+    TRY(system_create(system));
     TRY(system_prepare(system));
     echelon.tolerance =
         settings->has_tolerance ? settings->tolerance * scale_of(system) : default_tolerance(system);

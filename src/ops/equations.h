@@ -8,19 +8,20 @@ typedef struct {
     Verdict verdict;
     bool is_stored;     /* A came as factors */
     bool is_transposed; /* they are those of A's transpose */
+    bool is_borrowed;   /* they are another's, and unscaled */
     bool is_B_a_row;
     Matrix X;                    /* the scaled B, then the scaled solution, then the solution */
-    Scales sides;                /* one for each column of B */
+    Scales sides;                /* one for each column of B: `by` undoes its scaling */
     Norms of_B, of_X;            /* of the scaled columns */
     Scalar *probed_B, *probed_X; /* y^T B and y^T A X */
 
     /* For --mixed. The first three have a column more than B. */
-    Matrix refined, residual, correction, low_factors;
+    Matrix refined, residual, correction, low_factors; /* the last lies as A did in the first attempt */
     Index refinements;
     bool fell_back;
 } Equations;
 
-/* B = A^-1 B with the scaled factors. A Cholesky factor has been mirrored. */
+/* B = A^-1 B with the scaled factors. */
 Status substitute(const Equations *equations, Matrix factors, Matrix B);
 
 /* Local; a failure is a recorded fault. */

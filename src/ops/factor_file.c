@@ -1,8 +1,8 @@
 /* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. */
 #include "ops/factors.h"
 
-#include "linalg/hermitian.h"
-#include "local/entries.h"
+#include "matrix/kept.h"
+#include "ops/scaling.h"
 
 #include <string.h>
 
@@ -29,19 +29,25 @@ static int list_stored(System *system, double *summary, Stored *list)
     list[count++] = (Stored){"/check/summary", TYPE_FLOAT64, 1, SUMMARY_SIZE, summary};
     list[count++] = (Stored){"/check/row_scales", TYPE_FLOAT64, 1, n, system->rows.by};
     list[count++] = (Stored){"/check/column_scales", TYPE_FLOAT64, 1, n, system->columns.by};
-    list[count++] = (Stored){"/check/probes", TYPE_COMPLEX128, THIN_VECTORS, n, system->y};
-    list[count++] = (Stored){"/check/left", TYPE_COMPLEX128, THIN_VECTORS, n, system->left};
-    list[count++] = (Stored){"/check/right", TYPE_COMPLEX128, THIN_VECTORS, n, system->right};
+    list[count++] = (Stored){"/check/probes", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.y};
+    list[count++] = (Stored){"/check/left", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.left};
+    list[count++] = (Stored){"/check/right", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.right};
     return count;
 }
 
-Status factors_deliver(System *system, Verdict verdict, const char *name)
+Status factors_deliver(System *system, Verdict verdict)
 {
-    double summary[SUMMARY_SIZE] = {system->norm, verdict.rcond, verdict.log_abs_det, creal(verdict.det_sign),
-                                    cimag(verdict.det_sign)};
+    const FactorKind kind = system->form != FORM_HERMITIAN   ? FACTOR_LU
+                            : system->triangle == PART_LOWER ? FACTOR_CHOLESKY_LOWER
+                                                             : FACTOR_CHOLESKY_UPPER;
+    double summary[SUMMARY_SIZE] = {system->sizes.norm, verdict.rcond, verdict.log_abs_det,
+                                    creal(verdict.det_sign), cimag(verdict.det_sign)};
     Stored stored[STORED_LIMIT];
     const int count = list_stored(system, summary, stored);
-    Dataset datasets[1 + STORED_LIMIT] = {{.name = name, .dimensions = 2, .matrix = &system->A}};
+    Dataset datasets[1 + STORED_LIMIT] = {{.name = factor_dataset(kind),
+                                           .dimensions = 2,
+                                           .matrix = &system->A,
+                                           .is_triangular = kind != FACTOR_LU}};
     for (int i = 0; i < count; i++) {
         const bool is_vector = stored[i].rows == 1;
         datasets[1 + i] = (Dataset){.name = stored[i].name,
@@ -74,24 +80,23 @@ static bool adopt_scales(System *system, Scales scales)
     return true;
 }
 
-Status factors_load(System *system)
+const Matrix *factors_at_hand(const Task *task)
 {
-    Task *task = system->task;
-    const Matrix A = system->A;
-    const FactorKind kind = task_operand(task, 0)->factor;
-    const bool transposes = task->settings->transpose, is_lower = kind == FACTOR_CHOLESKY_LOWER;
-    TRY(task_load_plain(task, 0, kind == FACTOR_LU ? transposes : is_lower, A));
-    factors_rescale(system, TO_SCALED, transposes);
-    if (kind == FACTOR_LU)
-        return agree(task->cx);
-    /* L's transpose is U's conjugate, and so is the factor of A's transpose. */
-    if (is_lower != transposes)
-        local_copy(task->cx->bulk, view_conjugated(A.local), A.local);
-    matrix_mirror(task->cx, A, NULL);
-    return agree(task->cx);
+    const Matrix *held =
+        task_operand(task, 0)->factor == FACTOR_NONE ? NULL : source_borrow(task->sources[0]);
+    return held && matrix_type(*held) == task->type ? held : NULL;
 }
 
-Status factors_read(System *system, Verdict *verdict)
+static bool has_mild_scales(const System *system)
+{
+    for (Index i = 0; i < system->A.rows; i++)
+        if (scale_into_range(system->rows.by[i], system->precision) != 1 ||
+            scale_into_range(system->columns.by[i], system->precision) != 1)
+            return false;
+    return true;
+}
+
+Status factors_read(System *system, Verdict *verdict, bool *is_borrowed)
 {
     Task *task = system->task;
     double summary[SUMMARY_SIZE] = {0};
@@ -107,10 +112,17 @@ Status factors_read(System *system, Verdict *verdict)
                          "%s is damaged: its /permutation or /check is not as echelon wrote it; factor the "
                          "matrix again",
                          task_operand(task, 0)->name);
-    system->norm = summary[AT_NORM];
+    system->sizes.norm = summary[AT_NORM];
     *verdict = (Verdict){summary[AT_LOG_ABS_DET], CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
                          summary[AT_RCOND]};
-    if (task->settings->transpose)
-        system->left = system->right;
-    return factors_load(system);
+    system->triangle = task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER ? PART_LOWER : PART_UPPER;
+    *is_borrowed = factors_at_hand(task) && has_mild_scales(system);
+    if (*is_borrowed) {
+        system->A = *factors_at_hand(task);
+        return STATUS_OK;
+    }
+    system_hold(system);
+    TRY(task_load_plain(task, 0, false, system->A));
+    factors_rescale(system, TO_SCALED);
+    return agree(task->cx);
 }

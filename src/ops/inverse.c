@@ -1,7 +1,8 @@
 /* The operation `inverse`. */
 #include "ops/operations.h"
 
-#include "linalg/hermitian.h"
+#include "linalg/cholesky.h"
+#include "ops/attempts.h"
 #include "ops/checks.h"
 #include "ops/factors.h"
 
@@ -11,23 +12,14 @@ typedef struct {
     Verdict verdict;
 } Inversion;
 
-/* The scaled matrix is R A C, so A's inverse is C times the scaled one's times R. */
-static void rescale(System *system, Rescaling rescaling)
-{
-    const bool unscales = rescaling == TO_UNSCALED;
-    if (system->is_scaled)
-        matrix_scale(system->task->cx, system->A, PART_ALL,
-                     unscales ? system->columns.by : system->columns.back,
-                     unscales ? system->rows.by : system->rows.back);
-}
-
 static Status compute_inverse(void *state)
 {
     Inversion *inversion = state;
     System *system = &inversion->system;
     Context *cx = system->task->cx;
     const bool is_hermitian = system->form == FORM_HERMITIAN;
-    TRY(is_hermitian ? factor_in_place(system, system->A) : invert(cx, system->A, &system->pivots));
+    TRY(is_hermitian ? factor_in_place(system, system->A)
+                     : invert(cx, system_eliminated(system, system->A), &system->pivots));
     if (is_hermitian) {
         inversion->verdict = verdict_from_factors(system, system->A);
         TRY(cholesky_invert(cx, system->A, inversion->work));
@@ -40,24 +32,31 @@ static Status restore_matrix(void *state)
     return system_restore(&((Inversion *)state)->system);
 }
 
-static Status assess(Inversion *inversion)
+static Status attempt(void *state, bool must_pass)
 {
+    Inversion *inversion = state;
     System *system = &inversion->system;
     Task *task = system->task;
+    TRY(task_compute(task, compute_inverse, restore_matrix, inversion));
     if (system->form != FORM_HERMITIAN)
         inversion->verdict = verdict_from_factors(system, system->A);
     TRY(verdict_measure_rcond(system, system->A, &inversion->verdict));
-    TRY(verdict_require_regular(task, inversion->verdict, task->type));
+    TRY(verdict_require_regular(system, inversion->verdict));
+    if (system->strategy.searches_rows)
+        notes_add(task->cx->warnings,
+                  "exchanging rows gave no good inverse, so columns were exchanged: the small "
+                  "residual is I - A X, not I - X A");
 
-    TRY(context_enter(task->cx, STAGE_COMPUTE));
-    rescale(system, TO_UNSCALED);
-    TRY(context_enter(task->cx, STAGE_VERIFY));
-    task_expose_to_damage(task, system->A);
-    if (system->is_scaled || inversion->verdict.rcond == 0)
-        TRY(task_require_finite_result(task, system->A));
-    rescale(system, TO_SCALED);
-    TRY(check_inverse(system));
-    rescale(system, TO_UNSCALED);
+    /* The scaled matrix is R A C, so A's inverse is C times the scaled one's times R. */
+    const ScaledResult result = {.task = task,
+                                 .X = system->A,
+                                 .rows = system->columns,
+                                 .columns = system->rows,
+                                 .is_scaled = system->is_scaled,
+                                 .may_overflow = inversion->verdict.rcond == 0,
+                                 .measure = inverse_ratio,
+                                 .state = system};
+    TRY(check_and_unscale(&result, must_pass));
     return check_inverse_fully(system);
 }
 
@@ -80,14 +79,15 @@ static Status inverse_body(Task *task)
 {
     const Settings *settings = task->settings;
     const double n = (double)task->rows;
-    Inversion inversion = {0};
+    Inversion inversion = {
+        .system = system_plan(task, settings->spd ? FORM_HERMITIAN : FORM_GENERAL, (Strategy){0})};
     task_count_operations(task, (settings->spd ? 1 : 2) * n * n * n);
-    TRY(system_admit(task, 1 + settings->spd + (settings->verify == VERIFY_FULL ? 2 : 0), 0));
+    TRY(system_admit(&inversion.system, settings->verify == VERIFY_FULL ? 3 : 1,
+                     settings->spd ? task->rows : 0, 1));
     if (settings->spd)
         inversion.work = task_matrix(task, task->type, task->rows, task->rows);
-    TRY(system_create(&inversion.system, task, settings->spd ? FORM_HERMITIAN : FORM_GENERAL));
-    TRY(compute_with_jitter(&inversion.system, compute_inverse, restore_matrix, &inversion));
-    TRY(assess(&inversion));
+    TRY(system_create(&inversion.system));
+    TRY(attempt_every_way(&inversion.system, attempt, &inversion));
     if (settings->diagonal)
         return deliver_diagonal(task, &inversion.system);
     return task_deliver(task, &(Dataset){.name = "/inverse", .dimensions = 2, .matrix = &inversion.system.A},

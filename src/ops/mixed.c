@@ -1,7 +1,7 @@
 /* Iterative refinement: the factors in single precision, the residuals in double. */
 #include "ops/equations.h"
 
-#include "linalg/hermitian.h"
+#include "linalg/cholesky.h"
 #include "local/entries.h"
 #include "ops/checks.h"
 
@@ -14,7 +14,9 @@ void mixed_create(Equations *equations)
     const Index n = task->rows, columns = equations->X.columns + 1;
     device_prepare(task->cx->device, "support", low);
     device_prepare(task->cx->device, "dense", low);
-    equations->low_factors = task_matrix(task, low, n, n);
+    equations->system.range = low;
+    equations->system.needs_both = true;
+    equations->low_factors = task_adopt(task, system_twin(&equations->system, low));
     equations->refined = task_matrix(task, task->type, n, columns);
     equations->residual = task_matrix(task, task->type, n, columns);
     equations->correction = task_matrix(task, low, n, columns);
@@ -31,9 +33,10 @@ static void start_residual(Equations *equations)
     for (Index i = 0; i < R.rows; i++)
         random[i] = probe_entry(0, i);
     local_copy(cx->bulk, equations->X.local, view_columns(R.local, range(0, count)));
-    local_copy(cx->bulk,
-               view_transposed(weights_upload(cx, "thin in", matrix_type(R), R.layout, random, R.rows)),
+    Workspace work = workspace_on(cx->device);
+    local_copy(cx->bulk, view_transposed(weights_upload(cx, &work, matrix_type(R), R.layout, random, R.rows)),
                view_columns(R.local, range(count, count + 1)));
+    workspace_release(&work);
 }
 
 /* The worst column's backward error, in units of epsilon. Maxima only, so the rank count changes nothing. */
@@ -48,7 +51,7 @@ static double backward_error(Equations *equations)
         errors[k] = isfinite(of_X.sums[k]) ? of_X.largest[k] : INFINITY;
     matrix_norms(cx, equations->refined, MASK_ALL, FOR_COLUMNS, NULL, of_X);
     for (Index k = 0; k < equations->residual.columns; k++)
-        worst = larger(worst, check_ratio(errors[k], of_X.largest[k] * system->row_norm));
+        worst = larger(worst, check_ratio(errors[k], of_X.largest[k] * system->sizes.row_norm));
     return worst / type_epsilon(matrix_type(equations->refined));
 }
 
@@ -65,7 +68,7 @@ static Status refine(Equations *equations, bool *has_converged)
         TRY(substitute(equations, equations->low_factors, D));
         local_add_widened(cx->bulk, D.local, X.local);
         start_residual(equations);
-        TRY(subtract_product(cx, (Factor){system->A, PART_ALL, NO_VIEW}, (Factor){X, PART_ALL, NO_VIEW}, R));
+        TRY(subtract_product(cx, factor_of(system->A, PART_ALL), factor_of(X, PART_ALL), R));
 
         const double error = backward_error(equations);
         TRY(agree(cx));
@@ -83,14 +86,11 @@ Status mixed_solve(Equations *equations)
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix low = equations->low_factors;
-    local_narrow(cx->bulk, system->A.local, low.local);
+    local_narrow(cx->bulk, system_eliminated(system, system->A).local, system_eliminated(system, low).local);
     Index failed_minor = 0;
-    if (system->form == FORM_HERMITIAN) {
-        TRY(cholesky(cx, low, &failed_minor));
-        matrix_mirror(cx, low, NULL);
-    } else {
-        TRY(eliminate(cx, low, NO_THRESHOLD, &system->pivots));
-    }
+    TRY(system->form == FORM_HERMITIAN
+            ? cholesky(cx, low, system->triangle, &failed_minor)
+            : eliminate(cx, system_eliminated(system, low), NO_THRESHOLD, &system->pivots));
     bool has_converged = false;
     equations->refinements = 0;
     if (failed_minor == 0)

@@ -1,10 +1,10 @@
 /* The operation `solve`. */
 #include "ops/operations.h"
 
-#include "linalg/hermitian.h"
-#include "matrix/permute.h"
+#include "ops/attempts.h"
 #include "ops/checks.h"
 #include "ops/equations.h"
+#include "ops/scaling.h"
 
 #include <inttypes.h>
 
@@ -25,14 +25,14 @@ Status substitute(const Equations *equations, Matrix factors, Matrix B)
 {
     const System *system = &equations->system;
     Context *cx = system->task->cx;
-    const bool is_lu = system->form != FORM_HERMITIAN, is_transposed = is_lu && equations->is_transposed;
-    if (is_lu && !is_transposed)
-        TRY(matrix_permute_rows(cx, B, system->pivots.permutation));
-    TRY(triangular_solve(
-        cx, (Factor){factors, is_lu && !is_transposed ? PART_UNIT_LOWER : PART_LOWER, NO_VIEW}, B, PART_ALL));
-    TRY(triangular_solve(cx, (Factor){factors, is_transposed ? PART_UNIT_UPPER : PART_UPPER, NO_VIEW}, B,
-                         PART_ALL));
-    return is_transposed ? matrix_unpermute_rows(cx, B, system->pivots.permutation) : STATUS_OK;
+    const Factored F = system_factored(system, factors);
+    const bool unscales = equations->is_borrowed && system->is_scaled;
+    if (unscales)
+        matrix_scale(cx, B, PART_ALL, equation_scales(equations).back, NULL);
+    TRY(factored_solve(cx, equations->is_transposed ? factored_transposed(F) : F, B));
+    if (unscales)
+        matrix_scale(cx, B, PART_ALL, unknown_scales(equations).back, NULL);
+    return STATUS_OK;
 }
 
 /* Loads B into X, scales it, and keeps its probes. */
@@ -49,13 +49,22 @@ static Status prepare_sides(Equations *equations)
         const double size = equations->of_B.largest[k];
         /* Refinement needs the residual, too, inside the range of single precision. */
         const bool is_refined = task->settings->mixed && isnormal(size);
-        equations->sides.by[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
-        equations->sides.back[k] = 1 / equations->sides.by[k];
+        equations->sides.back[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
+        equations->sides.by[k] = 1 / equations->sides.back[k];
     }
-    matrix_scale(cx, B, PART_ALL, rows, equations->sides.by);
+    matrix_scale(cx, B, PART_ALL, rows, equations->sides.back);
     matrix_norms(cx, B, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
-    matrix_apply(cx, B, MASK_ALL, FOR_COLUMNS, system->y, equations->probed_B);
+    matrix_apply(cx, B, MASK_ALL, FOR_COLUMNS, system->probes.y, equations->probed_B);
     return agree(cx);
+}
+
+/* A matrix that needs another strategy is not one for single precision. */
+static bool refines(const Equations *equations)
+{
+    const System *system = &equations->system;
+    return system->task->settings->mixed &&
+           (system->form == FORM_HERMITIAN ||
+            (system->strategy.searches_rows && !system->strategy.scales_columns_first));
 }
 
 static Status compute_solution(void *state)
@@ -66,16 +75,13 @@ static Status compute_solution(void *state)
     /* B's scales follow A's, which --jitter can change, so it is loaded afresh for each attempt. */
     TRY(prepare_sides(equations));
     TRY(context_enter(cx, STAGE_COMPUTE));
-    if (equations->low_factors.rows > 0) {
+    if (refines(equations)) {
         TRY(mixed_solve(equations));
         if (!equations->fell_back)
             return STATUS_OK;
     }
-    if (!equations->is_stored) {
+    if (!equations->is_stored)
         TRY(factor_in_place(system, system->A));
-        if (system->form == FORM_HERMITIAN)
-            matrix_mirror(cx, system->A, NULL);
-    }
     return substitute(equations, system->A, equations->X);
 }
 
@@ -84,83 +90,43 @@ static Status restore_matrix(void *state)
     return system_restore(&((Equations *)state)->system);
 }
 
-static Status solve_from_matrix(Equations *equations)
-{
-    System *system = &equations->system;
-    Task *task = system->task;
-    const bool refines = task->settings->mixed && type_is_double(task->type);
-    if (refines) {
-        mixed_create(equations);
-        system->precision = matrix_type(equations->low_factors);
-    } else if (task->settings->mixed) {
-        return fault_set(task->cx->fault, STATUS_USAGE,
-                         "--mixed refines to double precision, but the working type is %s; add --type %s",
-                         type_name(task->type), type_name(type_of(type_is_complex(task->type), true)));
-    }
-    TRY(compute_with_jitter(system, compute_solution, restore_matrix, equations));
-    system->precision = task->type;
-
-    const Matrix factors = refines && !equations->fell_back ? equations->low_factors : system->A;
-    if (refines) {
-        facts_set_integer(&task->outcome->result, "refinements", equations->refinements);
-        facts_set_boolean(&task->outcome->result, "fell_back", equations->fell_back);
-    }
-    equations->verdict = verdict_from_factors(system, factors);
-    TRY(verdict_estimate_rcond(system, factors, &equations->verdict));
-    return verdict_require_regular(task, equations->verdict, task->type);
-}
-
-static Status solve_from_factors(Equations *equations)
-{
-    System *system = &equations->system;
-    Task *task = system->task;
-    const ScalarType stored = task_operand(task, 0)->type;
-    if (type_is_double(task->type) && !type_is_double(stored)) {
-        system->precision = stored;
-        notes_add(task->cx->warnings,
-                  "%s was factored in single precision, so the solution has no more than that",
-                  task_operand(task, 0)->name);
-    }
-    TRY(factors_read(system, &equations->verdict));
-    TRY(verdict_require_regular(task, equations->verdict, system->precision));
-    return task_compute(task, compute_solution, NULL, equations);
-}
-
 /* y^T (A x - b), for each column, against what rounding allows for that column's x and b. */
-static Status check_solution(Equations *equations)
+static double solution_ratio(void *state)
 {
+    Equations *equations = state;
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix X = equations->X;
-    matrix_apply(cx, X, MASK_ALL, FOR_COLUMNS, system->left, equations->probed_X);
+    matrix_apply(cx, X, MASK_ALL, FOR_COLUMNS,
+                 equations->is_transposed ? system->probes.right : system->probes.left, equations->probed_X);
     matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
     double ratio = 0;
     for (Index k = 0; k < X.columns; k++) {
-        const double allowance = solution_noise(system) * (norms_length(equations->of_X, k) +
-                                                           norms_length(equations->of_B, k) / system->norm);
+        const double allowance =
+            solution_noise(system) *
+            (norms_length(equations->of_X, k) + norms_length(equations->of_B, k) / system->sizes.norm);
         for (Index at = k; at < THIN_VECTORS * X.columns; at += X.columns)
             ratio =
                 larger(ratio, check_ratio(scalar_modulus(equations->probed_X[at] - equations->probed_B[at]),
                                           allowance));
     }
-    return task_judge(system->task, ratio, CHECK_LIMIT);
+    return ratio;
 }
 
 /* HPL's ratio, for the worst column. The factors have served, so A takes their place again. */
-static Status check_solution_fully(Equations *equations)
+static Status judge_solution(Equations *equations, Matrix residual)
 {
     System *system = &equations->system;
     Task *task = system->task;
     Context *cx = task->cx;
-    const Matrix X = equations->X, residual = task_matrix(task, task->type, X.rows, X.columns);
+    const Matrix X = equations->X;
     TRY(system_load(system, system->A));
     TRY(task_load_plain(task, 1, equations->is_B_a_row, residual));
     const long double norm = matrix_norm(system, system->A, FOR_ROWS);
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
     matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
 
-    TRY(subtract_product(cx, (Factor){system->A, PART_ALL, NO_VIEW}, (Factor){X, PART_ALL, NO_VIEW},
-                         residual));
+    TRY(subtract_product(cx, factor_of(system->A, PART_ALL), factor_of(X, PART_ALL), residual));
     /* Only their largest entries count, so the sums of B and X make room for the residual's measures. */
     const Norms errors = {equations->of_B.sums, equations->of_X.sums};
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, errors);
@@ -175,27 +141,76 @@ static Status check_solution_fully(Equations *equations)
     return task_judge(task, ratio, HPL_LIMIT);
 }
 
-static Status assess(Equations *equations)
+static Status assess(Equations *equations, bool must_pass)
 {
     Task *task = equations->system.task;
-    Context *cx = task->cx;
-    const Scales unknowns = unknown_scales(equations), sides = equations->sides;
-    const Verify verify = task->settings->verify;
-    matrix_scale(cx, equations->X, PART_ALL, unknowns.by, sides.back);
-    task_expose_to_damage(task, equations->X);
-    TRY(task_require_finite_result(task, equations->X));
-    if (verify == VERIFY_OFF)
+    const ScaledResult result = {.task = task,
+                                 .X = equations->X,
+                                 .rows = unknown_scales(equations),
+                                 .columns = equations->sides,
+                                 .is_scaled = true,
+                                 .measure = solution_ratio,
+                                 .state = equations};
+    TRY(check_and_unscale(&result, must_pass));
+    if (task->settings->verify != VERIFY_FULL || equations->is_stored)
         return STATUS_OK;
-    matrix_scale(cx, equations->X, PART_ALL, unknowns.back, sides.by);
-    const Status status = check_solution(equations);
-    if (verify == VERIFY_FULL && equations->is_stored) {
+    Matrix residual = matrix_create(task->cx, task->type, result.X.rows, result.X.columns, task->block);
+    const Status status = judge_solution(equations, residual);
+    matrix_destroy(&residual);
+    return status;
+}
+
+static Status attempt(void *state, bool must_pass)
+{
+    Equations *equations = state;
+    System *system = &equations->system;
+    Task *task = system->task;
+    equations->fell_back = true;
+    TRY(task_compute(task, compute_solution, restore_matrix, equations));
+    if (task->settings->mixed) {
+        facts_set_integer(&task->outcome->result, "refinements", equations->refinements);
+        facts_set_boolean(&task->outcome->result, "fell_back", equations->fell_back);
+    }
+    const Matrix factors = equations->fell_back ? system->A : equations->low_factors;
+    equations->verdict = verdict_from_factors(system, factors);
+    TRY(verdict_estimate_rcond(system, factors, &equations->verdict));
+    TRY(verdict_require_regular(system, equations->verdict));
+    return assess(equations, must_pass);
+}
+
+static Status solve_from_matrix(Equations *equations)
+{
+    Task *task = equations->system.task;
+    if (task->settings->mixed && !type_is_double(task->type))
+        return fault_set(task->cx->fault, STATUS_USAGE,
+                         "--mixed refines to double precision, but the working type is %s; add --type %s",
+                         type_name(task->type), type_name(type_of(type_is_complex(task->type), true)));
+    if (task->settings->mixed)
+        mixed_create(equations);
+    return attempt_every_way(&equations->system, attempt, equations);
+}
+
+static Status solve_from_factors(Equations *equations)
+{
+    System *system = &equations->system;
+    Task *task = system->task;
+    const ScalarType stored = task_operand(task, 0)->type;
+    if (type_is_double(task->type) && !type_is_double(stored)) {
+        system->precision = stored;
+        notes_add(task->cx->warnings,
+                  "%s was factored in single precision, so the solution has no more than that",
+                  task_operand(task, 0)->name);
+    }
+    TRY(factors_read(system, &equations->verdict, &equations->is_borrowed));
+    TRY(verdict_require_regular(system, equations->verdict));
+    TRY(task_compute(task, compute_solution, NULL, equations));
+    const Status status = assess(equations, false);
+    if (task->settings->verify == VERIFY_FULL) {
         task->outcome->check.kind = VERIFY_PROBE;
-        notes_add(cx->warnings,
+        notes_add(task->cx->warnings,
                   "--verify full needs the matrix itself; a factor file allows the probe check only");
     }
-    TRY(status);
-    matrix_scale(cx, equations->X, PART_ALL, unknowns.by, sides.back);
-    return verify == VERIFY_FULL && !equations->is_stored ? check_solution_fully(equations) : STATUS_OK;
+    return status;
 }
 
 static Status refuse_misfits(Task *task, bool is_stored)
@@ -231,15 +246,24 @@ static Status create_equations(Task *task, Equations *equations, Index count)
     const bool is_hermitian = equations->is_stored ? stored != FACTOR_LU : settings->spd;
     const double n = (double)task->rows, factoring = equations->is_stored ? 0 : is_hermitian ? 1 : 2;
     task_count_operations(task, factoring * n * n * n / 3 + 2 * n * n * (double)count);
-    TRY(system_admit(task, settings->mixed ? 1.5 : 1,
-                     (double)count * (1 + (settings->verify == VERIFY_FULL) + (settings->mixed ? 2.5 : 0))));
+    const Matrix *at_hand = factors_at_hand(task);
+    if (at_hand)
+        task->outcome->block = task->block = at_hand->layout.block;
+    /* A search along the rows lets every rank eliminate the rows that it reads. */
+    equations->system =
+        system_plan(task, is_hermitian ? FORM_HERMITIAN : FORM_GENERAL, (Strategy){.searches_rows = true});
+    TRY(system_admit(&equations->system,
+                     at_hand           ? 0
+                     : settings->mixed ? 1.5
+                                       : 1,
+                     count, 1 + (settings->verify == VERIFY_FULL) + (settings->mixed ? 2.5 : 0)));
     equations->X = task_matrix(task, task->type, task->rows, count);
     equations->sides = scales_create(task, count);
     equations->probed_B = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
     equations->probed_X = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
     TRY(norms_create(task, count, &equations->of_B));
     TRY(norms_create(task, count + 1, &equations->of_X));
-    return system_create(&equations->system, task, is_hermitian ? FORM_HERMITIAN : FORM_GENERAL);
+    return system_create(&equations->system);
 }
 
 static Status solve_body(Task *task)
@@ -251,7 +275,6 @@ static Status solve_body(Task *task)
     TRY(refuse_misfits(task, equations.is_stored));
     TRY(create_equations(task, &equations, equations.is_B_a_row ? 1 : B->columns));
     TRY(equations.is_stored ? solve_from_factors(&equations) : solve_from_matrix(&equations));
-    TRY(assess(&equations));
     const Dataset X = {.name = "/X", .dimensions = equations.X.columns == 1 ? 1 : 2, .matrix = &equations.X};
     return task_deliver(task, &X, 1);
 }

@@ -3,46 +3,73 @@
 #pragma once
 
 #include "linalg/elimination.h"
+#include "linalg/factored.h"
 #include "matrix/vectors.h"
 #include "ops/task.h"
 
 typedef enum {
-    FORM_GENERAL,   /* scaled by rows, then columns */
+    FORM_GENERAL,   /* scaled by rows and by columns */
     FORM_HERMITIAN, /* scaled on both sides alike */
     FORM_ECHELON    /* scaled as a whole, since the rank decision compares its entries */
 } Form;
+
+/* The two choices in the elimination of a general matrix. */
+typedef struct {
+    bool searches_rows; /* and exchanges columns: the transpose is eliminated */
+    bool scales_columns_first;
+} Strategy;
 
 /* Powers of two, so that scaling is exact, and their reciprocals. */
 typedef struct {
     double *by, *back;
 } Scales;
 
+/* The sizes of the scaled matrix. */
+typedef struct {
+    double largest, row_norm;
+    double norm; /* the larger of the 1-norm and the infinity-norm */
+    /* What is left to balance it fully, and its 1-norm then: rcond is of that matrix. */
+    double *row_balance, *column_balance, balanced_norm;
+} Sizes;
+
+/* THIN_VECTORS random vectors y and z, with y^T A and A z for the scaled matrix. */
+typedef struct {
+    Scalar *y, *z, *left, *right;
+} Probes;
+
 typedef struct {
     Task *task;
     Form form;
-    Matrix A;
-    ScalarType precision; /* of the factors: it sets the range to scale into */
+    Strategy strategy;
+    Matrix A; /* dealt as its factorization needs; it has no memory until it is held */
+    bool is_held;
+    int triangle;         /* the part of A that Cholesky leaves its factor in */
+    bool needs_both;      /* triangles of a Hermitian A: else only the upper one counts */
+    ScalarType precision; /* of the result */
+    ScalarType range;     /* to scale into: that of the factors */
     double jitter;        /* added to the diagonal */
     double mean_diagonal; /* of a Hermitian matrix, before that */
     bool is_scaled;
     Scales rows, columns;
-
-    /* Everything below is of the scaled matrix. */
-    double largest, row_norm;
-    double norm; /* the larger of the 1-norm and the infinity-norm */
-    /* THIN_VECTORS random vectors y and z, with y^T A and A z. */
-    Scalar *y, *z, *left, *right;
-    /* What is left to balance it fully, and its 1-norm then: rcond is of that matrix. */
-    double *row_balance, *column_balance, balanced_norm;
-
+    Sizes sizes;
+    Probes probes;
     Pivots pivots;
-    Scalar *work[2]; /* THIN_VECTORS vectors each, as long as either side */
-    Norms norms;     /* as long as either side */
+    bool is_unusable; /* the factors are not positive definite, or singular to working precision */
+    Scalar *work[2];  /* THIN_VECTORS vectors each, as long as either side */
+    Norms norms;      /* as long as either side */
 } System;
 
-/* Refuses a job that does not fit: `copies` matrices of A's size, and `extra_columns` more beside them. */
-Status system_admit(Task *task, double copies, double extra_columns);
-Status system_create(System *system, Task *task, Form form);
+/* Local. It allocates nothing. */
+System system_plan(Task *task, Form form, Strategy strategy);
+/* Refuses a job that does not fit: `copies` matrices of A's size, and `sides` columns `side_copies` times. */
+Status system_admit(const System *system, double copies, Index sides, double side_copies);
+/* Allocates the host's arrays. */
+Status system_create(System *system);
+/* Local. Gives A its memory, unless it has it. */
+void system_hold(System *system);
+/* Local. A must be square, and is to be loaded again. */
+void system_adopt(System *system, Strategy strategy);
+
 /* Loads, scales and surveys A. */
 Status system_prepare(System *system);
 /* Loads A as the user means it, unscaled. */
@@ -50,10 +77,15 @@ Status system_load(System *system, Matrix into);
 /* Makes system->A what system_prepare left. */
 Status system_restore(void *state);
 
+/* Local. A matrix that lies as A does, for the caller to destroy. */
+Matrix system_twin(const System *system, ScalarType type);
+/* Local. What `eliminate` and `invert` take, of A or a twin. */
+Matrix system_eliminated(const System *system, Matrix A);
+/* Local. The factors that have overwritten A or a twin. */
+Factored system_factored(const System *system, Matrix factors);
+
 Status norms_create(Task *task, Index count, Norms *norms);
 Scales scales_create(Task *task, Index count);
-/* 1 for a size that is safely inside the range of `precision`; else the power of two that brings it to 1. */
-double scale_into_range(double size, ScalarType precision);
 
 /* Repeatable, of either sign and of size 1/2 to 3/2. */
 double probe_entry(int vector, Index at);

@@ -117,10 +117,15 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
     return agree(cx);
 }
 
-Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns)
+Matrix task_adopt(Task *task, Matrix matrix)
 {
     assert(task->matrix_count < TASK_MATRIX_LIMIT);
-    return task->matrices[task->matrix_count++] = matrix_create(task->cx, type, rows, columns, task->block);
+    return task->matrices[task->matrix_count++] = matrix;
+}
+
+Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns)
+{
+    return task_adopt(task, matrix_create(task->cx, type, rows, columns, task->block));
 }
 
 void *task_array(Task *task, Index count, size_t size)

@@ -45,6 +45,8 @@ static inline const SourceInfo *task_operand(const Task *task, int operand)
  */
 Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns);
 void *task_array(Task *task, Index count, size_t size);
+/* Local. The task will destroy the matrix. */
+Matrix task_adopt(Task *task, Matrix matrix);
 
 /* Loads the first operand into A with --transpose, --triangle, --scale and --shift applied, and refuses
  * NaN and infinity, and before that a result that its disk cannot hold. Ends in STAGE_VERIFY. */

@@ -1,7 +1,5 @@
 #include "ops/verdict.h"
 
-#include "linalg/quick_solve.h"
-
 #include <string.h>
 
 static bool is_odd(const Index *permutation, Index count, double *seen)
@@ -42,11 +40,6 @@ Verdict verdict_from_factors(System *system, Matrix factors)
     return (Verdict){log(2 * fraction) + (exponent - 1) * M_LN2, sign / scalar_modulus(sign), 0};
 }
 
-typedef struct {
-    System *system;
-    QuickTriangle lower, upper; /* for Cholesky, `lower` is not used */
-} Estimator;
-
 static void divide_by(Scalar *x, const double *balance, Index n)
 {
     for (Index i = 0; i < n; i++) {
@@ -56,34 +49,15 @@ static void divide_by(Scalar *x, const double *balance, Index n)
     }
 }
 
-static void permute(System *system, Scalar *x, bool is_inverse)
-{
-    const Index n = system->A.rows, *order = system->pivots.permutation;
-    Scalar *moved = system->work[1];
-    for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index i = 0; i < n; i++)
-            moved[v * n + (is_inverse ? order[i] : i)] = x[v * n + (is_inverse ? i : order[i])];
-    memcpy(x, moved, (size_t)(THIN_VECTORS * n) * sizeof *x);
-}
-
 /* x = B^-1 x or B^-H x, for the fully balanced matrix B. */
-static void apply_inverse(const Estimator *estimator, bool is_adjoint, Scalar *x)
+static Status apply_inverse(System *system, Factored F, bool is_adjoint, Scalar *x)
 {
-    System *system = estimator->system;
-    Context *cx = system->task->cx;
-    const Index n = system->A.rows;
-    const QuickTriangle *lower = &estimator->lower, *upper = &estimator->upper;
-    divide_by(x, is_adjoint ? system->column_balance : system->row_balance, n);
-    if (system->form == FORM_HERMITIAN) {
-        quick_solve(cx, (QuickStep){upper, true}, (QuickStep){upper, false}, x);
-    } else if (is_adjoint) {
-        quick_solve(cx, (QuickStep){upper, true}, (QuickStep){lower, true}, x);
-        permute(system, x, true);
-    } else {
-        permute(system, x, false);
-        quick_solve(cx, (QuickStep){lower, false}, (QuickStep){upper, false}, x);
-    }
-    divide_by(x, is_adjoint ? system->row_balance : system->column_balance, n);
+    const Sizes *sizes = &system->sizes;
+    divide_by(x, is_adjoint ? sizes->column_balance : sizes->row_balance, system->A.rows);
+    TRY(factored_solve_vectors(system->task->cx, is_adjoint ? factored_conjugated(factored_transposed(F)) : F,
+                               x));
+    divide_by(x, is_adjoint ? sizes->row_balance : sizes->column_balance, system->A.rows);
+    return STATUS_OK;
 }
 
 static double one_norm(const Scalar *x, Index n)
@@ -112,11 +86,22 @@ static void pick_columns(Scalar *x, Index n, double *promise)
     }
 }
 
+/* An inverse that overflowed belongs to a singular matrix. The last digits are dropped: they mean nothing,
+ * and a norm's would depend on the rank count. */
+static Status settle_rcond(System *system, double inverse_norm, Verdict *verdict)
+{
+    const double rcond = 1 / inverse_norm / system->sizes.balanced_norm;
+    int exponent = 0;
+    const double fraction = round(frexp(isfinite(rcond) ? fmin(rcond, 1) : 0, &exponent) * 0x1p12);
+    verdict->rcond = ldexp(fraction, exponent - 12);
+    comm_reduce_all(system->task->cx->comm, &verdict->rcond, 1, REDUCE_MIN);
+    return agree(system->task->cx);
+}
+
 /* Hager's method on a block of vectors, after Higham and Tisseur: the signs of a first solution point,
  * through the adjoint, to the inverse's heaviest columns. It gives a lower bound, seldom a third short. */
-static double estimate_inverse_norm(const Estimator *estimator)
+static Status estimate_rcond(System *system, Factored F, Verdict *verdict)
 {
-    System *system = estimator->system;
     const Index n = system->A.rows;
     Scalar *x = system->work[0];
     double starts[THIN_VECTORS], estimate = 0;
@@ -127,30 +112,18 @@ static double estimate_inverse_norm(const Estimator *estimator)
                                     : probe_entry(v, i);
         starts[v] = one_norm(x + v * n, n);
     }
-    apply_inverse(estimator, false, x);
+    TRY(apply_inverse(system, F, false, x));
     for (int v = 0; v < THIN_VECTORS; v++)
         estimate = larger(estimate, one_norm(x + v * n, n) / starts[v]);
 
     for (Index i = 0; i < THIN_VECTORS * n; i++)
         x[i] = cimag(x[i]) == 0 ? copysign(1, creal(x[i])) : x[i] / cabs(x[i]);
-    apply_inverse(estimator, true, x);
+    TRY(apply_inverse(system, F, true, x));
     pick_columns(x, n, system->norms.sums);
-    apply_inverse(estimator, false, x);
+    TRY(apply_inverse(system, F, false, x));
     for (int v = 0; v < THIN_VECTORS; v++)
         estimate = larger(estimate, one_norm(x + v * n, n));
-    return estimate;
-}
-
-/* An inverse that overflowed belongs to a singular matrix. The last digits are dropped: they mean nothing,
- * and a norm's would depend on the rank count. */
-static Status settle_rcond(System *system, double inverse_norm, Verdict *verdict)
-{
-    const double rcond = 1 / inverse_norm / system->balanced_norm;
-    int exponent = 0;
-    const double fraction = round(frexp(isfinite(rcond) ? fmin(rcond, 1) : 0, &exponent) * 0x1p12);
-    verdict->rcond = ldexp(fraction, exponent - 12);
-    comm_reduce_all(system->task->cx->comm, &verdict->rcond, 1, REDUCE_MIN);
-    return agree(system->task->cx);
+    return settle_rcond(system, estimate, verdict);
 }
 
 Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict)
@@ -159,18 +132,20 @@ Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict)
     TRY(agree(cx));
     if (verdict->det_sign == 0)
         return STATUS_OK;
-    /* Elimination's panels make way for the blocks' inverses; Cholesky's leave room enough. */
-    if (system->form != FORM_HERMITIAN)
-        device_release_scratch(cx->device);
-    Estimator estimator = {.system = system, .upper = quick_triangle(cx, factors, PART_UPPER)};
-    if (system->form != FORM_HERMITIAN)
-        estimator.lower = quick_triangle(cx, factors, PART_UNIT_LOWER);
-    TRY(settle_rcond(system, estimate_inverse_norm(&estimator), verdict));
-    if (verdict->rcond >= pow(type_epsilon(matrix_type(factors)), 2.0 / 3))
-        return STATUS_OK;
+    const Factored exact = system_factored(system, factors);
+    Factored quick = exact;
+    Workspace work = workspace_on(cx->device);
+    factor_invert_blocks(cx, &work, &quick.upper);
+    if (system->form == FORM_HERMITIAN)
+        quick.lower = factor_conjugated(factor_transposed(quick.upper));
+    else
+        factor_invert_blocks(cx, &work, &quick.lower);
+    const Status status = estimate_rcond(system, quick, verdict);
+    workspace_release(&work);
+    if (status != STATUS_OK || verdict->rcond >= pow(type_epsilon(matrix_type(factors)), 2.0 / 3))
+        return status;
     /* This near to singular, the blocks' inverses can be a thousand times out, and the verdict with them. */
-    estimator.lower.inverses = estimator.upper.inverses = NO_VIEW;
-    return settle_rcond(system, estimate_inverse_norm(&estimator), verdict);
+    return estimate_rcond(system, exact, verdict);
 }
 
 Status verdict_measure_rcond(System *system, Matrix inverse, Verdict *verdict)
@@ -181,10 +156,10 @@ Status verdict_measure_rcond(System *system, Matrix inverse, Verdict *verdict)
         return STATUS_OK;
     double *weights = (double *)system->work[0], norm = 0;
     for (Index i = 0; i < n; i++)
-        weights[i] = 1 / system->column_balance[i];
+        weights[i] = 1 / system->sizes.column_balance[i];
     matrix_norms(system->task->cx, inverse, MASK_ALL, FOR_COLUMNS, weights, system->norms);
     for (Index j = 0; j < n; j++)
-        norm = larger(norm, system->norms.sums[j] / system->row_balance[j]);
+        norm = larger(norm, system->norms.sums[j] / system->sizes.row_balance[j]);
     return settle_rcond(system, norm, verdict);
 }
 
@@ -196,7 +171,7 @@ static void record(Task *task, Verdict verdict)
     facts_set_real(result, "rcond", verdict.rcond);
 }
 
-void verdict_announce(Task *task, Verdict verdict, ScalarType precision)
+static void announce(Task *task, Verdict verdict, ScalarType precision)
 {
     const double epsilon = type_epsilon(precision), digits = round(-log10(epsilon));
     record(task, verdict);
@@ -214,14 +189,23 @@ void verdict_announce(Task *task, Verdict verdict, ScalarType precision)
             verdict.rcond, round(-log10(verdict.rcond)), digits);
 }
 
-Status verdict_require_regular(Task *task, Verdict verdict, ScalarType precision)
+void verdict_announce(System *system, Verdict verdict)
 {
+    system->is_unusable = verdict.rcond < type_epsilon(system->precision);
+    announce(system->task, verdict, system->precision);
+}
+
+Status verdict_require_regular(System *system, Verdict verdict)
+{
+    Task *task = system->task;
+    const ScalarType precision = system->precision;
     const double epsilon = type_epsilon(precision);
     if (verdict.det_sign != 0 && (verdict.rcond >= epsilon || task->settings->force)) {
-        verdict_announce(task, verdict, precision);
+        announce(task, verdict, precision);
         return STATUS_OK;
     }
     record(task, verdict);
+    system->is_unusable = true;
     if (verdict.det_sign == 0)
         return fault_set(task->cx->fault, STATUS_NO_RESULT,
                          "%s is singular: a pivot is exactly zero; `rref` shows its rank and which columns "

@@ -17,6 +17,6 @@ Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict);
 Status verdict_measure_rcond(System *system, Matrix inverse, Verdict *verdict);
 
 /* Both record the verdict in the result, and warn of the digits that a solution is likely to lose.
- * The second refuses a matrix that is singular to `precision`, unless --force overrules it. */
-void verdict_announce(Task *task, Verdict verdict, ScalarType precision);
-Status verdict_require_regular(Task *task, Verdict verdict, ScalarType precision);
+ * The second refuses a matrix that is singular to the system's precision, unless --force overrules it. */
+void verdict_announce(System *system, Verdict verdict);
+Status verdict_require_regular(System *system, Verdict verdict);

@@ -1,0 +1,208 @@
+/*   [U11 U12] = U11^-H [A11 A12]      A22 -= U12^H U12 */
+#include "linalg/cholesky.h"
+
+#include "linalg/sweep.h"
+#include "linalg/triangular.h"
+#include "local/entries.h"
+#include "local/moves.h"
+#include "local/room.h"
+#include "local/triangle.h"
+#include "matrix/mirror.h"
+#include "matrix/vectors.h"
+
+typedef struct {
+    Sweep sweep;
+    Matrix A;
+    Engine update, panel;
+    View mark;
+    bool mirrors;
+} Cholesky;
+
+/* The panel's rows over these columns: its owner reads its own, the others the message. */
+static View rows_of(const Cholesky *c, const Panel *panel, Range columns)
+{
+    if (sweep_owns(&c->sweep, panel))
+        return matrix_sub(c->A, panel->lines, columns);
+    return view_reshaped(panel->message, 0, range_size(panel->lines), range_size(columns));
+}
+
+static Index measure_rows(const Sweep *sweep, const Panel *panel, Range columns)
+{
+    return sweep->layout.ranks > 1 ? range_size(panel->lines) * range_size(columns) : 0;
+}
+
+static void send_rows(const Cholesky *c, Lane *lane, const Panel *panel, Range columns)
+{
+    const View rows = rows_of(c, panel, columns);
+    if (!view_is_empty(panel->message))
+        local_copy(lane, rows, view_reshaped(panel->message, 0, rows.rows, rows.columns));
+}
+
+/* A[rows] -= U^H U from the diagonal on, where U lies over `columns`. */
+static void update(const Cholesky *c, View U, Range columns, Matrix A, Range rows)
+{
+    lane_phase(c->update.lane, PHASE_UPDATE);
+    local_herk(&c->update, view_columns(U, range(rows.begin - columns.begin, U.columns)),
+               matrix_sub(A, rows, range(rows.begin, columns.end)),
+               row_map(A.layout, rows.begin, rows.begin));
+}
+
+static Range right_of(const Sweep *sweep, const Panel *panel)
+{
+    return range(panel->lines.end, sweep->lines);
+}
+
+static Index measure(const Sweep *sweep, const Panel *panel)
+{
+    return measure_rows(sweep, panel, right_of(sweep, panel));
+}
+
+static void factor(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    const Cholesky *c = (const Cholesky *)sweep;
+    lane_phase(lane, PHASE_PANEL);
+    local_cholesky_rows(&c->panel, rows_of(c, panel, range(panel->lines.begin, sweep->lines)),
+                        panel->lines.begin, c->mark);
+    send_rows(c, lane, panel, right_of(sweep, panel));
+}
+
+static void apply(Sweep *sweep, const Panel *panel, Range rows)
+{
+    const Cholesky *c = (const Cholesky *)sweep;
+    update(c, rows_of(c, panel, right_of(sweep, panel)), right_of(sweep, panel), c->A, rows);
+}
+
+/* Every rank sees U12, so writing L21 = U12^H takes no further message. */
+static void receive(Sweep *sweep, const Panel *panel)
+{
+    const Cholesky *c = (const Cholesky *)sweep;
+    if (!c->mirrors)
+        return;
+    Lane *bulk = sweep->cx->bulk;
+    const Range below = right_of(sweep, panel);
+    const View A11 = matrix_sub(c->A, panel->lines, panel->lines);
+    lane_phase(bulk, PHASE_OTHER);
+    local_mirror(bulk, A11, (Patch){A11, MAP_IDENTITY, MAP_IDENTITY}, true, NO_VIEW, NO_VIEW);
+    local_transpose_back(bulk, view_conjugated(rows_of(c, panel, below)),
+                         matrix_sub(c->A, below, panel->lines),
+                         row_map(sweep->layout, below.begin, below.begin));
+}
+
+static Index units(const Sweep *sweep, const Panel *panel)
+{
+    return room_fair_share(sweep->cx->bulk, (double)range_size(panel->lines),
+                           (double)range_size(layout_local_range(sweep->layout, right_of(sweep, panel))));
+}
+
+static double cube(Index n)
+{
+    return (double)n * (double)n * (double)n;
+}
+
+static double operations(const Sweep *sweep, Index lines)
+{
+    return (cube(sweep->lines) - cube(sweep->lines - lines)) / 3;
+}
+
+static const Method factoring = {.name = "cholesky",
+                                 .measure = measure,
+                                 .factor = factor,
+                                 .units = units,
+                                 .receive = receive,
+                                 .apply = apply,
+                                 .operations = operations};
+
+static Cholesky lay_out(Context *cx, Workspace *work, const Method *method, Matrix A)
+{
+    Cholesky c = {.sweep = sweep_over(cx, method, A), .A = A};
+    const ScalarType type = matrix_type(A);
+    const Index width = sweep_width(&c.sweep);
+    sweep_lay_out(&c.sweep, work, A.layout.ranks > 1 ? width * A.columns : 0);
+    c.update = engine_create(work, cx->bulk, type, A.local.rows, A.columns, width);
+    if (method == &factoring)
+        c.panel =
+            engine_create(work, cx->fast, type, width, A.columns, triangle_depth(cx->fast, type, width));
+    return c;
+}
+
+double cholesky_bytes(Context *cx, Matrix A)
+{
+    Workspace work = WORKSPACE_MEASURED;
+    lay_out(cx, &work, &factoring, A);
+    return work.bytes;
+}
+
+Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor)
+{
+    Workspace work = workspace_on(cx->device);
+    Cholesky c = lay_out(cx, &work, &factoring, A);
+    c.mirrors = part == PART_LOWER;
+    c.mark = mark_take(cx->bulk, &work);
+    if (sweep_run(&c.sweep) == STATUS_OK) {
+        matrix_fill(cx, A, PART_ALL & ~part, 0);
+        *failed_minor = first_of_any_rank(cx, LAYOUT_WHOLE, mark_read(cx->bulk, c.mark)) + 1;
+    }
+    workspace_release(&work);
+    return agree(cx);
+}
+
+/* The method below gives X -= Y^H Y on and above the diagonal, for a lower triangle Y in the place of A. */
+typedef struct {
+    Cholesky of_Y;
+    Matrix X;
+} Square;
+
+static Range left_through(const Panel *panel)
+{
+    return range(0, panel->lines.end);
+}
+
+static Index measure_square(const Sweep *sweep, const Panel *panel)
+{
+    return measure_rows(sweep, panel, left_through(panel));
+}
+
+static void send_square(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    send_rows((const Cholesky *)sweep, lane, panel, left_through(panel));
+}
+
+static void revisit_square(Sweep *sweep, const Panel *panel, Range rows)
+{
+    const Square *s = (const Square *)sweep;
+    update(&s->of_Y, rows_of(&s->of_Y, panel, left_through(panel)), left_through(panel), s->X, rows);
+}
+
+static double square_operations(const Sweep *sweep, Index lines)
+{
+    (void)sweep;
+    return cube(lines) / 3;
+}
+
+static const Method squaring = {.name = "inverse",
+                                .measure = measure_square,
+                                .factor = send_square,
+                                .revisit = revisit_square,
+                                .operations = square_operations};
+
+/* With Y = U^-H the inverse is Y^H Y, which is Hermitian however Y was rounded. Y^H must come from solving
+ * U Y^H = I: solving U^H Y = I multiplies the inverse's residual by up to U's condition number. */
+Status cholesky_invert(Context *cx, Matrix U, Matrix work)
+{
+    const Matrix Y = work, X = U;
+    matrix_fill(cx, Y, PART_ALL, 0);
+    matrix_fill(cx, Y, PART_DIAGONAL, 1);
+    TRY(triangular_solve(cx, factor_of(U, PART_UPPER), Y, PART_UPPER));
+    matrix_mirror(cx, Y, NULL);
+    matrix_fill(cx, Y, PART_ABOVE, 0);
+    matrix_fill(cx, X, PART_ALL, 0);
+
+    Workspace room = workspace_on(cx->device);
+    Square square = {lay_out(cx, &room, &squaring, Y), X};
+    const Status status = sweep_run(&square.of_Y.sweep);
+    workspace_release(&room);
+    TRY(status);
+    local_scale_and_shift(cx->bulk, X.local, MAP_IDENTITY, -1, 0);
+    matrix_mirror(cx, X, NULL);
+    return agree(cx);
+}

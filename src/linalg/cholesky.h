@@ -1,0 +1,13 @@
+/* Hermitian positive definite matrices, dealt by rows and row-major, of which the upper triangle counts. */
+#pragma once
+
+#include "matrix/matrix.h"
+
+/* Collective. Overwrites A with U, where A = U^H U, or with PART_LOWER with U^H; the rest becomes zero.
+ * *failed_minor is the order of the first leading minor that is not positive, or 0. */
+Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor);
+/* Its workspace on this rank. */
+double cholesky_bytes(Context *cx, Matrix A);
+
+/* Collective. Overwrites U with the inverse of U^H U. `work` has U's shape. */
+Status cholesky_invert(Context *cx, Matrix U, Matrix work);

@@ -1,0 +1,23 @@
+/* A matrix in factored form, whichever way it was factored and however its factors lie. */
+#pragma once
+
+#include "linalg/triangular.h"
+
+/* A[row_order][:, column_order] = lower upper. An order of NULL is the natural one. */
+typedef struct {
+    Factor lower, upper;
+    const Index *row_order, *column_order;
+} Factored;
+
+/* From what `cholesky` and `eliminate` leave. */
+Factored factored_by_cholesky(Matrix triangle, int part);
+Factored factored_by_elimination(Matrix LU, const Index *permutation);
+
+/* The factors of A's transpose, and of its conjugate. */
+Factored factored_transposed(Factored F);
+Factored factored_conjugated(Factored F);
+
+/* Collective. B = A^-1 B, for a B as triangular_solve takes it. */
+Status factored_solve(Context *cx, Factored F, Matrix B);
+/* Collective. The same for THIN_VECTORS host vectors, which lie end to end. */
+Status factored_solve_vectors(Context *cx, Factored F, Scalar *vectors);

@@ -1,0 +1,63 @@
+/*   M = [A01 U11^-1; -U11^-1; L21]      W = L11^-1 (the pivot rows)      A = (A without those rows) - M W
+ *
+ * The panel's own columns start again from the identity's, and so become the inverse's. M and W come from
+ * substitution, since multiplying by an inverted pivot block loses accuracy. */
+#include "linalg/pivoting.h"
+
+#include "local/entries.h"
+#include "local/moves.h"
+#include "local/triangle.h"
+#include "matrix/permute.h"
+
+static void factor(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    Pivoting *p = (Pivoting *)sweep;
+    const PivotPanel parts = pivoting_search(p, lane, panel);
+    const View M11 = view_columns(parts.transposed, panel->pivots);
+    local_fill(lane, M11, MASK_ALL, 0);
+    local_fill(lane, M11, MASK_OF(PART_DIAGONAL), -1);
+    local_trsm(&p->search.engine, view_transposed(panel_triangles(parts)), PART_LOWER,
+               view_columns(parts.transposed, range(0, panel->pivots.end)));
+
+    /* The ones stand in the pivot rows, which have yet to be exchanged. */
+    const View A1 = matrix_sub(p->A, range(0, p->A.rows), panel->lines);
+    local_fill(lane, A1, MASK_ALL, 0);
+    local_move_rows(
+        lane, A1.columns, rows_in_order(p->identity),
+        rows_listed(view_rows(A1, range(panel->pivots.begin, A1.rows)), panel_list(parts, PLAN_SOURCE)));
+}
+
+static void apply(Sweep *sweep, const Panel *panel, Range columns)
+{
+    Pivoting *p = (Pivoting *)sweep;
+    Lane *bulk = sweep->cx->bulk;
+    for (Range local = layout_local_range(sweep->layout, columns); range_size(local) > 0;) {
+        const View A = pivoting_next_piece(p, &local), W = pivoting_take_rows(p, panel, A);
+        lane_phase(bulk, PHASE_SOLVE);
+        local_fill(bulk, view_rows(A, panel->pivots), MASK_ALL, 0);
+        local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, W);
+        lane_phase(bulk, PHASE_UPDATE);
+        local_gemm_with(&p->update, &p->multipliers, W, A);
+    }
+}
+
+static double operations(const Sweep *sweep, Index lines)
+{
+    return 2 * (double)sweep->lines * (double)sweep->lines * (double)lines;
+}
+
+static const Method gauss_jordan = {.name = "inverse",
+                                    .measure = pivoting_measure,
+                                    .factor = factor,
+                                    .units = pivoting_units,
+                                    .receive = pivoting_receive,
+                                    .apply = apply,
+                                    .revisit = apply,
+                                    .operations = operations};
+
+/* The sweep inverts A[permutation], whose inverse has the wanted one's columns in that order. */
+Status invert(Context *cx, Matrix A, Pivots *pivots)
+{
+    TRY(pivoting_run(cx, &gauss_jordan, A, NO_THRESHOLD, true, pivots));
+    return matrix_unpermute_columns(cx, A, pivots->permutation);
+}

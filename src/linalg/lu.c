@@ -1,0 +1,73 @@
+/*   P [A11; A21] = [L11; L21] U11      U12 = L11^-1 A12      A22 -= L21 U12
+ *
+ * The echelon forms take the same steps, and skip the columns that have no pivot. */
+#include "linalg/pivoting.h"
+
+#include "local/moves.h"
+#include "local/triangle.h"
+
+/* Puts one row for each of the panel's columns where that column's pivot row now stands. */
+static void place(Lane *lane, const Panel *panel, PivotPanel parts, View rows, View columns)
+{
+    local_move_rows(lane, rows.rows, rows_in_order(rows),
+                    rows_listed(view_rows(columns, range(panel->pivots.begin, columns.rows)),
+                                panel_list(parts, PLAN_TARGET)));
+}
+
+static void factor(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    Pivoting *p = (Pivoting *)sweep;
+    const PivotPanel parts = pivoting_search(p, lane, panel);
+    local_transpose_back(lane, parts.transposed,
+                         matrix_sub(p->A, range(panel->pivots.begin, p->A.rows), panel->lines), MAP_IDENTITY);
+    place(lane, panel, parts, panel_triangles(parts), matrix_sub(p->A, range(0, p->A.rows), panel->lines));
+}
+
+static void apply(Sweep *sweep, const Panel *panel, Range columns)
+{
+    Pivoting *p = (Pivoting *)sweep;
+    Lane *bulk = sweep->cx->bulk;
+    Range local = layout_local_range(sweep->layout, columns);
+    while (range_size(local) > 0 && range_size(panel->pivots) > 0) {
+        const View A2 = pivoting_next_piece(p, &local), U12 = pivoting_take_rows(p, panel, A2);
+        lane_phase(bulk, PHASE_SOLVE);
+        local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, U12);
+        lane_phase(bulk, PHASE_SWAP);
+        place(bulk, panel, p->applied, U12, A2);
+        lane_phase(bulk, PHASE_UPDATE);
+        local_gemm_with(&p->update, &p->multipliers, U12, view_rows(A2, range(panel->pivots.end, A2.rows)));
+    }
+}
+
+/* Earlier multipliers move with their rows. */
+static void revisit(Sweep *sweep, const Panel *panel, Range columns)
+{
+    Pivoting *p = (Pivoting *)sweep;
+    Range local = layout_local_range(sweep->layout, range_overlap(columns, range(0, panel->lines.begin)));
+    while (range_size(local) > 0 && range_size(panel->pivots) > 0) {
+        const View A0 = pivoting_next_piece(p, &local);
+        place(sweep->cx->bulk, panel, p->applied, pivoting_take_rows(p, panel, A0), A0);
+    }
+}
+
+/* If no column is skipped. */
+static double operations(const Sweep *sweep, Index lines)
+{
+    const Matrix A = ((const Pivoting *)sweep)->A;
+    const double m = (double)A.rows, n = (double)A.columns, k = (double)index_min(lines, A.rows);
+    return 2 * m * n * k - (m + n) * k * k + 2 * k * k * k / 3;
+}
+
+static const Method elimination = {.name = "elimination",
+                                   .measure = pivoting_measure,
+                                   .factor = factor,
+                                   .units = pivoting_units,
+                                   .receive = pivoting_receive,
+                                   .apply = apply,
+                                   .revisit = revisit,
+                                   .operations = operations};
+
+Status eliminate(Context *cx, Matrix A, double threshold, Pivots *pivots)
+{
+    return pivoting_run(cx, &elimination, A, threshold, false, pivots);
+}

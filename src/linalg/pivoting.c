@@ -1,0 +1,150 @@
+#include "linalg/pivoting.h"
+
+#include "local/entries.h"
+#include "local/moves.h"
+#include "local/room.h"
+#include "local/triangle.h"
+
+/* A message holds the count of pivots and the plan, then the top, then the multipliers. */
+enum { ALIGNMENT = 32, NARROWEST_PIECE = 4096 };
+
+static Index top_offset(ScalarType type, Index width)
+{
+    const Index bytes = (1 + PLAN_ROWS * (width + 1)) * (Index)sizeof(Index);
+    return round_up(ceil_div(bytes, (Index)type_size(type)), ALIGNMENT);
+}
+
+static Index multipliers_offset(ScalarType type, Index width)
+{
+    return top_offset(type, width) + round_up((width + 1) * width, ALIGNMENT);
+}
+
+/* An even, padded row length keeps pairs aligned and rows in different cache sets. */
+static Index padded(Index length)
+{
+    return round_up(length, ALIGNMENT) + ALIGNMENT / 2;
+}
+
+static Index message_size(ScalarType type, Index width, Index rows)
+{
+    return multipliers_offset(type, width) + width * padded(rows);
+}
+
+static Range rows_reached(const Pivoting *p, const Panel *panel)
+{
+    return range(p->reaches_above ? 0 : panel->pivots.begin, p->A.rows);
+}
+
+Index pivoting_measure(const Sweep *sweep, const Panel *panel)
+{
+    return message_size(sweep->type, range_size(panel->lines),
+                        range_size(rows_reached((const Pivoting *)sweep, panel)));
+}
+
+PivotPanel pivoting_parts(const Pivoting *p, const Panel *panel)
+{
+    const View message = panel->message, indices = view_dense(message.buffer, TYPE_INDEX, 1, 1);
+    const Index width = range_size(panel->lines), rows = range_size(rows_reached(p, panel));
+    return (PivotPanel){
+        .count = indices,
+        .plan = view_reshaped(indices, 1, PLAN_ROWS, width + 1),
+        .top = view_reshaped(message, top_offset(message.type, width), width + 1, width),
+        .transposed =
+            view_columns(view_reshaped(message, multipliers_offset(message.type, width), width, padded(rows)),
+                         range(0, rows))};
+}
+
+PivotPanel pivoting_search(Pivoting *p, Lane *lane, const Panel *panel)
+{
+    const Range reached = rows_reached(p, panel);
+    const PivotPanel whole = pivoting_parts(p, panel);
+    PivotPanel searched = whole;
+    searched.transposed =
+        view_columns(whole.transposed, range(panel->pivots.begin - reached.begin, range_size(reached)));
+    lane_phase(lane, PHASE_PANEL);
+    local_transpose_rows(lane, matrix_sub(p->A, reached, panel->lines), MAP_IDENTITY, whole.transposed);
+    local_pivot_panel(&p->search, searched, p->threshold);
+    return whole;
+}
+
+Index pivoting_units(const Sweep *sweep, const Panel *panel)
+{
+    const Pivoting *p = (const Pivoting *)sweep;
+    const View updated = matrix_sub(p->A, rows_reached(p, panel),
+                                    range(p->reaches_above ? 0 : panel->lines.end, sweep->lines));
+    return index_max(
+        local_pivot_units(sweep->cx->fast, p->A.rows - panel->pivots.begin),
+        room_fair_share(sweep->cx->bulk, (double)range_size(panel->lines), 2 * (double)updated.columns));
+}
+
+void pivoting_receive(Sweep *sweep, const Panel *panel)
+{
+    Pivoting *p = (Pivoting *)sweep;
+    p->applied = pivoting_parts(p, panel);
+    const View all = view_transposed(p->applied.transposed);
+    p->multipliers =
+        left_operand(p->reaches_above ? all : view_rows(all, range(range_size(panel->pivots), all.rows)));
+    record_keep(&p->record, p->applied);
+}
+
+View pivoting_next_piece(const Pivoting *p, Range *local)
+{
+    const Range piece = range(local->begin, index_min(local->begin + p->pivot_rows.columns, local->end));
+    local->begin = piece.end;
+    return view_columns(p->A.local, piece);
+}
+
+View pivoting_take_rows(Pivoting *p, const Panel *panel, View columns)
+{
+    Lane *bulk = p->sweep.cx->bulk;
+    const View rows = view_rows(columns, range(panel->pivots.begin, columns.rows));
+    const View W = view_sub(p->pivot_rows, range(0, range_size(panel->lines)), range(0, columns.columns));
+    lane_phase(bulk, PHASE_SWAP);
+    local_move_rows(bulk, W.rows, rows_listed(rows, panel_list(p->applied, PLAN_SOURCE)), rows_in_order(W));
+    local_move_rows(bulk, range_size(panel->pivots), rows_in_order(rows),
+                    rows_listed(rows, panel_list(p->applied, PLAN_DISPLACED_TO)));
+    return W;
+}
+
+static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matrix A, double threshold,
+                        bool reaches_above)
+{
+    const ScalarType type = matrix_type(A);
+    Pivoting p = {
+        .sweep = sweep_over(cx, method, A), .A = A, .threshold = threshold, .reaches_above = reaches_above};
+    if (threshold >= 0)
+        p.sweep.pivot_limit = A.rows;
+    else
+        p.sweep.panel_lines = index_min(A.rows, A.columns);
+    const Index width = sweep_width(&p.sweep);
+    const Index piece = index_max(index_min(A.local.columns, index_max(A.rows, NARROWEST_PIECE)), 1);
+    sweep_lay_out(&p.sweep, work, message_size(type, width, A.rows));
+    p.search = pivot_work_create(work, cx->fast, type, width, A.rows);
+    p.update = engine_create(work, cx->bulk, type, A.rows, piece, width);
+    p.solve = engine_beside(work, &p.update, type, width, triangle_depth(cx->bulk, type, width));
+    p.pivot_rows = view_columns(workspace_take(work, type, width, padded(piece)), range(0, piece));
+    p.identity = workspace_take(work, type, reaches_above ? width : 0, width);
+    p.record = record_create(cx, work, type, width, ceil_div(p.sweep.panel_lines, width));
+    return p;
+}
+
+double elimination_bytes(Context *cx, Matrix A, bool skips_columns)
+{
+    Workspace work = WORKSPACE_MEASURED;
+    lay_out(cx, &work, &(Method){.units = pivoting_units}, A, skips_columns ? 0 : NO_THRESHOLD,
+            !skips_columns);
+    return work.bytes;
+}
+
+Status pivoting_run(Context *cx, const Method *method, Matrix A, double threshold, bool reaches_above,
+                    Pivots *pivots)
+{
+    Workspace work = workspace_on(cx->device);
+    Pivoting p = lay_out(cx, &work, method, A, threshold, reaches_above);
+    local_copy_part(cx->bulk, p.identity, MASK_OF(PART_UNIT), p.identity);
+    record_begin(&p.record, pivots, A.rows, A.columns);
+    if (sweep_run(&p.sweep) == STATUS_OK)
+        record_replay(&p.record);
+    workspace_release(&work);
+    return agree(cx);
+}

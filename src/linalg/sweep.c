@@ -1,0 +1,155 @@
+#include "linalg/sweep.h"
+
+#include "local/room.h"
+#include "matrix/stream.h"
+
+#include <assert.h>
+
+Sweep sweep_over(Context *cx, const Method *method, Matrix A)
+{
+    const Index lines = matrix_by_lines(A).rows;
+    return (Sweep){.method = method,
+                   .cx = cx,
+                   .type = matrix_type(A),
+                   .layout = A.layout,
+                   .lines = lines,
+                   .panel_lines = lines};
+}
+
+void sweep_lay_out(Sweep *sweep, Workspace *work, Index entries)
+{
+    sweep->slots[0] = workspace_take(work, sweep->type, 1, entries);
+    sweep->slots[1] =
+        workspace_take(work, sweep->type, 1, sweep->panel_lines > sweep->layout.block ? entries : 0);
+    if (sweep->method->units)
+        sweep->signal = workspace_take(work, TYPE_INDEX, 1, 1);
+}
+
+static Index panel_count(const Sweep *sweep)
+{
+    return ceil_div(sweep->panel_lines, sweep->layout.block);
+}
+
+static Index block_start(const Sweep *sweep, Index block)
+{
+    return index_min(index_max(block, 0) * sweep->layout.block, sweep->panel_lines);
+}
+
+Range sweep_span(const Sweep *sweep, Index first, Index end)
+{
+    const Index count = panel_count(sweep);
+    return sweep->runs_backward ? range(block_start(sweep, count - end), block_start(sweep, count - first))
+                                : range(block_start(sweep, first), block_start(sweep, end));
+}
+
+static Range lines_after(const Sweep *sweep, const Panel *panel)
+{
+    return sweep->runs_backward ? range(0, panel->lines.begin) : range(panel->lines.end, sweep->lines);
+}
+
+static Range lines_through(const Sweep *sweep, const Panel *panel)
+{
+    return sweep->runs_backward ? range(panel->lines.begin, sweep->lines) : range(0, panel->lines.end);
+}
+
+static bool is_last(const Sweep *sweep, const Panel *panel)
+{
+    return panel->number + 1 == panel_count(sweep) ||
+           (sweep->pivot_limit > 0 && panel->pivots.end == sweep->pivot_limit);
+}
+
+static Panel panel_after(const Sweep *sweep, const Panel *done)
+{
+    Panel next = {.number = done->number + 1, .lines = sweep_span(sweep, done->number + 1, done->number + 2)};
+    next.pivots = sweep->pivot_limit > 0 ? range(done->pivots.end, done->pivots.end) : next.lines;
+    const View slot = sweep->slots[next.number % 2];
+    next.message = view_columns(slot, range(0, sweep->method->measure(sweep, &next)));
+    assert(next.message.columns <= slot.columns);
+    return next;
+}
+
+static bool holds_any(const Sweep *sweep, Range lines)
+{
+    return range_size(layout_local_range(sweep->layout, lines)) > 0;
+}
+
+static void apply(Sweep *sweep, const Panel *panel, Range lines)
+{
+    if (panel->number >= 0 && sweep->method->apply && holds_any(sweep, lines))
+        sweep->method->apply(sweep, panel, lines);
+}
+
+static void revisit(Sweep *sweep, const Panel *panel)
+{
+    if (panel->number >= 0 && sweep->method->revisit && holds_any(sweep, lines_through(sweep, panel)))
+        sweep->method->revisit(sweep, panel, lines_through(sweep, panel));
+}
+
+/* The owner factors the panel and sends it, and the others stand ready for it. Nobody waits. */
+static Message start_panel(Sweep *sweep, const Panel *panel)
+{
+    Context *cx = sweep->cx;
+    Lane *lane = cx->bulk;
+    if (sweep_owns(sweep, panel) && sweep->method->units) {
+        lane = cx->fast;
+        room_make(cx->bulk, lane, sweep->method->units(sweep, panel), sweep->signal);
+        sweep->method->factor(sweep, lane, panel);
+        room_release(lane, sweep->type);
+    } else if (sweep_owns(sweep, panel)) {
+        sweep->method->factor(sweep, lane, panel);
+    }
+    if (view_is_empty(panel->message))
+        return (Message){0};
+    return stream_post(cx, lane, panel->message, layout_owner(sweep->layout, panel->lines.begin));
+}
+
+static void receive_panel(Sweep *sweep, Panel *panel, Message message)
+{
+    Context *cx = sweep->cx;
+    if (sweep->pivot_limit > 0)
+        panel->pivots.end += stream_read_head(cx, message);
+    stream_await(cx, message, cx->bulk);
+    if (sweep_owns(sweep, panel) && sweep->method->units)
+        room_close(cx->bulk, cx->fast);
+    if (sweep->method->receive)
+        sweep->method->receive(sweep, panel);
+}
+
+static double work_of(const Sweep *sweep, Index lines)
+{
+    const Method *method = sweep->method;
+    return method->operations ? method->operations(sweep, lines) * type_operations(sweep->type)
+                              : (double)lines;
+}
+
+Status sweep_run(Sweep *sweep)
+{
+    Context *cx = sweep->cx;
+    Message messages[2] = {{0}};
+    Panel done = {.number = -1};
+    Status status = STATUS_OK;
+    while (status == STATUS_OK && !is_last(sweep, &done)) {
+        Panel next = panel_after(sweep, &done);
+        Message *message = &messages[next.number % 2];
+        stream_reclaim(cx, *message, cx->bulk);
+
+        apply(sweep, &done, next.lines);
+        *message = start_panel(sweep, &next);
+        apply(sweep, &done, lines_after(sweep, &next));
+        revisit(sweep, &done);
+        receive_panel(sweep, &next, *message);
+
+        done = next;
+        status = context_step(cx, sweep->method->name,
+                              work_of(sweep, range_size(sweep_span(sweep, 0, next.number))),
+                              work_of(sweep, sweep->panel_lines));
+    }
+    if (status == STATUS_OK) {
+        apply(sweep, &done, lines_after(sweep, &done));
+        revisit(sweep, &done);
+    }
+    for (Index k = done.number + 1; k <= done.number + 2; k++)
+        stream_reclaim(cx, messages[k % 2], cx->bulk);
+    lane_phase(cx->bulk, PHASE_OTHER);
+    return agree(cx);
+}

@@ -1,0 +1,67 @@
+/* The one schedule of every blocked algorithm. A matrix's lines are dealt to the ranks in blocks. Each block
+ * in turn is factored by its owner into a panel, which is broadcast once, and which every rank applies to its
+ * own lines. Panel k is factored and sent while the other lines take panel k - 1. */
+#pragma once
+
+#include "device/workspace.h"
+#include "matrix/matrix.h"
+
+typedef struct {
+    Index number;
+    Range lines;
+    Range pivots; /* where its pivots stand: at `lines`, unless the method skips lines */
+    View message; /* one dense row */
+} Panel;
+
+typedef struct Sweep Sweep;
+
+/* All but the first three may be NULL. They only queue work: `factor` on the lane given, the rest on bulk. */
+typedef struct {
+    const char *name;
+    /* The entries of the panel's message. */
+    Index (*measure)(const Sweep *sweep, const Panel *panel);
+    /* On the owner: factors the panel's lines, and fills the message. */
+    void (*factor)(Sweep *sweep, Lane *lane, const Panel *panel);
+    /* On the owner: the compute units with which `factor` runs on the fast lane. Without it, on bulk. */
+    Index (*units)(const Sweep *sweep, const Panel *panel);
+    /* On every rank, once the message is there and every earlier panel has been applied. */
+    void (*receive)(Sweep *sweep, const Panel *panel);
+    /* What the panel does to lines still to come, and to finished ones, its own among them. */
+    void (*apply)(Sweep *sweep, const Panel *panel, Range lines);
+    void (*revisit)(Sweep *sweep, const Panel *panel, Range lines);
+    /* The real operations of the panels of so many lines. Without it, progress counts lines. */
+    double (*operations)(const Sweep *sweep, Index lines);
+} Method;
+
+/* The first member of each method's own struct. */
+struct Sweep {
+    const Method *method;
+    Context *cx;
+    ScalarType type;
+    Layout layout;
+    Index lines, panel_lines; /* how many there are, and how many of the first make panels */
+    bool runs_backward;
+    /* If not 0, a message begins with its count of pivots, and the sweep ends with this many in all. */
+    Index pivot_limit;
+    View slots[2], signal;
+};
+
+/* Over the lines of A, all of which make panels. */
+Sweep sweep_over(Context *cx, const Method *method, Matrix A);
+/* Takes room for two messages of so many entries. */
+void sweep_lay_out(Sweep *sweep, Workspace *work, Index entries);
+/* Collective. */
+Status sweep_run(Sweep *sweep);
+
+/* The lines of the panels from `first` up to `end`, of those that exist. */
+Range sweep_span(const Sweep *sweep, Index first, Index end);
+
+static inline Index sweep_width(const Sweep *sweep)
+{
+    return index_min(sweep->layout.block, sweep->panel_lines);
+}
+
+static inline bool sweep_owns(const Sweep *sweep, const Panel *panel)
+{
+    return layout_owns(sweep->layout, panel->lines.begin);
+}
