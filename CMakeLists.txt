@@ -31,8 +31,9 @@ add_custom_command(
   DEPENDS ${kernel_files} cmake/embed_kernels.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "src/app/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "src/(app/main|api/[^/]*)\\.c$")
 add_library(echelon_core STATIC ${sources} kernel_sources.c)
+set_target_properties(echelon_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(echelon_core PUBLIC src kernels)
 target_include_directories(echelon_core SYSTEM PUBLIC
   ${HDF5_INCLUDE_DIRS} ${JANSSON_INCLUDE_DIR} ${LAPACKE_INCLUDE_DIR} ${VKFFT_INCLUDE_DIR})
@@ -50,7 +51,9 @@ target_link_libraries(echelon PRIVATE echelon_core)
 add_executable(describe tools/describe.c)
 target_link_libraries(describe PRIVATE echelon_core)
 
-foreach(target echelon_core echelon describe)
+include(cmake/library.cmake)
+
+foreach(target echelon_core libechelon echelon describe)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
                          -Wmissing-prototypes $<$<BOOL:${ECHELON_STRICT}>:-Werror>)
 endforeach()

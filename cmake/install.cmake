@@ -11,7 +11,7 @@ install(FILES ${PROJECT_BINARY_DIR}/echelon.bash RENAME echelon
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(DIRECTORY jobs inputs slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/echelon USE_SOURCE_PERMISSIONS
+install(DIRECTORY examples jobs inputs slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/echelon USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
@@ -25,5 +25,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION math)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What the linker cannot see: the launcher, and a driver behind the OpenCL loader.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, pocl-opencl-icd | opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopenmpi-dev") # to link a program with the library
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, hdf5-tools")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 include(CPack)

@@ -5,7 +5,8 @@
 #include "device/workspace.h"
 #include "file/raw.h"
 #include "local/entries.h"
-#include "matrix/parcel.h"
+#include "matrix/overlap.h"
+#include "matrix/vanishing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -55,27 +56,28 @@ HostMatrix host_matrix_transposed(HostMatrix H)
     return T;
 }
 
-static ParcelSide host_side(const HostMatrix *H)
+static OverlapSide host_side(const HostMatrix *H)
 {
-    return (ParcelSide){IN_HOST, H->values, H->type, {H->row_stride, H->column_stride}};
+    return (OverlapSide){IN_HOST, H->values, H->type, {H->row_stride, H->column_stride}};
 }
 
-static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Parcel *parcel, ParcelSide from,
-                           ParcelSide to, int threads)
+static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Overlap *overlap, OverlapSide from,
+                           OverlapSide to, int threads)
 {
     if (faulted(fault))
         return;
     const Triangle mirrored = H->triangle == TRIANGLE_UPPER ? TRIANGLE_LOWER : TRIANGLE_UPPER;
     const Triangle counted = H->is_transposed && H->triangle != TRIANGLE_BOTH ? mirrored : H->triangle;
-    const Misfit misfit = parcel_copy(parcel, from, to, counted, threads);
+    const Misfit misfit = overlap_copy(overlap, from, to, counted, threads);
     if (!misfit.is_found)
         return;
     const bool is_imaginary = !type_is_complex(to.type) && cimag(misfit.value) != 0;
     fault_set(fault, STATUS_INPUT,
-              "%s: row %" PRId64 ", column %" PRId64 " (counting from 1) has %s %g, which %s cannot hold; use %s",
+              "%s: row %" PRId64 ", column %" PRId64
+              " (counting from 1) has %s %g, which %s cannot hold; use %s",
               H->name, misfit.at[H->is_transposed] + 1, misfit.at[!H->is_transposed] + 1,
-              is_imaginary ? "the imaginary part" : "size", is_imaginary ? cimag(misfit.value) : cabs(misfit.value),
-              type_name(to.type),
+              is_imaginary ? "the imaginary part" : "size",
+              is_imaginary ? cimag(misfit.value) : cabs(misfit.value), type_name(to.type),
               type_name(is_imaginary ? type_complex(to.type) : type_of(type_is_complex(to.type), true)));
 }
 
@@ -84,12 +86,12 @@ void host_matrix_copy(Fault *fault, HostMatrix from, HostMatrix to)
     Run *runs = allocate(fault, to.rows + to.columns, sizeof *runs);
     if (!runs)
         return;
-    Parcel parcel = {{{.runs = runs}, {.runs = runs + to.rows}}};
-    parcel_intersect(&parcel.axes[0], to.held_rows, LAYOUT_WHOLE, range(0, to.rows));
-    parcel_intersect(&parcel.axes[1], to.held_columns, LAYOUT_WHOLE, range(0, to.columns));
-    ParcelSide whole = host_side(&from);
+    Overlap overlap = {{{.runs = runs}, {.runs = runs + to.rows}}};
+    overlap_find(&overlap.axes[0], to.held_rows, LAYOUT_WHOLE, range(0, to.rows));
+    overlap_find(&overlap.axes[1], to.held_columns, LAYOUT_WHOLE, range(0, to.columns));
+    OverlapSide whole = host_side(&from);
     whole.place = IN_MATRIX;
-    copy_or_refuse(fault, &to, &parcel, whole, host_side(&to), 1);
+    copy_or_refuse(fault, &to, &overlap, whole, host_side(&to), 1);
     free(runs);
 }
 
@@ -107,7 +109,7 @@ typedef struct {
     Range wanted[2];
     Holder *holders;          /* one for each rank */
     Index tile[2], counts[2]; /* a tile's extent, and the number of tiles, along each axis */
-    Parcel mine, theirs;      /* with this rank's tile, and with another rank's */
+    Overlap mine, theirs;     /* with this rank's tile, and with another rank's */
     Workspace work;
     View turning; /* for a tile that lies the other way on the device */
     int threads;
@@ -130,14 +132,15 @@ static Range tile_range(const Passage *passage, Index round, int axis, int rank)
 static View tile_view(const Passage *passage, Index round)
 {
     const int rank = comm_rank(passage->cx->comm);
-    return view_sub(passage->A.local, tile_range(passage, round, 0, rank), tile_range(passage, round, 1, rank));
+    return view_sub(passage->A.local, tile_range(passage, round, 0, rank),
+                    tile_range(passage, round, 1, rank));
 }
 
-static void find_parcel(const Passage *passage, Index round, int holder, int owner, Parcel *parcel)
+static void find_overlap(const Passage *passage, Index round, int holder, int owner, Overlap *overlap)
 {
     for (int axis = 0; axis < 2; axis++)
-        parcel_intersect(&parcel->axes[axis], passage->holders[holder].held[axis],
-                         axis_layout(passage, axis, owner), tile_range(passage, round, axis, owner));
+        overlap_find(&overlap->axes[axis], passage->holders[holder].held[axis],
+                     axis_layout(passage, axis, owner), tile_range(passage, round, axis, owner));
 }
 
 /* The first rank that holds more than one entry decides for all. */
@@ -169,8 +172,8 @@ static void plan_tiles(Passage *passage)
     for (int axis = 1; axis >= 0; axis--) {
         Index longest = 0;
         for (int rank = 0; rank < comm_size(cx->comm); rank++)
-            longest = index_max(
-                longest, range_size(layout_local_range(axis_layout(passage, axis, rank), passage->wanted[axis])));
+            longest = index_max(longest, range_size(layout_local_range(axis_layout(passage, axis, rank),
+                                                                       passage->wanted[axis])));
         passage->tile[axis] = index_max(index_min(index_min(longest, room), TILE_SIDE_LIMIT), 1);
         passage->counts[axis] = ceil_div(longest, passage->tile[axis]);
         room /= passage->tile[axis];
@@ -212,22 +215,22 @@ static void close_passage(Passage *passage)
     free(passage->holders);
 }
 
-static void move(const Passage *passage, const Parcel *parcel, ParcelSide from, ParcelSide to)
+static void move(const Passage *passage, const Overlap *overlap, OverlapSide from, OverlapSide to)
 {
-    copy_or_refuse(passage->cx->fault, &passage->H, parcel, from, to, passage->threads);
+    copy_or_refuse(passage->cx->fault, &passage->H, overlap, from, to, passage->threads);
 }
 
-/* A parcel leaves `from` for rank `to_rank`, while another arrives in `to`. */
-static void swap_parcels(const Passage *passage, const Parcel *sent, ParcelSide from, int to_rank,
-                         const Parcel *received, ParcelSide to, int from_rank)
+/* Some entries leave `from` for rank `to_rank`, while others arrive in `to`. */
+static void swap_entries(const Passage *passage, const Overlap *sent, OverlapSide from, int to_rank,
+                         const Overlap *received, OverlapSide to, int from_rank)
 {
     Context *cx = passage->cx;
     const ScalarType type = matrix_type(passage->A);
-    const ParcelSide outbox = {IN_MESSAGE, staging_memory(cx->staging[2]), type, {sent->axes[1].size, 1}};
-    const ParcelSide inbox = {IN_MESSAGE, staging_memory(cx->staging[3]), type, {received->axes[1].size, 1}};
+    const OverlapSide outbox = {IN_MESSAGE, staging_memory(cx->staging[2]), type, {sent->axes[1].size, 1}};
+    const OverlapSide inbox = {IN_MESSAGE, staging_memory(cx->staging[3]), type, {received->axes[1].size, 1}};
     move(passage, sent, from, outbox);
-    comm_send_receive(cx->comm, outbox.values, (size_t)parcel_size(sent) * type_size(type), to_rank, inbox.values,
-                      (size_t)parcel_size(received) * type_size(type), from_rank);
+    comm_send_receive(cx->comm, outbox.values, (size_t)overlap_size(sent) * type_size(type), to_rank,
+                      inbox.values, (size_t)overlap_size(received) * type_size(type), from_rank);
     move(passage, received, inbox, to);
 }
 
@@ -236,18 +239,19 @@ static void exchange(Passage *passage, Index round, bool loads)
     Context *cx = passage->cx;
     const int ranks = comm_size(cx->comm), rank = comm_rank(cx->comm);
     const View place = tile_view(passage, round);
-    const ParcelSide host = host_side(&passage->H);
-    const ParcelSide tile = {IN_TILE, staging_memory(cx->staging[round % 2]), place.type, {place.columns, 1}};
-    find_parcel(passage, round, rank, rank, &passage->mine);
+    const OverlapSide host = host_side(&passage->H);
+    const OverlapSide tile = {
+        IN_TILE, staging_memory(cx->staging[round % 2]), place.type, {place.columns, 1}};
+    find_overlap(passage, round, rank, rank, &passage->mine);
     move(passage, &passage->mine, loads ? host : tile, loads ? tile : host);
     for (int shift = 1; shift < ranks && !(loads && passage->H.is_replicated); shift++) {
         const int holder = (rank + shift) % ranks, owner = (rank + ranks - shift) % ranks;
-        find_parcel(passage, round, holder, rank, &passage->mine);
-        find_parcel(passage, round, rank, owner, &passage->theirs);
+        find_overlap(passage, round, holder, rank, &passage->mine);
+        find_overlap(passage, round, rank, owner, &passage->theirs);
         if (loads)
-            swap_parcels(passage, &passage->theirs, host, owner, &passage->mine, tile, holder);
+            swap_entries(passage, &passage->theirs, host, owner, &passage->mine, tile, holder);
         else
-            swap_parcels(passage, &passage->mine, tile, holder, &passage->theirs, host, owner);
+            swap_entries(passage, &passage->mine, tile, holder, &passage->theirs, host, owner);
     }
 }
 
@@ -279,10 +283,10 @@ static Status pass_tiles(Passage *passage, bool loads)
         exchange(passage, round, loads);
         if (loads)
             start_tile(passage, round, loads);
-        TRY(context_step(passage->cx, loads ? "reading" : "writing", bytes * (double)(round + 1) / (double)rounds,
-                         bytes));
+        TRY(context_step(passage->cx, loads ? "reading" : "writing",
+                         bytes * (double)(round + 1) / (double)rounds, bytes));
     }
-    return STATUS_OK;
+    return agree(passage->cx);
 }
 
 static Status pass(Context *cx, HostMatrix H, Matrix A, Range lines, bool loads)
@@ -295,8 +299,44 @@ static Status pass(Context *cx, HostMatrix H, Matrix A, Range lines, bool loads)
     return status;
 }
 
+static Index held_index(Holding holding, Index local)
+{
+    return layout_global_row(holding.layout, layout_rows_before(holding.layout, holding.span.begin) + local);
+}
+
+static Status require_no_vanishing(Context *cx, HostMatrix H, ScalarType type)
+{
+    if (H.is_transposed)
+        H = host_matrix_transposed(H);
+    Underflow notes = underflow_create(cx->fault, H.rows, H.columns, H.triangle != TRIANGLE_BOTH);
+    const bool is_by_columns = llabs(H.row_stride) < llabs(H.column_stride);
+    const HostMatrix M = is_by_columns ? host_matrix_transposed(H) : H;
+    const Index lines = faulted(cx->fault) ? 0 : holding_size(M.held_rows),
+                length = holding_size(M.held_columns);
+    Index *places = allocate(cx->fault, length, sizeof *places);
+    for (Index k = 0; places && k < length; k++)
+        places[k] = held_index(M.held_columns, k);
+    for (Index local = 0; places &&local < lines; local++) {
+        const Index line = held_index(M.held_rows, local);
+        for (Index k = 0; k < length; k++) {
+            const Index row = is_by_columns ? places[k] : line, column = is_by_columns ? line : places[k];
+            if (is_in_triangle(H.triangle, row, column))
+                underflow_note(&notes, row, column,
+                               scalar_get(M.type, M.values, local * M.row_stride + k * M.column_stride));
+        }
+    }
+    free(places);
+    if (agree(cx) == STATUS_OK)
+        refuse_vanishing(cx, &notes, false, H.name, type);
+    underflow_destroy(&notes);
+    return agree(cx);
+}
+
 Status host_matrix_load(Context *cx, HostMatrix from, Matrix into, Range lines)
 {
+    const bool narrows = type_is_double(from.type) && !type_is_double(matrix_type(into));
+    if (narrows && from.type != TYPE_INDEX && lines.begin == 0)
+        TRY(require_no_vanishing(cx, from, matrix_type(into)));
     return pass(cx, from, into, lines, true);
 }
 

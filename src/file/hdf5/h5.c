@@ -1,5 +1,6 @@
 #include "file/hdf5/h5.h"
 
+#include "file/hdf5/guest.h"
 #include "file/hdf5/lzf.h"
 
 #include <stdio.h>
@@ -38,9 +39,9 @@ void h5_prepare(void)
 {
     enum { LZF_FILTER = 32000 };
     static const H5Z_class2_t lzf = {H5Z_CLASS_T_VERS, LZF_FILTER, 0, 1, "lzf", NULL, NULL, undo_lzf};
-    H5dont_atexit(); /* its shutdown can crash after a failed write */
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    H5Zregister(&lzf);
+    const bool is_guest = h5_silence();
+    if (!is_guest || H5Zfilter_avail(LZF_FILTER) <= 0) /* the host's own can also compress */
+        H5Zregister(&lzf);
 }
 
 hid_t h5_open_file(const char *path)

@@ -14,18 +14,18 @@ typedef struct {
 typedef struct {
     Run *runs; /* room for one for each index of the tile */
     Index run_count, size;
-} ParcelAxis;
+} OverlapAxis;
 
 typedef struct {
-    ParcelAxis axes[2];
-} Parcel;
+    OverlapAxis axes[2];
+} Overlap;
 
 /* The tile covers the `local` indices of `layout`. */
-void parcel_intersect(ParcelAxis *axis, Holding holding, Layout layout, Range local);
+void overlap_find(OverlapAxis *axis, Holding holding, Layout layout, Range local);
 
-static inline Index parcel_size(const Parcel *parcel)
+static inline Index overlap_size(const Overlap *overlap)
 {
-    return parcel->axes[0].size * parcel->axes[1].size;
+    return overlap->axes[0].size * overlap->axes[1].size;
 }
 
 typedef struct {
@@ -33,7 +33,12 @@ typedef struct {
     void *values;
     ScalarType type;
     Index strides[2];
-} ParcelSide;
+} OverlapSide;
+
+static inline bool is_in_triangle(Triangle triangle, Index row, Index column)
+{
+    return triangle == TRIANGLE_BOTH || (triangle == TRIANGLE_UPPER ? row <= column : row >= column);
+}
 
 /* An entry that the other type cannot hold, by its indices in the matrix. */
 typedef struct {
@@ -43,4 +48,4 @@ typedef struct {
 } Misfit;
 
 /* Gives the first misfit in the triangle that counts, where the upper one has at[0] <= at[1]. */
-Misfit parcel_copy(const Parcel *parcel, ParcelSide from, ParcelSide to, Triangle counted, int threads);
+Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, int threads);

@@ -1,4 +1,4 @@
-#include "matrix/parcel.h"
+#include "matrix/overlap.h"
 
 #include "base/threads.h"
 
@@ -12,7 +12,7 @@ static Index rest_of_block(Layout layout, Index index)
     return layout.ranks == 1 ? INT64_MAX : layout.block - index % layout.block;
 }
 
-void parcel_intersect(ParcelAxis *axis, Holding holding, Layout layout, Range local)
+void overlap_find(OverlapAxis *axis, Holding holding, Layout layout, Range local)
 {
     const Index skipped = layout_rows_before(holding.layout, holding.span.begin);
     axis->run_count = axis->size = 0;
@@ -33,14 +33,14 @@ void parcel_intersect(ParcelAxis *axis, Holding holding, Layout layout, Range lo
 }
 
 typedef struct {
-    const Parcel *parcel;
-    ParcelSide from, to;
+    const Overlap *overlap;
+    OverlapSide from, to;
     Triangle counted;
     int shares;
     Misfit misfits[COPY_THREAD_LIMIT];
 } Copy;
 
-static char *address(const ParcelSide *side, const Run *outer, Index line, const Run *inner)
+static char *address(const OverlapSide *side, const Run *outer, Index line, const Run *inner)
 {
     const Index at =
         (outer->first[side->place] + line) * side->strides[0] + inner->first[side->place] * side->strides[1];
@@ -52,14 +52,9 @@ static bool overflows_single(double value)
     return isfinite(value) && isinf((float)value);
 }
 
-static bool counts(Triangle triangle, Index outer, Index inner)
-{
-    return triangle == TRIANGLE_BOTH || (triangle == TRIANGLE_UPPER ? outer <= inner : outer >= inner);
-}
-
 static void copy_run(const Copy *copy, const Run *outer, Index line, const Run *inner, Misfit *misfit)
 {
-    const ParcelSide *from = &copy->from, *to = &copy->to;
+    const OverlapSide *from = &copy->from, *to = &copy->to;
     const char *origin = address(from, outer, line, inner);
     char *target = address(to, outer, line, inner);
     if (from->type == to->type && from->strides[1] == 1 && to->strides[1] == 1) {
@@ -74,7 +69,7 @@ static void copy_run(const Copy *copy, const Run *outer, Index line, const Run *
         if ((drops_imaginary && cimag(value) != 0) ||
             (narrows && (overflows_single(creal(value)) || overflows_single(cimag(value))))) {
             const Misfit found = {true, {outer->first[IN_MATRIX] + line, inner->first[IN_MATRIX] + k}, value};
-            if (!misfit->is_found && counts(copy->counted, found.at[0], found.at[1]))
+            if (!misfit->is_found && is_in_triangle(copy->counted, found.at[0], found.at[1]))
                 *misfit = found;
         }
     }
@@ -83,7 +78,7 @@ static void copy_run(const Copy *copy, const Run *outer, Index line, const Run *
 static void copy_share(void *subject, int share)
 {
     Copy *copy = subject;
-    const ParcelAxis *outer = &copy->parcel->axes[0], *inner = &copy->parcel->axes[1];
+    const OverlapAxis *outer = &copy->overlap->axes[0], *inner = &copy->overlap->axes[1];
     const Range mine = range(outer->size * share / copy->shares, outer->size * (share + 1) / copy->shares);
     for (const Run *run = outer->runs; run < outer->runs + outer->run_count; run++) {
         const Index first = run->first[IN_MESSAGE];
@@ -94,11 +89,12 @@ static void copy_share(void *subject, int share)
     }
 }
 
-Misfit parcel_copy(const Parcel *parcel, ParcelSide from, ParcelSide to, Triangle counted, int threads)
+Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, int threads)
 {
-    const Index worthwhile = parcel_size(parcel) * (Index)type_size(to.type) / SMALLEST_SHARE_BYTES;
+    const Index worthwhile = overlap_size(overlap) * (Index)type_size(to.type) / SMALLEST_SHARE_BYTES;
     const Index shares = index_min(index_min(threads, COPY_THREAD_LIMIT), worthwhile);
-    Copy copy = {parcel, from, to, counted, (int)index_max(index_min(shares, parcel->axes[0].size), 1), {{0}}};
+    Copy copy = {overlap, from, to, counted, (int)index_max(index_min(shares, overlap->axes[0].size), 1),
+                 {{0}}};
     threads_share(copy.shares, copy_share, &copy);
     int first = 0;
     while (first + 1 < copy.shares && !copy.misfits[first].is_found)

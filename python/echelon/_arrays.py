@@ -1,0 +1,71 @@
+"""NumPy arrays as the library's matrices."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import COLUMN_MAJOR, INPUT, ROW_MAJOR, TYPES, Error, Handle, call
+
+Array = NDArray[Any]
+
+_TYPE_NUMBERS = {name: number for number, name in TYPES.items()}
+_SAMPLES = 4096
+
+
+def _working_type(stored: np.dtype[Any]) -> str:
+    if stored.kind == "c":
+        return "complex64" if stored.itemsize == 8 else "complex128"
+    return "float32" if stored.kind == "f" and stored.itemsize <= 4 else "float64"
+
+
+def as_array(value: object, name: str) -> Array:
+    """A vector or a matrix in one of the four types; a copy only where the type has to change."""
+    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
+        raise Error(f"{name} has masked entries; fill them in", INPUT)
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as cause:
+        raise Error(f"{name} is not an array of numbers: {cause}", INPUT) from None
+    if array.dtype.kind not in "biufc":
+        remedy = "; give its .toarray()" if hasattr(value, "toarray") else ""
+        raise Error(f"{name} is not an array of numbers, but {type(value).__name__} of {array.dtype}{remedy}", INPUT)
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise Error(f"{name} has the shape {array.shape}; give a vector or a matrix that is not empty", INPUT)
+    return array.astype(_working_type(array.dtype), copy=False)
+
+
+def fingerprint(array: Array) -> tuple[object, ...]:
+    """Tells most different arrays apart, without a pass over them."""
+    places = np.linspace(0, array.size - 1, min(array.size, _SAMPLES)).astype(np.int64)
+    return array.shape, array.dtype.name, zlib.crc32(array.flat[places].tobytes())
+
+
+def _leading_dimension(matrix: Array) -> int:
+    """Of the rows; 0 if they are not contiguous, or do not follow each other."""
+    (rows, columns), (row_step, column_step) = matrix.shape, matrix.strides
+    if not matrix.flags.aligned or (columns > 1 and column_step != matrix.itemsize):
+        return 0
+    if rows == 1:
+        return columns
+    leading, rest = divmod(row_step, matrix.itemsize)
+    return leading if rest == 0 and leading >= columns else 0
+
+
+def wrap(context: Handle, array: Array | None, root: int) -> Handle:
+    """Collective. The array is None on a rank that holds nothing. It is copied only if it lies in neither order."""
+    if array is None:
+        handle = Handle("matrix")
+        call("matrix_create_whole", context, 0, 0, 0, 0, None, 0, root, handle.place)
+        return handle
+    matrix = array[:, np.newaxis] if array.ndim == 1 else array
+    if not _leading_dimension(matrix) and not _leading_dimension(matrix.T):
+        matrix = matrix.copy()
+    by_rows = _leading_dimension(matrix)
+    handle = Handle("matrix", uses=matrix)
+    call("matrix_create_whole", context, _TYPE_NUMBERS[matrix.dtype.name], ROW_MAJOR if by_rows else COLUMN_MAJOR,
+         *matrix.shape, matrix.ctypes.data, by_rows or _leading_dimension(matrix.T), root, handle.place)
+    return handle

@@ -1,0 +1,165 @@
+/* A result's verdict: numbers and texts by name, the same on every rank. */
+#include "api/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ENTRY_LIMIT = 2 * FACT_LIMIT + 32, NAME_SIZE = 48 };
+
+typedef struct {
+    char name[NAME_SIZE];
+    double number;
+    char *text; /* NULL for a number */
+} Entry;
+
+struct Account {
+    Entry entries[ENTRY_LIMIT];
+    int count;
+};
+
+static Entry *add_number(Account *account, const char *name, const char *suffix, double number)
+{
+    Entry *entry = &account->entries[account->count++];
+    snprintf(entry->name, sizeof entry->name, "%s%s", name, suffix);
+    entry->number = number;
+    return entry;
+}
+
+static void add_text(Account *account, Fault *fault, const char *name, const char *text)
+{
+    add_number(account, name, "", 0)->text = copy_text(fault, text);
+}
+
+static void add_fact(Account *account, Fault *fault, const Fact *fact)
+{
+    if (fact->kind == FACT_TEXT) {
+        add_text(account, fault, fact->name, fact->text);
+    } else if (fact->kind == FACT_PAIR) {
+        add_number(account, fact->name, "[0]", fact->real[0]);
+        add_number(account, fact->name, "[1]", fact->real[1]);
+    } else {
+        add_number(account, fact->name, "", fact->kind == FACT_REAL ? fact->real[0] : (double)fact->integer);
+    }
+}
+
+/* Of the rank that needed most. */
+static void add_usage(Account *account, Context *cx)
+{
+    double usage[STAGE_COUNT + 2] = {0};
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        usage[STAGE_COUNT] += usage[stage] = cx->profile->stage_seconds[stage];
+    usage[STAGE_COUNT + 1] = (double)device_peak_bytes(cx->device);
+    comm_reduce_all(cx->comm, usage, COUNT_OF(usage), REDUCE_MAX);
+    for (Stage stage = 0; stage <= STAGE_COUNT; stage++)
+        add_number(account, "seconds.", stage < STAGE_COUNT ? stage_name(stage) : "total", usage[stage]);
+    add_number(account, "peak_bytes", "", usage[STAGE_COUNT + 1]);
+}
+
+typedef struct {
+    char text[2 * NOTE_LIMIT * NOTE_SIZE];
+    size_t length;
+} Lines;
+
+static void append(Lines *lines, const char *line)
+{
+    if (lines->length + strlen(line) + 2 <= sizeof lines->text)
+        lines->length +=
+            (size_t)sprintf(lines->text + lines->length, "%s%s", lines->length ? "\n" : "", line);
+}
+
+static void add_lines(Account *account, Fault *fault, const char *name, Lines *lines)
+{
+    add_text(account, fault, name, lines->text);
+    lines->text[lines->length = 0] = '\0';
+}
+
+static void add_lists(Account *account, Context *cx, const Kept *kept, Lines *lines)
+{
+    comm_broadcast(cx->comm, cx->warnings, sizeof *cx->warnings, 0);
+    for (int i = 0; i < cx->warnings->count; i++) {
+        char line[2 * NOTE_SIZE];
+        respell(cx->warnings->lines[i], line, sizeof line);
+        append(lines, line);
+    }
+    add_lines(account, cx->fault, "warnings", lines);
+    const int count = account->count;
+    for (int lists_texts = 0; lists_texts < 2; lists_texts++) {
+        for (int i = 0; i < count; i++)
+            if ((account->entries[i].text != NULL) == lists_texts)
+                append(lines, account->entries[i].name);
+        add_lines(account, cx->fault, lists_texts ? "texts" : "numbers", lines);
+    }
+    for (int i = 0; kept_dataset(kept, i); i++)
+        append(lines, kept_dataset(kept, i)->name + 1);
+    add_lines(account, cx->fault, "datasets", lines);
+}
+
+Account *account_create(echelon_context context, const Outcome *outcome, const Kept *kept)
+{
+    Context *cx = &context->cx;
+    Account *account = allocate(cx->fault, 1, sizeof *account);
+    Lines *lines = allocate(cx->fault, 1, sizeof *lines);
+    if (agree(cx) == STATUS_OK && account && lines) {
+        Facts facts = outcome->result;
+        for (int i = 0; i < facts.count; i++) {
+            comm_broadcast(cx->comm, facts.items[i].real, sizeof facts.items[i].real, 0);
+            add_fact(account, cx->fault, &facts.items[i]);
+        }
+        const Check *check = &outcome->check;
+        if (check->ran) {
+            add_number(account, "check.", "ratio", check->ratio);
+            add_number(account, "check.", "limit", check->limit);
+        }
+        if (check->has_max_deviation)
+            add_number(account, "check.", "max_deviation", check->max_deviation);
+        add_usage(account, cx);
+        add_number(account, "block", "", (double)outcome->block);
+        add_text(account, cx->fault, "type", type_name(outcome->type));
+        add_text(account, cx->fault, "device", cx->placements[0].device.name);
+        add_lists(account, cx, kept, lines);
+    }
+    free(lines);
+    return account;
+}
+
+void account_destroy(Account *account)
+{
+    for (int i = 0; account && i < account->count; i++)
+        free(account->entries[i].text);
+    free(account);
+}
+
+static const Entry *find(echelon_result result, const char *name, bool is_text)
+{
+    for (int i = 0; i < result->account->count; i++) {
+        const Entry *entry = &result->account->entries[i];
+        if (strcmp(entry->name, name) == 0 && (entry->text != NULL) == is_text)
+            return entry;
+    }
+    return NULL;
+}
+
+echelon_status echelon_result_get_number(echelon_result result, const char *name, double *value)
+{
+    if (!result || !name || !value)
+        return refuse("the result, the name or the place for the number is NULL");
+    const Entry *entry = find(result, name, false);
+    if (!entry)
+        return refuse("the result of %s has no number '%s'; its text \"numbers\" lists them",
+                      result->operation, name);
+    *value = entry->number;
+    return conclude_ok();
+}
+
+echelon_status echelon_result_get_text(echelon_result result, const char *name, const char **text)
+{
+    if (!result || !name || !text)
+        return refuse("the result, the name or the place for the text is NULL");
+    const Entry *entry = find(result, name, true);
+    if (!entry)
+        return refuse("the result of %s has no text '%s'; its text \"texts\" lists them", result->operation,
+                      name);
+    *text = entry->text;
+    return conclude_ok();
+}

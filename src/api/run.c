@@ -1,0 +1,140 @@
+#include "api/internal.h"
+
+#include "command/operation.h"
+#include "command/options.h"
+#include "file/hdf5/guest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MATRIX_COUNT = 3 };
+
+/* As messages call the two operands, and a setting's matrix. */
+static const char *const matrix_names[MATRIX_COUNT] = {"A", "B", SETTING_MATRIX};
+
+static bool is_named(echelon_matrix matrix)
+{
+    return matrix->name && !matrix->result;
+}
+
+static Status open_from_memory(Context *cx, void *state, const char *name, SourceOptions reading,
+                               Source **source)
+{
+    (void)cx;
+    const echelon_matrix *matrices = state;
+    for (int i = 0; i < MATRIX_COUNT; i++)
+        if (matrices[i] && strcmp(name, matrix_names[i]) == 0)
+            return matrix_open(matrices[i], name, reading, source);
+    return STATUS_OK;
+}
+
+static Status check_arguments(echelon_context context, const char *name, const echelon_matrix *matrices)
+{
+    Fault *fault = &context->fault;
+    const Operation *operation = name ? operation_named(name) : NULL;
+    if (!operation || !operation->compute) {
+        unsigned computing = 0;
+        for (const Operation *known = operations; known->name; known++)
+            computing |= known->compute ? (unsigned)known->id : 0;
+        char names[256];
+        operation_list(computing, names, sizeof names);
+        return fault_set(fault, STATUS_USAGE, "unknown operation '%s'; there are %s", name ? name : "",
+                         names);
+    }
+    const int given = (matrices[0] != NULL) + (matrices[1] != NULL);
+    const bool is_kernel = strcmp(name, "kernel") == 0;
+    const int least = operation->id == OP_GENERATE ? 0 : is_kernel ? 1 : operation->operand_count;
+    if (given < least || given > least + is_kernel || (matrices[1] && !matrices[0]))
+        return fault_set(fault, STATUS_USAGE, "%s takes %s", name,
+                         least == 0   ? "no matrix"
+                         : least == 2 ? "two matrices"
+                         : is_kernel  ? "a first matrix, and perhaps a second"
+                                      : "a first matrix, and no second");
+    for (int i = 0; i < MATRIX_COUNT; i++)
+        if (matrices[i] && matrices[i]->context != context)
+            return fault_set(fault, STATUS_USAGE, "%s belongs to another context", matrix_names[i]);
+    return STATUS_OK;
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+    for (; text && *text; text++)
+        hash = hash * 1099511628211 + (unsigned char)*text;
+    return hash * 31 + (text != NULL);
+}
+
+/* The ranks may name different devices and folders, and give their settings in any order. */
+static Status require_same_request(Context *cx, const Command *command, const echelon_matrix *matrices)
+{
+    uint64_t meant[1 + MATRIX_COUNT] = {mix_text(0, command->operation ? command->operation->name : NULL)};
+    for (const Option *option = options; option->name; option++)
+        if (option->kind != VALUE_DEVICE && strcmp(option->name, "scratch") != 0)
+            meant[0] = mix_text(meant[0], command->given[option - options]);
+    for (int i = 0; i < command->operand_count; i++)
+        meant[0] = mix_text(meant[0], command->operands[i]);
+    for (int i = 0; i < MATRIX_COUNT; i++)
+        meant[1 + i] = matrices[i] ? (uint64_t)matrices[i]->number : 0;
+    return require_same(cx, meant, sizeof meant, "the operation, its operands or its settings");
+}
+
+static void parse(echelon_context context, const char *operation, const echelon_matrix *matrices,
+                  echelon_settings settings, Request *request)
+{
+    if (check_arguments(context, operation, matrices) != STATUS_OK)
+        return;
+    const char *operands[2];
+    int count = 0;
+    for (; count < 2 && matrices[count]; count++)
+        operands[count] = is_named(matrices[count]) ? matrices[count]->name : matrix_names[count];
+    request_parse(request, operation, operands, count, settings, &context->defaults, &context->fault);
+}
+
+static void compute(echelon_context context, const Command *command, echelon_matrix *matrices,
+                    Outcome *outcome, echelon_result result)
+{
+    Context *cx = &context->cx;
+    context->warnings = context->placement_warnings;
+    profile_restart(cx->profile, clock_seconds());
+    device_reset_peak(cx->device);
+    h5_begin_visit();
+    const Status status =
+        command_compute(cx, command, (Memory){open_from_memory, matrices, result->kept}, outcome);
+    h5_end_visit();
+    device_finish(cx->device);
+    device_release_scratch(cx->device);
+    profile_enter(cx->profile, STAGE_STARTUP);
+    if (status != STATUS_OK)
+        return;
+    result->account = account_create(context, outcome, result->kept);
+    result->operation = command->operation->name;
+    result->command = copy_text(cx->fault, command->text);
+    context->placement_warnings.count = 0;
+}
+
+echelon_status echelon_run(echelon_context context, const char *operation, echelon_matrix first,
+                           echelon_matrix second, echelon_settings settings, echelon_result *created)
+{
+    if (created)
+        *created = NULL;
+    Call call;
+    RETURN_FAILURE(call_begin(&call, context));
+    Context *cx = &context->cx;
+    echelon_matrix matrices[MATRIX_COUNT] = {first, second, settings_matrix(settings)};
+    Request request = {0};
+    if (!created)
+        fault_set(cx->fault, STATUS_USAGE, "the place for the result is NULL");
+    parse(context, operation, matrices, settings, &request);
+    Outcome *outcome = allocate(cx->fault, 1, sizeof *outcome);
+    echelon_result result = result_create(context);
+    if (require_same_request(cx, &request.command, matrices) == STATUS_OK && result)
+        compute(context, &request.command, matrices, outcome, result);
+    if (agree(cx) == STATUS_OK && created) {
+        *created = result;
+        context->holders++;
+    } else if (result) {
+        result_release(result);
+    }
+    free(outcome);
+    request_destroy(&request);
+    return call_end(&call);
+}
