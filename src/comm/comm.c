@@ -9,6 +9,7 @@
 #define PIECE_BYTES ((size_t)1 << 30) /* MPI counts are ints */
 #define LONG_BYTES ((size_t)1 << 17)  /* from here on, ranks meet first, to tell waiting from sending */
 #define FLOWING_SECONDS 50e-6         /* so long a wait has the shortest naps */
+#define SLOW_STEP_SECONDS 0.5
 #define NO_MEMORY "no host memory is left to start with; ask for more memory"
 
 Comm *comm_alone(Fault *fault, Profile *profile)
@@ -169,7 +170,8 @@ static bool end_watch(Comm *comm)
     if (watch->request != MPI_REQUEST_NULL)
         finish(comm, "agree", begin_waiting(comm), &watch->request, 1, 0);
     comm->watches_ended++;
-    return watch->is_faulted;
+    comm->steps_are_slow = watch->news == NEWS_SLOW_STEP;
+    return watch->news == NEWS_FAULT;
 }
 
 static void end_watches(Comm *comm)
@@ -183,10 +185,15 @@ Status comm_watch(Comm *comm, Fault *fault)
     if (comm->size == 1)
         return fault->status;
     Watch *watch = watch_at(comm, comm->watches_begun++);
-    watch->is_faulted = faulted(fault);
-    MPI_Iallreduce(MPI_IN_PLACE, &watch->is_faulted, 1, MPI_INT, MPI_MAX, comm->world, &watch->request);
-    const bool is_due = comm->watches_begun - comm->watches_ended > WATCH_LAG;
-    return is_due && end_watch(comm) ? comm_agree(comm, fault) : STATUS_OK;
+    const double now = clock_seconds();
+    watch->news = faulted(fault) ? NEWS_FAULT : now - comm->step_began > SLOW_STEP_SECONDS ? NEWS_SLOW_STEP : NEWS_NONE;
+    comm->step_began = now;
+    MPI_Iallreduce(MPI_IN_PLACE, &watch->news, 1, MPI_INT, MPI_MAX, comm->world, &watch->request);
+    const Index lag = comm->steps_are_slow ? 0 : WATCH_LAG;
+    while (comm->watches_begun - comm->watches_ended > lag)
+        if (end_watch(comm))
+            return comm_agree(comm, fault);
+    return STATUS_OK;
 }
 
 /* A faulted rank sends zeros, so another's verdict on the numbers may be only a consequence. */
@@ -206,6 +213,7 @@ Status comm_agree(Comm *comm, Fault *fault)
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm->world, &request);
     finish(comm, "agree", began, &request, 1, 0);
+    comm->step_began = clock_seconds();
     if (first == precedence(comm, STATUS_OK))
         return STATUS_OK;
     comm_broadcast(comm, &fault->status, sizeof fault->status, first % comm->size);

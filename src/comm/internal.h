@@ -8,9 +8,11 @@ enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY, TAG_RING };
 /* A fault is acted on this many steps after the one that reported it. */
 enum { WATCH_LAG = 2 };
 
+enum { NEWS_NONE, NEWS_SLOW_STEP, NEWS_FAULT };
+
 typedef struct {
     MPI_Request request;
-    int is_faulted; /* this rank, and when the request is complete, any */
+    int news; /* this rank's, and when the request is complete, the gravest of any */
 } Watch;
 
 struct Comm {
@@ -20,6 +22,8 @@ struct Comm {
     Waiting waiting;
     Watch watches[WATCH_LAG + 1];
     Index watches_begun, watches_ended;
+    double step_began;
+    bool steps_are_slow; /* then nothing lags, or a stop would take too long */
 };
 
 /* Waits for a request that carries no data to speak of. */

@@ -1,7 +1,5 @@
 #include "matrix/transfer.h"
 
-#include "matrix/stream.h"
-
 /* Small enough that copying one piece hides behind sending the one before. */
 #define PIECE_BYTES (STAGING_BYTES / 8)
 
@@ -69,10 +67,6 @@ static void await_incoming(Context *cx)
     staging_memory(cx->staging[3]);
 }
 
-void transfer_broadcast(Context *cx, View data, int root)
-{
-    stream_broadcast(cx, cx->link, data, root);
-}
 
 void transfer_exchange(Context *cx, const View *sent, const View *received)
 {

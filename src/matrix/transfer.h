@@ -7,8 +7,6 @@
 
 #include "matrix/context.h"
 
-/* Collective. */
-void transfer_broadcast(Context *cx, View data, int root);
 /* Collective. sent[r] goes to rank r, and received[r] comes from it; sizes match pairwise, and may be zero.
  * A rank's entries for itself are ignored. */
 void transfer_exchange(Context *cx, const View *sent, const View *received);

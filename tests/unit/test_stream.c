@@ -7,6 +7,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include <cmocka.h>
 
@@ -178,6 +179,22 @@ static void a_stop_on_one_rank_ends_the_same_step_on_all(void **state)
     }
 }
 
+static void slow_steps_do_not_lag(void **state)
+{
+    (void)state;
+    assert_int_equal(context_step(&cx, "test", 0, 1), STATUS_OK);
+    assert_int_equal(agree(&cx), STATUS_OK);
+    for (int step = 0; step < 3 && ranks > 1; step++) {
+        if (rank == 0 && step == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 600000000}, NULL);
+        assert_int_equal(context_step(&cx, "test", 0, 1), STATUS_OK);
+    }
+    if (rank == ranks - 1)
+        fault_set(&fault, STATUS_INPUT, "a fault after a slow step was heard of");
+    assert_int_equal(context_step(&cx, "test", 0, 1), STATUS_INPUT);
+    fault_clear(&fault);
+}
+
 static void the_last_step_agrees_at_once(void **state)
 {
     (void)state;
@@ -211,7 +228,8 @@ int main(void)
                                        cmocka_unit_test(a_faulted_root_sends_zeros),
                                        cmocka_unit_test(a_faulted_rank_passes_messages_on),
                                        cmocka_unit_test(a_stop_on_one_rank_ends_the_same_step_on_all),
-                                       cmocka_unit_test(the_last_step_agrees_at_once)};
+                                       cmocka_unit_test(slow_steps_do_not_lag),
+cmocka_unit_test(the_last_step_agrees_at_once)};
     if (ranks > 1)
         setenv("CMOCKA_TEST_ABORT", "1", 1); /* the other ranks would wait for a failed one for ever */
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
