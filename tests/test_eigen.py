@@ -2,12 +2,15 @@
 
 import re
 
+import eigen_campaign
 import numpy as np
 import oracle
 import pytest
-from harness import epsilon, warnings_of
+import scipy.linalg
+from harness import ROOT, epsilon, warnings_of
 from test_faults import run_with_fault
 
+DATA = ROOT / "tests" / "data" / "eigen"
 POSITIVE = np.array([[1, 1, 2], [2, 1, 3], [2, 3, 5.0]])
 
 
@@ -77,7 +80,8 @@ def test_matrices_that_defeat_the_power_method(echelon):
     for name, (value, v, report) in solve_all(echelon, cases, 3).items():
         _, expected, direction = known[name]
         assert value == pytest.approx(expected, abs=2e-14), name
-        assert np.iscomplexobj(v) == isinstance(expected, complex) and not warnings_of(report), name
+        assert np.iscomplexobj(v) == isinstance(expected, complex), name
+        assert ["not unique" in text for text in warnings_of(report)] == [True] * (name in ("repeated", "zero")), name
         if direction:
             assert v == pytest.approx(direction / np.linalg.norm(direction), abs=1e-14), name
 
@@ -107,10 +111,11 @@ def test_general_matrices(echelon, dtype, ranks, options):
 
 def test_the_same_bits_on_any_rank_count(echelon):
     echelon.save("a.h5", oracle.random_matrix((60, 60), "float64"))
+    echelon.save("graded.h5", np.load(DATA / "graded33.npy"))
     for ranks in (1, 3):
-        echelon.batch([f"eigen a.h5 --block 7 -o general{ranks}.h5",
+        echelon.batch([f"eigen a.h5 --block 7 -o general{ranks}.h5", f"eigen graded.h5 --block 2 -o graded{ranks}.h5",
                        f"eigen gen:random:99 --block 5 -o positive{ranks}.h5"], ranks=ranks)
-    for name in ("general", "positive"):
+    for name in ("general", "graded", "positive"):
         for dataset in ("eigenvalue", "eigenvector"):
             assert np.array_equal(echelon.load(f"{name}1.h5", dataset), echelon.load(f"{name}3.h5", dataset))
 
@@ -145,26 +150,68 @@ def test_badly_scaled_triangular_and_orthogonal_matrices(echelon):
     for name, matrix in {"shuffled": triangle[shuffle][:, shuffle], "single": triangle[:60, :60].T.astype("float32"),
                          "jordan": np.eye(9) * 2j + np.eye(9, k=1), "acyclic": np.triu(triangle[:30, :30], 1)}.items():
         known[name] = matrix, matrix.diagonal().max()
-    rotation = np.linalg.qr(oracle.random_matrix((340, 340), "float64"))[0]
+    rotation = np.linalg.qr(oracle.random_matrix((130, 130), "float64"))[0]
     known["orthogonal"] = rotation, dominant(rotation)
     cases = {name: (matrix, 8) for name, (matrix, _) in known.items()}
     for name, (value, _, report) in solve_all(echelon, cases, 2).items():
         assert value == pytest.approx(known[name][1], rel=1e-10) and not warnings_of(report), name
 
 
+def test_a_rotation_that_is_too_large_to_span(echelon):
+    angles = np.append(0.3, np.linspace(1, 3, 259))
+    turns = scipy.linalg.block_diag(*([[np.cos(t), -np.sin(t)], [np.sin(t), np.cos(t)]] for t in angles))
+    basis = np.linalg.qr(oracle.random_matrix((520, 520), "float64"))[0]
+    run = echelon(f"eigen {echelon.save('a.h5', basis @ turns @ basis.T)} --tolerance 1e-6")
+    assert complex(*run.result["eigenvalue"]) == pytest.approx(np.exp(0.3j), abs=1e-6)
+
+
 def test_a_sensitive_eigenvalue_comes_with_a_true_warning_or_not_at_all(echelon):
     rotation = np.linalg.qr(oracle.random_matrix((4, 4), "float64"))[0]
-    blocks = np.triu(np.random.default_rng(1).random((90, 90))).astype("float32")
-    blocks[-2:, -2:] = 0.01
+    turn = np.linalg.qr(oracle.random_matrix((12, 12), "float64"))[0]
+    long_chain = (turn @ (np.eye(12) + np.eye(12, k=1)) @ turn.T).astype("float32")
     defective = [(rotation @ (np.eye(4) + np.eye(4, k=1)) @ rotation.T, 1), ([[3, 1], [-1, 1.0]], 2),
                  ([[2, 2, -2], [5, 1, -3], [1, 5, -3.0]], 0)]
-    matrices = [np.array(matrix) for matrix, _ in defective] + [blocks]
+    matrices = [np.array(matrix) for matrix, _ in defective] + [long_chain]
     *warned, refused = echelon.batch([f"eigen {echelon.save(f'{i}.h5', a)}" for i, a in enumerate(matrices)],
                                      keep_going=True)
     for report, (_, expected) in zip(warned, defective):
-        doubt = float(re.search(r"sensitive.* as much as (\S+)", " ".join(report["warnings"]))[1])
+        doubt = float(re.search(r"sensitive.* as much as ([^;\s]+)", " ".join(report["warnings"]))[1])
         assert abs(complex(*report["result"]["eigenvalue"]) - expected) <= doubt < 1e-2
-    assert refused["exit_code"] == 4 and "sensitive" in refused["message"]
+    assert refused["exit_code"] == 4 and "sensitive" in refused["message"] and "--type float64" in refused["message"]
+
+
+def test_values_that_scaling_or_symmetry_hides(echelon):
+    known = {
+        f"{DATA}/cycle12.csv --shift 0.5i": (1.5j, 1e-14),
+        echelon.save("pair.h5", np.array([[8, -3e17], [3e-17, 9]])): (8.5 + 35**0.5 / 2 * 1j, 1e-14),
+        echelon.save("spring.h5", np.array([[0, 1], [-1e14, -1e5]])) + " --tolerance 1e-6": (-50000 + 9999874.999j, 1e-6),
+        f"{DATA}/graded33.npy --transpose": (-2.17837967 - 8.81790956j, 1e-9),
+        f"{DATA}/drift_100.csv -o drift.h5": (1 + 0.6 * np.cos(np.pi / 101), 1e-14),
+    }
+    reports = echelon.batch([f"eigen {operand} --block 8" for operand in known], ranks=2)
+    for (operand, (expected, error)), report in zip(known.items(), reports):
+        assert complex(*report["result"]["eigenvalue"]) == pytest.approx(expected, rel=error), operand
+        assert not warnings_of(report), operand
+    wave = np.sin(np.arange(1, 101) * np.pi / 101) / 3.0 ** np.arange(100)
+    assert echelon.load("drift.h5", "eigenvector") == pytest.approx(wave / np.linalg.norm(wave), abs=1e-13)
+
+
+def test_a_non_negative_vector_that_is_not_the_only_one(echelon):
+    cases = [(name, seed) for name in ("two_rings", "two_triangles", "absorbing", "two_wells_10") for seed in (1, 2, 3)]
+    commands = [f"eigen {DATA}/{name}.csv --transpose --seed {seed} --block 2 -o {name}{seed}.h5" for name, seed in cases]
+    for (name, seed), report in zip(cases, echelon.batch(commands, ranks=3)):
+        a = np.loadtxt(DATA / f"{name}.csv", delimiter=",").T
+        value, v = (echelon.load(f"{name}{seed}.h5", dataset) for dataset in ("eigenvalue", "eigenvector"))
+        assert value == pytest.approx(1 if name in ("absorbing", "two_wells_10") else 2, abs=1e-14), name
+        assert v.dtype == np.float64 and v.min() >= 0 and a @ v == pytest.approx(value * v, abs=1e-14), name
+        assert ("undetermined" if name == "two_wells_10" else "not unique") in warnings_of(report)[0], name
+
+
+@pytest.mark.parametrize("first, ranks, options", [(0, None, ""), (36, None, ""), (72, 2, ""), (81, None, "--kernels gpu")])
+def test_a_part_of_the_campaign(echelon, first, ranks, options):
+    numbers = range(first, first + (9 if ranks or options else 36))
+    verdicts = eigen_campaign.run(echelon, numbers, (2, 3, 5, 12, 33, 70), ranks, options)
+    assert not [verdict for verdict in verdicts if verdict[0] in ("wrong", "refused")]
 
 
 @pytest.mark.parametrize("operand, fault, code", [

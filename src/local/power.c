@@ -1,13 +1,18 @@
 #include "local/power.h"
 
-#include "local/findings.h"
 #include "local/launch.h"
 
-#include <math.h>
-
-enum { CPU_ITEMS_PER_GROUP = 64, COMPARING_GROUPS = 4, SCANNING_GROUPS = 1024 };
+enum {
+    CPU_ITEMS_PER_GROUP = 64,
+    COMPARING_GROUPS = 4,
+    SCANNING_GROUPS = 1024,
+    CHUNKS = 16,
+    LEAST_CHUNK = 1024
+};
 enum { LOW, HIGH, SMALLEST, LARGEST, OVERLAP, SQUARE, COMPARISON_WIDTH };
-enum { SCAN_LARGEST, SCAN_SQUARES, SCAN_NEGATIVE, SCAN_IMAGINARY, SCAN_WIDTH };
+enum { SCAN_LARGEST, SCAN_ZERO, SCAN_NEGATIVE, SCAN_IMAGINARY, SCAN_WIDTH };
+enum { TERM_REAL, TERM_IMAGINARY, TERM_EXPONENT, TERM_WIDTH };
+enum { CHUNK_WIDTH = 1 + SUM_COUNT }; /* an exponent, then the sums */
 
 static Kernel eigen_kernel(const char *name, ScalarType type)
 {
@@ -23,62 +28,174 @@ static View with_parts_in_line(View A)
         false};
 }
 
+static View real_parts(View A)
+{
+    View parts = with_parts_in_line(A);
+    parts.columns = A.columns;
+    parts.column_stride = type_parts(A.type);
+    return parts;
+}
+
 /* A complex vector becomes a row of real parts above one of imaginary parts. */
 static View with_parts_in_rows(View x)
 {
-    const Index parts = type_parts(x.type);
-    return (View){x.buffer, type_real(x.type), x.offset * parts, parts, x.columns, 1, x.column_stride * parts,
-                  false};
+    return (View){x.buffer, type_real(x.type), x.offset * 2, 2, x.columns, 1, x.column_stride * 2, false};
 }
 
-void local_power_product(Lane *lane, View A, double scale, View x, View y)
+PowerRoom power_room_create(Workspace *work, Lane *lane, ScalarType type, Index order)
 {
-    const View rows = with_parts_in_line(A);
-    const View factors = lane_scratch(lane, "factors", rows.type, type_parts(x.type), rows.columns);
+    const ScalarType real = type_real(type);
+    const Index chunks = index_min(CHUNKS, ceil_div(order, LEAST_CHUNK) + 1);
+    const Index compared = group_grid(lane, 1, 1).threads * COMPARISON_WIDTH * 2 * COMPARING_GROUPS;
+    return (PowerRoom){.lane = lane,
+                       .factors = workspace_take(work, real, 3, order * type_parts(type)),
+                       .terms = workspace_take(work, real, order, TERM_WIDTH),
+                       .wanted = workspace_take(work, real, order, 1),
+                       .found =
+                           workspace_take(work, real, 1, index_max(chunks * order * CHUNK_WIDTH, compared))};
+}
+
+void local_power_product(const PowerRoom *room, View A, Exponents exponents, double scale, View x, View y)
+{
+    Lane *lane = room->lane;
     LAUNCH(lane, eigen_kernel("spread", A.type), item_grid(lane, x.columns, x.columns, SCANNING_GROUPS),
-           VIEW(with_parts_in_rows(x)), REAL(scale), VIEW(factors));
-    LAUNCH(lane, eigen_kernel(type_is_complex(x.type) ? "multiply_complex" : "multiply_real", A.type),
-           group_grid(lane, ceil_div(A.rows, POWER_ROWS), 1), VIEW(rows), VIEW(factors),
-           VIEW(with_parts_in_rows(y)));
+           VIEW(with_parts_in_rows(x)), REAL(scale), VIEW(exponents.columns), VIEW(room->factors));
+    LAUNCH(lane,
+           eigen_kernel(view_is_empty(exponents.columns) ? "multiply_plain" : "multiply_graded", A.type),
+           group_grid(lane, ceil_div(A.rows, POWER_ROWS), 1), VIEW(with_parts_in_line(A)),
+           VIEW(exponents.rows), VIEW(room->factors), VIEW(with_parts_in_rows(y)));
 }
 
-Comparison local_compare(Lane *lane, double scale, View x, View y)
+/* Of a view of the findings that has been read. */
+static double finding(const PowerRoom *room, View found, Index item, Index at)
 {
-    const Grid grid = item_grid(lane, x.columns, CPU_ITEMS_PER_GROUP,
-                                lane_family(lane) == FAMILY_CPU ? SCANNING_GROUPS : COMPARING_GROUPS);
-    Findings found = findings_create(lane, "findings", x.type, grid, COMPARISON_WIDTH);
-    LAUNCH(lane, eigen_kernel("compare", x.type), grid, VIEW(x), REAL(scale), VIEW(y), VIEW(found.view));
-
-    Comparison all = {.low = INFINITY, .smallest = INFINITY};
-    long double overlap = 0, square = 0;
-    for (Index item = findings_read(lane, &found) - 1; item >= 0; item--) {
-        all.low = fmin(all.low, creal(finding(&found, item, LOW)));
-        all.high = fmax(all.high, creal(finding(&found, item, HIGH)));
-        all.smallest = fmin(all.smallest, creal(finding(&found, item, SMALLEST)));
-        all.largest = fmax(all.largest, creal(finding(&found, item, LARGEST)));
-        overlap += creal(finding(&found, item, OVERLAP));
-        square += creal(finding(&found, item, SQUARE));
-    }
-    findings_destroy(&found);
-    all.quotient = fmin(fmax((double)(overlap / square), all.low), all.high);
-    return all;
+    return creal(scalar_get(found.type, room->staged, item * found.columns + at));
 }
 
-Scan local_scan(Lane *lane, View A)
+void local_compare(const PowerRoom *room, double scale, View x, View y, Comparison parts[2])
 {
-    const View rows = with_parts_in_line(A);
-    const Grid grid = group_grid(lane, index_min(A.rows, SCANNING_GROUPS), 1);
-    Findings found = findings_create(lane, "findings", rows.type, grid, SCAN_WIDTH);
-    LAUNCH(lane, eigen_kernel("scan", A.type), grid, VIEW(rows), INDEX(type_is_complex(A.type)),
-           VIEW(found.view));
-
-    Scan all = {0};
-    for (Index item = findings_read(lane, &found) - 1; item >= 0; item--) {
-        all.largest = fmax(all.largest, creal(finding(&found, item, SCAN_LARGEST)));
-        all.squares += creal(finding(&found, item, SCAN_SQUARES));
-        all.has_negative |= finding(&found, item, SCAN_NEGATIVE) != 0;
-        all.has_imaginary |= finding(&found, item, SCAN_IMAGINARY) != 0;
+    Lane *lane = room->lane;
+    Grid grid = item_grid(lane, x.columns, CPU_ITEMS_PER_GROUP,
+                          lane_family(lane) == FAMILY_CPU ? SCANNING_GROUPS : COMPARING_GROUPS);
+    grid.groups[1] = 2;
+    const Index items = grid.groups[0] * grid.threads;
+    const View found = view_reshaped(room->found, 0, 2 * items, COMPARISON_WIDTH);
+    LAUNCH(lane, eigen_kernel("compare", x.type), grid, VIEW(with_parts_in_rows(x)), REAL(scale),
+           VIEW(with_parts_in_rows(y)), VIEW(found));
+    lane_read(lane, found, room->staged);
+    for (Index part = 0; part < 2; part++) {
+        Comparison all = {.low = INFINITY, .smallest = INFINITY};
+        WideReal overlap = 0, square = 0;
+        for (Index item = part * items; item < (part + 1) * items; item++) {
+            all.low = fmin(all.low, finding(room, found, item, LOW));
+            all.high = fmax(all.high, finding(room, found, item, HIGH));
+            all.smallest = fmin(all.smallest, finding(room, found, item, SMALLEST));
+            all.largest = fmax(all.largest, finding(room, found, item, LARGEST));
+            overlap += finding(room, found, item, OVERLAP);
+            square += finding(room, found, item, SQUARE);
+        }
+        all.quotient = fmin(fmax((double)(overlap / square), all.low), all.high);
+        parts[part] = all;
     }
-    findings_destroy(&found);
-    return all;
+}
+
+void local_scan(const PowerRoom *room, View A, Scan *scan)
+{
+    Lane *lane = room->lane;
+    const Index threads = group_grid(lane, 1, 1).threads;
+    const Index groups =
+        index_min(index_min(A.rows, SCANNING_GROUPS), room->found.columns / SCAN_WIDTH / threads);
+    const View found = view_reshaped(room->found, 0, groups * threads, SCAN_WIDTH);
+    LAUNCH(lane, eigen_kernel("scan", A.type), group_grid(lane, groups, 1), VIEW(with_parts_in_line(A)),
+           INDEX(type_is_complex(A.type)), VIEW(found));
+    lane_read(lane, found, room->staged);
+    for (Index item = 0; item < found.rows; item++) {
+        scan->largest = fmax(scan->largest, finding(room, found, item, SCAN_LARGEST));
+        scan->has_zero |= finding(room, found, item, SCAN_ZERO) != 0;
+        scan->has_negative |= finding(room, found, item, SCAN_NEGATIVE) != 0;
+        scan->has_imaginary |= finding(room, found, item, SCAN_IMAGINARY) != 0;
+    }
+}
+
+void local_mark_nonzeros(const PowerRoom *room, View A, uint32_t *bits)
+{
+    const Index words = ceil_div(A.columns, 32), batch = room->found.columns / words;
+    for (Index first = 0; first < A.rows; first += batch) {
+        const View rows = view_rows(A, range(first, index_min(first + batch, A.rows)));
+        LAUNCH(room->lane, eigen_kernel("mark_nonzeros", A.type),
+               item_grid(room->lane, rows.rows * words, rows.rows * words, SCANNING_GROUPS),
+               VIEW(real_parts(rows)), INDEX(type_is_complex(A.type)), BUFFER(room->found.buffer));
+        lane_read(room->lane, view_dense(room->found.buffer, TYPE_FLOAT32, rows.rows, words),
+                  bits + first * words);
+    }
+}
+
+/* One side of a product: the global index of each of its entries. */
+typedef struct {
+    RowMap map;
+    Index count;
+} Side;
+
+static Index global_index(Side side, Index at)
+{
+    return layout_global_row(side.map.layout, side.map.first + at);
+}
+
+static void upload_terms(const PowerRoom *room, Side side, const Wide *x)
+{
+    const ScalarType type = room->terms.type;
+    for (Index j = 0; j < side.count; j++) {
+        const Wide value = x[global_index(side, j)];
+        const int exponent = value == 0 ? 0 : ilogbl(fmaxl(fabsl(creall(value)), fabsl(cimagl(value))));
+        const Scalar fraction = value == 0 ? 0 : (Scalar)(value * ldexpl(1, -exponent));
+        scalar_put(type, room->staged, j * TERM_WIDTH + TERM_REAL, creal(fraction));
+        scalar_put(type, room->staged, j * TERM_WIDTH + TERM_IMAGINARY, cimag(fraction));
+        scalar_put(type, room->staged, j * TERM_WIDTH + TERM_EXPONENT,
+                   value == 0 ? -INFINITY : (double)exponent);
+    }
+    lane_write(room->lane, view_rows(room->terms, range(0, side.count)), room->staged);
+}
+
+static void add_findings(const PowerRoom *room, View found, Side side, TermSums *sums)
+{
+    for (Index item = 0; item < found.rows; item++) {
+        const double exponent = finding(room, found, item, 0);
+        if (!isfinite(exponent))
+            continue;
+        const WideReal unit = ldexpl(1, (int)exponent);
+        LongSum *of = sums[global_index(side, item % side.count)].of;
+        for (int at = 0; at < SUM_COUNT; at++)
+            long_sum_add(&of[at], finding(room, found, item, 1 + at) * unit * (at == SUM_SQUARES ? unit : 1));
+    }
+}
+
+/* Down the columns a chunk is a block of rows, so that the sums are the same on any number of ranks. */
+void local_sum_terms(const PowerRoom *room, View A, RowMap map, Direction direction, const Wide *x,
+                     const bool *wanted, TermSums *sums)
+{
+    const bool is_transposed = direction == FOR_COLUMNS;
+    const Side rows = {map, A.rows}, columns = {MAP_IDENTITY, A.columns};
+    const Side in = is_transposed ? rows : columns, out = is_transposed ? columns : rows;
+    const View lines = is_transposed ? view_transposed(real_parts(A)) : real_parts(A);
+    if (view_is_empty(A))
+        return;
+    upload_terms(room, in, x);
+    for (Index i = 0; i < out.count; i++)
+        scalar_put(room->wanted.type, room->staged, i, wanted[global_index(out, i)]);
+    lane_write(room->lane, view_rows(room->wanted, range(0, out.count)), room->staged);
+
+    const Index chunk = is_transposed ? map.layout.block : index_max(ceil_div(in.count, CHUNKS), LEAST_CHUNK);
+    const Index batch = index_min(room->found.columns / CHUNK_WIDTH / out.count, CHUNKS) * chunk;
+    for (Index first = 0; first < in.count; first += batch) {
+        const Range some = range(first, index_min(first + batch, in.count));
+        Grid grid = item_grid(room->lane, out.count, CPU_ITEMS_PER_GROUP, out.count);
+        grid.groups[1] = ceil_div(range_size(some), chunk);
+        const View found = view_reshaped(room->found, 0, grid.groups[1] * out.count, CHUNK_WIDTH);
+        const RowMap later = {map.layout, map.first + first, 0};
+        LAUNCH(room->lane, eigen_kernel("sum_chunks", A.type), grid, VIEW(view_columns(lines, some)),
+               INDEX(type_is_complex(A.type)), ROW_MAP(later), INDEX(is_transposed), INDEX(chunk),
+               VIEW(view_rows(room->terms, some)), VIEW(room->wanted), VIEW(found));
+        lane_read(room->lane, found, room->staged);
+        add_findings(room, found, out, sums);
+    }
 }

@@ -1,30 +1,64 @@
-/* The product that an eigenvalue iteration repeats, and what it looks at in between. Vectors are rows. */
+/* The passes of an eigenvalue iteration over some rows of its matrix, which is only read. Vectors are rows.
+ */
 #pragma once
 
-#include "device/lane.h"
+#include "base/wide.h"
+#include "device/workspace.h"
+#include "local/thin.h"
 
 /* Where all terms are non-negative, an entry of the product, even divided by a number, is off by less than
  * this many unit roundoffs, whatever the length: 4 in a batch, 2 for compensated sums, 8 for their tree. */
 enum { POWER_ROUNDING = 20 };
 
-/* y = A (scale x), reading A once. x and y share a type, real or complex whatever A's is; with real ones,
- * only the real part of A counts. An entry's bits depend on its row and on x alone. */
-void local_power_product(Lane *lane, View A, double scale, View x, View y);
+/* A lane, with room for the passes over a matrix of one order. */
+typedef struct {
+    Lane *lane;
+    View factors, terms, wanted, found;
+    void *staged; /* the caller's host memory, of view_bytes(found) */
+} PowerRoom;
 
-/* Of real y against x times the scale. */
+PowerRoom power_room_create(Workspace *work, Lane *lane, ScalarType type, Index order);
+
+/* Entry (i, j) counts as 2^(columns[j] - rows[i]) times itself. Both are real and hold integers; infinities
+ * leave a line out. Without them, as NO_VIEW, the product is quicker. */
+typedef struct {
+    View rows, columns;
+} Exponents;
+
+/* y = A (scale x) for complex x and y, reading A once. An entry's bits depend on its row and on x alone. */
+void local_power_product(const PowerRoom *room, View A, Exponents exponents, double scale, View x, View y);
+
+/* The rest waits. */
+
+/* Of one part of y against that of x times the scale. */
 typedef struct {
     double low, high;         /* of the ratios */
     double smallest, largest; /* of y */
     double quotient;          /* Rayleigh's */
 } Comparison;
 
-/* Waits. */
-Comparison local_compare(Lane *lane, double scale, View x, View y);
+/* For the real and for the imaginary parts. */
+void local_compare(const PowerRoom *room, double scale, View x, View y, Comparison parts[2]);
 
 typedef struct {
-    double largest, squares; /* over real and imaginary parts */
+    double largest; /* of the real and imaginary parts */
+    bool has_zero;  /* as a real part */
     bool has_negative, has_imaginary;
 } Scan;
 
-/* Waits. */
-Scan local_scan(Lane *lane, View A);
+/* Adds what it finds to `scan`. */
+void local_scan(const PowerRoom *room, View A, Scan *scan);
+
+/* A bit for each entry that is not zero. Each row starts a word. */
+void local_mark_nonzeros(const PowerRoom *room, View A, uint32_t *bits);
+
+/* Over the terms of one entry of a product: their parts, the moduli of their parts, and their squares. */
+enum { SUM_REAL, SUM_IMAGINARY, SUM_SIZE, SUM_SQUARES, SUM_COUNT };
+typedef struct {
+    LongSum of[SUM_COUNT];
+} TermSums;
+
+/* Adds the terms of A x or, FOR_COLUMNS, of the transpose of A times x, to those of `sums` that are wanted,
+ * leaving the diagonal out. No range of x or A is too wide. The three arrays are indexed globally. */
+void local_sum_terms(const PowerRoom *room, View A, RowMap map, Direction direction, const Wide *x,
+                     const bool *wanted, TermSums *sums);

@@ -1,12 +1,13 @@
 /* The similarity transformation A <- D^-1 A D, with D the row sums, drives all row sums of a non-negative
  * matrix to its eigenvalue. With x the product of the D's, the row sums are (A x)[i] / x[i]: so A is only
- * read, and by Collatz and Wielandt the least and the greatest of them enclose the eigenvalue. */
-#include "linalg/eigen/eigen.h"
-#include "local/entries.h"
-#include "local/power.h"
+ * read, and by Collatz and Wielandt the least and the greatest of them enclose the eigenvalue.
+ *
+ * x starts as ones. A second x, from an uneven start, rides along as its imaginary part. */
+#include "base/random.h"
+#include "linalg/eigen/solver.h"
+#include "matrix/vectors.h"
 
 #include <float.h>
-#include <math.h>
 
 enum {
     SETTLED_GAP = 8, /* in unit roundoffs */
@@ -14,14 +15,12 @@ enum {
     PROGRESS = 4
 };
 
-static void take_bracket(Eigenpair *pair, Comparison sums, double epsilon)
-{
-    pair->has_bracket = true;
-    pair->bracket[0] = sums.low * (1 - POWER_ROUNDING * epsilon);
-    pair->bracket[1] = sums.high * (1 + POWER_ROUNDING * epsilon);
-    pair->value = sums.quotient;
-    pair->error = pair->bracket[1] - pair->bracket[0];
-}
+typedef enum { COURSE_RUNNING, COURSE_CONVERGED, COURSE_STALLED } CourseState;
+
+typedef struct {
+    CourseState state;
+    double gap, milestone;
+} Course;
 
 /* Sums that are zero, or so small that their terms may have underflowed, prove nothing. */
 static bool is_trustworthy(Comparison sums, ScalarType type)
@@ -30,38 +29,92 @@ static bool is_trustworthy(Comparison sums, ScalarType type)
     return sums.smallest * epsilon * epsilon > tiny * fmax(sums.largest, 1);
 }
 
-Status eigen_by_similarity(const EigenProblem *problem, Eigenpair *pair)
+static void follow(const Solver *solver, Index round, Comparison sums, Course *course)
 {
-    Context *cx = problem->cx;
-    const ScalarType type = type_real(matrix_type(problem->A));
-    const double epsilon = type_epsilon(type);
-    const View both = lane_scratch(cx->bulk, "scalings", type, 2, problem->A.rows);
-    local_fill(cx->bulk, both, MASK_ALL, 1);
-    double scale = 1, previous_gap = INFINITY, milestone = INFINITY;
+    const double gap = sums.high - sums.low, roundoff = solver->epsilon * sums.low;
+    const bool is_settled =
+        gap + 2 * POWER_ROUNDING * solver->epsilon * sums.high <= solver->options.tolerance * sums.low ||
+        gap <= SETTLED_GAP * roundoff || (gap >= course->gap && gap <= 2 * POWER_ROUNDING * roundoff);
+    const bool is_slow = round % PATIENCE == 0 && gap * PROGRESS > course->milestone;
+    if (!is_trustworthy(sums, solver->op->type) || (is_slow && !is_settled))
+        course->state = COURSE_STALLED;
+    else if (is_settled)
+        course->state = COURSE_CONVERGED;
+    course->milestone = round % PATIENCE == 0 ? gap : course->milestone;
+    course->gap = gap;
+}
 
-    for (Index round = 0; pair->iterations < problem->iteration_limit; round++) {
-        const View x = view_rows(both, range(round % 2, round % 2 + 1));
-        const View y = view_rows(both, range(1 - round % 2, 2 - round % 2));
-        eigen_product(cx, problem->A, scale, x, y);
-        Comparison sums = local_compare(cx->bulk, scale, x, y);
-        TRY(eigen_step(problem, pair, &sums, sizeof sums));
+static void take_bracket(const Solver *solver, Comparison sums, int exponent, Eigenpair *pair)
+{
+    pair->value = ldexpl(sums.quotient, exponent);
+    pair->has_bracket = is_trustworthy(sums, solver->op->type);
+    pair->bracket[0] = ldexpl(sums.low * (1 - POWER_ROUNDING * solver->epsilon), exponent);
+    pair->bracket[1] = ldexpl(sums.high * (1 + POWER_ROUNDING * solver->epsilon), exponent);
+}
 
-        const bool is_zero_matrix = round == 0 && sums.largest == 0;
-        if (!is_zero_matrix && !is_trustworthy(sums, type)) {
-            pair->value = sums.quotient;
-            return STATUS_OK;
-        }
-        take_bracket(pair, sums, epsilon);
-        const double gap = sums.high - sums.low, roundoff = epsilon * sums.low;
-        pair->converged = pair->error <= problem->tolerance * sums.low || gap <= SETTLED_GAP * roundoff ||
-                          (gap >= previous_gap && gap <= 2 * POWER_ROUNDING * roundoff);
-        if (pair->converged)
-            return eigen_take_vector(problem, pair, is_zero_matrix ? x : y);
-        if (round % PATIENCE == 0 && gap * PROGRESS > milestone)
-            return STATUS_OK;
-        milestone = round % PATIENCE == 0 ? gap : milestone;
-        previous_gap = gap;
-        scale = ldexp(1, -ilogb(sums.largest));
+static void download(Solver *solver, View y)
+{
+    values_download(solver->cx, y, solver->scalars[0]);
+    comm_broadcast(solver->cx->comm, solver->scalars[0], (size_t)y.columns * sizeof(Scalar), 0);
+}
+
+/* Whether the second vector is a multiple of the first, as nearly as their gaps and the slowest rate allow.
+ */
+static bool starts_agree(const Solver *solver, const Eigenpair *pair)
+{
+    double low = INFINITY, high = 0;
+    for (Index i = 0; i < solver->op->order; i++) {
+        const double ratio = cimag(solver->scalars[0][i]) / (double)creall(pair->vector[i]);
+        low = fmin(low, ratio);
+        high = fmax(high, ratio);
     }
-    return STATUS_OK;
+    const double gap = solver->options.tolerance + 2 * POWER_ROUNDING * solver->epsilon;
+    return high - low <= fmin(2 * PATIENCE * gap, 0.1) * low;
+}
+
+static void start(Solver *solver, View x)
+{
+    for (Index i = 0; i < x.columns; i++) {
+        const double draw = random_fraction(solver->options.seed, (uint64_t)i);
+        solver->scalars[0][i] = CMPLX(1, exp2(-4 * draw - (double)i / (double)x.columns));
+    }
+    values_upload(solver->cx, solver->scalars[0], x);
+}
+
+Status eigen_by_similarity(Solver *solver, Eigenpair *pair, bool *is_determined)
+{
+    Operator *op = solver->op;
+    const int exponent = safe_exponent(op->scan.largest);
+    const Index deadline = solver_deadline(solver);
+    Course first = {COURSE_RUNNING, INFINITY, INFINITY}, second = first;
+    double scale = 1;
+    operator_grade(op, NULL, exponent);
+    start(solver, krylov_vector(&solver->krylov, 0));
+    for (Index round = 0; solver->iterations < deadline; round++) {
+        const View x = krylov_vector(&solver->krylov, round % 2),
+                   y = krylov_vector(&solver->krylov, 1 - round % 2);
+        Comparison sums[2];
+        operator_apply(op, scale, x, y);
+        local_compare(&op->room, scale, x, y, sums);
+        comm_broadcast(solver->cx->comm, sums, sizeof sums, 0);
+        TRY(solver_end_iteration(solver));
+        if (second.state == COURSE_RUNNING)
+            follow(solver, round, sums[1], &second);
+        if (first.state == COURSE_RUNNING) {
+            follow(solver, round, sums[0], &first);
+            take_bracket(solver, sums[0], exponent, pair);
+            solver->share_done = fmin(
+                log(first.gap / sums[0].high) / log(fmax(solver->options.tolerance, solver->epsilon)), 0.99);
+        }
+        if (first.state == COURSE_CONVERGED && (!pair->converged || second.state == COURSE_CONVERGED))
+            download(solver, y);
+        for (Index i = 0; first.state == COURSE_CONVERGED && !pair->converged && i < op->order; i++)
+            pair->vector[i] = creal(solver->scalars[0][i]);
+        pair->converged = first.state == COURSE_CONVERGED;
+        if (first.state == COURSE_STALLED || (pair->converged && second.state != COURSE_RUNNING))
+            break;
+        scale = ldexp(1, -ilogb(sums[0].largest));
+    }
+    *is_determined = pair->converged && second.state == COURSE_CONVERGED && starts_agree(solver, pair);
+    return agree(solver->cx);
 }
