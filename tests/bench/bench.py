@@ -13,12 +13,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import calls
 import dense
 import ranks
 import spectral
 from measure import harness
 
-SUITES = {suite.__name__: suite for suite in (*dense.SUITES, *ranks.SUITES, *spectral.SUITES)}
+SUITES = {suite.__name__: suite for suite in (*calls.SUITES, *dense.SUITES, *ranks.SUITES, *spectral.SUITES)}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json
