@@ -1,5 +1,6 @@
 # Writes the table that device/sources.h declares. Each folder of KERNELS is one program:
-# tiling.h, prelude.cl, then the folder's *.h and *.cl files in alphabetical order.
+# tiling.h, prelude.cl, the headers that it borrows, then the folder's *.h and *.cl files in alphabetical order.
+set(integer_borrows dense/dense.h dense/tensor.h dense/tiles.h)
 file(GLOB entries LIST_DIRECTORIES true RELATIVE ${KERNELS} ${KERNELS}/*)
 set(arrays "")
 set(table "")
@@ -10,7 +11,7 @@ foreach(program ${entries})
   file(GLOB headers RELATIVE ${KERNELS} ${KERNELS}/${program}/*.h)
   file(GLOB bodies RELATIVE ${KERNELS} ${KERNELS}/${program}/*.cl)
   set(hex "")
-  foreach(name tiling.h prelude.cl ${headers} ${bodies})
+  foreach(name tiling.h prelude.cl ${${program}_borrows} ${headers} ${bodies})
     string(HEX "#line 1 \"${name}\"\n" marker)
     file(READ ${KERNELS}/${name} content HEX)
     string(APPEND hex ${marker} ${content})

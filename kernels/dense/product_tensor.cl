@@ -8,7 +8,7 @@
 #define STEP 256                 /* double2 in a slab, for 8 of the inner dimension */
 #define STEPS (TENSOR_DEPTH / 8) /* in a stage */
 #define STAGES 3                 /* in the ring; a product has at least two more */
-#define BAND 12                  /* tile rows walked together, so that their operands stay in the L2 cache */
+#define TILES ((TileOrder){TENSOR_TILE, TENSOR_TILE, 12})
 
 /* Packed as the lanes consume it: [tile][inner / 8][2 slabs][8 fragments][32 lanes] of double2. */
 INLINE long packed_place(long depth, int step)
@@ -45,36 +45,6 @@ kernel THREADS(STEP) void pack_right(MATRIX(b), global double2 *restrict packed,
         packed[packed_place(depth, step)] = pairs[step];
     if (get_global_id(0) == 0 && get_global_id(1) == 0)
         *counter = 0;
-}
-
-/* The tile of that number as (row, column). The row is NO_TILE past the last, and IDLE_TILE where all
- * of it lies below the diagonal. */
-enum { NO_TILE = -1, IDLE_TILE = -2 };
-
-INLINE int2 locate_tile(const Shape c_shape, ROW_MAP(map), long is_upper, int tile)
-{
-    const int tile_rows = (c_shape.rows + TENSOR_TILE - 1) / TENSOR_TILE;
-    const int tile_columns = (REAL_COLUMNS(c) + TENSOR_TILE - 1) / TENSOR_TILE;
-    for (int band = 0; band < tile_rows; band += BAND) {
-        const int height = min(BAND, tile_rows - band);
-        const int first = FIRST_NEEDED(map, is_upper, (long)band * TENSOR_TILE) / TENSOR_TILE;
-        if (tile < height * (tile_columns - first)) {
-            const int row = band + tile % height, column = first + tile / height;
-            const bool is_needed =
-                column >= FIRST_NEEDED(map, is_upper, (long)row * TENSOR_TILE) / TENSOR_TILE;
-            return (int2)(is_needed ? row : IDLE_TILE, column);
-        }
-        tile -= height * (tile_columns - first);
-    }
-    return (int2)(NO_TILE, 0);
-}
-
-INLINE int2 take_tile(const Shape c_shape, ROW_MAP(map), long is_upper, global int *counter, int number)
-{
-    int2 tile = locate_tile(c_shape, PASS_MAP(map), is_upper, number);
-    while (tile.x == IDLE_TILE)
-        tile = locate_tile(c_shape, PASS_MAP(map), is_upper, atomic_inc(counter));
-    return tile;
 }
 
 /* Turn n of a group uses slot n % STAGES. */
@@ -141,7 +111,7 @@ kernel THREADS(GROUP_THREADS) void multiply_packed(global const double2 *restric
     if (get_local_id(0) == 0) {
         EACH (slot, STAGES)
             gate_create(&ring.filled[slot], 1), gate_create(&ring.emptied[slot], GROUP_THREADS / 32);
-        ring.tiles[0] = take_tile(c_shape, PASS_MAP(map), is_upper, counter, atomic_inc(counter));
+        ring.tiles[0] = take_tile(TILES, c_shape, PASS_MAP(map), is_upper, counter, atomic_inc(counter));
         for (int stage = 0; stage < STAGES - 1 && ring.tiles[0].x != NO_TILE; stage++)
             feed(&ring, stage, packed, ring.tiles[0], stage);
     }
@@ -170,7 +140,8 @@ kernel THREADS(GROUP_THREADS) void multiply_packed(global const double2 *restric
             if (get_local_id(0) == 0 && stage == stages - STAGES - 2)
                 number = ticket && posted == ticket ? INT_MAX : count_up(counter);
             if (get_local_id(0) == 0 && stage == stages - STAGES - 1)
-                ring.tiles[(taken + 1) % 2] = take_tile(c_shape, PASS_MAP(map), is_upper, counter, number);
+                ring.tiles[(taken + 1) % 2] =
+                    take_tile(TILES, c_shape, PASS_MAP(map), is_upper, counter, number);
             warp_meet();
             if (stage == stages - 2)
                 prefetch_sums(PASS(c), row, column, 64);

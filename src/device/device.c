@@ -9,7 +9,7 @@
 
 const char *family_name(Family family)
 {
-    static const char *const names[] = {"auto", "tensor", "gpu", "cpu"};
+    static const char *const names[] = {"auto", "tensor", "gpu", "cpu", "mma"};
     return names[family];
 }
 

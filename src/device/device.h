@@ -6,7 +6,7 @@
 #include "device/view.h"
 
 typedef struct Device Device;
-typedef enum { FAMILY_AUTO, FAMILY_TENSOR, FAMILY_GPU, FAMILY_CPU } Family;
+typedef enum { FAMILY_AUTO, FAMILY_TENSOR, FAMILY_GPU, FAMILY_CPU, FAMILY_MMA } Family;
 
 typedef struct {
     int index; /* as `echelon devices` lists it */

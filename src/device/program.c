@@ -9,6 +9,8 @@
 
 enum { OPTIONS_SIZE = 2048, LOG_SIZE = 3000 };
 
+#define SM_90A_MARK "//sm_90a "
+
 /* While `is_building`, its thread alone touches `program`, `code` and `log`. */
 struct Program {
     Program *next;
@@ -45,17 +47,66 @@ static void keep_log(Program *program)
     free(log);
 }
 
-static void *build(void *argument)
+static void compile(Program *program)
 {
-    Program *program = argument;
     cl_device_id id = program->device->entry.handle;
-    const char *text = program->source->text;
-    program->program = clCreateProgramWithSource(program->device->context, 1, &text, NULL, &program->code);
     if (program->code != CL_SUCCESS)
-        return NULL;
+        return;
     program->code = clBuildProgram(program->program, 1, &id, program->options, NULL, NULL);
     if (program->code != CL_SUCCESS)
         keep_log(program);
+}
+
+/* NVIDIA's binary is PTX text. This gives it, after a spare byte; NULL on failure. */
+static char *read_ptx(Program *program)
+{
+    size_t size = 0;
+    program->code = clGetProgramInfo(program->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    char *text = program->code == CL_SUCCESS ? calloc(size + 2, 1) : NULL;
+    if (!text)
+        return NULL;
+    char *binary = text + 1;
+    program->code = clGetProgramInfo(program->program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL);
+    return text;
+}
+
+/* No option makes NVIDIA's compiler target sm_90a, which wgmma needs. So those instructions pass through it
+ * as comments, and the program is built again from its PTX, with them laid bare and the target changed. */
+static void retarget(Program *program)
+{
+    static const char target[] = ".target sm_90";
+    char *text = read_ptx(program);
+    char *found = text && program->code == CL_SUCCESS ? strstr(text + 1, target) : NULL;
+    if (!found) {
+        program->code = CL_INVALID_BINARY;
+        free(text);
+        return;
+    }
+    char *last = found + strlen(target) - 1;
+    memmove(text, text + 1, (size_t)(last - text));
+    *last = 'a';
+    for (char *mark = strstr(text, SM_90A_MARK); mark; mark = strstr(mark, SM_90A_MARK))
+        memset(mark, ' ', strlen(SM_90A_MARK));
+
+    cl_device_id id = program->device->entry.handle;
+    const unsigned char *binary = (const unsigned char *)text;
+    const size_t size = strlen(text) + 1;
+    clReleaseProgram(program->program);
+    program->program =
+        clCreateProgramWithBinary(program->device->context, 1, &id, &size, &binary, NULL, &program->code);
+    free(text);
+    compile(program);
+}
+
+static void *build(void *argument)
+{
+    Program *program = argument;
+    const char *text = program->source->text;
+    program->program = clCreateProgramWithSource(program->device->context, 1, &text, NULL, &program->code);
+    compile(program);
+    if (program->code == CL_SUCCESS && program->device->entry.info.family == FAMILY_TENSOR &&
+        strstr(text, SM_90A_MARK))
+        retarget(program);
     return NULL;
 }
 
@@ -66,11 +117,11 @@ static void write_options(Program *program)
     const char *extra = getenv("ECHELON_KERNEL_OPTIONS");
     snprintf(program->options, sizeof program->options,
              "-w -cl-std=CL1.2%s -DIS_DOUBLE=%d -DIS_COMPLEX=%d -DHAS_DOUBLE=%d -DFAMILY_TENSOR=%d "
-             "-DFAMILY_GPU=%d -DFAMILY_CPU=%d -DVECTOR_BYTES=%d %s",
+             "-DFAMILY_GPU=%d -DFAMILY_CPU=%d -DVECTOR_BYTES=%d %s%s",
              entry->rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
              type_is_double(program->type), type_is_complex(program->type), entry->info.has_double,
-             family == FAMILY_TENSOR, family == FAMILY_GPU, family == FAMILY_CPU, entry->info.vector_bytes,
-             extra ? extra : "");
+             family == FAMILY_TENSOR, family == FAMILY_GPU || family == FAMILY_MMA, family == FAMILY_CPU,
+             entry->info.vector_bytes, family == FAMILY_MMA ? "-DFAMILY_MMA=1 " : "", extra ? extra : "");
 }
 
 static Program *find_or_start(Device *device, const char *name, ScalarType type)

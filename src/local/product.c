@@ -1,155 +1,155 @@
-/* Every family has one real kernel. A complex product is the real one of [re im] rows with
- * [re im; -im re] blocks, which the packing forms. */
+/* Every family has one real kernel for each arithmetic. A complex product is the real one of [re im] rows
+ * with [re im; -im re] blocks, which the packing forms. Here a product is cut to fit its engine's room. */
 #include "local/product.h"
 
+#include "integer/geometry.h"
 #include "local/launch.h"
+#include "local/packing.h"
 
 #include <assert.h>
 
-/* In real entries. */
-typedef struct {
-    Index left_slab, right_slab, depth_step, tile_rows, tile_columns;
-    ScalarType packed;
-} Tiling;
+/* A product with fewer rows or columns than this, in reals, spends on packing what the integers gain. */
+enum { INTEGER_NARROWEST = 4096 };
 
-static Tiling tiling_for(const Lane *lane, ScalarType type)
+const char *arithmetic_name(Arithmetic arithmetic)
 {
-    const DeviceInfo *info = lane_info(lane);
-    const ScalarType real = type_real(type);
-    if (info->family == FAMILY_TENSOR)
-        return (Tiling){TENSOR_TILE, TENSOR_TILE, TENSOR_DEPTH, TENSOR_TILE, TENSOR_TILE, TYPE_FLOAT64};
-    if (info->family == FAMILY_GPU)
-        return (Tiling){GPU_TILE, GPU_TILE, GPU_DEPTH, GPU_TILE, GPU_TILE, real};
-    const Index width = (Index)CPU_VECTORS(info->vector_bytes) * info->vector_bytes / (Index)type_size(real);
-    return (Tiling){CPU_ROWS, width, 1, CPU_TILE_ROWS, CPU_TILE_COLUMNS, real};
+    static const char *const names[] = {"auto", "native", "integer"};
+    return names[arithmetic];
 }
 
-/* A group packs a slab on a CPU; on a GPU, GROUP_THREADS entries or, for the tensor cores, pairs. */
-static Grid pack_grid(const Lane *lane, View packed, Index slab)
+/* The least inner dimension of an integer product. */
+static Index integer_depth(const Lane *lane, Arithmetic arithmetic, ScalarType type)
 {
-    if (lane_family(lane) == FAMILY_CPU)
-        return group_grid(lane, ceil_div(packed.rows / slab, CPU_PACK_SLABS), 1);
-    if (lane_family(lane) == FAMILY_TENSOR)
-        return group_grid(lane, packed.rows / TENSOR_SLAB, packed.columns / TENSOR_DEPTH);
-    return group_grid(lane, packed.rows / slab, packed.columns / GPU_DEPTH);
+    if (arithmetic == ARITHMETIC_AUTO)
+        return integer_break_even(lane, type) / type_parts(type);
+    return arithmetic == ARITHMETIC_INTEGER ? 0 : INT64_MAX;
 }
 
-/* Packing pays once each entry is used often, and there are tiles for most of the device. */
-static bool is_small(const Lane *lane, Index rows, Index columns, Index depth)
+bool integer_is_faster(const Lane *lane, ScalarType type, Index rows, Index columns, Index depth)
 {
-    const Index tiles = ceil_div(rows, TENSOR_TILE) * ceil_div(columns, TENSOR_TILE);
-    return lane_family(lane) == FAMILY_TENSOR &&
-           (depth <= 128 || index_min(rows, columns) <= 128 || tiles < lane_info(lane)->compute_units);
+    return depth >= integer_depth(lane, ARITHMETIC_AUTO, type) &&
+           index_min(rows, columns) * type_parts(type) >= INTEGER_NARROWEST;
 }
 
-/* Resident groups, one to a multiprocessor, take tiles from a counter. A lane that yields starts with
- * fewer, which stop at the fast lane's signal; a second, full launch takes the tiles that are left. */
-static void multiply_tensor(Lane *lane, const LeftOperand *left, View a, View b, View C, View counter)
+static Index integer_depth_limit(ScalarType type)
 {
-    const Room *room = lane_room(lane);
-    const Index units = lane_info(lane)->compute_units;
-    for (int is_yielding = room->yields && room->units > 0; is_yielding >= 0; is_yielding--)
-        LAUNCH(lane, dense_kernel("multiply_packed", C.type),
-               group_grid(lane, is_yielding ? units - room->units : units, 1), BUFFER(a.buffer),
-               BUFFER(b.buffer), INDEX(a.columns), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
-               BUFFER(counter.buffer), BUFFER(room->signal.buffer), INDEX(is_yielding ? room->ticket : 0));
+    return INTEGER_DEPTH_LIMIT / type_parts(type);
 }
 
-/* The packed reals for that many rows of A, or columns of B. */
-static Index left_size(Tiling tiling, ScalarType type, Index rows, Index depth)
+/* Of one packed line. */
+static Index line_bytes(Packing packing, ScalarType type, Index depth)
 {
-    return round_up(rows, tiling.left_slab) * round_up(depth * type_parts(type), tiling.depth_step);
+    return round_up(depth * type_parts(type), packing.depth_step) * packing.entry_bytes + packing.line_bytes;
 }
 
-static Index right_size(Tiling tiling, ScalarType type, Index columns, Index depth)
+static Index packed_bytes(Packing packing, ScalarType type, bool is_right, Index lines, Index depth)
 {
-    return round_up(columns * type_parts(type), tiling.right_slab) *
-           round_up(depth * type_parts(type), tiling.depth_step);
+    return round_up(index_max(lines, 1), is_right ? packing.right_slab : packing.left_slab) *
+           line_bytes(packing, type, depth);
+}
+
+static View take_bytes(Workspace *work, Index bytes)
+{
+    return workspace_take(work, TYPE_INDEX, 1, ceil_div(bytes, sizeof(Index)));
+}
+
+/* Room for so many real lines, in whichever arithmetic a depth up to `depth` takes. */
+static View take_lines(Workspace *work, const Engine *engine, ScalarType type, bool is_right, Index lines,
+                       Index depth)
+{
+    const Index native = packed_bytes(native_packing(engine->lane, type), type, is_right, lines,
+                                      index_max(index_min(depth, engine->integer_depth - 1), 0));
+    const Index integer = packed_bytes(integer_packing(engine->lane, type), type, is_right, lines,
+                                       index_min(depth, integer_depth_limit(type)));
+    return take_bytes(work, depth >= engine->integer_depth ? index_max(native, integer) : native);
+}
+
+Engine engine_create_in(Workspace *work, Lane *lane, Arithmetic arithmetic, ScalarType type, Index rows,
+                        Index columns, Index depth)
+{
+    Engine engine = {.lane = lane, .integer_depth = integer_depth(lane, arithmetic, type)};
+    engine.right = take_lines(work, &engine, type, true, columns * type_parts(type), depth);
+    engine.counter = workspace_take(work, TYPE_INDEX, 1, 1);
+    if (depth >= engine.integer_depth)
+        engine.stash =
+            take_bytes(work, integer_stash_bytes(lane, type, index_max(rows, 1), index_max(columns, 1)));
+    return engine_beside(work, &engine, type, rows, depth);
 }
 
 Engine engine_create(Workspace *work, Lane *lane, ScalarType type, Index rows, Index columns, Index depth)
 {
-    const Tiling tiling = tiling_for(lane, type);
-    Engine engine = {.lane = lane};
-    engine.right =
-        workspace_take(work, tiling.packed, 1, right_size(tiling, type, index_max(columns, 1), depth));
-    engine.counter = workspace_take(work, TYPE_INDEX, 1, 1);
-    return engine_beside(work, &engine, type, rows, depth);
+    return engine_create_in(work, lane, ARITHMETIC_NATIVE, type, rows, columns, depth);
 }
 
 Engine engine_beside(Workspace *work, const Engine *engine, ScalarType type, Index rows, Index depth)
 {
-    const Tiling tiling = tiling_for(engine->lane, type);
     Engine beside = *engine;
-    beside.left = workspace_take(work, tiling.packed, 1, left_size(tiling, type, index_max(rows, 1), depth));
+    beside.left = take_lines(work, engine, type, false, rows, depth);
     return beside;
 }
 
-static void multiply_piece(const Engine *engine, LeftOperand *left, View B, View C)
+/* The lines that a room holds, in whole slabs. */
+static Index capacity(View room, Packing packing, ScalarType type, bool is_right, Index depth)
 {
-    Lane *lane = engine->lane;
-    const Tiling tiling = tiling_for(lane, C.type);
-    const Index columns = C.columns * type_parts(C.type);
-    const Index padded = round_up(B.rows * type_parts(C.type), tiling.depth_step);
-    const View a = view_reshaped(engine->left, 0, round_up(C.rows, tiling.left_slab), padded);
-    const View b = view_reshaped(engine->right, 0, round_up(columns, tiling.right_slab), padded);
-    if (!left->is_packed)
-        LAUNCH(lane, dense_kernel("pack_left", C.type), pack_grid(lane, a, tiling.left_slab), VIEW(left->A),
-               ROW_MAP(left->map), INDEX(C.rows), BUFFER(a.buffer), INDEX(padded));
-    left->is_packed = true;
-    LAUNCH(lane, dense_kernel("pack_right", C.type), pack_grid(lane, b, tiling.right_slab), VIEW(B),
-           BUFFER(b.buffer), INDEX(padded), BUFFER(engine->counter.buffer));
-
-    if (lane_family(lane) == FAMILY_TENSOR)
-        multiply_tensor(lane, left, a, b, C, engine->counter);
-    else
-        LAUNCH(lane, dense_kernel("multiply_packed", C.type),
-               group_grid(lane, ceil_div(C.rows, tiling.tile_rows), ceil_div(columns, tiling.tile_columns)),
-               BUFFER(a.buffer), BUFFER(b.buffer), INDEX(padded), VIEW(C), ROW_MAP(left->map),
-               INDEX(left->is_upper));
+    const Index slabs = (Index)view_bytes(room) / packed_bytes(packing, type, is_right, 1, depth);
+    assert(slabs > 0);
+    return slabs * (is_right ? packing.right_slab : packing.left_slab);
 }
 
 /* For rows whose left operand fits its room. */
-static void multiply_band(const Engine *engine, LeftOperand *left, View B, View C)
+static void multiply_band(const Engine *engine, Packing packing, LeftOperand *left, View B, View C)
 {
-    const Tiling tiling = tiling_for(engine->lane, C.type);
-    const Index slabs = engine->right.columns / right_size(tiling, C.type, 1, B.rows);
-    const Index width = slabs * tiling.right_slab / type_parts(C.type);
-    assert(width > 0);
-    for (Index first = 0; first < C.columns; first += width) {
+    const Index width = capacity(engine->right, packing, C.type, true, B.rows) / type_parts(C.type);
+    const Index diagonal = layout_global_row(left->map.layout, left->map.first) - left->map.origin;
+    for (Index first = left->is_upper ? index_max(diagonal, 0) : 0; first < C.columns; first += width) {
         const Range columns = range(first, index_min(first + width, C.columns));
         LeftOperand shifted = *left; /* takes the same rows of A, with the diagonal further left */
         shifted.map.origin += first;
         shifted.A.offset += first * left->A.row_stride;
-        multiply_piece(engine, &shifted, view_columns(B, columns), view_columns(C, columns));
+        packing.multiply(engine, &shifted, view_columns(B, columns), view_columns(C, columns));
         left->is_packed = true;
     }
 }
 
-void local_gemm_with(const Engine *engine, LeftOperand *left, View B, View C)
+static void multiply_packed(const Engine *engine, Packing packing, LeftOperand *left, View B, View C)
 {
-    Lane *lane = engine->lane;
-    if (view_is_empty(C) || B.rows == 0)
-        return;
-    const Index columns = C.columns * type_parts(C.type), depth = B.rows * type_parts(C.type);
-    if (is_small(lane, C.rows, columns, depth)) {
-        const Grid grid = {{ceil_div(columns, TENSOR_SMALL_TILE), ceil_div(C.rows, TENSOR_SMALL_TILE)}, 128};
-        LAUNCH(lane, dense_kernel("multiply_in_place", C.type), grid, VIEW(left->A), VIEW(B), VIEW(C),
-               ROW_MAP(left->map), INDEX(left->is_upper));
-        return;
-    }
-    const Tiling tiling = tiling_for(lane, C.type);
-    const Index height = engine->left.columns / left_size(tiling, C.type, 1, B.rows) * tiling.left_slab;
-    assert(height > 0);
+    const Index height = capacity(engine->left, packing, C.type, false, B.rows);
     if (C.rows <= height) {
-        multiply_band(engine, left, B, C);
+        multiply_band(engine, packing, left, B, C);
         return;
     }
     for (Index first = 0; first < C.rows; first += height) {
         LeftOperand band = *left;
         band.map.first += first;
-        multiply_band(engine, &band, B, view_rows(C, range(first, index_min(first + height, C.rows))));
+        multiply_band(engine, packing, &band, B,
+                      view_rows(C, range(first, index_min(first + height, C.rows))));
     }
+}
+
+static void multiply_integer(const Engine *engine, LeftOperand *left, View B, View C)
+{
+    const Packing packing = integer_packing(engine->lane, C.type);
+    const Index limit = integer_depth_limit(C.type);
+    if (B.rows <= limit) {
+        multiply_packed(engine, packing, left, B, C);
+        return;
+    }
+    for (Index first = 0; first < B.rows; first += limit) {
+        const Range inner = range(first, index_min(first + limit, B.rows));
+        LeftOperand part = *left;
+        part.A = view_columns(left->A, inner);
+        multiply_packed(engine, packing, &part, view_rows(B, inner), C);
+    }
+}
+
+void local_gemm_with(const Engine *engine, LeftOperand *left, View B, View C)
+{
+    if (view_is_empty(C) || B.rows == 0)
+        return;
+    if (B.rows >= engine->integer_depth)
+        multiply_integer(engine, left, B, C);
+    else if (!native_multiply_small(engine->lane, left, B, C))
+        multiply_packed(engine, native_packing(engine->lane, C.type), left, B, C);
 }
 
 void local_gemm(const Engine *engine, View A, View B, View C)
@@ -170,7 +170,9 @@ Engine engine_scratch(Lane *lane, bool is_kept, ScalarType type, Index rows, Ind
     Workspace sizes = WORKSPACE_MEASURED;
     const Engine needed = engine_create(&sizes, lane, type, rows, columns, depth);
     return (Engine){
-        lane, lane_scratch(lane, is_kept ? "kept left" : "left", needed.left.type, 1, needed.left.columns),
-        lane_scratch(lane, "right", needed.right.type, 1, needed.right.columns),
-        lane_scratch(lane, "tile counter", TYPE_INDEX, 1, 1)};
+        .lane = lane,
+        .integer_depth = INT64_MAX,
+        .left = lane_scratch(lane, is_kept ? "kept left" : "left", needed.left.type, 1, needed.left.columns),
+        .right = lane_scratch(lane, "right", needed.right.type, 1, needed.right.columns),
+        .counter = lane_scratch(lane, "tile counter", TYPE_INDEX, 1, 1)};
 }

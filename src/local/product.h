@@ -1,17 +1,31 @@
 /* The matrix product on one device. One stride of C is 1; A and B may be any views.
- * An entry's bits depend on the inner dimension and the family alone, never on its place in C. */
+ * An entry's bits depend on the inner dimension, the arithmetic and, if that is native, the family;
+ * never on its place in C. */
 #pragma once
 
 #include "device/workspace.h"
 #include "local/row_map.h"
 
+/* How products are formed. An integer one errs by about eps |a|_2 |b|_2 for a row a and a column b, so the
+ * inner dimension must be balanced, and exact cancellation is lost. A sum of zero terms stays zero, and NaN
+ * or infinity in a or b gives NaN. ARITHMETIC_AUTO is integer for products deep enough to gain by it. */
+typedef enum { ARITHMETIC_AUTO, ARITHMETIC_NATIVE, ARITHMETIC_INTEGER } Arithmetic;
+
+const char *arithmetic_name(Arithmetic arithmetic);
+/* Whether products of this shape gain by ARITHMETIC_AUTO. Ask it of whole matrices, not of a rank's share. */
+bool integer_is_faster(const Lane *lane, ScalarType type, Index rows, Index columns, Index depth);
+
 /* A lane, with the room in which its products pack their operands. */
 typedef struct {
     Lane *lane;
-    View left, right, counter;
+    Index integer_depth; /* products at least so deep are integer */
+    View left, right, counter, stash;
 } Engine;
 
 /* For products no deeper than `depth`. A row-major C beyond rows x columns is computed in pieces. */
+Engine engine_create_in(Workspace *work, Lane *lane, Arithmetic arithmetic, ScalarType type, Index rows,
+                        Index columns, Index depth);
+/* In native arithmetic. */
 Engine engine_create(Workspace *work, Lane *lane, ScalarType type, Index rows, Index columns, Index depth);
 /* The same, for products in between those of a LeftOperand, whose packing it leaves alone. */
 Engine engine_beside(Workspace *work, const Engine *engine, ScalarType type, Index rows, Index depth);

@@ -1,0 +1,162 @@
+/* From lines of numbers to their residues: one pass bounds each line's 2-norm, and a second rounds it. */
+
+#define SHARERS (GROUP_THREADS / INTEGER_PACK_LINES) /* of one line, which take its chunks in turn */
+#define NORM_BITS 12                                 /* of each significand, after its leading one */
+
+/* The squares of some entries add up to no more than sum 4^(exponent - EXPONENT_BIAS - NORM_BITS). Being
+ * integers, these bounds are the same on every device, and cost no double precision. */
+typedef struct {
+    ulong sum;
+    int exponent;
+} Squares;
+
+INLINE ulong sum_at(Squares squares, int exponent)
+{
+    return (squares.sum >> min(2 * (exponent - squares.exponent), 63)) + 1;
+}
+
+INLINE Squares add_squares(Squares before, const real x[16])
+{
+    enum { POINT = SIGNIFICAND_BITS % 32 };
+    uint tops[16], largest = 1 << POINT, sum = 0;
+    EACH (i, 16) {
+#if IS_DOUBLE
+        tops[i] = as_ulong(x[i]) >> 32 & INT_MAX;
+#else
+        tops[i] = as_uint(x[i]) & INT_MAX;
+#endif
+        largest = max(largest, tops[i]);
+    }
+    const int exponent = max(before.exponent, (int)(largest >> POINT));
+    EACH (i, 16) {
+        const int own = max((int)(tops[i] >> POINT), 1);
+        const uint significand = tops[i] - ((uint)(own - 1) << POINT);
+        const uint bound = (significand >> min(POINT - NORM_BITS + exponent - own, 31)) + 1;
+        sum += bound * bound;
+    }
+    return (Squares){sum_at(before, exponent) + sum, exponent};
+}
+
+/* The least exponent that brings the line within SQUARES_LIMIT. The order of the shares does not matter. */
+INLINE int choose_exponent(local const Squares *shares)
+{
+    int exponent = 0;
+    ulong sum = 0;
+    for (int i = 0; i < SHARERS; i++)
+        exponent = max(exponent, shares[i].exponent);
+    for (int i = 0; i < SHARERS; i++)
+        sum += sum_at(shares[i], exponent);
+    const int spare_bits = (as_int(SQUARES_LIMIT) - as_int((float)sum)) >> 23;
+    return exponent > 2 * EXPONENT_BIAS ? NOT_FINITE : exponent - EXPONENT_BIAS - NORM_BITS - spare_bits / 2;
+}
+
+/* The part of a line that one work-item reads. A chunk is every fourth real of 64, so that neighbours read
+ * neighbours whichever way the matrix lies; that makes it the same part of each complex entry. */
+typedef struct {
+    global const real *start;
+    long stride;
+    int length;
+    bool negates;
+} Share;
+
+/* On the right, a complex entry is the block [re im; -im re]. */
+INLINE Share share_of(MATRIX(a), ROW_MAP(map), bool is_right, long line, int chunk)
+{
+    const int inner_part = chunk % PARTS, part = is_right ? (inner_part ^ line) % PARTS : inner_part;
+    const long row = is_right ? line / PARTS : MAPPED(map, line);
+    return (Share){(global const real *)&AT(a, row, chunk % 4 / PARTS) + part, a_shape.column_stride,
+                   a_shape.columns * PARTS - chunk % 4,
+                   part && (is_right ? inner_part != a_shape.conjugated : a_shape.conjugated)};
+}
+
+INLINE void read_chunk(real x[16], Share share, int chunk)
+{
+    const int first = chunk / 4 * 64;
+    global const real *from = share.start + first * share.stride;
+    EACH (i, 16)
+        x[i] = first + 4 * i < share.length ? from[4 * i * share.stride] : 0;
+}
+
+INLINE uint dot_bytes(uint a, uint b, uint sum)
+{
+#if HAS_PTX
+    __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+#else
+    EACH (at, 4)
+        sum += (a >> 8 * at & 255) * (b >> 8 * at & 255);
+#endif
+    return sum;
+}
+
+INLINE void write_residues(global uint4 *to, int depth, const real x[16], int exponent, bool negates)
+{
+    const int power = exponent == NOT_FINITE ? 0 : -exponent;
+    const real first = power_of_two(power / 2), second = (negates ? -1 : 1) * power_of_two(power - power / 2);
+    uint low[16], high[16];
+    EACH (i, 16) {
+        const real scaled = exponent == NOT_FINITE ? 0 : x[i] * first * second;
+        const ulong whole =
+            (IS_DOUBLE ? convert_long_rte(scaled) : convert_int_rte(scaled)) + (1L << BIAS_BITS);
+        low[i] = whole, high[i] = whole >> 32;
+    }
+    ROLLED
+    for (int q = 0; q < MODULI; q++) {
+        const Modulus m = moduli[q];
+        uint residues[16];
+        EACH (i, 16) {
+            uint folded = dot_bytes(low[i], m.low_powers, m.unbias);
+            if (IS_DOUBLE)
+                folded = dot_bytes(high[i], m.high_powers, folded);
+            residues[i] = folded - mul_hi(folded, m.short_reciprocal) * m.p;
+        }
+        store_streaming(to + q * modulus_size(depth), sixteen_bytes(residues));
+    }
+}
+
+/* 32 neighbours take four chunks of each of the group's lines. */
+#define EACH_SHARE(line, first)                                                                              \
+    for (int t = get_local_id(0), line, first; line = t / 4 % INTEGER_PACK_LINES,                            \
+             first = t / (4 * INTEGER_PACK_LINES) * 4 + t % 4, t < GROUP_THREADS;                            \
+         t += PLAIN_THREADS)
+
+/* Line i is row map(i) of the left operand `a`, or real column i of the right one, whose transpose `a` is. */
+kernel THREADS(PLAIN_THREADS) void pack_residues(MATRIX(a), ROW_MAP(map), const long lines,
+                                                 const long is_right, global uint4 *restrict packed,
+                                                 const long depth, global int *counter)
+{
+    local Squares squares[INTEGER_PACK_LINES][SHARERS];
+    local int exponents[INTEGER_PACK_LINES];
+    const long top = get_group_id(0) * INTEGER_PACK_LINES;
+    const int chunks = depth / 16;
+    real x[16];
+    if (get_global_id(0) == 0)
+        *counter = 0;
+
+    EACH_SHARE(line, first)
+    {
+        const Share share = share_of(PASS(a), PASS_MAP(map), is_right, min(top + line, lines - 1), first);
+        Squares sum = {0, 1};
+        for (int chunk = first; chunk < chunks; chunk += SHARERS) {
+            read_chunk(x, share, chunk);
+            sum = add_squares(sum, x);
+        }
+        squares[line][first] = sum;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int line = get_local_id(0); line < INTEGER_PACK_LINES; line += PLAIN_THREADS)
+        *line_exponent(packed, depth, top + line) = exponents[line] = choose_exponent(squares[line]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    packed += slab_start(depth, top / INTEGER_SLAB);
+    EACH_SHARE(line, first)
+    {
+        const Share share = share_of(PASS(a), PASS_MAP(map), is_right, min(top + line, lines - 1), first);
+        /* Backwards, to start with what the cache still holds. */
+        for (int chunk = first + (chunks - 1 - first + SHARERS) / SHARERS * SHARERS;
+             (chunk -= SHARERS) >= 0;) {
+            read_chunk(x, share, chunk);
+            write_residues(packed + chunk_place(top % INTEGER_SLAB + line, chunk), depth, x, exponents[line],
+                           share.negates);
+        }
+    }
+}

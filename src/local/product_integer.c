@@ -1,0 +1,84 @@
+/* Products from exact 8-bit ones: kernels/integer/residues.h has the scheme. */
+#include "local/packing.h"
+
+#include "integer/geometry.h"
+#include "local/launch.h"
+
+static Index moduli(ScalarType type)
+{
+    return INTEGER_MODULI(type_is_double(type));
+}
+
+static Index tile_columns(const Lane *lane)
+{
+    return lane_family(lane) == FAMILY_TENSOR ? INTEGER_WGMMA_COLUMNS : INTEGER_SLAB;
+}
+
+/* On so many compute units. The plain kernel has none. */
+static Index resident_groups(const Lane *lane, Index units, Index rows, Index real_columns)
+{
+    const Index each = lane_family(lane) == FAMILY_TENSOR ? 1 : lane_family(lane) == FAMILY_MMA ? 2 : 0;
+    return index_min(units * each, ceil_div(rows, INTEGER_SLAB) * ceil_div(real_columns, tile_columns(lane)));
+}
+
+Index integer_stash_bytes(const Lane *lane, ScalarType type, Index rows, Index columns)
+{
+    const Index tiles_each = lane_family(lane) == FAMILY_TENSOR ? 2 : 1;
+    return resident_groups(lane, lane_info(lane)->compute_units, rows, columns * type_parts(type)) *
+           tiles_each * moduli(type) * INTEGER_SLAB * tile_columns(lane);
+}
+
+Index integer_break_even(const Lane *lane, ScalarType type)
+{
+    (void)lane, (void)type;
+    return INT64_MAX;
+}
+
+static Index padded_depth(View B)
+{
+    return round_up(B.rows * type_parts(B.type), INTEGER_DEPTH);
+}
+
+static void pack(const Engine *engine, View lines, RowMap map, Index count, bool is_right, Index depth)
+{
+    LAUNCH(engine->lane, ((Kernel){"integer", "pack_residues", lines.type}),
+           group_grid(engine->lane, ceil_div(count, INTEGER_PACK_LINES), 1), VIEW(lines), ROW_MAP(map),
+           INDEX(count), INDEX(is_right), BUFFER(is_right ? engine->right.buffer : engine->left.buffer),
+           INDEX(depth), BUFFER(engine->counter.buffer));
+}
+
+static Grid product_grid(const Engine *engine, Index units, View C)
+{
+    const Lane *lane = engine->lane;
+    const Index columns = C.columns * type_parts(C.type);
+    const Index resident = resident_groups(lane, units, C.rows, columns);
+    if (resident == 0)
+        return group_grid(lane, ceil_div(C.rows, INTEGER_PLAIN_ROWS), ceil_div(columns, INTEGER_SLAB));
+    const Index stashes = (Index)view_bytes(engine->stash) / integer_stash_bytes(lane, C.type, 1, 1);
+    return (Grid){{index_min(resident, stashes), 1},
+                  lane_family(lane) == FAMILY_TENSOR ? INTEGER_WGMMA_THREADS : INTEGER_MMA_THREADS};
+}
+
+/* A lane that yields launches twice, as it does for a native product. */
+static void multiply(const Engine *engine, const LeftOperand *left, View B, View C)
+{
+    Lane *lane = engine->lane;
+    const Room *room = lane_room(lane);
+    const Index depth = padded_depth(B), units = lane_info(lane)->compute_units;
+    if (!left->is_packed)
+        pack(engine, left->A, left->map, C.rows, false, depth);
+    pack(engine, view_transposed(B), MAP_IDENTITY, C.columns * type_parts(C.type), true, depth);
+    for (int is_yielding = room->yields && room->units > 0; is_yielding >= 0; is_yielding--)
+        LAUNCH(lane, ((Kernel){"integer", "multiply_residues", C.type}),
+               product_grid(engine, is_yielding ? units - room->units : units, C),
+               BUFFER(engine->left.buffer), BUFFER(engine->right.buffer), INDEX(depth), VIEW(C),
+               ROW_MAP(left->map), INDEX(left->is_upper), BUFFER(engine->stash.buffer),
+               BUFFER(engine->counter.buffer), BUFFER(room->signal.buffer),
+               INDEX(is_yielding ? room->ticket : 0));
+}
+
+Packing integer_packing(const Lane *lane, ScalarType type)
+{
+    return (Packing){INTEGER_SLAB, tile_columns(lane), INTEGER_DEPTH,
+                     moduli(type), sizeof(int32_t),    multiply};
+}

@@ -1,0 +1,83 @@
+/* Products in the device's own floating point. */
+#include "local/packing.h"
+
+#include "local/launch.h"
+
+static Index cpu_slab(const Lane *lane, ScalarType type)
+{
+    const int bytes = lane_info(lane)->vector_bytes;
+    return (Index)CPU_VECTORS(bytes) * bytes / (Index)type_size(type_real(type));
+}
+
+/* A group packs a slab on a CPU; on a GPU, GROUP_THREADS entries or, for the tensor cores, pairs. */
+static Grid pack_grid(const Lane *lane, Index lines, Index slab, Index depth)
+{
+    const Index slabs = ceil_div(lines, slab);
+    if (lane_family(lane) == FAMILY_CPU)
+        return group_grid(lane, ceil_div(slabs, CPU_PACK_SLABS), 1);
+    if (lane_family(lane) == FAMILY_TENSOR)
+        return group_grid(lane, slabs * slab / TENSOR_SLAB, depth / TENSOR_DEPTH);
+    return group_grid(lane, slabs, depth / GPU_DEPTH);
+}
+
+/* Resident groups, one to a multiprocessor, take tiles from a counter. A lane that yields starts with
+ * fewer, which stop at the fast lane's signal; a second, full launch takes the tiles that are left. */
+static void multiply_tensor(const Engine *engine, const LeftOperand *left, Index depth, View C)
+{
+    Lane *lane = engine->lane;
+    const Room *room = lane_room(lane);
+    const Index units = lane_info(lane)->compute_units;
+    for (int is_yielding = room->yields && room->units > 0; is_yielding >= 0; is_yielding--)
+        LAUNCH(lane, dense_kernel("multiply_packed", C.type),
+               group_grid(lane, is_yielding ? units - room->units : units, 1), BUFFER(engine->left.buffer),
+               BUFFER(engine->right.buffer), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
+               BUFFER(engine->counter.buffer), BUFFER(room->signal.buffer),
+               INDEX(is_yielding ? room->ticket : 0));
+}
+
+static void multiply(const Engine *engine, const LeftOperand *left, View B, View C)
+{
+    Lane *lane = engine->lane;
+    const Packing packing = native_packing(lane, C.type);
+    const Index columns = C.columns * type_parts(C.type);
+    const Index depth = round_up(B.rows * type_parts(C.type), packing.depth_step);
+    Buffer *a = engine->left.buffer, *b = engine->right.buffer;
+    if (!left->is_packed)
+        LAUNCH(lane, dense_kernel("pack_left", C.type), pack_grid(lane, C.rows, packing.left_slab, depth),
+               VIEW(left->A), ROW_MAP(left->map), INDEX(C.rows), BUFFER(a), INDEX(depth));
+    LAUNCH(lane, dense_kernel("pack_right", C.type), pack_grid(lane, columns, packing.right_slab, depth),
+           VIEW(B), BUFFER(b), INDEX(depth), BUFFER(engine->counter.buffer));
+
+    const bool is_cpu = lane_family(lane) == FAMILY_CPU;
+    if (lane_family(lane) == FAMILY_TENSOR)
+        multiply_tensor(engine, left, depth, C);
+    else
+        LAUNCH(lane, dense_kernel("multiply_packed", C.type),
+               group_grid(lane, ceil_div(C.rows, is_cpu ? CPU_TILE_ROWS : GPU_TILE),
+                          ceil_div(columns, is_cpu ? CPU_TILE_COLUMNS : GPU_TILE)),
+               BUFFER(a), BUFFER(b), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper));
+}
+
+Packing native_packing(const Lane *lane, ScalarType type)
+{
+    const Index bytes = (Index)type_size(type_real(type));
+    if (lane_family(lane) == FAMILY_TENSOR)
+        return (Packing){TENSOR_TILE, TENSOR_TILE, TENSOR_DEPTH, sizeof(double), 0, multiply};
+    if (lane_family(lane) == FAMILY_CPU)
+        return (Packing){CPU_ROWS, cpu_slab(lane, type), 1, bytes, 0, multiply};
+    return (Packing){GPU_TILE, GPU_TILE, GPU_DEPTH, bytes, 0, multiply};
+}
+
+/* Packing pays once each entry is used often, and there are tiles for most of the device. */
+bool native_multiply_small(Lane *lane, const LeftOperand *left, View B, View C)
+{
+    const Index columns = C.columns * type_parts(C.type), depth = B.rows * type_parts(C.type);
+    const Index tiles = ceil_div(C.rows, TENSOR_TILE) * ceil_div(columns, TENSOR_TILE);
+    if (lane_family(lane) != FAMILY_TENSOR ||
+        (depth > 128 && index_min(C.rows, columns) > 128 && tiles >= lane_info(lane)->compute_units))
+        return false;
+    const Grid grid = {{ceil_div(columns, TENSOR_SMALL_TILE), ceil_div(C.rows, TENSOR_SMALL_TILE)}, 128};
+    LAUNCH(lane, dense_kernel("multiply_in_place", C.type), grid, VIEW(left->A), VIEW(B), VIEW(C),
+           ROW_MAP(left->map), INDEX(left->is_upper));
+    return true;
+}
