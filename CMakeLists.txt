@@ -58,6 +58,7 @@ foreach(target echelon_core libechelon echelon describe)
                          -Wmissing-prototypes $<$<BOOL:${ECHELON_STRICT}>:-Werror>)
 endforeach()
 
+include(cmake/optional_formats.cmake)
 include(cmake/install.cmake)
 if(BUILD_TESTING)
   add_subdirectory(tests)

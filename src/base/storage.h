@@ -16,6 +16,7 @@ typedef struct {
 /* What the user says of one input, if it is delimited text. */
 typedef struct {
     TextLayout layout;
+    bool is_layout_stated;
     Stated header_rows, label_columns;
     int place, input_count; /* among the command's inputs, for advice that touches this one alone */
 } TextOptions;

@@ -43,12 +43,34 @@ static void refuse_option(const char *word, Fault *fault)
                   word);
 }
 
+/* Results that users look for as operations, and that come with another. */
+static const char *find_byproduct(const char *word)
+{
+    static const char determinant[] = "`lu` reports the determinant's sign and logarithm",
+                      condition[] = "`lu` reports the reciprocal condition number";
+    static const char *const byproducts[][2] = {{"det", determinant},
+                                                {"determinant", determinant},
+                                                {"logdet", determinant},
+                                                {"slogdet", determinant},
+                                                {"cond", condition},
+                                                {"rcond", condition},
+                                                {"rank", "`ref` reports the rank"},
+                                                {"fft", "`dft` is the fast Fourier transform"},
+                                                {"transpose", "`convert --transpose` writes the transpose"}};
+    for (size_t i = 0; i < COUNT_OF(byproducts); i++)
+        if (strcmp(word, byproducts[i][0]) == 0)
+            return byproducts[i][1];
+    return NULL;
+}
+
 static void refuse_operation(const char *word, Fault *fault)
 {
     Guess guess = guess_start(word, strlen(word));
     for (const Operation *operation = operations; operation->name; operation++)
         guess_consider(&guess, operation->name);
-    if (guess.best)
+    if (find_byproduct(word))
+        fault_set(fault, STATUS_USAGE, "unknown operation '%s'; %s", word, find_byproduct(word));
+    else if (guess.best)
         fault_set(fault, STATUS_USAGE, "unknown operation '%s'; did you mean %s?", word, guess.best);
     else if (strcmp(word, "echelon") == 0)
         fault_set(fault, STATUS_USAGE, "a command starts with its operation; leave out the word 'echelon'");
@@ -142,6 +164,7 @@ static void complete_settings(Command *command)
 {
     Settings *settings = &command->settings;
     settings->operation = command->operation->name;
+    command->files.is_layout_stated = is_given(command, "layout");
     settings->has_type = is_given(command, "type");
     settings->has_scale = is_given(command, "scale");
     settings->has_tolerance = is_given(command, "tolerance");

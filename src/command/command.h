@@ -19,8 +19,20 @@ typedef struct {
     bool overwrite;
     Order order, output_order;
     TextLayout layout;
+    bool is_layout_stated;
     Counts header_rows, label_columns;
 } Files;
+
+/* Of input number `place` among `count`. */
+static inline TextOptions text_options(const Files *files, int place, int count)
+{
+    return (TextOptions){place == 0 ? files->layout : TEXT_TABLE,
+                         files->is_layout_stated,
+                         files->header_rows.each[place],
+                         files->label_columns.each[place],
+                         place,
+                         count};
+}
 
 typedef struct {
     const Operation *operation; /* NULL if none was named, or an unknown one */

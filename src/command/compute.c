@@ -23,7 +23,7 @@ static Status open_sources(Context *cx, const Command *command, Memory memory, O
         snprintf(generator, sizeof generator, "gen:%s:%s", command->operands[0], command->operands[1]);
     for (int i = 0; i < (generates ? 1 : command->operand_count); i++) {
         const SourceOptions options = {command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH,
-                                       settings->seed + (uint64_t)i};
+                                       settings->seed + (uint64_t)i, text_options(&command->files, i, command->operand_count)};
         TRY(open_matrix(cx, memory, generates ? generator : command->operands[i], options,
                         &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);
@@ -39,6 +39,8 @@ static Status open_output(Context *cx, const Command *command, Operands *operand
     SinkOptions options = {.path = files->output,
                            .overwrite = files->overwrite,
                            .needs_hdf5 = command_is(command, OP_LU),
+                           .is_factor = command_is(command, OP_LU) || command_is(command, OP_CHOLESKY),
+                           .wants_labels = command->settings.labels,
                            .order = files->output_order,
                            .operation = command->operation->name,
                            .command = command->text,

@@ -1,3 +1,4 @@
+#include "file/binary/mat_frames.h"
 #include "file/formats.h"
 #include "file/raw.h"
 #include "file/text/lines.h"
@@ -12,26 +13,18 @@
 
 enum { HEAD_BYTES = 128, SMALLEST_USER_BLOCK = 512, BANNER_SEARCH_LINES = 100 };
 
-static const char hdf5_signature[] = "\x89HDF\r\n\x1a\n", npy_signature[] = "\x93NUMPY";
-
-static const char old_matlab_remedy[] = "python3 -c 'import sys, numpy, scipy.io; numpy.save(\"A.npy\", "
-                                        "scipy.io.loadmat(sys.argv[1])[sys.argv[2]])'";
-static const char old_matlab[] = "a MATLAB file older than v7.3, which is not HDF5; save it again with "
-                                 "save('new.mat', '-v7.3'), or convert one variable with";
+static const char hdf5_signature[] = "\x89HDF\r\n\x1a\n", npy_signature[] = "\x93NUMPY", zip_signature[] = "PK\x03\x04";
 
 /* The remedy reads "command FILE arguments". */
 static const struct {
     const char *signature, *what, *command, *arguments;
 } foreign_formats[] = {
-    {"MATLAB 5.0 MAT", old_matlab, old_matlab_remedy, " VARIABLE"},
     {"MATLAB 7.3 MAT", "a MATLAB file that is truncated; compare its size with the original's", "ls -l", ""},
     {"CDF\x01", "classic netCDF, which is not HDF5; convert it with", "nccopy -k nc4", " new.nc"},
     {"CDF\x02", "classic netCDF, which is not HDF5; convert it with", "nccopy -k nc4", " new.nc"},
     {"CDF\x05", "classic netCDF, which is not HDF5; convert it with", "nccopy -k nc4", " new.nc"},
     {"\x0e\x03\x13\x01", "HDF4, not HDF5; convert it with", "h4toh5", " new.h5"},
     {"Octave-1-", "Octave's own binary format; convert it in Octave with", "load", "; save -hdf5 new.h5"},
-    {"PK\x03\x04", "a zip archive (a spreadsheet must be saved as CSV); unpack an .npz or .zip with", "unzip",
-     ""},
     {"BZh9", "compressed with bzip2; unpack it with", "bunzip2 -k", ""},
     {"\xfd\x37zXZ", "compressed with xz; unpack it with", "unxz -k", ""},
     {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it with", "unzstd", ""},
@@ -62,11 +55,19 @@ static Status refuse_foreign(Reader *reader, const char *head)
             return reader_refuse(reader, "this is %s: %s %s%s", foreign_formats[i].what,
                                  foreign_formats[i].command, shell_word(reader->path).text,
                                  foreign_formats[i].arguments);
-    /* Version 4 has no signature, only a small number in four bytes. */
-    if (path_has_extension(reader->path, ".mat") && memchr(head, '\0', 4))
-        return reader_refuse(reader, "this is %s: %s %s VARIABLE", old_matlab, old_matlab_remedy,
-                             shell_word(reader->path).text);
     return STATUS_OK;
+}
+
+Status format_refuse_unread(Reader *reader, Format format)
+{
+    if (format == FORMAT_NPZ)
+        return reader_refuse(reader, "this is a zip archive (a spreadsheet must be saved as CSV); unpack an .npz or "
+                                     ".zip with: unzip %s", shell_word(reader->path).text);
+    return reader_refuse(reader,
+                         "this is a MATLAB file older than v7.3, and echelon was built without matio; save it again "
+                         "with save('new.mat', '-v7.3'), or convert one variable with: python3 -c 'import sys, numpy, "
+                         "scipy.io; numpy.save(\"A.npy\", scipy.io.loadmat(sys.argv[1])[sys.argv[2]])' %s VARIABLE",
+                         shell_word(reader->path).text);
 }
 
 static Status refuse_packed_binary(Reader *reader)
@@ -82,7 +83,7 @@ static Status refuse_packed_binary(Reader *reader)
         return reader_refuse(reader, "this is a tar archive; unpack it with: tar -xf %s",
                              shell_word(reader->path).text);
     if (starts_with(head, hdf5_signature) || starts_with(head, npy_signature) ||
-        starts_with(head, "MATLAB 7"))
+        starts_with(head, "MATLAB 7") || starts_with(head, "MATLAB 5.0 MAT") || starts_with(head, zip_signature))
         return reader_refuse(reader, "only text is read through gzip; unpack this file with: gunzip -k %s",
                              shell_word(reader->path).text);
     return STATUS_OK;
@@ -115,6 +116,9 @@ static Status detect_open_file(Reader *reader, int descriptor, Format *format)
     *format = starts_with(head, npy_signature) ? FORMAT_NPY : FORMAT_HDF5;
     if (*format == FORMAT_NPY || has_hdf5_signature(descriptor))
         return STATUS_OK;
+    *format = starts_with(head, zip_signature) ? FORMAT_NPZ : FORMAT_MAT;
+    if (*format == FORMAT_NPZ || starts_with(head, "MATLAB 5.0 MAT") || mat_is_version_4((unsigned char *)head))
+        return format_has_members(*format) ? STATUS_OK : format_refuse_unread(reader, *format);
     TRY(refuse_foreign(reader, head));
     TRY(refuse_packed_binary(reader));
     *format = has_market_banner(reader) ? FORMAT_MARKET : FORMAT_TABLE;

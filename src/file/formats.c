@@ -12,7 +12,7 @@ void reader_init(Reader *reader, Fault *fault, const char *path, const char *par
     *reader =
         (Reader){.fault = fault, .options = options, .chunk = {1, 1}, .type = TYPE_FLOAT64, .writer = ""};
     snprintf(reader->path, sizeof reader->path, "%s", path);
-    snprintf(reader->name, sizeof reader->name, "%s%s%s", path, part ? ":" : "", part ? part : "");
+    snprintf(reader->name, sizeof reader->name, "%s%s%s", path, part && *part != '[' ? ":" : "", part ? part : "");
 }
 
 void *reader_attach(Reader *reader, const ReaderMethods *methods, size_t size)
@@ -95,6 +95,28 @@ Status reader_set_extent(Reader *reader, uint64_t rows, uint64_t columns)
     TRY(require_within_limits(reader->fault, reader->name, rows, columns));
     reader->stored = (Extent){(Index)rows, (Index)columns};
     return STATUS_OK;
+}
+
+Status reader_choose_slice(Reader *reader, uint64_t slices, Index slice)
+{
+    if (slices == 0 || slices > DIMENSION_LIMIT)
+        return reader_set_extent(reader, slices, 1);
+    reader->slices = (Index)slices;
+    if (slice == NO_SLICE && !reader->options.is_listing)
+        return reader_refuse(
+            reader, "this is a stack of %" PRId64 " matrices; add a slice, from [0] to [%" PRId64 "]",
+            reader->slices, reader->slices - 1);
+    if (slice >= reader->slices)
+        return reader_refuse(reader, "there is no such slice; choose from [0] to [%" PRId64 "]",
+                             reader->slices - 1);
+    return STATUS_OK;
+}
+
+Status reader_require_stack(Reader *reader, Index slice)
+{
+    return slice >= 0 && reader->slices == 0
+               ? reader_refuse(reader, "only a 3-D dataset has slices; leave out the brackets")
+               : STATUS_OK;
 }
 
 void reader_set_order(Reader *reader, Order order, const char *reason)

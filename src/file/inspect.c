@@ -1,5 +1,6 @@
 #include "file/inspect.h"
 
+#include "file/binary/members.h"
 #include "file/hdf5/variable.h"
 
 #include <inttypes.h>
@@ -68,12 +69,28 @@ static Status inspect_hdf5(Inspection *inspection)
     return h5_walk(inspection->file_reader, file, show_variable, inspection);
 }
 
-Status inspect_file(Fault *fault, const char *name, Order order, ShowListing *show, void *listener)
+static Status inspect_members(const Inspection *inspection, Format format, MatrixName name)
+{
+    Members members;
+    const Status status = members_list(inspection->file_reader, format, &members);
+    for (Index i = 0; status == STATUS_OK && i < members.all.count; i++) {
+        Fault fault = {0};
+        Reader reader;
+        name.part = label_at(&members.all, i);
+        reader_open(&reader, &fault, &name, inspection->file_reader->options);
+        show_reader(inspection, &reader, name.part);
+        reader_close(&reader);
+    }
+    members_destroy(&members);
+    return status;
+}
+
+Status inspect_file(Fault *fault, const char *name, Order order, TextOptions text, ShowListing *show, void *listener)
 {
     const MatrixName split = name_split(name);
     if (split.is_generator)
         return fault_set(fault, STATUS_USAGE, "%s is generated, and inspect lists files; name a file", name);
-    const ReadOptions options = {.order = order, .threads = 1};
+    const ReadOptions options = {.order = order, .threads = 1, .text = text, .is_listing = true};
     Reader reader;
     reader_init(&reader, fault, split.path, split.part, options);
     Inspection inspection = {.file_reader = &reader, .show = show, .listener = listener};
@@ -81,6 +98,8 @@ Status inspect_file(Fault *fault, const char *name, Order order, ShowListing *sh
     TRY(format_detect(&reader, &format));
     if (format == FORMAT_HDF5 && !split.part)
         return inspect_hdf5(&inspection);
+    if (format_has_members(format) && !split.part)
+        return inspect_members(&inspection, format, split);
     if (reader_open(&reader, fault, &split, options) == STATUS_OK)
         reader_start(&reader);
     if (!faulted(fault))

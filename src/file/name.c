@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static MatrixName split_at(const char *name, size_t length)
 {
@@ -29,7 +30,11 @@ MatrixName name_split(const char *name)
     }
     if (is_generator)
         return (MatrixName){.part = name + strlen(generator), .is_generator = true};
-    return split_at(name, strcspn(name, ":"));
+    Index slice;
+    const size_t stem = name_slice(name, &slice);
+    MatrixName stack = split_at(name, stem);
+    stack.part = name + stem;
+    return slice >= 0 && access(stack.path, F_OK) == 0 ? stack : split_at(name, strcspn(name, ":"));
 }
 
 size_t name_slice(const char *part, Index *slice)

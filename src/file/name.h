@@ -1,4 +1,4 @@
-/* Matrix names: FILE, FILE:PART, FILE:PART[SLICE] and gen:KIND:SIZE. All local. */
+/* Matrix names: FILE, FILE:PART, FILE[SLICE], FILE:PART[SLICE] and gen:KIND:SIZE. All local. */
 #pragma once
 
 #include "base/index.h"
@@ -7,7 +7,7 @@
 
 typedef struct {
     char path[PATH_MAX]; /* empty for a generator */
-    const char *part;    /* into the name: what follows the file's colon, or "gen:"; NULL if nothing does */
+    const char *part;    /* into the name: what follows the file and its colon, or "gen:"; NULL if nothing does */
     bool is_generator;
 } MatrixName;
 

@@ -13,14 +13,22 @@ Status reader_open(Reader *reader, Fault *fault, const MatrixName *name, ReadOpt
     watch_add(&reader->files, fault, reader->path);
     Format format;
     TRY(format_detect(reader, &format));
+    const TextLayout layout = options.text.layout;
+    if (format == FORMAT_TABLE && layout != TEXT_TABLE)
+        return layout == TEXT_FLAT ? flat_open(reader, name->part) : triplets_open(reader, name->part);
+    if (layout != TEXT_TABLE)
+        reader_remark(reader, "--layout does not apply, as the file gives its shape");
     if (format == FORMAT_HDF5)
         return h5_open(reader, name->part);
     if (format == FORMAT_TABLE)
         return table_open(reader, name->part);
-    if (name->part)
+    if (format_has_members(format))
+        return members_open(reader, format, name->part);
+    Index slice = NO_SLICE;
+    if (name->part && (format == FORMAT_MARKET || name_slice(name->part, &slice) > 0))
         return reader_refuse(reader, "this file holds one matrix, without a name; give only %s",
                              reader->path);
-    return format == FORMAT_MARKET ? market_open(reader) : npy_open(reader);
+    return format == FORMAT_MARKET ? market_open(reader) : npy_open(reader, slice);
 }
 
 void reader_close(Reader *reader)
@@ -29,6 +37,8 @@ void reader_close(Reader *reader)
         reader->methods->close(reader->state);
     free(reader->state);
     reader->state = NULL;
+    labels_destroy(&reader->row_labels);
+    labels_destroy(&reader->column_labels);
     watch_destroy(&reader->files);
     underflow_destroy(&reader->underflow);
 }
@@ -36,6 +46,12 @@ void reader_close(Reader *reader)
 Extent reader_shape(const Reader *reader)
 {
     return reader->is_reversed ? (Extent){reader->stored.columns, reader->stored.rows} : reader->stored;
+}
+
+AxisLabels reader_labels(const Reader *reader)
+{
+    const AxisLabels stored = axis_labels(&reader->row_labels, &reader->column_labels);
+    return reader->is_reversed ? labels_transposed(stored) : stored;
 }
 
 bool reader_is_sparse(const Reader *reader)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/facts.h"
+#include "base/labels.h"
 #include "base/storage.h"
 #include "base/underflow.h"
 #include "file/name.h"
@@ -22,6 +23,8 @@ typedef struct {
     int threads;
     size_t tile_bytes;                 /* the most that is asked for at once */
     const volatile sig_atomic_t *stop; /* not 0 ends the reading of text; may be NULL */
+    TextOptions text;
+    bool is_listing; /* a stack opens without a slice */
 } ReadOptions;
 
 /* Of a sparse matrix. Repeated positions add up. */
@@ -50,6 +53,7 @@ struct Reader {
     Extent stored, chunk; /* of the row-major array in the file */
     bool is_reversed;     /* that array is the matrix's transpose */
     bool is_one_dimensional;
+    bool is_no_matrix; /* set with a refusal: it is a text, say, not a matrix that cannot be read */
     Index slices;      /* of the stack that it is a slice of, or 0 */
     Index entry_count; /* of a sparse matrix */
     ScalarType type;   /* holds the file's values */
@@ -60,6 +64,9 @@ struct Reader {
     bool is_order_assumed;
     char remarks[NOTE_SIZE], warning[NOTE_SIZE];
     char operation[16], main_dataset[32]; /* of a file that echelon wrote, if no dataset was named */
+
+    Labels row_labels, column_labels; /* of the stored array; empty if it has none */
+    ShapeAdvice advice;
 
     Watch files;
     Underflow underflow; /* of the stored array; whoever narrows it creates this */
@@ -74,6 +81,7 @@ void reader_close(Reader *reader);
 
 /* The matrix's shape; a 1-D vector is a column. */
 Extent reader_shape(const Reader *reader);
+AxisLabels reader_labels(const Reader *reader);
 bool reader_is_sparse(const Reader *reader);
 static inline bool reader_narrows(const Reader *reader, ScalarType type)
 {

@@ -54,6 +54,21 @@ static void warn_of_misleading_name(Context *cx, const char *path)
                       path);
 }
 
+static bool holds_labels(OutputFormat format)
+{
+    return format == OUTPUT_HDF5 || format == OUTPUT_CSV;
+}
+
+static void warn_of_what_is_left_out(Context *cx, const FileSink *sink)
+{
+    if (sink->options.is_factor && sink->format != OUTPUT_HDF5)
+        notes_add(cx->warnings,
+                  "%s will hold a plain triangular matrix, which `solve` would take for A itself; only HDF5 makes a "
+                  "factor for `solve`, so for that name a .h5 file", sink->options.path);
+    if (sink->options.wants_labels && !holds_labels(sink->format))
+        notes_add(cx->warnings, "%s has no room for --labels; name a .csv or .h5 file to keep them", sink->options.path);
+}
+
 /* Collective. The other ranks open the file that rank 0 has created. */
 static Status join_draft(Context *cx, FileSink *sink)
 {
@@ -88,6 +103,16 @@ static Status require_room(Context *cx, Sink *base, ScalarType type, Index entri
     return agree(cx);
 }
 
+static AxisLabels labels_to_write(const FileSink *sink, const Dataset *dataset, Extent shape)
+{
+    const bool is_wanted = sink->options.wants_labels || (sink->options.is_factor && sink->format == OUTPUT_HDF5);
+    if (!is_wanted || !holds_labels(sink->format))
+        return (AxisLabels){0};
+    const AxisLabels labels = dataset->as_row ? labels_transposed(dataset->labels) : dataset->labels;
+    return (AxisLabels){labels.rows && labels.rows->count == shape.rows ? labels.rows : NULL,
+                        labels.columns && labels.columns->count == shape.columns ? labels.columns : NULL};
+}
+
 static Array array_of(const FileSink *sink, const Dataset *dataset)
 {
     const Matrix *matrix = dataset->matrix;
@@ -103,7 +128,8 @@ static Array array_of(const FileSink *sink, const Dataset *dataset)
                    .dimensions = dataset->dimensions,
                    .type = matrix ? matrix_type(*matrix) : dataset->type,
                    .shape = shape,
-                   .is_reversed = dataset->dimensions == 2 && is_by_columns};
+                   .is_reversed = dataset->dimensions == 2 && is_by_columns,
+ .labels = labels_to_write(sink, dataset, shape)};
 }
 
 static Status write_frame(Context *cx, FileSink *sink, Array *arrays, int count, const Facts *facts)
@@ -183,6 +209,7 @@ Status sink_open(Context *cx, SinkOptions options, Sink **sink)
     if (file && status == STATUS_OK) {
         *file = (FileSink){.base = {&kind}, .options = options, .format = output_format(options.path)};
         warn_of_misleading_name(cx, options.path);
+        warn_of_what_is_left_out(cx, file);
         status = try_writing(cx, file);
     }
     *sink = file && status == STATUS_OK ? &file->base : NULL;

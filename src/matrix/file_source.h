@@ -8,6 +8,7 @@ typedef struct {
     Order order;       /* of a file without a writer's mark */
     Triangle triangle; /* what stands in the file's other triangle is no fault, and may load as anything */
     uint64_t seed;
+    TextOptions text;
 } SourceOptions;
 
 /* Collective. On failure *source is NULL. */

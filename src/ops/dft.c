@@ -171,8 +171,18 @@ static Status transform_and_check(Dft *dft)
         name_peaks(dft, &spectra);
     TRY(agree(cx));
     const int dimensions = task_operand(task, 0)->is_one_dimensional ? 1 : 2;
+    /* An axis that is transformed no longer has its labels. */
+    const Transform done = dft->fourier.transform;
+    const bool is_vector = done.columns == 1;
+    const AxisLabels labels = {is_vector || done.of_columns ? NULL : task->labels.rows,
+                               is_vector && dft->is_row ? task->labels.rows
+                               : done.of_rows           ? NULL
+                                                        : task->labels.columns};
     return task_deliver(
-        task, &(Dataset){.name = "/Y", .dimensions = dimensions, .matrix = &Y, .as_row = dft->is_row}, 1);
+        task,
+        &(Dataset){
+            .name = "/Y", .dimensions = dimensions, .matrix = &Y, .as_row = dft->is_row, .labels = labels},
+        1);
 }
 
 static Status compute_dft(Task *task)

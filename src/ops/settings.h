@@ -43,7 +43,7 @@ typedef struct {
     double max_deviation;
 } Check;
 
-enum { PREVIEW_LIMIT = 13 };
+enum { PREVIEW_LIMIT = 13, PREVIEW_LABEL_SIZE = 40 };
 
 /* A result small enough to print. */
 typedef struct {
@@ -51,6 +51,7 @@ typedef struct {
     ScalarType type;
     Index rows, columns;
     Scalar values[PREVIEW_LIMIT * PREVIEW_LIMIT];
+    char row_labels[PREVIEW_LIMIT][PREVIEW_LABEL_SIZE], column_labels[PREVIEW_LIMIT][PREVIEW_LABEL_SIZE]; /* or empty */
 } Preview;
 
 /* Filled in as far as the operation got. Rank 0's is reported. */

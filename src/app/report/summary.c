@@ -150,17 +150,36 @@ static Phrase phrase_entry(const Preview *preview, Index row, Index column)
                          digits);
 }
 
+/* In characters, for UTF-8. */
+static Index label_width(const char *label)
+{
+    Index width = 0;
+    for (; *label; label++)
+        width += ((unsigned char)*label & 0xC0) != 0x80;
+    return width;
+}
+
 static void print_preview(FILE *out, const Preview *preview)
 {
-    Index widths[COUNT_OF(preview->values)] = {0};
-    for (Index row = 0; row < preview->rows; row++)
+    Index widths[PREVIEW_LIMIT] = {0}, margin = 0, header_width = 0;
+    for (Index column = 0; column < preview->columns; column++)
+        header_width += widths[column] = label_width(preview->column_labels[column]);
+    for (Index row = 0; row < preview->rows; row++) {
+        margin = index_max(margin, label_width(preview->row_labels[row]));
         for (Index column = 0; column < preview->columns; column++)
             widths[column] =
                 index_max(widths[column], (Index)strlen(phrase_entry(preview, row, column).text));
+    }
     fprintf(out, "\n%s =\n", preview->name + (preview->name[0] == '/'));
-    for (Index row = 0; row < preview->rows; row++) {
-        for (Index column = 0; column < preview->columns; column++)
-            fprintf(out, "  %*s", (int)widths[column], phrase_entry(preview, row, column).text);
+    for (Index row = header_width > 0 ? -1 : 0; row < preview->rows; row++) {
+        const char *label = row < 0 ? "" : preview->row_labels[row];
+        if (margin > 0)
+            fprintf(out, "  %s%*s", label, (int)(margin - label_width(label)), "");
+        for (Index column = 0; column < preview->columns; column++) {
+            const Phrase entry = phrase_entry(preview, index_max(row, 0), column);
+            const char *text = row < 0 ? preview->column_labels[column] : entry.text;
+            fprintf(out, "  %*s%s", (int)(widths[column] - label_width(text)), "", text);
+        }
         fputc('\n', out);
     }
 }

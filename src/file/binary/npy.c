@@ -1,25 +1,26 @@
 /* NumPy's .npy: a Python dictionary as text, then the plain array. */
-#include "file/formats.h"
+#include "file/binary/npy.h"
+
 #include "file/output/writer.h"
 #include "file/raw.h"
 #include "file/text/number.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { HEADER_LIMIT = 65535, VERSION_AT = 6, LENGTH_AT = 8, HEADER_ALIGNMENT = 64 };
 
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
 
 typedef struct {
-    int descriptor;
-    Index offset;
+    ByteSource bytes;
+    Index offset;        /* of the array */
+    Index first, stride; /* where the matrix's elements lie in it */
     char kind;         /* b, i, u, f or c */
     size_t size, part; /* bytes of an element, and of each of its parts */
     bool is_swapped;
@@ -66,41 +67,62 @@ static double decode_part(const Npy *npy, const unsigned char *stored)
     }
 }
 
-static void decode_run(Reader *reader, const Npy *npy, Index row, Range columns, void *values)
+static Status refuse_short_file(Reader *reader)
 {
-    enum { STRETCH = 2048, WIDEST = 32 };
-    unsigned char stored[STRETCH * WIDEST];
-    const Index parts = (Index)(npy->size / npy->part);
-    for (Index first = columns.begin; first < columns.end; first += STRETCH) {
-        const Tile stretch = {{row, row + 1}, range_overlap(columns, range(first, first + STRETCH))};
-        reader_read_raw(reader, npy->descriptor, npy->offset, npy->size, stretch, stored);
-        if (faulted(reader->fault))
+    return reader_refuse(reader, "the file is truncated: it ends before the matrix does; copy or write it again");
+}
+
+static bool read_elements(Reader *reader, const Npy *npy, Index first, Index count, void *values)
+{
+    const Index size = (Index)npy->size, start = npy->first + first * npy->stride;
+    return npy->bytes.read(reader, npy->bytes.state, npy->offset + start * size, values, (size_t)(((count - 1) * npy->stride + 1) * size)) ||
+           refuse_short_file(reader) == STATUS_OK;
+}
+
+/* Elements that follow each other in the stored matrix. */
+static void read_run(Reader *reader, const Npy *npy, Range run, void *values)
+{
+    if (!npy->is_swapped && npy->stride == 1 && strchr("fc", npy->kind) && npy->size == type_size(reader->type)) {
+        read_elements(reader, npy, run.begin, range_size(run), values);
+        return;
+    }
+    unsigned char stored[1 << 16];
+    const Index parts = (Index)(npy->size / npy->part), stretch = index_max(1, (Index)(sizeof stored / npy->size) / npy->stride);
+    for (Index first = run.begin; first < run.end; first += stretch) {
+        const Index count = index_min(stretch, run.end - first);
+        if (!read_elements(reader, npy, first, count, stored))
             return;
-        for (Index i = 0; i < parts * tile_size(stretch); i++)
-            scalar_put(type_real(reader->type), values, parts * (first - columns.begin) + i,
-                       decode_part(npy, stored + (size_t)i * npy->part));
+        for (Index i = 0; i < count; i++)
+            for (Index k = 0; k < parts; k++)
+                scalar_put(type_real(reader->type), values, parts * (first - run.begin + i) + k,
+                           decode_part(npy, stored + (size_t)(i * npy->stride * parts + k) * npy->part));
     }
 }
 
 static void npy_read_tile(Reader *reader, Tile tile, void *values)
 {
     const Npy *npy = reader->state;
-    if (!npy->is_swapped && (npy->kind == 'f' || npy->kind == 'c') && npy->size == type_size(reader->type)) {
-        reader_read_raw(reader, npy->descriptor, npy->offset, npy->size, tile, values);
-        return;
+    const Index width = range_size(tile.columns), columns = reader->stored.columns;
+    const Index rows_at_once = width == columns ? range_size(tile.rows) : 1;
+    for (Index row = tile.rows.begin; row < tile.rows.end && !faulted(reader->fault); row += rows_at_once) {
+        const Index first = row * columns + tile.columns.begin;
+        read_run(reader, npy, range(first, first + rows_at_once * width),
+                 (char *)values + (size_t)((row - tile.rows.begin) * width) * type_size(reader->type));
     }
-    /* A tile is whole rows or a part of one, so its values follow each other in the file. */
-    decode_run(reader, npy, tile.rows.begin, range(tile.columns.begin, tile.columns.begin + tile_size(tile)),
-               values);
+    /* An archive's checksum covers the other slices too. */
+    if (tile.rows.end == reader->stored.rows && tile.columns.end == columns && !faulted(reader->fault) &&
+        !npy->bytes.read(reader, npy->bytes.state, npy->bytes.size, values, 0))
+        refuse_short_file(reader);
 }
 
 static void npy_start(Reader *reader)
 {
     const Npy *npy = reader->state;
-    reader_require_raw(reader, npy->descriptor, npy->offset, npy->size);
-    struct stat status;
-    if (fstat(npy->descriptor, &status) == 0 &&
-        status.st_size > npy->offset + reader->stored.rows * reader->stored.columns * (Index)npy->size)
+    const Index matrix_bytes = reader->stored.rows * reader->stored.columns * (Index)npy->size;
+    const Index present = npy->bytes.size - npy->offset, slices = index_max(reader->slices, 1);
+    if (present / slices < matrix_bytes)
+        refuse_short_file(reader);
+    else if (present > slices * matrix_bytes)
         reader_refuse(reader,
                       "the file is longer than its header says, so it is damaged or holds several arrays; "
                       "save one array to it with numpy.save");
@@ -109,8 +131,7 @@ static void npy_start(Reader *reader)
 static void npy_close(void *state)
 {
     const Npy *npy = state;
-    if (npy->descriptor >= 0)
-        close(npy->descriptor);
+    npy->bytes.close(npy->bytes.state);
 }
 
 static Status refuse_header(Reader *reader)
@@ -154,58 +175,71 @@ static Status parse_type(Reader *reader, Npy *npy, const char *text)
                  *code == 'b' ? 0 : 8 * (int)size);
         return STATUS_OK;
     }
+    reader->is_no_matrix = true;
     return reader_refuse(reader,
                          "it holds characters, objects, dates or records (%s), not numbers; save "
                          "array.astype(float) instead",
                          excerpt(text, strcspn(text + 1, *text == '[' ? "]" : "'\"") + 1).text);
 }
 
-static Status parse_shape(Reader *reader, const char *text, bool is_fortran)
+static Status parse_shape(Reader *reader, Npy *npy, const char *text, bool is_fortran, Index slice)
 {
-    uint64_t sizes[2] = {1, 1}, size;
+    uint64_t sizes[3] = {1, 1, 1}, size;
     int dimensions = 0;
     if (*text++ != '(')
         return refuse_header(reader);
     for (const char *end; (end = number_scan_count(text, &size)); text = end + strspn(end, "L, "))
-        if (dimensions++ < 2)
+        if (dimensions++ < 3)
             sizes[dimensions - 1] = size;
     if (*text != ')')
         return refuse_header(reader);
-    if (dimensions > 2)
-        return reader_refuse(reader, "it has %d dimensions; save one 2-D slice of it, or the whole to HDF5",
-                             dimensions);
+    if (dimensions > 3)
+        return reader_refuse(reader, "it has %d dimensions, and at most 3 are read; save a 2-D part of it", dimensions);
     reader->is_one_dimensional = dimensions == 1;
-    const bool is_reversed = is_fortran && dimensions == 2;
-    TRY(reader_set_extent(reader, sizes[is_reversed], sizes[!is_reversed]));
+    reader->is_no_matrix = sizes[0] == 0 || sizes[1] == 0 || sizes[2] == 0;
+    const bool is_reversed = is_fortran && dimensions >= 2, is_stack = dimensions == 3;
+    TRY(reader_set_extent(reader, sizes[is_stack + is_reversed], sizes[is_stack + !is_reversed]));
     reader_set_order(reader, is_reversed ? ORDER_COLUMN : ORDER_ROW, "as its header says");
+    npy->stride = 1;
+    if (!is_stack)
+        return reader_require_stack(reader, slice);
+    TRY(reader_choose_slice(reader, sizes[0], slice));
+    const Index entries = reader->stored.rows * reader->stored.columns;
+    if (reader->slices > ENTRY_LIMIT / entries)
+        return refuse_short_file(reader);
+    /* A slice is NumPy's array[slice], whichever axis is stored first. */
+    npy->stride = is_fortran ? reader->slices : 1;
+    npy->first = index_max(slice, 0) * (is_fortran ? 1 : entries);
     return STATUS_OK;
 }
 
 static Status read_header(Reader *reader, Npy *npy, char header[HEADER_LIMIT + 1])
 {
     unsigned char start[LENGTH_AT + 4];
-    if (raw_read(npy->descriptor, 0, start, sizeof start, 1) != 0 || start[VERSION_AT] < 1 ||
+    if (!npy->bytes.read(reader, npy->bytes.state, 0, start, sizeof start) || memcmp(start, "\x93NUMPY", VERSION_AT) != 0 || start[VERSION_AT] < 1 ||
         start[VERSION_AT] > 3)
         return refuse_header(reader);
     const int length_bytes = start[VERSION_AT] == 1 ? 2 : 4;
     size_t length = 0;
     for (int i = length_bytes - 1; i >= 0; i--)
         length = length << 8 | start[LENGTH_AT + i];
-    if (length > HEADER_LIMIT || raw_read(npy->descriptor, LENGTH_AT + length_bytes, header, length, 1) != 0)
+    if (length > HEADER_LIMIT || !npy->bytes.read(reader, npy->bytes.state, LENGTH_AT + length_bytes, header, length))
         return refuse_header(reader);
     header[length] = '\0';
     npy->offset = LENGTH_AT + length_bytes + (Index)length;
     return STATUS_OK;
 }
 
-Status npy_open(Reader *reader)
+Status npy_open_bytes(Reader *reader, ByteSource bytes, Index slice)
 {
     static const ReaderMethods methods = {npy_start, npy_read_tile, NULL, npy_close};
     Npy *npy = reader_attach(reader, &methods, sizeof *npy);
-    if (!npy)
+    if (!npy) {
+        bytes.close(bytes.state);
         return reader->fault->status;
+    }
     reader->writer = "NumPy";
-    npy->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC);
+    npy->bytes = bytes;
     char header[HEADER_LIMIT + 1] = "";
     TRY(read_header(reader, npy, header));
     TRY(parse_type(reader, npy, value_of(header, "descr")));
@@ -213,7 +247,30 @@ Status npy_open(Reader *reader)
     const bool is_fortran = strncmp(fortran_order, "True", 4) == 0;
     if (!is_fortran && strncmp(fortran_order, "False", 5) != 0)
         return refuse_header(reader);
-    return parse_shape(reader, value_of(header, "shape"), is_fortran);
+    return parse_shape(reader, npy, value_of(header, "shape"), is_fortran, slice);
+}
+
+static bool read_file(Reader *reader, void *file, Index offset, void *data, size_t bytes)
+{
+    const int error = raw_read(fileno(file), offset, data, bytes, reader->options.threads);
+    if (error && error != RAW_END_OF_FILE)
+        reader_refuse(reader, "cannot read it: %s; check the disk and try again", strerror(error));
+    return !error;
+}
+
+static void close_file(void *file)
+{
+    fclose(file);
+}
+
+Status npy_open(Reader *reader, Index slice)
+{
+    FILE *file = fopen(reader->path, "rbe");
+    if (!file)
+        return reader_refuse(reader, "cannot open the file: %s; check the name", strerror(errno));
+    struct stat status;
+    const Index size = fstat(fileno(file), &status) == 0 ? status.st_size : 0;
+    return npy_open_bytes(reader, (ByteSource){file, size, read_file, close_file}, slice);
 }
 
 Status npy_write_frame(Draft *draft, Array *array)

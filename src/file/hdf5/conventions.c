@@ -132,20 +132,20 @@ static const char *meaning_of(const Conventions *conventions, double value)
     return value < conventions->lowest || value > conventions->highest ? "outside the valid range" : NULL;
 }
 
-void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, void *values)
+void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, ScalarType type, void *values)
 {
     if (!conventions->applies)
         return;
     const Index width = range_size(tile.columns);
     for (Index at = 0; at < tile_size(tile) && !faulted(reader->fault); at++) {
-        Scalar value = scalar_get(reader->type, values, at);
+        Scalar value = scalar_get(type, values, at);
         const char *meaning = meaning_of(conventions, creal(value));
         if (meaning)
             reader_refuse_value(reader, tile.rows.begin + at / width, tile.columns.begin + at % width,
-                                "is a missing value: %.16g is %s; put a number there", creal(value), meaning);
+                                "is a missing value: %.16g is %s; " MISSING_VALUE_REMEDY, creal(value), meaning);
         if (creal(value) < 0)
             value += conventions->wrap;
-        scalar_put(reader->type, values, at,
+        scalar_put(type, values, at,
                    conventions->is_packed ? value * conventions->scale + conventions->offset : value);
     }
 }

@@ -6,6 +6,8 @@
 #include <hdf5.h>
 
 #define OUTPUT_FORMAT 1
+#define ROW_LABELS "/row_labels"
+#define COLUMN_LABELS "/column_labels"
 
 /* Closes a handle of any kind when it goes out of scope. */
 #define SCOPED __attribute__((cleanup(h5_release), unused))

@@ -32,7 +32,7 @@ static Holding examine(const Candidates *candidates, hid_t object, const char *p
     const bool is_number =
         variable_open(&variable) == STATUS_OK && trial.stored.rows * trial.stored.columns == 1;
     reader_close(&trial);
-    if (variable.is_no_matrix)
+    if (trial.is_no_matrix)
         return HOLDS_OTHER;
     return is_number ? HOLDS_NUMBER : HOLDS_MATRIX;
 }

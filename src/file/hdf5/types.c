@@ -75,6 +75,13 @@ const char *h5_numbers(hid_t stored_type, Numbers *numbers)
         break;
     case H5T_COMPOUND:
         return complex_numbers(stored_type, numbers);
+#if H5_VERSION_GE(2, 0, 0)
+    case H5T_COMPLEX:
+        snprintf(numbers->name, sizeof numbers->name, "complex%zu", bits);
+        numbers->type = type_of(true, bits > 8 * type_size(TYPE_COMPLEX64));
+        numbers->memory_type = H5Tcomplex_create(type_is_double(numbers->type) ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
+        return NULL;
+#endif
     case H5T_STRING:
         return "characters";
     case H5T_REFERENCE:

@@ -20,7 +20,7 @@ void *variable_attach(Variable *variable, const char *child, const ReaderMethods
 
 Status variable_refuse_content(Variable *variable, const char *content)
 {
-    variable->is_no_matrix = true;
+    variable->reader->is_no_matrix = true;
     return reader_refuse(variable->reader, "this is no matrix: it holds %s; name a numeric array", content);
 }
 
@@ -109,8 +109,7 @@ static Status open_pandas(Variable *variable, hid_t group)
     h5_text_attribute(group, "pandas_type", type, sizeof type);
     TRY(strcmp(type, "series") == 0 ? h5_dense_open(variable, "values") : h5_frame_open(variable, group));
     reader_set_order(variable->reader, ORDER_ROW, "by the mark of pandas");
-    reader_remark(variable->reader, "skipped the row and column labels");
-    return STATUS_OK;
+    return h5_read_pandas_labels(variable->reader, group, strcmp(type, "series") == 0);
 }
 
 static bool is_julia_file(hid_t file)
@@ -165,8 +164,10 @@ static bool is_pytables(hid_t dataset)
 static Status order_dataset(Reader *reader, hid_t dataset)
 {
     SCOPED const hid_t file = H5Iget_file_id(dataset); /* not the named one, behind an external link */
-    if (h5_has_attribute(file, "echelon_format"))
-        return order_echelon(reader, file);
+    if (h5_has_attribute(file, "echelon_format")) {
+        TRY(order_echelon(reader, file));
+        return faulted(reader->fault) ? reader->fault->status : h5_read_own_labels(reader, file, dataset);
+    }
     if (h5_has_attribute(dataset, "rhdf5-NA.OK")) {
         order_r(reader);
     } else if (is_julia_file(file)) {
@@ -214,7 +215,7 @@ static Status open_dataset(Variable *variable, hid_t dataset)
 static Status open_object(Variable *variable, hid_t object)
 {
     if (h5_is_container(object) || H5Iget_type(object) == H5I_DATATYPE) {
-        variable->is_no_matrix = true;
+        variable->reader->is_no_matrix = true;
         return reader_refuse(variable->reader,
                              "this is a group; name a matrix in it, as listed by: echelon inspect %s",
                              shell_word(variable->reader->path).text);
@@ -234,7 +235,7 @@ static Status refuse_unopened(Variable *variable)
         SCOPED const hid_t again = H5Oopen(variable->file, variable->path, H5P_DEFAULT); /* for its error */
         return h5_refuse(variable->reader, "open it");
     }
-    variable->is_no_matrix = link.type == H5L_TYPE_SOFT;
+    variable->reader->is_no_matrix = link.type == H5L_TYPE_SOFT;
     return reader_refuse(variable->reader,
                          "this is a link to %s that cannot be opened; restore it (h5ls -r shows it)",
                          link.type == H5L_TYPE_SOFT ? "an object" : "another file");
@@ -246,7 +247,5 @@ Status variable_open(Variable *variable)
     if (object < 0)
         return refuse_unopened(variable);
     TRY(open_object(variable, object));
-    if (variable->slice >= 0 && variable->reader->slices == 0)
-        return reader_refuse(variable->reader, "only a 3-D dataset has slices; leave out the brackets");
-    return STATUS_OK;
+    return reader_require_stack(variable->reader, variable->slice);
 }

@@ -3,14 +3,13 @@
 
 #include "file/hdf5/h5.h"
 
-enum { NO_SLICE = -1, ANY_SLICE = -2, GROUP_DEPTH_LIMIT = 64, OBJECT_LIMIT = 1000000 };
+enum { GROUP_DEPTH_LIMIT = 64, OBJECT_LIMIT = 1000000 };
 
 typedef struct {
     Reader *reader;
     hid_t file;
     char path[PATH_MAX];
     Index slice;
-    bool is_no_matrix; /* set with a refusal: it is a text, say, not a matrix that cannot be read */
 } Variable;
 
 /* The state of every HDF5 reader begins with this. */
@@ -34,6 +33,18 @@ Status variable_open(Variable *variable);
 Status h5_dense_open(Variable *variable, const char *child);
 Status h5_frame_open(Variable *variable, hid_t group);
 Status h5_range_open(Variable *variable, hid_t group);
+
+/* Of a vector of at most `count` texts or numbers; none if it is anything else. */
+Labels h5_read_labels(Reader *reader, hid_t group, const char *name, Index count);
+/* Both give an open reader its labels. */
+Status h5_read_pandas_labels(Reader *reader, hid_t group, bool is_series);
+Status h5_read_own_labels(Reader *reader, hid_t file, hid_t dataset);
+
+typedef struct {
+    int axis; /* -1 if there is none */
+    bool starts_with_imaginary;
+} ComplexAxis;
+ComplexAxis h5_find_complex_axis(Reader *reader, hid_t dataset, const hsize_t *sizes, int dimensions);
 
 /* Compressed sparse columns. */
 typedef struct {
@@ -61,7 +72,7 @@ typedef struct {
 
 bool h5_is_netcdf(hid_t dataset);
 Conventions conventions_of(Reader *reader, hid_t dataset, const Numbers *numbers);
-void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, void *values);
+void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, ScalarType type, void *values);
 
 /* Calls `visit` for every variable, with the name that picks it, while it returns true. */
 typedef bool VisitVariable(void *visitor, const char *name, const char *path);

@@ -3,6 +3,7 @@
 #include "file/hdf5/h5.h"
 #include "file/output/writer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { ALIGNED_FROM_BYTES = 1 << 20, ALIGNMENT = 4096, METADATA_BYTES = 8192, DATASET_METADATA_BYTES = 2048 };
@@ -86,7 +87,40 @@ static Status write_empty_file(Draft *draft)
     return draft_append(draft, image, (size_t)bytes);
 }
 
-static bool fill_file(const char *path, Array *arrays, int count, const Attributes *attributes)
+static size_t label_size(const Labels *labels)
+{
+    size_t size = 1;
+    for (Index i = 0; i < labels->count; i++)
+        size = strlen(label_at(labels, i)) > size ? strlen(label_at(labels, i)) : size;
+    return size;
+}
+
+static Index label_bytes(const Labels *labels)
+{
+    return labels ? labels->count * (Index)label_size(labels) + DATASET_METADATA_BYTES + ALIGNMENT : 0;
+}
+
+static bool write_labels(Fault *fault, hid_t file, const char *name, const Labels *labels)
+{
+    if (!labels)
+        return true;
+    const size_t size = label_size(labels);
+    char *padded = allocate(fault, labels->count, size);
+    for (Index i = 0; padded && i < labels->count; i++)
+        memcpy(padded + (size_t)i * size, label_at(labels, i), strlen(label_at(labels, i)));
+    SCOPED const hid_t type = H5Tcopy(H5T_C_S1), space = H5Screate_simple(1, &(hsize_t){(hsize_t)labels->count}, NULL);
+    SCOPED const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Tset_size(type, size);
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    H5Pset_obj_track_times(creation, false);
+    SCOPED const hid_t dataset = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    const bool is_written = padded && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, padded) >= 0;
+    free(padded);
+    return is_written;
+}
+
+static bool fill_file(Fault *fault, const char *path, Array *arrays, int count, const Attributes *attributes)
 {
     SCOPED const hid_t access = create_access();
     H5Pset_alignment(access, ALIGNED_FROM_BYTES, ALIGNMENT);
@@ -97,6 +131,8 @@ static bool fill_file(const char *path, Array *arrays, int count, const Attribut
     bool is_written = file >= 0 && write_attributes(file, arrays[0].name, attributes);
     for (int i = 0; is_written && i < count; i++)
         is_written = create_dataset(file, &arrays[i]);
+    is_written = is_written && write_labels(fault, file, ROW_LABELS, arrays[0].labels.rows) &&
+                 write_labels(fault, file, COLUMN_LABELS, arrays[0].labels.columns);
     return H5Fclose(file) >= 0 && is_written;
 }
 
@@ -106,10 +142,11 @@ Status h5_write_frame(Draft *draft, Array *arrays, int count, const Attributes *
     for (int i = 0; i < count; i++)
         bytes += array_bytes(&arrays[i]) + DATASET_METADATA_BYTES +
                  (array_bytes(&arrays[i]) >= ALIGNED_FROM_BYTES ? ALIGNMENT : 0);
+    bytes += label_bytes(arrays[0].labels.rows) + label_bytes(arrays[0].labels.columns);
     h5_prepare();
     TRY(write_empty_file(draft));
     TRY(draft_reserve(draft, bytes));
-    if (!fill_file(draft->temporary, arrays, count, attributes))
+    if (!fill_file(draft->fault, draft->temporary, arrays, count, attributes))
         return fault_set(
             draft->fault, STATUS_RESOURCE,
             "cannot write %s: HDF5 fails to lay the file out; check the free space or write elsewhere",

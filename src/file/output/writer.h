@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/facts.h"
+#include "base/labels.h"
 #include "base/storage.h"
 #include "file/output/output.h"
 #include "file/tiling.h"
@@ -19,6 +20,7 @@ typedef struct {
     Extent shape;     /* of the matrix; a vector is a column */
     bool is_reversed; /* stored as its transpose */
     Index offset;     /* where a binary format keeps its values */
+    AxisLabels labels; /* that are to be written with it */
 } Array;
 
 typedef struct {

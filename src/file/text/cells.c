@@ -149,9 +149,9 @@ static bool starts_with_spreadsheet_error(const char *text)
 
 static bool is_missing_marker(Cell cell)
 {
-    static const char *const markers[] = {"na",  "n/a",     "n.a.",         "<na>",        "null", "none",
-                                          "nil", "missing", "nat",          "?",           "-",    "--",
-                                          ".",   "\\n",     "\xE2\x80\x93", "\xE2\x80\x94"};
+    static const char *const markers[] = {"na",   "n/a", "n.a.",    "n.d.",         "<na>",        "null",
+                                          "none", "nil", "missing", "nat",          "?",           "-",
+                                          "--",   ".",   "\\n",     "\xE2\x80\x93", "\xE2\x80\x94"};
     const size_t length = (size_t)(cell.end - cell.begin);
     for (size_t i = 0; i < COUNT_OF(markers); i++)
         if (strlen(markers[i]) == length && strncasecmp(cell.begin, markers[i], length) == 0)
@@ -204,6 +204,51 @@ bool cell_resembles_value(Cell cell)
            strncmp(cell.begin, full_width, strlen(full_width)) == 0;
 }
 
+static bool is_number_between(const char *begin, const char *end)
+{
+    const Cell cell = trimmed(begin, end, false);
+    Number number;
+    return number_parse(cell.begin, cell.end, (NumberRules){0}, &number);
+}
+
+bool cell_is_interval(Cell cell)
+{
+    const bool is_bracketed =
+        cell_length(cell) > 2 && is_among(*cell.begin, "([") && is_among(cell.end[-1], ")]");
+    const char *const joints[] = {is_bracketed ? "," : " - ", "\xE2\x80\x93"};
+    for (size_t i = 0; i < COUNT_OF(joints); i++) {
+        const char *joint = memmem(cell.begin, cell_length(cell), joints[i], strlen(joints[i]));
+        if (joint && is_number_between(cell.begin + is_bracketed, joint) &&
+            is_number_between(joint + strlen(joints[i]), cell.end - is_bracketed))
+            return true;
+    }
+    return false;
+}
+
+bool cell_is_code(Cell cell)
+{
+    Index letters = 0, small_letters = 0, numerals = 0, like_digits = 0;
+    for (const char *at = cell.begin; at < cell.end; at++) {
+        if (!is_letter(*at) && !is_among(*at, digits) && !is_among(*at, "_-"))
+            return cell_is_interval(cell);
+        letters += is_letter(*at);
+        small_letters += *at >= 'a';
+        numerals += is_among(*at, digits);
+        like_digits += is_among(*at, "OoIl");
+    }
+    if (numerals == 0 || letters == like_digits || *cell.begin == '-')
+        return false;
+    /* After a number, small letters and a single capital are a unit or a slip. */
+    return is_letter(*cell.begin) ? letters > 1 || small_letters == 0
+                                  : small_letters == 0 && (letters > 1 || !is_letter(cell.end[-1]));
+}
+
+bool cell_is_overflow(Cell cell)
+{
+    enum { NARROWEST_FIELD = 4 };
+    return cell_length(cell) >= NARROWEST_FIELD && strspn(cell.begin, "*") >= cell_length(cell);
+}
+
 bool cell_equals(Cell cell, const char *text)
 {
     const char *at = cell.begin;
@@ -225,4 +270,27 @@ const char *line_comment(const char *line)
         line++;
     const bool is_comment = is_among(*line, "#%!") || strncmp(line, "//", 2) == 0;
     return is_comment && !starts_with_spreadsheet_error(line) ? line + strspn(line, "#%!/") : NULL;
+}
+
+const char *separator_name(char separator)
+{
+    switch (separator) {
+    case ',':
+        return "text with commas";
+    case ';':
+        return "text with semicolons";
+    case '\t':
+        return "text with tabs";
+    case '|':
+        return "text with bars";
+    case SEPARATOR_SPACES:
+        return "text with spaces";
+    default:
+        return "text";
+    }
+}
+
+bool label_needs_guard(const char *label)
+{
+    return is_among(label[strspn(label, "' ")], "=+-@#");
 }

@@ -17,6 +17,14 @@ typedef struct {
     char separator;
 } Cells;
 
+static inline size_t cell_length(Cell cell)
+{
+    return (size_t)(cell.end - cell.begin);
+}
+
+/* "text with commas", and so on. */
+const char *separator_name(char separator);
+
 /* Leaves out a comment that follows the numbers. */
 Cells cells_of(const char *line, char separator);
 bool cells_next(Cells *cells, Cell *cell);
@@ -32,6 +40,11 @@ typedef enum {
 CellKind cell_kind(Cell cell);
 /* Of a text: 2x, 5 kg, about 1.5. */
 bool cell_resembles_value(Cell cell);
+/* A name made with digits, which no slip in typing a number gives: 111CA, B73, 0 - 0.5, (0, 5]. */
+bool cell_is_code(Cell cell);
+bool cell_is_interval(Cell cell);
+/* The asterisks that Fortran prints for a value too large for its field. */
+bool cell_is_overflow(Cell cell);
 /* Compares with the text that the cell stands for, in which a doubled quote is one. */
 bool cell_equals(Cell cell, const char *text);
 
@@ -39,3 +52,7 @@ bool cell_equals(Cell cell, const char *text);
 bool line_is_blank(const char *line);
 /* The text after the comment's mark, or NULL if the line is no comment. */
 const char *line_comment(const char *line);
+
+/* True of a label that a spreadsheet would take for a formula, or this reader for a comment. It is written,
+ * and read, with an apostrophe before it. */
+bool label_needs_guard(const char *label);

@@ -81,7 +81,8 @@ static void refill(Lines *lines)
     char *fresh = lines->buffer + lines->end;
     const size_t count = lines->is_utf16 ? read_utf16(lines, fresh) : read_bytes(lines, fresh, READ_BYTES);
     if (memchr(fresh, '\0', count))
-        reader_refuse(reader, "it holds zero bytes, so it is damaged or in a format that is not read; "
+        reader_refuse(reader, "it is not text, as it has NUL characters: it is damaged, or in a binary "
+                              "format that is not read; "
                               "save it as HDF5, .npy, Matrix Market or UTF-8 text");
     fresh[count] = '\0';
     lines->end += count;

@@ -1,37 +1,11 @@
 /* Delimited text. It has no header to trust, so opening it checks every cell; the values come in a second
  * pass. */
-#include "file/formats.h"
-#include "file/text/cells.h"
-#include "file/text/lines.h"
-#include "file/text/number.h"
-#include "file/text/table_layout.h"
+#include "file/text/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    Index headings, comments, blanks, octave_variables;
-} Skipped;
-
-typedef struct {
-    TableLayout layout;
-    NumberRules rules;
-    Lines lines;
-    Skipped skipped;
-    Cells cells;
-    Index row, cell; /* the row that `cells` is in, and the number of its next cell */
-} Table;
-
-/* The first cell that shows each bit of a number's form. */
-enum { FORM_BITS = 6 };
-typedef struct {
-    unsigned forms;
-    struct {
-        Index line;
-        Quoted text;
-    } examples[FORM_BITS];
-} Evidence;
 
 /* Octave's text format describes its contents in comments; only a single full matrix is a table. */
 static void heed_octave_comment(Reader *reader, Table *table, const char *line)
@@ -53,7 +27,7 @@ static void heed_octave_comment(Reader *reader, Table *table, const char *line)
                       shell_word(reader->path).text);
 }
 
-static bool next_row(Reader *reader, Table *table)
+bool table_next_row(Reader *reader, Table *table)
 {
     for (const char *line; (line = lines_next(&table->lines));) {
         if (line_is_blank(line)) {
@@ -73,7 +47,7 @@ static bool next_row(Reader *reader, Table *table)
     return false;
 }
 
-static void table_start(Reader *reader)
+void table_start(Reader *reader)
 {
     Table *table = reader->state;
     lines_close(&table->lines);
@@ -82,167 +56,112 @@ static void table_start(Reader *reader)
     table->row = -1;
 }
 
-static void refuse_cell(Reader *reader, const Table *table, Index column, Cell cell)
+Cell table_cell(Table *table, Index column)
 {
-    const CellKind kind = cell_kind(cell);
-    const Index line = table->lines.number;
-    const Quoted shown = excerpt(cell.begin, (size_t)(cell.end - cell.begin));
-    const char *remedy = "correct it, or start a line that is not data with #";
-    if (kind == CELL_TEXT && !table->layout.is_one_column && table->layout.width > 1)
-        remedy = "correct it, start a line that is not data with #, or name one column as FILE:HEADER";
-    if (kind == CELL_EMPTY || kind == CELL_MISSING)
-        reader_refuse_value(reader, table->row, column,
-                            "is a missing value: line %" PRId64 " has %s; put a number there", line,
-                            kind == CELL_EMPTY ? "an empty cell" : shown.text);
-    else
-        reader_refuse_value(reader, table->row, column, "is not a number: line %" PRId64 " has %s; %s", line,
-                            shown.text, remedy);
+    const TableLayout *layout = &table->layout;
+    const Index place = layout->picks ? layout->picks[column] : layout->first_cell + column;
+    Cell cell = {0};
+    for (; table->cell <= place; table->cell++) {
+        if (!cells_next(&table->cells, &cell))
+            cell = (Cell){table->cells.end, table->cells.end, false};
+        if (layout->picks)
+            table->passed[table->cell] = cell;
+    }
+    return layout->picks ? table->passed[place] : cell;
 }
 
-static void keep_evidence(Evidence *evidence, unsigned form, Index line, Cell cell)
+static void table_read_tile(Reader *reader, Tile tile, void *values)
 {
-    for (int bit = 0; bit < FORM_BITS; bit++)
-        if ((form & ~evidence->forms) >> bit & 1) {
-            evidence->examples[bit].line = line;
-            evidence->examples[bit].text = excerpt(cell.begin, (size_t)(cell.end - cell.begin));
+    Table *table = reader->state;
+    Index at = 0;
+    for (Index row = tile.rows.begin; row < tile.rows.end && !faulted(reader->fault); row++) {
+        while (table->row < row)
+            if (!table_next_row(reader, table)) {
+                reader_refuse(reader,
+                              "the file became shorter while it was read; run again when it is complete");
+                return;
+            }
+        for (Index column = tile.columns.begin; column < tile.columns.end; column++) {
+            const Cell cell = table_cell(table, column);
+            Number number = {0};
+            if (!number_parse(cell.begin, cell.end, table->rules, &number))
+                table_refuse_cell(reader, table, column, cell);
+            scalar_put(reader->type, values, at++, number.value);
         }
-    evidence->forms |= form;
-}
-
-static void check_label(Reader *reader, const Table *table, Cell cell)
-{
-    if (!table->layout.is_one_column && !table->layout.has_index && cell_kind(cell) == CELL_NUMBER)
-        reader_refuse(reader,
-                      "line %" PRId64 " has the number %s where the lines before it have a label or nothing; "
-                      "make that column all numbers or all labels",
-                      table->lines.number, excerpt(cell.begin, (size_t)(cell.end - cell.begin)).text);
-}
-
-static void check_width(Reader *reader, const Table *table, Index width)
-{
-    const TableLayout *layout = &table->layout;
-    if (reader->options.triangle != TRIANGLE_BOTH && !layout->is_one_column)
-        return; /* the rows may be as ragged as a triangle */
-    if (width > layout->width || table->cell < layout->width)
-        reader_refuse(reader,
-                      "line %" PRId64 " has %" PRId64 " cell%s but line %" PRId64 " has %" PRId64
-                      "; give every row the same length, and start a line that is not data with #%s",
-                      table->lines.number, width, width == 1 ? "" : "s", layout->model_line, layout->width,
-                      layout->separator == ',' ? " (decimal commas need semicolons and a first line sep=;)"
-                                               : "");
-}
-
-/* Returns the row's width. */
-static Index check_row(Reader *reader, Table *table, Evidence *evidence)
-{
-    const TableLayout *layout = &table->layout;
-    Index width = 0;
-    for (Cell cell; !faulted(reader->fault) && cells_next(&table->cells, &cell); table->cell++) {
-        const Index column = table->cell - layout->first_cell;
-        const bool is_empty = cell.begin == cell.end;
-        Number number;
-        width = is_empty ? width : table->cell + 1;
-        if (column < 0)
-            check_label(reader, table, cell);
-        if (column < 0 || (layout->is_one_column && column > 0) ||
-            (is_empty && table->cell >= layout->width) || reader_ignores(reader, table->row, column))
-            continue;
-        if (!number_parse(cell.begin, cell.end, table->rules, &number))
-            refuse_cell(reader, table, column, cell);
-        else if (number.form & ~evidence->forms)
-            keep_evidence(evidence, number.form, table->lines.number, cell);
     }
-    check_width(reader, table, width);
-    return width;
 }
 
-static int lowest_bit(unsigned bits)
+static void table_close(void *state)
 {
-    return __builtin_ctz(bits);
+    Table *table = state;
+    lines_close(&table->lines);
+    labels_destroy(&table->survey.first_row);
+    free(table->layout.picks);
+    free(table->passed);
 }
 
-static Status refuse_marks(Reader *reader, const Evidence *evidence, unsigned first, unsigned second)
+static Status try_layout(Reader *reader, Table *table, Attempt attempt)
 {
-    const int a = lowest_bit(evidence->forms & first), b = lowest_bit(evidence->forms & second);
-    return reader_refuse(reader,
-                         "the decimal mark is ambiguous: line %" PRId64 " has %s and line %" PRId64
-                         " has %s; use one decimal mark throughout, and no thousands separators",
-                         evidence->examples[a].line, evidence->examples[a].text.text,
-                         evidence->examples[b].line, evidence->examples[b].text.text);
+    *reader->warning = '\0';
+    table->survey.is_misfit = false;
+    TRY(table_find_layout(reader, attempt, &table->layout));
+    return table_survey(reader, table, attempt);
 }
 
-/* Nothing but numbers like 1,234. With semicolons between them, the mark is most likely a decimal one. */
-static Status settle_lone_mark(Reader *reader, const Table *table, const Evidence *evidence)
+/* A table that reads as numbers with words around them is taken so. Only one that does not is tried with more
+ * of it as labels, and must then bear that out. Of the credible layouts, the one that got furthest is blamed.
+ */
+static Status find_layout(Reader *reader, Table *table)
 {
-    const bool is_comma = evidence->forms & SHOWS_EITHER_COMMA;
-    const int bit = lowest_bit(is_comma ? SHOWS_EITHER_COMMA : SHOWS_EITHER_POINT);
-    if (table->layout.separator == ';')
-        reader_warn(reader, "%s on line %" PRId64 " was read with a decimal %s, not a thousands separator",
-                    evidence->examples[bit].text.text, evidence->examples[bit].line,
-                    is_comma ? "comma" : "point");
-    else if (is_comma)
-        return reader_refuse(reader,
-                             "%s on line %" PRId64
-                             " is ambiguous: the comma may be a decimal comma or a thousands "
-                             "separator; write decimal points, and no thousands separators",
-                             evidence->examples[bit].text.text, evidence->examples[bit].line);
-    return STATUS_OK;
+    enum { MORE_LABEL_CELLS = 2 };
+    const TextOptions *stated = &reader->options.text;
+    const Fault clean = *reader->fault;
+    if (try_layout(reader, table, (Attempt){0}) == STATUS_OK || !table->survey.is_misfit)
+        return reader->fault->status;
+    Fault blame = *reader->fault;
+    Index furthest = table->lines.number;
+    for (Index cells = 0; cells <= (stated->label_columns.is_stated ? 0 : MORE_LABEL_CELLS); cells++)
+        for (int headers = 0; headers <= !stated->header_rows.is_stated; headers++) {
+            *reader->fault = clean;
+            table->survey.is_credible = false;
+            const Status status = try_layout(reader, table, (Attempt){true, headers, cells});
+            if (status == STATUS_OK ? table->survey.is_credible : status != STATUS_INPUT)
+                return status;
+            if (table->survey.is_credible && table->lines.number > furthest) {
+                blame = *reader->fault;
+                furthest = table->lines.number;
+            }
+        }
+    *reader->fault = blame;
+    return blame.status;
 }
 
-static Status settle_marks(Reader *reader, Table *table, const Evidence *evidence)
+static Status find_columns(Reader *reader, Table *table, const char *list)
 {
-    const unsigned forms = evidence->forms;
-    const unsigned points = SHOWS_DECIMAL_POINT | SHOWS_EITHER_POINT,
-                   commas = SHOWS_DECIMAL_COMMA | SHOWS_EITHER_COMMA;
-    const bool has_point = forms & SHOWS_DECIMAL_POINT, has_comma = forms & SHOWS_DECIMAL_COMMA;
-    if (forms & SHOWS_THOUSANDS && has_point != has_comma) {
-        table->rules.thousands_mark = has_point ? ',' : '.';
-        reader_remark(reader, "'%c' separates thousands", table->rules.thousands_mark);
-        return STATUS_OK;
-    }
-    if (forms & points && forms & commas)
-        return refuse_marks(reader, evidence, points, commas);
-    if (forms & commas)
-        reader_remark(reader, "decimal commas");
-    return !has_point && !has_comma && forms & (points | commas) ? settle_lone_mark(reader, table, evidence)
-                                                                 : STATUS_OK;
+    TRY(table_find_columns(reader, list, &table->layout));
+    table->passed = allocate(reader->fault, table->layout.width + 1, sizeof *table->passed);
+    TRY(reader->fault->status);
+    return table_survey(reader, table, (Attempt){0});
 }
 
 static void say_what_was_skipped(Reader *reader, const Table *table)
 {
+    const TableLayout *layout = &table->layout;
     const struct {
         Index count;
-        const char *what;
-    } kinds[] = {{table->skipped.headings, "title or header line"},
-                 {table->skipped.comments, "comment"},
-                 {table->skipped.blanks, "blank line"},
-                 {table->layout.is_one_column ? 0 : table->layout.first_cell, "column"}};
+        const char *what, *of;
+    } kinds[] = {{table->skipped.headings, "title or header line", ""},
+                 {table->skipped.comments, "comment", ""},
+                 {table->skipped.blanks, "blank line", ""},
+                 {layout->picks ? 0 : layout->first_cell, "column", " of row labels or blanks"},
+                 {layout->trailing_cells, "last column", " of text"}};
     char text[NOTE_SIZE] = "", *end = text;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i].count > 0)
-            end += sprintf(end, "%s%" PRId64 " %s%s", end > text ? ", " : "", kinds[i].count, kinds[i].what,
-                           kinds[i].count > 1 ? "s" : "");
+            end += sprintf(end, "%s%" PRId64 " %s%s%s", end > text ? ", " : "", kinds[i].count, kinds[i].what,
+                           kinds[i].count > 1 ? "s" : "", kinds[i].of);
     if (end > text)
-        reader_remark(reader, "skipped %s%s", text,
-                      kinds[COUNT_OF(kinds) - 1].count ? " of row labels or blanks" : "");
-}
-
-static const char *separator_name(char separator)
-{
-    switch (separator) {
-    case ',':
-        return "text with commas";
-    case ';':
-        return "text with semicolons";
-    case '\t':
-        return "text with tabs";
-    case '|':
-        return "text with bars";
-    case SEPARATOR_SPACES:
-        return "text with spaces";
-    default:
-        return "text";
-    }
+        reader_remark(reader, "skipped %s", text);
 }
 
 /* Without its banner, a coordinate file is a table whose first row ends with the number of the others. */
@@ -256,44 +175,9 @@ static Status refuse_market_without_banner(Reader *reader, Table *table)
     reader_read_tile(reader, (Tile){{0, 1}, {0, 3}}, TYPE_FLOAT64, first_row);
     if (first_row[2] == (double)(reader->stored.rows - 1))
         return reader_refuse(reader, "this is Matrix Market without its banner; add a first line such as "
-                                     "%%%%MatrixMarket matrix coordinate real general");
+                                     "%%%%MatrixMarket matrix coordinate real general, or with symmetric for "
+                                     "general if it holds one triangle");
     return reader->fault->status;
-}
-
-static void table_read_tile(Reader *reader, Tile tile, void *values)
-{
-    Table *table = reader->state;
-    Index at = 0;
-    for (Index row = tile.rows.begin; row < tile.rows.end && !faulted(reader->fault); row++) {
-        while (table->row < row)
-            if (!next_row(reader, table)) {
-                reader_refuse(reader,
-                              "the file became shorter while it was read; run again when it is complete");
-                return;
-            }
-        for (Index column = tile.columns.begin; column < tile.columns.end; column++) {
-            Cell cell = {0};
-            for (; table->cell <= table->layout.first_cell + column; table->cell++)
-                if (!cells_next(&table->cells, &cell))
-                    cell = (Cell){table->cells.end, table->cells.end, false};
-            Number number = {0};
-            if (!number_parse(cell.begin, cell.end, table->rules, &number))
-                refuse_cell(reader, table, column, cell);
-            scalar_put(reader->type, values, at++, number.value);
-        }
-    }
-}
-
-static void table_close(void *state)
-{
-    lines_close(&((Table *)state)->lines);
-}
-
-static void settle_order(Reader *reader)
-{
-    const bool is_stated = reader->options.order != ORDER_UNSTATED;
-    reader_set_order(reader, is_stated ? reader->options.order : ORDER_ROW,
-                     is_stated ? "as --order says" : "assumed: each line is a row");
 }
 
 Status table_open(Reader *reader, const char *part)
@@ -302,26 +186,20 @@ Status table_open(Reader *reader, const char *part)
     Table *table = reader_attach(reader, &methods, sizeof *table);
     if (!table)
         return reader->fault->status;
-    TRY(table_find_layout(reader, part, &table->layout));
+    const Order order =
+        part && reader->options.order == ORDER_COLUMN ? ORDER_UNSTATED : reader->options.order;
+    reader->is_reversed = order == ORDER_COLUMN;
+    TRY(part ? find_columns(reader, table, part) : find_layout(reader, table));
     reader->writer = separator_name(table->layout.separator);
-    reader->is_reversed = reader->options.order == ORDER_COLUMN && !part;
-
-    Evidence evidence = {0};
-    Index width = table->layout.width;
-    table_start(reader);
-    while (next_row(reader, table))
-        width = index_max(width, check_row(reader, table, &evidence));
-    TRY(reader->fault->status);
-    TRY(reader_set_extent(reader, (uint64_t)(table->row + 1),
-                          part ? 1 : (uint64_t)(width - table->layout.first_cell)));
-    TRY(settle_marks(reader, table, &evidence));
+    TRY(reader_set_extent(reader, (uint64_t)(table->row + 1), (uint64_t)table_columns(table)));
+    TRY(marks_settle(reader, &table->survey.marks, table->layout.separator, &table->rules));
     say_what_was_skipped(reader, table);
 
-    reader->type = evidence.forms & SHOWS_IMAGINARY ? TYPE_COMPLEX128 : TYPE_FLOAT64;
-    snprintf(reader->stored_type, sizeof reader->stored_type, "%s", type_name(reader->type));
-    reader->is_one_dimensional = part || (reader->stored.columns == 1 && reader->stored.rows > 1);
+    reader->is_one_dimensional = reader->stored.columns == 1 && (part || reader->stored.rows > 1);
     reader->is_reversed = false;
-    settle_order(reader);
-    table->rules.is_wanted = true;
+    reader_set_order(reader, order == ORDER_COLUMN ? ORDER_COLUMN : ORDER_ROW,
+                     order == ORDER_UNSTATED ? "assumed: each line is a row" : "as --order says");
+    if (!part)
+        table_voice_doubts(reader, table);
     return refuse_market_without_banner(reader, table);
 }

@@ -15,37 +15,13 @@ typedef struct {
     bool has_fraction, has_padded_value;
 } Body;
 
-static bool has_values(const Row *row)
-{
-    return !row->is_comment && row->values > 0;
-}
-
-static const Row *most_typical_row(const Sample *sample)
-{
-    const Row *best = NULL;
-    int best_votes = 0;
-    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
-        if (!has_values(row) || (best && row->width == best->width))
-            continue;
-        int votes = 0;
-        for (const Row *other = row; other < sample->rows + sample->count; other++)
-            if (has_values(other) && other->width == row->width)
-                votes += other->texts == other->lead_texts && other->texts <= other->values ? 3 : 2;
-        if (!best || votes > best_votes || (votes == best_votes && row->width > best->width)) {
-            best = row;
-            best_votes = votes;
-        }
-    }
-    return best;
-}
-
 static Body describe_body(const Sample *sample, const Row *typical)
 {
     Body body = {
         .width = typical->width, .model_line = typical->line, .lead = INT64_MAX, .indent = INT64_MAX};
     Index longest_lead = 0;
     for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
-        if (!has_values(row) || row->texts > row->lead_texts)
+        if (!row_has_values(row) || row->texts > row->lead_texts)
             continue;
         body.has_fraction |= row->has_fraction;
         body.has_padded_value |= row->has_padded_value;
@@ -62,22 +38,17 @@ static Body describe_body(const Sample *sample, const Row *typical)
     return body;
 }
 
-static bool counts_years(const Row *row)
-{
-    return row->counts_up && row->values >= 2 && row->first_value >= 1800 && row->first_value <= 2200;
-}
-
 /* The line ",0,1,2" above rows that begin with 0, 1, ... */
 static bool numbers_the_columns(const Sample *sample, const Row *row, Body body)
 {
     enum { TOO_MANY_FOR_CHANCE = 4 };
-    if (!row->counts_up || (row->first_value != 0 && row->first_value != 1 && !counts_years(row)))
+    if (!row->counts_up || (row->first_value != 0 && row->first_value != 1 && !row_counts_years(row)))
         return false;
     bool is_numbered = row + 1 < sample->rows + sample->count;
     for (const Row *next = row + 1; next < sample->rows + sample->count; next++)
         is_numbered &= next->is_comment || (next->indent == body.indent &&
                                             next->first_value == row->first_value + (double)(next - row - 1));
-    return is_numbered || row->values >= TOO_MANY_FOR_CHANCE || counts_years(row);
+    return is_numbered || row->values >= TOO_MANY_FOR_CHANCE || row_counts_years(row);
 }
 
 static bool resembles_data(const Row *row, Body body)
@@ -103,18 +74,12 @@ static bool is_heading(const Sample *sample, const Row *row, Body body)
     if (row->texts == 0 && row->indent > body.indent && row->values == row->width - row->indent)
         return has_labels ? row->indent == body.lead
                           : row->indent == body.indent + 1 && numbers_the_columns(sample, row, body);
-    return (starts_with_text && texts_among_values > row->values) || (has_labels && counts_years(row));
+    return (starts_with_text && texts_among_values > row->values) || (has_labels && row_counts_years(row));
 }
 
 static bool is_dense(const Row *row)
 {
     return row->values + row->missing + row->texts == row->width - row->indent;
-}
-
-/* R's write.table has no header for its labels, and quotes them. */
-static bool omits_label_header(const Row *header, const Row *first)
-{
-    return header->width == first->width - 1 && header->width > 0 && first->quotes_first_only;
 }
 
 static void heed_header(TableLayout *layout, const Row *header, const Row *first, Body body)
@@ -155,131 +120,115 @@ static Status question_commas(Reader *reader, const Row *header, const Row *firs
     return STATUS_OK;
 }
 
-static void warn_of_numbered_header(Reader *reader, const Row *first, Body body)
+/* Asterisks as wide as the line below, or with nothing above them, are values; others underline a title. */
+static bool is_overflow(const Sample *sample, const Row *row, Body body)
 {
-    if (first->counts_up && first->values >= 2 && body.has_fraction &&
-        (first->first_value == 0 || counts_years(first)))
-        reader_warn(reader,
-                    "line %" PRId64
-                    " counts up from %g like a header, but was read as numbers; if it is one, start "
-                    "it with #",
-                    first->line, first->first_value);
+    return !row->is_comment && row->overflows > 0 && row->overflows == row->width &&
+           row->line + 1 == row[1].line &&
+           (row->length == row[1].length || (row == sample->rows && row->width == body.width));
 }
 
-static Status lay_out_table(Reader *reader, const Sample *sample, Body body, TableLayout *layout)
+static const Row *guess_first_row(const Sample *sample, Body body)
 {
-    *layout = (TableLayout){sample->separator, 0, body.lead, body.width, body.model_line, false, false};
     const Row *first = sample->rows, *last = sample->rows + sample->count - 1;
     for (; first < last && (first->is_comment || is_heading(sample, first, body)); first++)
         if (first->is_scale_factor && !first->is_comment)
             break;
+    const Row *stars = first;
+    while (stars > sample->rows && is_overflow(sample, stars - 1, body))
+        stars--;
+    for (const Row *above = sample->rows; above < stars; above++)
+        if (above->overflows > 0)
+            return first; /* a frame around a title */
+    return stars;
+}
+
+static Status lay_out_table(Reader *reader, const Sample *sample, Body body, Attempt attempt,
+                            TableLayout *layout)
+{
+    *layout = (TableLayout){.separator = sample->separator,
+                            .first_cell = body.lead,
+                            .width = body.width,
+                            .model_line = body.model_line,
+                            .is_separator_stated = sample->is_separator_stated};
+    const Stated stated = reader->options.text.header_rows;
+    const Row *first =
+        stated.is_stated ? sample_skip(sample, sample->rows, stated.count) : guess_first_row(sample, body);
     if (first->is_scale_factor)
         return reader_refuse(reader,
                              "line %" PRId64 " is a scale factor as MATLAB displays it, above rounded "
                              "numbers; save the matrix with writematrix",
                              first->line);
-    layout->first_line = first->line;
     for (const Row *header = sample->rows; header < first; header++)
         heed_header(layout, header, first, body);
+    if (attempt.has_one_more_header) {
+        layout->doubtful_line = first->line;
+        first = sample_skip(sample, first, 1);
+    }
+    layout->first_line = index_max(first->line, layout->doubtful_line + 1);
     const Row *adjacent = first > sample->rows && first[-1].line == first->line - 1 ? first - 1 : NULL;
     if (may_have_decimal_commas(sample, adjacent, body))
         TRY(question_commas(reader, adjacent, first, body));
-    if (first == sample->rows)
-        warn_of_numbered_header(reader, first, body);
-    else if (resembles_data(first - 1, body))
-        reader_warn(reader, "line %" PRId64 ", %s, was skipped as a header; if it holds values, correct them",
+    if (first > sample->rows && !stated.is_stated && !attempt.has_one_more_header &&
+        resembles_data(first - 1, body))
+        reader_warn(reader,
+                    "line %" PRId64
+                    ", %s, was skipped as a header; if it holds values, correct them, and if not, "
+                    "--header-rows and --label-columns settle it",
                     first[-1].line, excerpt(first[-1].start, strlen(first[-1].start)).text);
     return STATUS_OK;
 }
 
-static const Row *first_with_values(const Sample *sample)
+/* Text to the right of all values of the typical rows. */
+static void find_trailing_cells(const Sample *sample, const Row *typical, Premises *premises)
 {
-    const Row *row = sample->rows;
-    while (!has_values(row))
-        row++;
-    return row;
+    const Row *end = sample->rows + sample->count;
+    for (const Row *row = sample->rows; row < end; row++)
+        if (row_has_values(row) && row->width == typical->width)
+            premises->value_end = index_max(premises->value_end, row->value_end);
+    for (const Row *row = sample->rows; row < end; row++)
+        if (row_has_values(row) && row->value_end == premises->value_end)
+            premises->trailing_cells = index_max(premises->trailing_cells, row->width - row->value_end);
 }
 
-/* A name such as 2019 could as well be a value, so its line must be the first with any, and look the part. */
-static bool may_hold_numeric_headers(const Sample *sample, const Row *row)
+static Status find_layout(Reader *reader, Attempt attempt, Sample *sample, TableLayout *layout)
 {
-    const bool follows_header = row > sample->rows && !row[-1].is_comment && row[-1].width == row->width;
-    return row->is_comment || (row == first_with_values(sample) && !follows_header &&
-                               (row->texts > 0 || row->indent > 0 ||
-                                (row->counts_up && row->first_value == 0) || counts_years(row)));
-}
-
-/* The first line with the name, unless that is a comment or a title and a later one has it too. */
-static const Row *find_header(const Sample *sample, const Row *typical, const char *column)
-{
-    const bool is_numeric = cell_kind((Cell){column, column + strlen(column), false}) == CELL_NUMBER;
-    const Row *header = NULL;
-    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
-        const bool is_better =
-            !header || (!row->is_comment && (header->is_comment || header->width < typical->width - 1));
-        if (row->matches > 0 && is_better && (!is_numeric || may_hold_numeric_headers(sample, row)) &&
-            (!row->is_comment || row < typical))
-            header = row;
+    const TextOptions *stated = &reader->options.text;
+    Premises premises = {.header_rows = stated->header_rows.count,
+                         .label_cells = stated->label_columns.count};
+    TRY(sample_choose_separator(reader, sample));
+    TRY(sample_read_rows(reader, premises, sample));
+    if (attempt.is_loose)
+        find_trailing_cells(sample, sample->typical, &premises);
+    if (premises.trailing_cells > 0)
+        TRY(sample_read_rows(reader, premises, sample));
+    Body body = describe_body(sample, sample->typical);
+    const Index plain_lead = body.lead;
+    if (attempt.more_label_cells > 0) {
+        premises.label_cells = body.lead + attempt.more_label_cells;
+        TRY(sample_read_rows(reader, premises, sample));
+        body = describe_body(sample, sample->typical);
     }
-    return header;
-}
-
-static Status refuse_column(Reader *reader, const Sample *sample)
-{
-    const Row *first = first_with_values(sample), *header = first > sample->rows ? first - 1 : first;
-    if (header->texts == 0)
-        return reader_refuse(
-            reader, "the file has no header line, so its columns have no names; give only %s", reader->path);
-    char names[sizeof header->start];
-    for (size_t i = 0; i < sizeof names; i++)
-        names[i] = (char)(header->start[i] > 0 && header->start[i] < ' ' ? ' ' : header->start[i]);
-    return reader_refuse(reader, "no column has that header; choose from line %" PRId64 ": %s", header->line,
-                         names);
-}
-
-static Status lay_out_column(Reader *reader, const Sample *sample, const Row *typical, const char *column,
-                             TableLayout *layout)
-{
-    const Row *header = find_header(sample, typical, column), *end = sample->rows + sample->count;
-    if (!header)
-        return refuse_column(reader, sample);
-    if (header->matches > 1)
-        return reader_refuse(reader,
-                             "%" PRId64 " columns of line %" PRId64 " have that header; rename all but one",
-                             header->matches, header->line);
-    const Row *units = header + 1 < end && header[1].has_units && !header[1].is_comment ? header + 1 : NULL;
-    const Index shift = omits_label_header(header, typical);
-    *layout = (TableLayout){.separator = sample->separator,
-                            .first_line = (units ? units : header)->line + 1,
-                            .first_cell = header->last_match + shift,
-                            .width = header->width + shift,
-                            .model_line = header->line,
-                            .is_one_column = true};
-    /* Under a single header, a comma can only be a decimal one. */
-    if (header->cells == 1 && shift == 0 && sample->separator == ',' && !sample->is_separator_stated)
-        layout->separator = SEPARATOR_NONE;
+    const bool are_labels_given = stated->label_columns.is_stated || attempt.more_label_cells > 0;
+    if (are_labels_given) {
+        body.lead = premises.label_cells;
+        body.indent = index_min(body.indent, body.lead);
+    }
+    TRY(lay_out_table(reader, sample, body, attempt, layout));
+    if (are_labels_given) {
+        layout->first_cell = premises.label_cells;
+        layout->has_index = stated->label_columns.is_stated;
+    }
+    layout->plain_label_cells = are_labels_given ? plain_lead : layout->first_cell;
+    layout->trailing_cells = premises.trailing_cells;
     return STATUS_OK;
 }
 
-static Status find_layout(Reader *reader, const char *column, Sample *sample, TableLayout *layout)
-{
-    TRY(sample_choose_separator(reader, sample));
-    TRY(sample_read_rows(reader, column, sample));
-    const Row *typical = most_typical_row(sample);
-    if (!typical)
-        return reader_refuse(reader,
-                             "it has no line of numbers%s, and is not HDF5, .npy or Matrix Market either; "
-                             "check that it is the right file",
-                             sample->count == SAMPLE_LINES ? " among its first 1000" : "");
-    return column ? lay_out_column(reader, sample, typical, column, layout)
-                  : lay_out_table(reader, sample, describe_body(sample, typical), layout);
-}
-
-Status table_find_layout(Reader *reader, const char *column, TableLayout *layout)
+Status table_find_layout(Reader *reader, Attempt attempt, TableLayout *layout)
 {
     Sample *sample = allocate(reader->fault, 1, sizeof *sample);
     if (sample)
-        find_layout(reader, column, sample, layout);
+        find_layout(reader, attempt, sample, layout);
     free(sample);
     return reader->fault->status;
 }

@@ -1,5 +1,6 @@
 #include "file/text/table_sample.h"
 
+#include "file/formats.h"
 #include "file/text/cells.h"
 #include "file/text/lines.h"
 #include "file/text/number.h"
@@ -50,7 +51,7 @@ static void add_to_score(Score *score, const char *line, char separator)
     for (Cell cell; count < ENOUGH_CELLS && cells_next(&cells, &cell); count++) {
         const CellKind kind = cell_kind(cell);
         numbers += kind == CELL_NUMBER;
-        score->malformed_cells += kind == CELL_MALFORMED;
+        score->malformed_cells += kind == CELL_MALFORMED && !cell_is_interval(cell);
     }
     score->numeric_lines += numbers > 0;
     score->lines_of_several += numbers > 1;
@@ -109,48 +110,95 @@ static void add_value(Row *row, Cell cell)
     row->values++;
 }
 
-static void add_cell(Row *row, Cell cell)
+static void add_cell(Row *row, Cell cell, bool is_label)
 {
     /* The name that pandas gives to an index that has been through a CSV file before. */
-    const CellKind kind = cell_equals(cell, "Unnamed: 0") ? CELL_EMPTY : cell_kind(cell);
+    const bool is_empty = cell.begin == cell.end || cell_equals(cell, "Unnamed: 0");
+    const CellKind kind = is_empty ? CELL_EMPTY : is_label ? CELL_TEXT : cell_kind(cell);
     const bool is_leading = row->lead == row->cells && (kind == CELL_EMPTY || kind == CELL_TEXT);
     row->indent += row->indent == row->cells && kind == CELL_EMPTY;
     row->lead += is_leading;
     row->loose_lead += row->values == 0 && kind != CELL_NUMBER && kind != CELL_MALFORMED;
     row->lead_texts += is_leading && kind == CELL_TEXT;
     row->texts += kind == CELL_TEXT;
-    row->near_values += kind == CELL_TEXT && cell_resembles_value(cell);
+    row->near_values += kind == CELL_TEXT && !is_label && cell_resembles_value(cell);
+    row->overflows += cell_is_overflow(cell);
     row->missing += kind == CELL_MISSING;
     row->has_units &= kind == CELL_EMPTY || (kind == CELL_TEXT && (*cell.begin == '(' || *cell.begin == '['));
     row->quotes_first_only &= cell.is_quoted == (row->cells == 0);
-    if (kind == CELL_NUMBER || kind == CELL_MALFORMED)
+    if (kind == CELL_NUMBER || kind == CELL_MALFORMED) {
         add_value(row, cell);
+        row->value_end = row->cells + 1;
+    }
     row->cells++;
     if (kind != CELL_EMPTY)
         row->width = row->cells;
 }
 
-static Row summarize(const char *line, char separator, const char *column)
+/* A header that lacks the labels' cell keeps one cell fewer. */
+static Index cells_to_keep(Cells cells, Premises premises)
+{
+    if (premises.trailing_cells == 0)
+        return INT64_MAX;
+    Index count = 0;
+    for (Cell cell; cells_next(&cells, &cell);)
+        count++;
+    return premises.value_end - (count == premises.value_end + premises.trailing_cells - 1);
+}
+
+static Row summarize(const char *line, char separator, Premises premises, bool is_header)
 {
     const char *comment = line_comment(line), *text = comment ? comment : line;
-    Row row = {
-        .is_comment = comment != NULL, .counts_up = true, .quotes_first_only = true, .has_units = true};
+    Row row = {.is_comment = comment != NULL,
+               .counts_up = true,
+               .quotes_first_only = true,
+               .has_units = true,
+               .length = strlen(line)};
     snprintf(row.start, sizeof row.start, "%.*s", (int)sizeof row.start - 1, text + strspn(text, " "));
     const char *star = strstr(row.start, " *");
     row.is_scale_factor = star && star[2 + strspn(star + 2, " ")] == '\0' &&
                           cell_kind((Cell){row.start, star, false}) != CELL_TEXT;
     Cells cells = cells_of(text, separator);
-    for (Cell cell; cells_next(&cells, &cell);) {
-        if (column && cell_equals(cell, column)) {
-            row.matches++;
-            row.last_match = row.cells;
-        }
-        add_cell(&row, cell);
+    const Index kept = cells_to_keep(cells, premises);
+    for (Cell cell; row.cells < kept && cells_next(&cells, &cell);) {
+        row.matches += premises.column && cell_equals(cell, premises.column);
+        add_cell(&row, cell, is_header || row.cells < premises.label_cells);
     }
     return row;
 }
 
-Status sample_read_rows(Reader *reader, const char *column, Sample *sample)
+static const Row *most_typical_row(const Sample *sample)
+{
+    const Row *best = NULL;
+    int best_votes = 0;
+    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
+        if (!row_has_values(row) || (best && row->width == best->width))
+            continue;
+        int votes = 0;
+        for (const Row *other = row; other < sample->rows + sample->count; other++)
+            if (row_has_values(other) && other->width == row->width)
+                votes += other->texts == other->lead_texts && other->texts <= other->values ? 3 : 2;
+        if (!best || votes > best_votes || (votes == best_votes && row->width > best->width)) {
+            best = row;
+            best_votes = votes;
+        }
+    }
+    return best;
+}
+
+static Status refuse_wordy_sample(Reader *reader, const Sample *sample)
+{
+    if (reader->options.text.header_rows.count > 0 || reader->options.text.label_columns.count > 0)
+        return reader_refuse(reader,
+                             "--header-rows and --label-columns leave no numbers; give smaller counts, or "
+                             "one for each input, as in 1,0");
+    return reader_refuse(reader,
+                         "it has no line of numbers%s, and is not HDF5, .npy or Matrix Market either; "
+                         "check that it is the right file",
+                         sample->count == SAMPLE_LINES ? " among its first 1000" : "");
+}
+
+Status sample_read_rows(Reader *reader, Premises premises, Sample *sample)
 {
     Sampler sampler = {0};
     lines_open(&sampler.lines, reader);
@@ -158,7 +206,9 @@ Status sample_read_rows(Reader *reader, const char *column, Sample *sample)
     if (sample->is_separator_stated)
         next_sampled(&sampler);
     for (const char *line; sample->count < SAMPLE_LINES && (line = next_sampled(&sampler));) {
-        Row row = summarize(line, sample->separator, column);
+        Row row = summarize(line, sample->separator, premises,
+                            sampler.taken - sample->is_separator_stated <= premises.header_rows &&
+                                premises.header_rows > 0);
         row.line = sampler.lines.number;
         /* Of a run of comments only one can be the header: the one with the name, or else the last. */
         const Row *last = sample->count > 0 ? &sample->rows[sample->count - 1] : NULL;
@@ -170,5 +220,13 @@ Status sample_read_rows(Reader *reader, const char *column, Sample *sample)
         sample->rows[sample->count++] = row;
     }
     lines_close(&sampler.lines);
-    return reader->fault->status;
+    sample->typical = most_typical_row(sample);
+    return sample->typical ? reader->fault->status : refuse_wordy_sample(reader, sample);
+}
+
+const Row *sample_skip(const Sample *sample, const Row *row, Index count)
+{
+    for (; row < sample->rows + sample->count - 1 && (count > 0 || row->is_comment); row++)
+        count -= !row->is_comment;
+    return row;
 }

@@ -1,0 +1,18 @@
+# Formats that need a library of their own. A build without one still recognises such a file, and says how to convert it.
+function(use_if_found target name header library)
+  option(ECHELON_${name} "Use lib${library}, if it is found" ON)
+  if(ECHELON_${name})
+    find_path(${name}_INCLUDE_DIR ${header})
+    find_library(${name}_LIBRARY ${library})
+  endif()
+  if(ECHELON_${name} AND ${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    target_include_directories(${target} SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
+    target_compile_definitions(${target} PUBLIC ECHELON_HAS_${name})
+    target_link_libraries(${target} PUBLIC ${${name}_LIBRARY})
+  else()
+    message(STATUS "Building without lib${library}, so ${ARGN} will not be read")
+  endif()
+endfunction()
+
+use_if_found(echelon_core MATIO matio.h matio "MATLAB files before v7.3")
+use_if_found(echelon_core LIBZIP zip.h zip ".npz files")
