@@ -1,5 +1,6 @@
 """Signals, progress, and the route between nodes."""
 
+import gzip
 import json
 import os
 import pty
@@ -177,3 +178,32 @@ def test_an_injected_fault_always_draws_a_warning(echelon, options, code):
     run = echelon(f"cholesky gen:spd:20 {options}", env={"ECHELON_INJECT": "result:1:0"}, expect=code)
     assert run.stderr.count("warning: ECHELON_INJECT") == 1
     assert any("ECHELON_INJECT" in text for text in run.report["warnings"])
+
+
+def start_after_a_first_step(echelon, command, **settings):
+    (echelon.folder / "a.job").write_text(f"generate spd 2\n{command}\n")
+    process = echelon.start("run a.job", **settings)
+    next(line for line in process.stdout if line.startswith("[2/2]"))
+    return process
+
+
+def assert_stops_soon(process):
+    """The limit is far above two seconds, for a busy machine, and far below the time that the work would take."""
+    process.terminate()
+    _, stderr = finish(process, timeout=15)
+    assert process.returncode == 75 and "interrupted" in stderr
+
+
+def test_long_direct_sums_notice_a_signal(echelon):
+    process = start_after_a_first_step(echelon, "dft gen:ramp:4000000 --method direct", ranks=1,
+                                       env={"ECHELON_PROGRESS_AFTER": 0})
+    next(line for line in process.stderr if line.startswith("dft:"))
+    assert_stops_soon(process)
+
+
+def test_reading_a_long_text_notices_a_signal(echelon):
+    member = gzip.compress(b"# a remark\n" * 2**20)
+    (echelon.folder / "a.csv.gz").write_bytes(member * 2000 + gzip.compress(b"1,2\n3,4\n"))
+    process = start_after_a_first_step(echelon, "convert a.csv.gz", ranks=1)
+    time.sleep(0.3)
+    assert_stops_soon(process)

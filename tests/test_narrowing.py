@@ -33,3 +33,17 @@ def test_entries_may_underflow_but_no_matrix_or_line(echelon):
     for command, report in zip(accepted, reports[len(refused):]):
         assert report["exit_code"] == 0 and not warnings_of(report), command
     assert reports[-1]["exit_code"] == 0 and "all of row 18" in warnings_of(reports[-1])[0]
+
+
+def test_a_scale_may_lie_outside_the_range_but_not_the_product(echelon):
+    cases = [(1e30, "1e-50", "float32"), (1e-30, "1e60", "float32"), (1e37, "-2e-70j", "complex64")]
+    commands = [f"convert {echelon.save(f'{at}.h5', size * A)} --scale={scale} --type {dtype} -o {at}.npy"
+                for at, (size, scale, dtype) in enumerate(cases)]
+    refused = ["rref gen:spd:2 --scale 1e-50 --type float32", "convert 1.h5 --scale 1e-300",
+               "convert 0.h5 --scale 0 --shift 1e-50 --type float32"]
+    accepted = ["convert 0.h5 --scale 0", "convert gen:spd:2 --scale 1e-50 --shift 1 --type float32"]
+    reports = echelon.batch([*commands, *accepted, *refused], "--block 1", keep_going=True, ranks=2)
+    for at, (size, scale, _) in enumerate(cases):
+        np.testing.assert_allclose(np.load(echelon.folder / f"{at}.npy"), size * complex(scale) * A, rtol=3e-7)
+    assert [report["exit_code"] for report in reports] == [0] * 5 + [3] * 3
+    assert all("every entry underflows" in report["message"] for report in reports[5:])
