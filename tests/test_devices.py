@@ -4,6 +4,8 @@ import os
 import re
 
 import harness
+import mocks
+import numpy as np
 import pytest
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -56,3 +58,38 @@ def test_a_launcher_of_another_mpi_is_explained(tmp_path, variables):
     run = harness.Echelon(tmp_path)(f"{COMMAND} -o a.h5", ranks=1, env=variables, expect=2, report=False)
     assert "launcher does not match" in run.stderr and "4 processes" in run.stderr
     assert not list(tmp_path.iterdir())
+
+
+MI300, IRIS, ARC = "MI300,0x1002,131072,1,0", "Iris,0x8086,8192,0,1", "Arc,0x8086,16384,0,0"
+
+
+def devices_by_rank(run):
+    return [int(index) for index in re.findall(r"rank \d+ on .*: device (\d+)", run.stdout)]
+
+
+def test_amd_cards_at_one_bus_address_are_told_apart(echelon):
+    def launch(count):
+        return [*harness.launcher(count), "sh", "-c", 'ROCR_VISIBLE_DEVICES=$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]
+
+    node, one_card = mocks.gpus(echelon.folder, MI300, MI300), mocks.gpus(echelon.folder, MI300)
+    run = echelon("devices", ranks=2, env=node)
+    assert devices_by_rank(run) == [0, 1] and "share one GPU" not in run.stderr
+    assert "share one GPU" not in harness.Echelon(echelon.folder, launch)("devices", ranks=2, env=one_card).stderr
+    assert "2 ranks share one GPU" in echelon("devices", ranks=2, env=one_card).stderr
+
+
+def test_only_the_largest_gpu_and_its_twins_are_dealt_out(echelon):
+    cards = ["MI300,0x1002,2048,1,0", MI300, "MI250,0x1002,131072,1,0", "MI300,0x1002,130000,1,0"]
+    assert devices_by_rank(echelon("devices", ranks=3, env=mocks.gpus(echelon.folder, *cards))) == [1, 3, 1]
+
+
+@pytest.mark.parametrize("card", [IRIS, ARC])
+def test_a_gpu_without_double_precision_serves_only_single(echelon, card):
+    """The mock cannot be opened, so a run that takes it fails, and names it."""
+    settings = {"ranks": 1, "env": mocks.gpus(echelon.folder, card)}
+    double, single = (echelon.save(f"{dtype}.h5", np.eye(2, dtype=dtype)) for dtype in ("float64", "float32"))
+    assert echelon(f"convert {double} --device auto", **settings).report["devices"][0]["path"] == "cpu"
+    echelon.batch([f"convert {single}", f"convert {double}"], "--device auto", **settings)
+    (echelon.folder / "a.job").write_text(f"convert {double}\n")
+    for command in (f"convert {single}", f"convert {double} --type complex64", "run a.job --type float32"):
+        assert card.split(",")[0] in echelon(f"{command} --device auto", expect=5, **settings).stderr

@@ -1,5 +1,7 @@
 #include "api/process.h"
 
+#include "command/drivers.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -116,6 +118,7 @@ Status attach_without_trace(Context *cx, DeviceChoice choice)
     block_signals(&mask);
     sigaltstack(NULL, &stack);
     remember(cx->fault);
+    cx->before_drivers = drivers_set_environment;
     const Status status = context_attach(cx, choice);
     restore();
     sigaltstack(&stack, NULL);

@@ -1,6 +1,7 @@
 #include "app/session.h"
 
 #include "app/launcher.h"
+#include "command/drivers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@ void session_start(Session *session, bool alone)
     cx->profile = &session->profile;
     cx->warnings = &session->placement_warnings;
     cx->on_progress = progress_update;
+    cx->before_drivers = drivers_set_environment;
     cx->listener = &session->progress;
 
     Fault failure = {0};

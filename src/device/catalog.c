@@ -5,12 +5,10 @@
 #include <CL/cl.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { PLATFORM_LIMIT = 16, TEXT_SIZE = 1024, NVIDIA_VENDOR = 0x10de };
+enum { PLATFORM_LIMIT = 16, TEXT_SIZE = 1024, NVIDIA_VENDOR = 0x10de, AMD_VENDOR = 0x1002 };
 
 /* PoCL keeps the private variables of a whole work-group on a thread's stack, and one of VkFFT's overflows
  * the usual 8 MiB. Only the pages that are touched cost memory. */
@@ -46,23 +44,35 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
     return hash;
 }
 
-/* Slurm may show each rank its own card as device 0, so the position in the list is the last resort. */
+/* Mixes the answer in, and says whether there was one. */
+static bool hash_answer(uint64_t *hash, cl_device_id device, cl_device_info query)
+{
+    static const unsigned char blank[32];
+    unsigned char answer[sizeof blank] = {0};
+    if (clGetDeviceInfo(device, query, sizeof answer, answer, NULL) != CL_SUCCESS)
+        return false;
+    *hash = hash_bytes(*hash, answer, sizeof answer);
+    return memcmp(answer, blank, sizeof answer) != 0;
+}
+
+/* Only a UUID or a whole PCI address settles it. ROCm leaves out the domain, in which alone a node's cards
+ * may differ. Then the position in the list counts too and, as Slurm may show each rank its own card as
+ * device 0, so do the variables that filter that list. */
 static uint64_t identify_gpu(cl_device_id device, cl_uint position)
 {
-    static const cl_device_info queries[] = {QUERY_UUID, QUERY_PCI_ADDRESS, QUERY_NVIDIA_BUS,
-                                             QUERY_AMD_TOPOLOGY};
     static const char *const filters[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                          "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
-    uint64_t hash = number_of(device, CL_DEVICE_VENDOR_ID) + 1;
-    for (size_t i = 0; i < COUNT_OF(queries); i++) {
-        unsigned char address[32] = {0};
-        if (clGetDeviceInfo(device, queries[i], sizeof address, address, NULL) == CL_SUCCESS)
-            return hash_bytes(hash, address, sizeof address);
-    }
+                                          "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
+    const uint64_t vendor = number_of(device, CL_DEVICE_VENDOR_ID);
+    uint64_t hash = vendor + 1;
+    if (hash_answer(&hash, device, QUERY_UUID) ||
+        (hash_answer(&hash, device, QUERY_PCI_ADDRESS) && vendor != AMD_VENDOR))
+        return hash;
+    hash_answer(&hash, device, QUERY_NVIDIA_BUS);
+    hash_answer(&hash, device, QUERY_AMD_TOPOLOGY);
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
         const char *visible = getenv(filters[i]);
         if (visible)
-            hash = hash_bytes(hash, visible, strlen(visible));
+            hash = hash_bytes(hash, visible, strlen(visible) + 1);
     }
     return hash_bytes(hash, &position, sizeof position);
 }
@@ -157,48 +167,6 @@ static void add_platform(Catalog *catalog, cl_platform_id platform)
     }
 }
 
-/* Khronos's loader cuts the list in OCL_ICD_FILENAMES short at its colons, in place. Open MPI's launcher
- * starts that loader through hwloc, so its ranks inherit the first driver only, and would miss the GPU.
- * The rest still follows the cut in the launcher's environment, as entries that have no '='. */
-static void mend_driver_list(void)
-{
-    static const char name[] = "OCL_ICD_FILENAMES";
-    const char *inherited = getenv(name);
-    if (!inherited || strchr(inherited, ':'))
-        return;
-    char path[64], list[4 * TEXT_SIZE] = "", *entry = NULL;
-    snprintf(path, sizeof path, "/proc/%ld/environ", (long)getppid());
-    FILE *environment = fopen(path, "re");
-    if (!environment)
-        return;
-    for (size_t size = 0; getdelim(&entry, &size, '\0', environment) > 0;) {
-        const size_t used = strlen(list);
-        if (used > 0 && strchr(entry, '='))
-            break;
-        if (used > 0)
-            snprintf(list + used, sizeof list - used, ":%s", entry);
-        else if (strncmp(entry, name, sizeof name - 1) == 0 && entry[sizeof name - 1] == '=' &&
-                 strcmp(entry + sizeof name, inherited) == 0)
-            snprintf(list, sizeof list, "%s", inherited);
-    }
-    if (list[0])
-        setenv(name, list, 1);
-    free(entry);
-    fclose(environment);
-}
-
-static void configure_runtimes(int cores)
-{
-    mend_driver_list();
-    char count[16];
-    snprintf(count, sizeof count, "%d", cores);
-    setenv("POCL_MAX_PTHREAD_COUNT", count, 0);
-    /* With this on, PoCL and LLVM install all their handlers at once, and can be undone at once. */
-    setenv("POCL_SIGFPE_HANDLER", "1", 1);
-    /* To sort the platforms, the loader would start each of them. */
-    setenv("OCL_ICD_PLATFORM_SORT", "none", 0);
-}
-
 /* Of the threads started from now on. Returns the size before. */
 static size_t set_stack_size(size_t bytes)
 {
@@ -213,7 +181,16 @@ static size_t set_stack_size(size_t bytes)
     return before;
 }
 
-static cl_uint search_platforms(Catalog *catalog, bool gpus_suffice)
+static bool is_found(const Catalog *catalog, Search search)
+{
+    for (int i = 0; search != SEARCH_ALL && i < catalog->count; i++)
+        if (catalog->entries[i].tier == TIER_DISCRETE_GPU &&
+            (search == SEARCH_GPU || catalog->entries[i].info.has_double))
+            return true;
+    return false;
+}
+
+static cl_uint search_platforms(Catalog *catalog, Search search)
 {
     cl_platform_id platforms[PLATFORM_LIMIT];
     cl_uint count = 0;
@@ -223,7 +200,7 @@ static cl_uint search_platforms(Catalog *catalog, bool gpus_suffice)
     for (cl_uint i = 0; i < count; i++)
         if (!is_pocl(platforms[i]))
             add_platform(catalog, platforms[i]);
-    if (gpus_suffice && catalog->count > 0 && catalog->entries[0].tier == TIER_DISCRETE_GPU)
+    if (is_found(catalog, search))
         return count;
     for (cl_uint i = 0; i < count; i++)
         if (is_pocl(platforms[i]))
@@ -231,14 +208,13 @@ static cl_uint search_platforms(Catalog *catalog, bool gpus_suffice)
     return count;
 }
 
-void catalog_load(Catalog *catalog, Fault *fault, int cores, bool gpus_suffice)
+void catalog_load(Catalog *catalog, Fault *fault, Search search)
 {
     catalog->count = 0;
     if (faulted(fault))
         return;
-    configure_runtimes(cores);
     const size_t usual_stack = set_stack_size(DEVICE_STACK_BYTES);
-    const cl_uint platforms = search_platforms(catalog, gpus_suffice);
+    const cl_uint platforms = search_platforms(catalog, search);
     set_stack_size(usual_stack);
 
     for (int i = 0; i < catalog->count; i++)

@@ -22,9 +22,11 @@ typedef struct {
     int count;
 } Catalog;
 
-/* A CPU device gets `cores` threads. With `gpus_suffice`, a slow-starting CPU platform is left out once a
- * GPU is found. Finding no device is a fault. */
-void catalog_load(Catalog *catalog, Fault *fault, int cores, bool gpus_suffice);
+/* Once a discrete GPU of the kind searched for is found, a slow-starting CPU platform is left out. */
+typedef enum { SEARCH_ALL, SEARCH_GPU, SEARCH_GPU_WITH_DOUBLE } Search;
+
+/* Finding no device is a fault. */
+void catalog_load(Catalog *catalog, Fault *fault, Search search);
 
 /* NULL after a fault. */
 Device *device_open(const CatalogEntry *entry, Fault *fault, Profile *profile);

@@ -1,9 +1,9 @@
 #include "matrix/placement.h"
 
 #include "base/quota.h"
+#include "matrix/candidates.h"
 #include "matrix/devices.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -74,66 +74,10 @@ static Status meet_neighbours(Context *cx, Claim *claim)
     return status;
 }
 
-static bool is_named(DeviceChoice choice, const char *name)
-{
-    return strcmp(choice.devices ? choice.devices : "auto", name) == 0;
-}
-
-static int parse_list(Fault *fault, const char *text, const Catalog *catalog, int *candidates)
-{
-    int count = 0;
-    for (const char *at = text;; at++) {
-        char *end;
-        const long index = strtol(at, &end, 10);
-        if (!isdigit((unsigned char)*at) || (*end != ',' && *end != '\0') || count == CATALOG_LIMIT) {
-            fault_set(fault, STATUS_USAGE,
-                      "--device takes auto, gpu, cpu or up to %d indices such as 0,1, not \"%s\"",
-                      CATALOG_LIMIT, text);
-            return 0;
-        }
-        if (index >= catalog->count) {
-            fault_set(fault, STATUS_RESOURCE,
-                      "there is no device %ld: the indices end at %d; `echelon devices` lists them", index,
-                      catalog->count - 1);
-            return 0;
-        }
-        candidates[count++] = (int)index;
-        at = end;
-        if (*at == '\0')
-            return count;
-    }
-}
-
-/* The indices that a node's ranks take in turn. Unequal GPUs are not mixed, since the slowest would set
- * the pace, and neither are two drivers of one CPU. */
-static int list_candidates(Fault *fault, DeviceChoice choice, const Catalog *catalog, int *candidates)
-{
-    const bool wants_gpu = is_named(choice, "gpu"), wants_cpu = is_named(choice, "cpu");
-    if (!wants_gpu && !wants_cpu && !is_named(choice, "auto"))
-        return parse_list(fault, choice.devices, catalog, candidates);
-    int count = 0;
-    for (int i = 0; i < catalog->count; i++) {
-        const CatalogEntry *entry = &catalog->entries[i];
-        if (entry->info.is_gpu ? wants_cpu : wants_gpu)
-            continue;
-        const CatalogEntry *first = count > 0 ? &catalog->entries[candidates[0]] : NULL;
-        if (!first || (entry->info.is_gpu && entry->tier == first->tier &&
-                       strcmp(entry->info.platform, first->info.platform) == 0))
-            candidates[count++] = i;
-    }
-    if (count == 0)
-        fault_set(
-            fault, STATUS_RESOURCE,
-            "no %s device was found; `echelon devices` lists what there is, and --device auto takes it%s",
-            wants_gpu ? "GPU" : "CPU",
-            wants_gpu ? "" : ". PoCL offers none if it cannot write its cache, which POCL_CACHE_DIR moves");
-    return count;
-}
-
 static void choose(Context *cx, DeviceChoice choice, Deal *deal, Claim *claim)
 {
     int candidates[CATALOG_LIMIT];
-    const int count = list_candidates(cx->fault, choice, &deal->catalog, candidates);
+    const int count = candidates_list(cx->fault, choice, &deal->catalog, candidates);
     if (count == 0)
         return;
     deal->chosen = deal->catalog.entries[candidates[comm_node_rank(cx->comm) % count]];
@@ -193,8 +137,9 @@ Status placement_deal(Context *cx, DeviceChoice choice, bool lists_all, Deal *de
     memset(&claim, 0, sizeof claim);
     memset(deal, 0, sizeof *deal);
     TRY(meet_neighbours(cx, &claim));
-    catalog_load(&deal->catalog, cx->fault, (int)fmax(claim.cores.share, 1),
-                 !lists_all && (is_named(choice, "auto") || is_named(choice, "gpu")));
+    if (cx->before_drivers)
+        cx->before_drivers((int)fmax(claim.cores.share, 1));
+    catalog_load(&deal->catalog, cx->fault, lists_all ? SEARCH_ALL : candidates_search(choice));
     choose(cx, choice, deal, &claim);
     deal->has_spare_core = deal->chosen.info.is_gpu && claim.cores.share >= 1;
 

@@ -3,6 +3,7 @@
 
 #include "matrix/mirror.h"
 #include "matrix/symmetry.h"
+#include "matrix/vanishing.h"
 #include "matrix/vectors.h"
 
 #include <inttypes.h>
@@ -99,7 +100,7 @@ Status task_load(Task *task, Matrix A)
                                             : complete_triangle(task, A));
     if (!settings->has_scale && settings->shift == 0)
         return STATUS_OK;
-    matrix_scale_and_shift(cx, A, settings->has_scale ? settings->scale : 1, settings->shift);
+    TRY(scale_without_loss(cx, A, settings->has_scale ? settings->scale : 1, settings->shift));
     Index row = 0, column = 0;
     if (matrix_find_nonfinite(cx, A, PART_ALL, &row, &column))
         fault_set(cx->fault, STATUS_INPUT,
