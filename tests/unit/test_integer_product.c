@@ -319,7 +319,7 @@ static void a_change_of_sign_changes_only_the_sign(void **state)
 
 static int open_device(void **state)
 {
-    catalog_load(&catalog, &fault, 2, true);
+    catalog_load(&catalog, &fault, SEARCH_GPU_WITH_DOUBLE);
     Device *device = device_open(&catalog.entries[0], &fault, &profile);
     if (!device)
         return 1;
