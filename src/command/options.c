@@ -94,14 +94,24 @@ const Option options[] = {
      .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
     {"kernels", VALUE_CHOICE, "auto|tensor|gpu|cpu", FIELD(choice.family), WRITERS | OP_RUN | OP_DEVICES,
      .help = "Force a kernel family.", .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
+    {"device-memory", VALUE_SIZE, "SIZE", FIELD(choice.budget.device_bytes), WRITERS | OP_RUN,
+     .help = "The most device memory that a rank may use, as 500M or 20G. A larger job goes in slabs. "
+             "Default: what the device has.",
+     .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
+    {"scratch", VALUE_FILE, "DIR", FIELD(choice.budget.scratch), WRITERS | OP_RUN,
+     .help = "Keep what the devices cannot hold in files there, and not in host memory. Each finished slab "
+             "is then a checkpoint.",
+     .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
     {"block", VALUE_COUNT, "N", FIELD(settings.block), WRITERS | OP_RUN,
      .help = "Rows per block. The default depends on the size and the kind of device.",
      .flags = OPTION_INHERITED},
     {"repeat", VALUE_COUNT, "N", FIELD(settings.repeat), CHECKED | OP_RUN,
      .help = "Time the computation N times after a warm-up, and report the median.",
      .flags = OPTION_INHERITED},
-    {"resume", VALUE_NONE, NULL, FIELD(resume), OP_RUN,
-     .help = "Skip the steps whose outputs are complete and whose inputs and options are unchanged."},
+    {"resume", VALUE_NONE, NULL, FIELD(resume), WRITERS | OP_RUN,
+     .help = "Go on after the last slab that is finished under --scratch. A job also skips the steps whose "
+             "outputs are complete and whose inputs and options are unchanged.",
+     .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
     {"keep-going", VALUE_NONE, NULL, FIELD(keep_going), OP_RUN,
      .help = "After a step fails, go on with those that do not need its output. The exit code is the first "
              "failure's."},
@@ -190,6 +200,23 @@ static bool parse_real(const char *text, double *value)
     return end != text && !*end && isfinite(*value) && *value >= 0;
 }
 
+/* Bytes, or with a unit such as G, GB or GiB. */
+static bool parse_size(const char *text, double *bytes)
+{
+    static const char units[] = "KMGT";
+    const char *end = text + strspn(text, "0123456789.");
+    char *parsed = NULL;
+    *bytes = strtod(text, &parsed);
+    if (parsed != end)
+        return false;
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        *bytes = ldexp(*bytes, 10 * (int)(unit - units + 1));
+        end += 1 + (end[1] == 'i');
+    }
+    return *bytes >= 1 && (!*end || strcasecmp(end, "B") == 0);
+}
+
 /* One signed term, such as -2, 1e-3i or +j. Returns where it ends, or NULL. */
 static const char *parse_term(const char *text, double *value, bool *is_imaginary)
 {
@@ -252,6 +279,8 @@ static const char *store(const Option *option, const char *text, void *field)
     case VALUE_COUNTS:
         return parse_counts(text, field) ? NULL
                                          : "a whole number or auto, or one for each input, such as 1,0";
+    case VALUE_SIZE:
+        return parse_size(text, field) ? NULL : "a size such as 500M or 20G, in powers of 1024";
     case VALUE_SEED:
         return parse_unsigned(text, field) ? NULL : "a whole number from 0 to 2^64 - 1";
     case VALUE_REAL:

@@ -10,6 +10,7 @@ typedef enum {
     VALUE_CHOICE, /* an enum */
     VALUE_COUNT,  /* Index, from 1 */
     VALUE_COUNTS, /* Counts, from 0 */
+    VALUE_SIZE,   /* double, in bytes */
     VALUE_SEED,   /* uint64_t */
     VALUE_REAL,   /* double, not negative */
     VALUE_SCALAR  /* Scalar */

@@ -2,6 +2,7 @@
 #include "device/workspace.h"
 
 #include "device/internal.h"
+#include "device/limit.h"
 
 #include <assert.h>
 #include <string.h>
@@ -29,12 +30,29 @@ void device_release_spares(Device *device)
     spares_drop(device, SIZE_MAX);
 }
 
+void device_limit_memory(Device *device, size_t bytes)
+{
+    device->entry.info.memory_bytes = bytes;
+    if (device->held_bytes > bytes)
+        device_release_spares(device);
+}
+
+size_t device_used_bytes(const Device *device)
+{
+    size_t bytes = device->held_bytes;
+    for (int at = 0; at < device->spare_count; at++)
+        bytes -= device->spares[at]->bytes;
+    return bytes;
+}
+
+/* A spare may be a little too large, but not by enough to upset a budget. */
 static Buffer *take_buffer(Device *device, size_t bytes)
 {
+    const size_t slack = (size_t)index_min((Index)(bytes / 8), (Index)(device->entry.info.memory_bytes / 4096));
     int best = -1;
     for (int at = 0; at < device->spare_count && !faulted(device->fault); at++) {
         const size_t held = device->spares[at]->bytes;
-        if (held >= bytes && held - bytes <= bytes / 8 && (best < 0 || held < device->spares[best]->bytes))
+        if (held >= bytes && held - bytes <= slack && (best < 0 || held < device->spares[best]->bytes))
             best = at;
     }
     return best < 0 ? buffer_create(device, bytes) : remove_spare(device, best);

@@ -21,14 +21,16 @@ typedef struct {
 /* The panel's rows over these columns: its owner reads its own, the others the message. */
 static View rows_of(const Cholesky *c, const Panel *panel, Range columns)
 {
-    if (sweep_owns(&c->sweep, panel))
+    if (sweep_owns(&c->sweep, panel) && !sweep_is_recalled(&c->sweep, panel))
         return matrix_sub(c->A, panel->lines, columns);
     return view_reshaped(panel->message, 0, range_size(panel->lines), range_size(columns));
 }
 
 static Index measure_rows(const Sweep *sweep, const Panel *panel, Range columns)
 {
-    return sweep->layout.ranks > 1 ? range_size(panel->lines) * range_size(columns) : 0;
+    return sweep->layout.ranks > 1 || sweep_is_recalled(sweep, panel)
+               ? range_size(panel->lines) * range_size(columns)
+               : 0;
 }
 
 static void send_rows(const Cholesky *c, Lane *lane, const Panel *panel, Range columns)
@@ -49,7 +51,7 @@ static void update(const Cholesky *c, View U, Range columns, Matrix A, Range row
 
 static Range right_of(const Sweep *sweep, const Panel *panel)
 {
-    return range(panel->lines.end, sweep->lines);
+    return range(index_max(panel->lines.end, sweep->reached.begin), sweep->lines);
 }
 
 static Index measure(const Sweep *sweep, const Panel *panel)
@@ -64,6 +66,12 @@ static void factor(Sweep *sweep, Lane *lane, const Panel *panel)
     local_cholesky_rows(&c->panel, rows_of(c, panel, range(panel->lines.begin, sweep->lines)),
                         panel->lines.begin, c->mark);
     send_rows(c, lane, panel, right_of(sweep, panel));
+}
+
+static void recall(Sweep *sweep, Lane *lane, const Panel *panel)
+{
+    const Range columns = right_of(sweep, panel);
+    local_copy(lane, sweep_fetch(sweep, panel, columns), rows_of((const Cholesky *)sweep, panel, columns));
 }
 
 static void apply(Sweep *sweep, const Panel *panel, Range rows)
@@ -90,8 +98,9 @@ static void receive(Sweep *sweep, const Panel *panel)
 
 static Index units(const Sweep *sweep, const Panel *panel)
 {
-    return room_fair_share(sweep->cx->bulk, (double)range_size(panel->lines),
-                           (double)range_size(layout_local_range(sweep->layout, right_of(sweep, panel))));
+    return room_fair_share(
+        sweep->cx->bulk, (double)range_size(panel->lines),
+        (double)range_size(layout_local_range(sweep->layout, range(panel->lines.end, sweep->reached.end))));
 }
 
 static double cube(Index n)
@@ -107,6 +116,7 @@ static double operations(const Sweep *sweep, Index lines)
 static const Method factoring = {.name = "cholesky",
                                  .measure = measure,
                                  .factor = factor,
+                                 .recall = recall,
                                  .units = units,
                                  .receive = receive,
                                  .apply = apply,
@@ -117,7 +127,7 @@ static Cholesky lay_out(Context *cx, Workspace *work, const Method *method, Matr
     Cholesky c = {.sweep = sweep_over(cx, method, A), .A = A};
     const ScalarType type = matrix_type(A);
     const Index width = sweep_width(&c.sweep);
-    sweep_lay_out(&c.sweep, work, A.layout.ranks > 1 ? width * A.columns : 0);
+    sweep_lay_out(&c.sweep, work, A.layout.ranks > 1 || A.slabs ? width * A.columns : 0);
     c.update = engine_create(work, cx->bulk, type, A.local.rows, A.columns, width);
     if (method == &factoring)
         c.panel =
@@ -128,20 +138,56 @@ static Cholesky lay_out(Context *cx, Workspace *work, const Method *method, Matr
 double cholesky_bytes(Context *cx, Matrix A)
 {
     Workspace work = WORKSPACE_MEASURED;
-    lay_out(cx, &work, &factoring, A);
+    Cholesky c = lay_out(cx, &work, &factoring, A);
+    Visit visit = visit_of(cx, A);
+    if (A.slabs)
+        sweep_through(&c.sweep, &work, &visit);
     return work.bytes;
+}
+
+/* Left-looking, a row's work comes when its slab does. */
+static double slab_operations(const void *subject, Index lines)
+{
+    const Sweep *sweep = subject;
+    return ((double)sweep->lines * (double)lines * (double)lines - 2 * cube(lines) / 3) *
+           type_operations(sweep->type);
+}
+
+static Index first_failure(Context *cx, const Cholesky *c)
+{
+    return first_of_any_rank(cx, LAYOUT_WHOLE, mark_read(cx->bulk, c->mark)) + 1;
+}
+
+static Index factor_in_slabs(Context *cx, Workspace *work, Cholesky *c)
+{
+    Visit visit = visit_of(cx, c->A);
+    sweep_through(&c->sweep, work, &visit);
+    visit.part = PART_UPPER;
+    visit.operations = slab_operations;
+    while (visit_next(&visit)) {
+        c->A = visit.slab.matrix;
+        const Index failed_minor =
+            sweep_slab(&c->sweep, visit.slab.lines) == STATUS_OK ? first_failure(cx, c) : 0;
+        if (failed_minor > 0) {
+            visit_abandon(&visit);
+            return failed_minor;
+        }
+    }
+    return 0;
 }
 
 Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor)
 {
+    assert(part == PART_UPPER || !A.slabs);
     Workspace work = workspace_on(cx->device);
     Cholesky c = lay_out(cx, &work, &factoring, A);
     c.mirrors = part == PART_LOWER;
     c.mark = mark_take(cx->bulk, &work);
-    if (sweep_run(&c.sweep) == STATUS_OK) {
-        matrix_fill(cx, A, PART_ALL & ~part, 0);
-        *failed_minor = first_of_any_rank(cx, LAYOUT_WHOLE, mark_read(cx->bulk, c.mark)) + 1;
-    }
+    if (A.slabs)
+        *failed_minor = factor_in_slabs(cx, &work, &c);
+    else if (sweep_run(&c.sweep) == STATUS_OK)
+        *failed_minor = first_failure(cx, &c);
+    matrix_fill(cx, A, PART_ALL & ~part, 0);
     workspace_release(&work);
     return agree(cx);
 }

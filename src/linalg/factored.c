@@ -1,6 +1,8 @@
 #include "linalg/factored.h"
 
 #include "matrix/permute.h"
+#include "matrix/slabs/visit.h"
+#include "matrix/transpose.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
@@ -32,16 +34,81 @@ Factored factored_conjugated(Factored F)
 
 static Status substitute(Context *cx, Factored F, Matrix B)
 {
-    TRY(triangular_solve(cx, F.lower, B, PART_ALL));
-    return triangular_solve(cx, F.upper, B, PART_ALL);
+    const Factor triangles[] = {F.lower, F.upper};
+    Status status = STATUS_OK;
+    for (int k = 0; k < 2 && status == STATUS_OK; k++) {
+        ProgressSpan half = {0};
+        if (progress_is_spanned(cx))
+            progress_open(cx, &half, (Stretch){"substitution", k, k + 1, 2});
+        status = triangular_solve(cx, triangles[k], B, PART_ALL);
+        progress_close(cx, &half);
+    }
+    return status;
 }
 
-Status factored_solve(Context *cx, Factored F, Matrix B)
+static Status solve_on_devices(Context *cx, Factored F, Matrix B)
 {
     if (F.row_order)
         TRY(matrix_permute_rows(cx, B, F.row_order));
     TRY(substitute(cx, F, B));
     return F.column_order ? matrix_unpermute_rows(cx, B, F.column_order) : STATUS_OK;
+}
+
+/* A slab of whole cycles of blocks is a matrix of its own. On several ranks it is dealt by rows for the
+ * solve. */
+static void solve_slab(Context *cx, Factored F, Slab slab)
+{
+    const Matrix B = {slab_view(slab),
+                      slab.matrix.rows,
+                      range_size(slab.lines),
+                      slab.matrix.layout,
+                      slab.matrix.layout.ranks > 1,
+                      NULL};
+    if (B.layout.ranks == 1) {
+        solve_on_devices(cx, F, B);
+        return;
+    }
+    Matrix by_rows = matrix_create(cx, matrix_type(B), B.rows, B.columns, B.layout.block);
+    if (matrix_copy(cx, B, by_rows) == STATUS_OK && solve_on_devices(cx, F, by_rows) == STATUS_OK)
+        matrix_copy(cx, by_rows, B);
+    matrix_destroy(&by_rows);
+}
+
+/* That copy and its messages take up to three times the slab, and a rank's rows of it are whole blocks. */
+static double slab_copies(Matrix B)
+{
+    const Index most = layout_rows_before(layout_of_rank(B.layout, 0), B.rows);
+    return B.layout.ranks == 1 ? 1 : 2 + 2 * (double)(most * B.layout.ranks) / (double)B.rows;
+}
+
+static double bytes_beside_slab(Context *cx, Matrix B)
+{
+    return triangular_bytes(cx, matrix_shape(cx, matrix_type(B), B.rows, B.columns, B.layout.block, false)) +
+           visit_least_bytes(matrix_type(B), B.rows, B.rows, B.layout.block);
+}
+
+double factored_bytes_in_slabs(Context *cx, Matrix B)
+{
+    return bytes_beside_slab(cx, B) +
+           (slab_copies(B) + 2) / 3 * visit_least_bytes(matrix_type(B), B.columns, B.rows, B.layout.block);
+}
+
+Status factored_solve(Context *cx, Factored F, Matrix B)
+{
+    if (!B.slabs)
+        return solve_on_devices(cx, F, B);
+    Visit visit = visit_of(cx, B);
+    visit.kind = VISIT_CHANGES;
+    visit.task = "substitution";
+    visit.salt = away_key(F.lower.matrix);
+    visit.all_operations =
+        2 * (double)B.rows * (double)B.rows * (double)B.columns * type_operations(matrix_type(B));
+    visit.group = B.layout.ranks;
+    visit.reserve = bytes_beside_slab(cx, B);
+    visit.share = 1 / fmax(slab_copies(B), 1.25); /* what is over goes to the factors' slabs */
+    while (visit_next(&visit))
+        solve_slab(cx, F, visit.slab);
+    return agree(cx);
 }
 
 /* `rows` has room for the vectors, one beside the other. */
@@ -67,8 +134,12 @@ Status factored_solve_vectors(Context *cx, Factored F, Scalar *vectors)
     const Matrix T = F.lower.matrix;
     Workspace work = workspace_on(cx->device);
     const Matrix B = {
-        workspace_take(&work, matrix_type(T), layout_rows_before(T.layout, T.rows), THIN_VECTORS), T.rows,
-        THIN_VECTORS, T.layout, false};
+        workspace_take(&work, matrix_type(T), layout_rows_before(T.layout, T.rows), THIN_VECTORS),
+        T.rows,
+        THIN_VECTORS,
+        T.layout,
+        false,
+        NULL};
     Scalar *rows = allocate(cx->fault, T.rows * THIN_VECTORS, sizeof *rows);
     if (agree(cx) == STATUS_OK && rows)
         solve_through(cx, F, vectors, B, rows);

@@ -17,7 +17,9 @@ Factored factored_by_elimination(Matrix LU, const Index *permutation);
 Factored factored_transposed(Factored F);
 Factored factored_conjugated(Factored F);
 
-/* Collective. B = A^-1 B, for a B as triangular_solve takes it. */
+/* Collective. B = A^-1 B, for a B as triangular_solve takes it, or one that is away and dealt by columns. */
 Status factored_solve(Context *cx, Factored F, Matrix B);
+/* The least device memory that it takes for the latter. */
+double factored_bytes_in_slabs(Context *cx, Matrix B);
 /* Collective. The same for THIN_VECTORS host vectors, which lie end to end. */
 Status factored_solve_vectors(Context *cx, Factored F, Scalar *vectors);

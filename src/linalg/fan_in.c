@@ -123,7 +123,7 @@ Status solve_by_fan_in(Context *cx, Factor T, Matrix B)
     f.far = workspace_take(&work, type, B.rows, B.columns);
     f.pending = workspace_take(&work, type, B.layout.ranks * width, B.columns);
     f.spare = workspace_take(&work, type, width, B.columns);
-    const Status status = sweep_run(&f.sweep);
+    const Status status = T.matrix.slabs ? sweep_by_slabs_of(&f.sweep, &f.T) : sweep_run(&f.sweep);
     workspace_release(&work);
     return status;
 }

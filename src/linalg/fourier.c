@@ -13,7 +13,11 @@ static Matrix folded(Matrix A, Index width)
     Layout layout = A.layout;
     layout.block = layout.block * A.columns / width;
     return (Matrix){view_reshaped(A.local, 0, A.local.rows * A.columns / width, width),
-                    A.rows * A.columns / width, width, layout, false};
+                    A.rows * A.columns / width,
+                    width,
+                    layout,
+                    false,
+                    NULL};
 }
 
 static View as_row(View dense)

@@ -17,7 +17,8 @@ static Matrix take_matrix(Holder holder, Index rows, Index columns, Index block)
 {
     const Layout layout = {block, holder.ranks, holder.rank};
     const Index held = holder.ranks > 0 ? layout_rows_before(layout, rows) : 0;
-    return (Matrix){workspace_take(holder.work, holder.type, held, columns), rows, columns, layout, false};
+    return (Matrix){
+        workspace_take(holder.work, holder.type, held, columns), rows, columns, layout, false, NULL};
 }
 
 static View take_like(Holder holder, Matrix A)

@@ -61,6 +61,7 @@ static double operations(const Sweep *sweep, Index lines)
 static const Method elimination = {.name = "elimination",
                                    .measure = pivoting_measure,
                                    .factor = factor,
+                                   .recall = pivoting_recall,
                                    .units = pivoting_units,
                                    .receive = pivoting_receive,
                                    .apply = apply,

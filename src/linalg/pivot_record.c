@@ -19,6 +19,7 @@ PivotRecord record_create(Context *cx, Workspace *work, ScalarType type, Index w
 void record_begin(PivotRecord *record, Pivots *pivots, Index rows, Index columns)
 {
     record->pivots = pivots;
+    record->columns = range(0, 0);
     pivots->rank = 0;
     for (Index i = 0; i < rows; i++)
         pivots->permutation[i] = i;
@@ -74,6 +75,8 @@ void record_replay(PivotRecord *record)
                       "give the job the whole card, or use --kernels gpu");
         else
             replay(plan, columns, record->pivots);
+        if (record->on_panel && !faulted(cx->fault))
+            record->on_panel(record->listener, columns);
     }
     free(plans);
     record->waiting = 0;

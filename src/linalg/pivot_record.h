@@ -11,6 +11,9 @@ typedef struct {
     Index width, waiting;   /* of a whole panel; how many wait now */
     Range columns;          /* that they cover */
     Pivots *pivots;
+    /* May be NULL. Told each time that the pivots have come up to the end of these columns. */
+    void (*on_panel)(void *listener, Range columns);
+    void *listener;
 } PivotRecord;
 
 PivotRecord record_create(Context *cx, Workspace *work, ScalarType type, Index width, Index panels);

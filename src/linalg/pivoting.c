@@ -6,7 +6,7 @@
 #include "local/triangle.h"
 
 /* A message holds the count of pivots and the plan, then the top, then the multipliers. */
-enum { ALIGNMENT = 32, NARROWEST_PIECE = 4096 };
+enum { ALIGNMENT = 32, NARROWEST_PIECE = 4096, PIECES_OF_SLABS = 4 };
 
 static Index top_offset(ScalarType type, Index width)
 {
@@ -71,7 +71,7 @@ Index pivoting_units(const Sweep *sweep, const Panel *panel)
 {
     const Pivoting *p = (const Pivoting *)sweep;
     const View updated = matrix_sub(p->A, rows_reached(p, panel),
-                                    range(p->reaches_above ? 0 : panel->lines.end, sweep->lines));
+                                    range(p->reaches_above ? 0 : panel->lines.end, sweep->reached.end));
     return index_max(
         local_pivot_units(sweep->cx->fast, p->A.rows - panel->pivots.begin),
         room_fair_share(sweep->cx->bulk, (double)range_size(panel->lines), 2 * (double)updated.columns));
@@ -85,6 +85,8 @@ void pivoting_receive(Sweep *sweep, const Panel *panel)
     p->multipliers =
         left_operand(p->reaches_above ? all : view_rows(all, range(range_size(panel->pivots), all.rows)));
     record_keep(&p->record, p->applied);
+    if (sweep->visit && sweep_owns(sweep, panel) && !sweep_is_recalled(sweep, panel))
+        pivoting_keep_head(p, panel);
 }
 
 View pivoting_next_piece(const Pivoting *p, Range *local)
@@ -117,13 +119,18 @@ static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matr
     else
         p.sweep.panel_lines = index_min(A.rows, A.columns);
     const Index width = sweep_width(&p.sweep);
-    const Index piece = index_max(index_min(A.local.columns, index_max(A.rows, NARROWEST_PIECE)), 1);
+    const Index piece =
+        index_max(index_min(A.local.columns, A.slabs ? index_max(A.rows / PIECES_OF_SLABS, width)
+                                                     : index_max(A.rows, NARROWEST_PIECE)),
+                  1);
     sweep_lay_out(&p.sweep, work, message_size(type, width, A.rows));
     p.search = pivot_work_create(work, cx->fast, type, width, A.rows);
     p.update = engine_create(work, cx->bulk, type, A.rows, piece, width);
     p.solve = engine_beside(work, &p.update, type, width, triangle_depth(cx->bulk, type, width));
     p.pivot_rows = view_columns(workspace_take(work, type, width, padded(piece)), range(0, piece));
     p.identity = workspace_take(work, type, reaches_above ? width : 0, width);
+    if (A.slabs)
+        p.head = workspace_take(work, type, 1, multipliers_offset(type, width));
     p.record = record_create(cx, work, type, width, ceil_div(p.sweep.panel_lines, width));
     return p;
 }
@@ -131,8 +138,11 @@ static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matr
 double elimination_bytes(Context *cx, Matrix A, bool skips_columns)
 {
     Workspace work = WORKSPACE_MEASURED;
-    lay_out(cx, &work, &(Method){.units = pivoting_units}, A, skips_columns ? 0 : NO_THRESHOLD,
-            !skips_columns);
+    Visit visit = visit_of(cx, A);
+    Pivoting p = lay_out(cx, &work, &(Method){.units = pivoting_units}, A, skips_columns ? 0 : NO_THRESHOLD,
+                         !skips_columns);
+    if (A.slabs)
+        sweep_through(&p.sweep, &work, &visit);
     return work.bytes;
 }
 
@@ -143,8 +153,13 @@ Status pivoting_run(Context *cx, const Method *method, Matrix A, double threshol
     Pivoting p = lay_out(cx, &work, method, A, threshold, reaches_above);
     local_copy_part(cx->bulk, p.identity, MASK_OF(PART_UNIT), p.identity);
     record_begin(&p.record, pivots, A.rows, A.columns);
-    if (sweep_run(&p.sweep) == STATUS_OK)
+    Visit visit = visit_of(cx, A);
+    if (A.slabs) {
+        sweep_through(&p.sweep, &work, &visit);
+        pivoting_run_in_slabs(&p, &visit, pivots);
+    } else if (sweep_run(&p.sweep) == STATUS_OK) {
         record_replay(&p.record);
+    }
     workspace_release(&work);
     return agree(cx);
 }

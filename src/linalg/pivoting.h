@@ -17,6 +17,9 @@ typedef struct {
     /* Of the panel that is being applied. */
     PivotPanel applied;
     LeftOperand multipliers;
+    /* In slabs: a message up to its multipliers, which goes home as its block's note. */
+    View head;
+    void *note;
 } Pivoting;
 
 /* Collective. Lays a Pivoting out, and sweeps with it. */
@@ -34,6 +37,11 @@ View pivoting_next_piece(const Pivoting *p, Range *local);
 /* Takes the pivot rows out of all rows of some columns, and moves the rows in their way to where they were.
  */
 View pivoting_take_rows(Pivoting *p, const Panel *panel, View columns);
+
+/* Collective. The sweep of an LU whose matrix is away. Its method's `recall` is the next function. */
+void pivoting_run_in_slabs(Pivoting *p, Visit *visit, Pivots *pivots);
+void pivoting_recall(Sweep *sweep, Lane *lane, const Panel *panel);
+void pivoting_keep_head(Pivoting *p, const Panel *panel);
 
 /* For a Method. */
 Index pivoting_measure(const Sweep *sweep, const Panel *panel);

@@ -1,9 +1,11 @@
 #include "linalg/sweep.h"
 
 #include "local/room.h"
+#include "matrix/slabs/home.h"
 #include "matrix/stream.h"
 
 #include <assert.h>
+#include <math.h>
 
 Sweep sweep_over(Context *cx, const Method *method, Matrix A)
 {
@@ -13,7 +15,9 @@ Sweep sweep_over(Context *cx, const Method *method, Matrix A)
                    .type = matrix_type(A),
                    .layout = A.layout,
                    .lines = lines,
-                   .panel_lines = lines};
+                   .panel_lines = lines,
+                   .factored = {0, lines},
+                   .reached = {0, lines}};
 }
 
 void sweep_lay_out(Sweep *sweep, Workspace *work, Index entries)
@@ -52,9 +56,19 @@ static Range lines_through(const Sweep *sweep, const Panel *panel)
     return sweep->runs_backward ? range(panel->lines.begin, sweep->lines) : range(0, panel->lines.end);
 }
 
+/* The numbers of the panels that this run makes or recalls. */
+static Range panels_of_run(const Sweep *sweep)
+{
+    const Index count = panel_count(sweep), block = sweep->layout.block;
+    const Range blocks = range(index_min(sweep->factored.begin / block, count),
+                               index_min(ceil_div(sweep->factored.end, block), count));
+    const Range own = sweep->runs_backward ? range(count - blocks.end, count - blocks.begin) : blocks;
+    return range(sweep->recalls ? 0 : own.begin, own.end);
+}
+
 static bool is_last(const Sweep *sweep, const Panel *panel)
 {
-    return panel->number + 1 == panel_count(sweep) ||
+    return panel->number + 1 == panels_of_run(sweep).end ||
            (sweep->pivot_limit > 0 && panel->pivots.end == sweep->pivot_limit);
 }
 
@@ -75,13 +89,15 @@ static bool holds_any(const Sweep *sweep, Range lines)
 
 static void apply(Sweep *sweep, const Panel *panel, Range lines)
 {
-    if (panel->number >= 0 && sweep->method->apply && holds_any(sweep, lines))
+    lines = range_overlap(lines, sweep->reached);
+    if (range_size(panel->lines) > 0 && sweep->method->apply && holds_any(sweep, lines))
         sweep->method->apply(sweep, panel, lines);
 }
 
 static void revisit(Sweep *sweep, const Panel *panel)
 {
-    if (panel->number >= 0 && sweep->method->revisit && holds_any(sweep, lines_through(sweep, panel)))
+    if (range_size(panel->lines) > 0 && !sweep->recalls && sweep->method->revisit &&
+        holds_any(sweep, lines_through(sweep, panel)))
         sweep->method->revisit(sweep, panel, lines_through(sweep, panel));
 }
 
@@ -90,7 +106,10 @@ static Message start_panel(Sweep *sweep, const Panel *panel)
 {
     Context *cx = sweep->cx;
     Lane *lane = cx->bulk;
-    if (sweep_owns(sweep, panel) && sweep->method->units) {
+    if (sweep_owns(sweep, panel) && sweep_is_recalled(sweep, panel)) {
+        sweep->method->recall(sweep, lane, panel);
+        lane_after(cx->link, lane);
+    } else if (sweep_owns(sweep, panel) && sweep->method->units) {
         lane = cx->fast;
         room_make(cx->bulk, lane, sweep->method->units(sweep, panel), sweep->signal);
         sweep->method->factor(sweep, lane, panel);
@@ -109,7 +128,7 @@ static void receive_panel(Sweep *sweep, Panel *panel, Message message)
     if (sweep->pivot_limit > 0)
         panel->pivots.end += stream_read_head(cx, message);
     stream_await(cx, message, cx->bulk);
-    if (sweep_owns(sweep, panel) && sweep->method->units)
+    if (sweep_owns(sweep, panel) && sweep->method->units && !sweep_is_recalled(sweep, panel))
         room_close(cx->bulk, cx->fast);
     if (sweep->method->receive)
         sweep->method->receive(sweep, panel);
@@ -122,11 +141,29 @@ static double work_of(const Sweep *sweep, Index lines)
                               : (double)lines;
 }
 
+/* Over a slab these are shares, which its visit turns into operations. */
+static Status report_step(const Sweep *sweep, const Panel *next)
+{
+    const double done = (double)range_size(sweep_span(sweep, 0, next->number));
+    if (range_size(sweep->factored) == sweep->lines)
+        return context_step(sweep->cx, sweep->method->name, work_of(sweep, (Index)done),
+                            work_of(sweep, sweep->panel_lines));
+    const Range panels = panels_of_run(sweep);
+    const double own = (double)ceil_div(range_size(sweep->factored), sweep->layout.block),
+                 left = (double)(panels.end - next->number);
+    const double all = (double)range_size(panels),
+                 fade = sweep->recalls ? own / 2 : 0; /* its own panels reach ever fewer lines */
+    return context_step(
+        sweep->cx, sweep->method->name,
+        fmax(all - fade - (left < own && sweep->recalls ? left * left / (2 * own) : left - fade), 0),
+        fmax(all - fade, 1));
+}
+
 Status sweep_run(Sweep *sweep)
 {
     Context *cx = sweep->cx;
     Message messages[2] = {{0}};
-    Panel done = {.number = -1};
+    Panel done = {.number = panels_of_run(sweep).begin - 1};
     Status status = STATUS_OK;
     while (status == STATUS_OK && !is_last(sweep, &done)) {
         Panel next = panel_after(sweep, &done);
@@ -140,9 +177,7 @@ Status sweep_run(Sweep *sweep)
         receive_panel(sweep, &next, *message);
 
         done = next;
-        status = context_step(cx, sweep->method->name,
-                              work_of(sweep, range_size(sweep_span(sweep, 0, next.number))),
-                              work_of(sweep, sweep->panel_lines));
+        status = report_step(sweep, &next);
     }
     if (status == STATUS_OK) {
         apply(sweep, &done, lines_after(sweep, &done));
@@ -152,4 +187,41 @@ Status sweep_run(Sweep *sweep)
         stream_reclaim(cx, messages[k % 2], cx->bulk);
     lane_phase(cx->bulk, PHASE_OTHER);
     return agree(cx);
+}
+
+Status sweep_slab(Sweep *sweep, Range lines)
+{
+    sweep->factored = sweep->reached = lines;
+    sweep->recalls = true;
+    return sweep_run(sweep);
+}
+
+Status sweep_panels_of(Sweep *sweep, Range lines)
+{
+    sweep->factored = lines;
+    return sweep_run(sweep);
+}
+
+void sweep_through(Sweep *sweep, Workspace *work, Visit *visit)
+{
+    const Matrix lines = matrix_by_lines(visit->A);
+    sweep->visit = visit;
+    sweep->arrival = workspace_take(work, sweep->type, sweep_width(sweep), lines.columns);
+    visit->kind = VISIT_CHANGES;
+    visit->task = sweep->method->name;
+    visit->subject = sweep;
+    if (work->device)
+        lane_after(sweep->cx->link, sweep->cx->bulk);
+}
+
+View sweep_fetch(Sweep *sweep, const Panel *panel, Range along)
+{
+    Context *cx = sweep->cx;
+    const Index width = range_size(panel->lines), length = range_size(along);
+    const bool is_across = view_is_column_major(matrix_by_lines(sweep->visit->A).local);
+    const View lines = is_across ? view_transposed(view_reshaped(sweep->arrival, 0, length, width))
+                                 : view_reshaped(sweep->arrival, 0, width, length);
+    home_read_patch(cx, sweep->visit->home, cx->link, panel->lines, along, lines);
+    lane_after(cx->bulk, cx->link);
+    return sweep->visit->A.is_dealt_by_columns ? view_transposed(lines) : lines;
 }

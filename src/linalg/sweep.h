@@ -4,7 +4,7 @@
 #pragma once
 
 #include "device/workspace.h"
-#include "matrix/matrix.h"
+#include "matrix/slabs/visit.h"
 
 typedef struct {
     Index number;
@@ -22,6 +22,8 @@ typedef struct {
     Index (*measure)(const Sweep *sweep, const Panel *panel);
     /* On the owner: factors the panel's lines, and fills the message. */
     void (*factor)(Sweep *sweep, Lane *lane, const Panel *panel);
+    /* On the owner: fills the message again, for a panel that an earlier slab has factored. */
+    void (*recall)(Sweep *sweep, Lane *lane, const Panel *panel);
     /* On the owner: the compute units with which `factor` runs on the fast lane. Without it, on bulk. */
     Index (*units)(const Sweep *sweep, const Panel *panel);
     /* On every rank, once the message is there and every earlier panel has been applied. */
@@ -44,6 +46,11 @@ struct Sweep {
     /* If not 0, a message begins with its count of pivots, and the sweep ends with this many in all. */
     Index pivot_limit;
     View slots[2], signal;
+    /* The lines whose panels this run factors, and those that take them: all, unless it is over a slab. */
+    Range factored, reached;
+    bool recalls; /* the panels before `factored` pass again */
+    Visit *visit; /* that writes the slabs, with room for a block that comes back from its home */
+    View arrival;
 };
 
 /* Over the lines of A, all of which make panels. */
@@ -52,6 +59,25 @@ Sweep sweep_over(Context *cx, const Method *method, Matrix A);
 void sweep_lay_out(Sweep *sweep, Workspace *work, Index entries);
 /* Collective. */
 Status sweep_run(Sweep *sweep);
+
+/* Collective. Left-looking: the slab's lines take every earlier panel as it passes again, and are then
+ * factored. No other line is touched, and none is revisited. */
+Status sweep_slab(Sweep *sweep, Range lines);
+/* Collective. Right-looking: only the slab's panels, which all lines take. Slabs come in the sweep's order.
+ */
+Status sweep_panels_of(Sweep *sweep, Range lines);
+
+/* Readies `visit` to change the slabs that sweep_slab factors, and takes room to recall a block of them. */
+void sweep_through(Sweep *sweep, Workspace *work, Visit *visit);
+/* For `recall`: some of the entries along the panel's lines as they went home, in a view that lies as the
+ * matrix does. It arrives while the bulk lane works, and that lane must be done with it before the method
+ * returns. */
+View sweep_fetch(Sweep *sweep, const Panel *panel, Range along);
+
+static inline bool sweep_is_recalled(const Sweep *sweep, const Panel *panel)
+{
+    return range_size(range_overlap(panel->lines, sweep->factored)) == 0;
+}
 
 /* The lines of the panels from `first` up to `end`, of those that exist. */
 Range sweep_span(const Sweep *sweep, Index first, Index end);

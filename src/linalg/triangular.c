@@ -23,6 +23,8 @@ Factor factor_conjugated(Factor T)
 
 void factor_invert_blocks(Context *cx, Workspace *work, Factor *T)
 {
+    if (T->matrix.slabs)
+        return;
     const Factor lines = T->matrix.is_dealt_by_columns ? factor_transposed(*T) : *T;
     const Matrix A = lines.matrix;
     const Index width = index_min(A.layout.block, A.rows);
@@ -165,6 +167,7 @@ static double product_operations(const Sweep *sweep, Index lines)
 static const Method substitution = {.name = "substitution",
                                     .measure = measure,
                                     .factor = solve,
+                                    .recall = send,
                                     .apply = subtract,
                                     .operations = solve_operations};
 
@@ -206,11 +209,27 @@ double triangular_bytes(Context *cx, Matrix B)
     return work.bytes;
 }
 
+Status sweep_by_slabs_of(Sweep *sweep, Factor *T)
+{
+    Visit visit = visit_of(sweep->cx, T->matrix);
+    visit.part = (T->part & PART_ALL) | PART_DIAGONAL;
+    visit.runs_backward = sweep->runs_backward;
+    visit.task = sweep->method->name;
+    visit.all_operations = sweep->method->operations
+                               ? sweep->method->operations(sweep, sweep->lines) * type_operations(sweep->type)
+                               : 1;
+    while (visit_next(&visit)) {
+        T->matrix = visit.slab.matrix;
+        (T->matrix.is_dealt_by_columns ? sweep_panels_of : sweep_slab)(sweep, visit.slab.lines);
+    }
+    return agree(sweep->cx);
+}
+
 static Status run(Context *cx, const Method *method, Factor left, Factor right, Matrix C)
 {
     Workspace work = workspace_on(cx->device);
     Update u = lay_out(cx, &work, method, left, right, C);
-    const Status status = sweep_run(&u.sweep);
+    const Status status = left.matrix.slabs ? sweep_by_slabs_of(&u.sweep, &u.left) : sweep_run(&u.sweep);
     workspace_release(&work);
     return status;
 }

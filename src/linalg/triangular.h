@@ -22,11 +22,11 @@ Factor factor_transposed(Factor T);
 Factor factor_conjugated(Factor T);
 
 /* Local. For estimates, with at most THIN_VECTORS right-hand sides: solves then take a few launches a block,
- * but can be far out on a nearly singular triangle. */
+ * but can be far out on a nearly singular triangle. One that is away stays as it is. */
 void factor_invert_blocks(Context *cx, Workspace *work, Factor *T);
 
 /* Collective. B = T^-1 B by substitution. B is dealt by rows, row-major, in T's blocks. `B_part` is PART_ALL,
- * or PART_UPPER where both T and B are upper triangles. */
+ * or PART_UPPER where both T and B are upper triangles. T may be away. */
 Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part);
 
 /* Collective. C -= A B, where B is dealt as C is. Either A is square and both are whole, or A is a lower and

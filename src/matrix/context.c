@@ -90,7 +90,8 @@ static void heed_stop(Context *cx)
 {
     if (cx->stop && *cx->stop)
         fault_set(cx->fault, STATUS_INTERRUPTED,
-                  "interrupted by %s; run it again, a job file with --resume to keep its finished steps",
+                  "interrupted by %s; run it again, with --resume to keep the finished steps of a job file "
+                  "and the slabs under --scratch",
                   signal_name(*cx->stop));
 }
 

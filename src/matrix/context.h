@@ -4,6 +4,7 @@
 #include "base/facts.h"
 #include "comm/comm.h"
 #include "device/lane.h"
+#include "matrix/slabs/budget.h"
 
 #include <signal.h>
 
@@ -11,6 +12,7 @@ typedef struct {
     const char *devices; /* auto, gpu, cpu, or a list of indices; NULL is auto */
     Family family;
     bool single_suffices; /* otherwise devices without double precision are the last resort */
+    Budget budget;        /* for the caller to give to the context */
 } DeviceChoice;
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct Context {
     /* Collective. For a caller that has not attached, as it leaves the choice until the type is known. */
     Status (*attach_late)(void *client, bool single_suffices);
     void *client;
+    Budget budget; /* of the next operation */
 
     /* context_attach fills these in. */
     Device *device;

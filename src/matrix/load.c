@@ -2,6 +2,7 @@
 
 #include "local/entries.h"
 #include "local/inputs.h"
+#include "matrix/admission.h"
 #include "matrix/share.h"
 
 #include <stdlib.h>
@@ -79,20 +80,17 @@ static Status load_tiles(Context *cx, Reader *reader, Matrix stored, Range lines
 {
     const Index size = index_max((Index)type_size(reader->type), (Index)type_size(matrix_type(stored)));
     const Index movers = matrix_column_layout(stored).ranks;
-    const Cover cover = cover_plan(stored, lines, reader->chunk, (Index)STAGING_BYTES / size, movers);
+    const Cover cover = cover_plan(stored, lines, reader->chunk, context_tile_entries(cx, (size_t)size), movers);
     Workspace work = workspace_on(cx->device);
     const Loading loading = {cx, reader, stored, cover, share_room(&work, stored, cover.tiling.tile)};
     const Index count = tiling_count(cover.tiling), per_step = tiles_per_step(cover.tiling, stored);
-    const double line_bytes = (double)(matrix_by_lines(stored).columns * size);
+    const double bytes = (double)range_size(lines) * (double)(matrix_by_lines(stored).columns * size);
     Status status = STATUS_OK;
     for (Index k = 0, done = 0; k < count && status == STATUS_OK; k = done) {
         (movers > 1 ? load_round : load_own_share)(&loading, k);
         done = index_min(k + movers, count);
-        const double lines_done =
-            (double)lines.begin + (double)range_size(lines) * (double)done / (double)count;
         if (done % per_step == 0 || done == count)
-            status = context_step(cx, task_name, line_bytes * lines_done,
-                                  line_bytes * (double)matrix_by_lines(stored).rows);
+            status = context_step(cx, task_name, bytes * ((double)done / (double)count), bytes);
     }
     workspace_release(&work);
     return status;
@@ -127,44 +125,40 @@ static Index post_own_entries(const Entry *entries, Index count, bool transposed
     return posted;
 }
 
-static void add_postings(Context *cx, const Entry *entries, const Posting *postings, Index count, View into)
+static void add_postings(Context *cx, const Entry *entries, const Posting *postings, Index count, const View room[2], View into)
 {
-    Workspace work = workspace_on(cx->device);
-    const Index piece = index_min(count, 2 * ENTRIES_PER_BATCH);
-    const View places = workspace_take(&work, TYPE_INDEX, 1, piece),
-               values = workspace_take(&work, into.type, 1, piece);
-    for (Index first = 0; first < count; first += piece) {
-        const Range used = range(0, index_min(piece, count - first));
-        Index *host_places = staging_memory(cx->staging[0]);
-        void *host_values = staging_memory(cx->staging[1]);
-        for (Index k = 0; k < used.end; k++) {
-            host_places[k] = postings[first + k].place;
-            scalar_put(into.type, host_values, k, entries[postings[first + k].number].value);
-        }
-        lane_start_write(cx->bulk, view_columns(places, used), cx->staging[0]);
-        lane_start_write(cx->bulk, view_columns(values, used), cx->staging[1]);
-        local_add_entries(cx->bulk, into, view_columns(places, used), view_columns(values, used));
+    Index *places = staging_memory(cx->staging[0]);
+    void *values = staging_memory(cx->staging[1]);
+    for (Index k = 0; k < count; k++) {
+        places[k] = postings[k].place;
+        scalar_put(into.type, values, k, entries[postings[k].number].value);
     }
-    workspace_release(&work);
+    const View used[] = {view_columns(room[0], range(0, count)), view_columns(room[1], range(0, count))};
+    lane_start_write(cx->bulk, used[0], cx->staging[0]);
+    lane_start_write(cx->bulk, used[1], cx->staging[1]);
+    local_add_entries(cx->bulk, into, used[0], used[1]);
 }
 
 /* Repeated entries add up in the order of the file, so the bits do not depend on the number of ranks. */
 static Status load_entries(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows)
 {
-    const Index total = reader->entry_count, batch = index_min(total, ENTRIES_PER_BATCH);
+    const Index total = reader->entry_count, batch = index_min(index_min(total, ENTRIES_PER_BATCH), context_tile_entries(cx, 2 * sizeof(Entry)));
     Entry *entries = allocate(cx->fault, 2 * batch, sizeof *entries);
     Posting *postings = allocate(cx->fault, 2 * batch, sizeof *postings);
     const View own = matrix_sub(into, rows, range(0, into.columns));
+    Workspace work = workspace_on(cx->device);
+    const View room[] = {workspace_take(&work, TYPE_INDEX, 1, 2 * batch), workspace_take(&work, own.type, 1, 2 * batch)};
     local_fill(cx->bulk, own, MASK_ALL, 0);
     Status status = agree(cx);
     for (Index done = 0; done < total && status == STATUS_OK;) {
         const Index stored = index_min(batch, total - done);
         const Index count = reader_read_entries(reader, stored, matrix_type(into), entries);
         add_postings(cx, entries, postings,
-                     post_own_entries(entries, count, transposed, into, rows, postings), own);
+                     post_own_entries(entries, count, transposed, into, rows, postings), room, own);
         done += stored;
         status = context_step(cx, task_name, (double)done * sizeof(Entry), (double)total * sizeof(Entry));
     }
+    workspace_release(&work);
     free(entries);
     free(postings);
     return status;

@@ -1,5 +1,7 @@
 #include "matrix/matrix.h"
 
+#include "matrix/slabs/away.h"
+
 enum { LONG_ROW_BYTES = 2048, ROW_ALIGNMENT = 128, CACHE_PERIOD = 1024 };
 
 static View create_view(Context *cx, ScalarType type, Index rows, Index columns, Index stride)
@@ -17,11 +19,15 @@ static View create_view(Context *cx, ScalarType type, Index rows, Index columns,
 static Matrix create(Context *cx, ScalarType type, Index rows, Index columns, Index block, Index stride)
 {
     const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
-    return (Matrix){create_view(cx, type, layout_rows_before(layout, rows), columns, stride), rows, columns,
-                    layout, false};
+    return (Matrix){create_view(cx, type, layout_rows_before(layout, rows), columns, stride),
+                    rows,
+                    columns,
+                    layout,
+                    false,
+                    NULL};
 }
 
-static Index padded_stride(ScalarType type, Index columns)
+Index matrix_padded_stride(ScalarType type, Index columns)
 {
     const Index size = (Index)type_size(type);
     if (columns < LONG_ROW_BYTES / size)
@@ -32,7 +38,7 @@ static Index padded_stride(ScalarType type, Index columns)
 
 Matrix matrix_create(Context *cx, ScalarType type, Index rows, Index columns, Index block)
 {
-    return create(cx, type, rows, columns, block, padded_stride(type, columns));
+    return create(cx, type, rows, columns, block, matrix_padded_stride(type, columns));
 }
 
 Matrix matrix_create_dense(Context *cx, ScalarType type, Index rows, Index columns, Index block)
@@ -45,22 +51,23 @@ Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index 
     const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
     const Index held = layout_rows_before(layout, columns);
     /* With a stride of 1 both ways, the view's transpose would pass for row-major. */
-    const View local = create_view(cx, type, rows, held, index_max(padded_stride(type, held), 2));
-    return (Matrix){local, rows, columns, layout, true};
+    const View local = create_view(cx, type, rows, held, index_max(matrix_padded_stride(type, held), 2));
+    return (Matrix){local, rows, columns, layout, true, NULL};
 }
 
 Matrix matrix_shape(const Context *cx, ScalarType type, Index rows, Index columns, Index block,
                     bool is_dealt_by_columns)
 {
     const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
-    const View local = is_dealt_by_columns
-                           ? view_dense(NULL, type, rows, layout_rows_before(layout, columns))
-                           : view_dense(NULL, type, layout_rows_before(layout, rows), columns);
-    return (Matrix){local, rows, columns, layout, is_dealt_by_columns};
+    View local = is_dealt_by_columns ? view_dense(NULL, type, rows, layout_rows_before(layout, columns))
+                                     : view_dense(NULL, type, layout_rows_before(layout, rows), columns);
+    local.row_stride = index_max(local.row_stride, 1 + is_dealt_by_columns);
+    return (Matrix){local, rows, columns, layout, is_dealt_by_columns, NULL};
 }
 
 void matrix_destroy(Matrix *matrix)
 {
     buffer_destroy(matrix->local.buffer);
+    slabs_destroy(matrix->slabs);
     *matrix = (Matrix){0};
 }

@@ -3,11 +3,14 @@
 
 #include "matrix/context.h"
 
+typedef struct Slabs Slabs;
+
 typedef struct {
     View local; /* this rank's lines, in order; one of the strides is 1 */
     Index rows, columns;
     Layout layout;
     bool is_dealt_by_columns;
+    Slabs *slabs; /* NULL, unless it is away from the devices: see slabs/away.h */
 } Matrix;
 
 /* Local; a failure is a recorded fault. Dealt by rows and row-major, with uninitialised content. Long rows
@@ -20,6 +23,8 @@ Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index 
 /* One of those without memory, to measure workspace by. */
 Matrix matrix_shape(const Context *cx, ScalarType type, Index rows, Index columns, Index block,
                     bool is_dealt_by_columns);
+/* The stride that those give a row of so many entries. */
+Index matrix_padded_stride(ScalarType type, Index columns);
 /* Accepts a zeroed Matrix, and leaves one. */
 void matrix_destroy(Matrix *matrix);
 
@@ -31,7 +36,7 @@ static inline ScalarType matrix_type(Matrix A)
 /* The same entries in the same memory. */
 static inline Matrix matrix_transposed(Matrix A)
 {
-    return (Matrix){view_transposed(A.local), A.columns, A.rows, A.layout, !A.is_dealt_by_columns};
+    return (Matrix){view_transposed(A.local), A.columns, A.rows, A.layout, !A.is_dealt_by_columns, A.slabs};
 }
 
 static inline Matrix matrix_conjugated(Matrix A)
@@ -66,8 +71,12 @@ static inline View matrix_sub(Matrix A, Range rows, Range columns)
 /* The first rows and columns. */
 static inline Matrix matrix_leading(Matrix A, Index rows, Index columns)
 {
-    return (Matrix){matrix_sub(A, range(0, rows), range(0, columns)), rows, columns, A.layout,
-                    A.is_dealt_by_columns};
+    return (Matrix){matrix_sub(A, range(0, rows), range(0, columns)),
+                    rows,
+                    columns,
+                    A.layout,
+                    A.is_dealt_by_columns,
+                    A.slabs};
 }
 
 /* The indices of block k, among `count` in all. */

@@ -3,6 +3,7 @@
 #include "local/entries.h"
 #include "local/moves.h"
 #include "matrix/parcels.h"
+#include "matrix/slabs/away.h"
 #include "matrix/vectors.h"
 
 /* A square matrix's lines, cut into strips so that every rank has one in each round. */
@@ -101,6 +102,8 @@ static void mirror_strips(Mirror *mirror, Range local)
 
 Index matrix_mirror(Context *cx, Matrix A, const double *allowance)
 {
+    if (A.slabs)
+        return away_mirror(cx, A, allowance);
     Mirror mirror = {.cx = cx, .lines = matrix_by_lines(A), .is_lower = !A.is_dealt_by_columns};
     const ScalarType type = matrix_type(A);
     const Index most = layout_rows_before(layout_of_rank(A.layout, 0), A.rows);

@@ -1,15 +1,27 @@
 #include "matrix/parts.h"
 
 #include "local/entries.h"
+#include "matrix/slabs/away.h"
+
+typedef struct {
+    Index part;
+    Scalar value, shift;
+} Change;
+
+static void fill_slab(Context *cx, Slab slab, const void *arguments)
+{
+    const Change *change = arguments;
+    local_fill(cx->bulk, slab_view(slab), slab_mask(slab, matrix_mask(slab.matrix, (int)change->part, 0, 0)), change->value);
+}
 
 void matrix_fill(Context *cx, Matrix A, int part, Scalar value)
 {
-    local_fill(cx->bulk, A.local, matrix_mask(A, part, 0, 0), value);
+    matrix_edit(cx, A, (Edit){fill_slab, &(Change){part, value, 0}, sizeof(Change), false});
 }
 
 void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to)
 {
-    assert(from.is_dealt_by_columns == to.is_dealt_by_columns || to.layout.ranks == 1);
+    assert((from.is_dealt_by_columns == to.is_dealt_by_columns || to.layout.ranks == 1) && !to.slabs && !from.slabs);
     if (part == PART_ALL) {
         local_copy(cx->bulk, from.local, to.local);
         return;
@@ -21,7 +33,27 @@ void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to)
     local_copy_part(cx->bulk, from.local, matrix_mask(to, part, 0, 0), to.local);
 }
 
+static void conjugate_slab(Context *cx, Slab slab, const void *arguments)
+{
+    (void)arguments;
+    local_copy(cx->bulk, view_conjugated(slab_view(slab)), slab_view(slab));
+}
+
+void matrix_conjugate(Context *cx, Matrix A)
+{
+    A.local.conjugated = false;
+    if (type_is_complex(matrix_type(A)))
+        matrix_edit(cx, A, (Edit){.change = conjugate_slab});
+}
+
+static void scale_and_shift_slab(Context *cx, Slab slab, const void *arguments)
+{
+    const Change *change = arguments;
+    slab.matrix = matrix_by_lines(slab.matrix);
+    local_scale_and_shift(cx->bulk, slab_view(slab), row_map(slab.matrix.layout, slab.lines.begin, 0), change->value, change->shift);
+}
+
 void matrix_scale_and_shift(Context *cx, Matrix A, Scalar scale, Scalar shift)
 {
-    local_scale_and_shift(cx->bulk, matrix_by_lines(A).local, row_map(A.layout, 0, 0), scale, shift);
+    matrix_edit(cx, A, (Edit){scale_and_shift_slab, &(Change){PART_ALL, scale, shift}, sizeof(Change), false});
 }

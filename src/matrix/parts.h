@@ -21,7 +21,8 @@ static inline Mask matrix_steps_mask(Matrix A, int part, View steps)
 }
 
 void matrix_fill(Context *cx, Matrix A, int part, Scalar value);
-/* The two are dealt alike. Zeros stand outside the part. */
+/* The two are on the devices, and dealt alike. Zeros stand outside the part. */
 void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to);
+void matrix_conjugate(Context *cx, Matrix A);
 /* A = scale A + shift I. A conjugated view is conjugated first. */
 void matrix_scale_and_shift(Context *cx, Matrix A, Scalar scale, Scalar shift);

@@ -3,6 +3,7 @@
 #include "local/entries.h"
 #include "local/moves.h"
 #include "matrix/parcels.h"
+#include "matrix/slabs/away.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
@@ -31,20 +32,24 @@ static void place_rows(Lane *lane, View parcel, View list, View to)
         local_move_rows(lane, parcel.rows, rows_in_order(parcel), rows_listed(to, list));
 }
 
-/* Where every rank holds a part of each row. */
-static void permute_locally(Context *cx, Matrix A, const Index *order)
+void view_permute_rows(Context *cx, View A, const Index *order, Index width)
 {
-    const Index width = index_min(A.layout.block, A.local.columns);
+    width = index_min(width, A.columns);
     Workspace work = workspace_on(cx->device);
-    const View list = list_upload(cx, &work, order, A.rows),
-               room = workspace_take(&work, matrix_type(A), A.rows, width);
-    for (Index left = 0; left < A.local.columns; left += width) {
-        const View stripe = view_columns(A.local, range(left, index_min(left + width, A.local.columns)));
+    const View list = list_upload(cx, &work, order, A.rows), room = workspace_take(&work, A.type, A.rows, width);
+    for (Index left = 0; left < A.columns; left += width) {
+        const View stripe = view_columns(A, range(left, index_min(left + width, A.columns)));
         const View moved = view_reshaped(room, 0, stripe.rows, stripe.columns);
         pick_rows(cx->bulk, stripe, list, moved);
         local_copy(cx->bulk, shaped_like(stripe, moved), stripe);
     }
     workspace_release(&work);
+}
+
+/* Where every rank holds a part of each row. */
+static void permute_slab(Context *cx, Slab slab, const void *order)
+{
+    view_permute_rows(cx, slab_view(slab), order, slab.matrix.layout.block);
 }
 
 /* This rank's rows at one end of the moves, as a list for each rank at the other end. */
@@ -102,7 +107,11 @@ static void permute_across_ranks(Context *cx, Matrix A, const Index *order)
 Status matrix_permute_rows(Context *cx, Matrix A, const Index *order)
 {
     const Phase before = lane_phase(cx->bulk, PHASE_SWAP);
-    (matrix_row_layout(A).ranks == 1 ? permute_locally : permute_across_ranks)(cx, A, order);
+    assert(!A.slabs || A.is_dealt_by_columns);
+    if (matrix_row_layout(A).ranks == 1)
+        matrix_edit(cx, A, (Edit){permute_slab, order, (size_t)A.rows * sizeof *order, true});
+    else
+        permute_across_ranks(cx, A, order);
     lane_phase(cx->bulk, before);
     return agree(cx);
 }

@@ -1,5 +1,5 @@
 /* Permuting a distributed matrix in place, however it is dealt and stored, through a block or two of
- * workspace. All collective. */
+ * workspace. All collective. Of a matrix that is away, the dealt lines cannot change places. */
 #pragma once
 
 #include "matrix/matrix.h"
@@ -9,3 +9,6 @@ Status matrix_permute_rows(Context *cx, Matrix A, const Index *order);
 /* Row order[i], or column order[j], becomes what row i or column j was. */
 Status matrix_unpermute_rows(Context *cx, Matrix A, const Index *order);
 Status matrix_unpermute_columns(Context *cx, Matrix A, const Index *order);
+
+/* Local. As matrix_permute_rows, `width` columns at a time. */
+void view_permute_rows(Context *cx, View A, const Index *order, Index width);

@@ -50,8 +50,15 @@ static inline Status source_load_lines(Context *cx, Source *source, bool transpo
                               lines);
 }
 
+/* A matrix that is away only notes where its lines are to come from, so the source must outlive its use. */
+void slabs_follow(Slabs *slabs, Source *source, bool transposed);
+
 static inline Status source_load(Context *cx, Source *source, bool transposed, Matrix into)
 {
+    if (into.slabs) {
+        slabs_follow(into.slabs, source, transposed != into.is_dealt_by_columns);
+        return agree(cx);
+    }
     return source_load_lines(cx, source, transposed, into, range(0, matrix_by_lines(into).rows));
 }
 

@@ -1,6 +1,8 @@
 #include "matrix/store.h"
 
+#include "matrix/admission.h"
 #include "matrix/share.h"
+#include "matrix/slabs/visit.h"
 
 /* Text takes so long to format that smaller tiles keep the progress and a request to stop prompt. */
 enum { TEXT_TILE_ENTRIES = 1 << 19 };
@@ -34,10 +36,7 @@ typedef struct {
 static Status report_step(const Storing *storing, Index done, Index count)
 {
     const double bytes = (double)array_bytes(&storing->destination->array);
-    const double lines_done =
-        (double)storing->lines.begin + (double)range_size(storing->lines) * (double)done / (double)count;
-    return context_step(storing->cx, task_name,
-                        bytes * lines_done / (double)matrix_by_lines(storing->stored).rows, bytes);
+    return context_step(storing->cx, task_name, bytes * ((double)done / (double)count), bytes);
 }
 
 static void store_tile(const Storing *storing, Tile tile, const char *values)
@@ -136,7 +135,8 @@ static Status store_in_rounds(Storing *storing, Index capacity, int writers)
     return STATUS_OK;
 }
 
-Status store_lines(Context *cx, const Destination *destination, Matrix A, Range lines)
+/* Text takes its values in order, so there the lines are all, or else the file's own. */
+static Status store_lines(Context *cx, const Destination *destination, Matrix A, Range lines)
 {
     if (A.rows == 0 || A.columns == 0 || range_size(lines) == 0)
         return STATUS_OK;
@@ -144,7 +144,7 @@ Status store_lines(Context *cx, const Destination *destination, Matrix A, Range 
                           : destination->array.is_reversed ? matrix_transposed(A)
                                                            : A;
     Storing storing = {cx, destination, stored, lines, workspace_on(cx->device)};
-    const Index capacity = (Index)(STAGING_BYTES / type_size(matrix_type(A)));
+    const Index capacity = context_tile_entries(cx, type_size(matrix_type(A)));
     if (stored.layout.ranks == 1 && range_size(lines) == matrix_by_lines(A).rows) {
         storing.stored.is_dealt_by_columns = false;
         storing.lines = range(0, stored.rows);
@@ -158,4 +158,27 @@ Status store_lines(Context *cx, const Destination *destination, Matrix A, Range 
         status = store_in_rounds(&storing, capacity, comm_size(cx->comm));
     workspace_release(&storing.work);
     return status == STATUS_OK ? agree(cx) : status;
+}
+
+static Status store_slabs(Context *cx, const Destination *destination, Matrix A)
+{
+    Visit visit = visit_of(cx, A);
+    visit.task = task_name;
+    visit.all_operations = (double)array_bytes(&destination->array);
+    while (visit_next(&visit))
+        store_lines(cx, destination, visit.slab.matrix, visit.slab.lines);
+    return agree(cx);
+}
+
+Status store_matrix(Context *cx, const Destination *destination, Matrix A)
+{
+    const bool is_across = A.rows > 1 && A.columns > 1 && A.is_dealt_by_columns != destination->array.is_reversed;
+    if (!A.slabs || !is_across || !is_text(destination->format))
+        return store_slabs(cx, destination, A);
+    MatrixSource source = matrix_as_source(A);
+    Matrix in_order = matrix_create_away(cx, matrix_type(A), A.rows, A.columns, A.layout.block, !A.is_dealt_by_columns);
+    if (agree(cx) == STATUS_OK && source_load(cx, &source.source, false, in_order) == STATUS_OK)
+        store_slabs(cx, destination, in_order);
+    matrix_destroy(&in_order);
+    return agree(cx);
 }

@@ -1,8 +1,16 @@
 /* `convert` and `generate`: a matrix goes to the devices, and from there to a file. */
+#include "ops/fitting.h"
 #include "ops/operations.h"
-#include "ops/task.h"
 
 enum { SMALLEST_BLOCK_ENTRIES = 1 << 12 };
+
+static Need measure(const Task *task, void *state)
+{
+    (void)state;
+    const double row_bytes = (double)task->columns * (double)type_size(task->type);
+    return (Need){{task->type, task->rows, task->block, row_bytes, row_bytes, 0},
+                  slab_need(task, task->rows, task->columns, 0)};
+}
 
 static Status pass_through(Task *task)
 {
@@ -12,9 +20,10 @@ static Status pass_through(Task *task)
                   task_operand(task, 0)->name);
     if (!task->settings->block) /* a block is one read or write, so narrow matrices need longer ones */
         task->outcome->block = task->block = index_max(task->block, SMALLEST_BLOCK_ENTRIES / task->columns);
-    const double row_bytes = (double)task->columns * (double)type_size(task->type);
-    TRY(context_admit(task->cx, (MemoryNeed){task->type, task->rows, task->block, row_bytes, row_bytes, 0}));
-    const Matrix A = task_matrix(task, task->type, task->rows, task->columns);
+    bool goes_in_slabs = false;
+    TRY(task_fit(task, measure, NULL, &goes_in_slabs));
+    const Matrix A = goes_in_slabs ? task_away_matrix(task, task->type, task->rows, task->columns, false)
+                                   : task_matrix(task, task->type, task->rows, task->columns);
     TRY(task_load(task, A));
     return task_deliver(
         task, &(Dataset){.name = "/A", .dimensions = info->is_one_dimensional ? 1 : 2, .matrix = &A}, 1);

@@ -1,6 +1,8 @@
 #include "ops/task.h"
 
 #include "local/entries.h"
+#include "matrix/admission.h"
+#include "matrix/slabs/away.h"
 #include "matrix/vectors.h"
 
 #include <assert.h>
@@ -106,6 +108,7 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
                  .sources = {operands->sources[0], operands->sources[1]},
                  .sink = operands->sink,
                  .type = TYPE_FLOAT64};
+    context_apply_budget(cx);
     if (open_task(&task, rules) == STATUS_OK)
         body(&task);
     device_finish(cx->device);
@@ -134,17 +137,23 @@ void *task_array(Task *task, Index count, size_t size)
     return task->arrays[task->array_count++] = allocate(task->cx->fault, count, size);
 }
 
-void task_expose_to_damage(Task *task, Matrix result)
+static void damage_slab(Context *cx, Slab slab, const void *arguments)
 {
-    task->is_damaged = task->is_damaged || fault_is_due(task->cx->fault, SITE_RESULT);
-    if (!task->is_damaged)
-        return;
-    result = matrix_by_lines(result);
+    (void)arguments;
+    const Matrix result = matrix_by_lines(slab.matrix);
     const Index k = result.layout.rank;
     const Range columns =
         block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);
-    local_scale_and_shift(task->cx->bulk, matrix_sub(result, block_range(result, k, result.rows), columns),
-                          MAP_IDENTITY, 1.25, 0);
+    local_scale_and_shift(
+        cx->bulk, matrix_sub(result, range_overlap(block_range(result, k, result.rows), slab.lines), columns),
+        MAP_IDENTITY, 1.25, 0);
+}
+
+void task_expose_to_damage(Task *task, Matrix result)
+{
+    task->is_damaged = task->is_damaged || fault_is_due(task->cx->fault, SITE_RESULT);
+    if (task->is_damaged)
+        matrix_edit(task->cx, result, (Edit){.change = damage_slab});
 }
 
 Status task_judge(Task *task, double ratio, double limit)

@@ -1,6 +1,7 @@
 #include "app/commands/step.h"
 
 #include "app/cli/operation.h"
+#include "app/commands/budget.h"
 #include "app/commands/compute.h"
 #include "app/commands/listing.h"
 #include "app/report/document.h"
@@ -49,11 +50,13 @@ static Status compute(Session *session, Record *record)
     if (command->job)
         TRY(attach(&attachment, session->job_is_single));
     TRY(agree_to_go_on(&session->cx));
+    TRY(budget_begin(&session->cx, command));
     progress_start(&session->progress, &session->profile, command->quiet || session->rank != 0);
     session->cx.attach_late = attach;
     session->cx.client = &attachment;
     const Status status = compute_command(&session->cx, command, &record->outcome);
     session->cx.client = NULL;
+    record->budget = budget_end(&session->cx, status);
     progress_finish(&session->progress);
     return status;
 }

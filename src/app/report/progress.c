@@ -28,8 +28,8 @@ void progress_start(Progress *progress, const Profile *profile, bool is_silent)
 
 static void show(Progress *progress, double share, double rate, double seconds_left)
 {
-    const Stage stage = progress->profile->stage;
-    const Phrase speed = phrase_rate(rate, stage == STAGE_READ || stage == STAGE_WRITE ? "B/s" : "FLOP/s");
+    const bool moves_bytes = strcmp(progress->task, "reading") == 0 || strcmp(progress->task, "writing") == 0;
+    const Phrase speed = phrase_rate(rate, moves_bytes ? "B/s" : "FLOP/s");
     const Phrase left = phrase_seconds(seconds_left);
     if (!progress->is_terminal) {
         fprintf(stderr, "%s: %.0f%% done, %s, about %s left\n", progress->task, floor(100 * share),

@@ -21,6 +21,7 @@ typedef struct {
     const char *message; /* NULL unless it failed */
     bool skipped;
     Outcome outcome;
+    Budget budget;
     Notes warnings;
     const Notes *placement_warnings;
     const Usage *usages; /* one for each rank */

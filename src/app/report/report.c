@@ -160,6 +160,8 @@ json_t *report_create(const Record *record)
     put(report, "type", json_text(outcome->rows > 0 ? type_name(outcome->type) : NULL));
     put(report, "ranks", json_integer(record->ranks));
     put(report, "block", count_or_null(outcome->block));
+    put(report, "slabs", count_or_null(outcome->rows > 0 ? index_max(record->budget.slabs, 1) : 0));
+    put(report, "home", json_text(outcome->rows > 0 ? home_name(record->budget.home) : NULL));
     put(report, "hosts", describe_hosts(record));
     put(report, "slurm_job_id", json_text(getenv("SLURM_JOB_ID")));
     put(report, "devices", describe_devices(record));

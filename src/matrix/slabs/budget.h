@@ -1,0 +1,24 @@
+/* What an operation may use of the devices, the hosts and the disk, and where its matrices came to live. */
+#pragma once
+
+#include "base/index.h"
+
+typedef enum { HOME_DEVICE, HOME_HOST, HOME_DISK } HomeKind;
+
+typedef struct {
+    double device_bytes; /* of a rank; 0 for all that its device has */
+    const char *scratch; /* a folder, or NULL for host memory */
+    bool resumes;
+    /* Of a checkpoint: which command it belongs to, and the state of that command's inputs and options. */
+    uint64_t identity, fingerprint;
+
+    /* The operation fills these in. */
+    HomeKind home;
+    Index slabs, resumed_lines;
+    bool has_stored; /* `slabs` then counts those of the first matrix that it stored */
+} Budget;
+
+static inline const char *home_name(HomeKind home)
+{
+    return home == HOME_DISK ? "disk" : home == HOME_HOST ? "host" : "device";
+}

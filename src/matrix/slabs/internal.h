@@ -1,0 +1,40 @@
+/* What the files of this folder share. They see an away matrix by its lines: dealt by rows. */
+#pragma once
+
+#include "base/hash.h"
+#include "matrix/admission.h"
+#include "matrix/slabs/home.h"
+#include "matrix/slabs/visit.h"
+
+typedef struct {
+    Edit edit; /* without `change` it is a mirror, and its arguments are the allowance, if any */
+    bool is_transposed, is_conjugated; /* the view of the matrix that it was made to */
+} NotedEdit;
+
+struct Slabs {
+    Matrix lines;
+    Source *source; /* or else `home`, or neither */
+    bool is_source_transposed;
+    Home *home;
+    NotedEdit *edits;
+    int edit_count;
+    Index first_gap; /* that a mirror has met */
+};
+
+/* What a reader needs. The rest of the slab may hold anything. */
+typedef struct {
+    int part;
+    Range across;
+} Wanted;
+
+/* Collective. Fills a slab that is dealt and stored as the matrix is, as that was after so many edits. */
+Status slabs_load(Context *cx, Slabs *slabs, int edit_count, Slab into, Wanted wanted);
+bool slabs_are_mirrored(const Slabs *slabs);
+/* Forgets the content. */
+void slabs_clear(Slabs *slabs);
+
+/* Workspace for `count` lines of A on each rank, and a slab in it. */
+View slab_room(Workspace *work, Matrix A, Index count);
+Slab slab_in(View room, Matrix A, Range lines);
+/* How many lines of A on each rank fit into so many bytes: whole multiples of `unit`, and one at least. */
+Index lines_that_fit(Matrix A, double bytes, Index unit);

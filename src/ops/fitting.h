@@ -1,0 +1,21 @@
+/* Whether an operation's large matrices lie on the devices, or go through them in slabs. */
+#pragma once
+
+#include "matrix/admission.h"
+#include "matrix/slabs/visit.h"
+#include "ops/task.h"
+
+typedef struct {
+    MemoryNeed whole;
+    SlabNeed slabs;
+} Need;
+
+/* Collective. Sets *goes_in_slabs, or refuses a job that fits nowhere. `measure` gives the need at
+ * task->block, which is made smaller for slabs, unless the user chose it. */
+Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs);
+
+/* For visits to one matrix with so many lines of that length, beside so much workspace. It stores nothing. */
+SlabNeed slab_need(const Task *task, Index lines, Index length, double workspace_bytes);
+
+/* Local. As task_matrix, but away from the devices. */
+Matrix task_away_matrix(Task *task, ScalarType type, Index rows, Index columns, bool is_dealt_by_columns);
