@@ -207,13 +207,14 @@ static Status echelon_body(Task *task, bool reduces)
     task_count_operations(task, 2 * m * n * r - (m + n) * r * r + 2 * r * r * r / 3 +
                                     (reduces ? r * r * (n - r) : 0));
     TRY(assess(&echelon));
-    const Dataset datasets[] = {{.name = "/R", .dimensions = 2, .matrix = &system->A},
-                                {.name = "/pivot_columns",
-                                 .dimensions = 1,
-                                 .values = system->pivots.columns,
-                                 .type = TYPE_INDEX,
-                                 .rows = system->pivots.rank,
-                                 .columns = 1}};
+    const Dataset datasets[] = {
+        {.name = "/R", .dimensions = 2, .matrix = &system->A, .labels = {NULL, task->labels.columns}},
+        {.name = "/pivot_columns",
+         .dimensions = 1,
+         .values = system->pivots.columns,
+         .type = TYPE_INDEX,
+         .rows = system->pivots.rank,
+         .columns = 1}};
     return task_deliver(task, datasets, COUNT_OF(datasets));
 }
 

@@ -47,7 +47,8 @@ Status factors_deliver(System *system, Verdict verdict)
     Dataset datasets[1 + STORED_LIMIT] = {{.name = factor_dataset(kind),
                                            .dimensions = 2,
                                            .matrix = &system->A,
-                                           .is_triangular = kind != FACTOR_LU}};
+                                           .is_triangular = kind != FACTOR_LU,
+                                           .labels = system->task->labels}};
     for (int i = 0; i < count; i++) {
         const bool is_vector = stored[i].rows == 1;
         datasets[1 + i] = (Dataset){.name = stored[i].name,

@@ -69,6 +69,7 @@ static Status deliver_diagonal(Task *task, System *system)
     const Dataset diagonal = {.name = "/diagonal",
                               .dimensions = 1,
                               .values = system->work[1],
+                              .labels = {task->labels.columns, NULL},
                               .type = task->type,
                               .rows = n,
                               .columns = 1};
@@ -90,7 +91,11 @@ static Status inverse_body(Task *task)
     TRY(attempt_every_way(&inversion.system, attempt, &inversion));
     if (settings->diagonal)
         return deliver_diagonal(task, &inversion.system);
-    return task_deliver(task, &(Dataset){.name = "/inverse", .dimensions = 2, .matrix = &inversion.system.A},
+    return task_deliver(task,
+                        &(Dataset){.name = "/inverse",
+                                   .dimensions = 2,
+                                   .matrix = &inversion.system.A,
+                                   .labels = labels_transposed(task->labels)},
                         1);
 }
 

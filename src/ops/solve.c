@@ -4,6 +4,7 @@
 #include "ops/attempts.h"
 #include "ops/checks.h"
 #include "ops/equations.h"
+#include "ops/matching.h"
 #include "ops/scaling.h"
 
 #include <inttypes.h>
@@ -229,13 +230,12 @@ static Status refuse_misfits(Task *task, bool is_stored)
                          misfit, task_operand(task, 0)->name, task_operand(task, 0)->name,
                          factor_dataset(task_operand(task, 0)->factor));
     if (B->rows != task->rows && !(B->rows == 1 && B->columns == task->rows))
-        return fault_set(task->cx->fault, STATUS_INPUT,
-                         "%s is %" PRId64 " x %" PRId64 ", so the right-hand sides need %" PRId64
-                         " rows, but %s is "
-                         "%" PRId64 " x %" PRId64 "%s",
-                         task_operand(task, 0)->name, task->rows, task->rows, task->rows,
-                         task_operand(task, 1)->name, B->rows, B->columns,
-                         B->columns == task->rows ? "; if it is stored by columns, add --order column" : "");
+        return fault_set(
+            task->cx->fault, STATUS_INPUT,
+            "%s is %" PRId64 " x %" PRId64 ", so the right-hand sides need %" PRId64 " rows, but %s is "
+            "%" PRId64 " x %" PRId64 "%s",
+            task_operand(task, 0)->name, task->rows, task->rows, task->rows, task_operand(task, 1)->name,
+            B->rows, B->columns, task_remedy_for_second(task, task->rows).text);
     return STATUS_OK;
 }
 
@@ -273,9 +273,14 @@ static Status solve_body(Task *task)
                            .is_B_a_row = B->rows != task->rows};
     equations.is_transposed = equations.is_stored && task->settings->transpose;
     TRY(refuse_misfits(task, equations.is_stored));
+    TRY(task_match(task, &task->sources[1], ALONG_ROWS, ALONG_ROWS));
     TRY(create_equations(task, &equations, equations.is_B_a_row ? 1 : B->columns));
     TRY(equations.is_stored ? solve_from_factors(&equations) : solve_from_matrix(&equations));
-    const Dataset X = {.name = "/X", .dimensions = equations.X.columns == 1 ? 1 : 2, .matrix = &equations.X};
+    const Dataset X = {
+        .name = "/X",
+        .dimensions = equations.X.columns == 1 ? 1 : 2,
+        .matrix = &equations.X,
+        .labels = {task->labels.columns, equations.is_B_a_row ? B->labels.rows : B->labels.columns}};
     return task_deliver(task, &X, 1);
 }
 
