@@ -124,3 +124,11 @@ def test_a_signal_to_one_rank_ends_all(echelon, route):
     assert echelon.files() == ["r.json"]
     assert [mapped.count(window) for window in set(mapped)] == route.sharers
     assert all(window.endswith("(deleted)") for window in mapped)
+
+
+@pytest.mark.parametrize("family", ["own", "gpu"])
+def test_the_kernels_alone_beside_a_fast_lane(family):
+    env = {"ECHELON_STAGED": "1", **({"POCL_WORK_GROUP_METHOD": "loops"} if family == "gpu" else {})}
+    run = subprocess.run([harness.PROGRAM.parent / "tests" / "test_kernels", family], env={**os.environ, **env},
+                         capture_output=True, text=True, timeout=harness.TIMEOUT)
+    assert run.returncode == 0, run.stdout + run.stderr

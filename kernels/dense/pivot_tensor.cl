@@ -3,8 +3,10 @@
  * Every 8-byte word of mail carries its column's tag, so no fence is needed. */
 #if FAMILY_TENSOR
 
-#define LEAF (TENSOR_PIVOT_REALS / PARTS)
-#define HELD_ROWS TENSOR_PIVOT_ROWS
+#define HELD (TENSOR_PIVOT_ROWS * TENSOR_PIVOT_REALS / PARTS) /* entries, in a work-item's registers */
+#define MOST_HELD_ROWS 16
+/* A compiler may unroll before it inlines, so no loop's length may depend on held_rows. */
+#define EACH_HELD_ROW(r) EACH (r, MOST_HELD_ROWS) if (r < held_rows)
 #define WARPS (GROUP_THREADS / 32)
 #define PATIENCE (1 << 24) /* polls, some seconds, before the panel is given up */
 
@@ -116,27 +118,32 @@ INLINE void post_offer(global ulong2 *headings, global ulong2 *rows, uint tag, l
          ((local const uint *)&offer->heading)[get_local_id(0) % 4], tag);
 }
 
-kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const long last, const real threshold)
+typedef struct {
+    uint4 of_warps[WARPS];
+    Offer own, of_groups[WARPS];
+} Desk;
+
+/* `held_rows` must be a constant. Column c of a work-item's row r is held[c * held_rows + r]. */
+INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local Desk *desk, const int held_rows)
 {
-    local uint4 of_warps[WARPS];
-    local Offer own, of_groups[WARPS];
+    local uint4 *of_warps = desk->of_warps;
+    local Offer *of_groups = desk->of_groups;
     const int lane = get_local_id(0) % 32, warp = get_local_id(0) / 32, rows = PANEL_ROWS,
               groups = get_num_groups(0);
-    const int own_row = get_group_id(0) * GROUP_THREADS * HELD_ROWS + get_local_id(0), width = last - first;
+    const int own_row = get_group_id(0) * GROUP_THREADS * held_rows + get_local_id(0), width = last - first;
     int cursor = AT(plan, PLAN_CURSOR, first), patience = AT(plan, PLAN_SOURCE, PANEL_WIDTH) ? 0 : PATIENCE;
     global scalar *multipliers = &AT(transposed, first, own_row);
 
     /* Each step shifts the columns down by one, so that the loop indexes registers by constants. */
-    scalar held[HELD_ROWS][LEAF];
-    int label[HELD_ROWS];
-    EACH (r, HELD_ROWS) {
-        const int i = own_row + r * GROUP_THREADS;
-        global const scalar *entry = &AT(transposed, first, min(i, rows - 1));
-        label[r] = i < rows ? labels[i] : -1;
-        EACH (c, LEAF) {
-            held[r][c] = *entry;
-            entry += c + 1 < width ? transposed_shape.row_stride : 0;
-        }
+    scalar held[HELD];
+    int label[MOST_HELD_ROWS];
+    EACH_HELD_ROW (r)
+        label[r] = own_row + r * GROUP_THREADS < rows ? labels[own_row + r * GROUP_THREADS] : -1;
+    global const scalar *column = &AT(transposed, first, 0);
+    EACH (at, HELD) {
+        held[at] = column[min(own_row + at % held_rows * GROUP_THREADS, rows - 1)];
+        if ((at + 1) % held_rows == 0)
+            column += (at + 1) / held_rows < width ? transposed_shape.row_stride : 0;
     }
 
     ROLLED
@@ -147,9 +154,9 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         global ulong2 *letters = headings + WARPS * 32;
 
         Candidate mine = NO_CANDIDATE;
-        EACH (r, HELD_ROWS)
+        EACH_HELD_ROW (r)
             if (label[r] >= cursor)
-                mine = better(mine, (Candidate){pivot_size(held[r][0], threshold), label[r], r});
+                mine = better(mine, (Candidate){pivot_size(held[r], threshold), label[r], r});
         const uint4 heading = (uint4)((uint)mine.size, (uint)(mine.size >> 32), mine.label, 0);
         const bool leads = lane == warp_winner(mine);
         if (leads)
@@ -157,16 +164,15 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         barrier(CLK_LOCAL_MEM_FENCE);
 
         if (warp == min(warp_winner(lane < WARPS ? candidate_of(of_warps[lane]) : NO_CANDIDATE), WARPS - 1)) {
-            local Offer *offer = groups > 1 ? &own : of_groups;
+            local Offer *offer = groups > 1 ? &desk->own : of_groups;
             if (leads) {
                 if (groups > WARPS)
                     post(headings + get_group_id(0) % WARPS * 32 + get_group_id(0) / WARPS, mine.size,
                          mine.label, tag);
                 offer->heading = heading;
-                EACH (r, HELD_ROWS)
-                    if (r == max(mine.row, 0))
-                        EACH (c, LEAF)
-                            ((local scalar *)offer->entries)[c] = held[r][c];
+                EACH (at, HELD)
+                    if (at % held_rows == max(mine.row, 0))
+                        ((local scalar *)offer->entries)[at / held_rows] = held[at];
             }
             warp_meet();
             if (groups > 1)
@@ -184,13 +190,13 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         const Candidate best = candidate_of(winner->heading);
         const scalar pivot = best.size ? chosen[0] : ZERO, reciprocal = quick_reciprocal(pivot);
         const bool accepted = is_accepted(best, pivot, threshold);
-        scalar factor[HELD_ROWS];
-        EACH (r, HELD_ROWS)
-            factor[r] = quotient(held[r][0], pivot, reciprocal);
+        scalar factor[MOST_HELD_ROWS];
+        EACH_HELD_ROW (r)
+            factor[r] = quotient(held[r], pivot, reciprocal);
         if (!is_invertible(reciprocal))
-            EACH (r, HELD_ROWS)
-                factor[r] = multiplier(held[r][0], pivot, reciprocal);
-        EACH (r, HELD_ROWS) {
+            EACH_HELD_ROW (r)
+                factor[r] = multiplier(held[r], pivot, reciprocal);
+        EACH_HELD_ROW (r) {
             const int i = own_row + r * GROUP_THREADS;
             if (accepted && label[r] == best.label)
                 AT(plan, PLAN_SOURCE, j) = i;
@@ -200,14 +206,13 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
                 multipliers[r * GROUP_THREADS] = factor[r];
         }
         cursor += accepted;
-        EACH (c, LEAF / 2)
-            EACH (r, HELD_ROWS)
-                held[r][c] = multiply_add(-factor[r], chosen[c + 1], held[r][c + 1]);
-        if (left > LEAF / 2 + 1)
-            EACH (c, LEAF / 2 - 1)
-                EACH (r, HELD_ROWS)
-                    held[r][LEAF / 2 + c] =
-                        multiply_add(-factor[r], chosen[LEAF / 2 + c + 1], held[r][LEAF / 2 + c + 1]);
+        EACH (at, HELD / 2)
+            held[at] = multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
+        if (left > HELD / 2 / held_rows + 1)
+            UNROLLED
+            for (int at = HELD / 2; at < HELD; at++)
+                if (at + held_rows < HELD)
+                    held[at] = multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
 
         if (get_group_id(0) == groups - 1 && warp == WARPS - 1 && lane < left) {
             AT(top, j, j + lane) = accepted ? chosen[lane] : ZERO;
@@ -216,11 +221,23 @@ kernel THREADS(GROUP_THREADS) void pivot_leaf(PANEL, const long first, const lon
         }
     }
 
-    EACH (r, HELD_ROWS)
+    EACH_HELD_ROW (r)
         if (own_row + r * GROUP_THREADS < rows)
             labels[own_row + r * GROUP_THREADS] = label[r];
     if (patience <= 0)
         AT(plan, PLAN_SOURCE, PANEL_WIDTH) = 1;
 }
+
+/* The taller the panel, the more rows and the fewer columns a work-item holds. */
+#define LEAF_KERNEL(held_rows) \
+    kernel THREADS(GROUP_THREADS) void pivot_leaf_##held_rows(PANEL, const long first, const long last, const real threshold) \
+    { \
+        local Desk desk; \
+        eliminate_leaf(PASS(transposed), PASS(top), PASS(plan), labels, mail, first, last, threshold, &desk, held_rows); \
+    }
+LEAF_KERNEL(2)
+LEAF_KERNEL(4)
+LEAF_KERNEL(8)
+LEAF_KERNEL(16)
 
 #endif

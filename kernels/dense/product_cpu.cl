@@ -2,12 +2,6 @@
  * one micro-kernel whose CPU_ROWS x VECTORS sums stay in vector registers. */
 #if FAMILY_CPU
 
-#define LANES (VECTOR_BYTES / (IS_DOUBLE ? 8 : 4))
-#define VECTORS CPU_VECTORS(VECTOR_BYTES)
-#define WIDTH (VECTORS * LANES)
-typedef real vector __attribute__((ext_vector_type(LANES)));
-typedef real loose_vector __attribute__((ext_vector_type(LANES), aligned(sizeof(real))));
-
 #define LINES_AHEAD 4 /* the rows of a matrix are too far apart for the processor's own prefetching */
 
 INLINE void pack_slab_entries(MATRIX(a), const long *sources, long p, global real *packed)
@@ -64,8 +58,10 @@ INLINE void pack_whole_line(global const scalar *line, bool is_conjugated, globa
 }
 
 kernel THREADS(1) void pack_right(MATRIX(b), global real *restrict packed, const long depth,
-                                  global int *unused_counter)
+                                  global int *counter)
 {
+    if (get_group_id(0) == 0)
+        *counter = 0;
     const long left = get_group_id(0) * CPU_PACK_SLABS * WIDTH;
     const long right = min(REAL_COLUMNS(b), left + CPU_PACK_SLABS * WIDTH);
     const long whole = b_shape.column_stride == 1 ? right / WIDTH * WIDTH : left;
@@ -117,13 +113,10 @@ INLINE void multiply_slabs(global const real *a, global const long *ahead, globa
             out[i * stride + j] -= ((const real *)spilled[i])[j];
 }
 
-kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
-                                       global const real *restrict packed_b, const long depth, MATRIX(c),
-                                       ROW_MAP(map), const long is_upper)
+INLINE void multiply_tile(global const real *packed_a, global const real *packed_b, long depth, MATRIX(c), ROW_MAP(map),
+                          long is_upper, long top, long left)
 {
-    const long top = get_group_id(0) * CPU_TILE_ROWS, bottom = min(c_shape.rows, top + CPU_TILE_ROWS);
-    const long left = get_group_id(1) * CPU_TILE_COLUMNS,
-               right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
+    const long bottom = min(c_shape.rows, top + CPU_TILE_ROWS), right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
     for (long i = top; i < bottom; i += CPU_ROWS)
         for (long j = max(left, FIRST_NEEDED(map, is_upper, i) / WIDTH * WIDTH); j < right; j += WIDTH)
             multiply_slabs(
@@ -131,6 +124,20 @@ kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
                 (global const long *)(packed_a + (i + CPU_ROWS) * depth) + (j - left) / WIDTH * depth,
                 (global const vector *)(packed_b + j * depth), depth, REAL_ROW(c, i) + j,
                 PARTS * c_shape.row_stride, min(bottom - i, (long)CPU_ROWS), min(right - j, (long)WIDTH));
+}
+
+/* The groups take tiles from the counter; with a ticket, only until `signal` shows it. */
+kernel THREADS(1) void multiply_packed(global const real *restrict packed_a, global const real *restrict packed_b,
+    const long depth, MATRIX(c), ROW_MAP(map), const long is_upper, global int *counter, volatile global const int *signal, const long ticket)
+{
+    const int tile_rows = (c_shape.rows + CPU_TILE_ROWS - 1) / CPU_TILE_ROWS;
+    while (!ticket || *signal != ticket) {
+        const int tile = atomic_inc(counter);
+        const long left = (long)(tile / tile_rows) * CPU_TILE_COLUMNS;
+        if (left >= REAL_COLUMNS(c))
+            return;
+        multiply_tile(packed_a, packed_b, depth, PASS(c), PASS_MAP(map), is_upper, (long)(tile % tile_rows) * CPU_TILE_ROWS, left);
+    }
 }
 
 #endif

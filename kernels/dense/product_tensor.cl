@@ -160,9 +160,4 @@ kernel THREADS(GROUP_THREADS) void multiply_packed(global const double2 *restric
     }
 }
 
-kernel THREADS(1) void post_signal(global int *signal, const long ticket)
-{
-    *signal = ticket;
-}
-
 #endif

@@ -3,12 +3,19 @@
 #include "local/launch.h"
 #include "local/triangle.h"
 
+enum { MOST_RESIDENT_GROUPS = 64 };
+
+typedef struct {
+    const char *kernel; /* NULL where each column takes a launch */
+    Index columns, resident_groups;
+} Leaf;
+
 typedef struct {
     Lane *lane;
     PivotPanel panel;
     double threshold;
     const PivotWork *work;
-    Index resident_groups, leaf;
+    Leaf leaf;
 } Elimination;
 
 #define PANEL(e)                                                                                             \
@@ -20,19 +27,36 @@ static Kernel kernel_of(const Elimination *e, const char *name)
     return dense_kernel(name, e->panel.top.type);
 }
 
+/* A work-item of the tensor family's leaf holds so many rows, and the more it holds, the fewer columns. */
+static const struct {
+    Index rows;
+    const char *kernel;
+} resident_leaves[] = {{2, "pivot_leaf_2"}, {4, "pivot_leaf_4"}, {8, "pivot_leaf_8"}, {16, "pivot_leaf_16"}};
+
 /* Groups that wait for each other are outside OpenCL's guarantees. They are used on the tensor family's
- * cards only, and only when each can have a multiprocessor. */
+ * cards only, and only when each can have a multiprocessor and leave the update its half. */
+static Leaf choose_leaf(const Lane *lane, ScalarType type, Index rows)
+{
+    if (lane_family(lane) == FAMILY_CPU)
+        return (Leaf){"pivot_leaf", CPU_PIVOT_COLUMNS, 0};
+    const Index limit = index_min(lane_info(lane)->compute_units / 2, MOST_RESIDENT_GROUPS);
+    for (size_t i = 0; i < COUNT_OF(resident_leaves) && lane_family(lane) == FAMILY_TENSOR; i++) {
+        const Index held = resident_leaves[i].rows, groups = ceil_div(rows, GROUP_THREADS * held);
+        if (groups <= limit)
+            return (Leaf){resident_leaves[i].kernel, (Index)TENSOR_PIVOT_ROWS * TENSOR_PIVOT_REALS / type_parts(type) / held, groups};
+    }
+    return (Leaf){NULL, GPU_PIVOT_COLUMNS, 0};
+}
+
 Index local_pivot_units(const Lane *lane, Index rows)
 {
-    const Index groups = ceil_div(rows, (Index)GROUP_THREADS * TENSOR_PIVOT_ROWS);
-    const Index limit = index_min(lane_info(lane)->compute_units, TENSOR_PIVOT_GROUPS);
-    return lane_family(lane) == FAMILY_TENSOR && groups <= limit ? groups : 0;
+    return choose_leaf(lane, TYPE_FLOAT64, rows).resident_groups;
 }
 
 static void eliminate_leaf(const Elimination *e, Range columns)
 {
-    if (e->resident_groups > 0 || lane_family(e->lane) == FAMILY_CPU) {
-        LAUNCH(e->lane, kernel_of(e, "pivot_leaf"), group_grid(e->lane, index_max(e->resident_groups, 1), 1),
+    if (e->leaf.kernel) {
+        LAUNCH(e->lane, kernel_of(e, e->leaf.kernel), group_grid(e->lane, index_max(e->leaf.resident_groups, 1), 1),
                PANEL(e), INDEX(columns.begin), INDEX(columns.end), REAL(e->threshold));
         return;
     }
@@ -51,11 +75,11 @@ static void collect_pivot_rows(const Elimination *e, Range rows, Index end)
 
 static void eliminate(const Elimination *e, Range columns)
 {
-    if (range_size(columns) <= e->leaf) {
+    if (range_size(columns) <= e->leaf.columns) {
         eliminate_leaf(e, columns);
         return;
     }
-    const Range left = range(columns.begin, columns.begin + split_point(range_size(columns), e->leaf));
+    const Range left = range(columns.begin, columns.begin + split_point(range_size(columns), e->leaf.columns));
     const Range right = range(left.end, columns.end);
     const View transposed = e->panel.transposed, U12 = view_sub(e->panel.top, left, right);
     eliminate(e, left);
@@ -86,14 +110,9 @@ void local_pivot_panel(const PivotWork *work, PivotPanel panel, double threshold
 {
     Lane *lane = work->engine.lane;
     const Index width = panel.transposed.rows, rows = panel.transposed.columns;
-    Elimination e = {lane, panel, threshold, work, local_pivot_units(lane, rows), GPU_PIVOT_COLUMNS};
-    if (lane_family(lane) == FAMILY_CPU)
-        e.leaf = CPU_PIVOT_COLUMNS;
-    if (e.resident_groups > 0)
-        e.leaf = TENSOR_PIVOT_REALS / type_parts(panel.top.type);
-
+    Elimination e = {lane, panel, threshold, work, choose_leaf(lane, panel.top.type, rows)};
     const Grid grid = group_grid(lane, lane_family(lane) == FAMILY_CPU ? 1 : 16, 1);
-    LAUNCH(lane, kernel_of(&e, "begin_plan"), grid, PANEL(&e), INDEX(e.resident_groups ? RESIDENT_WORDS : 0));
+    LAUNCH(lane, kernel_of(&e, "begin_plan"), grid, PANEL(&e), INDEX(e.leaf.resident_groups ? RESIDENT_WORDS : 0));
     eliminate(&e, range(0, width));
     collect_pivot_rows(&e, range(0, width), width);
     LAUNCH(lane, kernel_of(&e, "finish_plan"),

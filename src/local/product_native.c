@@ -20,16 +20,20 @@ static Grid pack_grid(const Lane *lane, Index lines, Index slab, Index depth)
     return group_grid(lane, slabs, depth / GPU_DEPTH);
 }
 
-/* Resident groups, one to a multiprocessor, take tiles from a counter. A lane that yields starts with
- * fewer, which stop at the fast lane's signal; a second, full launch takes the tiles that are left. */
-static void multiply_tensor(const Engine *engine, const LeftOperand *left, Index depth, View C)
+/* Resident groups, one to a compute unit, take tiles from a counter. A lane that yields starts with
+ * fewer, which stop at the fast lane's signal; a second, full launch takes the tiles that are left.
+ * A CPU's driver deals groups out in runs, so there a full launch has one for each tile. */
+static void multiply_counted(const Engine *engine, const LeftOperand *left, Index depth, View C)
 {
     Lane *lane = engine->lane;
     const Room *room = lane_room(lane);
     const Index units = lane_info(lane)->compute_units;
-    for (int is_yielding = room->yields && room->units > 0; is_yielding >= 0; is_yielding--)
+    const Index tiles =
+        ceil_div(C.rows, CPU_TILE_ROWS) * ceil_div(C.columns * type_parts(C.type), CPU_TILE_COLUMNS);
+    const Index full = lane_family(lane) == FAMILY_CPU ? tiles : units;
+    for (int is_yielding = room->yields && room->units > 0 && full >= units; is_yielding >= 0; is_yielding--)
         LAUNCH(lane, dense_kernel("multiply_packed", C.type),
-               group_grid(lane, is_yielding ? units - room->units : units, 1), BUFFER(engine->left.buffer),
+               group_grid(lane, is_yielding ? units - room->units : full, 1), BUFFER(engine->left.buffer),
                BUFFER(engine->right.buffer), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
                BUFFER(engine->counter.buffer), BUFFER(room->signal.buffer),
                INDEX(is_yielding ? room->ticket : 0));
@@ -48,14 +52,12 @@ static void multiply(const Engine *engine, const LeftOperand *left, View B, View
     LAUNCH(lane, dense_kernel("pack_right", C.type), pack_grid(lane, columns, packing.right_slab, depth),
            VIEW(B), BUFFER(b), INDEX(depth), BUFFER(engine->counter.buffer));
 
-    const bool is_cpu = lane_family(lane) == FAMILY_CPU;
-    if (lane_family(lane) == FAMILY_TENSOR)
-        multiply_tensor(engine, left, depth, C);
+    if (lane_family(lane) == FAMILY_TENSOR || lane_family(lane) == FAMILY_CPU)
+        multiply_counted(engine, left, depth, C);
     else
         LAUNCH(lane, dense_kernel("multiply_packed", C.type),
-               group_grid(lane, ceil_div(C.rows, is_cpu ? CPU_TILE_ROWS : GPU_TILE),
-                          ceil_div(columns, is_cpu ? CPU_TILE_COLUMNS : GPU_TILE)),
-               BUFFER(a), BUFFER(b), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper));
+               group_grid(lane, ceil_div(C.rows, GPU_TILE), ceil_div(columns, GPU_TILE)), BUFFER(a),
+               BUFFER(b), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper));
 }
 
 Packing native_packing(const Lane *lane, ScalarType type)
