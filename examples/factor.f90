@@ -18,8 +18,10 @@ program factor
   stiffness = 0
   do i = 1, n
     stiffness(i, i) = 2
-    if (i > 1) stiffness(i, i - 1) = -1
     mode(i) = sin(20 * pi * i / (n + 1))
+  end do
+  do i = 2, n
+    stiffness(i, i - 1) = -1
   end do
   heat = mode
 

@@ -54,7 +54,7 @@ echelon_status echelon_settings_set_text(echelon_settings settings, const char *
 echelon_status echelon_settings_set_number(echelon_settings settings, const char *name, double value);
 /* The matrix must outlive the setting's last use. */
 echelon_status echelon_settings_set_matrix(echelon_settings settings, const char *name, echelon_matrix value);
-void echelon_settings_destroy(echelon_settings *settings);
+void echelon_settings_destroy(echelon_settings *handle);
 
 /* A context: some ranks, and a device for each. `settings` choose the devices, and give the operations their
  * defaults. Calls on one context from several threads take turns. */
@@ -69,7 +69,7 @@ echelon_status echelon_context_create_mpi_f(int comm, echelon_settings settings,
  */
 void echelon_context_interrupt(echelon_context context);
 /* Collective, before MPI_Finalize. Frees the device, with all results on it. */
-void echelon_context_destroy(echelon_context *context);
+void echelon_context_destroy(echelon_context *handle);
 
 /* A matrix says where entries are, and copies none. `leading` is the distance between rows in row-major
  * order, else between columns. Operations never change their operands. Creating one is collective. */
@@ -94,7 +94,7 @@ echelon_status echelon_matrix_create_named(echelon_context context, const char *
  * factorization, all of it. The result lasts as long as this matrix does. */
 echelon_status echelon_matrix_create_kept(echelon_result result, const char *dataset, echelon_matrix *matrix);
 /* Local. */
-void echelon_matrix_destroy(echelon_matrix *matrix);
+void echelon_matrix_destroy(echelon_matrix *handle);
 
 /* Collective. Runs the program's operation of that name: "solve", "cholesky", "lu", "inverse", "ref", "rref",
  * "multiply", "gram", "kernel", "dft", "eigen", "convert" or "generate". An operand that it does not take is
@@ -116,7 +116,7 @@ echelon_status echelon_result_get_number(echelon_result result, const char *name
 /* Such as "warnings", one in a line. "datasets", "numbers" and "texts" list names. It lasts as the result
  * does. */
 echelon_status echelon_result_get_text(echelon_result result, const char *name, const char **text);
-void echelon_result_destroy(echelon_result *result);
+void echelon_result_destroy(echelon_result *handle);
 
 #ifdef __cplusplus
 }

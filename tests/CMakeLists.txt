@@ -35,6 +35,12 @@ foreach(source ${fuzz_targets})
   target_link_libraries(fuzz_${name} PRIVATE echelon_core)
 endforeach()
 
+# The tests build these against an installed copy. This gives the linter their compile commands.
+file(GLOB library_users CONFIGURE_DEPENDS library/*.c ${PROJECT_SOURCE_DIR}/examples/*.c)
+add_library(library_users OBJECT EXCLUDE_FROM_ALL ${library_users})
+target_compile_definitions(library_users PRIVATE WITH_SCALAPACK)
+target_link_libraries(library_users PRIVATE libechelon echelon_core)
+
 # The first python3 on PATH is often a private one without the distribution's packages.
 if(NOT ECHELON_TEST_PYTHON)
   string(REPLACE ":" ";" folders "$ENV{PATH}:/usr/bin")

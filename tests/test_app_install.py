@@ -21,6 +21,8 @@ def output_of(*command, **settings):
 def assert_complete(prefix, folder):
     for name in ("man/man1/echelon.1", "bash-completion/completions/echelon", "doc/echelon/README.md"):
         assert (prefix / "share" / name).exists()
+    for name in ("echelon.h", "echelon.f90", "libechelon.so", "libechelon.so.0", "echelon.pc", "echelon-config.cmake"):
+        assert any(prefix.rglob(name)), name
     survey = prefix / "share/echelon/inputs/survey.h5"
     assert "passed" in output_of(prefix / "bin/echelon", "cholesky", f"{survey}:/K", "-o", "f.h5", cwd=folder)
 

@@ -135,8 +135,6 @@ def _close_defaults(comm: object, key: int, defaults: _Defaults) -> None:
 
 def _defaults_of(comm: Any) -> _Defaults:
     """A communicator carries its own, so that they end when it is freed."""
-    if comm is None:
-        return _defaults
     _require_communicator(comm)
     with _defaults_lock:
         if not _keys:
@@ -145,6 +143,13 @@ def _defaults_of(comm: Any) -> _Defaults:
         comm.Set_attr(_keys[0], {})
     defaults: _Defaults = comm.Get_attr(_keys[0])
     return defaults
+
+
+def _default_among(defaults: _Defaults, comm: Any, choice: dict[str, str]) -> Context:
+    key = tuple(choice.values())
+    if key not in defaults or not defaults[key]._handle.destroy.alive:
+        defaults[key] = Context(comm, **choice)
+    return defaults[key]
 
 
 def take_context(options: dict[str, Any], usual: Context | None) -> Context:
@@ -160,8 +165,7 @@ def take_context(options: dict[str, Any], usual: Context | None) -> Context:
         return known
     if context:
         raise Error("`comm`, `device` and `kernels` cannot differ from those of `context`", USAGE)
-    defaults, key = _defaults_of(comm), tuple(choice.values())
-    with _defaults_lock if comm is None else threading.Lock():
-        if key not in defaults or not defaults[key]._handle.destroy.alive:
-            defaults[key] = Context(comm, **choice)
-        return defaults[key]
+    if comm is not None:
+        return _default_among(_defaults_of(comm), comm, choice)
+    with _defaults_lock:
+        return _default_among(_defaults, None, choice)

@@ -160,11 +160,9 @@ def _snapshot(value: Any) -> Any:
 
 def _home(*operands: Operand) -> Context | None:
     """A result cannot move to another context, and a kernel can."""
-    for kind in (Result, Kernel):
-        for operand in operands:
-            if isinstance(operand, (Result, Kernel)) and isinstance(operand, kind):
-                return operand.context
-    return None
+    homes = [operand.context for operand in operands if isinstance(operand, Result)]
+    homes += [operand.context for operand in operands if isinstance(operand, Kernel)]
+    return homes[0] if homes else None
 
 
 def _survey(context: Context, operand: Operand, name: str) -> tuple[Any, int | None, int | None]:

@@ -61,7 +61,7 @@ int result_find(echelon_result result, const char *name, Fault *fault)
     return -1;
 }
 
-echelon_status echelon_result_get_shape(echelon_result result, const char *name, echelon_type *type,
+echelon_status echelon_result_get_shape(echelon_result result, const char *dataset, echelon_type *type,
                                         int64_t *rows, int64_t *columns)
 {
     static const echelon_type types[] = {[TYPE_FLOAT32] = ECHELON_FLOAT32,
@@ -73,11 +73,11 @@ echelon_status echelon_result_get_shape(echelon_result result, const char *name,
         return refuse("a place for the type, the rows or the columns is NULL");
     Call call;
     RETURN_FAILURE(call_begin(&call, result ? result->context : NULL));
-    const Dataset *dataset = kept_dataset(result->kept, result_find(result, name, &call.context->fault));
-    if (dataset) {
-        *type = types[dataset->type];
-        *rows = dataset->as_row ? dataset->columns : dataset->rows;
-        *columns = dataset->as_row ? dataset->rows : dataset->columns;
+    const Dataset *found = kept_dataset(result->kept, result_find(result, dataset, &call.context->fault));
+    if (found) {
+        *type = types[found->type];
+        *rows = found->as_row ? found->columns : found->rows;
+        *columns = found->as_row ? found->rows : found->columns;
     }
     return call_end(&call);
 }
@@ -97,12 +97,12 @@ static HostMatrix fit(Fault *fault, const Dataset *dataset, HostMatrix to)
     return fitted;
 }
 
-echelon_status echelon_result_copy(echelon_result result, const char *name, echelon_matrix to)
+echelon_status echelon_result_copy(echelon_result result, const char *dataset, echelon_matrix to)
 {
     Call call;
     RETURN_FAILURE(call_begin(&call, result ? result->context : NULL));
     Context *cx = &call.context->cx;
-    const int number = result_find(result, name, cx->fault);
+    const int number = result_find(result, dataset, cx->fault);
     HostMatrix host = {0};
     if (!to || to->context != call.context || to->name || to->result) {
         fault_set(cx->fault, STATUS_USAGE,

@@ -112,27 +112,27 @@ static void compute(echelon_context context, const Command *command, echelon_mat
 }
 
 echelon_status echelon_run(echelon_context context, const char *operation, echelon_matrix first,
-                           echelon_matrix second, echelon_settings settings, echelon_result *created)
+                           echelon_matrix second, echelon_settings settings, echelon_result *result)
 {
-    if (created)
-        *created = NULL;
+    if (result)
+        *result = NULL;
     Call call;
     RETURN_FAILURE(call_begin(&call, context));
     Context *cx = &context->cx;
     echelon_matrix matrices[MATRIX_COUNT] = {first, second, settings_matrix(settings)};
     Request request = {0};
-    if (!created)
+    if (!result)
         fault_set(cx->fault, STATUS_USAGE, "the place for the result is NULL");
     parse(context, operation, matrices, settings, &request);
     Outcome *outcome = allocate(cx->fault, 1, sizeof *outcome);
-    echelon_result result = result_create(context);
-    if (require_same_request(cx, &request.command, matrices) == STATUS_OK && result)
-        compute(context, &request.command, matrices, outcome, result);
-    if (agree(cx) == STATUS_OK && created) {
-        *created = result;
+    echelon_result draft = result_create(context);
+    if (require_same_request(cx, &request.command, matrices) == STATUS_OK && draft)
+        compute(context, &request.command, matrices, outcome, draft);
+    if (agree(cx) == STATUS_OK && result) {
+        *result = draft;
         context->holders++;
-    } else if (result) {
-        result_release(result);
+    } else if (draft) {
+        result_release(draft);
     }
     free(outcome);
     request_destroy(&request);
