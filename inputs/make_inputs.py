@@ -27,6 +27,44 @@ def write_survey(folder: Path) -> None:
         file["truth"] = field(targets)
 
 
+def write_wells(folder: Path) -> None:
+    """Kriging from points: a made-up water level at 120 wells on a map, in metres, and 5 sites that want one."""
+    generator = np.random.default_rng(3)
+    corner = np.array([512000, 5403000])
+    wells, sites = (corner + (1000 * generator.random((count, 2))).round(1) for count in (120, 5))
+
+    def level(at: np.ndarray) -> np.ndarray:
+        east, north = (at - corner).T
+        return np.sin(east / 200) * np.cos(north / 330)
+
+    for name, places, levels in (("wells", wells, level(wells) + 0.01 * generator.standard_normal(len(wells))),
+                                 ("sites", sites, level(sites))):
+        lines = [f"name,east,north,{'level' if name == 'wells' else 'truth'}"]
+        lines += [f"{name[0].upper()}{number},{east:.1f},{north:.1f},{metres:.3f}"
+                  for number, ((east, north), metres) in enumerate(zip(places, levels), 1)]
+        (folder / f"{name}.csv").write_text("\n".join(lines) + "\n")
+
+
+def write_herd(folder: Path) -> None:
+    """Genomic prediction: 60 made-up animals of three breeds with 200 markers, and their yields about the mean.
+
+    `noise` is a yield's error variance over that of one marker's effect; it falls with the number of records."""
+    generator = np.random.default_rng(4)
+    animals, count, effect, error = 60, 200, 0.1, 0.8
+    frequencies = generator.uniform(0.1, 0.9, (3, count))[np.arange(animals) % 3]
+    markers = (generator.random((2, animals, count)) < frequencies).sum(axis=0)
+    truth = (markers - markers.mean(axis=0)) @ (effect * generator.standard_normal(count))
+    variances = error**2 / (1 + (4 * generator.random(animals)).astype(int))
+    yields = truth + np.sqrt(variances) * generator.standard_normal(animals)
+    lines = [",".join(["animal", *(f"snp{number + 1}" for number in range(count))])]
+    lines += [",".join([f"cow{number}", *map(str, row)]) for number, row in enumerate(markers, 1)]
+    (folder / "markers.csv").write_text("\n".join(lines) + "\n")
+    lines = ["animal,yield,noise,truth"]
+    lines += [f"cow{number},{observed:.3f},{variance / effect**2:.2f},{value:.3f}"
+              for number, (observed, variance, value) in enumerate(zip(yields - yields.mean(), variances, truth), 1)]
+    (folder / "yields.csv").write_text("\n".join(lines) + "\n")
+
+
 def write_circuit(folder: Path) -> None:
     """A complex system: the admittance matrix of a 6-node RLC ladder at 1 kHz, and three ways to feed it."""
     nodes, omega = 6, 2 * np.pi * 1000
@@ -85,7 +123,8 @@ def write_weather(folder: Path) -> None:
 
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
-    for write in (write_survey, write_circuit, write_reactions, write_beam, write_tide, write_weather):
+    for write in (write_survey, write_wells, write_herd, write_circuit, write_reactions, write_beam, write_tide,
+                  write_weather):
         write(folder)
 
 

@@ -29,7 +29,8 @@ WRAPPER = shlex.split(os.environ.get("ECHELON_TEST_WRAPPER", ""))
 MPIRUN = os.environ.get("ECHELON_MPIRUN", "mpirun")
 
 TYPES = ("float32", "float64", "complex64", "complex128")
-COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "dft", "eigen", "generate", "convert", "run"}
+COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "dft", "eigen", "multiply", "gram", "kernel",
+             "generate", "convert", "run"}
 ENDLESS = "cholesky gen:spd:64 --block 8 --repeat 1000000"  # for a test to interrupt
 # Open MPI 5 cannot be told to keep quiet about a non-zero exit.
 LAUNCHER_BANNER = re.compile(r"^-{70,}\n.*?^-{70,}\n", re.MULTILINE | re.DOTALL)

@@ -59,6 +59,16 @@ def gaussian_kernel(shift, dtype):
     return (kernel + (shift if is_double(dtype) else 1e-2) * np.eye(256)).astype(dtype)
 
 
+def covariance(kind, x, y, lengths):
+    r = np.linalg.norm((x[:, None] - y[None, :]) / lengths, axis=2)
+    return {
+        "gaussian": np.exp(-r**2 / 2),
+        "exponential": np.exp(-r),
+        "matern32": (1 + 3**0.5 * r) * np.exp(-3**0.5 * r),
+        "matern52": (1 + 5**0.5 * r + 5 * r**2 / 3) * np.exp(-5**0.5 * r),
+    }[kind]
+
+
 def nonsingular_cases(dtype, kernel_shift, definite=False, n=70):
     """{name: (matrix, block)}: the kinds of matrix in LAPACK's tests, the Gaussian kernel, and SHAPES."""
     easy = with_condition(n, 2, dtype, definite)

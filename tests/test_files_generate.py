@@ -1,6 +1,7 @@
 """The generated matrices."""
 
 import numpy as np
+from scipy import stats
 
 from harness import TYPES
 
@@ -29,6 +30,16 @@ def test_each_kind_follows_its_formula(echelon):
     assert np.array_equal(hilbert, 1 / (i + j + 1))
     assert np.array_equal(ramp, np.arange(1, order + 1))
     assert fourier.dtype == np.complex128 and abs(fourier - np.fft.fft(np.eye(order))).max() < 2e-15
+
+
+def test_normal_entries_are_standard_normal_and_independent(echelon):
+    real, both, corner = generate(echelon, ["normal 300", "normal 300 --type complex128",
+                                            "normal 7x9 --block 2 --type float32"], ranks=2)
+    for sample in (real, both.real * 2**0.5, both.imag * 2**0.5):
+        assert stats.kstest(sample.ravel(), "norm").pvalue > 0.001
+        assert abs(np.linalg.norm(sample, 2) / (2 * 300**0.5) - 1) < 0.05
+    assert abs(np.corrcoef(both.real.ravel(), both.imag.ravel())[0, 1]) < 0.015
+    assert np.array_equal(corner, real[:7, :9].astype("float32"))
 
 
 def test_entries_depend_on_seed_row_and_column_alone(echelon):

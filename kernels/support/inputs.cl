@@ -31,6 +31,15 @@ INLINE real rounded_below_one(widest fraction)
     return (real)fraction < 1 ? (real)fraction : 0x1.fffffep-1f;
 }
 
+/* By Box and Muller. A complex one shares the variance of 1 between its parts. */
+INLINE scalar standard_normal(ulong seed, long row, long column)
+{
+    const widest uniform = (widest)(long)((random_bits(seed, row, column, 0) >> 11) + 1) * 0x1p-53f;
+    const widest radius = sqrt(log(uniform) * (IS_COMPLEX ? -1 : -2));
+    const widest half_turns = 2 * random_fraction(seed, row, column, 1);
+    return make_scalar(radius * cospi(half_turns), radius * sinpi(half_turns));
+}
+
 INLINE scalar root_of_unity(long power, long order)
 {
     const long nearest = power > order / 2 ? power - order : power;
@@ -44,6 +53,8 @@ INLINE scalar generated(long kind, ulong seed, long order, long i, long j)
     case GENERATOR_RANDOM:
         return make_scalar(rounded_below_one(random_fraction(seed, i, j, 0)),
                            rounded_below_one(random_fraction(seed, i, j, 1)));
+    case GENERATOR_NORMAL:
+        return standard_normal(seed, i, j);
     case GENERATOR_INTEGERS:
         return make_scalar((random_bits(seed, i, j, 0) >> 8) * 100 >> 56, 0);
     case GENERATOR_SPD:

@@ -17,7 +17,7 @@ typedef struct {
 static const char *const kind_names[GENERATOR_COUNT] = {
     [GENERATOR_RANDOM] = "random",     [GENERATOR_INTEGERS] = "integers", [GENERATOR_SPD] = "spd",
     [GENERATOR_IDENTITY] = "identity", [GENERATOR_HILBERT] = "hilbert",   [GENERATOR_RAMP] = "ramp",
-    [GENERATOR_FOURIER] = "fourier"};
+    [GENERATOR_FOURIER] = "fourier",   [GENERATOR_NORMAL] = "normal"};
 
 static Status parse_kind(Fault *fault, const char *text, size_t length, GeneratorKind *kind)
 {
@@ -26,7 +26,7 @@ static Status parse_kind(Fault *fault, const char *text, size_t length, Generato
             return STATUS_OK;
     return fault_set(
         fault, STATUS_USAGE,
-        "there is no kind of matrix '%.*s'; choose random, integers, spd, identity, hilbert, ramp or "
+        "there is no kind of matrix '%.*s'; choose random, normal, integers, spd, identity, hilbert, ramp or "
         "fourier",
         (int)length, text);
 }
@@ -61,7 +61,8 @@ static Status parse(Fault *fault, const char *text, uint64_t seed, Formula *form
     TRY(parse_size(fault, text + length + (text[length] == ':'), kind, info));
     *formula = (Formula){kind, seed, info->columns};
     info->type = kind == GENERATOR_FOURIER ? TYPE_COMPLEX128 : TYPE_FLOAT64;
-    const bool is_random = kind == GENERATOR_RANDOM || kind == GENERATOR_INTEGERS || kind == GENERATOR_SPD;
+    const bool is_random = kind == GENERATOR_RANDOM || kind == GENERATOR_NORMAL ||
+                           kind == GENERATOR_INTEGERS || kind == GENERATOR_SPD;
     snprintf(info->description, sizeof info->description,
              is_random ? "gen:%s: generated on the devices, with seed %" PRIu64
                        : "gen:%s: generated on the devices",

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ITEM_LIMIT = 32, ITEM_NAME_SIZE = 64 };
+enum { ITEM_LIMIT = 32, ITEM_NAME_SIZE = 64, FORMULA_BLOCK = 256 };
 
 /* A dataset: a matrix on the devices, or else on the host; an array is a replicated one there. */
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
     bool is_resident;
     Matrix matrix; /* without a buffer once it has moved */
     HostMatrix host;
+    Source *formula; /* in place of both */
+    Labels row_labels, column_labels;
 } Item;
 
 struct Kept {
@@ -48,6 +50,9 @@ static void forget(Kept *kept)
     for (int i = 0; i < kept->count; i++) {
         matrix_destroy(&kept->items[i].matrix);
         free(kept->items[i].host.values);
+        source_close(kept->items[i].formula);
+        labels_destroy(&kept->items[i].row_labels);
+        labels_destroy(&kept->items[i].column_labels);
     }
     kept->count = 0;
 }
@@ -64,15 +69,25 @@ static Range all_lines(Matrix A)
     return range(0, matrix_by_lines(A).rows);
 }
 
-static void keep(Context *cx, const Dataset *dataset, Item *item)
+static void keep_shape(Fault *fault, const Dataset *dataset, Item *item)
 {
-    const Matrix *matrix = dataset->matrix;
-    *item = (Item){.shape = *dataset, .is_resident = matrix != NULL};
+    *item = (Item){.shape = *dataset,
+                   .is_resident = dataset->matrix != NULL,
+                   .row_labels = labels_copy(fault, dataset->labels.rows, NULL),
+                   .column_labels = labels_copy(fault, dataset->labels.columns, NULL)};
     snprintf(item->name, sizeof item->name, "%s", dataset->name);
     Dataset *shape = &item->shape;
     shape->name = item->name;
     shape->matrix = NULL;
     shape->values = NULL;
+    shape->labels = axis_labels(&item->row_labels, &item->column_labels);
+}
+
+static void keep(Context *cx, const Dataset *dataset, Item *item)
+{
+    const Matrix *matrix = dataset->matrix;
+    Dataset *shape = &item->shape;
+    keep_shape(cx->fault, dataset, item);
     if (matrix) {
         item->matrix = *matrix;
         buffer_share(matrix->local.buffer);
@@ -121,10 +136,45 @@ Sink *kept_sink(Kept *kept, Sink *also)
     return &kept->sink;
 }
 
+Kept *kept_behind(Sink *sink)
+{
+    return sink && sink->kind->write == take_over ? (Kept *)sink : NULL;
+}
+
+Sink *kept_other_sink(const Kept *kept)
+{
+    return kept->also;
+}
+
+void kept_adopt(Fault *fault, Kept *kept, const char *dataset, Source *formula)
+{
+    const SourceInfo *info = &formula->info;
+    forget(kept);
+    Item *item = &kept->items[kept->count++];
+    keep_shape(fault,
+               &(Dataset){.name = dataset,
+                          .dimensions = 2,
+                          .type = info->type,
+                          .rows = info->rows,
+                          .columns = info->columns,
+                          .labels = info->labels},
+               item);
+    item->formula = formula;
+}
+
+bool kept_is_resident(const Kept *kept)
+{
+    bool is_resident = false;
+    for (int i = 0; i < kept->count; i++)
+        is_resident |= kept->items[i].is_resident;
+    return is_resident;
+}
+
 static Status copy_to_host(Context *cx, Matrix A, HostMatrix *host)
 {
     *host = host_matrix_like(cx->fault, A);
-    const Status status = agree(cx) == STATUS_OK ? host_matrix_store(cx, A, *host, all_lines(A)) : cx->fault->status;
+    const Status status =
+        agree(cx) == STATUS_OK ? host_matrix_store(cx, A, *host, all_lines(A)) : cx->fault->status;
     if (status != STATUS_OK) {
         free(host->values);
         host->values = NULL;
@@ -170,7 +220,8 @@ static Status load_from_host(Context *cx, const Source *source, HostMatrix host,
     return host_matrix_load(cx, transposed ? host_matrix_transposed(host) : host, into, rows);
 }
 
-static Status load_resident(Context *cx, const Source *source, Matrix A, bool transposed, Matrix into, Range rows)
+static Status load_resident(Context *cx, const Source *source, Matrix A, bool transposed, Matrix into,
+                            Range rows)
 {
     const Matrix from = transposed ? matrix_transposed(A) : A;
     if (matrix_type(from) == matrix_type(into) && is_dealt_alike(from, into)) {
@@ -196,9 +247,12 @@ static Status load_kept(Context *cx, Source *source, bool transposed, Matrix int
 {
     KeptSource *open = (KeptSource *)source;
     const Item *item = open->item;
+    if (item->formula)
+        return source_load_lines(cx, item->formula, transposed, into, rows);
     const Matrix handed = transposed ? matrix_transposed(open->handed) : open->handed;
     open->handed = (Matrix){0};
-    if (handed.rows > 0 && everywhere(cx, is_dealt_alike(handed, into) && is_same_memory(handed.local, into.local)))
+    if (handed.rows > 0 &&
+        everywhere(cx, is_dealt_alike(handed, into) && is_same_memory(handed.local, into.local)))
         return STATUS_OK;
     const bool turns = transposed != item->shape.as_row;
     return item->is_resident ? load_resident(cx, source, item->matrix, turns, into, rows)
@@ -218,8 +272,8 @@ static Status read_array(Context *cx, Source *source, const char *dataset, Scala
 {
     const Item *item = find_item(((KeptSource *)source)->kept, dataset);
     if (!item || !item->host.is_replicated || item->host.rows * item->host.columns != count)
-        return fault_set(cx->fault, STATUS_INPUT, "%s has no %s of %" PRId64 " values", source->info.name, dataset,
-                         count);
+        return fault_set(cx->fault, STATUS_INPUT, "%s has no %s of %" PRId64 " values", source->info.name,
+                         dataset, count);
     if (item->host.type == type)
         memcpy(values, item->host.values, (size_t)count * type_size(type));
     for (Index i = 0; item->host.type != type && i < count; i++)
@@ -250,11 +304,15 @@ static void describe(const Kept *kept, const Item *item, bool is_whole, SourceIn
                          .columns = shape->as_row ? shape->rows : shape->columns,
                          .is_one_dimensional = shape->dimensions < 2,
                          .type = shape->type == TYPE_INDEX ? TYPE_FLOAT64 : shape->type,
-                         .factor = is_whole ? factor_kind(item) : FACTOR_NONE};
-    snprintf(info->name, sizeof info->name, "%s%s%s", kept->name, is_whole ? "" : ":", is_whole ? "" : item->name);
-    snprintf(info->description, sizeof info->description, "%s: %s, %" PRId64 " x %" PRId64 " %s, kept on the %s",
+                         .factor = is_whole ? factor_kind(item) : FACTOR_NONE,
+                         .labels = shape->as_row ? labels_transposed(shape->labels) : shape->labels};
+    snprintf(info->name, sizeof info->name, "%s%s%s", kept->name, is_whole ? "" : ":",
+             is_whole ? "" : item->name);
+    snprintf(info->description, sizeof info->description, "%s: %s, %" PRId64 " x %" PRId64 " %s, kept %s",
              kept->name, item->name, info->rows, info->columns, type_name(shape->type),
-             item->is_resident ? "device" : "host");
+             item->formula       ? "as its points"
+             : item->is_resident ? "on the device"
+                                 : "on the host");
 }
 
 Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use, Source **source)
@@ -268,7 +326,8 @@ Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use,
         free(open);
         return cx->fault->status;
     }
-    *open = (KeptSource){.source = {.kind = &kept_kind}, .kept = kept, .item = item, .is_last_use = is_last_use};
+    *open =
+        (KeptSource){.source = {.kind = &kept_kind}, .kept = kept, .item = item, .is_last_use = is_last_use};
     describe(kept, item, !dataset, &open->source.info);
     kept->open_sources++;
     *source = &open->source;
@@ -283,8 +342,8 @@ const Matrix *source_borrow(const Source *source)
 
 static bool can_serve_as(Matrix A, Matrix wanted)
 {
-    return A.rows == wanted.rows && A.columns == wanted.columns &&
-           is_dealt_alike(A, wanted) && A.local.column_stride == 1 && A.local.offset == 0 && !A.local.conjugated &&
+    return A.rows == wanted.rows && A.columns == wanted.columns && is_dealt_alike(A, wanted) &&
+           A.local.column_stride == 1 && A.local.offset == 0 && !A.local.conjugated &&
            (A.local.row_stride > 1 || !wanted.is_dealt_by_columns);
 }
 
@@ -324,13 +383,17 @@ const Facts *kept_facts(const Kept *kept)
 /* The item's matrix on the devices, for a moment; destroy it. */
 static Status bring_back(Context *cx, const Item *item, Matrix *A)
 {
+    if (item->formula) {
+        *A = matrix_create(cx, item->shape.type, item->shape.rows, item->shape.columns, FORMULA_BLOCK);
+        return source_load(cx, item->formula, false, *A);
+    }
     *A = item->matrix;
     if (item->is_resident) {
         buffer_share(A->local.buffer);
         return STATUS_OK;
     }
     *A = (A->is_dealt_by_columns ? matrix_create_by_columns : matrix_create)(cx, matrix_type(*A), A->rows,
-                                                                              A->columns, A->layout.block);
+                                                                             A->columns, A->layout.block);
     return host_matrix_load(cx, item->host, *A, all_lines(*A));
 }
 

@@ -16,15 +16,23 @@ void kept_destroy(Kept *kept);
 /* Local. It writes to `also` first, which may be NULL, and closing it closes only that. */
 Sink *kept_sink(Kept *kept, Sink *also);
 
+/* Local. The result that a sink keeps, or NULL for any other sink and for none; and that result's `also`. */
+Kept *kept_behind(Sink *sink);
+Sink *kept_other_sink(const Kept *kept);
+/* Local. Keeps, and later closes, a source that makes its entries, in place of a delivered matrix. */
+void kept_adopt(Fault *fault, Kept *kept, const char *dataset, Source *formula);
+
 /* Collective. `dataset` is as delivered ("/U"), or NULL for the result as a whole: its main dataset, or a
  * factorization. The last use lets an operation take the memory: see matrix_create_for. */
 Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use, Source **source);
 
+/* Local, and the same on every rank. Whether it holds device memory. */
+bool kept_is_resident(const Kept *kept);
 /* Collective. Frees its device memory; sources then load from the host. */
 Status kept_move_to_host(Context *cx, Kept *kept);
 
 /* Local. The datasets in the order of delivery; NULL past the last. Only `name`, `dimensions`, `as_row`,
- * `type`, `rows` and `columns` are set. */
+ * `type`, `rows`, `columns` and `labels` are set. */
 const Dataset *kept_dataset(const Kept *kept, int number);
 const Facts *kept_facts(const Kept *kept);
 /* Collective. Copies a dataset into host memory of its shape. */
@@ -34,12 +42,12 @@ Status kept_deliver(Context *cx, const Kept *kept, Sink *sink);
 
 /* These two take a source of any kind. */
 
-/* Local, and the same on every rank. The source's matrix as it was delivered, to read and never to change, for
- * as long as the source is open; NULL unless it is kept on the devices. */
+/* Local, and the same on every rank. The source's matrix as it was delivered, to read and never to change,
+ * for as long as the source is open; NULL unless it is kept on the devices. */
 const Matrix *source_borrow(const Source *source);
 
 /* Collective; a failure is a recorded fault. As matrix_create or matrix_create_by_columns, for a matrix that
- * `source` is to be loaded into next. At its last use a kept matrix first moves to the host, where retries find
- * it. If it lay as asked, its memory is the result, and that first load costs nothing. */
+ * `source` is to be loaded into next. At its last use a kept matrix first moves to the host, where retries
+ * find it. If it lay as asked, its memory is the result, and that first load costs nothing. */
 Matrix matrix_create_for(Context *cx, Source *source, ScalarType type, Index rows, Index columns, Index block,
                          bool is_dealt_by_columns);

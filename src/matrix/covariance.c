@@ -1,0 +1,133 @@
+#include "matrix/covariance.h"
+
+#include "device/workspace.h"
+#include "matrix/diagonal.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Of the points that are on the device at once, for the rows and for the columns. */
+enum { BATCH_COORDINATES = 1 << 19, BATCH_POINTS = 1 << 16 };
+
+typedef struct {
+    View down, across, factors;
+} Batches;
+
+static Index batch_size(const Covariance *K, Index count)
+{
+    const Index limit = index_min(ceil_div(BATCH_COORDINATES, K->dimension), BATCH_POINTS);
+    return round_up(index_max(index_min(count, limit), 1), COVARIANCE_ROWS);
+}
+
+static Batches batches_take(Workspace *work, ScalarType type, const Covariance *K, Index rows, Index columns)
+{
+    Batches batches;
+    batches.down = workspace_take(work, type, K->dimension, batch_size(K, rows));
+    batches.across = workspace_take(work, type, K->dimension, batch_size(K, columns));
+    batches.factors = workspace_take(work, type, 1, K->dimension + 1);
+    return batches;
+}
+
+double covariance_workspace_bytes(const Context *cx, const Covariance *K)
+{
+    Workspace work = WORKSPACE_MEASURED;
+    batches_take(&work, coordinate_type(cx->device), K, K->of_rows.count, K->of_columns.count);
+    return work.bytes;
+}
+
+/* The points that are number `held` among those that the layout owns become the columns of `to`. */
+static void upload_points(Context *cx, Points points, Layout layout, Range held, View to)
+{
+    void *values = allocate(cx->fault, to.rows * to.columns, type_size(to.type));
+    for (Index i = 0; values && i < range_size(held); i++) {
+        const double *point = points.coordinates + layout_global_row(layout, held.begin + i) * to.rows;
+        for (Index c = 0; c < to.rows; c++)
+            scalar_put(to.type, values, c * to.columns + i, point[c]);
+    }
+    lane_write(cx->bulk, to, values);
+    free(values);
+}
+
+static void upload_factors(Context *cx, const Covariance *K, View to)
+{
+    void *values = allocate(cx->fault, to.columns, type_size(to.type));
+    for (Index c = 0; values && c < to.columns; c++)
+        scalar_put(to.type, values, c, c < K->dimension ? 1 / K->lengths[c] : K->variance);
+    lane_write(cx->bulk, to, values);
+    free(values);
+}
+
+static Status make_entries(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    const Covariance *K = (const Covariance *)source;
+    const Points down = transposed ? K->of_columns : K->of_rows,
+                 across = transposed ? K->of_rows : K->of_columns;
+    const Range held = layout_local_range(into.layout, rows);
+    const View mine = matrix_sub(into, rows, range(0, into.columns));
+    if (type_is_complex(source->info.type) && K->diagonal && !type_is_complex(mine.type))
+        fault_set(cx->fault, STATUS_INPUT, "%s has a complex diagonal, which %s would drop; use --type %s",
+                  source->info.name, type_name(mine.type), type_name(type_complex(mine.type)));
+
+    Workspace work = workspace_on(cx->device);
+    const Batches batches = batches_take(&work, coordinate_type(cx->device), K, mine.rows, mine.columns);
+    upload_factors(cx, K, batches.factors);
+    for (Index left = 0; left < mine.columns; left += batches.across.columns) {
+        const Range columns = range(left, index_min(left + batches.across.columns, mine.columns));
+        upload_points(cx, across, LAYOUT_WHOLE, columns, batches.across);
+        for (Index top = 0; top < mine.rows; top += batches.down.columns) {
+            const Range band = range(top, index_min(top + batches.down.columns, mine.rows));
+            upload_points(cx, down, into.layout, range(held.begin + band.begin, held.begin + band.end),
+                          batches.down);
+            local_covariance(cx->bulk, K->kind, batches.down, batches.across, batches.factors,
+                             view_sub(mine, band, columns));
+        }
+    }
+    workspace_release(&work);
+    if (K->diagonal)
+        matrix_add_diagonal(cx, into, rows, K->diagonal);
+    return agree(cx);
+}
+
+static void close_covariance(Source *source)
+{
+    Covariance *K = (Covariance *)source;
+    if (K->of_columns.coordinates != K->of_rows.coordinates)
+        free(K->of_columns.coordinates);
+    free(K->of_rows.coordinates);
+    free(K->lengths);
+    free(K->diagonal);
+    labels_destroy(&K->row_labels);
+    labels_destroy(&K->column_labels);
+    free(K);
+}
+
+Covariance *covariance_create(Fault *fault)
+{
+    static const SourceKind kind = {.load = make_entries, .close = close_covariance};
+    Covariance *K = allocate(fault, 1, sizeof *K);
+    if (K)
+        K->source.kind = &kind;
+    return K;
+}
+
+long double covariance_entry(const Covariance *K, Index row, Index column)
+{
+    const double *x = K->of_rows.coordinates + row * K->dimension;
+    const double *y = K->of_columns.coordinates + column * K->dimension;
+    long double r_squared = 0;
+    for (Index c = 0; c < K->dimension; c++) {
+        const long double step = ((long double)x[c] - y[c]) / K->lengths[c];
+        r_squared += step * step;
+    }
+    const long double r = sqrtl(fminl(r_squared, 1e6L));
+    switch (K->kind) {
+    case COVARIANCE_GAUSSIAN:
+        return K->variance * expl(-r_squared / 2);
+    case COVARIANCE_MATERN32:
+        return K->variance * (1 + sqrtl(3) * r) * expl(-sqrtl(3) * r);
+    case COVARIANCE_MATERN52:
+        return K->variance * (1 + sqrtl(5) * r + 5 * r * r / 3) * expl(-sqrtl(5) * r);
+    default:
+        return K->variance * expl(-r);
+    }
+}

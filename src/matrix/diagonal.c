@@ -1,0 +1,30 @@
+#include "matrix/diagonal.h"
+
+#include "device/workspace.h"
+#include "local/inputs.h"
+
+#include <stdlib.h>
+
+void matrix_add_diagonal(Context *cx, Matrix A, Range lines, const Scalar *values)
+{
+    A = matrix_by_lines(A);
+    lines = range_overlap(lines, range(0, A.columns));
+    const View mine = matrix_sub(A, lines, range(0, A.columns));
+    Index *places = allocate(cx->fault, mine.rows, sizeof *places);
+    void *terms = allocate(cx->fault, mine.rows, type_size(mine.type));
+    const Index first = layout_rows_before(A.layout, lines.begin);
+    for (Index i = 0; places && terms && i < mine.rows; i++) {
+        const Index row = layout_global_row(A.layout, first + i);
+        places[i] = i * A.columns + row;
+        scalar_put(mine.type, terms, i, values[row]);
+    }
+    Workspace work = workspace_on(cx->device);
+    const View device_places = workspace_take(&work, TYPE_INDEX, 1, mine.rows);
+    const View device_terms = workspace_take(&work, mine.type, 1, mine.rows);
+    lane_write(cx->bulk, device_places, places);
+    lane_write(cx->bulk, device_terms, terms);
+    local_add_entries(cx->bulk, mine, device_places, device_terms);
+    workspace_release(&work);
+    free(places);
+    free(terms);
+}
