@@ -21,6 +21,33 @@ Status fault_adopt(Fault *fault, const Fault *other)
     return faulted(other) ? fault_set(fault, other->status, "%s", other->message) : fault->status;
 }
 
+static const char *signal_name(int number)
+{
+    switch (number) {
+    case SIGTERM:
+        return "SIGTERM";
+    case SIGHUP:
+        return "SIGHUP";
+    case SIGINT:
+        return "SIGINT";
+    case SIGUSR1:
+        return "SIGUSR1";
+    case SIGUSR2:
+        return "SIGUSR2";
+    default:
+        return "a signal";
+    }
+}
+
+Status fault_heed_stop(Fault *fault, const volatile sig_atomic_t *stop)
+{
+    if (stop && *stop)
+        fault_set(fault, STATUS_INTERRUPTED,
+                  "interrupted by %s; run it again, a job file with --resume to keep its finished steps",
+                  signal_name(*stop));
+    return fault->status;
+}
+
 void fault_clear(Fault *fault)
 {
     fault->status = STATUS_OK;

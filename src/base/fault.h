@@ -3,6 +3,8 @@
 
 #include "base/index.h"
 
+#include <signal.h>
+
 /* The values are the exit codes. */
 typedef enum {
     STATUS_OK = 0,
@@ -45,6 +47,8 @@ static inline bool faulted(const Fault *fault)
 Status fault_set(Fault *fault, Status status, const char *format, ...) PRINTF_LIKE(3);
 /* The same for the fault that `other` holds, if any. */
 Status fault_adopt(Fault *fault, const Fault *other);
+/* Makes a request to stop a fault. `stop` holds its signal or 0, and may be NULL. */
+Status fault_heed_stop(Fault *fault, const volatile sig_atomic_t *stop);
 void fault_clear(Fault *fault);
 
 /* Counts a call at `site`; true for the one call that is to fail. */

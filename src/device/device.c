@@ -25,6 +25,8 @@ Fault *device_fault(const Device *device)
 
 bool device_check(Device *device, cl_int code, const char *action)
 {
+    if (device->may_skip_work)
+        fault_heed_stop(device->fault, device->stop);
     if (code == CL_SUCCESS)
         return true;
     const bool is_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
@@ -87,6 +89,7 @@ void device_finish(Device *device)
 {
     each_lane(device, lane_close_span);
     each_lane(device, lane_finish);
+    device->may_skip_work = false;
     timings_collect(device);
 }
 
@@ -104,6 +107,8 @@ void device_close(Device *device)
     device_release_spares(device);
     each_lane(device, lane_close);
     programs_destroy(device);
+    if (device->stop_flag.memory)
+        clReleaseMemObject(device->stop_flag.memory);
     if (device->context)
         clReleaseContext(device->context);
     free(device->timings);

@@ -47,6 +47,9 @@ struct Device {
     Profile *profile;
     cl_context context;
     Waiting waiting;
+    const volatile sig_atomic_t *stop; /* these three: see stop.h */
+    Buffer stop_flag;
+    bool may_skip_work;
     Lane lanes[TRACK_COUNT]; /* those in use have a queue */
     size_t held_bytes, peak_bytes;
     Buffer *spares[SPARE_LIMIT]; /* released by workspaces, the oldest first; they count as held */

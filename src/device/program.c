@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { OPTIONS_SIZE = 2048, LOG_SIZE = 3000 };
 
@@ -150,14 +151,30 @@ static Program *find_or_start(Device *device, const char *name, ScalarType type)
     return program;
 }
 
+/* False if a request to stop came first. */
+static bool join(Device *device, pthread_t builder)
+{
+    enum { LOOK_NANOSECONDS = 100000000, SECOND = 1000000000 };
+    do {
+        struct timespec until;
+        timespec_get(&until, TIME_UTC);
+        until.tv_sec += (until.tv_nsec + LOOK_NANOSECONDS) / SECOND;
+        until.tv_nsec = (until.tv_nsec + LOOK_NANOSECONDS) % SECOND;
+        if (pthread_timedjoin_np(builder, NULL, &until) == 0)
+            return true;
+    } while (fault_heed_stop(device->fault, device->stop) == STATUS_OK);
+    return false;
+}
+
 static bool await(Device *device, Program *program)
 {
     if (program->is_building) {
         const Stage stage = profile_enter(device->profile, STAGE_BUILD);
-        pthread_join(program->thread, NULL);
-        program->is_building = false;
+        program->is_building = !join(device, program->thread);
         profile_enter(device->profile, stage);
     }
+    if (program->is_building)
+        return false;
     if (program->code != CL_SUCCESS)
         fault_set(device->fault, STATUS_RESOURCE,
                   "the %s kernels \"%s\" do not build on %s (OpenCL error %d); try another --kernels or "
