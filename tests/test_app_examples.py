@@ -86,7 +86,8 @@ def test_the_manuals_commands_work_as_typed(echelon, page):
             script.append(block)
     assert script
     env = {**MPI_SETTINGS, **os.environ, "OMPI_MCA_rmaps_base_oversubscribe": "1",
-           "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe", "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+           "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe", "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}",
+           "PYTHONPATH": str(PROGRAM.parent / "python")}
     (echelon.folder / "page.sh").write_text("".join(script))
     run = subprocess.run(["bash", "-ex", "page.sh"], cwd=echelon.folder, env=env, stdin=subprocess.DEVNULL,
                          capture_output=True, text=True, timeout=TIMEOUT)

@@ -115,6 +115,8 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
             add_number(account, "check.", "max_deviation", check->max_deviation);
         add_usage(account, cx);
         add_number(account, "block", "", (double)outcome->block);
+        add_number(account, "slabs", "", (double)index_max(cx->budget.slabs, 1));
+        add_text(account, cx->fault, "home", home_name(cx->budget.home));
         add_text(account, cx->fault, "type", type_name(outcome->type));
         add_text(account, cx->fault, "device", cx->placements[0].device.name);
         add_lists(account, cx, kept, lines);

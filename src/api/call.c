@@ -2,13 +2,18 @@
 #include "api/internal.h"
 
 #include "api/process.h"
+#include "base/hash.h"
 #include "comm/handle.h"
 #include "command/options.h"
+#include "file/hdf5/guest.h"
+#include "matrix/admission.h"
+#include "matrix/slabs/checkpoint.h"
 
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static _Thread_local char message[MESSAGE_SIZE];
 
@@ -120,12 +125,31 @@ echelon_status call_end(Call *call)
     return status;
 }
 
+/* No call resumes another, so each has scratch files of its own. */
+void work_begin(Context *cx, const Command *command)
+{
+    const double moment[] = {clock_seconds(), getpid()};
+    cx->budget = command->choice.budget;
+    cx->budget.identity = hash_bytes(hash_text(HASH_START, cx->placements[0].host), moment, sizeof moment);
+    comm_broadcast(cx->comm, &cx->budget.identity, sizeof cx->budget.identity, 0);
+    context_apply_budget(cx);
+    h5_begin_visit();
+}
+
+void work_end(Context *cx)
+{
+    h5_end_visit();
+    device_finish(cx->device);
+    device_release_scratch(cx->device);
+    if (faulted(cx->fault) && cx->budget.scratch)
+        checkpoints_remove(&cx->budget);
+    cx->budget.scratch = NULL;
+}
+
 Status require_same(Context *cx, const void *bytes, size_t count, const char *what)
 {
     TRY(agree(cx));
-    uint64_t mine = 0;
-    for (size_t i = 0; i < count; i++)
-        mine = (mine ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3 + 1;
+    const uint64_t mine = hash_bytes(HASH_START, bytes, count);
     uint64_t first = mine;
     comm_broadcast(cx->comm, &first, sizeof first, 0);
     if (first != mine)

@@ -2,6 +2,7 @@
 
 #include "api/process.h"
 #include "comm/handle.h"
+#include "command/drivers.h"
 
 #include <stdlib.h>
 
@@ -32,7 +33,10 @@ static echelon_status create(const int *comm, echelon_settings settings, echelon
     pthread_mutex_init(&context->turn, NULL);
     context->holders = 1;
     context->is_open = true;
-    context->cx = (Context){.fault = &context->fault, .profile = &context->profile, .stop = &context->stop};
+    context->cx = (Context){.fault = &context->fault,
+                            .profile = &context->profile,
+                            .stop = &context->stop,
+                            .before_drivers = drivers_set_environment};
     profile_restart(&context->profile, clock_seconds());
     Call call;
     echelon_status status = call_begin(&call, context);

@@ -61,7 +61,7 @@ struct echelon_result_s {
     int holders;
     Kept *kept; /* NULL once the context is destroyed */
     const char *operation;
-    char *command;
+    Request request;
     Account *account;
 };
 
@@ -95,6 +95,10 @@ echelon_status call_end(Call *call);
 Status require_same(Context *cx, const void *bytes, size_t count, const char *what);
 /* NULL after a fault; release it with free(). */
 char *copy_text(Fault *fault, const char *text);
+
+/* Collective. Around the device work of a call: holds it to the memory that a command allows. */
+void work_begin(Context *cx, const Command *command);
+void work_end(Context *cx);
 
 /* These need the context's turn. */
 echelon_result result_create(echelon_context context);

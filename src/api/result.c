@@ -2,7 +2,6 @@
 #include "api/internal.h"
 
 #include "api/process.h"
-#include "file/hdf5/guest.h"
 #include "matrix/file_sink.h"
 
 #include <inttypes.h>
@@ -33,7 +32,7 @@ void result_release(echelon_result result)
     *link = result->next;
     kept_destroy(result->kept);
     account_destroy(result->account);
-    free(result->command);
+    request_destroy(&result->request);
     free(result);
 }
 
@@ -112,10 +111,11 @@ echelon_status echelon_result_copy(echelon_result result, const char *dataset, e
         host.name = kept_dataset(result->kept, number)->name + 1;
     }
     const Index meant[] = {result->number, number, to ? to->number : 0};
-    if (require_same(cx, meant, sizeof meant, "the result, its dataset or the matrix") == STATUS_OK)
+    if (require_same(cx, meant, sizeof meant, "the result, its dataset or the matrix") == STATUS_OK) {
+        work_begin(cx, &result->request.command);
         kept_store(cx, result->kept, number, host);
-    device_finish(cx->device);
-    device_release_scratch(cx->device);
+        work_end(cx);
+    }
     return call_end(&call);
 }
 
@@ -124,12 +124,15 @@ static Status save(Context *cx, echelon_result result, const char *path, const F
     const Index meant[] = {result->number, files->overwrite, files->output_order};
     TRY(require_same(cx, meant, sizeof meant, "the result or the settings"));
     TRY(require_same(cx, path, strlen(path), "the path"));
+    const bool is_lu = strcmp(result->operation, "lu") == 0;
     const SinkOptions options = {.path = path,
                                  .overwrite = files->overwrite,
-                                 .needs_hdf5 = strcmp(result->operation, "lu") == 0,
+                                 .needs_hdf5 = is_lu,
+                                 .is_factor = is_lu || strcmp(result->operation, "cholesky") == 0,
+                                 .wants_labels = result->request.command.settings.labels,
                                  .order = files->output_order,
                                  .operation = result->operation,
-                                 .command = result->command};
+                                 .command = result->request.command.text};
     Sink *sink;
     TRY(sink_open(cx, options, &sink));
     const Status status = kept_deliver(cx, result->kept, sink);
@@ -154,11 +157,9 @@ echelon_status echelon_result_save(echelon_result result, const char *path, eche
     Request request;
     request_parse(&request, "convert", (const char *[]){"-"}, 1, settings, &call.context->defaults,
                   cx->fault);
-    h5_begin_visit();
+    work_begin(cx, &result->request.command);
     save(cx, result, path ? path : "", &request.command.files);
-    h5_end_visit();
+    work_end(cx);
     request_destroy(&request);
-    device_finish(cx->device);
-    device_release_scratch(cx->device);
     return call_end(&call);
 }

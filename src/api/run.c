@@ -1,8 +1,8 @@
 #include "api/internal.h"
 
+#include "base/hash.h"
 #include "command/operation.h"
 #include "command/options.h"
-#include "file/hdf5/guest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,9 +58,7 @@ static Status check_arguments(echelon_context context, const char *name, const e
 
 static uint64_t mix_text(uint64_t hash, const char *text)
 {
-    for (; text && *text; text++)
-        hash = hash * 1099511628211 + (unsigned char)*text;
-    return hash * 31 + (text != NULL);
+    return text ? hash_text(hash, text) : ~hash * 3;
 }
 
 /* The ranks may name different devices and folders, and give their settings in any order. */
@@ -96,18 +94,15 @@ static void compute(echelon_context context, const Command *command, echelon_mat
     context->warnings = context->placement_warnings;
     profile_restart(cx->profile, clock_seconds());
     device_reset_peak(cx->device);
-    h5_begin_visit();
+    work_begin(cx, command);
     const Status status =
         command_compute(cx, command, (Memory){open_from_memory, matrices, result->kept}, outcome);
-    h5_end_visit();
-    device_finish(cx->device);
-    device_release_scratch(cx->device);
+    work_end(cx);
     profile_enter(cx->profile, STAGE_STARTUP);
     if (status != STATUS_OK)
         return;
     result->account = account_create(context, outcome, result->kept);
     result->operation = command->operation->name;
-    result->command = copy_text(cx->fault, command->text);
     context->placement_warnings.count = 0;
 }
 
@@ -129,6 +124,8 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
     if (require_same_request(cx, &request.command, matrices) == STATUS_OK && draft)
         compute(context, &request.command, matrices, outcome, draft);
     if (agree(cx) == STATUS_OK && result) {
+        draft->request = request;
+        request = (Request){0};
         *result = draft;
         context->holders++;
     } else if (draft) {

@@ -5,7 +5,9 @@
 #include "device/workspace.h"
 #include "file/raw.h"
 #include "local/entries.h"
+#include "matrix/admission.h"
 #include "matrix/overlap.h"
+#include "matrix/slabs/visit.h"
 #include "matrix/vanishing.h"
 
 #include <inttypes.h>
@@ -168,7 +170,7 @@ static void orient(Passage *passage)
 static void plan_tiles(Passage *passage)
 {
     Context *cx = passage->cx;
-    Index room = (Index)(STAGING_BYTES / type_size(matrix_type(passage->A)));
+    Index room = context_tile_entries(cx, type_size(matrix_type(passage->A)));
     for (int axis = 1; axis >= 0; axis--) {
         Index longest = 0;
         for (int rank = 0; rank < comm_size(cx->comm); rank++)
@@ -342,5 +344,10 @@ Status host_matrix_load(Context *cx, HostMatrix from, Matrix into, Range lines)
 
 Status host_matrix_store(Context *cx, Matrix from, HostMatrix to, Range lines)
 {
-    return pass(cx, to, from, lines, false);
+    Visit visit = visit_of(cx, from);
+    *(from.is_dealt_by_columns ? &visit.columns : &visit.rows) = lines;
+    visit.share = 0.5; /* the rest is for a tile */
+    while (visit_next(&visit))
+        pass(cx, to, visit.slab.matrix, range_overlap(visit.slab.lines, lines), false);
+    return agree(cx);
 }

@@ -46,7 +46,7 @@ HostMatrix host_matrix_transposed(HostMatrix H);
 
 /* Collective. Fills the given dealt lines of `into`, which has the same shape. */
 Status host_matrix_load(Context *cx, HostMatrix from, Matrix into, Range lines);
-/* Collective. The reverse. An entry goes to every rank that holds it. */
+/* Collective. The reverse, also from a matrix that is away. An entry goes to every rank that holds it. */
 Status host_matrix_store(Context *cx, Matrix from, HostMatrix to, Range lines);
 /* Local; a failure is a recorded fault. `from` is replicated. */
 void host_matrix_copy(Fault *fault, HostMatrix from, HostMatrix to);
