@@ -6,7 +6,9 @@
 #define HELD (TENSOR_PIVOT_ROWS * TENSOR_PIVOT_REALS / PARTS) /* entries, in a work-item's registers */
 #define MOST_HELD_ROWS 16
 /* A compiler may unroll before it inlines, so no loop's length may depend on held_rows. */
-#define EACH_HELD_ROW(r) EACH (r, MOST_HELD_ROWS) if (r < held_rows)
+#define EACH_HELD_ROW(r)                                                                                     \
+    EACH (r, MOST_HELD_ROWS)                                                                                 \
+        if (r < held_rows)
 #define WARPS (GROUP_THREADS / 32)
 #define PATIENCE (1 << 24) /* polls, some seconds, before the panel is given up */
 
@@ -124,7 +126,8 @@ typedef struct {
 } Desk;
 
 /* `held_rows` must be a constant. Column c of a work-item's row r is held[c * held_rows + r]. */
-INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local Desk *desk, const int held_rows)
+INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local Desk *desk,
+                           const int held_rows)
 {
     local uint4 *of_warps = desk->of_warps;
     local Offer *of_groups = desk->of_groups;
@@ -207,12 +210,14 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
         }
         cursor += accepted;
         EACH (at, HELD / 2)
-            held[at] = multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
+            held[at] =
+                multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
         if (left > HELD / 2 / held_rows + 1)
             UNROLLED
-            for (int at = HELD / 2; at < HELD; at++)
-                if (at + held_rows < HELD)
-                    held[at] = multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
+        for (int at = HELD / 2; at < HELD; at++)
+            if (at + held_rows < HELD)
+                held[at] =
+                    multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
 
         if (get_group_id(0) == groups - 1 && warp == WARPS - 1 && lane < left) {
             AT(top, j, j + lane) = accepted ? chosen[lane] : ZERO;
@@ -229,11 +234,13 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
 }
 
 /* The taller the panel, the more rows and the fewer columns a work-item holds. */
-#define LEAF_KERNEL(held_rows) \
-    kernel THREADS(GROUP_THREADS) void pivot_leaf_##held_rows(PANEL, const long first, const long last, const real threshold) \
-    { \
-        local Desk desk; \
-        eliminate_leaf(PASS(transposed), PASS(top), PASS(plan), labels, mail, first, last, threshold, &desk, held_rows); \
+#define LEAF_KERNEL(held_rows)                                                                               \
+    kernel THREADS(GROUP_THREADS) void pivot_leaf_##held_rows(PANEL, const long first, const long last,      \
+                                                              const real threshold)                          \
+    {                                                                                                        \
+        local Desk desk;                                                                                     \
+        eliminate_leaf(PASS(transposed), PASS(top), PASS(plan), labels, mail, first, last, threshold, &desk, \
+                       held_rows);                                                                           \
     }
 LEAF_KERNEL(2)
 LEAF_KERNEL(4)

@@ -113,10 +113,11 @@ INLINE void multiply_slabs(global const real *a, global const long *ahead, globa
             out[i * stride + j] -= ((const real *)spilled[i])[j];
 }
 
-INLINE void multiply_tile(global const real *packed_a, global const real *packed_b, long depth, MATRIX(c), ROW_MAP(map),
-                          long is_upper, long top, long left)
+INLINE void multiply_tile(global const real *packed_a, global const real *packed_b, long depth, MATRIX(c),
+                          ROW_MAP(map), long is_upper, long top, long left)
 {
-    const long bottom = min(c_shape.rows, top + CPU_TILE_ROWS), right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
+    const long bottom = min(c_shape.rows, top + CPU_TILE_ROWS),
+               right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
     for (long i = top; i < bottom; i += CPU_ROWS)
         for (long j = max(left, FIRST_NEEDED(map, is_upper, i) / WIDTH * WIDTH); j < right; j += WIDTH)
             multiply_slabs(
@@ -127,8 +128,10 @@ INLINE void multiply_tile(global const real *packed_a, global const real *packed
 }
 
 /* The groups take tiles from the counter; with a ticket, only until `signal` shows it. */
-kernel THREADS(1) void multiply_packed(global const real *restrict packed_a, global const real *restrict packed_b,
-    const long depth, MATRIX(c), ROW_MAP(map), const long is_upper, global int *counter, volatile global const int *signal, const long ticket)
+kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
+                                       global const real *restrict packed_b, const long depth, MATRIX(c),
+                                       ROW_MAP(map), const long is_upper, global int *counter,
+                                       volatile global const int *signal, const long ticket)
 {
     const int tile_rows = (c_shape.rows + CPU_TILE_ROWS - 1) / CPU_TILE_ROWS;
     while (!ticket || *signal != ticket) {
@@ -136,7 +139,8 @@ kernel THREADS(1) void multiply_packed(global const real *restrict packed_a, glo
         const long left = (long)(tile / tile_rows) * CPU_TILE_COLUMNS;
         if (left >= REAL_COLUMNS(c))
             return;
-        multiply_tile(packed_a, packed_b, depth, PASS(c), PASS_MAP(map), is_upper, (long)(tile % tile_rows) * CPU_TILE_ROWS, left);
+        multiply_tile(packed_a, packed_b, depth, PASS(c), PASS_MAP(map), is_upper,
+                      (long)(tile % tile_rows) * CPU_TILE_ROWS, left);
     }
 }
 

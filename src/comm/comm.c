@@ -186,7 +186,9 @@ Status comm_watch(Comm *comm, Fault *fault)
         return fault->status;
     Watch *watch = watch_at(comm, comm->watches_begun++);
     const double now = clock_seconds();
-    watch->news = faulted(fault) ? NEWS_FAULT : now - comm->step_began > SLOW_STEP_SECONDS ? NEWS_SLOW_STEP : NEWS_NONE;
+    watch->news = faulted(fault)                               ? NEWS_FAULT
+                  : now - comm->step_began > SLOW_STEP_SECONDS ? NEWS_SLOW_STEP
+                                                               : NEWS_NONE;
     comm->step_began = now;
     MPI_Iallreduce(MPI_IN_PLACE, &watch->news, 1, MPI_INT, MPI_MAX, comm->world, &watch->request);
     const Index lag = comm->steps_are_slow ? 0 : WATCH_LAG;

@@ -43,7 +43,8 @@ static Leaf choose_leaf(const Lane *lane, ScalarType type, Index rows)
     for (size_t i = 0; i < COUNT_OF(resident_leaves) && lane_family(lane) == FAMILY_TENSOR; i++) {
         const Index held = resident_leaves[i].rows, groups = ceil_div(rows, GROUP_THREADS * held);
         if (groups <= limit)
-            return (Leaf){resident_leaves[i].kernel, (Index)TENSOR_PIVOT_ROWS * TENSOR_PIVOT_REALS / type_parts(type) / held, groups};
+            return (Leaf){resident_leaves[i].kernel,
+                          (Index)TENSOR_PIVOT_ROWS * TENSOR_PIVOT_REALS / type_parts(type) / held, groups};
     }
     return (Leaf){NULL, GPU_PIVOT_COLUMNS, 0};
 }
@@ -56,8 +57,9 @@ Index local_pivot_units(const Lane *lane, Index rows)
 static void eliminate_leaf(const Elimination *e, Range columns)
 {
     if (e->leaf.kernel) {
-        LAUNCH(e->lane, kernel_of(e, e->leaf.kernel), group_grid(e->lane, index_max(e->leaf.resident_groups, 1), 1),
-               PANEL(e), INDEX(columns.begin), INDEX(columns.end), REAL(e->threshold));
+        LAUNCH(e->lane, kernel_of(e, e->leaf.kernel),
+               group_grid(e->lane, index_max(e->leaf.resident_groups, 1), 1), PANEL(e), INDEX(columns.begin),
+               INDEX(columns.end), REAL(e->threshold));
         return;
     }
     const Grid grid = group_grid(e->lane, ceil_div(e->panel.transposed.columns, GROUP_THREADS), 1);
@@ -79,7 +81,8 @@ static void eliminate(const Elimination *e, Range columns)
         eliminate_leaf(e, columns);
         return;
     }
-    const Range left = range(columns.begin, columns.begin + split_point(range_size(columns), e->leaf.columns));
+    const Range left =
+        range(columns.begin, columns.begin + split_point(range_size(columns), e->leaf.columns));
     const Range right = range(left.end, columns.end);
     const View transposed = e->panel.transposed, U12 = view_sub(e->panel.top, left, right);
     eliminate(e, left);
@@ -112,7 +115,8 @@ void local_pivot_panel(const PivotWork *work, PivotPanel panel, double threshold
     const Index width = panel.transposed.rows, rows = panel.transposed.columns;
     Elimination e = {lane, panel, threshold, work, choose_leaf(lane, panel.top.type, rows)};
     const Grid grid = group_grid(lane, lane_family(lane) == FAMILY_CPU ? 1 : 16, 1);
-    LAUNCH(lane, kernel_of(&e, "begin_plan"), grid, PANEL(&e), INDEX(e.leaf.resident_groups ? RESIDENT_WORDS : 0));
+    LAUNCH(lane, kernel_of(&e, "begin_plan"), grid, PANEL(&e),
+           INDEX(e.leaf.resident_groups ? RESIDENT_WORDS : 0));
     eliminate(&e, range(0, width));
     collect_pivot_rows(&e, range(0, width), width);
     LAUNCH(lane, kernel_of(&e, "finish_plan"),

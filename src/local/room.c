@@ -29,8 +29,7 @@ void room_make(Lane *bulk, Lane *fast, Index units, View signal)
     Room *room = lane_room(bulk);
     const int ticket = room->ticket % INT32_MAX + 1;
     /* A stale signal that happens to match only ends the yielding early. */
-    *room = (Room){(int)index_min(units, most_for_panel(bulk)), ticket, true,
-                   signal};
+    *room = (Room){(int)index_min(units, most_for_panel(bulk)), ticket, true, signal};
     *lane_room(fast) = (Room){room->units, ticket, false, signal};
     lane_after(fast, bulk);
 }

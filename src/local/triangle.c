@@ -48,10 +48,12 @@ static void substitute(Lane *lane, View T, int part, View B, Index count, Index 
     LAUNCH(lane, kernel, grid, VIEW(T), is_unit, VIEW(B));
 }
 
-/* The real kernels of the tensor cores and of CPUs pass over several leaves, which beats the recursion up to this order. */
+/* The real kernels of the tensor cores and of CPUs pass over several leaves, which beats the recursion up to
+ * this order. */
 static Index whole_order(const Lane *lane, View B)
 {
-    const bool passes_over = uses_tensor_cores(lane, B.type) || (lane_family(lane) == FAMILY_CPU && !type_is_complex(B.type));
+    const bool passes_over =
+        uses_tensor_cores(lane, B.type) || (lane_family(lane) == FAMILY_CPU && !type_is_complex(B.type));
     return (passes_over ? 8 : 1) * leaf_order(lane, B.type);
 }
 
@@ -101,12 +103,13 @@ void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View 
     const Index leaf = leaf_order(lane, rows.type);
     if (view_is_empty(rows))
         return;
-    const bool solves_at_once = lane_family(lane) == FAMILY_CPU && rows.rows <= whole_order(lane, rows) && rows.columns > rows.rows;
+    const bool solves_at_once =
+        lane_family(lane) == FAMILY_CPU && rows.rows <= whole_order(lane, rows) && rows.columns > rows.rows;
     if (rows.rows <= leaf || solves_at_once) {
         const View A11 = view_columns(rows, range(0, rows.rows));
         if (rows.rows <= leaf)
             LAUNCH(lane, dense_kernel("factor_triangle", rows.type), group_grid(lane, 1, 1), VIEW(A11),
-               INDEX(first_row), BUFFER(mark.buffer));
+                   INDEX(first_row), BUFFER(mark.buffer));
         else
             local_cholesky_rows(engine, A11, first_row, mark);
         local_trsm(engine, view_adjoint(A11), PART_LOWER, view_columns(rows, range(rows.rows, rows.columns)));

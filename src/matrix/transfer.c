@@ -67,7 +67,6 @@ static void await_incoming(Context *cx)
     staging_memory(cx->staging[3]);
 }
 
-
 void transfer_exchange(Context *cx, const View *sent, const View *received)
 {
     const int ranks = comm_size(cx->comm), rank = comm_rank(cx->comm);

@@ -50,8 +50,10 @@ static Operand operand(Index rows, Index columns, bool is_column_major)
     made.after = made.before + count;
     seed++;
     for (uint64_t at = 0; at < (uint64_t)count; at++)
-        made.before[at] = CMPLX(floor(2048 * random_fraction(seed, 2 * at)) - 1024,
-                                type_is_complex(type) ? floor(2048 * random_fraction(seed, 2 * at + 1)) - 1024 : 0) / 1024;
+        made.before[at] =
+            CMPLX(floor(2048 * random_fraction(seed, 2 * at)) - 1024,
+                  type_is_complex(type) ? floor(2048 * random_fraction(seed, 2 * at + 1)) - 1024 : 0) /
+            1024;
     return made;
 }
 
@@ -81,7 +83,8 @@ static void download(const Operand *x)
 static void expect_sum(Scalar found, Scalar exact, double size, Index terms)
 {
     if (!(cabs(found - exact) <= (double)(2 * terms + 8) * type_epsilon(type) * size))
-        fail_msg("%s: %.17g in place of %.17g, of %ld terms", type_name(type), creal(found), creal(exact), terms);
+        fail_msg("%s: %.17g in place of %.17g, of %ld terms", type_name(type), creal(found), creal(exact),
+                 terms);
 }
 
 static void check_product(Index m, Index n, Index depth, int shape, bool yields)
@@ -134,7 +137,8 @@ static void check_substitution(Index order, Index columns, int part, bool is_adj
         for (Index j = 0; j < order; j++)
             *cell(T.before, T.view, i, j) = *cell(T.before, T.view, i, j) / 8 + (i == j);
     upload(&T), upload(&B);
-    const Engine engine = engine_create(&work, cx.bulk, type, order, columns, triangle_depth(cx.bulk, type, order));
+    const Engine engine =
+        engine_create(&work, cx.bulk, type, order, columns, triangle_depth(cx.bulk, type, order));
     local_trsm(&engine, T.view, part, B.view);
     download(&B);
     for (Index i = 0; i < order; i++)
@@ -168,7 +172,8 @@ static void check_cholesky(Index rows, Index columns)
     for (Index i = 0; i < rows; i++)
         *cell(A.before, A.view, i, i) = (double)(2 * rows);
     upload(&A);
-    const Engine engine = engine_create(&work, cx.bulk, type, rows, columns, triangle_depth(cx.bulk, type, rows));
+    const Engine engine =
+        engine_create(&work, cx.bulk, type, rows, columns, triangle_depth(cx.bulk, type, rows));
     const View mark = mark_take(cx.bulk, &work);
     local_cholesky_rows(&engine, A.view, 0, mark);
     download(&A);
@@ -202,7 +207,8 @@ static void check_pivots(Index rows, Index width)
     Operand A = operand(rows, width, true), top = operand(width + 1, width, false);
     upload(&A), upload(&top);
     const PivotWork search = pivot_work_create(&work, cx.bulk, type, width, rows);
-    const PivotPanel panel = {view_transposed(A.view), top.view, workspace_take(&work, TYPE_INDEX, PLAN_ROWS, width + 1),
+    const PivotPanel panel = {view_transposed(A.view), top.view,
+                              workspace_take(&work, TYPE_INDEX, PLAN_ROWS, width + 1),
                               workspace_take(&work, TYPE_INDEX, 1, 1)};
     local_pivot_panel(&search, panel, -1);
     Index *sources = allocate(&fault, width + 1 + rows, sizeof *sources), *order = sources + width + 1;
@@ -211,7 +217,9 @@ static void check_pivots(Index rows, Index width)
 
     lapack_int *swaps = allocate(&fault, width, sizeof *swaps);
     assert_int_equal(LAPACKE_zgetrf_work(LAPACK_COL_MAJOR, (lapack_int)rows, (lapack_int)width,
-                                    cell(A.before, A.view, 0, 0), (lapack_int)A.view.column_stride, swaps), 0);
+                                         cell(A.before, A.view, 0, 0), (lapack_int)A.view.column_stride,
+                                         swaps),
+                     0);
     for (Index i = 0; i < rows; i++)
         order[i] = i;
     for (Index j = 0; j < width; j++) {
@@ -252,8 +260,10 @@ int main(int argc, char **argv)
     static Profile profile;
     static Notes warnings;
     const bool is_portable = argc > 1 && strcmp(argv[1], "gpu") == 0;
-    const DeviceChoice choice = {.devices = getenv("ECHELON_TEST_DEVICE"), .family = is_portable ? FAMILY_GPU : FAMILY_AUTO};
-    cx = (Context){.fault = &fault, .profile = &profile, .warnings = &warnings, .comm = comm_alone(&fault, &profile)};
+    const DeviceChoice choice = {.devices = getenv("ECHELON_TEST_DEVICE"),
+                                 .family = is_portable ? FAMILY_GPU : FAMILY_AUTO};
+    cx = (Context){
+        .fault = &fault, .profile = &profile, .warnings = &warnings, .comm = comm_alone(&fault, &profile)};
     if (!cx.comm || context_attach(&cx, choice) != STATUS_OK) {
         print_error("%s\n", fault.message);
         return 1;
@@ -267,7 +277,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(a_tall_panel_has_them_too)};
     int failures = 0;
     for (type = TYPE_FLOAT32; type <= TYPE_COMPLEX128; type++)
-            failures += cmocka_run_group_tests_name(type_name(type), tests, NULL, NULL);
+        failures += cmocka_run_group_tests_name(type_name(type), tests, NULL, NULL);
     context_detach(&cx);
     comm_detach(cx.comm);
     return failures;

@@ -229,7 +229,7 @@ int main(void)
                                        cmocka_unit_test(a_faulted_rank_passes_messages_on),
                                        cmocka_unit_test(a_stop_on_one_rank_ends_the_same_step_on_all),
                                        cmocka_unit_test(slow_steps_do_not_lag),
-cmocka_unit_test(the_last_step_agrees_at_once)};
+                                       cmocka_unit_test(the_last_step_agrees_at_once)};
     if (ranks > 1)
         setenv("CMOCKA_TEST_ABORT", "1", 1); /* the other ranks would wait for a failed one for ever */
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
