@@ -3,7 +3,8 @@
  * Every 8-byte word of mail carries its column's tag, so no fence is needed. */
 #if FAMILY_TENSOR
 
-#define HELD (TENSOR_PIVOT_ROWS * TENSOR_PIVOT_REALS / PARTS) /* entries, in a work-item's registers */
+#define LEAF_ENTRIES                                                                                         \
+    (TENSOR_PIVOT_ROWS * TENSOR_PIVOT_REALS / PARTS) /* entries, in a work-item's registers */
 #define MOST_HELD_ROWS 16
 /* A compiler may unroll before it inlines, so no loop's length may depend on held_rows. */
 #define EACH_HELD_ROW(r)                                                                                     \
@@ -138,12 +139,12 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
     global scalar *multipliers = &AT(transposed, first, own_row);
 
     /* Each step shifts the columns down by one, so that the loop indexes registers by constants. */
-    scalar held[HELD];
+    scalar held[LEAF_ENTRIES];
     int label[MOST_HELD_ROWS];
     EACH_HELD_ROW (r)
         label[r] = own_row + r * GROUP_THREADS < rows ? labels[own_row + r * GROUP_THREADS] : -1;
     global const scalar *column = &AT(transposed, first, 0);
-    EACH (at, HELD) {
+    EACH (at, LEAF_ENTRIES) {
         held[at] = column[min(own_row + at % held_rows * GROUP_THREADS, rows - 1)];
         if ((at + 1) % held_rows == 0)
             column += (at + 1) / held_rows < width ? transposed_shape.row_stride : 0;
@@ -173,7 +174,7 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
                     post(headings + get_group_id(0) % WARPS * 32 + get_group_id(0) / WARPS, mine.size,
                          mine.label, tag);
                 offer->heading = heading;
-                EACH (at, HELD)
+                EACH (at, LEAF_ENTRIES)
                     if (at % held_rows == max(mine.row, 0))
                         ((local scalar *)offer->entries)[at / held_rows] = held[at];
             }
@@ -209,13 +210,13 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
                 multipliers[r * GROUP_THREADS] = factor[r];
         }
         cursor += accepted;
-        EACH (at, HELD / 2)
+        EACH (at, LEAF_ENTRIES / 2)
             held[at] =
                 multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
-        if (left > HELD / 2 / held_rows + 1)
+        if (left > LEAF_ENTRIES / 2 / held_rows + 1)
             UNROLLED
-        for (int at = HELD / 2; at < HELD; at++)
-            if (at + held_rows < HELD)
+        for (int at = LEAF_ENTRIES / 2; at < LEAF_ENTRIES; at++)
+            if (at + held_rows < LEAF_ENTRIES)
                 held[at] =
                     multiply_add(-factor[at % held_rows], chosen[at / held_rows + 1], held[at + held_rows]);
 
