@@ -243,18 +243,12 @@ def test_npy(echelon):
 
 def test_what_is_recognised_but_not_read(echelon):
     folder = echelon.folder
-    scipy.io.savemat(folder / "it's old.mat", {"A": A})
-    scipy.io.savemat(folder / "v4.mat", {"A": A}, format="4")
     scipy.io.netcdf_file(folder / "classic.nc", "w").close()
-    np.savez(folder / "many.npz", A=A)
     (folder / "a.npy.gz").write_bytes(gzip.compress(saved(np.save, A)))
     (folder / "bare.mtx").write_text("2 2 2\n1 1 5\n2 2 6\n")
     os.mkfifo(folder / "pipe")
     check_reads(echelon, {
-        '"it\'s old.mat:A"': Refused("-v7.3", "loadmat", "'it'\\''s old.mat'"),
-        "v4.mat": Refused("-v7.3"),
         "classic.nc": Refused("nccopy -k nc4 classic.nc"),
-        "many.npz": Refused("unzip many.npz"),
         "a.npy.gz": Refused("gunzip"),
         "bare.mtx": Refused("banner"),
         "pipe": Refused("pipe"),

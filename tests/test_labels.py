@@ -1,0 +1,153 @@
+"""Operands are matched by their labels, and results bear them."""
+
+import csv
+import re
+
+import h5py
+import numpy as np
+import pytest
+from harness import warnings_of
+
+from reading import DATA, random_matrix
+
+
+def write_table(path, rows, columns, values):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["", *columns], *([label, *map(float, row)] for label, row in zip(rows, values))])
+
+
+def read_table(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    return [row[0] for row in rows], header[1:], np.array([row[1:] for row in rows], float)
+
+
+def write(echelon, **texts):
+    for name, text in texts.items():
+        (echelon.folder / f"{name}.csv").write_text(text)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_right_hand_sides_are_matched(echelon, ranks):
+    n, folder = 11, echelon.folder
+    rows, columns, sides = [f"r{i}" for i in range(n)], [f"c{i}" for i in range(n)], ["p", "q"]
+    A, B = random_matrix(n, n), random_matrix(n, 2, seed=1)
+    S, order = A @ A.T, np.random.default_rng(0).permutation(n)
+    shuffled = [rows[i] for i in order]
+    write_table(folder / "A.csv", rows, columns, A)
+    write_table(folder / "At.csv", columns, rows, A.T)
+    write_table(folder / "S.csv", rows, rows, S)
+    write_table(folder / "B.csv", shuffled, sides, B[order])
+    write_table(folder / "Bt.csv", sides, shuffled, B[order].T)
+    write_table(folder / "row.csv", ["p"], shuffled, B[order, :1].T)
+    X = np.linalg.solve(A, B)
+    cases = {
+        "A.csv B.csv": (columns, sides, X),
+        "At.csv B.csv --transpose": (columns, sides, X),
+        "A.csv Bt.csv --transpose-second": (columns, sides, X),
+        "At.csv Bt.csv --order column": (columns, sides, X),
+        "A.csv B.csv:q": (columns, ["q"], X[:, 1:]),
+        "A.csv row.csv": (columns, ["p"], X[:, :1]),
+        "A.csv B.h5 --verify full": (columns, sides, X),
+        "lu.h5 B.csv": (columns, sides, X),
+        "lut.h5 B.csv --transpose": (columns, sides, X),
+        "cholesky.h5 B.csv": (rows, sides, np.linalg.solve(S, B)),
+    }
+    stored = ["lu A.csv -o lu.h5", "lu At.csv --output-order column -o lut.h5", "cholesky S.csv -o cholesky.h5",
+              "convert B.csv --labels --output-order column -o B.h5"]
+    solves = [f"solve {operands} --labels -o x{at}.csv" for at, operands in enumerate(cases)]
+    reports = echelon.batch(stored + solves, "--block 2", ranks=ranks)
+    assert not [warning for report in reports for warning in warnings_of(report)]
+    for at, (operands, expected) in enumerate(cases.items()):
+        found = read_table(folder / f"x{at}.csv")
+        assert found[:2] == expected[:2], operands
+        np.testing.assert_allclose(found[2], expected[2], rtol=1e-8, err_msg=operands)
+
+
+def test_the_summary_says_that_labels_were_matched(echelon):
+    write(echelon, a="id,a,b\na,2,0\nb,0,4\n", y="id,y\nb,8\na,2\n")
+    summary = echelon("solve a.csv y.csv --labels").stdout
+    assert "matched by their labels" in " ".join(summary.split())
+    assert re.search(r"X =\n +y\n +a +1\n +b +2\n", summary)
+
+
+def test_other_labels_are_warned_of(echelon):
+    write(echelon, a=",a,b\na,2,0\nb,0,4\n", crossed=",b,a\na,2,0\nb,0,4\n", bare="a,b\n2,0\n0,4\n",
+          other=",y\np,8\na,2\n", twice=",y\na,8\na,2\n", capitals=",y\nB,8\nA,2\n", turned=",y\nb,8\na,2\n", none="8\n2\n")
+    cases = {"a.csv other.csv": '"p"', "a.csv twice.csv": "repeats", "a.csv capitals.csv": "letter case",
+             "crossed.csv none.csv": "different orders", "bare.csv turned.csv": "no labels"}
+    reports = echelon.batch([f"solve {operands} -o x{at}.npy" for at, operands in enumerate(cases)])
+    for at, (phrase, report) in enumerate(zip(cases.values(), reports)):
+        assert phrase in warnings_of(report)[0]
+        assert np.load(echelon.folder / f"x{at}.npy").tolist() == [4, 0.5]
+
+
+def test_each_result_bears_the_labels_that_belong_to_it(echelon):
+    write(echelon, a=",x,y\np,2,1\nq,1,3\n", plain="2,1\n1,3\n")
+    rows, columns = ["p", "q"], ["x", "y"]
+    cases = {
+        "convert a.csv": (rows, columns),
+        "convert a.csv --transpose": (columns, rows),
+        "inverse a.csv": (columns, rows),
+        "inverse a.csv --diagonal": (columns, None),
+        "rref a.csv": (None, columns),
+        "eigen a.csv": (columns, None),
+        "dft a.csv": (rows, None),
+        "dft a.csv --axis columns": (None, columns),
+        "dft a.csv:x": (None, ["x"]),
+        **{f"convert {DATA}/writers/pandas.h5:/{name}": (["0", "1"], ["x", "y", "z"]) for name in ("fixed", "mixed", "table")},
+    }
+    extra = ["inverse a.csv -o unasked.h5", "inverse a.csv --labels -o x.npy", "inverse plain.csv --labels"]
+    reports = echelon.batch([f"{command} --labels -o r{at}.h5" for at, command in enumerate(cases)] + extra)
+    for name, expected in [*((f"r{at}.h5", labels) for at, labels in enumerate(cases.values())), ("unasked.h5", (None, None))]:
+        with h5py.File(echelon.folder / name) as file:
+            found = tuple(list(file[axis].asstr()) if axis in file else None for axis in ("row_labels", "column_labels"))
+        assert found == expected, name
+    assert all("--labels" in warnings_of(report)[0] for report in reports[-2:])
+
+
+def test_the_indexes_of_pandas(echelon):
+    """As to_hdf stores a series with dates, and one with two levels."""
+    with h5py.File(echelon.folder / "s.h5", "w") as file:
+        for name in ("dates", "levels"):
+            file[f"{name}/values"] = [5.0, 6.0]
+            file[name].attrs["pandas_type"] = np.bytes_("series")
+        file["dates/index"] = np.array(["2024-01-02", "2024-01-02T06:30"], "M8[ns]").view("i8")
+        file["dates/index"].attrs["kind"] = np.bytes_("datetime64")
+        file["levels"].attrs["index_nlevels"] = 2
+        file["levels/index_level0"], file["levels/index_label0"] = np.array([b"EU", b"US"]), np.int8([1, 0])
+        file["levels/index_level1"], file["levels/index_label1"] = [2.0], np.int8([0, 0])
+    echelon.batch([f"convert s.h5:/{name} --labels -o {name}.csv" for name in ("dates", "levels")])
+    assert read_table(echelon.folder / "dates.csv")[:2] == (["2024-01-02", "2024-01-02 06:30:00"], ["A"])
+    assert read_table(echelon.folder / "levels.csv")[0] == ["US / 2.0", "EU / 2.0"]
+
+
+def test_labels_stay_text_and_read_back(echelon):
+    labels = ["=1+1", "+SUM(A1)", "-x", "@cmd", 'say "hi", twice', "Größe", "007", "a;b"]
+    values = random_matrix(len(labels), len(labels))
+    write_table(echelon.folder / "in.csv", labels, labels, values)
+    echelon.batch(["convert in.csv --labels -o out.csv", "convert out.csv --labels -o back.h5"], "--block 3", ranks=2)
+    guarded = ["'" + label for label in labels[:4]] + labels[4:]
+    assert read_table(echelon.folder / "out.csv")[:2] == (guarded, guarded)
+    with h5py.File(echelon.folder / "back.h5") as file:
+        assert list(file["row_labels"].asstr()) == list(file["column_labels"].asstr()) == labels
+        assert np.array_equal(file["A"], values)
+
+
+def test_advice_on_the_second_operand_and_on_factors(echelon):
+    A, B = np.array([[4.0, 1, 0], [2, 5, 2], [0, 3, 6]]), np.array([[1.0, 2, 3], [4, 5, 7]])
+    np.savetxt(echelon.folder / "A.csv", A, delimiter=",")
+    np.savetxt(echelon.folder / "B.csv", B, delimiter=",")
+    write(echelon, series="0\n1\n2\n3\n")
+    reports = echelon.batch([
+        "solve A.csv B.csv", "solve A.csv B.csv --transpose-second -o X.npy",
+        "solve A.csv series.csv", "solve A.csv series.csv --header-rows auto,1 -o x.npy",
+        "solve A.csv series.csv --header-rows 0,1 -o y.npy", "cholesky gen:spd:3 -o U.npy",
+    ], keep_going=True)
+    assert [report["exit_code"] for report in reports] == [3, 0, 3, 0, 0, 0]
+    assert "--transpose-second" in reports[0]["message"] and "--order" not in reports[0]["message"]
+    assert "--header-rows auto,1" in reports[2]["message"]
+    np.testing.assert_allclose(np.load(echelon.folder / "X.npy"), np.linalg.solve(A, B.T), rtol=1e-13)
+    for name in ("x.npy", "y.npy"):
+        np.testing.assert_allclose(np.load(echelon.folder / name), np.linalg.solve(A, B[0]), rtol=1e-13)
+    assert "only HDF5 makes a factor" in warnings_of(reports[-1])[0]
