@@ -25,8 +25,13 @@ static Status pass_through(Task *task)
     const Matrix A = goes_in_slabs ? task_away_matrix(task, task->type, task->rows, task->columns, false)
                                    : task_matrix(task, task->type, task->rows, task->columns);
     TRY(task_load(task, A));
+    const AxisLabels labels =
+        info->factor == FACTOR_LU ? (AxisLabels){0} : task->labels; /* /LU is permuted */
     return task_deliver(
-        task, &(Dataset){.name = "/A", .dimensions = info->is_one_dimensional ? 1 : 2, .matrix = &A}, 1);
+        task,
+        &(Dataset){
+            .name = "/A", .dimensions = info->is_one_dimensional ? 1 : 2, .matrix = &A, .labels = labels},
+        1);
 }
 
 Status run_convert(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
