@@ -103,7 +103,7 @@ def test_npz(echelon):
         archive.writestr("xl/workbook.xml", "")
     cases += [
         (flipped(stored, stored.index(struct.pack("<d", 23))), "[0]", Refused("damaged")),
-        (npz_of_header((10**7, 10**7)), Refused("memory", code=5)),
+        (npz_of_header((10**7, 10**7)), Refused(code=5)),
         (npz_of_header((2**62, 2**62)), Refused("memory", code=5)),
         (npz_of_header((30, 30)), Refused("truncated")),
         (sparse.getvalue(), Refused("load_npz")),

@@ -2,5 +2,5 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    return fuzz_reader("%%MatrixMarket matrix ", NULL, data, size);
+    return fuzz_reader("%%MatrixMarket matrix ", (const char *[]){NULL, NULL}, data, size);
 }

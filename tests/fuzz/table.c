@@ -2,5 +2,5 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    return fuzz_reader("", "x", data, size);
+    return fuzz_reader("", (const char *[]){"x", "y,x"}, data, size);
 }

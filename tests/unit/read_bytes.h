@@ -13,6 +13,7 @@ enum { READ_LIMIT = 1 << 12 };
 typedef struct {
     Fault fault;
     Extent shape;
+    char last_row_label[32], last_column_label[32];
     Scalar values[READ_LIMIT]; /* row by row; left alone if the matrix is larger */
 } Read;
 
@@ -44,6 +45,12 @@ static inline void gather_tiles(Reader *reader, Index capacity, Read *read)
     free(values);
 }
 
+static inline void keep_last_label(const Labels *labels, char *text, size_t size)
+{
+    if (labels)
+        snprintf(text, size, "%s", label_at(labels, labels->count - 1));
+}
+
 /* In tiles of at most `capacity` entries. */
 static inline Status read_bytes(const void *bytes, size_t size, const char *part, ReadOptions options,
                                 Index capacity, Read *read)
@@ -57,6 +64,12 @@ static inline Status read_bytes(const void *bytes, size_t size, const char *part
     Reader reader;
     if (reader_open(&reader, &read->fault, &name, options) == STATUS_OK) {
         read->shape = reader_shape(&reader);
+        const AxisLabels labels = reader_labels(&reader);
+        if ((labels.rows && labels.rows->count != read->shape.rows) ||
+            (labels.columns && labels.columns->count != read->shape.columns))
+            abort();
+        keep_last_label(labels.rows, read->last_row_label, sizeof read->last_row_label);
+        keep_last_label(labels.columns, read->last_column_label, sizeof read->last_column_label);
         reader_start(&reader);
         if (read->shape.rows * read->shape.columns <= READ_LIMIT)
             reader_is_sparse(&reader) ? gather_entries(&reader, read) : gather_tiles(&reader, capacity, read);

@@ -28,7 +28,8 @@ static void keep_quiet(int level, char *message) // NOLINT(readability-non-const
 
 static Status refuse_damage(Reader *reader)
 {
-    return reader_refuse(reader, "this MATLAB file is damaged, or a variable exceeds this node's memory; save it again, with -v7.3 if it is large");
+    return reader_refuse(reader, "this MATLAB file is damaged, or a variable exceeds this node's memory; "
+                                 "save it again, with -v7.3 if it is large");
 }
 
 static mat_t *open_file(Reader *reader)
@@ -62,7 +63,8 @@ static bool is_one_struct(const matvar_t *variable)
 
 static void list_variable(Fault *fault, Members *members, matvar_t *variable, const char *name, int depth)
 {
-    char *const *fields = is_one_struct(variable) && depth < STRUCT_DEPTH_LIMIT ? Mat_VarGetStructFieldnames(variable) : NULL;
+    char *const *fields =
+        is_one_struct(variable) && depth < STRUCT_DEPTH_LIMIT ? Mat_VarGetStructFieldnames(variable) : NULL;
     if (!fields)
         members_add(fault, members, name, is_numeric(variable) ? count_entries(variable) : 0);
     for (unsigned i = 0; fields && i < Mat_VarGetNumberOfFields(variable); i++) {
@@ -78,7 +80,8 @@ Status mat_list(Reader *reader, Members *members)
     mat_t *file = open_file(reader);
     if (!file)
         return reader->fault->status;
-    for (matvar_t *variable; !faulted(reader->fault) && (variable = Mat_VarReadNextInfo(file)); Mat_VarFree(variable))
+    for (matvar_t *variable; !faulted(reader->fault) && (variable = Mat_VarReadNextInfo(file));
+         Mat_VarFree(variable))
         if (variable->name && *variable->name) /* a nameless one holds the objects' classes */
             list_variable(reader->fault, members, variable, variable->name, 0);
     Mat_Close(file);
@@ -101,16 +104,26 @@ static matvar_t *find_field(matvar_t *variable, const char *path)
 static double part_at(enum matio_types type, const void *data, Index at)
 {
     switch (type) {
-    case MAT_T_DOUBLE: return ((const double *)data)[at];
-    case MAT_T_SINGLE: return ((const float *)data)[at];
-    case MAT_T_INT8: return ((const int8_t *)data)[at];
-    case MAT_T_INT16: return ((const int16_t *)data)[at];
-    case MAT_T_UINT16: return ((const uint16_t *)data)[at];
-    case MAT_T_INT32: return ((const int32_t *)data)[at];
-    case MAT_T_UINT32: return ((const uint32_t *)data)[at];
-    case MAT_T_INT64: return (double)((const int64_t *)data)[at];
-    case MAT_T_UINT64: return (double)((const uint64_t *)data)[at];
-    default: return ((const uint8_t *)data)[at];
+    case MAT_T_DOUBLE:
+        return ((const double *)data)[at];
+    case MAT_T_SINGLE:
+        return ((const float *)data)[at];
+    case MAT_T_INT8:
+        return ((const int8_t *)data)[at];
+    case MAT_T_INT16:
+        return ((const int16_t *)data)[at];
+    case MAT_T_UINT16:
+        return ((const uint16_t *)data)[at];
+    case MAT_T_INT32:
+        return ((const int32_t *)data)[at];
+    case MAT_T_UINT32:
+        return ((const uint32_t *)data)[at];
+    case MAT_T_INT64:
+        return (double)((const int64_t *)data)[at];
+    case MAT_T_UINT64:
+        return (double)((const uint64_t *)data)[at];
+    default:
+        return ((const uint8_t *)data)[at];
     }
 }
 
@@ -128,11 +141,11 @@ static bool has_values(const matvar_t *variable, const void *data)
     return data && (!variable->isComplex || (parts->Re && parts->Im));
 }
 
-static Status load_variable(Reader *reader, Mat *mat, double least_bytes)
+static Status load_variable(Reader *reader, Mat *mat, double entries)
 {
     if (mat->is_loaded)
         return STATUS_OK;
-    TRY(mat_check_frames(reader, mat->number, least_bytes));
+    TRY(mat_check_frames(reader, mat->number, entries));
     if (Mat_VarReadDataAll(mat->file, mat->top) != 0 || !mat->variable->data)
         return refuse_damage(reader);
     mat->is_loaded = true;
@@ -142,7 +155,8 @@ static Status load_variable(Reader *reader, Mat *mat, double least_bytes)
 static void dense_start(Reader *reader)
 {
     Mat *mat = reader->state;
-    if (load_variable(reader, mat, count_entries(mat->variable)) == STATUS_OK && !has_values(mat->variable, mat->variable->data))
+    if (load_variable(reader, mat, count_entries(mat->variable)) == STATUS_OK &&
+        !has_values(mat->variable, mat->variable->data))
         refuse_damage(reader);
 }
 
@@ -153,7 +167,8 @@ static void dense_read_tile(Reader *reader, Tile tile, void *values)
     for (Index row = tile.rows.begin; row < tile.rows.end; row++) {
         const Index first = (mat->slice * reader->stored.rows + row) * reader->stored.columns;
         for (Index column = tile.columns.begin; column < tile.columns.end; column++)
-            scalar_put(reader->type, values, at++, value_at(mat->variable, mat->variable->data, first + column));
+            scalar_put(reader->type, values, at++,
+                       value_at(mat->variable, mat->variable->data, first + column));
     }
 }
 
@@ -170,7 +185,8 @@ static Index sparse_read(Reader *reader, Index count, Entry *entries)
     for (Index k = 0; k < count; k++, mat->next++) {
         while (sparse->jc[mat->column + 1] <= mat->next)
             mat->column++;
-        entries[k] = (Entry){sparse->ir[mat->next], mat->column, value_at(mat->variable, sparse->data, mat->next)};
+        entries[k] =
+            (Entry){sparse->ir[mat->next], mat->column, value_at(mat->variable, sparse->data, mat->next)};
     }
     return count;
 }
@@ -213,9 +229,12 @@ static Status open_dense(Reader *reader, Mat *mat, Index slice)
     const matvar_t *variable = mat->variable;
     reader->type = type_of(variable->isComplex, variable->class_type != MAT_C_SINGLE);
     snprintf(reader->stored_type, sizeof reader->stored_type, "%s",
-             variable->isComplex ? type_name(reader->type) : variable->isLogical ? "bool" : names[variable->class_type - MAT_C_DOUBLE]);
+             variable->isComplex   ? type_name(reader->type)
+             : variable->isLogical ? "bool"
+                                   : names[variable->class_type - MAT_C_DOUBLE]);
     if (variable->rank > 3)
-        return reader_refuse(reader, "it has %d dimensions, and at most 3 are read; save a 2-D part of it", variable->rank);
+        return reader_refuse(reader, "it has %d dimensions, and at most 3 are read; save a 2-D part of it",
+                             variable->rank);
     TRY(reader_set_extent(reader, variable->dims[1], variable->dims[0]));
     reader_set_order(reader, ORDER_COLUMN, "as MATLAB stores it");
     mat->slice = index_max(slice, 0);
@@ -231,7 +250,8 @@ Status mat_open(Reader *reader, const char *name, Index slice)
         return reader->fault->status;
     for (; (mat->top = Mat_VarReadNextInfo(mat->file)); mat->number++) {
         const char *top = mat->top->name;
-        if (top && *top && strncmp(name, top, strlen(top)) == 0 && (mat->variable = find_field(mat->top, name + strlen(top))))
+        if (top && *top && strncmp(name, top, strlen(top)) == 0 &&
+            (mat->variable = find_field(mat->top, name + strlen(top))))
             break;
         Mat_VarFree(mat->top);
     }
@@ -241,8 +261,9 @@ Status mat_open(Reader *reader, const char *name, Index slice)
         return reader_refuse(reader, "this is no matrix: it holds %s; name a numeric array",
                              mat->variable->class_type == MAT_C_CHAR ? "characters"
                              : is_numeric(mat->variable)             ? "an empty array"
-                                                                     : "a MATLAB cell, struct array or object");
-    TRY(mat->variable->class_type == MAT_C_SPARSE ? open_sparse(reader, mat) : open_dense(reader, mat, slice));
+                                                         : "a MATLAB cell, struct array or object");
+    TRY(mat->variable->class_type == MAT_C_SPARSE ? open_sparse(reader, mat)
+                                                  : open_dense(reader, mat, slice));
     return reader_require_stack(reader, slice);
 }
 

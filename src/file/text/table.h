@@ -27,6 +27,7 @@ typedef struct {
     Spelling label_cells[JUDGED_LABEL_CELLS], header, first_values, other_values, trailing;
     Labels first_row;
     Index rows_with_trailing_cells;
+    Index whole_starts;       /* rows that start with a whole number */
     Index rows_like_triplets; /* that start with two whole numbers */
     Index header_line;        /* the last that gave column labels, or 0 */
     bool has_empty_corner, lacks_corner;

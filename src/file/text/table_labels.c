@@ -188,7 +188,8 @@ static bool vouch_for_each_other(Reader *reader, const Table *table)
     if (rows->count == 0 || columns->count == 0)
         return false;
     if (index_min(rows->count, columns->count) >= 2 && !labels_find_repeat(reader->fault, rows) &&
-        labels_compare(reader->fault, rows, columns, NULL).relation <= (survey->lacks_corner ? LABELS_SAME : LABELS_NESTED))
+        labels_compare(reader->fault, rows, columns, NULL).relation <=
+            (survey->lacks_corner ? LABELS_SAME : LABELS_NESTED))
         return true;
     if (table->layout.first_cell > 1 && table->layout.plain_label_cells < table->layout.first_cell)
         return false;
@@ -197,9 +198,10 @@ static bool vouch_for_each_other(Reader *reader, const Table *table)
         return false;
     if (survey->lacks_corner)
         return is_quoted_apart(survey, down) || (down->numbers == 0 && is_quoted_apart(survey, across));
-    return survey->has_empty_corner && (is_quoted_apart(survey, down) || is_quoted_apart(survey, across) || labels_count_up(rows) || labels_count_up(columns) ||
-                                        speak_for_themselves(reader->fault, down, rows) ||
-                                        speak_for_themselves(reader->fault, across, columns));
+    return survey->has_empty_corner &&
+           (is_quoted_apart(survey, down) || is_quoted_apart(survey, across) || labels_count_up(rows) ||
+            labels_count_up(columns) || speak_for_themselves(reader->fault, down, rows) ||
+            speak_for_themselves(reader->fault, across, columns));
 }
 
 bool table_has_credible_row_labels(Reader *reader, const Table *table)
@@ -228,6 +230,27 @@ static bool has_credible_header(Reader *reader, const Table *table)
              speak_for_themselves(reader->fault, &survey->header, &reader->column_labels)));
 }
 
+/* In "111CA,211,22" above whole numbers, the code may head the line or the column. Only a square settles
+ * that. */
+static bool hinges_on_corner(const Reader *reader, const Table *table)
+{
+    const Survey *survey = &table->survey;
+    const TableLayout *layout = &table->layout;
+    const bool heads_line = layout->first_cell == 0 && layout->doubtful_line > 0;
+    const Labels *labels = heads_line ? &reader->column_labels : &reader->row_labels;
+    const Spelling *spelling = heads_line ? &survey->header : &survey->label_cells[0];
+    if (labels->count == 0 || spelling->numbers == 0 || spelling->codes + spelling->words != 1 ||
+        layout->has_index)
+        return false;
+    const char *corner = label_at(labels, 0);
+    const bool is_square = table->row + 1 == table_columns(table);
+    if (!cell_is_code((Cell){corner, corner + strlen(corner), false}))
+        return false;
+    if (heads_line)
+        return survey->whole_starts > table->row && (!is_square || table->row < 2);
+    return survey->header_line == 0 && !is_square;
+}
+
 static bool has_credible_trailing_text(const Table *table)
 {
     const Survey *survey = &table->survey;
@@ -241,6 +264,7 @@ bool table_is_credible(Reader *reader, const Table *table)
 {
     const Labels *rows = &reader->row_labels;
     const bool starts_in_corner = rows->bytes > rows->count && !*label_at(rows, 0);
-    return table->row >= 0 && !starts_in_corner && has_credible_trailing_text(table) && has_credible_header(reader, table) &&
+    return table->row >= 0 && !starts_in_corner && !hinges_on_corner(reader, table) &&
+           has_credible_trailing_text(table) && has_credible_header(reader, table) &&
            (table_has_credible_row_labels(reader, table) || vouch_for_each_other(reader, table));
 }

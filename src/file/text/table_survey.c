@@ -67,6 +67,7 @@ static void survey_row(Reader *reader, Table *table, Attempt attempt)
             survey_label(reader, table, cell, attempt);
         else if (!layout->picks && !(is_empty && is_beyond))
             survey_value(reader, table, column, cell);
+        survey->whole_starts += column == 0 && count_wholes(survey) > earlier_wholes;
         survey->rows_like_triplets += column == 1 && count_wholes(survey) == earlier_wholes + 2;
     }
     for (Index column = 0; column < layout->pick_count; column++)
