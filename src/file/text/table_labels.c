@@ -197,7 +197,7 @@ static bool vouch_for_each_other(Reader *reader, const Table *table)
         (down->numbers > 0 && down->words > 0 && !speak_for_themselves(reader->fault, down, rows)))
         return false;
     if (survey->lacks_corner)
-        return is_quoted_apart(survey, down) || (down->numbers == 0 && is_quoted_apart(survey, across));
+        return is_quoted_apart(survey, across) && (down->numbers == 0 || is_quoted_apart(survey, down));
     return survey->has_empty_corner &&
            (is_quoted_apart(survey, down) || is_quoted_apart(survey, across) || labels_count_up(rows) ||
             labels_count_up(columns) || speak_for_themselves(reader->fault, down, rows) ||
