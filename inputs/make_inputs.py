@@ -121,10 +121,20 @@ def write_weather(folder: Path) -> None:
     (folder / "weather.csv").write_text("\n".join(lines) + "\n")
 
 
+def write_economy(folder: Path) -> None:
+    """A made-up input-output table of four sectors, and their final demand in another order."""
+    purchases = {"111CA": (0.17, 0.0, 0.0, 0.3), "211": (0.01, 0.08, 0.12, 0.0), "22": (0.02, 0.01, 0.05, 0.02),
+                 "311FT": (0.09, 0.0, 0.0, 0.18)}
+    lines = [",".join(["", *purchases]), *(",".join([code, *map(str, row)]) for code, row in purchases.items())]
+    (folder / "economy.csv").write_text("\n".join(lines) + "\n")
+    lines = ["sector,households,exports", "311FT,610,80", "22,270,5", "111CA,85,55", "211,0,120"]
+    (folder / "demand.csv").write_text("\n".join(lines) + "\n")
+
+
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
     for write in (write_survey, write_wells, write_herd, write_circuit, write_reactions, write_beam, write_tide,
-                  write_weather):
+                  write_weather, write_economy):
         write(folder)
 
 

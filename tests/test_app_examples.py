@@ -12,7 +12,8 @@ import pytest
 from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
 
 PAGES = ["README.md",
-         *(f"docs/{topic}.md" for topic in ("operations", "dft", "eigen", "files", "reference", "reports", "clusters"))]
+         *(f"docs/{topic}.md" for topic in ("operations", "dft", "eigen", "files", "tables",
+                                            "reference", "reports", "clusters"))]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""formats.py [N]: times reading an N x N matrix in each format, and one of ten times the entries.
+"""formats.py [N [WORD]]: times reading an N x N matrix in each format, and one of ten times the entries.
+WORD picks the formats whose title has it.
 
 Memory is the growth of the process's peak over that of a 1 x 1 matrix, less the matrix itself: the run is on the
 CPU, where the matrix counts as host memory."""
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import scipy.io
 from measure import HERE, harness
 
 
@@ -26,6 +28,16 @@ def npy(dtype):
         with open(path, "wb") as file:
             np.save(file, matrix.astype(dtype))
     return write
+
+
+def npz(path, matrix):
+    with open(path, "wb") as file:
+        np.savez_compressed(file, A=matrix)
+
+
+def matlab_v7(path, matrix):
+    with open(path, "wb") as file:
+        scipy.io.savemat(file, {"A": matrix}, do_compression=True)
 
 
 def matlab_sparse(path, matrix):
@@ -59,10 +71,15 @@ FORMATS = {
     "MATLAB sparse": (matlab_sparse, ""),
     ".npy": (npy("<f8"), ""),
     ".npy, big-endian": (npy(">f8"), ""),
+    ".npz, compressed": (npz, ""),
+    "MATLAB v7, compressed": (matlab_v7, ""),
     "Matrix Market array": (text(*ARRAY), ""),
     "Matrix Market array, gzip": (text(*ARRAY, lambda path, mode: gzip.open(path, mode, 1)), ""),
     "Matrix Market coordinate": (text(*COORDINATE), ""),
     "CSV": (text("", lambda values, k: ",".join(values) + "\n"), ""),
+    "CSV, with codes and remarks": (text("", lambda values, k: f"{k}{'CA' * (k % 2)},{','.join(values)},ok\n"), ""),
+    "Text, flat": (text("{n}\n", ARRAY[1]), "--layout flat"),
+    "Text, triplets": (text("", COORDINATE[1]), "--layout triplets"),
 }
 
 
@@ -82,6 +99,8 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         _, base = measure(Path(name), hdf5(), "", 1)
         for title, (write, options) in FORMATS.items():
+            if len(sys.argv) > 2 and sys.argv[2] not in title:
+                continue
             (first, _), (second, memory) = (measure(Path(name), write, options, n) for n in (small, large))
             print(f"| {title} | {first:.3f} | {second:.3f} | {second / first:.1f} | {(memory - base) / 2**20:.0f} |",
                   flush=True)
