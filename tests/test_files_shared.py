@@ -97,3 +97,12 @@ def test_an_input_that_changes_between_two_reads_is_refused(echelon):
             file.write(np.float64(2).tobytes())
     _, stderr = finish(process, 5)
     assert process.returncode == 3 and "changed while it was read" in stderr
+
+
+def test_a_cholesky_factor_leaves_its_zeros_unwritten(echelon):
+    n, log = 3072, echelon.folder / "calls"
+    echelon(f"cholesky gen:identity:{n} --scale 4 -o u.npy", ranks=2, env=mocks.file_calls(log))
+    calls = calls_by_output(log)["u.npy"]
+    assert_safe_on_nfs(calls, (echelon.folder / "u.npy").stat().st_size)
+    assert sum(call.count for call in calls if call.name == "write") < 8 * n * n / 2
+    assert (np.load(echelon.folder / "u.npy") == 2 * np.eye(n)).all()

@@ -127,14 +127,16 @@ INLINE void multiply_tile(global const real *packed_a, global const real *packed
                 PARTS * c_shape.row_stride, min(bottom - i, (long)CPU_ROWS), min(right - j, (long)WIDTH));
 }
 
-/* The groups take tiles from the counter; with a ticket, only until `signal` shows it. */
+/* The groups take tiles from the counter; with a ticket, only until `signal` shows it. For `stop` see
+ * device/stop.h. */
 kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
                                        global const real *restrict packed_b, const long depth, MATRIX(c),
                                        ROW_MAP(map), const long is_upper, global int *counter,
-                                       volatile global const int *signal, const long ticket)
+                                       volatile global const int *signal, const long ticket,
+                                       volatile global const int *stop)
 {
     const int tile_rows = (c_shape.rows + CPU_TILE_ROWS - 1) / CPU_TILE_ROWS;
-    while (!ticket || *signal != ticket) {
+    while (!*stop && (!ticket || *signal != ticket)) {
         const int tile = atomic_inc(counter);
         const long left = (long)(tile / tile_rows) * CPU_TILE_COLUMNS;
         if (left >= REAL_COLUMNS(c))

@@ -43,7 +43,8 @@ Status fault_heed_stop(Fault *fault, const volatile sig_atomic_t *stop)
 {
     if (stop && *stop)
         fault_set(fault, STATUS_INTERRUPTED,
-                  "interrupted by %s; run it again, a job file with --resume to keep its finished steps",
+                  "interrupted by %s; run it again, with --resume to keep the finished steps of a job file "
+                  "and the slabs under --scratch",
                   signal_name(*stop));
     return fault->status;
 }

@@ -11,11 +11,6 @@ typedef struct {
     void *values;
 } Findings;
 
-static inline Findings findings_create(Lane *lane, const char *name, ScalarType type, Grid grid, Index width)
-{
-    return (Findings){lane_scratch(lane, name, type, grid.groups[0] * grid.threads, width), NULL};
-}
-
 static inline Findings findings_take(Workspace *work, ScalarType type, Grid grid, Index width)
 {
     return (Findings){workspace_take(work, type, grid.groups[0] * grid.threads, width), NULL};

@@ -1,6 +1,7 @@
 /* Products in the device's own floating point. */
 #include "local/packing.h"
 
+#include "device/stop.h"
 #include "local/launch.h"
 
 static Index cpu_slab(const Lane *lane, ScalarType type)
@@ -31,12 +32,24 @@ static void multiply_counted(const Engine *engine, const LeftOperand *left, Inde
     const Index tiles =
         ceil_div(C.rows, CPU_TILE_ROWS) * ceil_div(C.columns * type_parts(C.type), CPU_TILE_COLUMNS);
     const Index full = lane_family(lane) == FAMILY_CPU ? tiles : units;
-    for (int is_yielding = room->yields && room->units > 0 && full >= units; is_yielding >= 0; is_yielding--)
-        LAUNCH(lane, dense_kernel("multiply_packed", C.type),
-               group_grid(lane, is_yielding ? units - room->units : full, 1), BUFFER(engine->left.buffer),
-               BUFFER(engine->right.buffer), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
-               BUFFER(engine->counter.buffer), BUFFER(room->signal.buffer),
-               INDEX(is_yielding ? room->ticket : 0));
+    const bool is_cpu = lane_family(lane) == FAMILY_CPU; /* only its kernel takes the last argument */
+    Buffer *stop = is_cpu ? device_stop_flag(lane_device(lane)) : NULL;
+    for (int is_yielding = room->yields && room->units > 0 && full >= units; is_yielding >= 0;
+         is_yielding--) {
+        const Argument arguments[] = {BUFFER(engine->left.buffer),
+                                      BUFFER(engine->right.buffer),
+                                      INDEX(depth),
+                                      VIEW(C),
+                                      ROW_MAP(left->map),
+                                      INDEX(left->is_upper),
+                                      BUFFER(engine->counter.buffer),
+                                      BUFFER(room->signal.buffer),
+                                      INDEX(is_yielding ? room->ticket : 0),
+                                      BUFFER(stop)};
+        lane_launch(lane, dense_kernel("multiply_packed", C.type),
+                    group_grid(lane, is_yielding ? units - room->units : full, 1), arguments,
+                    COUNT_OF(arguments) - !is_cpu);
+    }
 }
 
 static void multiply(const Engine *engine, const LeftOperand *left, View B, View C)

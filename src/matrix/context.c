@@ -1,6 +1,7 @@
 #include "matrix/context.h"
 
 #include "device/mark.h"
+#include "device/stop.h"
 #include "matrix/placement.h"
 #include "matrix/stream.h"
 
@@ -22,6 +23,7 @@ static void open_device(Context *cx, const Deal *deal)
     cx->device = device_open(&deal->chosen, cx->fault, cx->profile);
     if (!cx->device)
         return;
+    device_set_stop(cx->device, cx->stop);
     cx->bulk = device_lane(cx->device, TRACK_BULK);
     cx->fast = device_lane(cx->device, TRACK_FAST);
     cx->link = device_lane(cx->device, TRACK_LINK);
@@ -68,36 +70,9 @@ Status agree(Context *cx)
     return comm_agree(cx->comm, cx->fault);
 }
 
-static const char *signal_name(int number)
-{
-    switch (number) {
-    case SIGTERM:
-        return "SIGTERM";
-    case SIGHUP:
-        return "SIGHUP";
-    case SIGINT:
-        return "SIGINT";
-    case SIGUSR1:
-        return "SIGUSR1";
-    case SIGUSR2:
-        return "SIGUSR2";
-    default:
-        return "a signal";
-    }
-}
-
-static void heed_stop(Context *cx)
-{
-    if (cx->stop && *cx->stop)
-        fault_set(cx->fault, STATUS_INTERRUPTED,
-                  "interrupted by %s; run it again, with --resume to keep the finished steps of a job file "
-                  "and the slabs under --scratch",
-                  signal_name(*cx->stop));
-}
-
 Status agree_to_go_on(Context *cx)
 {
-    heed_stop(cx);
+    fault_heed_stop(cx->fault, cx->stop);
     return agree(cx);
 }
 
@@ -107,7 +82,7 @@ Status context_step(Context *cx, const char *task, double done, double total)
         lane_pace(cx->bulk);
     if (cx->on_progress)
         cx->on_progress(cx->listener, task, done, total);
-    heed_stop(cx);
+    fault_heed_stop(cx->fault, cx->stop);
     return done >= total ? agree(cx) : comm_watch(cx->comm, cx->fault);
 }
 
