@@ -25,6 +25,7 @@ def start_endless_job(echelon):
         """Returns once the second step is under way."""
         (echelon.folder / "a.job").write_text(f"cholesky gen:spd:64 --block 8 -o first.h5\n{ENDLESS} -o second.h5\n")
         started.append(echelon.start("run a.job --report r.json", ranks=ranks,
+                                     env={"OPENBLAS_NUM_THREADS": 2},  # a thread that starts before main()
                                      preexec_fn=lambda: signal.signal(signal.SIGHUP, hangup)))
         next(line for line in started[0].stdout if line.startswith("[2/2]"))
         time.sleep(0.3)

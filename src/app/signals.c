@@ -30,6 +30,17 @@ static sigset_t stop_signals(void)
     return set;
 }
 
+static void block_signals(void)
+{
+    sigset_t blocked = stop_signals();
+    sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+}
+
+/* Before any library's constructor: OpenBLAS starts threads in its own, and a signal would kill us there. */
+__attribute__((used, section(".preinit_array"))) static void (*const at_load)(void) = block_signals;
+
 /* The main thread may hold the lock of stderr, and nobody may be reading it. */
 static void explain_giving_up(void)
 {
@@ -62,11 +73,6 @@ const volatile sig_atomic_t *signals_watch(void)
     struct sigaction hangup;
     ignores_hangup = sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN;
     const sigset_t stopping = stop_signals();
-    sigset_t blocked = stopping;
-    sigaddset(&blocked, SIGXFSZ);
-    sigaddset(&blocked, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
-
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, await_signals, NULL) == 0)
         pthread_detach(watcher);

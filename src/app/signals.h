@@ -4,6 +4,6 @@
 
 #include <signal.h>
 
-/* Call it before any other thread starts. The flag holds the first signal to arrive, or 0. A process that has
+/* The flag holds the first signal to arrive, or 0. A process that has
  * not ended some time after it is ended by force. */
 const volatile sig_atomic_t *signals_watch(void);
