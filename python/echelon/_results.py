@@ -17,6 +17,7 @@ Name = Union[str, "os.PathLike[str]"]
 Operand = Union[ArrayLike, Name, "Result", "Kernel", None]
 _Kind = TypeVar("_Kind", bound="Result")
 
+_BRIEF_COPY_ENTRIES = 1 << 20
 _VECTORS = {"permutation", "pivot_columns", "eigenvalue", "eigenvector", "eigenvalues", "diagonal", "quadratic"}
 
 
@@ -69,7 +70,8 @@ class Result:
         array = np.empty(*self._describe(dataset))
         if array.size:
             matrix = wrap(self.context._handle, array, EVERY_RANK)
-            self.context._call_long("result_copy", self._handle, dataset, matrix)
+            caller = self.context._call_long if array.size > _BRIEF_COPY_ENTRIES else call
+            caller("result_copy", self._handle, dataset, matrix)
         return array
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

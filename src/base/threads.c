@@ -1,36 +1,58 @@
 #include "base/threads.h"
 
-#include <assert.h>
-#include <pthread.h>
-#include <stdbool.h>
-
-typedef struct {
-    void (*work)(void *subject, int share);
-    void *subject;
-    int share;
-    bool is_started;
-    pthread_t thread;
-} Helper;
+/* With the lock held. */
+static void take_shares(Crew *crew)
+{
+    while (crew->taken < crew->shares) {
+        const int share = crew->taken++;
+        pthread_mutex_unlock(&crew->lock);
+        crew->work(crew->subject, share);
+        pthread_mutex_lock(&crew->lock);
+        if (++crew->finished == crew->shares)
+            pthread_cond_signal(&crew->is_done);
+    }
+}
 
 static void *help(void *argument)
 {
-    const Helper *helper = argument;
-    helper->work(helper->subject, helper->share);
+    Crew *crew = argument;
+    pthread_mutex_lock(&crew->lock);
+    for (take_shares(crew); !crew->is_dismissed; take_shares(crew))
+        pthread_cond_wait(&crew->has_work, &crew->lock);
+    pthread_mutex_unlock(&crew->lock);
     return NULL;
+}
+
+void crew_share(Crew *crew, int count, void (*work)(void *subject, int share), void *subject)
+{
+    while (crew->size + 1 < count && crew->size < SHARE_LIMIT &&
+           pthread_create(&crew->helpers[crew->size], NULL, help, crew) == 0)
+        crew->size++;
+    pthread_mutex_lock(&crew->lock);
+    crew->work = work;
+    crew->subject = subject;
+    crew->shares = count;
+    crew->taken = crew->finished = 0;
+    pthread_cond_broadcast(&crew->has_work);
+    take_shares(crew);
+    while (crew->finished < count)
+        pthread_cond_wait(&crew->is_done, &crew->lock);
+    pthread_mutex_unlock(&crew->lock);
+}
+
+void crew_dismiss(Crew *crew)
+{
+    pthread_mutex_lock(&crew->lock);
+    crew->is_dismissed = true;
+    pthread_cond_broadcast(&crew->has_work);
+    pthread_mutex_unlock(&crew->lock);
+    while (crew->size > 0)
+        pthread_join(crew->helpers[--crew->size], NULL);
 }
 
 void threads_share(int count, void (*work)(void *subject, int share), void *subject)
 {
-    assert(count <= SHARE_LIMIT);
-    Helper helpers[SHARE_LIMIT];
-    for (int k = 0; k < count; k++) {
-        helpers[k] = (Helper){.work = work, .subject = subject, .share = k};
-        helpers[k].is_started = k > 0 && pthread_create(&helpers[k].thread, NULL, help, &helpers[k]) == 0;
-    }
-    for (int k = 0; k < count; k++) {
-        if (helpers[k].is_started)
-            pthread_join(helpers[k].thread, NULL);
-        else
-            work(subject, k);
-    }
+    Crew crew = CREW_EMPTY;
+    crew_share(&crew, count, work, subject);
+    crew_dismiss(&crew);
 }

@@ -158,16 +158,11 @@ static bool has_room(Device *device, size_t bytes)
     return false;
 }
 
-typedef struct {
-    Buffer buffer;
-    int other_holders;
-} CountedBuffer;
-
 Buffer *buffer_create(Device *device, size_t bytes)
 {
     if (faulted(device->fault) || !has_room(device, bytes))
         return NULL;
-    Buffer *buffer = allocate(device->fault, 1, sizeof(CountedBuffer));
+    Buffer *buffer = allocate(device->fault, 1, sizeof *buffer);
     if (!buffer)
         return NULL;
     *buffer = (Buffer){.device = device, .bytes = bytes};
@@ -190,17 +185,17 @@ Buffer *buffer_create(Device *device, size_t bytes)
 void buffer_share(Buffer *buffer)
 {
     if (buffer)
-        ((CountedBuffer *)buffer)->other_holders++;
+        buffer->other_holders++;
 }
 
 bool buffer_is_shared(const Buffer *buffer)
 {
-    return buffer && ((const CountedBuffer *)buffer)->other_holders > 0;
+    return buffer && buffer->other_holders > 0;
 }
 
 void buffer_destroy(Buffer *buffer)
 {
-    if (!buffer || ((CountedBuffer *)buffer)->other_holders-- > 0)
+    if (!buffer || buffer->other_holders-- > 0)
         return;
     buffer->device->held_bytes -= buffer->bytes;
     if (buffer->memory)

@@ -25,6 +25,7 @@ struct Buffer {
     cl_mem memory;
     size_t bytes;
     char *host; /* the same bytes, where the host can reach them */
+    int other_holders;
 };
 
 struct Lane {

@@ -64,13 +64,13 @@ static OverlapSide host_side(const HostMatrix *H)
 }
 
 static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Overlap *overlap, OverlapSide from,
-                           OverlapSide to, int threads)
+                           OverlapSide to, Crew *crew, int threads)
 {
     if (faulted(fault))
         return;
     const Triangle mirrored = H->triangle == TRIANGLE_UPPER ? TRIANGLE_LOWER : TRIANGLE_UPPER;
     const Triangle counted = H->is_transposed && H->triangle != TRIANGLE_BOTH ? mirrored : H->triangle;
-    const Misfit misfit = overlap_copy(overlap, from, to, counted, threads);
+    const Misfit misfit = overlap_copy(overlap, from, to, counted, crew, threads);
     if (!misfit.is_found)
         return;
     const bool is_imaginary = !type_is_complex(to.type) && cimag(misfit.value) != 0;
@@ -93,7 +93,7 @@ void host_matrix_copy(Fault *fault, HostMatrix from, HostMatrix to)
     overlap_find(&overlap.axes[1], to.held_columns, LAYOUT_WHOLE, range(0, to.columns));
     OverlapSide whole = host_side(&from);
     whole.place = IN_MATRIX;
-    copy_or_refuse(fault, &to, &overlap, whole, host_side(&to), 1);
+    copy_or_refuse(fault, &to, &overlap, whole, host_side(&to), &CREW_EMPTY, 1);
     free(runs);
 }
 
@@ -114,6 +114,7 @@ typedef struct {
     Overlap mine, theirs;     /* with this rank's tile, and with another rank's */
     Workspace work;
     View turning; /* for a tile that lies the other way on the device */
+    Crew crew;
     int threads;
 } Passage;
 
@@ -197,7 +198,8 @@ static Status open_passage(Passage *passage, Context *cx, HostMatrix H, Matrix A
                          .wanted = {range(0, A.rows), range(0, A.columns)},
                          .holders = allocate(cx->fault, comm_size(cx->comm), sizeof(Holder)),
                          .work = workspace_on(cx->device),
-                         .threads = raw_threads(comm_node_size(cx->comm))};
+                         .crew = CREW_EMPTY,
+.threads = raw_threads(comm_node_size(cx->comm))};
     passage->wanted[A.is_dealt_by_columns] = lines;
     TRY(agree(cx));
     orient(passage);
@@ -209,6 +211,7 @@ static Status open_passage(Passage *passage, Context *cx, HostMatrix H, Matrix A
 
 static void close_passage(Passage *passage)
 {
+    crew_dismiss(&passage->crew);
     workspace_release(&passage->work);
     for (int axis = 0; axis < 2; axis++) {
         free(passage->mine.axes[axis].runs);
@@ -217,13 +220,13 @@ static void close_passage(Passage *passage)
     free(passage->holders);
 }
 
-static void move(const Passage *passage, const Overlap *overlap, OverlapSide from, OverlapSide to)
+static void move(Passage *passage, const Overlap *overlap, OverlapSide from, OverlapSide to)
 {
-    copy_or_refuse(passage->cx->fault, &passage->H, overlap, from, to, passage->threads);
+    copy_or_refuse(passage->cx->fault, &passage->H, overlap, from, to, &passage->crew, passage->threads);
 }
 
 /* Some entries leave `from` for rank `to_rank`, while others arrive in `to`. */
-static void swap_entries(const Passage *passage, const Overlap *sent, OverlapSide from, int to_rank,
+static void swap_entries(Passage *passage, const Overlap *sent, OverlapSide from, int to_rank,
                          const Overlap *received, OverlapSide to, int from_rank)
 {
     Context *cx = passage->cx;

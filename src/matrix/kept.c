@@ -340,6 +340,12 @@ const Matrix *source_borrow(const Source *source)
     return item && item->is_resident && !item->shape.as_row ? &item->matrix : NULL;
 }
 
+const void *source_borrow_array(const Source *source, const char *dataset, ScalarType type)
+{
+    const Item *item = source->kind == &kept_kind ? find_item(((const KeptSource *)source)->kept, dataset) : NULL;
+    return item && item->host.is_replicated && item->host.type == type ? item->host.values : NULL;
+}
+
 static bool can_serve_as(Matrix A, Matrix wanted)
 {
     return A.rows == wanted.rows && A.columns == wanted.columns && is_dealt_alike(A, wanted) &&

@@ -40,11 +40,13 @@ Status kept_store(Context *cx, const Kept *kept, int number, HostMatrix to);
 /* Collective. Delivers all of it again. */
 Status kept_deliver(Context *cx, const Kept *kept, Sink *sink);
 
-/* These two take a source of any kind. */
+/* These take a source of any kind. */
 
 /* Local, and the same on every rank. The source's matrix as it was delivered, to read and never to change,
  * for as long as the source is open; NULL unless it is kept on the devices. */
 const Matrix *source_borrow(const Source *source);
+/* The same for what source_read_array would copy; NULL unless it is kept in that type. */
+const void *source_borrow_array(const Source *source, const char *dataset, ScalarType type);
 
 /* Collective; a failure is a recorded fault. As matrix_create or matrix_create_by_columns, for a matrix that
  * `source` is to be loaded into next. At its last use a kept matrix first moves to the host, where retries

@@ -1,7 +1,5 @@
 #include "matrix/overlap.h"
 
-#include "base/threads.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -89,13 +87,13 @@ static void copy_share(void *subject, int share)
     }
 }
 
-Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, int threads)
+Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, Crew *crew, int threads)
 {
     const Index worthwhile = overlap_size(overlap) * (Index)type_size(to.type) / SMALLEST_SHARE_BYTES;
     const Index shares = index_min(index_min(threads, COPY_THREAD_LIMIT), worthwhile);
     Copy copy = {overlap, from, to, counted, (int)index_max(index_min(shares, overlap->axes[0].size), 1),
                  {{0}}};
-    threads_share(copy.shares, copy_share, &copy);
+    crew_share(crew, copy.shares, copy_share, &copy);
     int first = 0;
     while (first + 1 < copy.shares && !copy.misfits[first].is_found)
         first++;

@@ -2,6 +2,7 @@
  * Axis 0 is the outer one, and axis 1 the one along which a tile or a message is contiguous. All local. */
 #pragma once
 
+#include "base/threads.h"
 #include "matrix/host_matrix.h"
 
 typedef enum { IN_HOST, IN_TILE, IN_MESSAGE, IN_MATRIX, PLACE_COUNT } Place;
@@ -48,4 +49,4 @@ typedef struct {
 } Misfit;
 
 /* Gives the first misfit in the triangle that counts, where the upper one has at[0] <= at[1]. */
-Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, int threads);
+Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, Crew *crew, int threads);

@@ -1,5 +1,6 @@
 """The suite of the Python package. Run as a script, with REPEAT and CASES, it times one side of it."""
 
+import functools
 import sys
 
 import numpy as np
@@ -31,15 +32,18 @@ def cupy_call(operation, a, b):
                                            lower=True, trans="C").get()
 
 
+@functools.lru_cache(1)
+def matrix(is_definite, dtype, n):
+    if not is_definite:
+        return np.random.default_rng(1).random((n, n)).astype(dtype, copy=False)
+    a = np.full((n, n), 0.5, dtype)
+    np.fill_diagonal(a, n)
+    return a
+
+
 def time_case(side, dtype, n, repeat):
     peer, operation = side.split()
-    generator = np.random.default_rng(1)
-    b = generator.random(n).astype(dtype)
-    if operation == "cholesky":
-        a = np.full((n, n), 0.5, dtype)
-        np.fill_diagonal(a, n)
-    else:
-        a = generator.random((n, n)).astype(dtype, copy=False)
+    a, b = matrix(operation == "cholesky", dtype, n), np.random.default_rng(2).random(n).astype(dtype)
     call = (package_call if peer == "echelon" else cupy_call)(operation, a, b)
     seconds = median_seconds(call, lambda: None, repeat)
     x = call()
