@@ -1,7 +1,7 @@
 #include "matrix/symmetry.h"
 
 #include "base/random.h"
-#include "matrix/vectors.h"
+#include "matrix/survey.h"
 
 #include <stdlib.h>
 
@@ -36,8 +36,10 @@ bool matrix_seems_hermitian(Context *cx, Matrix A, const Scalar *diagonal, const
             const double r = 2 * random_fraction(PROBE_SEED, (uint64_t)at) - 1;
             z[at] = (r + copysign(1, r)) / allowance[at % n];
         }
-        matrix_apply(cx, A, MASK_ALL, FOR_ROWS, z, z + count);
-        matrix_apply(cx, matrix_conjugated(A), MASK_ALL, FOR_COLUMNS, z, z + 2 * count);
+        Question products[] = {ask_product(MASK_ALL, FOR_ROWS, z, z + count),
+                               ask_product(MASK_ALL, FOR_COLUMNS, z, z + 2 * count)};
+        products[1].conjugates = true;
+        matrix_survey(cx, A, products, COUNT_OF(products));
         seems = products_agree(A, allowance, z + count, z + 2 * count);
     }
     free(z);

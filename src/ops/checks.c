@@ -92,7 +92,7 @@ static void apply_factor(Context *cx, Factor T, const Scalar *x, Scalar *y)
 static bool growth_explains(System *system, double ratio)
 {
     const Matrix A = system->A;
-    if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled)
+    if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled || system->is_away)
         return false;
     matrix_norms(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->norms);
     return ratio < largest_of(system->norms.sums, A.rows) / system->sizes.norm;

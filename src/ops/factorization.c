@@ -47,14 +47,25 @@ static Status attempt(void *state, bool must_pass)
     return assess(system, &factorization->verdict);
 }
 
+/* Slabs keep U, so L is a view of it. Adding nothing takes the sign off the zeros that conjugation leaves. */
+static void take_adjoint(System *system)
+{
+    if (type_is_complex(matrix_type(system->A)))
+        matrix_scale_and_shift(system->task->cx, matrix_conjugated(system->A), 1, 0);
+    system->A = matrix_transposed(system->A);
+    system->triangle = PART_LOWER;
+}
+
 static Status factorize(Task *task, Form form)
 {
     Factorization factorization = {.system = system_plan(task, form, (Strategy){0})};
     System *system = &factorization.system;
     system->triangle = task->settings->lower ? PART_LOWER : PART_UPPER;
-    TRY(system_admit(system, task->settings->verify == VERIFY_FULL ? 2 : 1, 0, 0));
+    TRY(system_fit(system, task->settings->verify == VERIFY_FULL ? 2 : 1, 0, 0, false));
     TRY(system_create(system));
     TRY(attempt_with_jitter(system, attempt, &factorization));
+    if (task->settings->lower && system->triangle == PART_UPPER)
+        take_adjoint(system);
     return factors_deliver(system, factorization.verdict);
 }
 

@@ -2,6 +2,7 @@
 #include "ops/operations.h"
 
 #include "linalg/cholesky.h"
+#include "matrix/slabs/away.h"
 #include "ops/attempts.h"
 #include "ops/checks.h"
 #include "ops/factors.h"
@@ -9,14 +10,41 @@
 typedef struct {
     System system;
     Matrix work; /* for --spd */
+    Matrix X;    /* A itself, unless that goes in slabs */
     Verdict verdict;
 } Inversion;
+
+/* Gauss-Jordan would change every slab at every step. Each row of X solves x^T A = e^T instead, which keeps
+ * the same residual small. */
+static Status invert_in_slabs(Inversion *inversion)
+{
+    System *system = &inversion->system;
+    Task *task = system->task;
+    Context *cx = task->cx;
+    const Index n = task->rows;
+    matrix_destroy(&inversion->X);
+    TRY(factor_in_place(system, system->A));
+    inversion->verdict = verdict_from_factors(system, system->A);
+    inversion->X = matrix_create_away(cx, task->type, n, n, task->block, true);
+    const Matrix solutions = inversion->X;
+    TRY(agree(cx));
+    matrix_fill(cx, solutions, PART_ALL, 0);
+    matrix_fill(cx, solutions, PART_DIAGONAL, 1);
+    const Factored F = system_factored(system, system->A);
+    if (system->strategy.searches_rows)
+        return factored_solve(cx, F, solutions);
+    inversion->X = matrix_transposed(solutions);
+    return factored_solve(cx, factored_transposed(F), solutions);
+}
 
 static Status compute_inverse(void *state)
 {
     Inversion *inversion = state;
     System *system = &inversion->system;
     Context *cx = system->task->cx;
+    if (system->is_away)
+        return invert_in_slabs(inversion);
+    inversion->X = system->A;
     const bool is_hermitian = system->form == FORM_HERMITIAN;
     TRY(is_hermitian ? factor_in_place(system, system->A)
                      : invert(cx, system_eliminated(system, system->A), &system->pivots));
@@ -32,12 +60,10 @@ static Status restore_matrix(void *state)
     return system_restore(&((Inversion *)state)->system);
 }
 
-static Status attempt(void *state, bool must_pass)
+/* `system` has the inverse in A's place. */
+static Status assess(Inversion *inversion, System *system, bool must_pass)
 {
-    Inversion *inversion = state;
-    System *system = &inversion->system;
     Task *task = system->task;
-    TRY(task_compute(task, compute_inverse, restore_matrix, inversion));
     if (system->form != FORM_HERMITIAN)
         inversion->verdict = verdict_from_factors(system, system->A);
     TRY(verdict_measure_rcond(system, system->A, &inversion->verdict));
@@ -60,10 +86,22 @@ static Status attempt(void *state, bool must_pass)
     return check_inverse_fully(system);
 }
 
-static Status deliver_diagonal(Task *task, System *system)
+static Status attempt(void *state, bool must_pass)
+{
+    Inversion *inversion = state;
+    System *system = &inversion->system;
+    TRY(task_compute(system->task, compute_inverse, restore_matrix, inversion));
+    const Matrix factors = system->A;
+    system->A = inversion->X;
+    const Status status = assess(inversion, system, must_pass);
+    system->A = factors;
+    return status;
+}
+
+static Status deliver_diagonal(Task *task, System *system, Matrix X)
 {
     const Index n = task->rows;
-    matrix_diagonal(task->cx, system->A, system->work[0]);
+    matrix_diagonal(task->cx, X, system->work[0]);
     for (Index i = 0; i < n; i++)
         scalar_put(task->type, system->work[1], i, system->work[0][i]);
     const Dataset diagonal = {.name = "/diagonal",
@@ -83,18 +121,21 @@ static Status inverse_body(Task *task)
     Inversion inversion = {
         .system = system_plan(task, settings->spd ? FORM_HERMITIAN : FORM_GENERAL, (Strategy){0})};
     task_count_operations(task, (settings->spd ? 1 : 2) * n * n * n);
-    TRY(system_admit(&inversion.system, settings->verify == VERIFY_FULL ? 3 : 1,
-                     settings->spd ? task->rows : 0, 1));
-    if (settings->spd)
+    TRY(system_fit(&inversion.system, settings->verify == VERIFY_FULL ? 3 : 1, settings->spd ? task->rows : 0,
+                   1, true));
+    if (settings->spd && !inversion.system.is_away)
         inversion.work = task_matrix(task, task->type, task->rows, task->rows);
     TRY(system_create(&inversion.system));
-    TRY(attempt_every_way(&inversion.system, attempt, &inversion));
+    const Status status = attempt_every_way(&inversion.system, attempt, &inversion);
+    if (inversion.system.is_away)
+        task_adopt(task, inversion.X);
+    TRY(status);
     if (settings->diagonal)
-        return deliver_diagonal(task, &inversion.system);
+        return deliver_diagonal(task, &inversion.system, inversion.X);
     return task_deliver(task,
                         &(Dataset){.name = "/inverse",
                                    .dimensions = 2,
-                                   .matrix = &inversion.system.A,
+                                   .matrix = &inversion.X,
                                    .labels = labels_transposed(task->labels)},
                         1);
 }

@@ -1,5 +1,5 @@
 /* Loading an operand, and refusing what no operation could use. */
-#include "ops/task.h"
+#include "ops/operand.h"
 
 #include "matrix/mirror.h"
 #include "matrix/symmetry.h"
@@ -12,17 +12,22 @@
 
 #define POSITION "row %" PRId64 ", column %" PRId64
 
-static Status load_finite(Task *task, int operand, bool transposed, int part, Matrix A)
+/* A matrix that is away is read by the first pass over it. */
+static Status load(Task *task, int operand, bool transposed, Matrix A)
+{
+    TRY(context_enter(task->cx, STAGE_READ));
+    TRY(source_load(task->cx, task->sources[operand], transposed, A));
+    return A.slabs ? STATUS_OK : context_enter(task->cx, STAGE_VERIFY);
+}
+
+static Status end_first_pass(Task *task, Matrix A)
+{
+    return A.slabs ? context_enter(task->cx, STAGE_VERIFY) : agree(task->cx);
+}
+
+static Status refuse_nonfinite(Task *task, int operand, bool transposed, Matrix A, Index row, Index column)
 {
     Context *cx = task->cx;
-    TRY(context_enter(cx, STAGE_READ));
-    TRY(source_load(cx, task->sources[operand], transposed, A));
-    TRY(context_enter(cx, STAGE_VERIFY));
-    Index row = 0, column = 0;
-    const bool found = matrix_find_nonfinite(cx, A, part, &row, &column);
-    TRY(agree(cx));
-    if (!found)
-        return STATUS_OK;
     Scalar value = 0;
     matrix_fetch(cx, A, range(row, row + 1), range(column, column + 1), &value);
     fault_set(
@@ -30,6 +35,16 @@ static Status load_finite(Task *task, int operand, bool transposed, int part, Ma
         task_operand(task, operand)->name, isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
         (transposed ? column : row) + 1, (transposed ? row : column) + 1);
     return agree(cx);
+}
+
+static Status load_finite(Task *task, int operand, bool transposed, int part, Matrix A)
+{
+    Context *cx = task->cx;
+    TRY(load(task, operand, transposed, A));
+    Index row = 0, column = 0;
+    const bool found = matrix_find_nonfinite(cx, A, part, &row, &column);
+    TRY(end_first_pass(task, A));
+    return found ? refuse_nonfinite(task, operand, transposed, A, row, column) : STATUS_OK;
 }
 
 Status task_load_plain(Task *task, int operand, bool transposed, Matrix A)
@@ -62,9 +77,8 @@ static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower
     return agree(task->cx);
 }
 
-static Status require_real_diagonal(Task *task, Matrix A, Scalar *diagonal)
+static Status require_real_diagonal(Task *task, Matrix A, const Scalar *diagonal)
 {
-    matrix_diagonal(task->cx, A, diagonal);
     TRY(agree(task->cx));
     const double allowed = sqrt(type_epsilon(matrix_type(A)));
     for (Index i = 0; i < A.rows; i++)
@@ -80,33 +94,54 @@ static Status complete_triangle(Task *task, Matrix A)
     TRY(load_finite(task, 0, is_lower, PART_UPPER, A));
     if (type_is_complex(matrix_type(A))) {
         Scalar *diagonal = allocate(task->cx->fault, A.rows, sizeof *diagonal);
-        if (agree(task->cx) == STATUS_OK && diagonal)
+        if (agree(task->cx) == STATUS_OK && diagonal) {
+            matrix_diagonal(task->cx, A, diagonal);
             require_real_diagonal(task, A, diagonal);
+        }
         free(diagonal);
         TRY(agree(task->cx));
         if (is_lower != task->settings->transpose)
-            matrix_copy_part(task->cx, matrix_conjugated(A), PART_ALL, A);
+            matrix_conjugate(task->cx, A);
     }
     matrix_mirror(task->cx, A, NULL);
     return agree(task->cx);
 }
 
-Status task_load(Task *task, Matrix A)
+Status task_load_asking(Task *task, Matrix A, const Question *questions, int count)
 {
     Context *cx = task->cx;
     const Settings *settings = task->settings;
+    const bool is_whole = settings->triangle == TRIANGLE_BOTH,
+               is_changed = settings->has_scale || settings->shift != 0;
     TRY(sink_require_room(cx, task->sink, task->result_type, task->result_entries));
-    TRY(settings->triangle == TRIANGLE_BOTH ? task_load_plain(task, 0, settings->transpose, A)
-                                            : complete_triangle(task, A));
-    if (!settings->has_scale && settings->shift == 0)
+    TRY(is_whole ? load(task, 0, settings->transpose, A) : complete_triangle(task, A));
+    if (is_changed)
+        TRY(scale_without_loss(cx, A, settings->has_scale ? settings->scale : 1, settings->shift));
+
+    Index at[2] = {-1, 0};
+    Question all[OPERAND_QUESTION_LIMIT + 1];
+    for (int k = 0; k < count; k++)
+        all[k] = questions[k];
+    if (is_whole || is_changed)
+        all[count++] = ask_nonfinite(matrix_mask(A, PART_ALL, 0, 0), at);
+    if (count > 0)
+        matrix_survey(cx, A, all, count);
+    TRY(end_first_pass(task, A));
+    if (at[0] < 0)
         return STATUS_OK;
-    TRY(scale_without_loss(cx, A, settings->has_scale ? settings->scale : 1, settings->shift));
-    Index row = 0, column = 0;
-    if (matrix_find_nonfinite(cx, A, PART_ALL, &row, &column))
-        fault_set(cx->fault, STATUS_INPUT,
-                  "with --scale and --shift, " POSITION " (counting from 1) overflows %s; use smaller values",
-                  row + 1, column + 1, type_name(matrix_type(A)));
-    return agree(cx);
+    if (!is_changed)
+        return refuse_nonfinite(task, 0, settings->transpose, A, at[0], at[1]);
+    if (is_whole) /* it may have been there before */
+        TRY(task_load_plain(task, 0, settings->transpose, A));
+    return fault_set(cx->fault, STATUS_INPUT,
+                     "with --scale and --shift, " POSITION
+                     " (counting from 1) overflows %s; use smaller values",
+                     at[0] + 1, at[1] + 1, type_name(matrix_type(A)));
+}
+
+Status task_load(Task *task, Matrix A)
+{
+    return task_load_asking(task, A, NULL, 0);
 }
 
 /* The mirror left the offending entries of this row as they were, and so different from the upper ones. */
@@ -121,6 +156,12 @@ static Status locate_asymmetry(Task *task, Matrix A, Index row, Scalar *lower, S
 }
 
 Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal)
+{
+    matrix_diagonal(task->cx, A, diagonal);
+    return task_test_hermitian(task, A, diagonal);
+}
+
+Status task_test_hermitian(Task *task, Matrix A, const Scalar *diagonal)
 {
     Context *cx = task->cx;
     if (cimag(task->settings->scale) != 0)

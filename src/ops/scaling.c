@@ -1,5 +1,7 @@
 #include "ops/scaling.h"
 
+#include "ops/operand.h"
+
 #include <float.h>
 
 /* The power of two that brings `size` to between 1/2 and 1, as far as `type` can hold it. */
@@ -49,11 +51,6 @@ void apply_scales(System *system)
         matrix_scale(system->task->cx, system->A, PART_ALL, system->rows.by, system->columns.by);
 }
 
-static void measure(System *system, Direction direction, const double *weights)
-{
-    matrix_norms(system->task->cx, system->A, MASK_ALL, direction, weights, system->norms);
-}
-
 static double reciprocal_or_one(const System *system, double size)
 {
     return size > 0 ? fmin(1 / size, type_is_double(matrix_type(system->A)) ? 0x1p900 : 0x1p100) : 1;
@@ -67,54 +64,102 @@ typedef struct {
     double *balance;
 } Lines;
 
-/* The second lines are scaled, and balanced, as they stand once the first are. */
+/* Room for the norms of a pass, beside the system's own. */
+static Norms spare_norms(const System *system, int which)
+{
+    const Index longer = index_max(system->A.rows, system->A.columns);
+    return (Norms){(double *)system->work[which], (double *)system->work[which] + longer};
+}
+
+/* The second lines are scaled as they stand once the first are. */
+static Status scale_general(System *system, Lines first, Lines second, double norms[2])
+{
+    Context *cx = system->task->cx;
+    const bool by_lines = system->form == FORM_GENERAL;
+    const Norms of_first = system->norms, of_second = spare_norms(system, 0);
+    /* Most first lines need no scaling, which is worth a guess where a pass reads a file. */
+    const bool guesses = system->A.slabs != NULL;
+    const Question questions[] = {ask_norms(MASK_ALL, first.direction, NULL, of_first),
+                                  ask_norms(MASK_ALL, second.direction, NULL, of_second)};
+    TRY(task_load_asking(system->task, system->A, questions, 1 + guesses));
+    system->is_scaled = choose_scales(system, of_first.largest, first.count, by_lines, first.scales);
+    system->sizes.largest = largest_of(of_first.largest, first.count);
+    norms[0] = largest_of(of_first.sums, first.count);
+    for (Index i = 0; i < first.count; i++)
+        first.balance[i] = reciprocal_or_one(system, of_first.largest[i] * first.scales.by[i]);
+
+    if (system->is_scaled || !guesses)
+        matrix_norms(cx, system->A, MASK_ALL, second.direction, first.scales.by, of_second);
+    system->is_scaled |= choose_scales(system, of_second.largest, second.count, by_lines, second.scales);
+    norms[1] = 0;
+    for (Index j = 0; j < second.count; j++)
+        norms[1] = larger(norms[1], of_second.sums[j] * second.scales.by[j]);
+    apply_scales(system);
+    return agree(cx);
+}
+
 Status survey_general(System *system)
 {
     Context *cx = system->task->cx;
     Sizes *sizes = &system->sizes;
+    const Probes probes = system->probes;
     const Lines rows = {FOR_ROWS, system->A.rows, system->rows, sizes->row_balance};
     const Lines columns = {FOR_COLUMNS, system->A.columns, system->columns, sizes->column_balance};
-    const bool is_turned = system->strategy.scales_columns_first, by_lines = system->form == FORM_GENERAL;
+    const bool is_turned = system->strategy.scales_columns_first,
+               is_balanced = system->form == FORM_GENERAL && rows.count == columns.count;
     const Lines first = is_turned ? columns : rows, second = is_turned ? rows : columns;
-    const Norms found = system->norms;
+    double norms[2];
+    TRY(scale_general(system, first, second, norms));
 
-    measure(system, first.direction, NULL);
-    system->is_scaled = choose_scales(system, found.largest, first.count, by_lines, first.scales);
-    sizes->largest = largest_of(found.largest, first.count);
-    double first_norm = largest_of(found.sums, first.count), second_norm = 0;
-    for (Index i = 0; i < first.count; i++)
-        first.balance[i] = reciprocal_or_one(system, found.largest[i] * first.scales.by[i]);
-
-    measure(system, second.direction, first.scales.by);
-    system->is_scaled |= choose_scales(system, found.largest, second.count, by_lines, second.scales);
-    for (Index j = 0; j < second.count; j++)
-        second_norm = larger(second_norm, found.sums[j] * second.scales.by[j]);
-    TRY(agree(cx));
-
-    apply_scales(system);
+    const Norms of_first = spare_norms(system, 0), balanced = system->norms;
+    Question questions[4] = {ask_product(MASK_ALL, FOR_COLUMNS, probes.y, probes.left),
+                             ask_product(MASK_ALL, FOR_ROWS, probes.z, probes.right)};
+    int count = 2;
+    if (system->is_scaled)
+        questions[count++] = ask_norms(MASK_ALL, first.direction, NULL, of_first);
+    if (is_balanced)
+        questions[count++] = ask_norms(MASK_ALL, second.direction, first.balance, balanced);
+    matrix_survey(cx, system->A, questions, count);
     if (system->is_scaled) {
-        measure(system, first.direction, NULL);
-        sizes->largest = largest_of(found.largest, first.count);
-        first_norm = largest_of(found.sums, first.count);
+        sizes->largest = largest_of(of_first.largest, first.count);
+        norms[0] = largest_of(of_first.sums, first.count);
     }
-    sizes->row_norm = is_turned ? second_norm : first_norm;
-    sizes->norm = larger(first_norm, second_norm);
-    if (!by_lines || rows.count != columns.count)
+    sizes->row_norm = norms[is_turned];
+    sizes->norm = larger(norms[0], norms[1]);
+    if (!is_balanced)
         return agree(cx);
 
-    measure(system, second.direction, first.balance);
     for (Index j = 0; j < second.count; j++)
-        second.balance[j] = reciprocal_or_one(system, found.largest[j]);
+        second.balance[j] = reciprocal_or_one(system, balanced.largest[j]);
     if (is_turned)
-        measure(system, FOR_COLUMNS, rows.balance);
+        matrix_norms(cx, system->A, MASK_ALL, FOR_COLUMNS, rows.balance, balanced);
     sizes->balanced_norm = 0;
     for (Index j = 0; j < columns.count; j++)
-        sizes->balanced_norm = larger(sizes->balanced_norm, found.sums[j] * columns.balance[j]);
+        sizes->balanced_norm = larger(sizes->balanced_norm, balanced.sums[j] * columns.balance[j]);
     return agree(cx);
 }
 
+/* The probes come from the upper triangle and the diagonal's real parts alone, as the factorization will see
+ * A. One set of norms serves both of the sizes: the balance is even to ten times, and usually to much less.
+ */
+static void measure_hermitian(System *system, Scalar *diagonal)
+{
+    const Matrix A = system->A;
+    const Probes probes = system->probes;
+    const Mask above = matrix_mask(A, PART_ABOVE, 0, 0);
+    const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, system->sizes.column_balance, system->norms),
+                                  ask_diagonal(diagonal),
+                                  ask_product(above, FOR_ROWS, probes.z, probes.right),
+                                  ask_product(above, FOR_COLUMNS, probes.z, probes.left)};
+    matrix_survey(system->task->cx, A, questions, COUNT_OF(questions));
+    for (Index at = 0; at < THIN_VECTORS * A.rows; at++) {
+        probes.right[at] += conj(probes.left[at]) + creal(diagonal[at % A.rows]) * probes.z[at];
+        probes.left[at] = conj(probes.right[at]);
+    }
+}
+
 /* Scaling by powers of two changes no bit of a Cholesky factor; it keeps the check's sums in range. */
-Status survey_hermitian(System *system, const Scalar *diagonal)
+Status survey_hermitian(System *system, Scalar *diagonal)
 {
     const Index n = system->A.rows;
     double *roots = system->norms.largest;
@@ -130,8 +175,7 @@ Status survey_hermitian(System *system, const Scalar *diagonal)
             reciprocal_or_one(system, roots[i] * system->rows.by[i]);
     apply_scales(system);
 
-    /* One pass serves both norms: the balance is even to ten times, and usually to much less. */
-    measure(system, FOR_ROWS, system->sizes.column_balance);
+    measure_hermitian(system, diagonal);
     system->sizes.balanced_norm = system->sizes.norm = 0;
     double heaviest = 0;
     for (Index i = 0; i < n; i++)

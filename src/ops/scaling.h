@@ -3,9 +3,11 @@
 
 #include "ops/system.h"
 
-/* Collective. Both scale the loaded A, and fill in the system's scales and sizes. */
+/* Collective. Loads A, and scales it. Fills in the system's scales, sizes and probes, in two or three passes.
+ */
 Status survey_general(System *system);
-Status survey_hermitian(System *system, const Scalar *diagonal);
+/* Collective. The same in one pass, for a loaded A with this diagonal, which becomes the scaled one's. */
+Status survey_hermitian(System *system, Scalar *diagonal);
 
 /* Local. */
 void apply_scales(System *system);

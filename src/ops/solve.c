@@ -63,7 +63,7 @@ static Status prepare_sides(Equations *equations)
 static bool refines(const Equations *equations)
 {
     const System *system = &equations->system;
-    return system->task->settings->mixed &&
+    return system->task->settings->mixed && !system->is_away &&
            (system->form == FORM_HERMITIAN ||
             (system->strategy.searches_rows && !system->strategy.scales_columns_first));
 }
@@ -186,7 +186,10 @@ static Status solve_from_matrix(Equations *equations)
         return fault_set(task->cx->fault, STATUS_USAGE,
                          "--mixed refines to double precision, but the working type is %s; add --type %s",
                          type_name(task->type), type_name(type_of(type_is_complex(task->type), true)));
-    if (task->settings->mixed)
+    if (task->settings->mixed && equations->system.is_away)
+        notes_add(task->cx->warnings,
+                  "--mixed needs both precisions on the devices, so the slabs are factored in double");
+    else if (task->settings->mixed)
         mixed_create(equations);
     return attempt_every_way(&equations->system, attempt, equations);
 }
@@ -252,12 +255,12 @@ static Status create_equations(Task *task, Equations *equations, Index count)
     /* A search along the rows lets every rank eliminate the rows that it reads. */
     equations->system =
         system_plan(task, is_hermitian ? FORM_HERMITIAN : FORM_GENERAL, (Strategy){.searches_rows = true});
-    TRY(system_admit(&equations->system,
-                     at_hand           ? 0
-                     : settings->mixed ? 1.5
-                                       : 1,
-                     count, 1 + (settings->verify == VERIFY_FULL) + (settings->mixed ? 2.5 : 0)));
-    equations->X = task_matrix(task, task->type, task->rows, count);
+    TRY(system_fit(&equations->system,
+                   at_hand           ? 0
+                   : settings->mixed ? 1.5
+                                     : 1,
+                   count, 1 + (settings->verify == VERIFY_FULL) + (settings->mixed ? 2.5 : 0), false));
+    equations->X = system_sides(&equations->system, count);
     equations->sides = scales_create(task, count);
     equations->probed_B = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
     equations->probed_X = task_array(task, THIN_VECTORS * count, sizeof(Scalar));

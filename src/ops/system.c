@@ -1,8 +1,9 @@
 #include "ops/system.h"
 
-#include "linalg/cholesky.h"
 #include "matrix/kept.h"
 #include "matrix/mirror.h"
+#include "matrix/slabs/away.h"
+#include "ops/operand.h"
 #include "ops/scaling.h"
 
 double probe_entry(int vector, Index at)
@@ -61,36 +62,6 @@ void system_adopt(System *system, Strategy strategy)
     system->strategy = strategy;
 }
 
-static double workspace_bytes(const System *system, Index sides)
-{
-    const Task *task = system->task;
-    Context *cx = task->cx;
-    const Matrix A = system_eliminated(system, system->A);
-    double bytes = 0;
-    if (task_operand(task, 0)->factor == FACTOR_NONE)
-        bytes = is_eliminated(system) ? elimination_bytes(cx, A, system->form == FORM_ECHELON)
-                                      : cholesky_bytes(cx, A);
-    if (sides > 0)
-        bytes = fmax(bytes,
-                     triangular_bytes(cx, matrix_shape(cx, task->type, A.rows, sides, task->block, false)));
-    return task->settings->verify == VERIFY_FULL ? fmax(bytes, triangular_bytes(cx, A)) : bytes;
-}
-
-Status system_admit(const System *system, double copies, Index sides, double side_copies)
-{
-    const Task *task = system->task;
-    const Matrix lines = matrix_by_lines(system->A);
-    const double size = (double)type_size(task->type);
-    const MemoryNeed need = {.type = task->type,
-                             .rows = lines.rows,
-                             .block = task->block,
-                             .row_bytes =
-                                 (copies * (double)lines.columns + side_copies * (double)sides) * size,
-                             .widest_row_bytes = (double)index_max(lines.columns, sides) * size,
-                             .workspace_bytes = workspace_bytes(system, sides)};
-    return context_admit(task->cx, need);
-}
-
 Status system_create(System *system)
 {
     Task *task = system->task;
@@ -126,8 +97,11 @@ void system_hold(System *system)
     if (system->is_held)
         return;
     const Matrix shape = system_eliminated(system, system->A);
-    const Matrix held = matrix_create_for(task->cx, task->sources[0], task->type, shape.rows, shape.columns,
-                                          task->block, shape.is_dealt_by_columns);
+    const Matrix held = system->is_away
+                            ? matrix_create_away(task->cx, task->type, shape.rows, shape.columns, task->block,
+                                                 shape.is_dealt_by_columns)
+                            : matrix_create_for(task->cx, task->sources[0], task->type, shape.rows,
+                                                shape.columns, task->block, shape.is_dealt_by_columns);
     system->A = system_eliminated(system, task_adopt(task, held));
     system->is_held = true;
 }
@@ -152,10 +126,10 @@ Factored system_factored(const System *system, Matrix factors)
 static Status load(System *system, Matrix into, bool needs_both)
 {
     Task *task = system->task;
-    TRY(task_load(task, into));
     if (system->form != FORM_HERMITIAN)
-        return STATUS_OK;
-    TRY(task_require_hermitian(task, into, system->work[0]));
+        return task_load(task, into);
+    TRY(task_load_asking(task, into, (Question[]){ask_diagonal(system->work[0])}, 1));
+    TRY(task_test_hermitian(task, into, system->work[0]));
     if (needs_both)
         matrix_mirror(task->cx, into, NULL);
     if (system->jitter != 0)
@@ -168,36 +142,15 @@ Status system_load(System *system, Matrix into)
     return load(system, into, true);
 }
 
-/* From the upper triangle and the diagonal's real parts alone, as the factorization will see A. */
-static void probe_hermitian(System *system, const Scalar *diagonal)
-{
-    const Matrix A = system->A;
-    const Probes probes = system->probes;
-    const Mask above = matrix_mask(A, PART_ABOVE, 0, 0);
-    matrix_apply(system->task->cx, A, above, FOR_ROWS, probes.z, probes.right);
-    matrix_apply(system->task->cx, A, above, FOR_COLUMNS, probes.z, probes.left);
-    for (Index at = 0; at < THIN_VECTORS * A.rows; at++) {
-        probes.right[at] += conj(probes.left[at]) + creal(diagonal[at % A.rows]) * probes.z[at];
-        probes.left[at] = conj(probes.right[at]);
-    }
-}
-
 Status system_prepare(System *system)
 {
-    Context *cx = system->task->cx;
     system_hold(system);
     system->is_unusable = false;
+    TRY(agree(system->task->cx));
+    if (system->form != FORM_HERMITIAN)
+        return survey_general(system);
     TRY(load(system, system->A, system->needs_both));
-    if (system->form == FORM_HERMITIAN) {
-        TRY(survey_hermitian(system, system->work[0]));
-        matrix_diagonal(cx, system->A, system->work[0]);
-        probe_hermitian(system, system->work[0]);
-        return agree(cx);
-    }
-    TRY(survey_general(system));
-    matrix_apply(cx, system->A, MASK_ALL, FOR_COLUMNS, system->probes.y, system->probes.left);
-    matrix_apply(cx, system->A, MASK_ALL, FOR_ROWS, system->probes.z, system->probes.right);
-    return agree(cx);
+    return survey_hermitian(system, system->work[0]);
 }
 
 Status system_restore(void *state)

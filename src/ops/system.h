@@ -43,12 +43,13 @@ typedef struct {
     Strategy strategy;
     Matrix A; /* dealt as its factorization needs; it has no memory until it is held */
     bool is_held;
-    int triangle;         /* the part of A that Cholesky leaves its factor in */
-    bool needs_both;      /* triangles of a Hermitian A: else only the upper one counts */
-    ScalarType precision; /* of the result */
-    ScalarType range;     /* to scale into: that of the factors */
-    double jitter;        /* added to the diagonal */
-    double mean_diagonal; /* of a Hermitian matrix, before that */
+    bool is_away, are_sides_away; /* it goes in slabs; so do the right-hand sides, dealt by columns */
+    int triangle;                 /* the part of A that Cholesky leaves its factor in */
+    bool needs_both;              /* triangles of a Hermitian A: else only the upper one counts */
+    ScalarType precision;         /* of the result */
+    ScalarType range;             /* to scale into: that of the factors */
+    double jitter;                /* added to the diagonal */
+    double mean_diagonal;         /* of a Hermitian matrix, before that */
     bool is_scaled;
     Scales rows, columns;
     Sizes sizes;
@@ -63,6 +64,11 @@ typedef struct {
 System system_plan(Task *task, Form form, Strategy strategy);
 /* Refuses a job that does not fit: `copies` matrices of A's size, and `sides` columns `side_copies` times. */
 Status system_admit(const System *system, double copies, Index sides, double side_copies);
+/* The same, but such a job goes in slabs, unless it is checked in full. That may change the task's block.
+ * `inverts` says that in slabs the identity's columns are its right-hand sides. */
+Status system_fit(System *system, double copies, Index sides, double side_copies, bool inverts);
+/* Local. So many right-hand sides, which live as long as the task. */
+Matrix system_sides(const System *system, Index count);
 /* Allocates the host's arrays. */
 Status system_create(System *system);
 /* Local. Gives A its memory, unless it has it. */

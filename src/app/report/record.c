@@ -61,7 +61,8 @@ double record_phase_bytes(const Record *record, Phase phase)
 double record_rate(const Record *record)
 {
     const double seconds = record_slowest(record)->stage_seconds[STAGE_COMPUTE];
-    const bool is_complete = record->status == STATUS_OK || record->outcome.check.ran;
+    const bool is_complete =
+        (record->status == STATUS_OK || record->outcome.check.ran) && record->budget.resumed_lines == 0;
     return is_complete && seconds > 0 ? record->outcome.flops / seconds : 0;
 }
 

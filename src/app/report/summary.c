@@ -122,6 +122,26 @@ static void print_phases(FILE *out, const Record *record)
         fputc('\n', out);
 }
 
+static void print_home(FILE *out, const Record *record)
+{
+    const Budget *budget = &record->budget;
+    if (budget->home == HOME_DEVICE)
+        return;
+    print_label(out, "slabs", 0);
+    fprintf(out, "%lld; the rest of the matrix ", (long long)index_max(budget->slabs, 1));
+    if (!budget->has_stored) {
+        fputs("is read from its source as it is needed", out);
+    } else if (budget->home == HOME_HOST) {
+        fputs("is in host memory", out);
+    } else {
+        fputs("is on disk, in ", out);
+        print_plain(out, budget->scratch);
+    }
+    if (budget->resumed_lines > 0)
+        fprintf(out, "; resumed after %lld finished rows or columns", (long long)budget->resumed_lines);
+    fputc('\n', out);
+}
+
 static void print_speed(FILE *out, const Record *record)
 {
     size_t peak = 0;
@@ -139,6 +159,7 @@ static void print_speed(FILE *out, const Record *record)
         out, "memory", 0,
         phrase("%s on the %sdevice", phrase_bytes((double)peak).text, record->ranks > 1 ? "fullest " : "")
             .text);
+    print_home(out, record);
 }
 
 static Phrase phrase_entry(const Preview *preview, Index row, Index column)

@@ -1,0 +1,12 @@
+/* Loading the first operand with fewer passes over it than task.h's steps take one by one. All collective. */
+#pragma once
+
+#include "matrix/survey.h"
+#include "ops/task.h"
+
+enum { OPERAND_QUESTION_LIMIT = 2 };
+
+/* As task_load, which looks at every entry anyway, and so answers these questions too. */
+Status task_load_asking(Task *task, Matrix A, const Question *questions, int count);
+/* As task_require_hermitian, for a diagonal that is known. */
+Status task_test_hermitian(Task *task, Matrix A, const Scalar *diagonal);

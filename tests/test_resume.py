@@ -1,0 +1,124 @@
+"""Checkpoints under --scratch: a run that was stopped, killed or short of disk goes on where it was."""
+
+import resource
+import signal
+import struct
+import time
+
+import numpy as np
+import pytest
+
+from harness import TIMEOUT, finish, warnings_of
+
+N = 1000
+OPTIONS = "--block 16 --device-memory 2200K --scratch scratch"
+LU = f"lu gen:random:{N} -o out.h5 {OPTIONS}"
+
+
+def scratch_files(echelon):
+    return sorted((echelon.folder / "scratch").glob("*"))
+
+
+def finished_lines(echelon):
+    """Over all ranks and matrices, by the files' headers."""
+    headers = []
+    for path in scratch_files(echelon):
+        with open(path, "rb") as file:
+            headers.append(file.read(32))
+    return sum(struct.unpack("4q", header)[3] for header in headers if len(header) == 32)
+
+
+def stop_after(echelon, command, lines, how=signal.SIGKILL, ranks=1):
+    process = echelon.start(command, ranks)
+    deadline = time.monotonic() + TIMEOUT
+    while finished_lines(echelon) < lines * ranks:
+        assert process.poll() is None and time.monotonic() < deadline, finish(process)
+        time.sleep(0.001)
+    process.send_signal(how)
+    finish(process)
+    assert process.returncode == (-how if how == signal.SIGKILL else 75)
+
+
+def resumed_lines(run):
+    return int(run.stdout.split("resumed after ")[1].split()[0]) if "resumed after" in run.stdout else 0
+
+
+@pytest.mark.parametrize("operation, dataset, moments", [
+    (f"cholesky gen:spd:{N}", "U", (1, 300, 600)), (f"lu gen:random:{N}", "LU", (1, 300, 600)),
+    (f"inverse gen:random:{N}", "inverse", (500, N + 200))])
+def test_a_killed_run_goes_on_to_the_same_bits(echelon, operation, dataset, moments):
+    command = f"{operation} -o out.h5 {OPTIONS} --resume"
+    assert not warnings_of(echelon(command, ranks=1).report)
+    wanted = echelon.load("out.h5", dataset)
+    (echelon.folder / "out.h5").unlink()
+    for lines in moments:
+        stop_after(echelon, command, lines)
+    run = echelon(command, ranks=1)
+    assert resumed_lines(run) >= moments[-1] - 16 and run.report["check"]["passed"] and not warnings_of(run.report)
+    assert echelon.load("out.h5", dataset).tobytes() == wanted.tobytes()
+    assert not scratch_files(echelon)
+
+
+def test_a_jobs_step_resumes_on_several_ranks_with_another_cap(echelon):
+    (echelon.folder / "a.job").write_text(f"generate random {N} -o a.h5\nsolve a.h5 gen:ramp:{N} -o x.h5\n")
+    stop_after(echelon, f"run a.job {OPTIONS}", 200, signal.SIGUSR1, ranks=2)
+    run = echelon(f"run a.job {OPTIONS.replace('2200K', '3M')} --resume", ranks=2)
+    assert [step["status"] for step in run.report["steps"]] == ["skipped", "ok"] and resumed_lines(run) >= 200
+    assert np.allclose(echelon.load("a.h5", "A") @ echelon.load("x.h5", "X"), np.arange(1, N + 1))
+    assert not scratch_files(echelon)
+
+
+def flip_byte(path, at):
+    with open(path, "r+b") as file:
+        file.seek(at)
+        byte = file.read(1)[0]
+        file.seek(at)
+        file.write(bytes([byte ^ 1]))
+
+
+@pytest.mark.parametrize("change, reason", [
+    ("input", "the input or the options"), ("option", "the input or the options"), ("ranks", "number of ranks"),
+    ("entry", "damage"), ("header", "damage"), ("cut", "damage")])
+def test_a_run_starts_afresh_and_says_why(echelon, change, reason):
+    A = np.random.default_rng(0).random((N, N))
+    np.save(echelon.folder / "a.npy", A)
+    command = f"solve a.npy gen:ramp:{N} -o x.h5 {OPTIONS} --resume"
+    stop_after(echelon, command, 100)
+    path, = scratch_files(echelon)
+    if change == "input":
+        A[5, 5] += 1
+        np.save(echelon.folder / "a.npy", A)
+    elif change == "cut":
+        path.write_bytes(path.read_bytes()[:100000])
+    elif reason == "damage":
+        flip_byte(path, 24 if change == "header" else 50000)
+    run = echelon(command + " --shift 1" * (change == "option"), ranks=1 + (change == "ranks"))
+    warning, = warnings_of(run.report)
+    assert "starting afresh" in warning and reason in warning and resumed_lines(run) == 0
+    assert np.allclose((A + np.eye(N) * (change == "option")) @ echelon.load("x.h5", "X"), np.arange(1, N + 1))
+    assert not scratch_files(echelon)
+
+
+def test_a_full_disk_is_exit_5_and_loses_no_finished_slab(echelon):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
+
+    run = echelon(f"lu gen:random:{N} {OPTIONS}", ranks=1, expect=5, preexec_fn=limit_files)
+    assert "scratch file" in run.stderr and not scratch_files(echelon)
+    run = echelon(LU, ranks=1, expect=5, env={"ECHELON_FAULT": "write:0:70"})
+    assert "No space left" in run.stderr and "--scratch" in run.stderr
+    assert resumed_lines(echelon(f"{LU} --resume", ranks=1)) > 0
+
+
+def test_jobs_share_a_folder(echelon):
+    stop_after(echelon, LU, 100)
+    other = f"lu gen:random:{N} {OPTIONS} --resume"
+    for process in [echelon.start(other, ranks=1), echelon.start(other, ranks=1)]:
+        stdout, stderr = finish(process)
+        assert process.returncode == 0 and "passed" in stdout, stderr
+    assert resumed_lines(echelon(f"{LU} --resume", ranks=1)) >= 100
+    assert not scratch_files(echelon)
+
+
+def test_resume_needs_a_scratch_folder(echelon):
+    assert "--scratch" in echelon("lu gen:random:4 --resume", expect=2).stderr

@@ -1,0 +1,156 @@
+"""Jobs larger than --device-memory: every operation in slabs, from host memory and from disk."""
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.linalg
+import scipy.sparse
+
+from harness import epsilon, warnings_of
+from oracle import random_matrix
+
+N, BLOCK = 301, 8
+# One case for each type, which between them have every rank count in both homes.
+CASES = [("float64", 1, "host"), ("complex64", 1, "disk"), ("complex128", 2, "host"), ("float32", 2, "disk"),
+         ("float64", 3, "host"), ("float64", 3, "disk")]
+
+
+def cap_for(dtype, ranks):
+    """Enough for the workspace and a few blocks."""
+    return int(max(np.dtype(dtype).itemsize, 5.5) * N * (160 + 60 / ranks))
+
+
+def bits(array):
+    return array.shape, array.tobytes()
+
+
+def positive_definite(order, dtype):
+    X = random_matrix((order, order), dtype)
+    A = X @ X.conj().T / order + np.eye(order, dtype=dtype)
+    return (A + A.conj().T) / 2
+
+
+def in_slabs(echelon, commands, dtype="float64", ranks=1, home="host", **settings):
+    """Runs the commands under the cap, and asserts that each kept to it, in three or more slabs."""
+    cap = cap_for(dtype, ranks)
+    options = f"--block {BLOCK} --device-memory {cap}" + " --scratch scratch" * (home == "disk")
+    reports = echelon.batch(commands, options, ranks=ranks, **settings)
+    for command, report in zip(commands, reports):
+        assert max(device["peak_bytes"] for device in report["devices"]) <= cap, command
+        assert report["exit_code"] or (report["slabs"] >= 3 and report["home"] == home), command
+    assert home == "host" or not list((echelon.folder / "scratch").iterdir())
+    return reports
+
+
+def assert_solves(A, X, B):
+    norm = np.linalg.norm
+    assert norm(A @ X - B, 1) <= 30 * epsilon(X.dtype) * len(A) ** 0.5 * norm(A, 1) * norm(X, 1)
+
+
+@pytest.mark.parametrize("dtype, ranks, home", CASES)
+def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
+    scales = 2.0 ** np.random.default_rng(1).integers(-6, 6, N)
+    A = (random_matrix((N, N), dtype) * scales[:, None]).astype(dtype)
+    S = (positive_definite(N, dtype) * np.outer(scales, scales)).astype(dtype)
+    B = random_matrix((N, 325), dtype)
+    for name, array in dict(A=A, S=S, b=B[:, 0], B=B[:, :9], wide=B, tall=B.T).items():
+        echelon.save("in.h5", array, name)
+    factors = ["cholesky in.h5:S -o {}U.h5", "cholesky in.h5:S --lower -o {}L.h5", "lu in.h5:A -o {}LU.h5",
+               "lu in.h5:wide -o {}wide.h5", "lu in.h5:tall -o {}tall.h5"]
+    solves = {"in.h5:A in.h5:b": (A, B[:, 0]), "in.h5:A in.h5:B": (A, B[:, :9]), "in.h5:A in.h5:wide": (A, B),
+              "in.h5:S in.h5:b --spd": (S, B[:, 0]), "U.h5 in.h5:B": (S, B[:, :9]), "L.h5 in.h5:b": (S, B[:, 0]),
+              "LU.h5 in.h5:b": (A, B[:, 0]), "LU.h5 in.h5:B --transpose": (A.T, B[:, :9])}
+    whole = echelon.batch([command.format("whole-") for command in factors], f"--block {BLOCK}", ranks=1)
+    reports = in_slabs(echelon, [
+        *(command.format("") for command in factors),
+        *(f"solve {operands} -o x{k}.h5" for k, operands in enumerate(solves)),
+        "inverse in.h5:A -o inverse.h5", "inverse in.h5:S --spd -o spd.h5",
+        "convert in.h5:A --transpose --output-order column -o copy.npy",
+        f"generate identity {N} --type {dtype} --shift 2 -o eye.npy"], dtype, ranks, home)
+
+    for name, dataset, report, reference in zip(["U", "L", "LU", "wide", "tall"], ["U", "L", "LU", "LU", "LU"],
+                                                reports, whole):
+        assert bits(echelon.load(f"{name}.h5", dataset)) == bits(echelon.load(f"whole-{name}.h5", dataset))
+        assert (reference["slabs"], reference["home"]) == (1, "device")
+        for fact in ("log_abs_det", "rcond"):
+            assert report["result"].get(fact) == pytest.approx(reference["result"].get(fact), rel=0.01)
+    U = echelon.load("U.h5", "U")
+    assert np.allclose(U / scales, scipy.linalg.cholesky(S) / scales, atol=100 * epsilon(dtype))
+    for k, (matrix, sides) in enumerate(solves.values()):
+        assert_solves(matrix, echelon.load(f"x{k}.h5", "X"), sides)
+    assert_solves(A.T, echelon.load("inverse.h5", "inverse").T, np.eye(N))
+    assert_solves(S.T, echelon.load("spd.h5", "inverse").T, np.eye(N))
+    assert all(report["check"]["passed"] for report in reports[:-2])
+    assert np.array_equal(np.load(echelon.folder / "copy.npy"), A.T)
+    assert np.array_equal(np.load(echelon.folder / "eye.npy"), 3 * np.eye(N))
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_options_and_formats_mean_the_same_in_slabs(echelon, ranks):
+    S = positive_definite(N, "complex128")
+    echelon.save("in.h5", np.tril(S) + np.triu(np.full_like(S, np.nan), 1), "lower")
+    echelon.save("in.h5", S + 1e-10 * np.tril(S, -1), "nearly")
+    echelon.save("in.h5", np.ones((N, N), "complex128"), "ones")
+    sparse = scipy.sparse.random(N, N, 0.05, random_state=1) * 1j + scipy.sparse.eye(N)
+    scipy.io.mmwrite(echelon.folder / "sparse.mtx", sparse)
+    commands = {"cholesky in.h5:lower --triangle lower --scale 2 --shift 1": "U", "cholesky in.h5:nearly": "U",
+                "cholesky in.h5:ones --jitter": "U", "lu sparse.mtx --transpose": "LU", "lu a.mtx": "LU",
+                "lu a.csv": "LU"}
+    in_slabs(echelon, ["convert in.h5:nearly -o a.mtx", "convert a.mtx -o a.csv",
+                       *(f"{command} -o {k}.h5" for k, command in enumerate(commands))], "complex128", ranks)
+    echelon.batch([f"{command} -o whole{k}.h5" for k, command in enumerate(commands)], f"--block {BLOCK}", ranks=1)
+    assert np.array_equal(scipy.io.mmread(echelon.folder / "a.mtx"), echelon.load("in.h5", "nearly"))
+    for k, dataset in enumerate(commands.values()):
+        assert bits(echelon.load(f"{k}.h5", dataset)) == bits(echelon.load(f"whole{k}.h5", dataset))
+
+
+def test_a_bad_matrix_gets_the_same_message_in_slabs(echelon):
+    S = positive_definite(N, "float64")
+    for name, (at, value) in dict(nan=((250, 7), np.nan), skew=((20, 280), 0.5), minor=((200, 200), -1)).items():
+        damaged = S.copy()
+        damaged[at] = value
+        echelon.save("in.h5", damaged, name)
+    echelon.save("in.h5", np.ones((N, N)), "ones")
+    commands = ["lu in.h5:nan --shift 1", "cholesky in.h5:skew", "cholesky in.h5:minor",
+                f"solve in.h5:ones gen:ramp:{N}", "inverse in.h5:ones"]
+    found = in_slabs(echelon, commands, ranks=2, home="disk", keep_going=True)
+    wanted = echelon.batch(commands, f"--block {BLOCK}", keep_going=True)
+    assert [report["exit_code"] for report in found] == [3, 3, 4, 4, 4]
+    assert [report["message"] for report in found] == [report["message"] for report in wanted]
+
+
+def test_any_cap_is_kept_or_refused_at_once(echelon):
+    commands = [f"{operation} --device-memory {cap}K" for cap in (20, 150, 400, 700, 800, 900, 1100, 1500)
+                for operation in (f"cholesky gen:spd:{N}", f"lu gen:random:{N}", f"solve gen:random:{N} gen:ramp:{N}")]
+    reports = echelon.batch(commands, keep_going=True, ranks=1)
+    for command, report in zip(commands, reports):
+        assert report["devices"][0]["peak_bytes"] <= 1024 * int(command.split()[-1][:-1]), command
+        assert report["exit_code"] == 0 or "even in slabs a rank needs" in report["message"], report["message"]
+    assert [report["exit_code"] for report in reports[:3] + reports[6:]] == [5] * 3 + [0] * 18
+    assert {report["home"] for report in reports[6:]} == {"host", "device"}
+
+
+def test_what_cannot_go_in_slabs_says_so(echelon):
+    commands = [f"rref gen:random:{N}", f"dft gen:random:{N}", f"lu gen:random:{N} --verify full",
+                f"solve gen:spd:{N} gen:ramp:{N} --mixed"]
+    *refused, mixed = in_slabs(echelon, commands, keep_going=True)
+    assert all(report["exit_code"] == 5 and "cannot go in slabs" in report["message"] for report in refused)
+    assert mixed["result"]["fell_back"] and "--mixed" in warnings_of(mixed)[0]
+
+
+def test_the_hosts_memory_is_budgeted(echelon):
+    command = "lu gen:random:12000 --device-memory 200M"
+    run = echelon(command, env={"SLURM_MEM_PER_NODE": 1000}, expect=5, ranks=2)
+    assert "host memory" in run.stderr and "--scratch" in run.stderr and run.report["seconds"]["compute"] == 0
+    run = echelon("lu gen:random:3000000 --scratch scratch --block 8", expect=5)
+    assert "not enough scratch space" in run.stderr
+
+
+def test_the_limit_on_one_buffer_refuses_nothing(echelon):
+    run = echelon("generate ramp 40000000 --device cpu", env={"POCL_MEMORY_LIMIT": 1}, ranks=1)
+    assert run.report["slabs"] >= 2 and "slabs" in run.stdout
+
+
+@pytest.mark.parametrize("size", ["", "G", "-1G", "0", "20Q", "1e9", "2 G", "inf"])
+def test_a_size_is_a_number_and_a_unit(echelon, size):
+    assert "500M or 20G" in echelon(["lu", "gen:random:4", "--device-memory", size], expect=2, ranks=1).stderr
