@@ -1,5 +1,7 @@
 """Jobs larger than --device-memory: every operation in slabs, from host memory and from disk."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.io
@@ -9,15 +11,18 @@ import scipy.sparse
 from harness import epsilon, warnings_of
 from oracle import random_matrix
 
-N, BLOCK = 301, 8
+N, BLOCK = 401, 8
 # One case for each type, which between them have every rank count in both homes.
 CASES = [("float64", 1, "host"), ("complex64", 1, "disk"), ("complex128", 2, "host"), ("float32", 2, "disk"),
          ("float64", 3, "host"), ("float64", 3, "disk")]
 
 
-def cap_for(dtype, ranks):
-    """Enough for the workspace and a few blocks."""
-    return int(max(np.dtype(dtype).itemsize, 5.5) * N * (160 + 60 / ranks))
+def cap_for(command, dtype):
+    """Enough for the workspace and a few blocks, which is less where nothing is factored."""
+    only_reads = re.match(r"convert|generate|solve \w+\.h5 ", command)
+    has_many_sides = re.match("inverse|solve .*:wide", command)
+    lines = 75 if only_reads else 180 if has_many_sides else 125 if re.match("cholesky|solve .*:S ", command) else 150
+    return int(lines * N * {4: 5, 8: 8, 16: 18}[np.dtype(dtype).itemsize])
 
 
 def bits(array):
@@ -32,10 +37,10 @@ def positive_definite(order, dtype):
 
 def in_slabs(echelon, commands, dtype="float64", ranks=1, home="host", **settings):
     """Runs the commands under the cap, and asserts that each kept to it, in three or more slabs."""
-    cap = cap_for(dtype, ranks)
-    options = f"--block {BLOCK} --device-memory {cap}" + " --scratch scratch" * (home == "disk")
-    reports = echelon.batch(commands, options, ranks=ranks, **settings)
-    for command, report in zip(commands, reports):
+    caps = [cap_for(command, dtype) for command in commands]
+    reports = echelon.batch([f"{command} --device-memory {cap}" for command, cap in zip(commands, caps)],
+                            f"--block {BLOCK}" + " --scratch scratch" * (home == "disk"), ranks=ranks, **settings)
+    for command, cap, report in zip(commands, caps, reports):
         assert max(device["peak_bytes"] for device in report["devices"]) <= cap, command
         assert report["exit_code"] or (report["slabs"] >= 3 and report["home"] == home), command
     assert home == "host" or not list((echelon.folder / "scratch").iterdir())
@@ -52,7 +57,7 @@ def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
     scales = 2.0 ** np.random.default_rng(1).integers(-6, 6, N)
     A = (random_matrix((N, N), dtype) * scales[:, None]).astype(dtype)
     S = (positive_definite(N, dtype) * np.outer(scales, scales)).astype(dtype)
-    B = random_matrix((N, 325), dtype)
+    B = random_matrix((N, N + 24), dtype)
     for name, array in dict(A=A, S=S, b=B[:, 0], B=B[:, :9], wide=B, tall=B.T).items():
         echelon.save("in.h5", array, name)
     factors = ["cholesky in.h5:S -o {}U.h5", "cholesky in.h5:S --lower -o {}L.h5", "lu in.h5:A -o {}LU.h5",
@@ -120,7 +125,7 @@ def test_a_bad_matrix_gets_the_same_message_in_slabs(echelon):
 
 
 def test_any_cap_is_kept_or_refused_at_once(echelon):
-    commands = [f"{operation} --device-memory {cap}K" for cap in (20, 150, 400, 700, 800, 900, 1100, 1500)
+    commands = [f"{operation} --device-memory {cap}K" for cap in (20, 200, 500, 1200, 1300, 1400, 1500, 1800)
                 for operation in (f"cholesky gen:spd:{N}", f"lu gen:random:{N}", f"solve gen:random:{N} gen:ramp:{N}")]
     reports = echelon.batch(commands, keep_going=True, ranks=1)
     for command, report in zip(commands, reports):

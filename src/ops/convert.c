@@ -1,6 +1,8 @@
 /* `convert` and `generate`: a matrix goes to the devices, and from there to a file. */
 #include "ops/fitting.h"
+
 #include "ops/operations.h"
+#include <inttypes.h>
 
 enum { SMALLEST_BLOCK_ENTRIES = 1 << 12 };
 
@@ -10,6 +12,20 @@ static Need measure(const Task *task, void *state)
     const double row_bytes = (double)task->columns * (double)type_size(task->type);
     return (Need){{task->type, task->rows, task->block, row_bytes, row_bytes, 0},
                   slab_need(task, task->rows, task->columns, 0)};
+}
+
+/* A size beyond both is most often a damaged header. */
+static Status require_room_for_output(Task *task)
+{
+    Fault *fault = task->cx->fault;
+    if (sink_require_room(task->cx, task->sink, task->result_type, task->result_entries) == STATUS_OK)
+        return STATUS_OK;
+    const Fault refusal = *fault;
+    fault_clear(fault);
+    return fault_set(fault, refusal.status,
+                     "%s is %" PRId64 " x %" PRId64
+                     ", too large for the devices' memory and for its output: %s",
+                     task_operand(task, 0)->name, task->rows, task->columns, refusal.message);
 }
 
 static Status pass_through(Task *task)
@@ -22,6 +38,8 @@ static Status pass_through(Task *task)
         task->outcome->block = task->block = index_max(task->block, SMALLEST_BLOCK_ENTRIES / task->columns);
     bool goes_in_slabs = false;
     TRY(task_fit(task, measure, NULL, &goes_in_slabs));
+    if (goes_in_slabs)
+        TRY(require_room_for_output(task));
     const Matrix A = goes_in_slabs ? task_away_matrix(task, task->type, task->rows, task->columns, false)
                                    : task_matrix(task, task->type, task->rows, task->columns);
     TRY(task_load(task, A));

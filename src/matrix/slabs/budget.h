@@ -15,7 +15,7 @@ typedef struct {
     /* The operation fills these in. */
     HomeKind home;
     Index slabs, resumed_lines;
-    bool has_stored; /* `slabs` then counts those of the first matrix that it stored */
+    bool has_stored; /* `slabs` then counts those of the stored matrix that took the most */
 } Budget;
 
 static inline const char *home_name(HomeKind home)

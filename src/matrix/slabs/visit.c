@@ -114,8 +114,9 @@ static Status begin(Visit *visit)
     visit->remaining = wanted_lines(visit);
     take_room(visit);
     const Index count = ceil_div(slabs->lines.rows, visit->step);
-    if (!budget->has_stored)
-        budget->slabs = visit->kind == VISIT_READS ? index_max(budget->slabs, count) : count;
+    if (visit->kind != VISIT_READS || !budget->has_stored)
+        budget->slabs =
+            index_max(count, visit->kind == VISIT_READS || budget->has_stored ? budget->slabs : 0);
     if (visit->kind == VISIT_READS)
         return agree(cx);
 
