@@ -104,8 +104,9 @@ Status factors_read(System *system, Verdict *verdict, bool *is_borrowed)
     Stored stored[STORED_LIMIT];
     const int count = list_stored(system, summary, stored);
     for (int i = 0; i < count; i++)
-        TRY(source_read_array(task->cx, task->sources[0], stored[i].name, stored[i].type,
-                              stored[i].rows * stored[i].columns, stored[i].values));
+        if (stored[i].values != source_borrow_array(task->sources[0], stored[i].name, stored[i].type))
+            TRY(source_read_array(task->cx, task->sources[0], stored[i].name, stored[i].type,
+                                  stored[i].rows * stored[i].columns, stored[i].values));
     const bool has_order = system->form == FORM_HERMITIAN ||
                            is_permutation(system->pivots.permutation, system->A.rows, system->norms.sums);
     if (!has_order || !adopt_scales(system, system->rows) || !adopt_scales(system, system->columns))

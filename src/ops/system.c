@@ -62,33 +62,52 @@ void system_adopt(System *system, Strategy strategy)
     system->strategy = strategy;
 }
 
-Status system_create(System *system)
+/* Nothing changes the probes of stored factors, so kept ones serve where they are. */
+static bool borrow_probes(const Task *task, Probes *probes)
 {
-    Task *task = system->task;
-    const Index m = task->rows, n = task->columns, longer = index_max(m, n);
-    Probes *probes = &system->probes;
-    system->rows = scales_create(task, m);
-    system->columns = scales_create(task, n);
+    const Source *source = task->sources[0];
+    if (source->info.factor == FACTOR_NONE)
+        return false;
+    probes->y = probes->z = (Scalar *)source_borrow_array(source, "/check/probes", TYPE_COMPLEX128);
+    probes->left = (Scalar *)source_borrow_array(source, "/check/left", TYPE_COMPLEX128);
+    probes->right = (Scalar *)source_borrow_array(source, "/check/right", TYPE_COMPLEX128);
+    return probes->y && probes->left && probes->right;
+}
+
+static void create_probes(Task *task, Probes *probes)
+{
+    const Index m = task->rows, n = task->columns;
     probes->y = task_array(task, THIN_VECTORS * m, sizeof(Scalar));
     probes->z = task_array(task, THIN_VECTORS * n, sizeof(Scalar));
     probes->left = task_array(task, THIN_VECTORS * n, sizeof(Scalar));
     probes->right = task_array(task, THIN_VECTORS * m, sizeof(Scalar));
-    system->sizes.row_balance = task_array(task, m, sizeof(double));
-    system->sizes.column_balance = task_array(task, n, sizeof(double));
-    system->pivots.permutation = task_array(task, m, sizeof(Index));
-    system->pivots.columns = task_array(task, index_min(m, n), sizeof(Index));
-    system->pivots.candidates = task_array(task, n, sizeof(Scalar));
-    for (size_t i = 0; i < COUNT_OF(system->work); i++)
-        system->work[i] = task_array(task, THIN_VECTORS * longer, sizeof(Scalar));
-    TRY(norms_create(task, longer, &system->norms));
-
-    for (int v = 0; v < THIN_VECTORS; v++) {
+    for (int v = 0; v < THIN_VECTORS && probes->y && probes->z; v++) {
         for (Index i = 0; i < m; i++)
             probes->y[v * m + i] = probe_entry(v, i);
         for (Index j = 0; j < n; j++)
             probes->z[v * n + j] = probe_entry(v, j);
     }
-    return STATUS_OK;
+}
+
+Status system_create(System *system)
+{
+    Task *task = system->task;
+    const Index m = task->rows, n = task->columns, longer = index_max(m, n);
+    system->rows = scales_create(task, m);
+    system->columns = scales_create(task, n);
+    system->pivots.permutation = task_array(task, m, sizeof(Index));
+    if (!borrow_probes(task, &system->probes))
+        create_probes(task, &system->probes);
+    /* A solve with stored factors is so short that clearing the rest would count. */
+    if (task_operand(task, 0)->factor == FACTOR_NONE || !task->sources[1]) {
+        system->sizes.row_balance = task_array(task, m, sizeof(double));
+        system->sizes.column_balance = task_array(task, n, sizeof(double));
+        system->pivots.columns = task_array(task, index_min(m, n), sizeof(Index));
+        system->pivots.candidates = task_array(task, n, sizeof(Scalar));
+        for (size_t i = 0; i < COUNT_OF(system->work); i++)
+            system->work[i] = task_array(task, THIN_VECTORS * longer, sizeof(Scalar));
+    }
+    return norms_create(task, longer, &system->norms);
 }
 
 void system_hold(System *system)
