@@ -41,7 +41,6 @@ void share_of_values_download(Context *cx, View from, Layout layout, Index lengt
     free(converted);
 }
 
-
 void values_upload(Context *cx, const Scalar *values, View to)
 {
     share_of_values_upload(cx, values, to.columns, LAYOUT_WHOLE, to);
@@ -105,10 +104,13 @@ typedef struct {
     double weights[];
 } Scaling;
 
-static View upload_weights_of(Context *cx, Workspace *work, Slab slab, bool is_rows, const double *weights, Index count)
+static View upload_weights_of(Context *cx, Workspace *work, Slab slab, bool is_rows, const double *weights,
+                              Index count)
 {
     const Layout layout = is_rows ? matrix_row_layout(slab.matrix) : matrix_column_layout(slab.matrix);
-    return count > 0 ? slab_share(slab, is_rows, weights_upload(cx, work, matrix_type(slab.matrix), layout, weights, count)) : NO_VIEW;
+    return count > 0 ? slab_share(slab, is_rows,
+                                  weights_upload(cx, work, matrix_type(slab.matrix), layout, weights, count))
+                     : NO_VIEW;
 }
 
 static void scale_slab(Context *cx, Slab slab, const void *arguments)
@@ -116,14 +118,26 @@ static void scale_slab(Context *cx, Slab slab, const void *arguments)
     const Scaling *scaling = arguments;
     Workspace work = workspace_on(cx->device);
     const View rows = upload_weights_of(cx, &work, slab, true, scaling->weights, scaling->row_count);
-    const View columns = upload_weights_of(cx, &work, slab, false, scaling->weights + scaling->row_count, scaling->column_count);
-    local_scale(cx->bulk, slab_view(slab), slab_mask(slab, matrix_mask(slab.matrix, (int)scaling->part, 0, 0)), rows, columns);
+    const View columns = upload_weights_of(cx, &work, slab, false, scaling->weights + scaling->row_count,
+                                           scaling->column_count);
+    local_scale(cx->bulk, slab_view(slab),
+                slab_mask(slab, matrix_mask(slab.matrix, (int)scaling->part, 0, 0)), rows, columns);
     workspace_release(&work);
+}
+
+static bool are_ones(const double *weights, Index count)
+{
+    for (Index i = 0; i < count; i++)
+        if (weights[i] != 1)
+            return false;
+    return true;
 }
 
 void matrix_scale(Context *cx, Matrix A, int part, const double *row_weights, const double *column_weights)
 {
     const Index rows = row_weights ? A.rows : 0, columns = column_weights ? A.columns : 0;
+    if (are_ones(row_weights, rows) && are_ones(column_weights, columns))
+        return;
     const size_t bytes = sizeof(Scaling) + (size_t)(rows + columns) * sizeof(double);
     Scaling *scaling = allocate(cx->fault, 1, bytes);
     if (!scaling)
@@ -146,11 +160,13 @@ static void fetch_own(Context *cx, Matrix A, Tile held, Tile all, Scalar *values
     workspace_release(&work);
 
     const Layout down = matrix_row_layout(A), across = matrix_column_layout(A);
-    const Index top = layout_rows_before(down, held.rows.begin), left = layout_rows_before(across, held.columns.begin);
+    const Index top = layout_rows_before(down, held.rows.begin),
+                left = layout_rows_before(across, held.columns.begin);
     for (Index i = 0; entries && i < own.rows; i++) {
         Scalar *row = values + (layout_global_row(down, top + i) - all.rows.begin) * range_size(all.columns);
         for (Index j = 0; j < own.columns; j++)
-            row[layout_global_row(across, left + j) - all.columns.begin] = scalar_get(own.type, entries, i * own.columns + j);
+            row[layout_global_row(across, left + j) - all.columns.begin] =
+                scalar_get(own.type, entries, i * own.columns + j);
     }
     free(entries);
 }
@@ -163,7 +179,10 @@ void matrix_fetch(Context *cx, Matrix A, Range rows, Range columns, Scalar *valu
     visit.rows = rows;
     visit.columns = columns;
     while (visit_next(&visit))
-        fetch_own(cx, visit.slab.matrix, (Tile){range_overlap(rows, slab_rows(visit.slab)), range_overlap(columns, slab_columns(visit.slab))}, all, values);
+        fetch_own(cx, visit.slab.matrix,
+                  (Tile){range_overlap(rows, slab_rows(visit.slab)),
+                         range_overlap(columns, slab_columns(visit.slab))},
+                  all, values);
     comm_reduce_all(cx->comm, (double *)values, 2 * tile_size(all), REDUCE_SUM);
 }
 
