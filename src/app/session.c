@@ -66,6 +66,8 @@ Status session_attach(Session *session, DeviceChoice choice)
 
 void session_detach(Session *session)
 {
+    if (session->cx.device && session->tenant.leave)
+        session->tenant.leave(session->tenant.state, &session->cx);
     if (session->cx.device)
         context_detach(&session->cx);
     session->cx.device = NULL;

@@ -6,6 +6,12 @@
 
 #define INJECTION_WARNING "ECHELON_INJECT is set, which is for tests and may damage the result; unset it"
 
+/* Who holds device memory between steps. `leave` is collective, and comes before the device is closed. */
+typedef struct {
+    void (*leave)(void *state, Context *cx);
+    void *state;
+} Tenant;
+
 typedef struct {
     Context cx; /* its comm is NULL if MPI could not start */
     Fault fault;
@@ -14,6 +20,7 @@ typedef struct {
     int rank, ranks;
     FILE *out;           /* for summaries and listings */
     DeviceChoice choice; /* of the attached device */
+    Tenant tenant;       /* may be zeroed */
     Notes placement_warnings;
     bool placement_shown;
     bool job_is_single; /* `run` was given a single-precision --type */

@@ -3,9 +3,12 @@
 #include "command/operation.h"
 #include "command/options.h"
 #include "command/spelling.h"
+#include "file/name.h"
+#include "ops/kernel.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Keeps the known name nearest to a mistyped word. */
 typedef struct {
@@ -173,22 +176,52 @@ static void complete_settings(Command *command)
 static void check_operands(const Command *command, Fault *fault)
 {
     const Operation *operation = command->operation;
-    const int wanted = operation->operand_count;
+    const int wanted = operation->operand_count, most = wanted + operation->optional_operands;
     if (command->operand_count < abs(wanted))
         fault_set(fault, STATUS_USAGE, "%s needs %s, as in: %s", operation->name, operation->operands,
                   operation->examples[0]);
-    else if (wanted != ONE_OR_MORE && command->operand_count > wanted)
-        fault_set(fault, STATUS_USAGE, "'%s' is one operand too many: %s takes %s%s",
-                  command->operands[wanted], operation->name, wanted ? operation->operands : "none",
+    else if (wanted != ONE_OR_MORE && command->operand_count > most)
+        fault_set(fault, STATUS_USAGE, "'%s' is one operand too many: %s takes %s%s", command->operands[most],
+                  operation->name, wanted ? operation->operands : "none",
                   operation->compute ? ", and an output file follows -o" : "");
 }
 
-static void check_combinations(const Command *command, Fault *fault)
+static void take_kernel_kind(Command *command, Fault *fault)
+{
+    if (!command_is(command, OP_KERNEL) || command->operand_count == 0)
+        return;
+    command->settings.kernel = command->operands[0];
+    memmove(command->operands, command->operands + 1,
+            (size_t)--command->operand_count * sizeof *command->operands);
+    kernel_check_settings(fault, &command->settings);
+}
+
+/* A file may be called "kept" too. */
+static void refuse_kept_names(const Command *command, Fault *fault)
+{
+    for (int place = 0; place < SOURCE_LIMIT; place++) {
+        const char *name = command_input(command, place);
+        if (name && strncmp(name, KEPT_PREFIX, strlen(KEPT_PREFIX)) == 0 &&
+            access(name_split(name).path, F_OK) != 0)
+            fault_set(fault, STATUS_USAGE,
+                      "%s names what an earlier step of a job file (`echelon run`) kept; a single command "
+                      "reads files",
+                      name);
+    }
+}
+
+static void check_combinations(const Command *command, const Command *parent, Fault *fault)
 {
     const Settings *settings = &command->settings;
     const OperationId id = command->operation->id;
     if (settings->jitter && id != OP_CHOLESKY && !settings->spd)
         fault_set(fault, STATUS_USAGE, "--jitter retries a Cholesky factorization; add --spd");
+    if (!parent)
+        refuse_kept_names(command, fault);
+    if (command->keep && !parent)
+        fault_set(fault, STATUS_USAGE,
+                  "--keep is for the steps of a job file (`echelon run`); a single command keeps its result "
+                  "with -o");
     if (id == OP_REPORT && !command->files.output)
         fault_set(fault, STATUS_USAGE, "report needs a name for its page: add -o FILE.html");
     if (is_standard_output(command->files.output))
@@ -215,7 +248,8 @@ Status command_parse(Command *command, char *const *words, int count, const Comm
             "name an operation, as in `echelon cholesky gen:spd:4`; `echelon --help` lists them");
     complete_settings(command);
     check_operands(command, fault);
-    check_combinations(command, fault);
+    take_kernel_kind(command, fault);
+    check_combinations(command, parent, fault);
     return fault->status;
 }
 
@@ -223,6 +257,15 @@ void command_destroy(Command *command)
 {
     free(command->operands);
     free(command->text);
+}
+
+const char *command_input(const Command *command, int place)
+{
+    if (!command->operation || !command->operation->compute || command_is(command, OP_GENERATE))
+        return NULL;
+    if (place == ADDED_DIAGONAL)
+        return command->files.added_diagonal;
+    return place < command->operand_count ? command->operands[place] : NULL;
 }
 
 bool is_standard_output(const char *path)

@@ -6,6 +6,8 @@
 
 enum { OPTION_LIMIT = 64 };
 
+#define KEPT_PREFIX "kept:"
+
 typedef struct Operation Operation;
 
 /* One for each input, in the order of the command. */
@@ -15,7 +17,7 @@ typedef struct {
 
 /* What the options say about files. */
 typedef struct {
-    const char *output, *fingerprint;
+    const char *output, *fingerprint, *added_diagonal;
     bool overwrite;
     Order order, output_order;
     TextLayout layout;
@@ -36,7 +38,7 @@ static inline TextOptions text_options(const Files *files, int place, int count)
 
 typedef struct {
     const Operation *operation; /* NULL if none was named, or an unknown one */
-    const char **operands;
+    const char **operands;      /* a kernel's KIND is in the settings instead */
     int operand_count;
     const char *given[OPTION_LIMIT]; /* each option's value as typed, by its row in the table; else NULL */
     char *text;                      /* the whole command, quoted for a shell */
@@ -47,7 +49,7 @@ typedef struct {
     Settings settings;
     Files files;
     DeviceChoice choice;
-    const char *report, *trace;
+    const char *keep, *report, *trace;
     bool resume, keep_going, alone, quiet, help, version;
 } Command;
 
@@ -55,6 +57,9 @@ typedef struct {
  * Parsing goes on past a mistake, so that the mistake can be written to the command's --report. */
 Status command_parse(Command *command, char *const *words, int count, const Command *parent, Fault *fault);
 void command_destroy(Command *command);
+
+/* The name of the matrix that is read into that place of Operands.sources, or NULL. */
+const char *command_input(const Command *command, int place);
 
 /* `path` may be NULL. */
 bool is_standard_output(const char *path);

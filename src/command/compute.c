@@ -18,14 +18,18 @@ static Status open_sources(Context *cx, const Command *command, Memory memory, O
 {
     const Settings *settings = &command->settings;
     const bool generates = command_is(command, OP_GENERATE);
+    const int text_count = command->operand_count + (command->files.added_diagonal != NULL);
     char generator[NOTE_SIZE];
     if (generates)
         snprintf(generator, sizeof generator, "gen:%s:%s", command->operands[0], command->operands[1]);
-    for (int i = 0; i < (generates ? 1 : command->operand_count); i++) {
-        const SourceOptions options = {command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH,
-                                       settings->seed + (uint64_t)i, text_options(&command->files, i, command->operand_count)};
-        TRY(open_matrix(cx, memory, generates ? generator : command->operands[i], options,
-                        &operands->sources[i]));
+    for (int i = 0; i < SOURCE_LIMIT; i++) {
+        const char *name = generates && i == 0 ? generator : command_input(command, i);
+        if (!name)
+            continue;
+        const SourceOptions options = {
+            command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH, settings->seed + (uint64_t)i,
+            text_options(&command->files, i == ADDED_DIAGONAL ? command->operand_count : i, text_count)};
+        TRY(open_matrix(cx, memory, name, options, &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);
     }
     return STATUS_OK;
@@ -45,8 +49,8 @@ static Status open_output(Context *cx, const Command *command, Operands *operand
                            .operation = command->operation->name,
                            .command = command->text,
                            .fingerprint = files->fingerprint};
-    for (int i = 0; i < command->operand_count && !command_is(command, OP_GENERATE); i++)
-        options.inputs[i] = command->operands[i];
+    for (int i = 0; i < SOURCE_LIMIT; i++)
+        options.inputs[i] = command_input(command, i);
     return sink_open(cx, options, &operands->sink);
 }
 

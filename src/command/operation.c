@@ -39,8 +39,25 @@ const Operation operations[] = {
     {OP_EIGEN, "eigen", "A", 1, run_eigen, "the eigenvalue of largest modulus, and its vector",
      "Writes /eigenvalue and /eigenvector, which has 2-norm 1. With --transpose the vector is the left one.",
      .examples = {"echelon eigen gen:hilbert:128", "echelon eigen chain.csv --transpose -o stationary.h5"}},
+    {OP_MULTIPLY, "multiply", "A B", 2, run_multiply, "the matrix product A B",
+     "Takes any shapes that fit. Writes /C, a vector if B is one.",
+     .examples = {"echelon multiply gen:hilbert:4 gen:ramp:4",
+                  "echelon multiply X.csv y.csv --transpose -o Xty.h5"}},
+    {OP_GRAM, "gram", "X", 1, run_gram, "the product X X^H, in half the work",
+     "Writes /G, which is exactly Hermitian. For a real X, --transpose gives X^T X.",
+     .examples = {"echelon gram gen:integers:3x5", "echelon gram markers.csv --center -o relationship.h5"}},
+    {OP_KERNEL, "kernel", "KIND X [Y]", 2, run_kernel, "the covariance matrix of points",
+     "KIND is gaussian, exponential, matern32 or matern52. Each row of X and Y is a point, and a vector is "
+     "points "
+     "on a line. Writes /K, with a row for each point of X and a column for each of Y, or of X again. "
+     "--shift and "
+     "--add-diagonal apply to K. With --keep only the points are stored.",
+     .examples = {"echelon kernel gaussian gen:ramp:4 --length 2",
+                  "echelon kernel matern32 wells.csv:x,y --length 250 --variance 0.8 -o K.h5"},
+     .optional_operands = 1},
     {OP_GENERATE, "generate", "KIND SIZE", 2, run_convert, "make a test matrix",
-     "KIND is random, integers, spd, identity, hilbert, ramp or fourier, and SIZE is N or MxN. Writes /A, "
+     "KIND is random, normal, integers, spd, identity, hilbert, ramp or fourier, and SIZE is N or MxN. "
+     "Writes /A, "
      "with the same bits as the operand gen:KIND:SIZE.",
      .examples = {"echelon generate hilbert 4",
                   "echelon generate random 1000x200 --type complex64 --seed 7 -o a.npy"}},

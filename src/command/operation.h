@@ -19,7 +19,10 @@ typedef enum {
     OP_INSPECT = 1 << 11,
     OP_DEVICES = 1 << 12,
     OP_REPORT = 1 << 13,
-    OP_EVERY = (1 << 14) - 1
+    OP_MULTIPLY = 1 << 14,
+    OP_GRAM = 1 << 15,
+    OP_KERNEL = 1 << 16,
+    OP_EVERY = (1 << 17) - 1
 } OperationId;
 
 enum { ONE_OR_MORE = -1, EXAMPLE_LIMIT = 4 };
@@ -32,6 +35,7 @@ struct Operation {
     Status (*compute)(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
     const char *purpose, *details;
     const char *examples[EXAMPLE_LIMIT];
+    int optional_operands; /* beyond operand_count */
 };
 
 /* Ends with a row whose name is NULL. */

@@ -14,7 +14,8 @@
 enum {
     SOLVERS = OP_SOLVE | OP_INVERSE,
     ECHELON_FORMS = OP_REF | OP_RREF,
-    CHECKED = OP_CHOLESKY | OP_LU | SOLVERS | ECHELON_FORMS | OP_DFT | OP_EIGEN,
+    CHECKED =
+        OP_CHOLESKY | OP_LU | SOLVERS | ECHELON_FORMS | OP_DFT | OP_EIGEN | OP_MULTIPLY | OP_GRAM | OP_KERNEL,
     READERS = CHECKED | OP_CONVERT,
     WRITERS = READERS | OP_GENERATE
 };
@@ -22,6 +23,9 @@ enum {
 const Option options[] = {
     {"output", VALUE_FILE, "FILE", FIELD(files.output), WRITERS | OP_REPORT, .letter = 'o',
      .help = "Write the result here: HDF5, or by its extension .mtx, .npy or .csv (the main dataset only).",
+     .flags = OPTION_INCIDENTAL},
+    {"keep", VALUE_TEXT, "NAME", FIELD(keep), WRITERS,
+     .help = "In a job, keep the result on the devices for later steps, which name it kept:NAME.",
      .flags = OPTION_INCIDENTAL},
     {"overwrite", VALUE_NONE, NULL, FIELD(files.overwrite), OP_EVERY,
      .help = "Replace a file that lacks echelon's mark, as every .mtx, .npy and .csv does. An input is never "
@@ -48,13 +52,13 @@ const Option options[] = {
          "values by rows, after an optional N. Default: table."},
     {"labels", VALUE_NONE, NULL, FIELD(settings.labels), READERS,
      .help = "Give the result the operands' labels: around a .csv, or as /row_labels and /column_labels."},
-    {"triangle", VALUE_CHOICE, "upper|lower", FIELD(settings.triangle), READERS & ~OP_DFT,
+    {"triangle", VALUE_CHOICE, "upper|lower", FIELD(settings.triangle), READERS & ~(OP_DFT | OP_KERNEL),
      .help = "Read only this triangle of a Hermitian matrix.", .first_choice = TRIANGLE_UPPER},
     {"transpose", VALUE_NONE, NULL, FIELD(settings.transpose), WRITERS,
      .help = "Use the first matrix's transpose, not conjugated."},
-    {"transpose-second", VALUE_NONE, NULL, FIELD(settings.transpose_second), OP_SOLVE,
-     .help = "Use the second matrix's transpose, not conjugated."},
-    {"scale", VALUE_SCALAR, "a", FIELD(settings.scale), WRITERS,
+    {"transpose-second", VALUE_NONE, NULL, FIELD(settings.transpose_second),
+     OP_SOLVE | OP_MULTIPLY | OP_KERNEL, .help = "Use the second matrix's transpose, not conjugated."},
+    {"scale", VALUE_SCALAR, "a", FIELD(settings.scale), WRITERS & ~OP_KERNEL,
      .help = "Use a A in place of the first matrix A; a may be complex, as in 1-2i."},
     {"shift", VALUE_SCALAR, "s", FIELD(settings.shift), WRITERS,
      .help = "Add s to the first matrix's diagonal, after --scale; s may be complex."},
@@ -85,6 +89,12 @@ const Option options[] = {
      .help = "Which direction is divided by the length, as in NumPy. Default: backward."},
     {"method", VALUE_CHOICE, "fft|direct", FIELD(settings.method), OP_DFT,
      .help = "The fast transform, or the product with the DFT matrix. Default: fft."},
+    {"center", VALUE_NONE, NULL, FIELD(settings.center), OP_GRAM,
+     .help = "Subtract from each column of X its mean, before any --transpose."},
+    {"length", VALUE_TEXT, "l[,l...]", FIELD(settings.lengths), OP_KERNEL,
+     .help = "Divide the coordinates by this length, or each by its own. Default: 1."},
+    {"variance", VALUE_POSITIVE, "v", FIELD(settings.variance), OP_KERNEL,
+     .help = "The covariance of a point with itself. Default: 1."},
     {"verify", VALUE_CHOICE, "probe|full|off", FIELD(settings.verify), CHECKED | OP_RUN,
      .help = "Check the result with random vectors, by its whole residual, or not at all. Default: probe.",
      .flags = OPTION_INHERITED},
@@ -268,6 +278,9 @@ static const char *store(const Option *option, const char *text, void *field)
     case VALUE_FILE:
         *(const char **)field = *text ? text : NULL;
         return *text ? NULL : "a file name";
+    case VALUE_TEXT:
+        *(const char **)field = text;
+        return NULL;
     case VALUE_DEVICE:
         *(const char **)field = text;
         return is_device_choice(text) ? NULL
@@ -285,6 +298,8 @@ static const char *store(const Option *option, const char *text, void *field)
         return parse_unsigned(text, field) ? NULL : "a whole number from 0 to 2^64 - 1";
     case VALUE_REAL:
         return parse_real(text, field) ? NULL : "a number that is not negative, such as 1e-8";
+    case VALUE_POSITIVE:
+        return parse_real(text, field) && *(double *)field > 0 ? NULL : "a positive number";
     case VALUE_SCALAR:
         return parse_scalar(text, field) ? NULL : "a finite number, such as -1, 1e-6 or 2+0.5i";
     }

@@ -4,16 +4,18 @@
 #include "command/command.h"
 
 typedef enum {
-    VALUE_NONE,   /* bool */
-    VALUE_FILE,   /* const char * */
-    VALUE_DEVICE, /* const char * */
-    VALUE_CHOICE, /* an enum */
-    VALUE_COUNT,  /* Index, from 1 */
-    VALUE_COUNTS, /* Counts, from 0 */
-    VALUE_SIZE,   /* double, in bytes */
-    VALUE_SEED,   /* uint64_t */
-    VALUE_REAL,   /* double, not negative */
-    VALUE_SCALAR  /* Scalar */
+    VALUE_NONE,     /* bool */
+    VALUE_FILE,     /* const char * */
+    VALUE_DEVICE,   /* const char * */
+    VALUE_TEXT,     /* const char * */
+    VALUE_CHOICE,   /* an enum */
+    VALUE_COUNT,    /* Index, from 1 */
+    VALUE_COUNTS,   /* Counts, from 0 */
+    VALUE_SIZE,     /* double, in bytes */
+    VALUE_SEED,     /* uint64_t */
+    VALUE_REAL,     /* double, not negative */
+    VALUE_POSITIVE, /* double */
+    VALUE_SCALAR    /* Scalar */
 } ValueKind;
 
 enum {

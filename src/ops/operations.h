@@ -13,4 +13,8 @@ Status run_ref(Context *cx, const Settings *settings, const Operands *operands, 
 Status run_rref(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
 Status run_dft(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
 Status run_eigen(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_multiply(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+Status run_gram(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
+/* A sink that keeps the result (matrix/kept.h) gets only the points. */
+Status run_kernel(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
 Status run_convert(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);

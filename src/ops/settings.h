@@ -27,12 +27,18 @@ typedef struct {
     Method method;
     Verify verify;
     Index block, repeat, max_iterations;
+    bool center;
+    const char *kernel, *lengths; /* its KIND, and a list as in "0.5,20" */
+    double variance;
 } Settings;
+
+enum { ADDED_DIAGONAL = 2, SOURCE_LIMIT };
 
 /* They stay the caller's. */
 typedef struct {
-    Source *sources[2];
-    Sink *sink; /* NULL keeps only a small result, as a preview */
+    Source
+        *sources[SOURCE_LIMIT]; /* the operands, and the vector of --add-diagonal; NULL for those not given */
+    Sink *sink;                 /* NULL keeps only a small result, as a preview */
 } Operands;
 
 typedef struct {
@@ -51,7 +57,8 @@ typedef struct {
     ScalarType type;
     Index rows, columns;
     Scalar values[PREVIEW_LIMIT * PREVIEW_LIMIT];
-    char row_labels[PREVIEW_LIMIT][PREVIEW_LABEL_SIZE], column_labels[PREVIEW_LIMIT][PREVIEW_LABEL_SIZE]; /* or empty */
+    char row_labels[PREVIEW_LIMIT][PREVIEW_LABEL_SIZE],
+        column_labels[PREVIEW_LIMIT][PREVIEW_LABEL_SIZE]; /* or empty */
 } Preview;
 
 /* Filled in as far as the operation got. Rank 0's is reported. */

@@ -2,8 +2,11 @@
 
 #include "local/entries.h"
 #include "matrix/admission.h"
+#include "matrix/kept.h"
 #include "matrix/slabs/away.h"
 #include "matrix/vectors.h"
+#include "ops/blocks.h"
+#include "ops/matching.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -18,6 +21,12 @@ static Index default_block(Context *cx, Index order)
     if (any_gpu > 0)
         return order >= 24576 ? 1024 : order >= 6144 ? 512 : 256;
     return order >= 2048 ? 256 : order >= 512 ? 128 : 64;
+}
+
+Index task_block_for(const Task *task, Index lines)
+{
+    const Index block = task->settings->block ? task->settings->block : default_block(task->cx, lines);
+    return index_min(block, index_max(lines, 1 << 16));
 }
 
 static Status accept_operands(Task *task, TaskRules rules)
@@ -90,6 +99,7 @@ static Status open_task(Task *task, TaskRules rules)
     TRY(accept_operands(task, rules));
     TRY(settle_type(task));
     TRY(settle_shape(task, rules));
+    TRY(task_arrange_operands(task));
     foresee_result(task, rules);
     if (device_info(cx->device)->has_double || !type_is_double(task->type)) {
         device_prepare(cx->device, "support", task->type);
@@ -116,6 +126,8 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
         matrix_destroy(&task.matrices[i]);
     for (int i = 0; i < task.array_count; i++)
         free(task.arrays[i]);
+    for (int i = 0; i < task.rearranged_count; i++)
+        source_close(task.rearranged[i]);
     device_release_scratch(cx->device);
     return agree(cx);
 }
@@ -201,7 +213,10 @@ Status task_deliver(Task *task, const Dataset *datasets, int count)
     Outcome *outcome = task->outcome;
     TRY(context_enter(task->cx, STAGE_WRITE));
     if (task->sink)
-        return task->sink->kind->write(task->cx, task->sink, datasets, count, &outcome->result);
+        TRY(task->sink->kind->write(task->cx, task->sink, datasets, count, &outcome->result));
+    const Kept *kept = kept_behind(task->sink);
+    if (kept ? kept_other_sink(kept) : task->sink)
+        return STATUS_OK;
     for (int i = 0; i < count && i < (int)COUNT_OF(outcome->previews); i++)
         keep_preview(task->cx, &datasets[i], &outcome->previews[i]);
     return agree(task->cx);

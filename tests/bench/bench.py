@@ -15,11 +15,12 @@ from pathlib import Path
 
 import calls
 import dense
+import products
 import ranks
 import spectral
 from measure import harness
 
-SUITES = {suite.__name__: suite for suite in (*calls.SUITES, *dense.SUITES, *ranks.SUITES, *spectral.SUITES)}
+SUITES = {suite.__name__: suite for suite in (*calls.SUITES, *dense.SUITES, *products.SUITES, *ranks.SUITES, *spectral.SUITES)}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json

@@ -14,8 +14,10 @@ const Definition matrix_forms[] = {
     {"data.h5:/stack[3]", "slice 3, counted from 0, of a 3-D dataset"},
     {"a.mtx, a.npy, a.csv", "Matrix Market (also .mtx.gz), NumPy, or delimited text"},
     {"table.csv:NAME", "the column with that header"},
-    {"gen:KIND:N", "a generated matrix, also gen:KIND:MxN; KIND is random, integers, spd, identity, hilbert, "
-                   "ramp or fourier"},
+    {"gen:KIND:N",
+     "a generated matrix, also gen:KIND:MxN; KIND is random, normal, integers, spd, identity, hilbert, "
+     "ramp or fourier"},
+    {"kept:NAME", "in a job, what an earlier step kept with --keep NAME"},
     {0}};
 
 const Definition exit_codes[] = {

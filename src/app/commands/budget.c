@@ -36,11 +36,13 @@ Status budget_begin(Context *cx, const Command *command)
         return fault_set(cx->fault, STATUS_USAGE,
                          "--resume on one operation goes on from a checkpoint, so it needs the --scratch "
                          "folder of the earlier run");
+    const Fingerprint *const none_kept[SOURCE_LIMIT] = {0};
     uint64_t names[2] = {0};
     if (budget.scratch && comm_rank(cx->comm) == 0) {
         names[0] = identity_of(command);
-        names[1] = hash_text(HASH_START, command->files.fingerprint ? command->files.fingerprint
-                                                                    : resume_fingerprint(command).text);
+        names[1] =
+            hash_text(HASH_START, command->files.fingerprint ? command->files.fingerprint
+                                                             : resume_fingerprint(command, none_kept).text);
     }
     if (budget.scratch)
         comm_broadcast(cx->comm, names, sizeof names, 0);

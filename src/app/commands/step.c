@@ -43,7 +43,7 @@ static Status attach(void *client, bool single_suffices)
 }
 
 /* A lone command takes its device once its operands' type is known. A job's steps share theirs. */
-static Status compute(Session *session, Record *record)
+static Status compute(Session *session, Record *record, Memory memory)
 {
     const Command *command = record->command;
     Attachment attachment = {session, command->choice};
@@ -54,7 +54,7 @@ static Status compute(Session *session, Record *record)
     progress_start(&session->progress, &session->profile, command->quiet || session->rank != 0);
     session->cx.attach_late = attach;
     session->cx.client = &attachment;
-    const Status status = compute_command(&session->cx, command, &record->outcome);
+    const Status status = command_compute(&session->cx, command, memory, &record->outcome);
     session->cx.client = NULL;
     record->budget = budget_end(&session->cx, status);
     progress_finish(&session->progress);
@@ -75,7 +75,7 @@ Status step_perform(Session *session, Step *step)
             page_write(command, &session->fault);
         return session_agree(session);
     default:
-        return compute(session, &step->record);
+        return compute(session, &step->record, step->memory);
     }
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "app/session.h"
+#include "command/compute.h"
 
 typedef struct {
     Record record;
+    Memory memory;   /* what a job has kept; it may be set once the step has begun */
     bool may_report; /* on rank 0: writing the report would replace nothing that it must not */
     bool is_traced, was_tracing;
     Index first_span;

@@ -21,11 +21,13 @@ const Command *plan_user(const Job *job, const char *path)
     return NULL;
 }
 
-int plan_producer(const Job *job, int at, int operand)
+int plan_producer(const Job *job, int at, const char *matrix)
 {
-    const MatrixName name = name_split(job->commands[at].operands[operand]);
-    int producer = name.is_generator || command_is(&job->commands[at], OP_GENERATE) ? -1 : at - 1;
-    while (producer >= 0 && !writes(&job->commands[producer], name.path))
+    if (!matrix)
+        return NO_STEP;
+    const MatrixName name = name_split(matrix);
+    int producer = name.is_generator ? NO_STEP : at - 1;
+    while (producer != NO_STEP && !writes(&job->commands[producer], name.path))
         producer--;
     return producer;
 }
@@ -47,8 +49,9 @@ static void check_generators(const Command *step, Fault *fault)
         generator_check(fault, kind_and_size);
         return;
     }
-    for (int i = 0; i < step->operand_count; i++) {
-        const MatrixName name = name_split(step->operands[i]);
+    for (int place = 0; place < SOURCE_LIMIT; place++) {
+        const char *input = command_input(step, place);
+        const MatrixName name = input ? name_split(input) : (MatrixName){0};
         if (name.is_generator)
             generator_check(fault, name.part);
     }

@@ -35,14 +35,19 @@ static uint64_t mix_file(uint64_t hash, const char *path)
     return mix(mix(hash, phrase_moment(about.st_mtim).text), phrase_moment(about.st_ctim).text);
 }
 
-Fingerprint resume_fingerprint(const Command *command)
+static uint64_t mix_input(uint64_t hash, const char *name, const Fingerprint *kept)
+{
+    return kept ? mix(hash, kept->text) : name ? mix_file(hash, name_split(name).path) : hash;
+}
+
+Fingerprint resume_fingerprint(const Command *command, const Fingerprint *const kept[SOURCE_LIMIT])
 {
     uint64_t hash = mix(UINT64_C(0xcbf29ce484222325), command->operation->name);
-    for (int i = 0; i < command->operand_count; i++) {
-        hash = mix(hash, command->operands[i]);
-        if (command->operation->id != OP_GENERATE)
-            hash = mix_file(hash, name_split(command->operands[i]).path);
-    }
+    if (command->settings.kernel)
+        hash = mix(hash, command->settings.kernel);
+    for (int i = 0; i < command->operand_count; i++)
+        hash = mix_input(mix(hash, command->operands[i]), command_input(command, i), kept[i]);
+    hash = mix_input(hash, command_input(command, ADDED_DIAGONAL), kept[ADDED_DIAGONAL]);
     for (const Option *option = options; option->name; option++)
         if (command->given[option - options] && !(option->flags & OPTION_INCIDENTAL))
             hash = mix(mix(hash, option->name), command->given[option - options]);

@@ -16,7 +16,8 @@ typedef enum {
     RESULT_CURRENT
 } ResultState;
 
-Fingerprint resume_fingerprint(const Command *command);
+/* For each input that an earlier step keeps, `kept` has that step's fingerprint; for the others NULL. */
+Fingerprint resume_fingerprint(const Command *command, const Fingerprint *const kept[SOURCE_LIMIT]);
 /* Of the step's output or, if it has none, of its report. */
 ResultState resume_state(const Command *command, Fingerprint fingerprint);
 /* True if the step's report is there, and records a success with this fingerprint. */

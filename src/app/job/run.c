@@ -2,25 +2,37 @@
 
 #include "app/cli/operation.h"
 #include "app/commands/step.h"
-#include "app/job/job.h"
-#include "app/job/plan.h"
-#include "app/job/resume.h"
+#include "app/job/reruns.h"
 #include "app/report/json.h"
 #include "app/report/text.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Job job;
+    Keeping keeping;
+    Forecast *forecasts; /* on rank 0, one for each step */
+} Running;
 
 /* What rank 0 decides about a step before it runs. */
 typedef struct {
     Fingerprint fingerprint;
     ResultState state;
+    bool is_skipped;
 } Decision;
 
-static Decision decide(Session *session, const Command *command, bool resumes)
+static Decision decide(Session *session, Running *running, int at, bool resumes)
 {
+    const Command *command = &running->job.commands[at];
     Decision decision = {.state = RESULT_ABSENT};
     if (session->rank == 0 && command->operation->compute) {
-        decision.fingerprint = resume_fingerprint(command);
+        Forecast *forecast = &running->forecasts[at];
+        decision.fingerprint = forecast->fingerprint =
+            reruns_fingerprint(&running->keeping, running->forecasts, at);
         if (resumes)
             decision.state = resume_state(command, decision.fingerprint);
+        decision.is_skipped = resumes && !forecast->is_needed &&
+                              (decision.state == RESULT_CURRENT || only_keeps(&running->keeping, at));
     }
     comm_broadcast(session->cx.comm, &decision, sizeof decision, 0);
     return decision;
@@ -38,49 +50,63 @@ static void announce(const Session *session, const Job *job, int at, bool is_ski
 }
 
 /* After --keep-going past a failure, an older file of the same name must not pass for that step's result. */
-static void require_producers(const Job *job, int at, const json_t *reports, Fault *fault)
+static void require_producers(const Running *running, int at, const json_t *reports, Fault *fault)
 {
+    const Job *job = &running->job;
     const Command *command = &job->commands[at];
-    for (int operand = 0; operand < command->operand_count; operand++) {
-        const int producer = plan_producer(job, at, operand);
-        if (producer >= 0 && command->operation->id != OP_REPORT &&
+    for (int place = 0; place < SOURCE_LIMIT; place++) {
+        const bool is_inspected = place == 0 && command_is(command, OP_INSPECT);
+        const char *input = is_inspected ? command->operands[0] : command_input(command, place);
+        const int keeper = running->keeping.links[at].keepers[place];
+        const int producer = keeper != NO_STEP ? keeper : plan_producer(job, at, input);
+        if (producer != NO_STEP &&
             json_number_at(json_array_get(reports, (size_t)producer), "exit_code") != STATUS_OK)
             fault_set(fault, STATUS_INPUT, "%s should have come from line %d, which failed; mend that first",
-                      command->operands[operand], job->commands[producer].line);
+                      input, job->commands[producer].line);
     }
 }
 
-static Fault run_step(Session *session, Step *whole, const Job *job, int at)
+static Fault run_step(Session *session, Step *whole, Running *running, int at)
 {
+    const Job *job = &running->job;
     Command command = job->commands[at];
-    const Decision decision = decide(session, &command, whole->record.command->resume);
-    const bool is_current = decision.state == RESULT_CURRENT;
+    const Decision decision = decide(session, running, at, whole->record.command->resume);
     command.files.fingerprint = command.operation->compute ? decision.fingerprint.text : NULL;
-    if (is_current)
+    if (decision.is_skipped)
         command.trace = NULL;
+    else if (decision.state ==
+             RESULT_CURRENT) /* it runs only to keep its result; a new file would outdate its readers */
+        command.files.output = NULL;
     if (session->rank == 0 && whole->message_shown)
-        require_producers(job, at, whole->record.steps, &session->fault);
+        require_producers(running, at, whole->record.steps, &session->fault);
+    const Memory memory = keeping_begin_step(&running->keeping, at, &session->fault);
 
     Step step;
     const bool may_start = step_begin(session, &step, &command) == STATUS_OK;
     command.files.overwrite |= decision.state == RESULT_STALE; /* of the output alone, from here on */
-    step.record.skipped = may_start && is_current;
+    step.record.skipped = may_start && decision.is_skipped;
+    step.memory = memory;
     announce(session, job, at, step.record.skipped);
     if (step.record.skipped) /* the timings of the run that did the work are worth more */
         step.may_report = step.may_report && !resume_has_report(&command, decision.fingerprint);
     else if (may_start && step_perform(session, &step) == STATUS_OK && session->rank == 0 &&
              command.files.fingerprint)
         resume_stamp(&command, decision.fingerprint);
+    const bool has_failed = session_agree(session) != STATUS_OK;
+    keeping_end_step(&running->keeping, at, !step.record.skipped && !has_failed);
+    if (has_failed && !whole->record.command->keep_going)
+        keeping_drop_all(&running->keeping);
     step_end(session, &step, whole->record.steps);
     return step.verdict;
 }
 
 /* Leaves the first failure in the session's fault, or a signal if one came: the job is then unfinished. */
-static void run_steps(Session *session, Step *whole, const Job *job)
+static void run_steps(Session *session, Step *whole, Running *running)
 {
+    const Job *job = &running->job;
     Fault failure = {0};
     for (int at = 0; at < job->count; at++) {
-        const Fault verdict = run_step(session, whole, job, at);
+        const Fault verdict = run_step(session, whole, running, at);
         if (verdict.status == STATUS_INTERRUPTED)
             fault_clear(&failure);
         job_blame(&failure, job->commands[at].job, job->commands[at].line, &verdict);
@@ -99,24 +125,38 @@ static bool a_step_reports_to_stdout(const Job *job)
     return false;
 }
 
+static void prepare(Session *session, const Command *run, Running *running)
+{
+    const Job *job = &running->job;
+    if (session_agree(session) == STATUS_OK)
+        job_load(session, run, &running->job);
+    if (a_step_reports_to_stdout(job))
+        session->out = stderr;
+    keeping_plan(&running->keeping, job, &session->fault);
+    if (session->rank != 0)
+        return;
+    plan_check(job, run, &session->fault);
+    running->forecasts = allocate(&session->fault, job->count, sizeof *running->forecasts);
+    if (run->resume && !faulted(&session->fault))
+        reruns_forecast(&running->keeping, running->forecasts);
+}
+
 Status run_job(Session *session, const Command *run)
 {
-    Job job = {0};
-    if (session_agree(session) == STATUS_OK)
-        job_load(session, run, &job);
-    if (a_step_reports_to_stdout(&job))
-        session->out = stderr;
-    if (session->rank == 0)
-        plan_check(&job, run, &session->fault);
-
+    Running running = {0};
+    prepare(session, run, &running);
     Step whole;
     step_begin(session, &whole, run);
-    whole.may_report = whole.may_report && !plan_user(&job, run->report);
+    whole.may_report = whole.may_report && !plan_user(&running.job, run->report);
     whole.record.steps = json_array();
+    session->tenant = (Tenant){keeping_leave_device, &running.keeping};
     if (!faulted(&session->fault))
-        run_steps(session, &whole, &job);
+        run_steps(session, &whole, &running);
+    session->tenant = (Tenant){0};
+    keeping_destroy(&running.keeping);
+    free(running.forecasts);
     const Status status = step_end(session, &whole, NULL);
     json_decref(whole.record.steps);
-    job_destroy(&job);
+    job_destroy(&running.job);
     return status;
 }

@@ -31,19 +31,22 @@ bool paths_coincide(const char *a, const char *b)
     return name_a && name_b && strcmp(name_a, name_b) == 0 && strcmp(folder_a, folder_b) == 0;
 }
 
+static bool names_file(const char *matrix, const char *path)
+{
+    const MatrixName name = name_split(matrix);
+    return !name.is_generator && (paths_coincide(name.path, path) || output_is_input(path, matrix));
+}
+
 bool command_reads(const Command *command, const char *path)
 {
     if (paths_coincide(command->job, path))
         return true;
     if (command_is(command, OP_GENERATE))
         return false;
-    for (int i = 0; i < command->operand_count; i++) {
-        const MatrixName name = name_split(command->operands[i]);
-        if (!name.is_generator &&
-            (paths_coincide(name.path, path) || output_is_input(path, command->operands[i])))
+    for (int i = 0; i < command->operand_count; i++)
+        if (names_file(command->operands[i], path))
             return true;
-    }
-    return false;
+    return command->files.added_diagonal && names_file(command->files.added_diagonal, path);
 }
 
 static bool is_stream(const char *path)

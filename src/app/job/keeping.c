@@ -1,0 +1,156 @@
+#include "app/job/keeping.h"
+
+#include "file/name.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* kept:NAME or kept:NAME:DATASET. */
+typedef struct {
+    const char *name, *dataset; /* `name` is NULL for any other matrix */
+    size_t length;
+} KeptName;
+
+static KeptName kept_name(const char *operand)
+{
+    if (!operand || strncmp(operand, KEPT_PREFIX, strlen(KEPT_PREFIX)) != 0)
+        return (KeptName){0};
+    const char *name = operand + strlen(KEPT_PREFIX);
+    const size_t length = strcspn(name, ":");
+    return (KeptName){name, name[length] && name[length + 1] ? name + length + 1 : NULL, length};
+}
+
+static bool keeps(const Command *step, KeptName wanted)
+{
+    return step->keep && strlen(step->keep) == wanted.length &&
+           strncmp(step->keep, wanted.name, wanted.length) == 0;
+}
+
+/* A file may be called "kept" too. */
+static bool is_file(const Job *job, int at, const char *operand)
+{
+    return access(name_split(operand).path, F_OK) == 0 || plan_producer(job, at, operand) != NO_STEP;
+}
+
+static void refuse_unkept(const Job *job, int at, KeptName wanted, Fault *fault)
+{
+    int later = at;
+    while (later < job->count && !keeps(&job->commands[later], wanted))
+        later++;
+    if (later > at && later < job->count)
+        fault_set(fault, STATUS_USAGE,
+                  KEPT_PREFIX "%.*s is not kept until line %d; move that step before this one",
+                  (int)wanted.length, wanted.name, job->commands[later].line);
+    else
+        fault_set(fault, STATUS_USAGE,
+                  "no earlier step keeps " KEPT_PREFIX "%.*s; add --keep %.*s to the step that makes it",
+                  (int)wanted.length, wanted.name, (int)wanted.length, wanted.name);
+}
+
+static void link_step(Keeping *keeping, int at, Fault *fault)
+{
+    const Job *job = keeping->job;
+    const Command *step = &job->commands[at];
+    if (step->keep && (!*step->keep || strchr(step->keep, ':')))
+        fault_set(fault, STATUS_USAGE, "--keep takes a name without a colon, as in --keep K, not '%s'",
+                  step->keep);
+    keeping->links[at].last_user = NO_STEP;
+    for (int place = 0; place < SOURCE_LIMIT; place++) {
+        const char *operand = command_input(step, place);
+        const KeptName wanted = kept_name(operand);
+        int keeper = wanted.name ? at - 1 : NO_STEP;
+        while (keeper != NO_STEP && !keeps(&job->commands[keeper], wanted))
+            keeper--;
+        keeping->links[at].keepers[place] = keeper;
+        if (keeper != NO_STEP)
+            keeping->links[keeper].last_user = at;
+        else if (wanted.name && !is_file(job, at, operand))
+            refuse_unkept(job, at, wanted, fault);
+    }
+}
+
+void keeping_plan(Keeping *keeping, const Job *job, Fault *fault)
+{
+    *keeping = (Keeping){job, allocate(fault, job->count, sizeof(Link)), NO_STEP};
+    for (int at = 0; at < job->count && !faulted(fault); at++) {
+        Fault refusal = {0};
+        link_step(keeping, at, &refusal);
+        job_blame(fault, job->commands[at].job, job->commands[at].line, &refusal);
+    }
+}
+
+static void drop(Link *link)
+{
+    kept_destroy(link->kept);
+    link->kept = NULL;
+}
+
+void keeping_drop_all(Keeping *keeping)
+{
+    for (int at = 0; keeping->links && at < keeping->job->count; at++)
+        drop(&keeping->links[at]);
+}
+
+void keeping_destroy(Keeping *keeping)
+{
+    keeping_drop_all(keeping);
+    free(keeping->links);
+}
+
+static Status open_kept(Context *cx, void *state, const char *name, SourceOptions options, Source **source)
+{
+    (void)options;
+    const Keeping *keeping = state;
+    const int at = keeping->current;
+    for (int place = 0; place < SOURCE_LIMIT; place++) {
+        const int keeper = keeping->links[at].keepers[place];
+        if (keeper == NO_STEP || strcmp(command_input(&keeping->job->commands[at], place), name) != 0)
+            continue;
+        const Link *link = &keeping->links[keeper];
+        if (link->kept)
+            return kept_open(cx, link->kept, kept_name(name).dataset, link->last_user == at, source);
+        return fault_set(
+            cx->fault, STATUS_INPUT,
+            "%s of line %d is not there: it was lost with its device, or that line was skipped and a "
+            "file has changed since; run the job again with --resume",
+            name, keeping->job->commands[keeper].line);
+    }
+    return STATUS_OK;
+}
+
+Memory keeping_begin_step(Keeping *keeping, int at, Fault *fault)
+{
+    const char *keep = keeping->job->commands[at].keep;
+    keeping->current = at;
+    if (keep) {
+        char name[NOTE_SIZE];
+        snprintf(name, sizeof name, KEPT_PREFIX "%s", keep);
+        keeping->links[at].kept = kept_create(fault, name);
+    }
+    return (Memory){.open = open_kept, .state = keeping, .result = keeping->links[at].kept};
+}
+
+void keeping_end_step(Keeping *keeping, int at, bool has_result)
+{
+    Link *link = &keeping->links[at];
+    if (!has_result || link->last_user == NO_STEP)
+        drop(link);
+    for (int place = 0; place < SOURCE_LIMIT; place++)
+        if (link->keepers[place] != NO_STEP && keeping->links[link->keepers[place]].last_user == at)
+            drop(&keeping->links[link->keepers[place]]);
+}
+
+void keeping_leave_device(void *state, Context *cx)
+{
+    Keeping *keeping = state;
+    const Fault earlier = *cx->fault;
+    for (int at = 0; at <= keeping->current; at++) {
+        Link *link = &keeping->links[at];
+        fault_clear(cx->fault);
+        if (link->kept && kept_move_to_host(cx, link->kept) != STATUS_OK)
+            drop(link);
+    }
+    *cx->fault = earlier;
+}
