@@ -75,9 +75,9 @@ static Status settle_shape(Task *task, TaskRules rules)
     task->outcome->type = task->type;
     if (task->rows != task->columns && (rules.needs_square || settings->triangle != TRIANGLE_BOTH))
         return fault_set(task->cx->fault, STATUS_INPUT,
-                         "%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64 "%s",
+                         "%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64 "%s%s",
                          settings->operation, rules.needs_square ? "" : " --triangle",
-                         task_operand(task, 0)->name, info->rows, info->columns,
+                         task_operand(task, 0)->name, info->rows, info->columns, info->advice.square,
                          rules.needs_square ? "; `lu`, `ref` and `rref` take any shape" : "");
     return STATUS_OK;
 }
@@ -191,8 +191,20 @@ Status task_judge(Task *task, double ratio, double limit)
                                    : "double precision with --type, or another --device");
 }
 
-static void keep_preview(Context *cx, const Dataset *dataset, Preview *preview)
+static void keep_labels(const Labels *labels, char (*kept)[PREVIEW_LABEL_SIZE])
 {
+    for (Index i = 0; labels && i < index_min(labels->count, PREVIEW_LIMIT); i++) {
+        const char *label = label_at(labels, i);
+        size_t length = strnlen(label, PREVIEW_LABEL_SIZE - 1);
+        while (length > 0 && ((unsigned char)label[length] & 0xC0) == 0x80) /* within a character */
+            length--;
+        memcpy(kept[i], label, length);
+    }
+}
+
+static void keep_preview(const Task *task, const Dataset *dataset, Preview *preview)
+{
+    Context *cx = task->cx;
     const Matrix *matrix = dataset->matrix;
     const Index rows = matrix ? matrix->rows : dataset->rows,
                 columns = matrix ? matrix->columns : dataset->columns;
@@ -202,6 +214,10 @@ static void keep_preview(Context *cx, const Dataset *dataset, Preview *preview)
     preview->type = matrix ? matrix_type(*matrix) : dataset->type;
     preview->rows = rows;
     preview->columns = columns;
+    if (task->settings->labels) {
+        keep_labels(dataset->labels.rows, preview->row_labels);
+        keep_labels(dataset->labels.columns, preview->column_labels);
+    }
     if (matrix)
         matrix_fetch(cx, *matrix, range(0, rows), range(0, columns), preview->values);
     for (Index i = 0; !matrix && i < rows * columns; i++)
@@ -212,12 +228,15 @@ Status task_deliver(Task *task, const Dataset *datasets, int count)
 {
     Outcome *outcome = task->outcome;
     TRY(context_enter(task->cx, STAGE_WRITE));
+    if (task->settings->labels && !datasets[0].labels.rows && !datasets[0].labels.columns)
+        notes_add(task->cx->warnings,
+                  "--labels adds nothing, as no labels of the operands belong to the result");
     if (task->sink)
         TRY(task->sink->kind->write(task->cx, task->sink, datasets, count, &outcome->result));
     const Kept *kept = kept_behind(task->sink);
     if (kept ? kept_other_sink(kept) : task->sink)
         return STATUS_OK;
     for (int i = 0; i < count && i < (int)COUNT_OF(outcome->previews); i++)
-        keep_preview(task->cx, &datasets[i], &outcome->previews[i]);
+        keep_preview(task, &datasets[i], &outcome->previews[i]);
     return agree(task->cx);
 }

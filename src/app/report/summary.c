@@ -220,7 +220,9 @@ void summary_print(FILE *out, const Record *record, bool with_devices)
     print_check(out, record);
     if (record->command->files.output)
         print_line(out, "output", 0, record->command->files.output);
-    else if (!outcome->previews[0].name)
+    if (record->command->keep)
+        print_line(out, "kept", 0, record->command->keep);
+    else if (!record->command->files.output && !outcome->previews[0].name)
         print_line(out, "output", 0, "none; -o FILE keeps the result");
     print_stages(out, record);
     print_phases(out, record);
