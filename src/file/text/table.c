@@ -103,37 +103,33 @@ static void table_close(void *state)
 static Status try_layout(Reader *reader, Table *table, Attempt attempt)
 {
     *reader->warning = '\0';
-    table->survey.is_misfit = false;
     TRY(table_find_layout(reader, attempt, &table->layout));
     return table_survey(reader, table, attempt);
 }
 
 /* A table that reads as numbers with words around them is taken so. Only one that does not is tried with more
- * of it as labels, and must then bear that out. Of the credible layouts, the one that got furthest is blamed.
- */
+ * of it as labels, and must then bear that out. If none fits, the credible one with the fewest misfits is
+ * blamed. */
 static Status find_layout(Reader *reader, Table *table)
 {
     enum { MORE_LABEL_CELLS = 2 };
     const TextOptions *stated = &reader->options.text;
-    const Fault clean = *reader->fault;
-    if (try_layout(reader, table, (Attempt){0}) == STATUS_OK || !table->survey.is_misfit)
-        return reader->fault->status;
-    Fault blame = *reader->fault;
-    Index furthest = table->lines.number;
+    const Survey *survey = &table->survey;
+    TRY(try_layout(reader, table, (Attempt){0}));
+    Fault blame = survey->first_misfit;
+    Index fewest = survey->misfits;
     for (Index cells = 0; cells <= (stated->label_columns.is_stated ? 0 : MORE_LABEL_CELLS); cells++)
-        for (int headers = 0; headers <= !stated->header_rows.is_stated; headers++) {
-            *reader->fault = clean;
-            table->survey.is_credible = false;
+        for (int headers = 0; headers <= !stated->header_rows.is_stated && fewest > 0; headers++) {
             const Status status = try_layout(reader, table, (Attempt){true, headers, cells});
-            if (status == STATUS_OK ? table->survey.is_credible : status != STATUS_INPUT)
-                return status;
-            if (table->survey.is_credible && table->lines.number > furthest) {
-                blame = *reader->fault;
-                furthest = table->lines.number;
+            if (status == STATUS_OK && survey->is_credible && survey->misfits < fewest) {
+                blame = survey->first_misfit;
+                fewest = survey->misfits;
             }
+            if (status != STATUS_OK && status != STATUS_INPUT)
+                return status;
+            fault_clear(reader->fault);
         }
-    *reader->fault = blame;
-    return blame.status;
+    return fault_adopt(reader->fault, &blame);
 }
 
 static Status find_columns(Reader *reader, Table *table, const char *list)
@@ -141,7 +137,8 @@ static Status find_columns(Reader *reader, Table *table, const char *list)
     TRY(table_find_columns(reader, list, &table->layout));
     table->passed = allocate(reader->fault, table->layout.width + 1, sizeof *table->passed);
     TRY(reader->fault->status);
-    return table_survey(reader, table, (Attempt){0});
+    TRY(table_survey(reader, table, (Attempt){0}));
+    return fault_adopt(reader->fault, &table->survey.first_misfit);
 }
 
 static void say_what_was_skipped(Reader *reader, const Table *table)

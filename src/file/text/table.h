@@ -32,7 +32,8 @@ typedef struct {
     Index header_line;        /* the last that gave column labels, or 0 */
     bool has_empty_corner, lacks_corner;
     Index lone_count; /* that the doubtful line consists of, or 0 */
-    bool is_misfit;   /* it was refused for a cell or a row that another layout might explain */
+    Index misfits;    /* cells and rows that were refused, as far as they were counted */
+    Fault first_misfit;
     bool is_credible; /* as far as it was read, what a loose attempt took for labels looks the part */
 } Survey;
 
@@ -58,7 +59,8 @@ bool table_next_row(Reader *reader, Table *table);
 /* Of the current row. Unless they were named, the columns must come in order. */
 Cell table_cell(Table *table, Index column);
 
-/* table_survey.c: the first pass. It checks every cell, and gives the reader its labels. */
+/* table_survey.c: the first pass. It checks every cell, and gives the reader its labels. Misfits are no fault
+ * yet. */
 Status table_survey(Reader *reader, Table *table, Attempt attempt);
 
 /* table_labels.c */

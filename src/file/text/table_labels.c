@@ -223,7 +223,7 @@ static bool has_credible_header(Reader *reader, const Table *table)
         return true;
     /* PHYLIP states the order above labelled rows. */
     if (survey->lone_count > 1 && table->layout.first_cell > 0 && survey->lone_count == table_columns(table))
-        return survey->is_misfit || survey->lone_count >= table->row + 1;
+        return survey->lone_count >= table->row + 1;
     return survey->header_line == table->layout.doubtful_line &&
            (vouch_for_each_other(reader, table) ||
             (!survey->lacks_corner && survey->header.codes > 0 &&
