@@ -13,7 +13,8 @@
 
 enum { HEAD_BYTES = 128, SMALLEST_USER_BLOCK = 512, BANNER_SEARCH_LINES = 100 };
 
-static const char hdf5_signature[] = "\x89HDF\r\n\x1a\n", npy_signature[] = "\x93NUMPY", zip_signature[] = "PK\x03\x04";
+static const char hdf5_signature[] = "\x89HDF\r\n\x1a\n", npy_signature[] = "\x93NUMPY",
+                  zip_signature[] = "PK\x03\x04";
 
 /* The remedy reads "command FILE arguments". */
 static const struct {
@@ -61,13 +62,16 @@ static Status refuse_foreign(Reader *reader, const char *head)
 Status format_refuse_unread(Reader *reader, Format format)
 {
     if (format == FORMAT_NPZ)
-        return reader_refuse(reader, "this is a zip archive (a spreadsheet must be saved as CSV); unpack an .npz or "
-                                     ".zip with: unzip %s", shell_word(reader->path).text);
-    return reader_refuse(reader,
-                         "this is a MATLAB file older than v7.3, and echelon was built without matio; save it again "
-                         "with save('new.mat', '-v7.3'), or convert one variable with: python3 -c 'import sys, numpy, "
-                         "scipy.io; numpy.save(\"A.npy\", scipy.io.loadmat(sys.argv[1])[sys.argv[2]])' %s VARIABLE",
-                         shell_word(reader->path).text);
+        return reader_refuse(reader,
+                             "this is a zip archive (a spreadsheet must be saved as CSV); unpack an .npz or "
+                             ".zip with: unzip %s",
+                             shell_word(reader->path).text);
+    return reader_refuse(
+        reader,
+        "this is a MATLAB file older than v7.3, and echelon was built without matio; save it again "
+        "with save('new.mat', '-v7.3'), or convert one variable with: python3 -c 'import sys, numpy, "
+        "scipy.io; numpy.save(\"A.npy\", scipy.io.loadmat(sys.argv[1])[sys.argv[2]])' %s VARIABLE",
+        shell_word(reader->path).text);
 }
 
 static Status refuse_packed_binary(Reader *reader)
@@ -83,7 +87,8 @@ static Status refuse_packed_binary(Reader *reader)
         return reader_refuse(reader, "this is a tar archive; unpack it with: tar -xf %s",
                              shell_word(reader->path).text);
     if (starts_with(head, hdf5_signature) || starts_with(head, npy_signature) ||
-        starts_with(head, "MATLAB 7") || starts_with(head, "MATLAB 5.0 MAT") || starts_with(head, zip_signature))
+        starts_with(head, "MATLAB 7") || starts_with(head, "MATLAB 5.0 MAT") ||
+        starts_with(head, zip_signature))
         return reader_refuse(reader, "only text is read through gzip; unpack this file with: gunzip -k %s",
                              shell_word(reader->path).text);
     return STATUS_OK;
@@ -117,7 +122,8 @@ static Status detect_open_file(Reader *reader, int descriptor, Format *format)
     if (*format == FORMAT_NPY || has_hdf5_signature(descriptor))
         return STATUS_OK;
     *format = starts_with(head, zip_signature) ? FORMAT_NPZ : FORMAT_MAT;
-    if (*format == FORMAT_NPZ || starts_with(head, "MATLAB 5.0 MAT") || mat_is_version_4((unsigned char *)head))
+    if (*format == FORMAT_NPZ || starts_with(head, "MATLAB 5.0 MAT") ||
+        mat_is_version_4((unsigned char *)head))
         return format_has_members(*format) ? STATUS_OK : format_refuse_unread(reader, *format);
     TRY(refuse_foreign(reader, head));
     TRY(refuse_packed_binary(reader));

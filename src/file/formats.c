@@ -12,7 +12,8 @@ void reader_init(Reader *reader, Fault *fault, const char *path, const char *par
     *reader =
         (Reader){.fault = fault, .options = options, .chunk = {1, 1}, .type = TYPE_FLOAT64, .writer = ""};
     snprintf(reader->path, sizeof reader->path, "%s", path);
-    snprintf(reader->name, sizeof reader->name, "%s%s%s", path, part && *part != '[' ? ":" : "", part ? part : "");
+    snprintf(reader->name, sizeof reader->name, "%s%s%s", path, part && *part != '[' ? ":" : "",
+             part ? part : "");
 }
 
 void *reader_attach(Reader *reader, const ReaderMethods *methods, size_t size)

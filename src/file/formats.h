@@ -3,7 +3,15 @@
 
 #include "file/reader.h"
 
-typedef enum { FORMAT_HDF5, FORMAT_MARKET, FORMAT_NPY, FORMAT_TABLE, FORMAT_NPZ, FORMAT_MAT, FORMAT_COUNT } Format;
+typedef enum {
+    FORMAT_HDF5,
+    FORMAT_MARKET,
+    FORMAT_NPY,
+    FORMAT_TABLE,
+    FORMAT_NPZ,
+    FORMAT_MAT,
+    FORMAT_COUNT
+} Format;
 
 enum { NO_SLICE = -1, ANY_SLICE = -2 };
 

@@ -85,7 +85,8 @@ static Status inspect_members(const Inspection *inspection, Format format, Matri
     return status;
 }
 
-Status inspect_file(Fault *fault, const char *name, Order order, TextOptions text, ShowListing *show, void *listener)
+Status inspect_file(Fault *fault, const char *name, Order order, TextOptions text, ShowListing *show,
+                    void *listener)
 {
     const MatrixName split = name_split(name);
     if (split.is_generator)

@@ -18,4 +18,5 @@ typedef struct {
 typedef void ShowListing(void *listener, const Listing *listing);
 
 /* Calls `show` for each matrix of a file, or for the one that a fuller name picks. */
-Status inspect_file(Fault *fault, const char *name, Order order, TextOptions text, ShowListing *show, void *listener);
+Status inspect_file(Fault *fault, const char *name, Order order, TextOptions text, ShowListing *show,
+                    void *listener);

@@ -7,7 +7,8 @@
 
 typedef struct {
     char path[PATH_MAX]; /* empty for a generator */
-    const char *part;    /* into the name: what follows the file and its colon, or "gen:"; NULL if nothing does */
+    const char
+        *part; /* into the name: what follows the file and its colon, or "gen:"; NULL if nothing does */
     bool is_generator;
 } MatrixName;
 

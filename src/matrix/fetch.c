@@ -22,7 +22,7 @@ static void require_finite(Fault *fault, const SourceInfo *info, bool transposed
         if (!isfinite(creal(values[at])) || !isfinite(cimag(values[at])))
             fault_set(fault, STATUS_INPUT,
                       "%s has %s at row %" PRId64 ", column %" PRId64
-                      " (counting from 1); replace it with a number",
+                      " (counting from 1); no result exists with it, so find its true value, or leave it out",
                       info->name,
                       isnan(creal(values[at])) || isnan(cimag(values[at])) ? "NaN" : "an infinity",
                       (transposed ? at % columns : at / columns) + 1,

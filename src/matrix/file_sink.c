@@ -63,10 +63,13 @@ static void warn_of_what_is_left_out(Context *cx, const FileSink *sink)
 {
     if (sink->options.is_factor && sink->format != OUTPUT_HDF5)
         notes_add(cx->warnings,
-                  "%s will hold a plain triangular matrix, which `solve` would take for A itself; only HDF5 makes a "
-                  "factor for `solve`, so for that name a .h5 file", sink->options.path);
+                  "%s will hold a plain triangular matrix, which `solve` would take for A itself; only HDF5 "
+                  "makes a "
+                  "factor for `solve`, so for that name a .h5 file",
+                  sink->options.path);
     if (sink->options.wants_labels && !holds_labels(sink->format))
-        notes_add(cx->warnings, "%s has no room for --labels; name a .csv or .h5 file to keep them", sink->options.path);
+        notes_add(cx->warnings, "%s has no room for --labels; name a .csv or .h5 file to keep them",
+                  sink->options.path);
 }
 
 /* Collective. The other ranks open the file that rank 0 has created. */
@@ -105,7 +108,8 @@ static Status require_room(Context *cx, Sink *base, ScalarType type, Index entri
 
 static AxisLabels labels_to_write(const FileSink *sink, const Dataset *dataset, Extent shape)
 {
-    const bool is_wanted = sink->options.wants_labels || (sink->options.is_factor && sink->format == OUTPUT_HDF5);
+    const bool is_wanted =
+        sink->options.wants_labels || (sink->options.is_factor && sink->format == OUTPUT_HDF5);
     if (!is_wanted || !holds_labels(sink->format))
         return (AxisLabels){0};
     const AxisLabels labels = dataset->as_row ? labels_transposed(dataset->labels) : dataset->labels;
@@ -129,7 +133,7 @@ static Array array_of(const FileSink *sink, const Dataset *dataset)
                    .type = matrix ? matrix_type(*matrix) : dataset->type,
                    .shape = shape,
                    .is_reversed = dataset->dimensions == 2 && is_by_columns,
- .labels = labels_to_write(sink, dataset, shape)};
+                   .labels = labels_to_write(sink, dataset, shape)};
 }
 
 static Status write_frame(Context *cx, FileSink *sink, Array *arrays, int count, const Facts *facts)

@@ -71,7 +71,12 @@ static Source *open_file(Context *cx, const char *name, const MatrixName *split,
         return NULL;
     file->source.kind = &file_kind;
     Reader *reader = &file->reader;
-    const ReadOptions reading = {.order = options.order, .triangle = options.triangle, .threads = raw_threads(comm_node_size(cx->comm)), .tile_bytes = STAGING_BYTES, .stop = cx->stop, .text = options.text};
+    const ReadOptions reading = {.order = options.order,
+                                 .triangle = options.triangle,
+                                 .threads = raw_threads(comm_node_size(cx->comm)),
+                                 .tile_bytes = STAGING_BYTES,
+                                 .stop = cx->stop,
+                                 .text = options.text};
     if (reader_open(reader, cx->fault, split, reading) != STATUS_OK)
         return &file->source;
     const Extent shape = reader_shape(reader);
@@ -80,7 +85,9 @@ static Source *open_file(Context *cx, const char *name, const MatrixName *split,
                          .columns = shape.columns,
                          .is_one_dimensional = reader->is_one_dimensional,
                          .type = reader->type,
-                         .factor = factor_kind(reader), .labels = reader_labels(reader), .advice = reader->advice};
+                         .factor = factor_kind(reader),
+                         .labels = reader_labels(reader),
+                         .advice = reader->advice};
     snprintf(info->name, sizeof info->name, "%s", name);
     reader_describe(reader, info->description, sizeof info->description);
     pass_warning_on(cx, reader);

@@ -199,7 +199,7 @@ static Status open_passage(Passage *passage, Context *cx, HostMatrix H, Matrix A
                          .holders = allocate(cx->fault, comm_size(cx->comm), sizeof(Holder)),
                          .work = workspace_on(cx->device),
                          .crew = CREW_EMPTY,
-.threads = raw_threads(comm_node_size(cx->comm))};
+                         .threads = raw_threads(comm_node_size(cx->comm))};
     passage->wanted[A.is_dealt_by_columns] = lines;
     TRY(agree(cx));
     orient(passage);

@@ -80,7 +80,8 @@ static Status load_tiles(Context *cx, Reader *reader, Matrix stored, Range lines
 {
     const Index size = index_max((Index)type_size(reader->type), (Index)type_size(matrix_type(stored)));
     const Index movers = matrix_column_layout(stored).ranks;
-    const Cover cover = cover_plan(stored, lines, reader->chunk, context_tile_entries(cx, (size_t)size), movers);
+    const Cover cover =
+        cover_plan(stored, lines, reader->chunk, context_tile_entries(cx, (size_t)size), movers);
     Workspace work = workspace_on(cx->device);
     const Loading loading = {cx, reader, stored, cover, share_room(&work, stored, cover.tiling.tile)};
     const Index count = tiling_count(cover.tiling), per_step = tiles_per_step(cover.tiling, stored);
@@ -125,7 +126,8 @@ static Index post_own_entries(const Entry *entries, Index count, bool transposed
     return posted;
 }
 
-static void add_postings(Context *cx, const Entry *entries, const Posting *postings, Index count, const View room[2], View into)
+static void add_postings(Context *cx, const Entry *entries, const Posting *postings, Index count,
+                         const View room[2], View into)
 {
     Index *places = staging_memory(cx->staging[0]);
     void *values = staging_memory(cx->staging[1]);
@@ -142,12 +144,14 @@ static void add_postings(Context *cx, const Entry *entries, const Posting *posti
 /* Repeated entries add up in the order of the file, so the bits do not depend on the number of ranks. */
 static Status load_entries(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows)
 {
-    const Index total = reader->entry_count, batch = index_min(index_min(total, ENTRIES_PER_BATCH), context_tile_entries(cx, 2 * sizeof(Entry)));
+    const Index total = reader->entry_count, batch = index_min(index_min(total, ENTRIES_PER_BATCH),
+                                                               context_tile_entries(cx, 2 * sizeof(Entry)));
     Entry *entries = allocate(cx->fault, 2 * batch, sizeof *entries);
     Posting *postings = allocate(cx->fault, 2 * batch, sizeof *postings);
     const View own = matrix_sub(into, rows, range(0, into.columns));
     Workspace work = workspace_on(cx->device);
-    const View room[] = {workspace_take(&work, TYPE_INDEX, 1, 2 * batch), workspace_take(&work, own.type, 1, 2 * batch)};
+    const View room[] = {workspace_take(&work, TYPE_INDEX, 1, 2 * batch),
+                         workspace_take(&work, own.type, 1, 2 * batch)};
     local_fill(cx->bulk, own, MASK_ALL, 0);
     Status status = agree(cx);
     for (Index done = 0; done < total && status == STATUS_OK;) {

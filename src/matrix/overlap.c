@@ -87,7 +87,8 @@ static void copy_share(void *subject, int share)
     }
 }
 
-Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, Crew *crew, int threads)
+Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, Crew *crew,
+                    int threads)
 {
     const Index worthwhile = overlap_size(overlap) * (Index)type_size(to.type) / SMALLEST_SHARE_BYTES;
     const Index shares = index_min(index_min(threads, COPY_THREAD_LIMIT), worthwhile);

@@ -49,4 +49,5 @@ typedef struct {
 } Misfit;
 
 /* Gives the first misfit in the triangle that counts, where the upper one has at[0] <= at[1]. */
-Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, Crew *crew, int threads);
+Misfit overlap_copy(const Overlap *overlap, OverlapSide from, OverlapSide to, Triangle counted, Crew *crew,
+                    int threads);

@@ -11,7 +11,8 @@ typedef struct {
 static void fill_slab(Context *cx, Slab slab, const void *arguments)
 {
     const Change *change = arguments;
-    local_fill(cx->bulk, slab_view(slab), slab_mask(slab, matrix_mask(slab.matrix, (int)change->part, 0, 0)), change->value);
+    local_fill(cx->bulk, slab_view(slab), slab_mask(slab, matrix_mask(slab.matrix, (int)change->part, 0, 0)),
+               change->value);
 }
 
 void matrix_fill(Context *cx, Matrix A, int part, Scalar value)
@@ -21,7 +22,8 @@ void matrix_fill(Context *cx, Matrix A, int part, Scalar value)
 
 void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to)
 {
-    assert((from.is_dealt_by_columns == to.is_dealt_by_columns || to.layout.ranks == 1) && !to.slabs && !from.slabs);
+    assert((from.is_dealt_by_columns == to.is_dealt_by_columns || to.layout.ranks == 1) && !to.slabs &&
+           !from.slabs);
     if (part == PART_ALL) {
         local_copy(cx->bulk, from.local, to.local);
         return;
@@ -50,10 +52,12 @@ static void scale_and_shift_slab(Context *cx, Slab slab, const void *arguments)
 {
     const Change *change = arguments;
     slab.matrix = matrix_by_lines(slab.matrix);
-    local_scale_and_shift(cx->bulk, slab_view(slab), row_map(slab.matrix.layout, slab.lines.begin, 0), change->value, change->shift);
+    local_scale_and_shift(cx->bulk, slab_view(slab), row_map(slab.matrix.layout, slab.lines.begin, 0),
+                          change->value, change->shift);
 }
 
 void matrix_scale_and_shift(Context *cx, Matrix A, Scalar scale, Scalar shift)
 {
-    matrix_edit(cx, A, (Edit){scale_and_shift_slab, &(Change){PART_ALL, scale, shift}, sizeof(Change), false});
+    matrix_edit(cx, A,
+                (Edit){scale_and_shift_slab, &(Change){PART_ALL, scale, shift}, sizeof(Change), false});
 }

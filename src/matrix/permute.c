@@ -36,7 +36,8 @@ void view_permute_rows(Context *cx, View A, const Index *order, Index width)
 {
     width = index_min(width, A.columns);
     Workspace work = workspace_on(cx->device);
-    const View list = list_upload(cx, &work, order, A.rows), room = workspace_take(&work, A.type, A.rows, width);
+    const View list = list_upload(cx, &work, order, A.rows),
+               room = workspace_take(&work, A.type, A.rows, width);
     for (Index left = 0; left < A.columns; left += width) {
         const View stripe = view_columns(A, range(left, index_min(left + width, A.columns)));
         const View moved = view_reshaped(room, 0, stripe.rows, stripe.columns);

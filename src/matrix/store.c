@@ -172,11 +172,13 @@ static Status store_slabs(Context *cx, const Destination *destination, Matrix A)
 
 Status store_matrix(Context *cx, const Destination *destination, Matrix A)
 {
-    const bool is_across = A.rows > 1 && A.columns > 1 && A.is_dealt_by_columns != destination->array.is_reversed;
+    const bool is_across =
+        A.rows > 1 && A.columns > 1 && A.is_dealt_by_columns != destination->array.is_reversed;
     if (!A.slabs || !is_across || !is_text(destination->format))
         return store_slabs(cx, destination, A);
     MatrixSource source = matrix_as_source(A);
-    Matrix in_order = matrix_create_away(cx, matrix_type(A), A.rows, A.columns, A.layout.block, !A.is_dealt_by_columns);
+    Matrix in_order =
+        matrix_create_away(cx, matrix_type(A), A.rows, A.columns, A.layout.block, !A.is_dealt_by_columns);
     if (agree(cx) == STATUS_OK && source_load(cx, &source.source, false, in_order) == STATUS_OK)
         store_slabs(cx, destination, in_order);
     matrix_destroy(&in_order);

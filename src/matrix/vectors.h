@@ -17,7 +17,8 @@ static inline double scalar_modulus(Scalar value)
 /* Local. Between a dense view and host values, on the bulk lane. */
 void values_upload(Context *cx, const Scalar *values, View to);
 void values_download(Context *cx, View from, Scalar *values);
-/* The same, where the view holds the layout's share of each row of `length` values. The others come as zeros. */
+/* The same, where the view holds the layout's share of each row of `length` values. The others come as zeros.
+ */
 void share_of_values_upload(Context *cx, const Scalar *values, Index length, Layout layout, View to);
 void share_of_values_download(Context *cx, View from, Layout layout, Index length, Scalar *values);
 /* Local. One row of workspace with the layout's share of `count` weights; LAYOUT_WHOLE takes them all. */

@@ -72,7 +72,8 @@ Status list_matrices(Session *session, const Command *command)
 {
     Table table = {session->out, command->operands[0], 0};
     if (session->rank == 0 &&
-        inspect_file(&session->fault, table.file, command->files.order, text_options(&command->files, 0, 1), show_listing, &table) == STATUS_OK &&
+        inspect_file(&session->fault, table.file, command->files.order, text_options(&command->files, 0, 1),
+                     show_listing, &table) == STATUS_OK &&
         table.rows == 0)
         fputs("no matrices\n", table.out);
     return session_agree(session);

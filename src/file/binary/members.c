@@ -72,7 +72,8 @@ static Status open_among(Reader *reader, Format format, const Members *members, 
     const size_t length = find_member(members, part, strlen(part)) ? strlen(part) : name_slice(part, &slice);
     const char *name = find_member(members, part, length);
     if (length > 0 && !name)
-        return reader_refuse(reader, "the file has no such variable; its matrices are: %s", list_names(candidates).text);
+        return reader_refuse(reader, "the file has no such variable; its matrices are: %s",
+                             list_names(candidates).text);
     if (length > 0)
         return containers[format].open(reader, name, slice);
     if (candidates->count == 0)

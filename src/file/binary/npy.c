@@ -21,8 +21,8 @@ typedef struct {
     ByteSource bytes;
     Index offset;        /* of the array */
     Index first, stride; /* where the matrix's elements lie in it */
-    char kind;         /* b, i, u, f or c */
-    size_t size, part; /* bytes of an element, and of each of its parts */
+    char kind;           /* b, i, u, f or c */
+    size_t size, part;   /* bytes of an element, and of each of its parts */
     bool is_swapped;
 } Npy;
 
@@ -69,25 +69,29 @@ static double decode_part(const Npy *npy, const unsigned char *stored)
 
 static Status refuse_short_file(Reader *reader)
 {
-    return reader_refuse(reader, "the file is truncated: it ends before the matrix does; copy or write it again");
+    return reader_refuse(reader,
+                         "the file is truncated: it ends before the matrix does; copy or write it again");
 }
 
 static bool read_elements(Reader *reader, const Npy *npy, Index first, Index count, void *values)
 {
     const Index size = (Index)npy->size, start = npy->first + first * npy->stride;
-    return npy->bytes.read(reader, npy->bytes.state, npy->offset + start * size, values, (size_t)(((count - 1) * npy->stride + 1) * size)) ||
+    return npy->bytes.read(reader, npy->bytes.state, npy->offset + start * size, values,
+                           (size_t)(((count - 1) * npy->stride + 1) * size)) ||
            refuse_short_file(reader) == STATUS_OK;
 }
 
 /* Elements that follow each other in the stored matrix. */
 static void read_run(Reader *reader, const Npy *npy, Range run, void *values)
 {
-    if (!npy->is_swapped && npy->stride == 1 && strchr("fc", npy->kind) && npy->size == type_size(reader->type)) {
+    if (!npy->is_swapped && npy->stride == 1 && strchr("fc", npy->kind) &&
+        npy->size == type_size(reader->type)) {
         read_elements(reader, npy, run.begin, range_size(run), values);
         return;
     }
     unsigned char stored[1 << 16];
-    const Index parts = (Index)(npy->size / npy->part), stretch = index_max(1, (Index)(sizeof stored / npy->size) / npy->stride);
+    const Index parts = (Index)(npy->size / npy->part),
+                stretch = index_max(1, (Index)(sizeof stored / npy->size) / npy->stride);
     for (Index first = run.begin; first < run.end; first += stretch) {
         const Index count = index_min(stretch, run.end - first);
         if (!read_elements(reader, npy, first, count, stored))
@@ -194,7 +198,8 @@ static Status parse_shape(Reader *reader, Npy *npy, const char *text, bool is_fo
     if (*text != ')')
         return refuse_header(reader);
     if (dimensions > 3)
-        return reader_refuse(reader, "it has %d dimensions, and at most 3 are read; save a 2-D part of it", dimensions);
+        return reader_refuse(reader, "it has %d dimensions, and at most 3 are read; save a 2-D part of it",
+                             dimensions);
     reader->is_one_dimensional = dimensions == 1;
     reader->is_no_matrix = sizes[0] == 0 || sizes[1] == 0 || sizes[2] == 0;
     const bool is_reversed = is_fortran && dimensions >= 2, is_stack = dimensions == 3;
@@ -216,14 +221,15 @@ static Status parse_shape(Reader *reader, Npy *npy, const char *text, bool is_fo
 static Status read_header(Reader *reader, Npy *npy, char header[HEADER_LIMIT + 1])
 {
     unsigned char start[LENGTH_AT + 4];
-    if (!npy->bytes.read(reader, npy->bytes.state, 0, start, sizeof start) || memcmp(start, "\x93NUMPY", VERSION_AT) != 0 || start[VERSION_AT] < 1 ||
-        start[VERSION_AT] > 3)
+    if (!npy->bytes.read(reader, npy->bytes.state, 0, start, sizeof start) ||
+        memcmp(start, "\x93NUMPY", VERSION_AT) != 0 || start[VERSION_AT] < 1 || start[VERSION_AT] > 3)
         return refuse_header(reader);
     const int length_bytes = start[VERSION_AT] == 1 ? 2 : 4;
     size_t length = 0;
     for (int i = length_bytes - 1; i >= 0; i--)
         length = length << 8 | start[LENGTH_AT + i];
-    if (length > HEADER_LIMIT || !npy->bytes.read(reader, npy->bytes.state, LENGTH_AT + length_bytes, header, length))
+    if (length > HEADER_LIMIT ||
+        !npy->bytes.read(reader, npy->bytes.state, LENGTH_AT + length_bytes, header, length))
         return refuse_header(reader);
     header[length] = '\0';
     npy->offset = LENGTH_AT + length_bytes + (Index)length;

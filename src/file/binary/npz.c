@@ -22,8 +22,10 @@ typedef struct {
 
 static Status refuse_archive(Reader *reader, zip_error_t *error)
 {
-    return reader_refuse(reader, "cannot unpack this zip archive: it is damaged, truncated or locked (%s); copy or write it again",
-                         zip_error_strerror(error));
+    return reader_refuse(
+        reader,
+        "cannot unpack this zip archive: it is damaged, truncated or locked (%s); copy or write it again",
+        zip_error_strerror(error));
 }
 
 static zip_t *open_archive(Reader *reader)
@@ -66,7 +68,8 @@ static bool read_member(Reader *reader, void *state, Index offset, void *data, s
     if (bytes > 0 && !read_on(reader, member, data, bytes))
         return false;
     /* The library compares the checksum when it meets the end. */
-    return member->position < member->size || (!read_on(reader, member, passed, 1) && !faulted(reader->fault));
+    return member->position < member->size ||
+           (!read_on(reader, member, passed, 1) && !faulted(reader->fault));
 }
 
 static void close_member(void *state)
@@ -101,7 +104,9 @@ static double count_entries(const Reader *reader, zip_t *archive, zip_int64_t in
     Reader trial;
     reader_init(&trial, &fault, reader->path, NULL, reader->options);
     const bool is_open = open_member(&trial, archive, false, index, ANY_SLICE) == STATUS_OK;
-    const double entries = is_open ? (double)trial.stored.rows * (double)trial.stored.columns : trial.is_no_matrix ? 0 : 2;
+    const double entries = is_open              ? (double)trial.stored.rows * (double)trial.stored.columns
+                           : trial.is_no_matrix ? 0
+                                                : 2;
     reader_close(&trial);
     return entries;
 }
@@ -110,13 +115,15 @@ static Status refuse_other_archive(Reader *reader, zip_t *archive, const Members
 {
     if (members->all.count == 0)
         return format_refuse_unread(reader, FORMAT_NPZ);
-    const bool is_sparse = zip_name_locate(archive, "format.npy", 0) >= 0 && zip_name_locate(archive, "shape.npy", 0) >= 0 &&
+    const bool is_sparse = zip_name_locate(archive, "format.npy", 0) >= 0 &&
+                           zip_name_locate(archive, "shape.npy", 0) >= 0 &&
                            zip_name_locate(archive, "data.npy", 0) >= 0;
     if (is_sparse)
-        return reader_refuse(reader,
-                             "this is a sparse matrix of SciPy's; convert it with: python3 -c 'import sys, scipy.io, "
-                             "scipy.sparse; scipy.io.mmwrite(\"A.mtx\", scipy.sparse.load_npz(sys.argv[1]), precision=17)' %s",
-                             shell_word(reader->path).text);
+        return reader_refuse(
+            reader,
+            "this is a sparse matrix of SciPy's; convert it with: python3 -c 'import sys, scipy.io, "
+            "scipy.sparse; scipy.io.mmwrite(\"A.mtx\", scipy.sparse.load_npz(sys.argv[1]), precision=17)' %s",
+            shell_word(reader->path).text);
     return STATUS_OK;
 }
 
@@ -144,7 +151,8 @@ Status npz_open(Reader *reader, const char *name, Index slice)
     char path[NOTE_SIZE + sizeof extension];
     snprintf(path, sizeof path, "%s%s", name, extension);
     zip_t *archive = open_archive(reader);
-    return archive ? open_member(reader, archive, true, zip_name_locate(archive, path, 0), slice) : reader->fault->status;
+    return archive ? open_member(reader, archive, true, zip_name_locate(archive, path, 0), slice)
+                   : reader->fault->status;
 }
 
 #endif

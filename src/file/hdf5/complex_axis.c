@@ -26,12 +26,15 @@ ComplexAxis h5_find_complex_axis(Reader *reader, hid_t dataset, const hsize_t *s
     ComplexAxis found = {.axis = -1};
     if (!h5_has_attribute(dataset, "DIMENSION_LIST"))
         return found;
-    SCOPED const hid_t attribute = H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT), type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    SCOPED const hid_t attribute = H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT),
+                       type = H5Tvlen_create(H5T_STD_REF_OBJ);
     hvl_t scales[H5S_MAX_RANK];
     if (h5_element_count(attribute) != dimensions || H5Aread(attribute, type, scales) < 0)
         return found;
     for (int i = 0; i < dimensions; i++) {
-        SCOPED const hid_t scale = sizes[i] == 2 && scales[i].len > 0 ? H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, scales[i].p) : -1;
+        SCOPED const hid_t scale = sizes[i] == 2 && scales[i].len > 0
+                                       ? H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, scales[i].p)
+                                       : -1;
         if (scale >= 0 && is_named_complex(scale))
             found = (ComplexAxis){i, starts_with_imaginary(reader, scale)};
         free(scales[i].p);

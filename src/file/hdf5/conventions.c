@@ -132,7 +132,8 @@ static const char *meaning_of(const Conventions *conventions, double value)
     return value < conventions->lowest || value > conventions->highest ? "outside the valid range" : NULL;
 }
 
-void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, ScalarType type, void *values)
+void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, ScalarType type,
+                       void *values)
 {
     if (!conventions->applies)
         return;
@@ -142,7 +143,8 @@ void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile
         const char *meaning = meaning_of(conventions, creal(value));
         if (meaning)
             reader_refuse_value(reader, tile.rows.begin + at / width, tile.columns.begin + at % width,
-                                "is a missing value: %.16g is %s; " MISSING_VALUE_REMEDY, creal(value), meaning);
+                                "is a missing value: %.16g is %s; " MISSING_VALUE_REMEDY, creal(value),
+                                meaning);
         if (creal(value) < 0)
             value += conventions->wrap;
         scalar_put(type, values, at,

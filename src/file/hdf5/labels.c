@@ -41,7 +41,8 @@ static void add_texts(Reader *reader, const Axis *axis, hid_t type, Index count,
     void *values = read_axis(reader, axis, type, count);
     for (Index i = 0; values && i < count; i++) {
         char *text = is_variable ? ((char **)values)[i] : (char *)values + (size_t)i * size;
-        labels_add(reader->fault, labels, text, text ? strnlen(text, is_variable ? TEXT_BYTES_LIMIT : size) : 0);
+        labels_add(reader->fault, labels, text,
+                   text ? strnlen(text, is_variable ? TEXT_BYTES_LIMIT : size) : 0);
         if (is_variable)
             H5free_memory(text);
     }
@@ -52,7 +53,10 @@ static void add_texts(Reader *reader, const Axis *axis, hid_t type, Index count,
 static void format_time(const char *kind, int64_t ticks, char text[NAME_SIZE])
 {
     enum { DAY = 86400 };
-    const int64_t per_second = strstr(kind, "[s") ? 1 : strstr(kind, "[ms") ? 1000 : strstr(kind, "[us") ? 1000000 : 1000000000;
+    const int64_t per_second = strstr(kind, "[s")    ? 1
+                               : strstr(kind, "[ms") ? 1000
+                               : strstr(kind, "[us") ? 1000000
+                                                     : 1000000000;
     const time_t seconds = ticks / per_second;
     struct tm parts;
     if (ticks % per_second == 0 && gmtime_r(&seconds, &parts))
@@ -82,7 +86,8 @@ static void add_numbers(Reader *reader, const Axis *axis, bool is_integer, Index
 static Labels read_labels(Reader *reader, hid_t group, const char *name, const char *field, Index count)
 {
     SCOPED const hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT), stored = H5Dget_type(dataset);
-    SCOPED const hid_t type = field ? H5Tget_member_type(stored, (unsigned)H5Tget_member_index(stored, field)) : H5Tcopy(stored);
+    SCOPED const hid_t type =
+        field ? H5Tget_member_type(stored, (unsigned)H5Tget_member_index(stored, field)) : H5Tcopy(stored);
     Axis axis = {dataset, field, ""};
     h5_text_attribute(dataset, field ? "index_kind" : "kind", axis.kind, sizeof axis.kind);
     const Index length = h5_element_count(dataset);
@@ -101,7 +106,8 @@ Labels h5_read_labels(Reader *reader, hid_t group, const char *name, Index count
 }
 
 /* A MultiIndex keeps each level's distinct labels, and for each row its number among them. */
-static Labels add_level(Reader *reader, hid_t group, const char *axis, int level, Index count, const Labels *earlier)
+static Labels add_level(Reader *reader, hid_t group, const char *axis, int level, Index count,
+                        const Labels *earlier)
 {
     enum { UNUSED_LABELS_LIMIT = 1 << 24 };
     char name[NAME_SIZE];
@@ -109,7 +115,9 @@ static Labels add_level(Reader *reader, hid_t group, const char *axis, int level
     Labels distinct = read_labels(reader, group, name, NULL, count + UNUSED_LABELS_LIMIT), joined = {0};
     snprintf(name, sizeof name, "%s_label%d", axis, level);
     SCOPED const hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
-    int64_t *codes = h5_element_count(dataset) == count ? read_axis(reader, &(Axis){.dataset = dataset}, H5T_NATIVE_INT64, count) : NULL;
+    int64_t *codes = h5_element_count(dataset) == count
+                         ? read_axis(reader, &(Axis){.dataset = dataset}, H5T_NATIVE_INT64, count)
+                         : NULL;
     for (Index i = 0; codes && i < count && codes[i] >= 0 && codes[i] < distinct.count; i++) {
         const char *start = level > 0 ? label_at(earlier, i) : "", *text = label_at(&distinct, codes[i]);
         labels_add(reader->fault, &joined, start, strlen(start));
@@ -128,7 +136,8 @@ static Labels read_index(Reader *reader, hid_t group, const char *axis, Index co
     if (!h5_number_attribute(group, name, &levels, 1))
         return read_labels(reader, group, axis, NULL, count);
     Labels labels = {0};
-    for (int level = 0; level < levels && level < LEVEL_LIMIT && (level == 0 || labels.count == count); level++) {
+    for (int level = 0; level < levels && level < LEVEL_LIMIT && (level == 0 || labels.count == count);
+         level++) {
         const Labels joined = add_level(reader, group, axis, level, count, &labels);
         labels_destroy(&labels);
         labels = joined;
@@ -188,8 +197,10 @@ Status h5_read_pandas_labels(Reader *reader, hid_t group, bool is_series)
     if (is_series)
         return keep_labels(reader, read_index(reader, group, "index", shape.rows), (Labels){0});
     if (H5Lexists(group, "table", H5P_DEFAULT) > 0)
-        return keep_labels(reader, read_labels(reader, group, "table", "index", shape.rows), read_pickled(reader, group));
-    return keep_labels(reader, read_index(reader, group, "axis1", shape.rows), read_index(reader, group, "axis0", shape.columns));
+        return keep_labels(reader, read_labels(reader, group, "table", "index", shape.rows),
+                           read_pickled(reader, group));
+    return keep_labels(reader, read_index(reader, group, "axis1", shape.rows),
+                       read_index(reader, group, "axis0", shape.columns));
 }
 
 Status h5_read_own_labels(Reader *reader, hid_t file, hid_t dataset)

@@ -79,7 +79,8 @@ const char *h5_numbers(hid_t stored_type, Numbers *numbers)
     case H5T_COMPLEX:
         snprintf(numbers->name, sizeof numbers->name, "complex%zu", bits);
         numbers->type = type_of(true, bits > 8 * type_size(TYPE_COMPLEX64));
-        numbers->memory_type = H5Tcomplex_create(type_is_double(numbers->type) ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
+        numbers->memory_type =
+            H5Tcomplex_create(type_is_double(numbers->type) ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
         return NULL;
 #endif
     case H5T_STRING:

@@ -72,7 +72,8 @@ typedef struct {
 
 bool h5_is_netcdf(hid_t dataset);
 Conventions conventions_of(Reader *reader, hid_t dataset, const Numbers *numbers);
-void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, ScalarType type, void *values);
+void conventions_apply(Reader *reader, const Conventions *conventions, Tile tile, ScalarType type,
+                       void *values);
 
 /* Calls `visit` for every variable, with the name that picks it, while it returns true. */
 typedef bool VisitVariable(void *visitor, const char *name, const char *path);

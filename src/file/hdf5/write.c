@@ -108,7 +108,8 @@ static bool write_labels(Fault *fault, hid_t file, const char *name, const Label
     char *padded = allocate(fault, labels->count, size);
     for (Index i = 0; padded && i < labels->count; i++)
         memcpy(padded + (size_t)i * size, label_at(labels, i), strlen(label_at(labels, i)));
-    SCOPED const hid_t type = H5Tcopy(H5T_C_S1), space = H5Screate_simple(1, &(hsize_t){(hsize_t)labels->count}, NULL);
+    SCOPED const hid_t type = H5Tcopy(H5T_C_S1),
+                       space = H5Screate_simple(1, &(hsize_t){(hsize_t)labels->count}, NULL);
     SCOPED const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Tset_size(type, size);
     H5Tset_strpad(type, H5T_STR_NULLPAD);

@@ -63,7 +63,8 @@ static Status write_header(Draft *draft, const Array *array)
     for (Index j = 0; j < count; j++) {
         char name[64];
         snprintf(name, sizeof name, "%s%.0" PRId64, array->name + 1, count > 1 ? j + 1 : 0);
-        put_label(&buffer, array->labels.columns ? label_at(array->labels.columns, j) : name, j + 1 < count ? ',' : '\n');
+        put_label(&buffer, array->labels.columns ? label_at(array->labels.columns, j) : name,
+                  j + 1 < count ? ',' : '\n');
     }
     return flush(&buffer);
 }
@@ -71,7 +72,8 @@ static Status write_header(Draft *draft, const Array *array)
 Status text_write_frame(Draft *draft, OutputFormat format, const Array *array)
 {
     if (format != OUTPUT_MARKET)
-        return array->labels.rows || array->labels.columns ? write_header(draft, array) : draft->fault->status;
+        return array->labels.rows || array->labels.columns ? write_header(draft, array)
+                                                           : draft->fault->status;
     char header[128];
     const int length =
         snprintf(header, sizeof header, "%%%%MatrixMarket matrix array %s general\n%" PRId64 " %" PRId64 "\n",
@@ -101,7 +103,8 @@ Status text_write_values(Draft *draft, OutputFormat format, const Array *array, 
     for (Index i = 0; i < count && !faulted(draft->fault); i++) {
         if (array->labels.rows && (first + i) % per_line == 0)
             put_label(&buffer, label_at(array->labels.rows, (first + i) / per_line), ',');
-        buffer.end = format_value(buffer.end, format, type_is_complex(array->type), scalar_get(array->type, values, i));
+        buffer.end = format_value(buffer.end, format, type_is_complex(array->type),
+                                  scalar_get(array->type, values, i));
         put(&buffer, (first + i + 1) % per_line == 0 ? '\n' : ',');
     }
     return flush(&buffer);

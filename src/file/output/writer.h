@@ -17,9 +17,9 @@ typedef struct {
     const char *name;
     int dimensions;
     ScalarType type;
-    Extent shape;     /* of the matrix; a vector is a column */
-    bool is_reversed; /* stored as its transpose */
-    Index offset;     /* where a binary format keeps its values */
+    Extent shape;      /* of the matrix; a vector is a column */
+    bool is_reversed;  /* stored as its transpose */
+    Index offset;      /* where a binary format keeps its values */
     AxisLabels labels; /* that are to be written with it */
 } Array;
 
