@@ -46,6 +46,15 @@ bool device_is_ready(Device *device)
            device_check(device, CL_OUT_OF_RESOURCES, "an injected fault");
 }
 
+/* NVIDIA's driver and PoCL let two queues work on one buffer. A few cores gain nothing from it, but
+ * for tests. */
+static bool has_fast_lane(const CatalogEntry *entry)
+{
+    const DeviceInfo *info = &entry->info;
+    return info->family == FAMILY_TENSOR || getenv("ECHELON_STAGED") ||
+           (info->family == FAMILY_CPU && entry->uses_host_memory && info->compute_units >= 4);
+}
+
 Device *device_open(const CatalogEntry *entry, Fault *fault, Profile *profile)
 {
     Device *device = faulted(fault) ? NULL : allocate(fault, 1, sizeof *device);
@@ -59,7 +68,7 @@ Device *device_open(const CatalogEntry *entry, Fault *fault, Profile *profile)
     device->context = clCreateContext(NULL, 1, &id, NULL, NULL, &code);
     device_check(device, code, "opening the device");
     for (Track track = TRACK_BULK; track < TRACK_COUNT; track++)
-        if (track != TRACK_FAST || entry->info.family == FAMILY_TENSOR)
+        if (track != TRACK_FAST || has_fast_lane(entry))
             lane_open(&device->lanes[track], device, track);
     if (!faulted(fault))
         return device;
@@ -91,6 +100,7 @@ void device_finish(Device *device)
     each_lane(device, lane_finish);
     device->may_skip_work = false;
     timings_collect(device);
+    device->widest_count = 0;
 }
 
 void device_release_scratch(Device *device)

@@ -18,7 +18,12 @@ typedef struct {
     double queued;      /* the host's clock just after `first` was queued */
 } Timing;
 
-enum { KERNEL_BUCKETS = 512, PACE_DEPTH = 2, SPARE_LIMIT = 64 };
+typedef struct {
+    cl_kernel kernel;
+    size_t items;
+} WidestLaunch;
+
+enum { WIDEST_LIMIT = 64, KERNEL_BUCKETS = 512, PACE_DEPTH = 2, SPARE_LIMIT = 64 };
 
 struct Buffer {
     Device *device;
@@ -57,6 +62,8 @@ struct Device {
     int spare_count;
     Program *programs;
     CachedKernel *kernels[KERNEL_BUCKETS];
+    WidestLaunch widest[WIDEST_LIMIT]; /* since the device last finished */
+    int widest_count;
     Timing *timings;
     Index timing_count, timing_capacity;
     cl_ulong clock_origin; /* a reading of the device's clock; 0 until there is one */

@@ -1,8 +1,8 @@
 /* A lane is one in-order queue. After a fault every call here does nothing, and reads give zeros.
  *
  * bulk runs the large products, fast the panels, link the transfers of messages. OpenCL leaves it
- * undefined to change one buffer from two queues, so only the tensor family, whose driver allows it,
- * has a fast lane of its own: elsewhere fast is bulk. Link touches only buffers of its messages. */
+ * undefined to change one buffer from two queues, so only the tensor family and PoCL, which allow it,
+ * have a fast lane of their own: elsewhere fast is bulk. Link touches only buffers of its messages. */
 #pragma once
 
 #include "base/layout.h"

@@ -62,6 +62,26 @@ static bool begins_span(Lane *lane)
     return !lane->timing.first && timing_is_wanted(lane->device);
 }
 
+/* PoCL loads a kernel again for a wider grid than it has seen, and aborts if that kernel is running on
+ * another queue meanwhile. This is the lane that such a launch must not overlap; otherwise its own. */
+static Lane *rival_of(Lane *lane, cl_kernel kernel, const size_t items[2])
+{
+    Device *device = lane->device;
+    if (device->entry.info.is_gpu || !device->lanes[TRACK_FAST].queue)
+        return lane;
+    const size_t width = items[0] > items[1] ? items[0] : items[1];
+    int at = 0;
+    while (at < device->widest_count && device->widest[at].kernel != kernel)
+        at++;
+    if (at < device->widest_count && width <= device->widest[at].items)
+        return lane;
+    if (at < WIDEST_LIMIT) {
+        device->widest[at] = (WidestLaunch){kernel, width};
+        device->widest_count += at == device->widest_count;
+    }
+    return &device->lanes[lane->track == TRACK_FAST ? TRACK_BULK : TRACK_FAST];
+}
+
 void lane_launch(Lane *lane, Kernel kernel, Grid grid, const Argument *arguments, size_t count)
 {
     Device *device = lane->device;
@@ -78,17 +98,20 @@ void lane_launch(Lane *lane, Kernel kernel, Grid grid, const Argument *arguments
     }
     const size_t group[2] = {(size_t)grid.threads, 1};
     const size_t items[2] = {(size_t)grid.groups[0] * group[0], (size_t)grid.groups[1]};
+    Lane *rival = rival_of(lane, compiled, items);
+    lane_after(lane, rival);
     cl_event event = NULL;
     cl_event *wanted = begins_span(lane) ? &event : NULL;
     device_check(device,
                  clEnqueueNDRangeKernel(lane->queue, compiled, 2, NULL, items, group, 0, NULL, wanted),
                  kernel.name);
     lane_note_work(lane);
-    if (!event)
-        return;
-    lane->timing = timing_begin(lane, kernel.name, lane->phase, event);
-    if (device->profile->tracing)
-        timing_end(device, &lane->timing, event);
+    if (event) {
+        lane->timing = timing_begin(lane, kernel.name, lane->phase, event);
+        if (device->profile->tracing)
+            timing_end(device, &lane->timing, event);
+    }
+    lane_after(rival, lane);
 }
 
 bool lane_begin_native(Lane *lane, const char *name)

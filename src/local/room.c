@@ -12,7 +12,7 @@ typedef struct {
 /* As measured on an H100, and on 16 cores. */
 static Sharing sharing_of(const Lane *lane)
 {
-    return lane_family(lane) == FAMILY_TENSOR ? (Sharing){4, 16, 8} : (Sharing){4, 1, 1};
+    return lane_family(lane) == FAMILY_TENSOR ? (Sharing){4, 16, 8} : (Sharing){6, 1, 1};
 }
 
 /* The other families' products cannot make way. */
