@@ -42,7 +42,7 @@ static Status check_arguments(echelon_context context, const char *name, const e
                          names);
     }
     const int given = (matrices[0] != NULL) + (matrices[1] != NULL);
-    const bool is_kernel = strcmp(name, "kernel") == 0;
+    const bool is_kernel = operation->id == OP_KERNEL;
     const int least = operation->id == OP_GENERATE ? 0 : is_kernel ? 1 : operation->operand_count;
     if (given < least || given > least + is_kernel || (matrices[1] && !matrices[0]))
         return fault_set(fault, STATUS_USAGE, "%s takes %s", name,
@@ -68,6 +68,7 @@ static Status require_same_request(Context *cx, const Command *command, const ec
     for (const Option *option = options; option->name; option++)
         if (option->kind != VALUE_DEVICE && strcmp(option->name, "scratch") != 0)
             meant[0] = mix_text(meant[0], command->given[option - options]);
+    meant[0] = mix_text(meant[0], command->settings.kernel);
     for (int i = 0; i < command->operand_count; i++)
         meant[0] = mix_text(meant[0], command->operands[i]);
     for (int i = 0; i < MATRIX_COUNT; i++)
