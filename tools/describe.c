@@ -1,6 +1,6 @@
 /* Writes the man page and the bash completion from the tables of operations and options, at build time. */
 #include "app/cli/help.h"
-#include "app/cli/options.h"
+#include "command/options.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,7 @@
 #include "app/cli/help.h"
 
-#include "app/cli/options.h"
 #include "app/report/text.h"
+#include "command/options.h"
 
 enum { MEANING_COLUMN = 24 };
 

@@ -1,7 +1,7 @@
 /* --help, and the tables that it shares with the man page. */
 #pragma once
 
-#include "app/cli/operation.h"
+#include "command/operation.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,6 @@
 #include "app/commands/step.h"
 
-#include "app/cli/operation.h"
 #include "app/commands/budget.h"
-#include "app/commands/compute.h"
 #include "app/commands/listing.h"
 #include "app/report/document.h"
 #include "app/report/page.h"
@@ -10,6 +8,8 @@
 #include "app/report/summary.h"
 #include "app/report/text.h"
 #include "app/report/trace.h"
+#include "command/compute.h"
+#include "command/operation.h"
 
 Status step_begin(Session *session, Step *step, const Command *command)
 {

@@ -1,7 +1,7 @@
 #include "app/job/job.h"
 
-#include "app/cli/operation.h"
 #include "app/job/words.h"
+#include "command/operation.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "app/job/plan.h"
 
-#include "app/cli/operation.h"
 #include "app/job/resume.h"
 #include "app/report/document.h"
+#include "command/operation.h"
 #include "file/name.h"
 #include "matrix/file_sink.h"
 #include "matrix/generator.h"

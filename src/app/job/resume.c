@@ -1,9 +1,9 @@
 #include "app/job/resume.h"
 
-#include "app/cli/operation.h"
-#include "app/cli/options.h"
 #include "app/report/json.h"
 #include "app/report/text.h"
+#include "command/operation.h"
+#include "command/options.h"
 #include "file/name.h"
 #include "file/output/output.h"
 

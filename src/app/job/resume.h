@@ -4,7 +4,7 @@
  * step writes, so no list of finished steps can disagree with the files. */
 #pragma once
 
-#include "app/cli/command.h"
+#include "command/command.h"
 
 typedef struct {
     char text[17];

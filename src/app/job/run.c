@@ -1,10 +1,10 @@
 #include "app/job/run.h"
 
-#include "app/cli/operation.h"
 #include "app/commands/step.h"
 #include "app/job/reruns.h"
 #include "app/report/json.h"
 #include "app/report/text.h"
+#include "command/operation.h"
 
 #include <stdlib.h>
 

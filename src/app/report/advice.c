@@ -1,6 +1,6 @@
 #include "app/report/advice.h"
 
-#include "app/cli/operation.h"
+#include "command/operation.h"
 
 /* A loss shorter than this is not worth a line, whatever its share. */
 static const double NOTICEABLE_SECONDS = 1;

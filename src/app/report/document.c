@@ -1,6 +1,6 @@
 #include "app/report/document.h"
 
-#include "app/cli/operation.h"
+#include "command/operation.h"
 #include "file/name.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Reports, traces and pages: text files that bear echelon's mark and appear only when complete. All local. */
 #pragma once
 
-#include "app/cli/command.h"
+#include "command/command.h"
 #include "file/output/output.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* All that is known about one command when it ends. The summary and the report are two views of it. */
 #pragma once
 
-#include "app/cli/command.h"
+#include "command/command.h"
 
 #include <jansson.h>
 
