@@ -3,6 +3,7 @@
 ECHELON               the program (default: build/echelon)
 ECHELON_TEST_RANKS    the rank count where a test names none (default 1)
 ECHELON_TEST_DEVICE   the --device where a test names none (default: the program's choice)
+ECHELON_TEST_KERNELS  likewise the --kernels, and ECHELON_TEST_ARITHMETIC the --arithmetic
 ECHELON_TEST_TIMEOUT  the seconds that one process may take (default 240)
 ECHELON_TEST_WRAPPER  a command to put before the program on each rank, such as a checker
 ECHELON_MPIRUN        Open MPI's launcher (default mpirun)
@@ -114,6 +115,10 @@ class Echelon:
         arguments = words(command)
         if DEVICE and arguments and arguments[0] in COMPUTING and "--device" not in arguments:
             arguments[1:1] = ["--device", DEVICE]
+        for option, takers in ("kernels", COMPUTING), ("arithmetic", COMPUTING - {"generate", "convert"}):
+            value = os.environ.get(f"ECHELON_TEST_{option.upper()}")
+            if value and arguments and arguments[0] in takers and not {f"--{option}", "cpu"} & set(arguments):
+                arguments[1:1] = [f"--{option}", value]
         variables = {**MPI_SETTINGS, **os.environ, **(env or {})}
         if ("--kernels", "gpu") in zip(arguments, arguments[1:]):
             # PoCL 6 miscompiles the complex64 factor_triangle when it vectorises across work-items.

@@ -77,17 +77,8 @@ INLINE void read_chunk(real x[16], Share share, int chunk)
         x[i] = first + 4 * i < share.length ? from[4 * i * share.stride] : 0;
 }
 
-INLINE uint dot_bytes(uint a, uint b, uint sum)
-{
-#if HAS_PTX
-    __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-#else
-    EACH (at, 4)
-        sum += (a >> 8 * at & 255) * (b >> 8 * at & 255);
-#endif
-    return sum;
-}
 
+/* From 0 to p - 1. `biased_zero` takes away the bias, and the p / 2 that is added last. */
 INLINE void write_residues(global uint4 *to, int depth, const real x[16], int exponent, bool negates)
 {
     const int power = exponent == NOT_FINITE ? 0 : -exponent;
@@ -104,10 +95,10 @@ INLINE void write_residues(global uint4 *to, int depth, const real x[16], int ex
         const Modulus m = moduli[q];
         uint residues[16];
         EACH (i, 16) {
-            uint folded = dot_bytes(low[i], m.low_powers, m.unbias);
+            uint folded = dot_bytes(low[i], m.low_powers, m.biased_zero);
             if (IS_DOUBLE)
                 folded = dot_bytes(high[i], m.high_powers, folded);
-            residues[i] = folded - mul_hi(folded, m.short_reciprocal) * m.p;
+            residues[i] = nearest_residue(folded, m) + m.p / 2;
         }
         store_streaming(to + q * modulus_size(depth), sixteen_bytes(residues));
     }
@@ -159,4 +150,9 @@ kernel THREADS(PLAIN_THREADS) void pack_residues(MATRIX(a), ROW_MAP(map), const 
                            share.negates);
         }
     }
+}
+
+kernel THREADS(1) void restart_count(global int *counter)
+{
+    *counter = 0;
 }

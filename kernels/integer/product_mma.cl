@@ -93,7 +93,7 @@ INLINE void multiply_tile(uint ring, global const uint4 *left, global const uint
             }
         EACH (i, 8)
             stash[(q * 8 + i) * INTEGER_MMA_THREADS] =
-                reduce_strip(sums[i], moduli[q].p, moduli[q].reciprocal);
+                reduce_strip(sums[i], moduli[q]);
     }
 }
 
@@ -118,7 +118,8 @@ INLINE void subtract_tile(global const uint4 *stash, global const uint4 *packed_
 
 kernel THREADS(INTEGER_MMA_THREADS) void multiply_residues(PACKED_PRODUCT)
 {
-    local uint4 ring[SLOTS * SLOT_CHUNKS];
+    packed_a += slab_start(depth, first_a), packed_b += slab_start(depth, first_b);
+    local uint4 ring[SLOTS * SLOT_CHUNKS] __attribute__((aligned(128)));
     local int2 taken;
     stash += get_group_id(0) * MODULI * 8 * INTEGER_MMA_THREADS + get_local_id(0);
     for (;;) {

@@ -14,6 +14,7 @@ INLINE uint dot_lines(global const uint4 *left, global const uint4 *right, int d
 
 kernel THREADS(PLAIN_THREADS) void multiply_residues(PACKED_PRODUCT)
 {
+    packed_a += slab_start(depth, first_a), packed_b += slab_start(depth, first_b);
     enum { STRIPS = INTEGER_SLAB / 16 };
     for (int t = get_local_id(0); t < INTEGER_PLAIN_ROWS * STRIPS; t += PLAIN_THREADS) {
         const int row = get_group_id(0) * INTEGER_PLAIN_ROWS + t % INTEGER_PLAIN_ROWS;
@@ -30,7 +31,7 @@ kernel THREADS(PLAIN_THREADS) void multiply_residues(PACKED_PRODUCT)
             ROLLED
             for (int e = 0; e < 16; e++)
                 sums[e] = column + e < REAL_COLUMNS(c) ? dot_lines(left, right + e, depth) : 0;
-            residues[q] = reduce_strip(sums, moduli[q].p, moduli[q].reciprocal);
+            residues[q] = reduce_strip(sums, moduli[q]);
         }
         int exponents[16];
         EACH (e, 16)

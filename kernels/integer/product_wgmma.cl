@@ -81,14 +81,14 @@ INLINE void feed_tile(local Ring *ring, local uchar *slots, uint turn, global co
 /* Lane 4 g + h of a warp holds its rows g and g + 8, at columns 8 j + 2 h and the next. */
 INLINE void stash_residues(global uint4 *stash, const uint sums[128], int q)
 {
-    const uint p = moduli[q].p, reciprocal = moduli[q].reciprocal;
+    const Modulus modulus = moduli[q];
     EACH (lower, 2)
         EACH (quarter, 4) {
             uint strip[16];
             EACH (e, 16)
                 strip[e] = sums[e / 2 * 16 + quarter * 4 + lower * 2 + e % 2];
             store_streaming(stash + q * TILE_STRIPS + lower * 8 * ROW_STRIPS + quarter * 4,
-                            reduce_strip(strip, p, reciprocal));
+                            reduce_strip(strip, modulus));
         }
 }
 
@@ -157,6 +157,7 @@ INLINE void subtract_tile(local const Ring *ring, uint turn, global const uint4 
 
 kernel THREADS(INTEGER_WGMMA_THREADS) void multiply_residues(PACKED_PRODUCT)
 {
+    packed_a += slab_start(depth, first_a), packed_b += slab_start(depth, first_b);
     local uchar space[STAGES * SLOT_BYTES + 1024];
     local Ring ring;
     local uchar *slots = space + (-LOCAL_ADDRESS(space) & 1023); /* the swizzle repeats from there */

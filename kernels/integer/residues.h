@@ -9,19 +9,18 @@
 
 typedef struct {
     uint p;
-    uint reciprocal, short_reciprocal; /* 2^39 / p and 2^32 / p, rounded up */
-    uint low_powers, high_powers;      /* 256^j mod p, a byte for each j */
-    uint unbias;                       /* -2^BIAS_BITS mod p */
-    ulong weight;                      /* 2^64 q / p, rounded, where q (M / p) = 1 mod p */
+    float reciprocal;
+    uint low_powers, high_powers; /* 256^j mod p, a byte for each j */
+    uint zero, biased_zero;       /* see nearest_residue, and write_residues */
+    ulong weight;                 /* 2^64 q / p, rounded, where q (M / p) = 1 mod p */
 } Modulus;
 
 #define POWER(j, p) ((1UL << 8 * (j)) % (p) << 8 * ((j) % 4))
 #define POWERS(j, p) (POWER(j, p) | POWER(j + 1, p) | POWER(j + 2, p) | POWER(j + 3, p))
-#define MODULUS(p, weight)                                                                                   \
-    {                                                                                                        \
-        p, ((1UL << 39) + p - 1) / p, ((1UL << 32) + p - 1) / p, POWERS(0, p), POWERS(4, p),                 \
-            p - (1UL << BIAS_BITS) % p, weight                                                               \
-    }
+/* The bits of a float just above 2^23 that is -x mod p. */
+#define FLOAT_OF_MINUS(x, p) (0x4b000000 + p - ((1UL << 23) + (x)) % p)
+#define MODULUS(p, weight) \
+    {p, 1.0f / p, POWERS(0, p), POWERS(4, p), FLOAT_OF_MINUS(0, p), FLOAT_OF_MINUS((1UL << BIAS_BITS) + p / 2, p), weight}
 
 /* M is M_SIGNIFICAND 2^M_EXPONENT. A scaled line's squares add up to SQUARES_LIMIT at most, which is M / 2
  * less a margin for rounding, and so adding 2^BIAS_BITS makes its entries positive. */
@@ -66,14 +65,21 @@ INLINE real power_of_two(int exponent)
 #endif
 }
 
-INLINE int signed_byte(uint word, int at)
+INLINE uint dot_bytes(uint a, uint b, uint sum)
 {
 #if HAS_PTX
-    __asm__("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(0x8880 + 0x1111 * at));
-    return word;
+    __asm__("dp4a.u32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
 #else
-    return (char)(word >> 8 * at);
+    EACH (at, 4)
+        sum += (a >> 8 * at & 255) * (b >> 8 * at & 255);
 #endif
+    return sum;
+}
+
+/* In the lowest byte, the residue nearest zero of a whole float, given by its bits. For 2^23 plus eight bytes times their powers the rounded reciprocal of each modulus gives the right quotient, and sooner than a wide integer product would. */
+INLINE uint nearest_residue(uint bits, Modulus m)
+{
+    return bits - as_uint(fma(as_float(bits), m.reciprocal, 0x1.8p23f)) * m.p;
 }
 
 /* The lowest of each. */
@@ -90,6 +96,19 @@ INLINE uint four_bytes(const uint *bytes)
     return bytes[0] & 255 | (bytes[1] & 255) << 8 | (bytes[2] & 255) << 16 | bytes[3] << 24;
 #endif
 }
+
+/* Likewise. */
+INLINE uint join_halves(uint low, uint high)
+{
+#if HAS_PTX
+    __asm__("prmt.b32 %0, %0, %1, 0x5410;" : "+r"(low) : "r"(high));
+    return low;
+#else
+    return low & 0xffff | high << 16;
+#endif
+}
+
+#define WORD_OF(words, at) ((at) == 0 ? (words).x : (at) == 1 ? (words).y : (at) == 2 ? (words).z : (words).w)
 
 INLINE uint4 sixteen_bytes(const uint bytes[16])
 {
@@ -145,11 +164,11 @@ INLINE int strip_column(int step, int entry)
 
 /* To the residues nearest zero. With positive ones the weights' rounding would err to one side in every
  * entry, and such errors add up over a large matrix. */
-INLINE uint4 reduce_strip(const uint sums[16], uint p, uint reciprocal)
+INLINE uint4 reduce_strip(const uint sums[16], Modulus m)
 {
     uint residues[16];
     EACH (e, 16)
-        residues[e] = sums[e] - (mad_hi(sums[e], reciprocal, 64U) >> 7) * p;
+        residues[e] = nearest_residue(dot_bytes(sums[e], m.low_powers, m.zero), m);
     return sixteen_bytes(residues);
 }
 
@@ -157,6 +176,38 @@ INLINE void read_exponents(int exponents[16], global const uint4 *packed, int de
 {
     EACH (e, 16)
         exponents[e] = *line_exponent(packed, depth, column + strip_column(step, e));
+}
+
+/* Entry e's signed residues for the moduli q and q + 1, times a limb of 16 bits of their weights. */
+INLINE int add_weighted(int sum, const uint4 residues[MODULI], int e, int q, int limb)
+{
+    const int next = min(q + 1, MODULI - 1);
+    const uint first = WORD_OF(residues[q], e / 4), second = WORD_OF(residues[next], e / 4);
+    const uint weights = (ushort)(moduli[q].weight >> 16 * limb) |
+                         (next > q ? (uint)(moduli[next].weight >> 16 * limb) << 16 : 0);
+#if HAS_PTX
+    uint pairs; /* this entry's, and its neighbour's */
+    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(pairs) : "r"(first), "r"(second), "r"(e % 4 < 2 ? 0x5140 : 0x7362));
+    if (e % 2 == 0)
+        __asm__("dp2a.lo.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(weights), "r"(pairs), "r"(sum));
+    else
+        __asm__("dp2a.hi.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(weights), "r"(pairs), "r"(sum));
+    return sum;
+#else
+    return (uint)sum + (char)(first >> e % 4 * 8) * (int)(weights & 0xffff) + (char)(second >> e % 4 * 8) * (int)(weights >> 16);
+#endif
+}
+
+/* 2^64 times entry e's integer over M. Single precision does without the lowest limb. */
+INLINE long ratio_of(const uint4 residues[MODULI], int e)
+{
+    int limbs[4] = {0, 0, 0, 0};
+    EACH (limb, 4) {
+        limbs[limb] = limb > 0 ? limbs[limb - 1] >> 16 : 0;
+        EACH (pair, IS_DOUBLE || limb > 0 ? (MODULI + 1) / 2 : 0)
+            limbs[limb] = add_weighted(limbs[limb], residues, e, 2 * pair, limb);
+    }
+    return upsample(join_halves(limbs[2], limbs[3]), join_halves(limbs[0], limbs[1]));
 }
 
 /* old - ratio M 2^(exponent - 64). The power comes in two halves, so that neither leaves the range. */
@@ -191,17 +242,8 @@ INLINE void subtract_strip(MATRIX(c), int row, int column, int step, const uint4
             entries[e] = strip_column(step, e) < columns_left ? out[strip_column(step, e)] : 0;
     }
 
-    EACH (e, 16) {
-        long low = 0;
-        uint high = 0;
-        EACH (q, MODULI) {
-            const uint4 all = residues[q];
-            const int residue = signed_byte(e < 4 ? all.x : e < 8 ? all.y : e < 12 ? all.z : all.w, e % 4);
-            low += (long)residue * (int)moduli[q].weight;
-            high += residue * (uint)((moduli[q].weight + (1UL << 31)) >> 32);
-        }
-        entries[e] = subtract_ratio(entries[e], low + upsample(high, 0U), row_exponent + column_exponents[e]);
-    }
+    EACH (e, 16)
+        entries[e] = subtract_ratio(entries[e], ratio_of(residues, e), row_exponent + column_exponents[e]);
 
     if (is_paired) {
         EACH (j, 8)
@@ -213,9 +255,7 @@ INLINE void subtract_strip(MATRIX(c), int row, int column, int step, const uint4
     }
 }
 
-/* The arguments of every family's product. Resident groups take tiles from `counter`, until `signal` shows a
+/* The arguments of every family's product. The operands begin at their `first` slabs. Resident groups take tiles from `counter`, until `signal` shows a
  * ticket that is not 0, and keep their residues in `stash`. */
 #define PACKED_PRODUCT                                                                                       \
-    global const uint4 *restrict packed_a, global const uint4 *restrict packed_b, const long depth,          \
-        MATRIX(c), ROW_MAP(map), const long is_upper, global uint4 *stash, global int *counter,              \
-        volatile global const int *signal, const long ticket
+    global const uint4 *packed_a, const long first_a, global const uint4 *packed_b, const long first_b, const long depth, MATRIX(c), ROW_MAP(map), const long is_upper, global uint4 *stash, global int *counter, volatile global const int *signal, const long ticket

@@ -30,7 +30,7 @@ static void inject_fault(Session *session, const char *text)
                                         [SITE_ALLOCATION] = "allocation:",
                                         [SITE_READ] = "read:",
                                         [SITE_WRITE] = "write:",
-                                        [SITE_RESULT] = "result:"};
+                                        [SITE_RESULT] = "result:", [SITE_ARITHMETIC] = "arithmetic:"};
     for (FaultSite site = SITE_DEVICE; site < COUNT_OF(sites); site++) {
         char *end = NULL;
         if (strncmp(text, sites[site], strlen(sites[site])) != 0)
@@ -45,7 +45,7 @@ static void inject_fault(Session *session, const char *text)
     }
     fault_set(&session->fault, STATUS_USAGE,
               "ECHELON_INJECT is '%s'; unset it, or write SITE:COUNT:RANK with the site device, allocation, "
-              "read, write or result",
+              "read, write, result or arithmetic",
               text);
 }
 

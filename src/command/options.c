@@ -102,8 +102,12 @@ const Option options[] = {
      .help = "Which devices to use. LIST holds indices from `echelon devices`, such as 0,2, dealt out to a "
              "node's ranks in turn.",
      .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
-    {"kernels", VALUE_CHOICE, "auto|tensor|gpu|cpu", FIELD(choice.family), WRITERS | OP_RUN | OP_DEVICES,
+    {"kernels", VALUE_CHOICE, "auto|tensor|gpu|cpu|mma", FIELD(choice.family), WRITERS | OP_RUN | OP_DEVICES,
      .help = "Force a kernel family.", .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
+    {"arithmetic", VALUE_CHOICE, "auto|native|integer", FIELD(settings.arithmetic), CHECKED | OP_RUN,
+     .help = "How large products are formed. auto takes the integer tensor cores where they are faster, and "
+             "repeats the work natively if the check then fails.",
+     .flags = OPTION_INHERITED},
     {"device-memory", VALUE_SIZE, "SIZE", FIELD(choice.budget.device_bytes), WRITERS | OP_RUN,
      .help = "The most device memory that a rank may use, as 500M or 20G. A larger job goes in slabs. "
              "Default: what the device has.",

@@ -103,9 +103,11 @@ static bool is_pocl(cl_platform_id platform)
 static void describe_gpu(CatalogEntry *entry, cl_uint position, bool is_nvidia)
 {
     cl_device_id device = entry->handle;
-    const bool has_tensor_path =
-        is_nvidia && number_of(device, QUERY_NVIDIA_MAJOR) == 9 && number_of(device, QUERY_NVIDIA_MINOR) == 0;
-    entry->info.family = has_tensor_path ? FAMILY_TENSOR : FAMILY_GPU;
+    const uint64_t major = is_nvidia ? number_of(device, QUERY_NVIDIA_MAJOR) : 0;
+    const uint64_t minor = is_nvidia ? number_of(device, QUERY_NVIDIA_MINOR) : 0;
+    entry->info.family = major == 9 && minor == 0 ? FAMILY_TENSOR : major >= 8 ? FAMILY_MMA : FAMILY_GPU;
+    /* Of these cards, only the A100, H100 and B200 and their kin have fast double precision. */
+    entry->info.has_slow_double = major >= 8 && (minor != 0 || major > 10);
     entry->info.vector_bytes = 32;
     entry->tier = number_of(device, CL_DEVICE_HOST_UNIFIED_MEMORY) ? TIER_INTEGRATED_GPU : TIER_DISCRETE_GPU;
     entry->identity = identify_gpu(device, position);

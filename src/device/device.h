@@ -12,6 +12,7 @@ typedef struct {
     int index; /* as `echelon devices` lists it */
     char name[128], platform[128];
     bool is_gpu, has_double;
+    bool has_slow_double; /* known to run at a 32nd of single precision's rate, or less */
     Family family;     /* never FAMILY_AUTO */
     int compute_units; /* those that this rank uses */
     int vector_bytes;  /* of a CPU's vector registers */
@@ -37,6 +38,9 @@ void device_reset_peak(Device *device);
 void device_prepare(Device *device, const char *program, ScalarType type);
 /* Waits for those builds. Such a wait, here or in a launch, counts as STAGE_BUILD. */
 void device_await_programs(Device *device);
+
+/* Drops every program, and builds the gpu family's from now on. The fast lane is then not to be used. */
+void device_take_portable_kernels(Device *device);
 
 /* Submits every lane's work, so that it runs while the host waits for something else. The lanes' spans
  * end with that work, or they would count the wait too. */

@@ -244,3 +244,10 @@ void programs_destroy(Device *device)
         free(program);
     }
 }
+
+void device_take_portable_kernels(Device *device)
+{
+    device_finish(device);
+    programs_destroy(device);
+    device->entry.info.family = FAMILY_GPU;
+}

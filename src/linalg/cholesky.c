@@ -9,11 +9,13 @@
 #include "local/triangle.h"
 #include "matrix/mirror.h"
 #include "matrix/vectors.h"
+#include "matrix/products.h"
 
 typedef struct {
     Sweep sweep;
     Matrix A;
     Engine update, panel;
+    SharedOperand applied; /* the rows of the panel that is being applied */
     View mark;
     bool mirrors;
 } Cholesky;
@@ -40,13 +42,12 @@ static void send_rows(const Cholesky *c, Lane *lane, const Panel *panel, Range c
         local_copy(lane, rows, view_reshaped(panel->message, 0, rows.rows, rows.columns));
 }
 
-/* A[rows] -= U^H U from the diagonal on, where U lies over `columns`. */
-static void update(const Cholesky *c, View U, Range columns, Matrix A, Range rows)
+/* A[rows] -= U^H U from the diagonal on, where U is c->applied, and lies over `columns`. */
+static void update(Cholesky *c, Range columns, Matrix A, Range rows)
 {
     lane_phase(c->update.lane, PHASE_UPDATE);
-    local_herk(&c->update, view_columns(U, range(rows.begin - columns.begin, U.columns)),
-               matrix_sub(A, rows, range(rows.begin, columns.end)),
-               row_map(A.layout, rows.begin, rows.begin));
+    local_herk_with(&c->update, &c->applied, rows.begin - columns.begin, matrix_sub(A, rows, range(rows.begin, columns.end)),
+                    row_map(A.layout, rows.begin, rows.begin));
 }
 
 static Range right_of(const Sweep *sweep, const Panel *panel)
@@ -76,14 +77,15 @@ static void recall(Sweep *sweep, Lane *lane, const Panel *panel)
 
 static void apply(Sweep *sweep, const Panel *panel, Range rows)
 {
-    const Cholesky *c = (const Cholesky *)sweep;
-    update(c, rows_of(c, panel, right_of(sweep, panel)), right_of(sweep, panel), c->A, rows);
+    Cholesky *c = (Cholesky *)sweep;
+    update(c, right_of(sweep, panel), c->A, rows);
 }
 
 /* Every rank sees U12, so writing L21 = U12^H takes no further message. */
 static void receive(Sweep *sweep, const Panel *panel)
 {
-    const Cholesky *c = (const Cholesky *)sweep;
+    Cholesky *c = (Cholesky *)sweep;
+    c->applied = (SharedOperand){rows_of(c, panel, right_of(sweep, panel)), false};
     if (!c->mirrors)
         return;
     Lane *bulk = sweep->cx->bulk;
@@ -128,10 +130,10 @@ static Cholesky lay_out(Context *cx, Workspace *work, const Method *method, Matr
     const ScalarType type = matrix_type(A);
     const Index width = sweep_width(&c.sweep);
     sweep_lay_out(&c.sweep, work, A.layout.ranks > 1 || A.slabs ? width * A.columns : 0);
-    c.update = engine_create(work, cx->bulk, type, A.local.rows, A.columns, width);
+    c.update = context_engine(cx, work, cx->bulk, type, A.local.rows, A.columns, width);
     if (method == &factoring)
         c.panel =
-            engine_create(work, cx->fast, type, width, A.columns, triangle_depth(cx->fast, type, width));
+            context_engine(cx, work, cx->fast, type, width, A.columns, triangle_depth(cx->fast, type, width));
     return c;
 }
 
@@ -215,8 +217,9 @@ static void send_square(Sweep *sweep, Lane *lane, const Panel *panel)
 
 static void revisit_square(Sweep *sweep, const Panel *panel, Range rows)
 {
-    const Square *s = (const Square *)sweep;
-    update(&s->of_Y, rows_of(&s->of_Y, panel, left_through(panel)), left_through(panel), s->X, rows);
+    Square *s = (Square *)sweep;
+    s->of_Y.applied = (SharedOperand){rows_of(&s->of_Y, panel, left_through(panel)), false};
+    update(&s->of_Y, left_through(panel), s->X, rows);
 }
 
 static double square_operations(const Sweep *sweep, Index lines)

@@ -4,6 +4,7 @@
 #include "local/moves.h"
 #include "local/room.h"
 #include "local/triangle.h"
+#include "matrix/products.h"
 
 /* A message holds the count of pivots and the plan, then the top, then the multipliers. */
 enum { ALIGNMENT = 32, NARROWEST_PIECE = 4096, PIECES_OF_SLABS = 4 };
@@ -119,13 +120,15 @@ static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matr
     else
         p.sweep.panel_lines = index_min(A.rows, A.columns);
     const Index width = sweep_width(&p.sweep);
-    const Index piece =
-        index_max(index_min(A.local.columns, A.slabs ? index_max(A.rows / PIECES_OF_SLABS, width)
-                                                     : index_max(A.rows, NARROWEST_PIECE)),
-                  1);
+    const Index piece = index_max(
+        index_min(context_piece(cx, A.local.columns),
+                  A.slabs ? index_max(A.rows / PIECES_OF_SLABS, width) : index_max(A.rows, NARROWEST_PIECE)),
+        1);
     sweep_lay_out(&p.sweep, work, message_size(type, width, A.rows));
-    p.search = pivot_work_create(work, cx->fast, type, width, A.rows);
-    p.update = engine_create(work, cx->bulk, type, A.rows, piece, width);
+    const Engine searching = context_engine(cx, work, cx->fast, type, width, index_max(A.rows, width),
+                                            pivot_depth(cx->fast, type, width));
+    p.search = pivot_work_create(work, searching, A.rows);
+    p.update = context_engine(cx, work, cx->bulk, type, A.rows, piece, width);
     p.solve = engine_beside(work, &p.update, type, width, triangle_depth(cx->bulk, type, width));
     p.pivot_rows = view_columns(workspace_take(work, type, width, padded(piece)), range(0, piece));
     p.identity = workspace_take(work, type, reaches_above ? width : 0, width);

@@ -8,6 +8,9 @@
 #include "local/entries.h"
 #include "local/thin.h"
 #include "local/triangle.h"
+#include "matrix/products.h"
+
+#include <math.h>
 
 Factor factor_transposed(Factor T)
 {
@@ -194,8 +197,12 @@ static Update lay_out(Context *cx, Workspace *work, const Method *method, Factor
     const bool has_messages = C.layout.ranks > 1 || u.masks_right;
     sweep_lay_out(&u.sweep, work, has_messages ? width * (C.columns + (sends_left(&u) ? C.rows : 0)) : 0);
     const Index height = C.columns <= THIN_VECTORS && !left.matrix.is_dealt_by_columns ? width : C.local.rows;
-    u.engine = view_is_column_major(C.local) ? engine_create(work, cx->bulk, type, C.columns, height, width)
-                                             : engine_create(work, cx->bulk, type, height, C.columns, width);
+    const bool is_flipped = view_is_column_major(C.local);
+    const Index rows = is_flipped ? C.columns : height, columns = is_flipped ? height : C.columns;
+    /* The products serve checks and refinement, which stay native. */
+    u.engine = method == &substitution && context_is_wide(cx, type, C.rows, C.columns, width)
+                   ? context_engine(cx, work, cx->bulk, type, rows, columns, width)
+                   : engine_create(work, cx->bulk, type, rows, columns, width);
     u.spare = workspace_take(work, type, width, u.masks_right ? width : THIN_VECTORS);
     return u;
 }
@@ -206,7 +213,10 @@ double triangular_bytes(Context *cx, Matrix B)
     const Matrix C = matrix_by_lines(B);
     lay_out(cx, &work, &trapezoid_product, factor_of(matrix_transposed(C), PART_LOWER),
             factor_of(C, PART_UPPER), C);
-    return work.bytes;
+    Workspace solving = WORKSPACE_MEASURED;
+    lay_out(cx, &solving, &substitution, factor_of(matrix_transposed(C), PART_LOWER), factor_of(C, PART_ALL),
+            C);
+    return fmax(work.bytes, solving.bytes);
 }
 
 Status sweep_by_slabs_of(Sweep *sweep, Factor *T)

@@ -16,5 +16,12 @@ bool native_multiply_small(Lane *lane, const LeftOperand *left, View B, View C);
 
 Packing integer_packing(const Lane *lane, ScalarType type);
 Index integer_stash_bytes(const Lane *lane, ScalarType type, Index rows, Index columns);
-/* The least inner dimension at which a large product is faster than the native one; INT64_MAX if none is. */
-Index integer_break_even(const Lane *lane, ScalarType type);
+/* Packs U unless it is packed, into a room that holds all of it. */
+void integer_herk(const Engine *engine, const SharedOperand *shared, Index first, View C, RowMap map);
+
+/* In reals: the least inner dimension, and the shortest side of C, at which the native product is slower. */
+typedef struct {
+    Index depth, side;
+} Gain;
+
+Gain integer_gain(const Lane *lane, ScalarType type);

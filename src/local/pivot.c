@@ -95,15 +95,19 @@ static void eliminate(const Elimination *e, Range columns)
 
 enum { RESIDENT_WORDS = 4 * (TENSOR_PIVOT_GROUPS + GROUP_THREADS / 32) * TENSOR_PIVOT_REALS };
 
-PivotWork pivot_work_create(Workspace *work, Lane *lane, ScalarType type, Index width, Index rows)
+Index pivot_depth(const Lane *lane, ScalarType type, Index width)
 {
-    const Index depth = index_max(triangle_depth(lane, type, width),
-                                  index_min(width, split_point(width, TENSOR_PIVOT_REALS)));
-    return (PivotWork){engine_create(work, lane, type, width, index_max(rows, width), depth),
-                       workspace_take(work, TYPE_FLOAT32, 1, rows),
-                       workspace_take(work, TYPE_INDEX, 1,
-                                      (lane_family(lane) == FAMILY_TENSOR ? RESIDENT_WORDS : GROUP_THREADS) +
-                                          ceil_div(rows, 32))};
+    return index_max(triangle_depth(lane, type, width),
+                     index_min(width, split_point(width, TENSOR_PIVOT_REALS)));
+}
+
+PivotWork pivot_work_create(Workspace *work, Engine engine, Index rows)
+{
+    return (PivotWork){
+        engine, workspace_take(work, TYPE_FLOAT32, 1, rows),
+        workspace_take(work, TYPE_INDEX, 1,
+                       (lane_family(engine.lane) == FAMILY_TENSOR ? RESIDENT_WORDS : GROUP_THREADS) +
+                           ceil_div(rows, 32))};
 }
 
 void local_keep_pivots(Lane *lane, PivotPanel panel, View plan, View candidates)

@@ -35,7 +35,9 @@ typedef struct {
     View labels, mail; /* mail carries the groups' candidates */
 } PivotWork;
 
-PivotWork pivot_work_create(Workspace *work, Lane *lane, ScalarType type, Index width, Index rows);
+/* The engine is for a C of width x max(rows, width), and that depth. */
+Index pivot_depth(const Lane *lane, ScalarType type, Index width);
+PivotWork pivot_work_create(Workspace *work, Engine engine, Index rows);
 
 /* Skips a column whose best candidate is no larger than `threshold`; with a negative one, none.
  * At the end, the multipliers of the displaced rows are copied to where those rows are to go. */

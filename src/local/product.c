@@ -8,27 +8,25 @@
 
 #include <assert.h>
 
-/* A product with fewer rows or columns than this, in reals, spends on packing what the integers gain. */
-enum { INTEGER_NARROWEST = 4096 };
-
 const char *arithmetic_name(Arithmetic arithmetic)
 {
     static const char *const names[] = {"auto", "native", "integer"};
     return names[arithmetic];
 }
 
-/* The least inner dimension of an integer product. */
-static Index integer_depth(const Lane *lane, Arithmetic arithmetic, ScalarType type)
+/* The least inner dimension of an integer product, in an engine for that depth. */
+static Index integer_depth(const Lane *lane, Arithmetic arithmetic, ScalarType type, Index depth)
 {
-    if (arithmetic == ARITHMETIC_AUTO)
-        return integer_break_even(lane, type) / type_parts(type);
-    return arithmetic == ARITHMETIC_INTEGER ? 0 : INT64_MAX;
+    if (arithmetic == ARITHMETIC_NATIVE)
+        return INT64_MAX;
+    const Index gainful = integer_gain(lane, type).depth / type_parts(type);
+    return arithmetic == ARITHMETIC_INTEGER ? index_min(gainful, depth) : gainful;
 }
 
 bool integer_is_faster(const Lane *lane, ScalarType type, Index rows, Index columns, Index depth)
 {
-    return depth >= integer_depth(lane, ARITHMETIC_AUTO, type) &&
-           index_min(rows, columns) * type_parts(type) >= INTEGER_NARROWEST;
+    const Gain gain = integer_gain(lane, type);
+    return depth * type_parts(type) >= gain.depth && index_min(rows, columns) * type_parts(type) >= gain.side;
 }
 
 static Index integer_depth_limit(ScalarType type)
@@ -67,7 +65,7 @@ static View take_lines(Workspace *work, const Engine *engine, ScalarType type, b
 Engine engine_create_in(Workspace *work, Lane *lane, Arithmetic arithmetic, ScalarType type, Index rows,
                         Index columns, Index depth)
 {
-    Engine engine = {.lane = lane, .integer_depth = integer_depth(lane, arithmetic, type)};
+    Engine engine = {.lane = lane, .integer_depth = integer_depth(lane, arithmetic, type, depth)};
     engine.right = take_lines(work, &engine, type, true, columns * type_parts(type), depth);
     engine.counter = workspace_take(work, TYPE_INDEX, 1, 1);
     if (depth >= engine.integer_depth)
@@ -163,6 +161,29 @@ void local_herk(const Engine *engine, View U, View C, RowMap map)
 {
     LeftOperand left = {view_adjoint(U), map, true, false};
     local_gemm_with(engine, &left, U, C);
+}
+
+/* Whether U can stay packed, and be entered at that column. */
+static bool is_shareable(const Engine *engine, View U, Index first, Index rows)
+{
+    if (U.rows < engine->integer_depth || U.rows > integer_depth_limit(U.type) ||
+        first * type_parts(U.type) % INTEGER_SLAB != 0)
+        return false;
+    const Packing packing = integer_packing(engine->lane, U.type);
+    return capacity(engine->left, packing, U.type, false, U.rows) >= rows &&
+           capacity(engine->right, packing, U.type, true, U.rows) >= U.columns * type_parts(U.type) + INTEGER_SLAB;
+}
+
+void local_herk_with(const Engine *engine, SharedOperand *shared, Index first, View C, RowMap map)
+{
+    if (view_is_empty(C) || shared->U.rows == 0)
+        return;
+    const bool is_shared = is_shareable(engine, shared->U, first, C.rows);
+    if (is_shared)
+        integer_herk(engine, shared, first, C, map);
+    else
+        local_herk(engine, view_columns(shared->U, range(first, shared->U.columns)), C, map);
+    shared->is_packed = is_shared;
 }
 
 Engine engine_scratch(Lane *lane, bool is_kept, ScalarType type, Index rows, Index columns, Index depth)

@@ -8,12 +8,14 @@
 
 /* How products are formed. An integer one errs by about eps |a|_2 |b|_2 for a row a and a column b, so the
  * inner dimension must be balanced, and exact cancellation is lost. A sum of zero terms stays zero, and NaN
- * or infinity in a or b gives NaN. ARITHMETIC_AUTO is integer for products deep enough to gain by it. */
+ * or infinity in a or b gives NaN. ARITHMETIC_AUTO is integer for products deep enough to gain by it, and ARITHMETIC_INTEGER also for those of its engine's full depth. */
 typedef enum { ARITHMETIC_AUTO, ARITHMETIC_NATIVE, ARITHMETIC_INTEGER } Arithmetic;
 
 const char *arithmetic_name(Arithmetic arithmetic);
 /* Whether products of this shape gain by ARITHMETIC_AUTO. Ask it of whole matrices, not of a rank's share. */
 bool integer_is_faster(const Lane *lane, ScalarType type, Index rows, Index columns, Index depth);
+/* The block that makes the updates of a factorization deep enough; 0 if the native one does. */
+Index integer_block(const Lane *lane, ScalarType type, Index order);
 
 /* A lane, with the room in which its products pack their operands. */
 typedef struct {
@@ -54,3 +56,12 @@ void local_gemm_with(const Engine *engine, LeftOperand *left, View B, View C);
 /* C -= U^H U on and above the diagonal, for rows of a row-major C that stand at map(i) among U's columns.
  * Entries below the diagonal are spoilt. */
 void local_herk(const Engine *engine, View U, View C, RowMap map);
+
+/* A U that serves several such updates, between which its engine does nothing else. */
+typedef struct {
+    View U;
+    bool is_packed;
+} SharedOperand;
+
+/* local_herk with U's columns from `first` on. */
+void local_herk_with(const Engine *engine, SharedOperand *shared, Index first, View C, RowMap map);

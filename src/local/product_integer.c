@@ -28,10 +28,24 @@ Index integer_stash_bytes(const Lane *lane, ScalarType type, Index rows, Index c
            tiles_each * moduli(type) * INTEGER_SLAB * tile_columns(lane);
 }
 
-Index integer_break_even(const Lane *lane, ScalarType type)
+/* Measured on an H100. A card with slow double precision gains from nearly any such product. */
+Gain integer_gain(const Lane *lane, ScalarType type)
 {
-    (void)lane, (void)type;
-    return INT64_MAX;
+    const bool is_double = type_is_double(type);
+    if (lane_family(lane) != FAMILY_MMA)
+        return (Gain){INT64_MAX, INT64_MAX};
+    return is_double && lane_info(lane)->has_slow_double ? (Gain){64, 512} : (Gain){512, 4096};
+}
+
+/* The mma kernel is near its best at the native depth. */
+Index integer_block(const Lane *lane, ScalarType type, Index order)
+{
+    const Index reals = order * type_parts(type);
+    return lane_family(lane) != FAMILY_TENSOR ? 0
+                                              : (reals >= 24576   ? 2048
+                                                 : reals >= 16384 ? 1024
+                                                                  : 0) /
+                                                    type_parts(type);
 }
 
 static Index padded_depth(View B)
@@ -59,22 +73,57 @@ static Grid product_grid(const Engine *engine, Index units, View C)
                   lane_family(lane) == FAMILY_TENSOR ? INTEGER_WGMMA_THREADS : INTEGER_MMA_THREADS};
 }
 
+/* Packed lines, from that slab on. */
+typedef struct {
+    Buffer *buffer;
+    Index slab;
+} Packed;
+
 /* A lane that yields launches twice, as it does for a native product. */
-static void multiply(const Engine *engine, const LeftOperand *left, View B, View C)
+static void multiply_residues(const Engine *engine, const LeftOperand *left, Packed a, Packed b, Index depth,
+                              View C)
 {
     Lane *lane = engine->lane;
     const Room *room = lane_room(lane);
-    const Index depth = padded_depth(B), units = lane_info(lane)->compute_units;
+    const Index units = lane_info(lane)->compute_units;
+    for (int is_yielding = room->yields && room->units > 0; is_yielding >= 0; is_yielding--) {
+        const Grid grid = product_grid(engine, is_yielding ? units - room->units : units, C);
+        /* The plain kernel takes no tiles from the counter, so it cannot stop halfway. */
+        if (!is_yielding || engine->stash.columns > 0)
+            LAUNCH(lane, ((Kernel){"integer", "multiply_residues", C.type}), grid, BUFFER(a.buffer),
+                   INDEX(a.slab), BUFFER(b.buffer), INDEX(b.slab), INDEX(depth), VIEW(C), ROW_MAP(left->map),
+                   INDEX(left->is_upper), BUFFER(engine->stash.buffer), BUFFER(engine->counter.buffer),
+                   BUFFER(room->signal.buffer), INDEX(is_yielding ? room->ticket : 0));
+    }
+}
+
+static void multiply(const Engine *engine, const LeftOperand *left, View B, View C)
+{
+    const Index depth = padded_depth(B);
     if (!left->is_packed)
         pack(engine, left->A, left->map, C.rows, false, depth);
     pack(engine, view_transposed(B), MAP_IDENTITY, C.columns * type_parts(C.type), true, depth);
-    for (int is_yielding = room->yields && room->units > 0; is_yielding >= 0; is_yielding--)
-        LAUNCH(lane, ((Kernel){"integer", "multiply_residues", C.type}),
-               product_grid(engine, is_yielding ? units - room->units : units, C),
-               BUFFER(engine->left.buffer), BUFFER(engine->right.buffer), INDEX(depth), VIEW(C),
-               ROW_MAP(left->map), INDEX(left->is_upper), BUFFER(engine->stash.buffer),
-               BUFFER(engine->counter.buffer), BUFFER(room->signal.buffer),
-               INDEX(is_yielding ? room->ticket : 0));
+    multiply_residues(engine, left, (Packed){engine->left.buffer, 0}, (Packed){engine->right.buffer, 0},
+                      depth, C);
+}
+
+void integer_herk(const Engine *engine, const SharedOperand *shared, Index first, View C, RowMap map)
+{
+    const View U = shared->U;
+    const Index depth = padded_depth(U), parts = type_parts(U.type);
+    const LeftOperand left = {view_adjoint(view_columns(U, range(first, U.columns))), map, true, false};
+    const Packed right = {engine->right.buffer, first * parts / INTEGER_SLAB};
+    /* One rank's real rows are the very lines that are packed on the right. */
+    const bool is_symmetric = parts == 1 && map.layout.ranks == 1 && map.first == map.origin;
+    if (!shared->is_packed)
+        pack(engine, view_transposed(U), MAP_IDENTITY, U.columns * parts, true, depth);
+    if (!is_symmetric)
+        pack(engine, left.A, map, C.rows, false, depth);
+    else if (shared->is_packed)
+        LAUNCH(engine->lane, ((Kernel){"integer", "restart_count", U.type}), ((Grid){{1, 1}, 1}),
+               BUFFER(engine->counter.buffer));
+    multiply_residues(engine, &left, is_symmetric ? right : (Packed){engine->left.buffer, 0}, right, depth,
+                      C);
 }
 
 Packing integer_packing(const Lane *lane, ScalarType type)

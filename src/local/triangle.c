@@ -57,28 +57,36 @@ static Index whole_order(const Lane *lane, View B)
     return (passes_over ? 8 : 1) * leaf_order(lane, B.type);
 }
 
-void local_trsm(const Engine *engine, View T, int part, View B)
+/* local_trsm for `count` systems, as `substitute` takes them. */
+static void solve_systems(const Engine *engine, View T, int part, View B, Index count, Index T_step,
+                          Index B_step)
 {
     Lane *lane = engine->lane;
-    if (view_is_empty(B))
-        return;
     if (T.rows <= whole_order(lane, B)) {
-        substitute(lane, T, part, B, 1, 0, 0);
+        substitute(lane, T, part, B, count, T_step, B_step);
         return;
     }
     const Range head = range(0, split_point(T.rows, leaf_order(lane, B.type))),
                 tail = range(head.end, T.rows);
     const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
-    local_trsm(engine, view_sub(T, first, first), part, view_rows(B, first));
-    local_gemm(engine, view_sub(T, second, first), view_rows(B, first), view_rows(B, second));
-    local_trsm(engine, view_sub(T, second, second), part, view_rows(B, second));
+    solve_systems(engine, view_sub(T, first, first), part, view_rows(B, first), count, T_step, B_step);
+    View left = view_sub(T, second, first), solved = B;
+    for (Index k = 0; k < count; k++, left.offset += T_step, solved.offset += B_step)
+        local_gemm(engine, left, view_rows(solved, first), view_rows(solved, second));
+    solve_systems(engine, view_sub(T, second, second), part, view_rows(B, second), count, T_step, B_step);
+}
+
+void local_trsm(const Engine *engine, View T, int part, View B)
+{
+    if (!view_is_empty(B))
+        solve_systems(engine, T, part, B, 1, 0, 0);
 }
 
 void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses)
 {
     Lane *lane = engine->lane;
     const Index order = inverses.columns;
-    const bool is_batched = uses_tensor_cores(lane, T.type) && order <= whole_order(lane, T);
+    const bool is_batched = uses_tensor_cores(lane, T.type);
     for (Index first = 0; first < T.rows; first += order) {
         const View inverse = view_rows(inverses, range(first, index_min(first + order, T.rows)));
         local_copy_part(lane, inverse, MASK_OF(PART_UNIT), inverse);
@@ -89,11 +97,8 @@ void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, i
         const View block = view_sub(T, rows, range(column, column + range_size(rows)));
         const View inverse = view_sub(inverses, rows, range(0, block.rows));
         count = is_batched ? index_max((T.rows - first) / order, 1) : 1;
-        if (is_batched)
-            substitute(lane, block, part, inverse, count,
-                       order * (T.row_stride + layout.ranks * T.column_stride), order * inverses.row_stride);
-        else
-            local_trsm(engine, block, part, inverse);
+        solve_systems(engine, block, part, inverse, count,
+                      order * (T.row_stride + layout.ranks * T.column_stride), order * inverses.row_stride);
     }
 }
 

@@ -61,6 +61,7 @@ void context_detach(Context *cx)
     device_close(cx->device);
     free(cx->placements);
     cx->device = NULL;
+    cx->proofs = 0;
     cx->bulk = cx->fast = cx->link = NULL;
     cx->placements = NULL;
 }

@@ -5,6 +5,7 @@
 #include "comm/comm.h"
 #include "device/lane.h"
 #include "matrix/slabs/budget.h"
+#include "local/product.h"
 
 #include <signal.h>
 
@@ -23,6 +24,13 @@ typedef struct {
 } Placement;
 
 typedef struct Stream Stream;
+
+/* How the current operation forms its large products: see matrix/products.h. */
+typedef struct {
+    Arithmetic arithmetic;
+    bool is_frugal;    /* with memory, at some cost in time */
+    bool were_integer; /* so far, any of them */
+} Products;
 
 typedef struct Context {
     /* The caller fills these in. */
@@ -46,6 +54,8 @@ typedef struct Context {
     int device_sharers;    /* the ranks on this rank's device, itself included */
     Placement *placements; /* one for each rank */
     Stream *stream;
+    unsigned proofs; /* that the device's tuned kernels have passed: a bit for each type and arithmetic */
+    Products products;
 } Context;
 
 #define STAGING_BYTES ((size_t)32 << 20)

@@ -87,6 +87,11 @@ static void choose(Context *cx, DeviceChoice choice, Deal *deal, Claim *claim)
                   "--kernels tensor needs an NVIDIA GPU of compute capability 9.0, which %s is not; use "
                   "--kernels auto",
                   info->name);
+    if (choice.family == FAMILY_MMA && info->family != FAMILY_TENSOR && info->family != FAMILY_MMA)
+        fault_set(cx->fault, STATUS_RESOURCE,
+                  "--kernels mma needs an NVIDIA GPU of compute capability 8.0 or more, which %s is not; use "
+                  "--kernels auto",
+                  info->name);
     if (choice.family != FAMILY_AUTO)
         info->family = choice.family;
     claim->placement.device = *info;

@@ -1,5 +1,7 @@
 #include "ops/attempts.h"
 
+#include "ops/arithmetic.h"
+
 /* What a failed attempt must not leave behind. */
 typedef struct {
     Facts result;
@@ -112,7 +114,7 @@ Status attempt_every_way(System *system, Attempt attempt, void *state)
         system_adopt(system, (Strategy){searches_rows != (number % 2 == 1), number >= 2});
         TRY(system_prepare(system));
         const Status status = attempt(state, true);
-        if (status != STATUS_NO_RESULT && status != STATUS_CHECK_FAILED)
+        if ((status != STATUS_NO_RESULT && status != STATUS_CHECK_FAILED) || task_starts_over(task, status))
             return status;
         const Failure failure = {system->strategy, telling_growth(system), *task->cx->fault,
                                  task->outcome->result, task->outcome->check};

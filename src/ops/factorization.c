@@ -87,10 +87,12 @@ static Status lu_body(Task *task)
 Status run_cholesky(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
     return task_run(cx, settings, operands, outcome,
-                    (TaskRules){.operands = 1, .needs_square = true, .program = "dense"}, cholesky_body);
+                    (TaskRules){.operands = 1, .needs_square = true, .factors = true, .program = "dense"},
+                    cholesky_body);
 }
 
 Status run_lu(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"}, lu_body);
+    return task_run(cx, settings, operands, outcome,
+                    (TaskRules){.operands = 1, .factors = true, .program = "dense"}, lu_body);
 }

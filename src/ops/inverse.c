@@ -143,5 +143,6 @@ static Status inverse_body(Task *task)
 Status run_inverse(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
     return task_run(cx, settings, operands, outcome,
-                    (TaskRules){.operands = 1, .needs_square = true, .program = "dense"}, inverse_body);
+                    (TaskRules){.operands = 1, .needs_square = true, .factors = true, .program = "dense"},
+                    inverse_body);
 }

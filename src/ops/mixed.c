@@ -55,7 +55,7 @@ static double backward_error(Equations *equations)
     return worst / type_epsilon(matrix_type(equations->refined));
 }
 
-static Status refine(Equations *equations, bool *has_converged)
+static Status refine(Equations *equations, Factored F, bool *has_converged)
 {
     System *system = &equations->system;
     Context *cx = system->task->cx;
@@ -65,7 +65,7 @@ static Status refine(Equations *equations, bool *has_converged)
     double before = INFINITY;
     for (equations->refinements = 0;; equations->refinements++) {
         local_narrow(cx->bulk, R.local, D.local);
-        TRY(substitute(equations, equations->low_factors, D));
+        TRY(factored_solve(cx, F, D));
         local_add_widened(cx->bulk, D.local, X.local);
         start_residual(equations);
         TRY(subtract_product(cx, factor_of(system->A, PART_ALL), factor_of(X, PART_ALL), R));
@@ -81,6 +81,22 @@ static Status refine(Equations *equations, bool *has_converged)
     }
 }
 
+/* On a GPU, substitution for a few columns is a long chain of small steps. Inverted diagonal blocks shorten it,
+ * and cannot spoil the answer, as the residual decides; where they do not converge, substitution may. */
+static Status refine_quickly_or_surely(Equations *equations, bool *has_converged)
+{
+    const System *system = &equations->system;
+    const Factored F = system_factored(system, equations->low_factors);
+    if (equations->correction.columns <= THIN_VECTORS) {
+        Workspace work = workspace_on(system->task->cx->device);
+        const Status status = refine(equations, with_inverted_blocks(system, &work, F), has_converged);
+        workspace_release(&work);
+        if (status != STATUS_OK || *has_converged)
+            return status;
+    }
+    return refine(equations, F, has_converged);
+}
+
 Status mixed_solve(Equations *equations)
 {
     System *system = &equations->system;
@@ -94,7 +110,7 @@ Status mixed_solve(Equations *equations)
     bool has_converged = false;
     equations->refinements = 0;
     if (failed_minor == 0)
-        TRY(refine(equations, &has_converged));
+        TRY(refine_quickly_or_surely(equations, &has_converged));
     equations->fell_back = !has_converged;
     if (has_converged)
         local_copy(cx->bulk, view_columns(equations->refined.local, range(0, equations->X.columns)),

@@ -3,6 +3,7 @@
 
 #include "base/facts.h"
 #include "base/storage.h"
+#include "local/product.h"
 #include "matrix/sink.h"
 #include "matrix/source.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     Norm norm;
     Method method;
     Verify verify;
+    Arithmetic arithmetic;
     Index block, repeat, max_iterations;
     bool center;
     const char *kernel, *lengths; /* its KIND, and a list as in "0.5,20" */
@@ -65,7 +67,8 @@ typedef struct {
 typedef struct {
     Index rows, columns, block; /* 0 until the first operand is open */
     ScalarType type;
-    double flops; /* the textbook count */
+    bool is_integer; /* the arithmetic of its large products */
+    double flops;    /* the textbook count */
     Facts result;
     Check check;
     Notes inputs;  /* a line for each operand */

@@ -289,6 +289,7 @@ static Status solve_body(Task *task)
 
 Status run_solve(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    const TaskRules rules = {.operands = 2, .takes_factor = true, .needs_square = true, .program = "dense"};
+    const TaskRules rules = {
+        .operands = 2, .takes_factor = true, .needs_square = true, .factors = true, .program = "dense"};
     return task_run(cx, settings, operands, outcome, rules, solve_body);
 }

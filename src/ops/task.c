@@ -5,6 +5,7 @@
 #include "matrix/kept.h"
 #include "matrix/slabs/away.h"
 #include "matrix/vectors.h"
+#include "ops/arithmetic.h"
 #include "ops/blocks.h"
 #include "ops/matching.h"
 
@@ -106,30 +107,56 @@ static Status open_task(Task *task, TaskRules rules)
         if (rules.program)
             device_prepare(cx->device, rules.program, task->type);
     }
+    TRY(agree(cx));
+    return rules.program && strcmp(rules.program, "dense") == 0 ? task_prepare_products(task, rules.factors)
+                                                                : STATUS_OK;
+}
+
+static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
+{
+    Context *cx = task->cx;
+    cx->products = (Products){.arithmetic = ARITHMETIC_NATIVE};
+    context_apply_budget(cx);
+    if (open_task(task, rules) == STATUS_OK)
+        body(task);
+    task->outcome->is_integer = cx->products.were_integer;
+    device_finish(cx->device);
+    for (int i = 0; i < task->matrix_count; i++)
+        matrix_destroy(&task->matrices[i]);
+    for (int i = 0; i < task->array_count; i++)
+        free(task->arrays[i]);
+    for (int i = 0; i < task->rearranged_count; i++)
+        source_close(task->rearranged[i]);
+    device_release_scratch(cx->device);
     return agree(cx);
 }
 
 Status task_run(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome,
                 TaskRules rules, Status (*body)(Task *task))
 {
-    Task task = {.cx = cx,
-                 .settings = settings,
-                 .outcome = outcome,
-                 .sources = {operands->sources[0], operands->sources[1]},
-                 .sink = operands->sink,
-                 .type = TYPE_FLOAT64};
-    context_apply_budget(cx);
-    if (open_task(&task, rules) == STATUS_OK)
-        body(&task);
-    device_finish(cx->device);
-    for (int i = 0; i < task.matrix_count; i++)
-        matrix_destroy(&task.matrices[i]);
-    for (int i = 0; i < task.array_count; i++)
-        free(task.arrays[i]);
-    for (int i = 0; i < task.rearranged_count; i++)
-        source_close(task.rearranged[i]);
-    device_release_scratch(cx->device);
-    return agree(cx);
+    const Task fresh = {.cx = cx,
+                        .settings = settings,
+                        .outcome = outcome,
+                        .sources = {operands->sources[0], operands->sources[1]},
+                        .sink = operands->sink,
+                        .type = TYPE_FLOAT64};
+    const Outcome untouched = *outcome;
+    const int warnings = cx->warnings->count;
+    Task task = fresh;
+    const Status status = run_once(&task, rules, body);
+    if (!task_starts_over(&task, status))
+        return status;
+
+    fault_clear(cx->fault);
+    *outcome = untouched;
+    cx->warnings->count = warnings;
+    notes_add(cx->warnings,
+              "with integer products %s, so the work was repeated in native arithmetic; --arithmetic native "
+              "goes straight there",
+              status == STATUS_CHECK_FAILED ? "the result failed its check" : "there was no result");
+    task = fresh;
+    task.is_starting_over = true;
+    return run_once(&task, rules, body);
 }
 
 Matrix task_adopt(Task *task, Matrix matrix)
@@ -187,8 +214,9 @@ Status task_judge(Task *task, double ratio, double limit)
         "the result failed its check (ratio %.3g, limit %g) and was not written; either rounding "
         "errors grew too far on this matrix, or the device computed wrongly. Try %s",
         worst, limit,
-        type_is_double(task->type) ? "another --device or --kernels"
-                                   : "double precision with --type, or another --device");
+        task->cx->products.were_integer ? "--arithmetic native"
+        : type_is_double(task->type)    ? "another --device or --kernels"
+                                        : "double precision with --type, or another --device");
 }
 
 static void keep_labels(const Labels *labels, char (*kept)[PREVIEW_LABEL_SIZE])

@@ -17,6 +17,7 @@ typedef struct {
     Index result_entries;
     ScalarType result_type;
     bool is_damaged; /* see task_expose_to_damage */
+    bool is_starting_over; /* natively, after integer products gave no good result */
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
     void *arrays[TASK_ARRAY_LIMIT];
@@ -29,10 +30,11 @@ typedef struct {
     bool takes_factor; /* the first operand may be stored factors */
     bool needs_square;
     bool gives_vector;   /* otherwise the result is as large as the last operand */
+    bool factors; /* the first operand, with updates that may gain by integer products */
     const char *program; /* kernels to build beside "support" while the input is read; may be NULL */
 } TaskRules;
 
-/* Settles the type and the default block, runs `body`, and frees all. */
+/* Settles the type and the default block, runs `body`, and frees all; twice where task_starts_over. */
 Status task_run(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome,
                 TaskRules rules, Status (*body)(Task *task));
 

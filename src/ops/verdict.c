@@ -126,6 +126,16 @@ static Status estimate_rcond(System *system, Factored F, Verdict *verdict)
     return settle_rcond(system, estimate, verdict);
 }
 
+Factored with_inverted_blocks(const System *system, Workspace *work, Factored F)
+{
+    factor_invert_blocks(system->task->cx, work, &F.upper);
+    if (system->form == FORM_HERMITIAN)
+        F.lower = factor_conjugated(factor_transposed(F.upper));
+    else
+        factor_invert_blocks(system->task->cx, work, &F.lower);
+    return F;
+}
+
 Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict)
 {
     Context *cx = system->task->cx;
@@ -133,14 +143,8 @@ Status verdict_estimate_rcond(System *system, Matrix factors, Verdict *verdict)
     if (verdict->det_sign == 0)
         return STATUS_OK;
     const Factored exact = system_factored(system, factors);
-    Factored quick = exact;
     Workspace work = workspace_on(cx->device);
-    factor_invert_blocks(cx, &work, &quick.upper);
-    if (system->form == FORM_HERMITIAN)
-        quick.lower = factor_conjugated(factor_transposed(quick.upper));
-    else
-        factor_invert_blocks(cx, &work, &quick.lower);
-    const Status status = estimate_rcond(system, quick, verdict);
+    const Status status = estimate_rcond(system, with_inverted_blocks(system, &work, exact), verdict);
     workspace_release(&work);
     if (status != STATUS_OK || verdict->rcond >= pow(type_epsilon(matrix_type(factors)), 2.0 / 3))
         return status;

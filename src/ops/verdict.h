@@ -20,3 +20,6 @@ Status verdict_measure_rcond(System *system, Matrix inverse, Verdict *verdict);
  * The second refuses a matrix that is singular to the system's precision, unless --force overrules it. */
 void verdict_announce(System *system, Verdict verdict);
 Status verdict_require_regular(System *system, Verdict verdict);
+
+/* Local. The system's factors, for quick and rough solves: see factor_invert_blocks. */
+Factored with_inverted_blocks(const System *system, Workspace *work, Factored F);

@@ -272,31 +272,29 @@ static void neither_pieces_nor_places_change_a_bit(void **state)
     }
 }
 
-/* On a GPU, with several tiles for each resident group. A CPU builds slowly, and so takes one type. */
+/* With so few compute units that each resident group takes many tiles. A CPU builds slowly, and takes one type. */
 static void every_family_has_the_same_bits(void **state)
 {
-    CatalogEntry entry = catalog.entries[0];
-    const bool is_gpu = entry.info.is_gpu;
-    Device *others[2] = {NULL, NULL};
-    for (int i = 0; i <= (catalog.entries[0].info.family == FAMILY_TENSOR); i++) {
-        entry.info.family = i == 0 ? FAMILY_GPU : FAMILY_MMA;
-        others[i] = device_open(&entry, &fault, &profile);
-        for (ScalarType type = 0; is_gpu && type < TYPE_INDEX; type++)
-            device_prepare(others[i], "integer", type);
-    }
-    for (ScalarType type = is_gpu ? 0 : TYPE_COMPLEX128; type < TYPE_INDEX; type++) {
-        const Case c = {type, is_gpu ? 130 : 41, !is_gpu ? 150 : type_is_complex(type) ? 17700 : 35400, 130, B_CONJUGATED};
-        const Problem p = pose(c);
-        Scalar *expected = subtract(best, c, p.A, p.B, p.C.values, NULL);
-        for (int i = 0; i < 2 && others[i]; i++) {
-            Scalar *result = subtract(device_lane(others[i], TRACK_BULK), c, p.A, p.B, p.C.values, NULL);
+    const DeviceInfo *own = &catalog.entries[0].info;
+    const Family families[] = {FAMILY_GPU, FAMILY_MMA, FAMILY_TENSOR};
+    for (int i = 0; i < (own->family == FAMILY_TENSOR ? 3 : own->family == FAMILY_MMA ? 2 : 1); i++) {
+        CatalogEntry entry = catalog.entries[0];
+        entry.info.family = families[i];
+        entry.info.compute_units = 2;
+        Device *device = device_open(&entry, &fault, &profile);
+        for (ScalarType type = 0; own->is_gpu && type < TYPE_INDEX; type++)
+            device_prepare(device, "integer", type);
+        for (ScalarType type = own->is_gpu ? 0 : TYPE_COMPLEX128; type < TYPE_INDEX; type++) {
+            const Case c = {type, own->is_gpu ? 400 : 41, own->is_gpu ? 700 : 150, 300, B_CONJUGATED};
+            const Problem p = pose(c);
+            Scalar *expected = subtract(best, c, p.A, p.B, p.C.values, NULL);
+            Scalar *result = subtract(device_lane(device, TRACK_BULK), c, p.A, p.B, p.C.values, NULL);
             assert_int_equal(memcmp(result, expected, (size_t)(c.rows * c.columns) * sizeof(Scalar)), 0);
-            free(result);
+            free(expected), free(result);
+            dismiss(p);
         }
-        free(expected);
-        dismiss(p);
+        device_close(device);
     }
-    device_close(others[0]), device_close(others[1]);
 }
 
 /* Errors to one side would add up over a factorization's steps and a check's rows. */

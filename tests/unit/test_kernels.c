@@ -206,7 +206,9 @@ static void check_pivots(Index rows, Index width)
 {
     Operand A = operand(rows, width, true), top = operand(width + 1, width, false);
     upload(&A), upload(&top);
-    const PivotWork search = pivot_work_create(&work, cx.bulk, type, width, rows);
+    const Engine engine =
+        engine_create(&work, cx.bulk, type, width, index_max(rows, width), pivot_depth(cx.bulk, type, width));
+    const PivotWork search = pivot_work_create(&work, engine, rows);
     const PivotPanel panel = {view_transposed(A.view), top.view,
                               workspace_take(&work, TYPE_INDEX, PLAN_ROWS, width + 1),
                               workspace_take(&work, TYPE_INDEX, 1, 1)};

@@ -1,0 +1,25 @@
+#include "matrix/products.h"
+
+/* Each further piece of C packs an operand again. */
+enum { FRUGAL_PIECE = 8192 };
+
+Index context_piece(const Context *cx, Index lines)
+{
+    return cx->products.is_frugal ? index_min(lines, FRUGAL_PIECE) : lines;
+}
+
+Engine context_engine(Context *cx, Workspace *work, Lane *lane, ScalarType type, Index rows, Index columns,
+                      Index depth)
+{
+    const Engine engine = engine_create_in(work, lane, cx->products.arithmetic, type, context_piece(cx, rows),
+                                           context_piece(cx, columns), depth);
+    if (work->device && depth >= engine.integer_depth)
+        cx->products.were_integer = true;
+    return engine;
+}
+
+bool context_is_wide(const Context *cx, ScalarType type, Index rows, Index columns, Index depth)
+{
+    return cx->products.arithmetic == ARITHMETIC_INTEGER ? columns > THIN_VECTORS
+                                                         : integer_is_faster(cx->bulk, type, rows, columns, depth);
+}

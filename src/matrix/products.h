@@ -1,0 +1,14 @@
+/* Engines that follow the operation's choice of arithmetic. A check takes engine_create's, which are native. */
+#pragma once
+
+#include "matrix/context.h"
+
+/* As engine_create, in cx->products. */
+Engine context_engine(Context *cx, Workspace *work, Lane *lane, ScalarType type, Index rows, Index columns,
+                      Index depth);
+
+/* How many of so many rows or columns to take at once. */
+Index context_piece(const Context *cx, Index lines);
+
+/* Whether a whole C of this shape is one for context_engine. A narrow one's time goes into packing. */
+bool context_is_wide(const Context *cx, ScalarType type, Index rows, Index columns, Index depth);

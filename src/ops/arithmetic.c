@@ -1,0 +1,115 @@
+#include "ops/arithmetic.h"
+
+#include "local/proof.h"
+
+static bool on_any_rank(Context *cx, bool is_true)
+{
+    double any = is_true;
+    comm_reduce_all(cx->comm, &any, 1, REDUCE_MAX);
+    return any > 0;
+}
+
+static bool is_tuned(Family family)
+{
+    return family == FAMILY_TENSOR || family == FAMILY_MMA;
+}
+
+static void prove_once(Context *cx, Arithmetic arithmetic, ScalarType type, Fault *reason)
+{
+    const Family family = device_info(cx->device)->family;
+    const unsigned proof = 1U << (type + (arithmetic == ARITHMETIC_INTEGER ? WORKING_TYPE_COUNT : 0));
+    /* The mma family's native kernels are the portable ones. */
+    if ((arithmetic == ARITHMETIC_INTEGER ? is_tuned(family) : family == FAMILY_TENSOR) &&
+        !(cx->proofs & proof) && local_prove(cx->bulk, arithmetic, type, reason))
+        cx->proofs |= proof;
+}
+
+/* Where a tuned family fails its proof, warns and puts every rank on the portable kernels. */
+static Status prove_kernels(Task *task, Arithmetic arithmetic, ScalarType type)
+{
+    Context *cx = task->cx;
+    Fault reason = {0};
+    const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
+    prove_once(cx, arithmetic, type, &reason);
+    profile_enter(cx->profile, stage);
+    if (comm_agree(cx->comm, &reason) == STATUS_OK)
+        return agree(cx);
+
+    notes_add(
+        cx->warnings,
+        "the tuned kernels failed their proof, so the slower portable ones (--kernels gpu) are used: %.600s",
+        reason.message);
+    if (is_tuned(device_info(cx->device)->family)) {
+        device_take_portable_kernels(cx->device);
+        cx->fast = cx->bulk;
+    }
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        if (is_tuned(cx->placements[rank].device.family))
+            cx->placements[rank].device.family = FAMILY_GPU;
+    return agree(cx);
+}
+
+/* --mixed factors in single precision, and in the working type only if that does not converge. */
+static ScalarType factoring_type(const Task *task)
+{
+    return task->settings->mixed ? type_of(type_is_complex(task->type), false) : task->type;
+}
+
+static Arithmetic choose(Task *task, Index rows, Index columns, Index depth)
+{
+    Context *cx = task->cx;
+    if (task->settings->arithmetic != ARITHMETIC_AUTO)
+        return task->settings->arithmetic;
+    /* Only the check can tell that the integers served a matrix. */
+    if (task->is_starting_over || task->settings->verify == VERIFY_OFF)
+        return ARITHMETIC_NATIVE;
+    if (on_any_rank(cx, fault_is_due(cx->fault, SITE_ARITHMETIC))) {
+        task->is_damaged = true;
+        return ARITHMETIC_INTEGER;
+    }
+    return on_any_rank(cx, !integer_is_faster(cx->bulk, task->type, rows, columns, depth)) ? ARITHMETIC_NATIVE
+                                                                                           : ARITHMETIC_AUTO;
+}
+
+Status task_choose_arithmetic(Task *task, Index rows, Index columns, Index depth)
+{
+    Context *cx = task->cx;
+    cx->products.arithmetic = choose(task, rows, columns, depth);
+    if (cx->products.arithmetic == ARITHMETIC_NATIVE)
+        return STATUS_OK;
+    device_prepare(cx->device, "integer", task->type);
+    TRY(prove_kernels(task, ARITHMETIC_INTEGER, factoring_type(task)));
+    TRY(prove_kernels(task, ARITHMETIC_INTEGER, task->type));
+    if (cx->products.arithmetic == ARITHMETIC_AUTO) /* the family may have changed */
+        cx->products.arithmetic = choose(task, rows, columns, depth);
+    return STATUS_OK;
+}
+
+static Status choose_arithmetic_and_block(Task *task)
+{
+    Context *cx = task->cx;
+    const Index order = index_min(task->rows, task->columns);
+    double deep = (double)index_max(task->block, integer_block(cx->bulk, task->type, order));
+    comm_reduce_all(cx->comm, &deep, 1, REDUCE_MIN);
+    const Index block = task->settings->block ? task->block : (Index)deep;
+    /* The updates of a factorization shrink: most of the work is in those of about half its order. */
+    TRY(task_choose_arithmetic(task, task->rows / 2, task->columns / 2, block));
+    if (cx->products.arithmetic != ARITHMETIC_NATIVE && !task->settings->block)
+        task->outcome->block = task->block = block;
+    return STATUS_OK;
+}
+
+Status task_prepare_products(Task *task, bool factors)
+{
+    if (factors)
+        return choose_arithmetic_and_block(task);
+    return task->settings->arithmetic == ARITHMETIC_INTEGER ? task_choose_arithmetic(task, 0, 0, 0)
+                                                            : STATUS_OK;
+}
+
+bool task_starts_over(const Task *task, Status status)
+{
+    return (status == STATUS_CHECK_FAILED || status == STATUS_NO_RESULT) &&
+           task->settings->arithmetic == ARITHMETIC_AUTO &&
+           on_any_rank(task->cx, task->cx->products.were_integer);
+}
