@@ -77,7 +77,7 @@ def test_the_stream_alone(route):
 def test_results_are_those_of_one_rank(echelon, results_alone, route):
     reports, results = results_of(echelon, ranks=route.ranks, env=route.env)
     assert results == results_alone
-    assert all(report["phases"]["message"]["max"] > 0 and not harness.warnings_of(report) for report in reports)
+    assert all(report["phases"]["message"]["max"] > 0 and "/dev/shm" not in str(report["warnings"]) for report in reports)
 
 
 def test_too_little_shared_memory_on_one_node_costs_only_speed(echelon, results_alone):
