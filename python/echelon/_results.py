@@ -18,6 +18,7 @@ Operand = Union[ArrayLike, Name, "Result", "Kernel", None]
 _Kind = TypeVar("_Kind", bound="Result")
 
 _BRIEF_COPY_ENTRIES = 1 << 20
+_COUNTS = {"rank", "iterations", "refinements", "block", "slabs", "peak_bytes"}
 _VECTORS = {"permutation", "pivot_columns", "eigenvalue", "eigenvector", "eigenvalues", "diagonal", "quadratic"}
 
 
@@ -39,7 +40,8 @@ class Result:
             number = ctypes.c_double()
             call("result_get_number", handle, name, ctypes.byref(number))
             pair, is_part, _ = name.partition("[")
-            self.verdict[pair] = (*self.verdict.get(pair, ()), number.value) if is_part else number.value
+            value = int(number.value) if name in _COUNTS else number.value
+            self.verdict[pair] = (*self.verdict.get(pair, ()), value) if is_part else value
         self.shape, self.dtype = self._describe(self.datasets[0])
 
     def _text(self, name: str) -> str:

@@ -9,8 +9,8 @@
 #include <string.h>
 
 static const char *const operand_settings[] = {"kind", "size"};
-static const char *const program_options[] = {"report", "trace",      "quiet", "help",  "version",
-                                              "alone",  "keep-going", "keep",  "resume"};
+static const char *const program_options[] = {"report", "trace",      "help", "version",
+                                              "alone",  "keep-going", "keep", "resume"};
 static const char *const context_options[] = {"device", "kernels"};
 
 #define IS_AMONG(name, names) is_among(name, names, COUNT_OF(names))
