@@ -9,7 +9,7 @@
 typedef struct {
     Source source;
     Source *original;
-    Index *order, *inverse; /* NULL in a transposed one */
+    Index *order; /* NULL in a transposed one */
     Labels row_labels;
 } Rearranged;
 
@@ -18,22 +18,27 @@ static Status load_transposed(Context *cx, Source *source, bool transposed, Matr
     return source_load_lines(cx, ((Rearranged *)source)->original, !transposed, into, rows);
 }
 
-static Status load_and_permute(Context *cx, const Rearranged *self, bool transposed, Matrix into)
+static Status load_all_rows(Context *cx, const Rearranged *self, Matrix into)
 {
-    TRY(source_load(cx, self->original, transposed, into));
-    return transposed ? matrix_unpermute_columns(cx, into, self->inverse)
-                      : matrix_permute_rows(cx, into, self->order);
+    TRY(source_load_lines(cx, self->original, false, into, range(0, into.rows)));
+    return matrix_permute_rows(cx, into, self->order);
 }
 
 static Status load_reordered(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
 {
     const Rearranged *self = (const Rearranged *)source;
-    if (range_size(rows) == into.rows && into.local.column_stride == 1)
-        return load_and_permute(cx, self, transposed, into);
+    const Range columns = range(0, into.columns);
+    if (transposed) {
+        TRY(source_load_lines(cx, self->original, true, into, rows));
+        view_permute_rows(cx, view_transposed(matrix_sub(into, rows, columns)), self->order,
+                          into.layout.block);
+        return agree(cx);
+    }
+    if (range_size(rows) == into.rows)
+        return load_all_rows(cx, self, into);
     /* A few rows may come from anywhere in the original. */
     Matrix whole = matrix_create(cx, matrix_type(into), into.rows, into.columns, into.layout.block);
-    const Range columns = range(0, into.columns);
-    if (agree(cx) == STATUS_OK && load_and_permute(cx, self, transposed, whole) == STATUS_OK)
+    if (agree(cx) == STATUS_OK && load_all_rows(cx, self, whole) == STATUS_OK)
         local_copy(cx->bulk, matrix_sub(whole, rows, columns), matrix_sub(into, rows, columns));
     device_finish(cx->device);
     matrix_destroy(&whole);
@@ -44,7 +49,6 @@ static void close_rearranged(Source *source)
 {
     Rearranged *self = (Rearranged *)source;
     free(self->order);
-    free(self->inverse);
     labels_destroy(&self->row_labels);
     free(self);
 }
@@ -79,15 +83,12 @@ Source *source_reordered(Fault *fault, Source *original, const Index *order)
         return NULL;
     const Index count = original->info.rows;
     self->order = allocate(fault, count, sizeof *order);
-    self->inverse = allocate(fault, count, sizeof *order);
     self->row_labels = labels_copy(fault, original->info.labels.rows, order);
     if (faulted(fault)) {
         close_rearranged(&self->source);
         return NULL;
     }
     memcpy(self->order, order, (size_t)count * sizeof *order);
-    for (Index i = 0; i < count; i++)
-        self->inverse[order[i]] = i;
     self->source.info.labels = axis_labels(&self->row_labels, original->info.labels.columns);
     return &self->source;
 }

@@ -45,8 +45,10 @@ static mat_t *open_file(Reader *reader)
 
 static double count_entries(const matvar_t *variable)
 {
-    double entries = variable->dims && variable->rank >= 2;
-    for (int i = 0; entries > 0 && i < variable->rank; i++)
+    if (!variable->dims || variable->rank < 2)
+        return 0;
+    double entries = 1;
+    for (int i = 0; i < variable->rank; i++)
         entries *= (double)variable->dims[i];
     return entries;
 }

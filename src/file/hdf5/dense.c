@@ -73,8 +73,9 @@ static void read_through_library(Reader *reader, Dense *dense, Tile tile, hsize_
     const int axes = dense->dimensions + (dense->parts.axis >= 0);
     hsize_t start[AXIS_LIMIT] = {0}, count[AXIS_LIMIT] = {0};
     for (int axis = 0, next = dense->dimensions < 3; axis < axes; axis++) {
-        start[axis] = axis == dense->parts.axis ? part : tile_start[next];
-        count[axis] = axis == dense->parts.axis ? 1 : tile_count[next++];
+        const bool is_complex_axis = axis == dense->parts.axis || next == 3;
+        start[axis] = is_complex_axis ? part : tile_start[next];
+        count[axis] = is_complex_axis ? 1 : tile_count[next++];
     }
     SCOPED const hid_t memory = H5Screate_simple(axes, count, NULL);
     if (dense->has_gaps)
