@@ -105,7 +105,7 @@ def test_a_full_disk_is_exit_5_and_loses_no_finished_slab(echelon):
 
     run = echelon(f"lu gen:random:{N} {OPTIONS}", ranks=1, expect=5, preexec_fn=limit_files)
     assert "scratch file" in run.stderr and not scratch_files(echelon)
-    run = echelon(LU, ranks=1, expect=5, env={"ECHELON_INJECT": "write:0:70"})
+    run = echelon(LU, ranks=1, expect=5, env={"ECHELON_INJECT": "write:70:0"})
     assert "No space left" in run.stderr and "--scratch" in run.stderr
     assert resumed_lines(echelon(f"{LU} --resume", ranks=1)) > 0
 

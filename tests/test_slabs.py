@@ -159,3 +159,20 @@ def test_the_limit_on_one_buffer_refuses_nothing(echelon):
 @pytest.mark.parametrize("size", ["", "G", "-1G", "0", "20Q", "1e9", "2 G", "inf"])
 def test_a_size_is_a_number_and_a_unit(echelon, size):
     assert "500M or 20G" in echelon(["lu", "gen:random:4", "--device-memory", size], expect=2, ranks=1).stderr
+
+
+@pytest.mark.parametrize("ranks, scratch", [(1, ""), (2, "--scratch scratch")])
+def test_a_result_that_is_away_can_be_kept(echelon, ranks, scratch):
+    S, b = positive_definite(N, "float64"), np.arange(1.0, N + 1)
+    echelon.save("S.h5", S)
+    cap = f"--device-memory {cap_for('lu', 'float64')}"
+    reports = echelon.batch([
+        f"convert S.h5 --keep S --device-memory {cap_for('convert', 'float64')}",
+        f"cholesky kept:S --keep U {cap}", f"lu kept:S --keep LU {cap}", f"solve kept:U gen:ramp:{N} -o x.h5 {cap}",
+        f"solve kept:LU gen:ramp:{N} -o y.h5", "convert kept:U:/U --type float32 --block 5 -o U.h5"],
+        f"--block {BLOCK} {scratch}", ranks=ranks)
+    assert [report["home"] for report in reports] == ["disk" if scratch else "host"] * 5 + ["device"]
+    assert_solves(S, echelon.load("x.h5", "X"), b)
+    assert_solves(S, echelon.load("y.h5", "X"), b)
+    assert np.allclose(echelon.load("U.h5", "A"), scipy.linalg.cholesky(S), atol=1e-6)
+    assert not list(echelon.folder.glob("scratch/*"))

@@ -61,12 +61,6 @@ void context_apply_budget(Context *cx)
                         (size_t)fmin((double)own_placement(cx)->device.memory_bytes, capped_bytes(cx)));
 }
 
-double context_free_bytes(Context *cx)
-{
-    return least_of_all(cx, (double)device_info(cx->device)->memory_bytes -
-                                (double)device_used_bytes(cx->device));
-}
-
 double context_largest_buffer(const Context *cx)
 {
     double least = INFINITY;
@@ -78,7 +72,9 @@ double context_largest_buffer(const Context *cx)
 Index context_tile_entries(Context *cx, size_t entry_bytes)
 {
     enum { FEWEST = 64 };
-    return index_max((Index)fmin(context_free_bytes(cx) / 2, STAGING_BYTES) / (Index)entry_bytes, FEWEST);
+    const double left = least_of_all(cx, (double)device_info(cx->device)->memory_bytes -
+                                             (double)device_used_bytes(cx->device));
+    return index_max((Index)fmin(left / 2, STAGING_BYTES) / (Index)entry_bytes, FEWEST);
 }
 
 /* Over the ranks of this node: what they want, and what they can have. */
@@ -241,6 +237,12 @@ static double slab_allowance(const Context *cx)
     const Placement *at = own_placement(cx);
     return fmin(usable_bytes(&at->device, at->sharers) / at->sharers - (at->device.is_gpu ? PINNED_BYTES : 0),
                 capped_bytes(cx));
+}
+
+double context_free_bytes(Context *cx)
+{
+    const double allowed = fmin(slab_allowance(cx), (double)device_info(cx->device)->memory_bytes);
+    return least_of_all(cx, allowed - (double)device_used_bytes(cx->device));
 }
 
 static bool has_room_for_slabs(const Context *cx, SlabNeed need)

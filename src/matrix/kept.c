@@ -1,6 +1,7 @@
 #include "matrix/kept.h"
 
 #include "local/entries.h"
+#include "matrix/slabs/away.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,7 +10,8 @@
 
 enum { ITEM_LIMIT = 32, ITEM_NAME_SIZE = 64, FORMULA_BLOCK = 256 };
 
-/* A dataset: a matrix on the devices, or else on the host; an array is a replicated one there. */
+/* A dataset: a matrix on the devices, or away from them, or else on the host; an array is a replicated one
+ * there. */
 typedef struct {
     char name[ITEM_NAME_SIZE];
     Dataset shape;
@@ -72,7 +74,7 @@ static Range all_lines(Matrix A)
 static void keep_shape(Fault *fault, const Dataset *dataset, Item *item)
 {
     *item = (Item){.shape = *dataset,
-                   .is_resident = dataset->matrix != NULL,
+                   .is_resident = dataset->matrix && !dataset->matrix->slabs,
                    .row_labels = labels_copy(fault, dataset->labels.rows, NULL),
                    .column_labels = labels_copy(fault, dataset->labels.columns, NULL)};
     snprintf(item->name, sizeof item->name, "%s", dataset->name);
@@ -89,7 +91,7 @@ static void keep(Context *cx, const Dataset *dataset, Item *item)
     Dataset *shape = &item->shape;
     keep_shape(cx->fault, dataset, item);
     if (matrix) {
-        item->matrix = *matrix;
+        item->matrix = matrix->slabs ? away_duplicate(cx, *matrix) : *matrix;
         buffer_share(matrix->local.buffer);
         shape->type = matrix_type(*matrix);
         shape->rows = matrix->rows;
@@ -115,6 +117,9 @@ static Status take_over(Context *cx, Sink *sink, const Dataset *datasets, int co
     Kept *kept = (Kept *)sink;
     if (kept->also)
         TRY(kept->also->kind->write(cx, kept->also, datasets, count, facts));
+    for (int i = 0; i < count; i++)
+        if (datasets[i].matrix && datasets[i].matrix->slabs)
+            TRY(matrix_settle(cx, *datasets[i].matrix, PART_ALL));
     forget(kept);
     for (; kept->count < count && kept->count < ITEM_LIMIT; kept->count++)
         keep(cx, &datasets[kept->count], &kept->items[kept->count]);
@@ -255,6 +260,8 @@ static Status load_kept(Context *cx, Source *source, bool transposed, Matrix int
         everywhere(cx, is_dealt_alike(handed, into) && is_same_memory(handed.local, into.local)))
         return STATUS_OK;
     const bool turns = transposed != item->shape.as_row;
+    if (item->matrix.slabs)
+        return away_read(cx, turns ? matrix_transposed(item->matrix) : item->matrix, into, rows);
     return item->is_resident ? load_resident(cx, source, item->matrix, turns, into, rows)
                              : load_from_host(cx, source, item->host, turns, into, rows);
 }
@@ -310,9 +317,10 @@ static void describe(const Kept *kept, const Item *item, bool is_whole, SourceIn
              is_whole ? "" : item->name);
     snprintf(info->description, sizeof info->description, "%s: %s, %" PRId64 " x %" PRId64 " %s, kept %s",
              kept->name, item->name, info->rows, info->columns, type_name(shape->type),
-             item->formula       ? "as its points"
-             : item->is_resident ? "on the device"
-                                 : "on the host");
+             item->formula        ? "as its points"
+             : item->matrix.slabs ? "in slabs"
+             : item->is_resident  ? "on the device"
+                                  : "on the host");
 }
 
 Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use, Source **source)
@@ -340,9 +348,27 @@ const Matrix *source_borrow(const Source *source)
     return item && item->is_resident && !item->shape.as_row ? &item->matrix : NULL;
 }
 
+const Matrix *source_borrow_away(const Source *source)
+{
+    const Item *item = source->kind == &kept_kind ? ((const KeptSource *)source)->item : NULL;
+    return item && item->matrix.slabs && !item->shape.as_row ? &item->matrix : NULL;
+}
+
+static bool yields_its_memory(const Source *source)
+{
+    const KeptSource *open = (const KeptSource *)source;
+    return source_borrow(source) && open->is_last_use && open->kept->open_sources == 1;
+}
+
+double source_yielded_bytes(const Source *source)
+{
+    return yields_its_memory(source) ? (double)view_bytes(source_borrow(source)->local) : 0;
+}
+
 const void *source_borrow_array(const Source *source, const char *dataset, ScalarType type)
 {
-    const Item *item = source->kind == &kept_kind ? find_item(((const KeptSource *)source)->kept, dataset) : NULL;
+    const Item *item =
+        source->kind == &kept_kind ? find_item(((const KeptSource *)source)->kept, dataset) : NULL;
     return item && item->host.is_replicated && item->host.type == type ? item->host.values : NULL;
 }
 
@@ -358,7 +384,7 @@ Matrix matrix_create_for(Context *cx, Source *source, ScalarType type, Index row
 {
     KeptSource *open = (KeptSource *)source;
     const Matrix *resident = source_borrow(source);
-    if (resident && open->is_last_use && open->kept->open_sources == 1) {
+    if (resident && yields_its_memory(source)) {
         const Matrix A = *resident;
         const Matrix wanted = {.local = A.local,
                                .rows = rows,
@@ -386,12 +412,18 @@ const Facts *kept_facts(const Kept *kept)
     return &kept->facts;
 }
 
-/* The item's matrix on the devices, for a moment; destroy it. */
+/* The item's matrix, for a moment; destroy it. */
 static Status bring_back(Context *cx, const Item *item, Matrix *A)
 {
     if (item->formula) {
-        *A = matrix_create(cx, item->shape.type, item->shape.rows, item->shape.columns, FORMULA_BLOCK);
+        *A = matrix_create_away(cx, item->shape.type, item->shape.rows, item->shape.columns, FORMULA_BLOCK,
+                                false);
+        TRY(agree(cx));
         return source_load(cx, item->formula, false, *A);
+    }
+    if (item->matrix.slabs) {
+        *A = away_duplicate(cx, item->matrix);
+        return agree(cx);
     }
     *A = item->matrix;
     if (item->is_resident) {

@@ -45,9 +45,13 @@ Status kept_deliver(Context *cx, const Kept *kept, Sink *sink);
 /* Local, and the same on every rank. The source's matrix as it was delivered, to read and never to change,
  * for as long as the source is open; NULL unless it is kept on the devices. */
 const Matrix *source_borrow(const Source *source);
+/* The same for one that is kept away from the devices. */
+const Matrix *source_borrow_away(const Source *source);
 /* The same for what source_read_array would copy; NULL unless it is kept in that type. */
 const void *source_borrow_array(const Source *source, const char *dataset, ScalarType type);
 
+/* Local. The device memory that the next function would take over or free. */
+double source_yielded_bytes(const Source *source);
 /* Collective; a failure is a recorded fault. As matrix_create or matrix_create_by_columns, for a matrix that
  * `source` is to be loaded into next. At its last use a kept matrix first moves to the host, where retries
  * find it. If it lay as asked, its memory is the result, and that first load costs nothing. */

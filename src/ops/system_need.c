@@ -2,6 +2,7 @@
 #include "ops/factors.h"
 
 #include "linalg/cholesky.h"
+#include "matrix/kept.h"
 #include "ops/fitting.h"
 
 typedef struct {
@@ -38,13 +39,15 @@ static MemoryNeed whole_need(const System *system, double copies, Index sides, d
     const Matrix A = system_eliminated(system, system->A), lines = matrix_by_lines(A);
     const double size = (double)type_size(task->type);
     const double checking = task->settings->verify == VERIFY_FULL ? triangular_bytes(task->cx, A) : 0;
+    const double yielded = copies > 0 ? source_yielded_bytes(task->sources[0]) : 0;
     return (MemoryNeed){.type = task->type,
                         .rows = lines.rows,
                         .block = task->block,
                         .row_bytes = (copies * (double)lines.columns + side_copies * (double)sides) * size,
                         .widest_row_bytes = (double)index_max(copies > 0 ? lines.columns : 0, sides) * size,
                         .workspace_bytes =
-                            fmax(fmax(factoring_bytes(system, A), solving_bytes(task, sides)), checking)};
+                            fmax(fmax(factoring_bytes(system, A), solving_bytes(task, sides)), checking) -
+                            yielded};
 }
 
 Status system_admit(const System *system, double copies, Index sides, double side_copies)

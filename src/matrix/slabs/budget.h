@@ -22,3 +22,8 @@ static inline const char *home_name(HomeKind home)
 {
     return home == HOME_DISK ? "disk" : home == HOME_HOST ? "host" : "device";
 }
+
+static inline Index budget_slabs(const Budget *budget)
+{
+    return budget->home == HOME_DEVICE ? 1 : index_max(budget->slabs, 1);
+}
