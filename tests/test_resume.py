@@ -11,7 +11,7 @@ import pytest
 from harness import TIMEOUT, finish, warnings_of
 
 N = 1000
-OPTIONS = "--block 16 --device-memory 2200K --scratch scratch"
+OPTIONS = "--device cpu --block 16 --device-memory 2200K --scratch scratch"
 LU = f"lu gen:random:{N} -o out.h5 {OPTIONS}"
 
 

@@ -12,6 +12,7 @@ from harness import epsilon, warnings_of
 from oracle import random_matrix
 
 N, BLOCK = 401, 8
+ON_CPU = "--device cpu"  # the caps are those of its workspace
 # One case for each type, which between them have every rank count in both homes.
 CASES = [("float64", 1, "host"), ("complex64", 1, "disk"), ("complex128", 2, "host"), ("float32", 2, "disk"),
          ("float64", 3, "host"), ("float64", 3, "disk")]
@@ -39,7 +40,7 @@ def in_slabs(echelon, commands, dtype="float64", ranks=1, home="host", **setting
     """Runs the commands under the cap, and asserts that each kept to it, in three or more slabs."""
     caps = [cap_for(command, dtype) for command in commands]
     reports = echelon.batch([f"{command} --device-memory {cap}" for command, cap in zip(commands, caps)],
-                            f"--block {BLOCK}" + " --scratch scratch" * (home == "disk"), ranks=ranks, **settings)
+                            f"{ON_CPU} --block {BLOCK}" + " --scratch scratch" * (home == "disk"), ranks=ranks, **settings)
     for command, cap, report in zip(commands, caps, reports):
         assert max(device["peak_bytes"] for device in report["devices"]) <= cap, command
         assert report["exit_code"] or (report["slabs"] >= 3 and report["home"] == home), command
@@ -65,13 +66,14 @@ def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
     solves = {"in.h5:A in.h5:b": (A, B[:, 0]), "in.h5:A in.h5:B": (A, B[:, :9]), "in.h5:A in.h5:wide": (A, B),
               "in.h5:S in.h5:b --spd": (S, B[:, 0]), "U.h5 in.h5:B": (S, B[:, :9]), "L.h5 in.h5:b": (S, B[:, 0]),
               "LU.h5 in.h5:b": (A, B[:, 0]), "LU.h5 in.h5:B --transpose": (A.T, B[:, :9])}
-    whole = echelon.batch([command.format("whole-") for command in factors], f"--block {BLOCK}", ranks=1)
+    whole = echelon.batch([command.format("whole-") for command in factors], f"{ON_CPU} --block {BLOCK}", ranks=1)
     reports = in_slabs(echelon, [
         *(command.format("") for command in factors),
         *(f"solve {operands} -o x{k}.h5" for k, operands in enumerate(solves)),
         "inverse in.h5:A -o inverse.h5", "inverse in.h5:S --spd -o spd.h5",
         "convert in.h5:A --transpose --output-order column -o copy.npy",
-        f"generate identity {N} --type {dtype} --shift 2 -o eye.npy"], dtype, ranks, home)
+        f"generate identity {N} --type {dtype} --shift 2 -o eye.npy"], dtype, ranks, home,
+        env={"ECHELON_STAGED": 1 if ranks == 2 else None})
 
     for name, dataset, report, reference in zip(["U", "L", "LU", "wide", "tall"], ["U", "L", "LU", "LU", "LU"],
                                                 reports, whole):
@@ -103,7 +105,7 @@ def test_options_and_formats_mean_the_same_in_slabs(echelon, ranks):
                 "lu a.csv": "LU"}
     in_slabs(echelon, ["convert in.h5:nearly -o a.mtx", "convert a.mtx -o a.csv",
                        *(f"{command} -o {k}.h5" for k, command in enumerate(commands))], "complex128", ranks)
-    echelon.batch([f"{command} -o whole{k}.h5" for k, command in enumerate(commands)], f"--block {BLOCK}", ranks=1)
+    echelon.batch([f"{command} -o whole{k}.h5" for k, command in enumerate(commands)], f"{ON_CPU} --block {BLOCK}", ranks=1)
     assert np.array_equal(scipy.io.mmread(echelon.folder / "a.mtx"), echelon.load("in.h5", "nearly"))
     for k, dataset in enumerate(commands.values()):
         assert bits(echelon.load(f"{k}.h5", dataset)) == bits(echelon.load(f"whole{k}.h5", dataset))
@@ -127,7 +129,7 @@ def test_a_bad_matrix_gets_the_same_message_in_slabs(echelon):
 def test_any_cap_is_kept_or_refused_at_once(echelon):
     commands = [f"{operation} --device-memory {cap}K" for cap in (20, 200, 500, 1200, 1300, 1400, 1500, 1800)
                 for operation in (f"cholesky gen:spd:{N}", f"lu gen:random:{N}", f"solve gen:random:{N} gen:ramp:{N}")]
-    reports = echelon.batch(commands, keep_going=True, ranks=1)
+    reports = echelon.batch(commands, ON_CPU, keep_going=True, ranks=1)
     for command, report in zip(commands, reports):
         assert report["devices"][0]["peak_bytes"] <= 1024 * int(command.split()[-1][:-1]), command
         assert report["exit_code"] == 0 or "even in slabs a rank needs" in report["message"], report["message"]
@@ -170,7 +172,7 @@ def test_a_result_that_is_away_can_be_kept(echelon, ranks, scratch):
         f"convert S.h5 --keep S --device-memory {cap_for('convert', 'float64')}",
         f"cholesky kept:S --keep U {cap}", f"lu kept:S --keep LU {cap}", f"solve kept:U gen:ramp:{N} -o x.h5 {cap}",
         f"solve kept:LU gen:ramp:{N} -o y.h5", "convert kept:U:/U --type float32 --block 5 -o U.h5"],
-        f"--block {BLOCK} {scratch}", ranks=ranks)
+        f"{ON_CPU} --block {BLOCK} {scratch}", ranks=ranks)
     assert [report["home"] for report in reports] == ["disk" if scratch else "host"] * 5 + ["device"]
     assert_solves(S, echelon.load("x.h5", "X"), b)
     assert_solves(S, echelon.load("y.h5", "X"), b)

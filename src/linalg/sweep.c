@@ -134,6 +134,17 @@ static void receive_panel(Sweep *sweep, Panel *panel, Message message)
         sweep->method->receive(sweep, panel);
 }
 
+/* A slab's finished block leaves while the next is factored, where two lanes may use one buffer. */
+static void send_home(const Sweep *sweep, const Panel *done)
+{
+    Context *cx = sweep->cx;
+    if (!sweep->visit || cx->fast == cx->bulk)
+        return;
+    if (!sweep_is_recalled(sweep, done))
+        visit_store_until(sweep->visit, cx->link, done->lines.end);
+    lane_after(cx->link, cx->fast);
+}
+
 static double work_of(const Sweep *sweep, Index lines)
 {
     const Method *method = sweep->method;
@@ -174,6 +185,7 @@ Status sweep_run(Sweep *sweep)
         *message = start_panel(sweep, &next);
         apply(sweep, &done, lines_after(sweep, &next));
         revisit(sweep, &done);
+        send_home(sweep, &done);
         receive_panel(sweep, &next, *message);
 
         done = next;

@@ -216,13 +216,13 @@ static Index first_own_block(Layout layout, Range lines)
     return layout_global_row(layout, layout_rows_before(layout, lines.begin)) / layout.block;
 }
 
-void home_write(Context *cx, Home *home, Slab slab)
+void home_write(Context *cx, Home *home, Lane *lane, Slab slab)
 {
     const Layout layout = home->plan.lines.layout;
     for (Index block = first_own_block(layout, slab.lines); block * layout.block < slab.lines.end;
          block += layout.ranks) {
         const Tile patch = {lines_of(home, block), kept_columns(home, block)};
-        move_patch(cx, home, cx->bulk, patch, matrix_sub(slab.matrix, patch.rows, patch.columns), true);
+        move_patch(cx, home, lane, patch, matrix_sub(slab.matrix, patch.rows, patch.columns), true);
     }
 }
 

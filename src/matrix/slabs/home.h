@@ -21,8 +21,8 @@ Home *home_share(Home *home);
 void home_release(Home *home);
 uint64_t home_key(const Home *home);
 
-/* Whole blocks, on the bulk lane. */
-void home_write(Context *cx, Home *home, Slab slab);
+/* Whole blocks. */
+void home_write(Context *cx, Home *home, Lane *lane, Slab slab);
 /* Makes the lines before `end` a checkpoint. */
 void home_commit(Context *cx, Home *home, Index end);
 /* At least that part of the slab, within those columns, on the bulk lane. What was not kept is zero. */

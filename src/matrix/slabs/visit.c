@@ -175,15 +175,23 @@ static Status load(Visit *visit, Range lines)
     return status;
 }
 
+void visit_store_until(Visit *visit, Lane *lane, Index end)
+{
+    Slab plain = slab_in(visit->room, visit->A.slabs->lines, visit->slab.lines);
+    plain.lines = range(index_max(visit->stored, plain.lines.begin), end);
+    if (range_size(plain.lines) > 0)
+        home_write(visit->cx, visit->home, lane, plain);
+    visit->stored = end;
+}
+
 static Status finish_slab(Visit *visit)
 {
     Context *cx = visit->cx;
     progress_close(cx, &visit->progress);
     if (visit->kind != VISIT_READS) {
         TRY(agree(cx));
-        const Slab plain = slab_in(visit->room, visit->A.slabs->lines, visit->slab.lines);
-        home_write(cx, visit->home, plain);
-        home_commit(cx, visit->home, plain.lines.end);
+        visit_store_until(visit, cx->bulk, visit->slab.lines.end);
+        home_commit(cx, visit->home, visit->stored);
     }
     return agree_to_go_on(cx);
 }

@@ -46,7 +46,7 @@ typedef struct {
 
     bool has_begun;
     Range remaining;
-    Index step;
+    Index step, stored;
     int edit_count;
     View room;
     Workspace work;
@@ -55,6 +55,8 @@ typedef struct {
 
 Visit visit_of(Context *cx, Matrix A);
 bool visit_next(Visit *visit);
+/* Local. Sends a writer's lines up to the end of a block home now, once all that `lane` holds is done. */
+void visit_store_until(Visit *visit, Lane *lane, Index end);
 /* For every rank to leave the loop early. A writer's matrix stays as it was. */
 void visit_abandon(Visit *visit);
 
