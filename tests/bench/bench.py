@@ -17,10 +17,11 @@ import calls
 import dense
 import products
 import ranks
+import slabs
 import spectral
 from measure import harness
 
-SUITES = {suite.__name__: suite for suite in (*calls.SUITES, *dense.SUITES, *products.SUITES, *ranks.SUITES, *spectral.SUITES)}
+SUITES = {suite.__name__: suite for module in (calls, dense, products, ranks, slabs, spectral) for suite in module.SUITES}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json
@@ -50,6 +51,7 @@ def parse():
     add("--peer-trial", type=int, help="a smaller order, on which ScaLAPACK tries its grids and blocks")
     add("--step-options", default="", help="added to each command, as in --step-options='--block 256'")
     add("--run-options", default="", help="added to `echelon run`")
+    add("--cap", default="20G", help="the --device-memory of the suites slabs and disk")
     add("--phases", action="store_true", help="also print where echelon's time went")
     add("--scratch", help="the folder for temporary files")
     add("--json", type=Path, help="save the rows, with echelon's reports, for chart.py")
