@@ -49,7 +49,7 @@ def fault_of(problem, tolerance, value, vector, warnings):
         return "the vector of a non-negative matrix is not so"
     if re.search("not unique|undetermined", warnings):
         return None
-    if problem.is_multiple:
+    if problem.values[nearest] in problem.multiple:
         return "no warning that the vector is not unique"
     expected = problem.vector_of(nearest) if problem.vector_of else None
     error = 0 if expected is None else np.linalg.norm(vector - np.vdot(expected, vector) * expected)

@@ -11,7 +11,7 @@ class Problem:
     matrix: np.ndarray        # in the working type
     values: np.ndarray        # of matrix + shift I; at least all that could be dominant
     vector_of: object = None  # gives the vector of values[k], or None where it is not known well
-    is_multiple: bool = False
+    multiple: object = ()     # the values that are known to have several vectors
     shift: complex = 0
     error: float = 0          # of the values
     options: list = field(default_factory=list)
@@ -48,9 +48,8 @@ def with_twin(matrix, dtype, bits=None, shift=0):
         length = np.sqrt((np.abs(vector) ** 2).sum())
         return (vector / length).astype(complex) if errors[k] < 1e-7 * gap * length else None
 
-    top = np.argmax(np.abs(values))
-    is_multiple = (np.abs(values - values[top]) < 1e-14 * abs(values[top])).sum() > 1
-    return Problem(matrix, values, vector_of, is_multiple, shift, errors[top])
+    multiple = values[(np.abs(values - values[:, None]) < 1e-14 * np.abs(values)).sum(axis=0) > 1]
+    return Problem(matrix, values, vector_of, multiple, shift, errors[np.abs(values).argmax()])
 
 
 def similar(twin, bits, dtype):
@@ -132,7 +131,8 @@ def reducible(rng, n, dtype):
     sign = rng.choice([1, 1, -1, 1j if is_complex(dtype) else 1])
     radii = np.array([np.abs(np.linalg.eigvals(part)).max() for part in parts])
     problem = Problem((matrix * sign).astype(dtype), sign * np.concatenate(list(map(np.linalg.eigvals, parts))))
-    problem.is_multiple = density == 0 and sign == 1 and (radii > radii.max() * (1 - 1e-14)).sum() > 1
+    if density == 0 and sign == 1 and (radii > radii.max() * (1 - 1e-14)).sum() > 1:
+        problem.multiple = problem.values
     if sign == 1 and (radii > radii.max() * (1 - 1e-3)).sum() == 1:
         problem.vector_of = lambda _: perron_vector(matrix, owner, radii.argmax(), radii.max())
     return shuffled(rng, problem)

@@ -10,6 +10,7 @@ HOMES = {
     "CL/": {"device"},
     "hdf5": {"file"},
     "H5": {"file"},
+    "lapacke.h": {"linalg"},
     "vkFFT": {"local"},
     "jansson.h": {"app"},
 }

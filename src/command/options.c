@@ -81,6 +81,8 @@ const Option options[] = {
              "accuracy."},
     {"max-iterations", VALUE_COUNT, "k", FIELD(settings.max_iterations), OP_EIGEN,
      .help = "Give up, with exit code 4, after this many iterations."},
+    {"count", VALUE_COUNT, "k", FIELD(settings.count), OP_EIGEN,
+     .help = "For a Hermitian matrix: the k eigenpairs of largest modulus, largest first."},
     {"inverse", VALUE_NONE, NULL, FIELD(settings.inverse), OP_DFT, .help = "The inverse transform."},
     {"axis", VALUE_CHOICE, "rows|columns|both", FIELD(settings.axis), OP_DFT,
      .help = "Transform each row, each column, or in two dimensions. Default: rows; a vector is one signal.",

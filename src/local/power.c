@@ -4,10 +4,11 @@
 
 enum {
     CPU_ITEMS_PER_GROUP = 64,
-    COMPARING_GROUPS = 4,
+    COMPARING_GROUPS = 2,
     SCANNING_GROUPS = 1024,
     CHUNKS = 16,
-    LEAST_CHUNK = 1024
+    LEAST_CHUNK = 1024,
+    BUSY_ITEMS = 1 << 17 /* enough to fill any device */
 };
 enum { LOW, HIGH, SMALLEST, LARGEST, OVERLAP, SQUARE, COMPARISON_WIDTH };
 enum { SCAN_LARGEST, SCAN_ZERO, SCAN_NEGATIVE, SCAN_IMAGINARY, SCAN_WIDTH };
@@ -42,11 +43,20 @@ static View with_parts_in_rows(View x)
     return (View){x.buffer, type_real(x.type), x.offset * 2, 2, x.columns, 1, x.column_stride * 2, false};
 }
 
+static Grid comparing_grid(const Lane *lane, Index order)
+{
+    Grid grid = item_grid(lane, order, CPU_ITEMS_PER_GROUP,
+                          lane_family(lane) == FAMILY_CPU ? SCANNING_GROUPS : COMPARING_GROUPS);
+    grid.groups[1] = 2;
+    return grid;
+}
+
 PowerRoom power_room_create(Workspace *work, Lane *lane, ScalarType type, Index order)
 {
     const ScalarType real = type_real(type);
     const Index chunks = index_min(CHUNKS, ceil_div(order, LEAST_CHUNK) + 1);
-    const Index compared = group_grid(lane, 1, 1).threads * COMPARISON_WIDTH * 2 * COMPARING_GROUPS;
+    const Grid grid = comparing_grid(lane, order);
+    const Index compared = 2 * grid.groups[0] * grid.threads * COMPARISON_WIDTH;
     return (PowerRoom){.lane = lane,
                        .factors = workspace_take(work, real, 3, order * type_parts(type)),
                        .terms = workspace_take(work, real, order, TERM_WIDTH),
@@ -75,9 +85,7 @@ static double finding(const PowerRoom *room, View found, Index item, Index at)
 void local_compare(const PowerRoom *room, double scale, View x, View y, Comparison parts[2])
 {
     Lane *lane = room->lane;
-    Grid grid = item_grid(lane, x.columns, CPU_ITEMS_PER_GROUP,
-                          lane_family(lane) == FAMILY_CPU ? SCANNING_GROUPS : COMPARING_GROUPS);
-    grid.groups[1] = 2;
+    const Grid grid = comparing_grid(lane, x.columns);
     const Index items = grid.groups[0] * grid.threads;
     const View found = view_reshaped(room->found, 0, 2 * items, COMPARISON_WIDTH);
     LAUNCH(lane, eigen_kernel("compare", x.type), grid, VIEW(with_parts_in_rows(x)), REAL(scale),
@@ -158,14 +166,21 @@ static void upload_terms(const PowerRoom *room, Side side, const Wide *x)
 
 static void add_findings(const PowerRoom *room, View found, Side side, TermSums *sums)
 {
-    for (Index item = 0; item < found.rows; item++) {
-        const double exponent = finding(room, found, item, 0);
-        if (!isfinite(exponent))
-            continue;
-        const WideReal unit = ldexpl(1, (int)exponent);
-        LongSum *of = sums[global_index(side, item % side.count)].of;
-        for (int at = 0; at < SUM_COUNT; at++)
-            long_sum_add(&of[at], finding(room, found, item, 1 + at) * unit * (at == SUM_SQUARES ? unit : 1));
+    double exponent = 0;
+    WideReal unit = 1;
+    for (Index line = 0; line < side.count; line++) {
+        LongSum *of = sums[global_index(side, line)].of;
+        for (Index item = line; item < found.rows; item += side.count) {
+            if (!isfinite(finding(room, found, item, 0)))
+                continue;
+            if (finding(room, found, item, 0) != exponent) {
+                exponent = finding(room, found, item, 0);
+                unit = ldexpl(1, (int)exponent);
+            }
+            for (int at = 0; at < SUM_COUNT; at++)
+                long_sum_add(&of[at],
+                             finding(room, found, item, 1 + at) * unit * (at == SUM_SQUARES ? unit : 1));
+        }
     }
 }
 
@@ -184,7 +199,9 @@ void local_sum_terms(const PowerRoom *room, View A, RowMap map, Direction direct
         scalar_put(room->wanted.type, room->staged, i, wanted[global_index(out, i)]);
     lane_write(room->lane, view_rows(room->wanted, range(0, out.count)), room->staged);
 
-    const Index chunk = is_transposed ? map.layout.block : index_max(ceil_div(in.count, CHUNKS), LEAST_CHUNK);
+    const Index row_chunks = index_min(ceil_div(BUSY_ITEMS, A.columns), CHUNKS);
+    const Index chunk =
+        is_transposed ? map.layout.block : index_max(ceil_div(in.count, row_chunks), LEAST_CHUNK);
     const Index batch = index_min(room->found.columns / CHUNK_WIDTH / out.count, CHUNKS) * chunk;
     for (Index first = 0; first < in.count; first += batch) {
         const Range some = range(first, index_min(first + batch, in.count));

@@ -107,6 +107,7 @@ Covariance *covariance_create(Fault *fault)
     Covariance *K = allocate(fault, 1, sizeof *K);
     if (K)
         K->source.kind = &kind;
+    K->source.info.is_computed = true;
     return K;
 }
 

@@ -60,6 +60,7 @@ static Status parse(Fault *fault, const char *text, uint64_t seed, Formula *form
     TRY(parse_kind(fault, text, length, &kind));
     TRY(parse_size(fault, text + length + (text[length] == ':'), kind, info));
     *formula = (Formula){kind, seed, info->columns};
+    info->is_computed = true;
     info->type = kind == GENERATOR_FOURIER ? TYPE_COMPLEX128 : TYPE_FLOAT64;
     const bool is_random = kind == GENERATOR_RANDOM || kind == GENERATOR_NORMAL ||
                            kind == GENERATOR_INTEGERS || kind == GENERATOR_SPD;

@@ -310,6 +310,7 @@ static void describe(const Kept *kept, const Item *item, bool is_whole, SourceIn
     *info = (SourceInfo){.rows = shape->as_row ? shape->columns : shape->rows,
                          .columns = shape->as_row ? shape->rows : shape->columns,
                          .is_one_dimensional = shape->dimensions < 2,
+                         .is_computed = item->formula != NULL,
                          .type = shape->type == TYPE_INDEX ? TYPE_FLOAT64 : shape->type,
                          .factor = is_whole ? factor_kind(item) : FACTOR_NONE,
                          .labels = shape->as_row ? labels_transposed(shape->labels) : shape->labels};

@@ -17,8 +17,9 @@ typedef struct {
     char name[NOTE_SIZE]; /* as the user calls it, for messages */
     Index rows, columns;  /* a 1-D vector is a column */
     bool is_one_dimensional;
-    ScalarType type;             /* the default working type */
-    FactorKind factor;           /* where it holds all that `cholesky` or `lu` delivered */
+    bool is_computed;  /* its entries are made on the devices, so no copy of them is worth keeping */
+    ScalarType type;   /* the default working type */
+    FactorKind factor; /* where it holds all that `cholesky` or `lu` delivered */
     char description[NOTE_SIZE]; /* for the summary: what was read, in which order, what was skipped */
     AxisLabels labels;           /* the source owns them; of factors, those of the matrix behind them */
     ShapeAdvice advice;

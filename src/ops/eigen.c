@@ -3,13 +3,11 @@
 
 #include "matrix/gather.h"
 #include "matrix/vectors.h"
+#include "ops/eigen_task.h"
 #include "ops/operations.h"
-#include "ops/task.h"
 
 #include <float.h>
 #include <stdio.h>
-
-enum { LEAST_ITERATION_LIMIT = 10000, ITERATIONS_PER_ROW = 10 };
 
 typedef struct {
     Task *task;
@@ -129,24 +127,6 @@ static Status search(void *state)
     return eigen->pair.converged ? require_digits(eigen) : refuse_unconverged(eigen);
 }
 
-/* To length 1, with the largest entry real and positive. */
-static void standardize(Wide *v, Index count, double epsilon)
-{
-    Index top = 0;
-    for (Index i = 0; i < count; i++)
-        top = wide_square(v[i]) > wide_square(v[top]) ? i : top;
-    WideReal square = 0, runner_up = 0;
-    for (Index i = 0; i < count; i++) {
-        square += wide_square(v[i]);
-        runner_up = i == top ? runner_up : fmaxl(runner_up, wide_square(v[i]));
-    }
-    const Wide factor = conjl(v[top]) / cabsl(v[top]) / sqrtl(square);
-    for (Index i = 0; i < count; i++)
-        v[i] *= factor;
-    /* Where entries tie, rounding must not make another one the largest. */
-    v[top] = fmaxl(creall(v[top]), sqrtl(runner_up / square) * (1 + 4 * epsilon));
-}
-
 /* Complex only if the pair is. */
 static Matrix place_vector(Eigen *eigen)
 {
@@ -227,7 +207,7 @@ static Status report(const Eigen *eigen, Scalar value)
 static Status deliver(Eigen *eigen)
 {
     Task *task = eigen->task;
-    standardize(eigen->pair.vector, task->rows, type_epsilon(task->type));
+    eigen_standardize(eigen->pair.vector, task->rows, type_epsilon(task->type));
     const Matrix v = place_vector(eigen);
     Scalar stored;
     scalar_put(matrix_type(v), &stored, 0, (Scalar)eigen->pair.value);
@@ -235,39 +215,27 @@ static Status deliver(Eigen *eigen)
     task_expose_to_damage(task, v);
     TRY(check(eigen, v));
     const Dataset datasets[] = {
-        {.name = "/eigenvector", .dimensions = 1, .matrix = &v},
+        {.name = "/eigenvector", .dimensions = 1, .matrix = &v, .labels = {.rows = task->labels.columns}},
         {.name = "/eigenvalue", .values = &stored, .type = matrix_type(v), .rows = 1, .columns = 1}};
     return task_deliver(task, datasets, (int)COUNT_OF(datasets));
 }
 
-static void lay_out(Eigen *eigen, Workspace *work)
+static void lay_out(void *state, Workspace *work, int thrift)
 {
-    const Task *task = eigen->task;
-    const Layout layout = {task->block, comm_size(task->cx->comm), comm_rank(task->cx->comm)};
-    eigen->op = operator_lay_out(task->cx, work, task->type, task->rows, layout);
-    eigen->room = krylov_room_create(work, task->type, task->rows);
+    Eigen *eigen = state;
+    eigen->room =
+        krylov_room_create(work, eigen->task->type, eigen->task->rows, KRYLOV_USUAL_LIMIT >> thrift);
 }
 
-static Status admit(Eigen *eigen)
-{
-    const Task *task = eigen->task;
-    const double row = ((double)task->rows + 64) * (double)type_size(task->type);
-    Workspace need = WORKSPACE_MEASURED;
-    lay_out(eigen, &need);
-    return context_admit(task->cx, (MemoryNeed){task->type, task->rows, task->block, row, row, need.bytes});
-}
-
-static Status compute(Eigen *eigen)
+static Status solve(void *state)
 {
     static const char *const methods[] = {"similarity", "arnoldi", "substitution"};
+    Eigen *eigen = state;
     Task *task = eigen->task;
-    const Matrix A = task_matrix(task, task->type, task->rows, task->columns);
     eigen->pair.vector = task_array(task, task->rows, sizeof *eigen->pair.vector);
     eigen->pair.grades = task_array(task, task->rows, sizeof *eigen->pair.grades);
     eigen->values = task_array(task, task->rows, sizeof *eigen->values);
     TRY(agree(task->cx));
-    TRY(task_load(task, A));
-    TRY(operator_open(&eigen->op, A));
     const Status status = task_compute(task, search, NULL, eigen);
     const double order = (double)task->rows;
     facts_set_text(&task->outcome->result, "method", methods[eigen->pair.method]);
@@ -278,26 +246,14 @@ static Status compute(Eigen *eigen)
 
 static Status find_eigenpair(Task *task)
 {
-    const Settings *settings = task->settings;
-    const Index usual_limit = index_max(LEAST_ITERATION_LIMIT, ITERATIONS_PER_ROW * task->rows);
-    Eigen eigen = {
-        .task = task,
-        .options = {.tolerance = settings->has_tolerance ? settings->tolerance : 0,
-                    .search_limit = settings->max_iterations ? settings->max_iterations : usual_limit,
-                    .total_limit = settings->max_iterations ? settings->max_iterations : INT64_MAX,
-                    .seed = settings->seed}};
-    TRY(admit(&eigen));
-    device_prepare(task->cx->device, "eigen", type_real(task->type));
-    Workspace work = workspace_on(task->cx->device);
-    lay_out(&eigen, &work);
-    const Status status = compute(&eigen);
-    operator_close(&eigen.op);
-    workspace_release(&work);
-    return status;
+    Eigen eigen = {.task = task, .options = eigen_options(task)};
+    const EigenForm form = {lay_out, ilogb((double)KRYLOV_USUAL_LIMIT / KRYLOV_LEAST_LIMIT), 1, solve};
+    return eigen_run_form(task, form, &eigen, &eigen.op);
 }
 
 Status run_eigen(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
     return task_run(cx, settings, operands, outcome,
-                    (TaskRules){.operands = 1, .needs_square = true, .gives_vector = true}, find_eigenpair);
+                    (TaskRules){.operands = 1, .needs_square = true, .gives_vector = true},
+                    settings->count ? eigen_count : find_eigenpair);
 }

@@ -28,7 +28,7 @@ typedef struct {
     Method method;
     Verify verify;
     Arithmetic arithmetic;
-    Index block, repeat, max_iterations;
+    Index block, repeat, max_iterations, count;
     bool center;
     const char *kernel, *lengths; /* its KIND, and a list as in "0.5,20" */
     double variance;

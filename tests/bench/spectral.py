@@ -5,6 +5,7 @@ from dense import python_peer
 from measure import cases, row_of, run_job
 
 BATCH_ENTRIES = 2**26
+COUNT = 10
 
 
 def cufft(options):
@@ -34,4 +35,22 @@ def eigen(options):
     yield row_of("eigen, Hilbert to 1e-4", "float32", 8192, rough, note=f"{rough['result'].get('iterations')} rounds")
 
 
-SUITES = (cufft, eigen)
+def eigsh(options):
+    """eigen --count 10 of a Matern covariance on one GPU against CuPy's eigsh"""
+    for _, dtype, size in cases(options, ("eigen",), (32768,)):
+        points = options.folder / "points.npy"
+        np.save(points, np.random.default_rng(1).random((size, 2)).astype(dtype))
+        commands = ["kernel matern32 points.npy --length 0.2 --keep K",
+                    f"eigen kept:K --count {COUNT} --repeat {options.repeat}"]
+        report = run_job(options, commands, "gpu", repeat=False)[1]
+        [(seconds, (last, first))] = python_peer("peer_eigsh.py", [(str(points), COUNT)], options.repeat)
+        result = report["result"]
+        row = row_of(f"eigen --count {COUNT}", dtype, size, report, "CuPy's eigsh", seconds)
+        if row.seconds:
+            np.testing.assert_allclose([result["eigenvalue"][0], result["last_eigenvalue"]], [first, last],
+                                       rtol=np.finfo(dtype).eps ** 0.5)
+            row.note = f"{result['iterations']} passes; checks {report['seconds']['verify']:.2f} s"
+        yield row
+
+
+SUITES = (cufft, eigen, eigsh)

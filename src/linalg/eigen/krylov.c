@@ -6,14 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    WIDEST_SPAN = 128,
-    WHOLE_SPACE_LIMIT = 512 /* up to this order the basis may grow to span everything */
-};
+enum { WIDEST_SPAN = 128 };
 
-KrylovRoom krylov_room_create(Workspace *work, ScalarType type, Index order)
+KrylovRoom krylov_room_create(Workspace *work, ScalarType type, Index order, Index limit)
 {
-    const Index capacity = order <= WHOLE_SPACE_LIMIT ? order + 1 : WIDEST_SPAN;
+    const Index capacity = order <= limit ? order + 1 : index_min(limit, WIDEST_SPAN);
     const Index kept = index_min(capacity, WIDEST_SPAN) / 2 + 1;
     return (KrylovRoom){workspace_take(work, type_complex(type), capacity + 1, order),
                         workspace_take(work, type_complex(type), kept, order),

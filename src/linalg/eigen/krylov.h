@@ -1,9 +1,11 @@
 /* An orthonormal basis V on the devices, as complex rows, with B V[j] = the sum over i of H[i][j] V[i] for
- * the graded matrix B. Only the small H is on the host. */
+ * the graded matrix B. Only the small H is on the host. All is local, unless it says otherwise. */
 #pragma once
 
 #include "device/workspace.h"
 #include "matrix/matrix.h"
+
+enum { KRYLOV_LEAST_LIMIT = 16, KRYLOV_USUAL_LIMIT = 512 };
 
 typedef struct {
     View basis, spare, small;
@@ -18,8 +20,8 @@ typedef struct {
     void *staged;
 } Krylov;
 
-/* All local, unless it says otherwise. */
-KrylovRoom krylov_room_create(Workspace *work, ScalarType type, Index order);
+/* The basis may grow to span everything if the order is within `limit`, and never grows beyond that. */
+KrylovRoom krylov_room_create(Workspace *work, ScalarType type, Index order, Index limit);
 Krylov krylov_create(Context *cx, KrylovRoom room);
 void krylov_destroy(Krylov *krylov);
 

@@ -2,31 +2,40 @@
 
 #include "local/entries.h"
 #include "matrix/gather.h"
+#include "matrix/slabs/visit.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Some of this rank's rows, on its device. */
+/* A pass over A, slab by slab. Loading them is no task of its own in the progress line. */
 typedef struct {
-    View rows;
+    Visit visit;
+    ProgressSpan silence;
+    View rows; /* this rank's share of the current slab */
     Range local;
-    Index next;
-} Slab;
+    RowMap map;
+} Pass;
 
-static bool next_slab(Operator *op, Slab *slab)
+static bool next_slab(Operator *op, Pass *pass)
 {
-    *slab = (Slab){op->A.local, range(0, op->A.local.rows), slab->next + 1};
-    return slab->next == 1;
+    if (!pass->visit.has_begun) {
+        pass->visit = visit_of(op->cx, op->A);
+        progress_open(op->cx, &pass->silence, SILENCE);
+    }
+    if (!visit_next(&pass->visit)) {
+        progress_close(op->cx, &pass->silence);
+        return false;
+    }
+    pass->rows = slab_view(pass->visit.slab);
+    pass->local = layout_local_range(op->layout, pass->visit.slab.lines);
+    pass->map = (RowMap){op->layout, pass->local.begin, 0};
+    return true;
 }
 
-static RowMap map_of(const Operator *op, Slab slab)
+Operator operator_lay_out(Context *cx, Workspace *work, ScalarType type, Index order, Index block)
 {
-    return (RowMap){op->layout, slab.local.begin, 0};
-}
-
-Operator operator_lay_out(Context *cx, Workspace *work, ScalarType type, Index order, Layout layout)
-{
+    const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
     const Index held = layout_rows_before(layout, order);
     return (Operator){.cx = cx,
                       .order = order,
@@ -43,9 +52,9 @@ static void survey(Operator *op)
     Context *cx = op->cx;
     const View diagonal = view_dense(op->mine.buffer, op->type, 1, op->mine.columns);
     Scan scan = {0};
-    for (Slab slab = {0}; next_slab(op, &slab);) {
-        local_scan(&op->room, slab.rows, &scan);
-        local_take_diagonal(cx->bulk, slab.rows, map_of(op, slab), view_columns(diagonal, slab.local));
+    for (Pass pass = {0}; next_slab(op, &pass);) {
+        local_scan(&op->room, pass.rows, &scan);
+        local_take_diagonal(cx->bulk, pass.rows, pass.map, view_columns(diagonal, pass.local));
     }
     lane_read(cx->bulk, diagonal, op->room.staged);
     for (Index i = 0; i < diagonal.columns; i++)
@@ -104,15 +113,44 @@ void operator_apply(Operator *op, double scale, View x, View y)
     Context *cx = op->cx;
     const bool is_whole = op->layout.ranks == 1;
     const View mine = is_whole ? y : op->mine;
-    for (Slab slab = {0}; next_slab(op, &slab);) {
-        const Exponents exponents = {view_columns(op->row_exponents, slab.local), op->column_exponents};
+    for (Pass pass = {0}; next_slab(op, &pass);) {
+        const Exponents exponents = {view_columns(op->row_exponents, pass.local), op->column_exponents};
         const Phase phase = lane_phase(cx->bulk, PHASE_UPDATE);
-        local_power_product(&op->room, slab.rows, op->is_graded ? exponents : (Exponents){0}, scale, x,
-                            view_columns(mine, slab.local));
+        local_power_product(&op->room, pass.rows, op->is_graded ? exponents : (Exponents){0}, scale, x,
+                            view_columns(mine, pass.local));
         lane_phase(cx->bulk, phase);
     }
     if (!is_whole)
         gather_vector(cx, mine, op->layout, y);
+}
+
+int operator_block_exponent(const Operator *op)
+{
+    return op->scan.largest > 0 ? ilogb(op->scan.largest) : 0;
+}
+
+void operator_gather_rows(const Operator *op, View mine, View whole)
+{
+    const Layout layout = {op->layout.block * whole.columns, op->layout.ranks, op->layout.rank};
+    gather_vector(op->cx, view_reshaped(mine, 0, 1, mine.rows * mine.columns), layout,
+                  view_reshaped(whole, 0, 1, whole.rows * whole.columns));
+}
+
+/* Half of the scaling comes before the product and half after it, so that neither leaves the range. */
+void operator_apply_block(Operator *op, const TallEngine *tall, View X, View mine, View Y)
+{
+    Lane *lane = op->cx->bulk;
+    const int exponent = operator_block_exponent(op);
+    const View product = op->layout.ranks == 1 ? Y : view_reshaped(mine, 0, op->mine.columns, Y.columns);
+    local_scale_and_shift(lane, X, MAP_IDENTITY, -ldexp(1, -(exponent / 2)), 0);
+    for (Pass pass = {0}; next_slab(op, &pass);) {
+        const Phase phase = lane_phase(lane, PHASE_UPDATE);
+        local_tall_negated(tall, pass.rows, X, view_rows(product, pass.local));
+        lane_phase(lane, phase);
+    }
+    local_scale_and_shift(lane, product, MAP_IDENTITY, ldexp(1, exponent / 2 - exponent), 0);
+    if (op->layout.ranks > 1)
+        operator_gather_rows(op, product, Y);
 }
 
 /* Each rank adds those before it to its own, and passes the total on. */
@@ -136,8 +174,8 @@ static void add_over_ranks(Operator *op)
 void operator_sum_terms(Operator *op, Direction direction, const Wide *x, const bool *wanted)
 {
     memset(op->sums, 0, (size_t)op->order * sizeof *op->sums);
-    for (Slab slab = {0}; next_slab(op, &slab);)
-        local_sum_terms(&op->room, slab.rows, map_of(op, slab), direction, x, wanted, op->sums);
+    for (Pass pass = {0}; next_slab(op, &pass);)
+        local_sum_terms(&op->room, pass.rows, pass.map, direction, x, wanted, op->sums);
     add_over_ranks(op);
     for (Index i = 0; i < op->order; i++) {
         const LongSum *of = op->sums[i].of;
@@ -150,6 +188,6 @@ void operator_sum_terms(Operator *op, Direction direction, const Wide *x, const 
 
 void operator_mark_nonzeros(Operator *op, uint32_t *bits)
 {
-    for (Slab slab = {0}; next_slab(op, &slab);)
-        local_mark_nonzeros(&op->room, slab.rows, bits + slab.local.begin * ceil_div(op->order, 32));
+    for (Pass pass = {0}; next_slab(op, &pass);)
+        local_mark_nonzeros(&op->room, pass.rows, bits + pass.local.begin * ceil_div(op->order, 32));
 }

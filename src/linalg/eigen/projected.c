@@ -81,3 +81,23 @@ double least_squares(Fault *fault, Index rows, Index columns, Scalar *A, Scalar 
         rest = hypot(rest, cabs(b[i]));
     return rest;
 }
+
+void hermitian_eigenpairs(Fault *fault, Index order, bool is_complex, Scalar *A, double *values)
+{
+    const lapack_int n = (lapack_int)order;
+    if (is_complex) {
+        for (Index at = 0; at < order * order; at++)
+            A[at] = conj(A[at]);
+        require(fault, "zheevd", LAPACKE_zheevd(LAPACK_COL_MAJOR, 'V', 'L', n, A, n, values));
+        return;
+    }
+    double *real = allocate(fault, order * order, sizeof *real);
+    if (!real)
+        return;
+    for (Index at = 0; at < order * order; at++)
+        real[at] = creal(A[at]);
+    require(fault, "dsyevd", LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', n, real, n, values));
+    for (Index at = 0; at < order * order; at++)
+        A[at] = real[at];
+    free(real);
+}

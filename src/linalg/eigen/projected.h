@@ -28,3 +28,7 @@ Condition schur_first_condition(Fault *fault, Schur schur);
 
 /* Overwrites b with the x that minimises |A x - b|, for a tall A of full rank, and returns that minimum. */
 double least_squares(Fault *fault, Index rows, Index columns, Scalar *A, Scalar *b);
+
+/* Of a Hermitian row-major A, whose upper triangle counts. The vectors replace it as rows, by rising value.
+ */
+void hermitian_eigenpairs(Fault *fault, Index order, bool is_complex, Scalar *A, double *values);

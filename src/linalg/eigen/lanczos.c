@@ -1,0 +1,344 @@
+/* Block Lanczos with thick restarts. The block is wider than the count, so a repeated eigenvalue is found as
+ * often as it occurs, and every block is made orthogonal to the whole basis V. Only the small H = V^H A V is
+ * on the host, where rank 0 solves the projected problems for all. */
+#include "linalg/eigen/leading.h"
+#include "linalg/eigen/projected.h"
+#include "local/entries.h"
+#include "local/inputs.h"
+#include "local/launch.h"
+#include "matrix/vectors.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FREE_WIDTH = 32, /* on a GPU, a pass with so many vectors takes no longer than reading A does */
+    MOST_BLOCKS = 16,
+    USUAL_CAPACITY = 384,
+    USUAL_BLOCKS = 6,
+    PASS_LIMIT = 12 /* of orthogonalisation; each gains half of the digits */
+};
+
+typedef struct {
+    Context *cx;
+    Operator *op;
+    const LeadingRoom *room;
+    EigenOptions options;
+    double epsilon, norm; /* the longest product or largest Ritz value so far */
+    int exponent;         /* by which A is taken smaller */
+    Index size, last;     /* of the basis, and of its last block */
+    Index coupled;        /* the vectors of the next block */
+    Index draws;
+    /* Row-major. H has the capacity as its stride, and its upper triangle counts. A V = V H + (the next
+     * block) `coupling`, within the last block's columns. */
+    Scalar *H, *coupling, *small;
+    Scalar *ritz; /* a vector in each row, by rising value */
+    double *values, *residuals;
+    Index *ranking; /* of the Ritz pairs */
+} Lanczos;
+
+LeadingRoom leading_room_create(Workspace *work, const Operator *op, Index count, Index blocks)
+{
+    Lane *lane = op->cx->bulk;
+    const Index order = op->order, least = lane_family(lane) == FAMILY_CPU || blocks > 0 ? 0 : FREE_WIDTH;
+    const Index width = index_min(index_max(round_up(count + 2 + count / 8, 4), least), order);
+    const Index usual = index_min(index_max(USUAL_CAPACITY / width, USUAL_BLOCKS), MOST_BLOCKS);
+    const Index wanted = (blocks > 0 ? index_min(blocks, usual) : usual) * width;
+    const Index capacity = wanted + width > order ? order : wanted;
+    const Index kept = capacity == order ? width : index_max(capacity / width / 3, 1) * width;
+    return (LeadingRoom){count,
+                         width,
+                         tall_engine_create(work, lane, op->type, order, capacity, width, blocks > 0),
+                         workspace_take(work, op->type, order, capacity),
+                         workspace_take(work, op->type, order, width),
+                         workspace_take(work, op->type, order, width),
+                         workspace_take(work, op->type, op->layout.ranks > 1 ? op->mine.columns : 0, width),
+                         workspace_take(work, op->type, order, kept),
+                         workspace_take(work, op->type, capacity, kept)};
+}
+
+static View dense_part(View room, Index columns)
+{
+    return view_reshaped(room, 0, room.rows, columns);
+}
+
+/* X^H Y, which stays in the room's small matrix too. */
+static View find_overlap(const Lanczos *lanczos, View X, View Y, Scalar *values)
+{
+    const View overlap = view_reshaped(lanczos->room->small, 0, X.columns, Y.columns);
+    local_overlap(&lanczos->room->tall, X, Y, overlap);
+    if (values) {
+        values_download(lanczos->cx, overlap, values);
+        comm_broadcast(lanczos->cx->comm, values, (size_t)(X.columns * Y.columns) * sizeof *values, 0);
+    }
+    return overlap;
+}
+
+static View upload_small(const Lanczos *lanczos, Index rows, Index columns)
+{
+    const View small = view_reshaped(lanczos->room->small, 0, rows, columns);
+    values_upload(lanczos->cx, lanczos->small, small);
+    return small;
+}
+
+static View basis_of(const Lanczos *lanczos)
+{
+    return view_columns(lanczos->room->basis, range(0, lanczos->size));
+}
+
+/* The eigenvectors of the Hermitian row-major matrix in `ritz` replace it, as rows. */
+static Status diagonalize(Lanczos *lanczos, Index order)
+{
+    Comm *comm = lanczos->cx->comm;
+    if (comm_rank(comm) == 0 && !faulted(lanczos->cx->fault))
+        hermitian_eigenpairs(lanczos->cx->fault, order, type_is_complex(lanczos->op->type), lanczos->ritz,
+                             lanczos->values);
+    comm_broadcast(comm, lanczos->ritz, (size_t)(order * order) * sizeof(Scalar), 0);
+    comm_broadcast(comm, lanczos->values, (size_t)order * sizeof(double), 0);
+    return agree(lanczos->cx);
+}
+
+/* Stathopoulos and Wu's step: W D U L^-1/2 is orthonormal, if D W^H W D = U L U^H has a unit diagonal. It is
+ * so to rounding only where W nearly was already. */
+static Status whiten(Lanczos *lanczos, View W, bool *was_near)
+{
+    const Index width = W.columns;
+    Scalar *G = lanczos->ritz;
+    double *lengths = lanczos->residuals;
+    find_overlap(lanczos, W, W, G);
+    *was_near = true;
+    for (Index i = 0; i < width; i++) {
+        lengths[i] = creal(G[i * width + i]) > 0 ? sqrt(creal(G[i * width + i])) : 1;
+        *was_near &= fabs(creal(G[i * width + i]) - 1) < 0.5;
+    }
+    for (Index at = 0; at < width * width; at++)
+        G[at] /= lengths[at / width] * lengths[at % width];
+    TRY(diagonalize(lanczos, width));
+    *was_near &= lanczos->values[0] > 0.5;
+    for (Index j = 0; j < width; j++) {
+        const double root =
+            sqrt(fmax(lanczos->values[j], lanczos->epsilon * fmax(lanczos->values[width - 1], 1)));
+        for (Index i = 0; i < width; i++)
+            lanczos->small[i * width + j] = -lanczos->ritz[j * width + i] / (lengths[i] * root);
+    }
+    const View whitened = dense_part(lanczos->room->spare, width);
+    local_tall_negated(&lanczos->room->tall, W, upload_small(lanczos, width, width), whitened);
+    local_copy(lanczos->cx->bulk, whitened, W);
+    return STATUS_OK;
+}
+
+/* Adds random columns of about that length. */
+static void perturb(Lanczos *lanczos, View W, double length)
+{
+    const View noise = dense_part(lanczos->room->spare, W.columns);
+    const Formula formula = {GENERATOR_RANDOM, lanczos->options.seed * 1000003 + (uint64_t)lanczos->draws++,
+                             W.columns};
+    local_generate(lanczos->cx->bulk, noise, MAP_IDENTITY, formula, false);
+    for (Index at = 0; at < W.columns * W.columns; at++)
+        lanczos->small[at] = at % (W.columns + 1) == 0 ? length / sqrt((double)W.rows) : 0;
+    local_tall_subtract(&lanczos->room->tall, noise, upload_small(lanczos, W.columns, W.columns), W);
+}
+
+/* Noise under the rounding error gives W its full rank where the basis is invariant, or nearly so. */
+static Status orthonormalize(Lanczos *lanczos, View W)
+{
+    const View V = basis_of(lanczos);
+    perturb(lanczos, W, lanczos->norm > 0 ? lanczos->epsilon * lanczos->norm / 2 : 1);
+    bool was_near = false;
+    for (int pass = 0; !was_near; pass++) {
+        if (pass == PASS_LIMIT)
+            return fault_set(lanczos->cx->fault, STATUS_NO_RESULT,
+                             "no convergence: the basis has lost its rank; try another --seed");
+        local_tall_subtract(&lanczos->room->tall, V, find_overlap(lanczos, V, W, NULL), W);
+        TRY(whiten(lanczos, W, &was_near));
+    }
+    return STATUS_OK;
+}
+
+/* Appends the next block to the basis, multiplies it by A, and finds the block after it. */
+static Status extend(Lanczos *lanczos)
+{
+    const LeadingRoom *room = lanczos->room;
+    Lane *lane = lanczos->cx->bulk;
+    const Index first = lanczos->size, width = lanczos->last = lanczos->coupled,
+                capacity = room->basis.columns;
+    const View X = dense_part(room->fresh, width), Y = dense_part(room->product, width);
+    lanczos->size += width;
+    local_copy(lane, X, view_columns(room->basis, range(first, lanczos->size)));
+    operator_apply_block(lanczos->op, &room->tall, X, room->mine, Y);
+
+    const View overlap = find_overlap(lanczos, basis_of(lanczos), Y, lanczos->small);
+    for (Index i = 0; i < lanczos->size; i++)
+        for (Index j = 0; j < width; j++) {
+            lanczos->H[i * capacity + first + j] = lanczos->small[i * width + j];
+            lanczos->norm = fmax(lanczos->norm, scalar_modulus(lanczos->small[i * width + j]));
+        }
+    lanczos->coupled = index_min(room->width, lanczos->op->order - lanczos->size);
+    if (lanczos->coupled == 0)
+        return STATUS_OK;
+    const View next = dense_part(room->fresh, lanczos->coupled);
+    local_tall_subtract(&room->tall, basis_of(lanczos), overlap, Y);
+    local_copy(lane, view_columns(Y, range(0, next.columns)), next);
+    TRY(orthonormalize(lanczos, next));
+    find_overlap(lanczos, next, Y, lanczos->coupling);
+    return STATUS_OK;
+}
+
+/* The residuals settle at a quarter of this, through the errors of the projected problem. */
+static double roundoff_of(const Lanczos *lanczos)
+{
+    return lanczos->epsilon * lanczos->norm * (10 + sqrt((double)lanczos->size) / 2);
+}
+
+/* Ranks the Ritz pairs by modulus, the positive one first where that ties, and finds their residuals. */
+static Status project(Lanczos *lanczos)
+{
+    const Index size = lanczos->size, last = lanczos->last;
+    for (Index i = 0; i < size; i++)
+        memcpy(lanczos->ritz + i * size, lanczos->H + i * lanczos->room->basis.columns,
+               (size_t)size * sizeof(Scalar));
+    TRY(diagonalize(lanczos, size));
+    const double *values = lanczos->values;
+    lanczos->norm = fmax(lanczos->norm, fmax(-values[0], values[size - 1]));
+    const double tie = 16 * lanczos->epsilon * lanczos->norm;
+    for (Index place = 0, low = 0, high = size - 1; place < size; place++) {
+        const bool is_tie = values[high] > tie && values[high] + tie >= -values[low];
+        lanczos->ranking[place] = is_tie || values[high] >= -values[low] ? high-- : low++;
+    }
+    for (Index k = 0; k < size; k++) {
+        const Scalar *tail = lanczos->ritz + (k + 1) * size - last;
+        double square = 0;
+        for (Index i = 0; i < lanczos->coupled; i++) {
+            Scalar entry = 0;
+            for (Index j = 0; j < last; j++)
+                entry += lanczos->coupling[i * last + j] * tail[j];
+            square += creal(entry) * creal(entry) + cimag(entry) * cimag(entry);
+        }
+        lanczos->residuals[k] = sqrt(square);
+    }
+    return STATUS_OK;
+}
+
+/* Counts the leading pairs that have converged, and that no value still on its way might pass. Such a rival
+ * is the first one at either end of the spectrum that is not wanted. */
+static void assess(const Lanczos *lanczos, LeadingPairs *pairs)
+{
+    const Index count = lanczos->room->count;
+    const double *values = lanczos->values, roundoff = roundoff_of(lanczos),
+                 tolerance = lanczos->options.tolerance;
+    Index low = 0, high = lanczos->size - 1;
+    for (Index place = 0; place < count; place++)
+        lanczos->ranking[place] == high ? high-- : low++;
+    double rival = 0;
+    for (Index k = low; k <= high; k += index_max(high - low, 1)) {
+        const double settled = fmax(fmax(tolerance, sqrt(lanczos->epsilon)) * fabs(values[k]), roundoff);
+        rival =
+            lanczos->residuals[k] > settled ? fmax(rival, fabs(values[k]) + lanczos->residuals[k]) : rival;
+    }
+    pairs->converged = 0;
+    pairs->reached = 0;
+    for (Index place = 0; place < count; place++) {
+        const double value = values[lanczos->ranking[place]],
+                     residual = lanczos->residuals[lanczos->ranking[place]];
+        const bool is_done = residual <= fmax(roundoff, tolerance * fabs(value)) && fabs(value) >= rival;
+        pairs->converged += is_done && pairs->converged == place;
+        pairs->reached = residual > roundoff ? fmax(pairs->reached, residual / fabs(value)) : pairs->reached;
+        pairs->values[place] = ldexpl(value, lanczos->exponent);
+    }
+}
+
+/* The first Ritz vectors of the ranking, in the spare room. */
+static View lift(Lanczos *lanczos, Index count)
+{
+    const View vectors = dense_part(lanczos->room->spare, count);
+    for (Index i = 0; i < lanczos->size; i++)
+        for (Index j = 0; j < count; j++)
+            lanczos->small[i * count + j] = -lanczos->ritz[lanczos->ranking[j] * lanczos->size + i];
+    local_tall_negated(&lanczos->room->tall, basis_of(lanczos), upload_small(lanczos, lanczos->size, count),
+                       vectors);
+    return vectors;
+}
+
+/* Keeps the leading Ritz vectors, and the outermost one of the rest at either end, as a rival. */
+static void restart(Lanczos *lanczos)
+{
+    const Index kept = lanczos->room->spare.columns, capacity = lanczos->room->basis.columns;
+    Index low = 0, high = lanczos->size - 1;
+    for (Index place = 0; place < kept - 2; place++)
+        lanczos->ranking[place] == high ? high-- : low++;
+    lanczos->ranking[kept - 2] = high;
+    lanczos->ranking[kept - 1] = low;
+    local_copy(lanczos->cx->bulk, lift(lanczos, kept), view_columns(lanczos->room->basis, range(0, kept)));
+    memset(lanczos->H, 0, (size_t)(capacity * capacity) * sizeof *lanczos->H);
+    for (Index k = 0; k < kept; k++)
+        lanczos->H[k * capacity + k] = lanczos->values[lanczos->ranking[k]];
+    lanczos->size = kept;
+}
+
+static Status end_iteration(const Lanczos *lanczos, LeadingPairs *pairs)
+{
+    const double order = (double)lanczos->op->order,
+                 goal = fmax(lanczos->options.tolerance, lanczos->epsilon);
+    const double flops = 2 * type_operations(lanczos->op->type) * order * order *
+                         (double)(lanczos->room->width * ++pairs->iterations);
+    const double share = pairs->reached > 0 ? log(pairs->reached) / log(goal) : 0;
+    return context_step(lanczos->cx, "eigen", flops, flops / fmin(fmax(share, 0.01), 0.99));
+}
+
+static Status iterate(Lanczos *lanczos, LeadingPairs *pairs)
+{
+    const LeadingRoom *room = lanczos->room;
+    const Index limit = index_min(lanczos->options.search_limit, lanczos->options.total_limit);
+    bool has_restarted = false;
+    local_fill(lanczos->cx->bulk, room->fresh, MASK_ALL, 0);
+    TRY(orthonormalize(lanczos, room->fresh));
+    while (pairs->converged < room->count && pairs->iterations < limit) {
+        TRY(extend(lanczos));
+        TRY(end_iteration(lanczos, pairs));
+        const bool is_full = lanczos->coupled == 0 || lanczos->size + lanczos->coupled > room->basis.columns;
+        /* A look is worth its price while that is small beside a pass over A. */
+        const bool is_cheap =
+            (!has_restarted && pairs->iterations % 2 == 0) ||
+            lanczos->size * lanczos->size * lanczos->size < lanczos->op->order * lanczos->op->order / 16;
+        if (!is_full && !is_cheap && pairs->iterations < limit)
+            continue;
+        TRY(project(lanczos));
+        assess(lanczos, pairs);
+        has_restarted |= is_full;
+        if (is_full && pairs->converged < room->count)
+            restart(lanczos);
+    }
+    if (pairs->converged == room->count)
+        pairs->vectors = lift(lanczos, room->count);
+    return STATUS_OK;
+}
+
+Status eigen_find_leading(Operator *op, const LeadingRoom *room, EigenOptions options, LeadingPairs *pairs)
+{
+    Context *cx = op->cx;
+    const Index capacity = room->basis.columns, square = capacity * capacity;
+    Lanczos lanczos = {.cx = cx,
+                       .op = op,
+                       .room = room,
+                       .options = options,
+                       .epsilon = type_epsilon(op->type),
+                       .exponent = operator_block_exponent(op),
+                       .coupled = room->width,
+                       .H = allocate(cx->fault,
+                                     2 * square + capacity * room->small.columns + room->width * room->width,
+                                     sizeof(Scalar)),
+                       .values = allocate(cx->fault, 2 * capacity, sizeof(double)),
+                       .ranking = allocate(cx->fault, capacity, sizeof(Index))};
+    *pairs = (LeadingPairs){.values = pairs->values};
+    if (agree(cx) == STATUS_OK) {
+        lanczos.ritz = lanczos.H + square;
+        lanczos.small = lanczos.ritz + square;
+        lanczos.coupling = lanczos.small + capacity * room->small.columns;
+        lanczos.residuals = lanczos.values + capacity;
+        iterate(&lanczos, pairs);
+    }
+    free(lanczos.ranking);
+    free(lanczos.values);
+    free(lanczos.H);
+    return agree(cx);
+}
