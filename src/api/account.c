@@ -116,6 +116,8 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
         add_usage(account, cx);
         add_number(account, "block", "", (double)outcome->block);
         add_number(account, "slabs", "", (double)index_max(cx->budget.slabs, 1));
+        add_text(account, cx->fault, "arithmetic",
+                 arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE));
         add_text(account, cx->fault, "home", home_name(cx->budget.home));
         add_text(account, cx->fault, "type", type_name(outcome->type));
         add_text(account, cx->fault, "device", cx->placements[0].device.name);

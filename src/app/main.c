@@ -4,6 +4,7 @@
 #include "app/launcher.h"
 #include "app/report/document.h"
 #include "app/signals.h"
+#include "file/hdf5/guest.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -26,11 +27,9 @@ static void explain_early_exit(void)
 /* ECHELON_INJECT=SITE:COUNT:RANK makes the COUNT-th call at SITE fail on that rank, for tests. */
 static void inject_fault(Session *session, const char *text)
 {
-    static const char *const sites[] = {[SITE_DEVICE] = "device:",
-                                        [SITE_ALLOCATION] = "allocation:",
-                                        [SITE_READ] = "read:",
-                                        [SITE_WRITE] = "write:",
-                                        [SITE_RESULT] = "result:", [SITE_ARITHMETIC] = "arithmetic:"};
+    static const char *const sites[] = {
+        [SITE_DEVICE] = "device:", [SITE_ALLOCATION] = "allocation:", [SITE_READ] = "read:",
+        [SITE_WRITE] = "write:",   [SITE_RESULT] = "result:",         [SITE_ARITHMETIC] = "arithmetic:"};
     for (FaultSite site = SITE_DEVICE; site < COUNT_OF(sites); site++) {
         char *end = NULL;
         if (strncmp(text, sites[site], strlen(sites[site])) != 0)
@@ -125,6 +124,7 @@ int main(int argc, char **argv)
     profile_restart(&session.profile, clock_seconds());
     occupy_closed_streams();
     session.cx.stop = signals_watch();
+    h5_forgo_shutdown();
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* a launcher then forwards each message in one piece */
 
     Command command;

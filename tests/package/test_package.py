@@ -147,6 +147,16 @@ def test_eigen():
     assert vector.shape == (40,) and abs(vector @ vectors[:, -1]) == pytest.approx(1, rel=1e-10)
 
 
+def test_products():
+    a, b = random(20, 30, dtype="complex128"), random(30, 4)
+    assert_close(echelon.multiply(a, b), a @ b)
+    assert_close(echelon.multiply(a, b[:, 0]), a @ b[:, 0])
+    assert_close(echelon.multiply(a, a, transpose_second=True), a @ a.T)
+    assert_close(echelon.gram(a), a @ a.conj().T)
+    assert_close(echelon.gram(b, center=True, transpose=True), np.cov(b.T) * 29)
+    assert echelon.run("multiply", b.T, b, arithmetic="integer").verdict["arithmetic"] == "integer"
+
+
 def test_names_are_operands(tmp_path):
     hilbert = 1 / (np.arange(4) + np.arange(4)[:, None] + 1)
     assert_close(echelon.generate("hilbert", 4), hilbert)

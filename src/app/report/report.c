@@ -1,9 +1,9 @@
 #include "app/report/report.h"
 
-#include "app/cli/operation.h"
-#include "app/cli/options.h"
 #include "app/report/advice.h"
 #include "app/report/json.h"
+#include "command/operation.h"
+#include "command/options.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -162,7 +162,8 @@ json_t *report_create(const Record *record)
     put(report, "block", count_or_null(outcome->block));
     put(report, "slabs", count_or_null(outcome->rows > 0 ? index_max(record->budget.slabs, 1) : 0));
     put(report, "home", json_text(outcome->rows > 0 ? home_name(record->budget.home) : NULL));
-    put(report, "arithmetic", json_string(arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE)));
+    put(report, "arithmetic",
+        json_string(arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE)));
     put(report, "hosts", describe_hosts(record));
     put(report, "slurm_job_id", json_text(getenv("SLURM_JOB_ID")));
     put(report, "devices", describe_devices(record));

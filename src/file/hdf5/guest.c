@@ -24,8 +24,6 @@ void h5_begin_visit(void)
 
 bool h5_silence(void)
 {
-    if (!visit.is_visiting)
-        h5_forgo_shutdown();
     if (visit.is_visiting && !visit.has_entered) {
         if (takes_turns)
             pthread_mutex_lock(&turn);
