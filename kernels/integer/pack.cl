@@ -77,7 +77,6 @@ INLINE void read_chunk(real x[16], Share share, int chunk)
         x[i] = first + 4 * i < share.length ? from[4 * i * share.stride] : 0;
 }
 
-
 /* From 0 to p - 1. `biased_zero` takes away the bias, and the p / 2 that is added last. */
 INLINE void write_residues(global uint4 *to, int depth, const real x[16], int exponent, bool negates)
 {

@@ -92,8 +92,7 @@ INLINE void multiply_tile(uint ring, global const uint4 *left, global const uint
                 multiply_fragments(sums, &fragments[slot % 2]);
             }
         EACH (i, 8)
-            stash[(q * 8 + i) * INTEGER_MMA_THREADS] =
-                reduce_strip(sums[i], moduli[q]);
+            stash[(q * 8 + i) * INTEGER_MMA_THREADS] = reduce_strip(sums[i], moduli[q]);
     }
 }
 

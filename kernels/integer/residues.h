@@ -19,8 +19,11 @@ typedef struct {
 #define POWERS(j, p) (POWER(j, p) | POWER(j + 1, p) | POWER(j + 2, p) | POWER(j + 3, p))
 /* The bits of a float just above 2^23 that is -x mod p. */
 #define FLOAT_OF_MINUS(x, p) (0x4b000000 + p - ((1UL << 23) + (x)) % p)
-#define MODULUS(p, weight) \
-    {p, 1.0f / p, POWERS(0, p), POWERS(4, p), FLOAT_OF_MINUS(0, p), FLOAT_OF_MINUS((1UL << BIAS_BITS) + p / 2, p), weight}
+#define MODULUS(p, weight)                                                                                   \
+    {                                                                                                        \
+        p, 1.0f / p, POWERS(0, p), POWERS(4, p), FLOAT_OF_MINUS(0, p),                                       \
+            FLOAT_OF_MINUS((1UL << BIAS_BITS) + p / 2, p), weight                                            \
+    }
 
 /* M is M_SIGNIFICAND 2^M_EXPONENT. A scaled line's squares add up to SQUARES_LIMIT at most, which is M / 2
  * less a margin for rounding, and so adding 2^BIAS_BITS makes its entries positive. */
@@ -76,7 +79,9 @@ INLINE uint dot_bytes(uint a, uint b, uint sum)
     return sum;
 }
 
-/* In the lowest byte, the residue nearest zero of a whole float, given by its bits. For 2^23 plus eight bytes times their powers the rounded reciprocal of each modulus gives the right quotient, and sooner than a wide integer product would. */
+/* In the lowest byte, the residue nearest zero of a whole float, given by its bits. For 2^23 plus eight bytes
+ * times their powers the rounded reciprocal of each modulus gives the right quotient, and sooner than a wide
+ * integer product would. */
 INLINE uint nearest_residue(uint bits, Modulus m)
 {
     return bits - as_uint(fma(as_float(bits), m.reciprocal, 0x1.8p23f)) * m.p;
@@ -187,14 +192,17 @@ INLINE int add_weighted(int sum, const uint4 residues[MODULI], int e, int q, int
                          (next > q ? (uint)(moduli[next].weight >> 16 * limb) << 16 : 0);
 #if HAS_PTX
     uint pairs; /* this entry's, and its neighbour's */
-    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(pairs) : "r"(first), "r"(second), "r"(e % 4 < 2 ? 0x5140 : 0x7362));
+    __asm__("prmt.b32 %0, %1, %2, %3;"
+            : "=r"(pairs)
+            : "r"(first), "r"(second), "r"(e % 4 < 2 ? 0x5140 : 0x7362));
     if (e % 2 == 0)
         __asm__("dp2a.lo.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(weights), "r"(pairs), "r"(sum));
     else
         __asm__("dp2a.hi.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(weights), "r"(pairs), "r"(sum));
     return sum;
 #else
-    return (uint)sum + (char)(first >> e % 4 * 8) * (int)(weights & 0xffff) + (char)(second >> e % 4 * 8) * (int)(weights >> 16);
+    return (uint)sum + (char)(first >> e % 4 * 8) * (int)(weights & 0xffff) +
+           (char)(second >> e % 4 * 8) * (int)(weights >> 16);
 #endif
 }
 
@@ -255,7 +263,9 @@ INLINE void subtract_strip(MATRIX(c), int row, int column, int step, const uint4
     }
 }
 
-/* The arguments of every family's product. The operands begin at their `first` slabs. Resident groups take tiles from `counter`, until `signal` shows a
- * ticket that is not 0, and keep their residues in `stash`. */
+/* The arguments of every family's product. The operands begin at their `first` slabs. Resident groups take
+ * tiles from `counter`, until `signal` shows a ticket that is not 0, and keep their residues in `stash`. */
 #define PACKED_PRODUCT                                                                                       \
-    global const uint4 *packed_a, const long first_a, global const uint4 *packed_b, const long first_b, const long depth, MATRIX(c), ROW_MAP(map), const long is_upper, global uint4 *stash, global int *counter, volatile global const int *signal, const long ticket
+    global const uint4 *packed_a, const long first_a, global const uint4 *packed_b, const long first_b,      \
+        const long depth, MATRIX(c), ROW_MAP(map), const long is_upper, global uint4 *stash,                 \
+        global int *counter, volatile global const int *signal, const long ticket

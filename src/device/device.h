@@ -13,9 +13,9 @@ typedef struct {
     char name[128], platform[128];
     bool is_gpu, has_double;
     bool has_slow_double; /* known to run at a 32nd of single precision's rate, or less */
-    Family family;     /* never FAMILY_AUTO */
-    int compute_units; /* those that this rank uses */
-    int vector_bytes;  /* of a CPU's vector registers */
+    Family family;        /* never FAMILY_AUTO */
+    int compute_units;    /* those that this rank uses */
+    int vector_bytes;     /* of a CPU's vector registers */
     size_t memory_bytes, largest_buffer_bytes;
 } DeviceInfo;
 

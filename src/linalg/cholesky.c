@@ -8,8 +8,8 @@
 #include "local/room.h"
 #include "local/triangle.h"
 #include "matrix/mirror.h"
-#include "matrix/vectors.h"
 #include "matrix/products.h"
+#include "matrix/vectors.h"
 
 typedef struct {
     Sweep sweep;
@@ -46,7 +46,8 @@ static void send_rows(const Cholesky *c, Lane *lane, const Panel *panel, Range c
 static void update(Cholesky *c, Range columns, Matrix A, Range rows)
 {
     lane_phase(c->update.lane, PHASE_UPDATE);
-    local_herk_with(&c->update, &c->applied, rows.begin - columns.begin, matrix_sub(A, rows, range(rows.begin, columns.end)),
+    local_herk_with(&c->update, &c->applied, rows.begin - columns.begin,
+                    matrix_sub(A, rows, range(rows.begin, columns.end)),
                     row_map(A.layout, rows.begin, rows.begin));
 }
 

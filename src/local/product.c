@@ -171,7 +171,8 @@ static bool is_shareable(const Engine *engine, View U, Index first, Index rows)
         return false;
     const Packing packing = integer_packing(engine->lane, U.type);
     return capacity(engine->left, packing, U.type, false, U.rows) >= rows &&
-           capacity(engine->right, packing, U.type, true, U.rows) >= U.columns * type_parts(U.type) + INTEGER_SLAB;
+           capacity(engine->right, packing, U.type, true, U.rows) >=
+               U.columns * type_parts(U.type) + INTEGER_SLAB;
 }
 
 void local_herk_with(const Engine *engine, SharedOperand *shared, Index first, View C, RowMap map)

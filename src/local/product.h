@@ -8,7 +8,8 @@
 
 /* How products are formed. An integer one errs by about eps |a|_2 |b|_2 for a row a and a column b, so the
  * inner dimension must be balanced, and exact cancellation is lost. A sum of zero terms stays zero, and NaN
- * or infinity in a or b gives NaN. ARITHMETIC_AUTO is integer for products deep enough to gain by it, and ARITHMETIC_INTEGER also for those of its engine's full depth. */
+ * or infinity in a or b gives NaN. ARITHMETIC_AUTO is integer for products deep enough to gain by it, and
+ * ARITHMETIC_INTEGER also for those of its engine's full depth. */
 typedef enum { ARITHMETIC_AUTO, ARITHMETIC_NATIVE, ARITHMETIC_INTEGER } Arithmetic;
 
 const char *arithmetic_name(Arithmetic arithmetic);

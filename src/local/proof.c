@@ -1,8 +1,8 @@
 #include "local/proof.h"
 
+#include "device/limit.h"
 #include "local/launch.h"
 #include "local/packing.h"
-#include "device/limit.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -41,7 +41,8 @@ static bool is_known_product(ScalarType type, const void *C)
             known[i][j] = known_entry(type, i, j);
     for (Index i = 0; i < ROWS; i++)
         for (Index j = 0; j < COLUMNS; j++)
-            if (!(cabs(scalar_get(type, C, i * COLUMNS + j) - known[i % ROW_PERIOD][j % COLUMN_PERIOD]) <= allowance))
+            if (!(cabs(scalar_get(type, C, i * COLUMNS + j) - known[i % ROW_PERIOD][j % COLUMN_PERIOD]) <=
+                  allowance))
                 return false;
     return true;
 }

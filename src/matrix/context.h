@@ -4,8 +4,8 @@
 #include "base/facts.h"
 #include "comm/comm.h"
 #include "device/lane.h"
-#include "matrix/slabs/budget.h"
 #include "local/product.h"
+#include "matrix/slabs/budget.h"
 
 #include <signal.h>
 

@@ -1,4 +1,5 @@
-/* Engines that follow the operation's choice of arithmetic. A check takes engine_create's, which are native. */
+/* Engines that follow the operation's choice of arithmetic. A check takes engine_create's, which are native.
+ */
 #pragma once
 
 #include "matrix/context.h"

@@ -3,11 +3,12 @@
 
 #include "ops/task.h"
 
-/* Collective. Proves the tuned kernels, and settles the arithmetic of context_engine's products. `auto` leaves it
- * native unless the task factors its first operand, whose default block is then as deep as the products need. */
+/* Collective. Proves the tuned kernels, and settles the arithmetic of context_engine's products. `auto`
+ * leaves it native unless the task factors its first operand, whose default block is then as deep as the
+ * products need. */
 Status task_prepare_products(Task *task, bool factors);
-/* Collective; before the task measures its memory. Settles it anew, for whole matrices that make C this large,
- * at that depth. */
+/* Collective; before the task measures its memory. Settles it anew, for whole matrices that make C this
+ * large, at that depth. */
 Status task_choose_arithmetic(Task *task, Index rows, Index columns, Index depth);
 
 /* Collective. Whether `status` is a failure that native arithmetic is to have a try at, in which case the

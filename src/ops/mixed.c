@@ -81,8 +81,8 @@ static Status refine(Equations *equations, Factored F, bool *has_converged)
     }
 }
 
-/* On a GPU, substitution for a few columns is a long chain of small steps. Inverted diagonal blocks shorten it,
- * and cannot spoil the answer, as the residual decides; where they do not converge, substitution may. */
+/* On a GPU, substitution for a few columns is a long chain of small steps. Inverted diagonal blocks shorten
+ * it, and cannot spoil the answer, as the residual decides; where they do not converge, substitution may. */
 static Status refine_quickly_or_surely(Equations *equations, bool *has_converged)
 {
     const System *system = &equations->system;

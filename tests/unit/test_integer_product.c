@@ -272,7 +272,8 @@ static void neither_pieces_nor_places_change_a_bit(void **state)
     }
 }
 
-/* With so few compute units that each resident group takes many tiles. A CPU builds slowly, and takes one type. */
+/* With so few compute units that each resident group takes many tiles. A CPU builds slowly, and takes one
+ * type. */
 static void every_family_has_the_same_bits(void **state)
 {
     const DeviceInfo *own = &catalog.entries[0].info;
@@ -341,6 +342,7 @@ int main(void)
                                        cmocka_unit_test(the_whole_range),
                                        cmocka_unit_test(zeros_overflow_and_lines_that_are_not_finite),
                                        cmocka_unit_test(neither_pieces_nor_places_change_a_bit),
-                                       cmocka_unit_test(a_change_of_sign_changes_only_the_sign), cmocka_unit_test(every_family_has_the_same_bits)};
+                                       cmocka_unit_test(a_change_of_sign_changes_only_the_sign),
+                                       cmocka_unit_test(every_family_has_the_same_bits)};
     return cmocka_run_group_tests(tests, open_device, close_device);
 }
