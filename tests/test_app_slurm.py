@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import shutil
 import socket
 import subprocess
@@ -140,6 +141,19 @@ def test_srun_without_pmix_is_explained_unless_there_is_one_rank(slurm):
     assert slurm("salloc", "-n", "2", PROGRAM, "devices").count("rank ") == 1
     several = slurm("sh", "-c", script, PROGRAM, "2")
     assert several.count("launcher does not match") == 1 and several.endswith("exit 2")
+
+
+def test_what_is_typed_in_an_interactive_srun_runs_once(slurm):
+    """Where PMIx is the site's default, the shell inherits its variables, but the other tasks never join."""
+    (slurm.folder / "wrapper").write_text('"$ECHELON" generate spd 2 --quiet --report "$1"\nexit\n')
+    typed = "sh wrapper typed.json; srun --overlap --mpi=pmix sh wrapper launched.json </dev/null; exit\n"
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "wb") as screen:
+        keys.write(typed.encode())
+        for task in (["bash", "--norc"], ["sh", "wrapper", "task.json"]):
+            subprocess.run(["srun", "--mpi=pmix", "-n", "2", "--pty", *task], env=slurm.env, cwd=slurm.folder,
+                           stdin=screen, stdout=screen, timeout=60, check=True)
+    assert [slurm.report(f"{name}.json")["ranks"] for name in ("typed", "launched", "task")] == [1, 2, 2]
 
 
 def test_a_warned_job_stops_requeues_itself_and_resumes(slurm):

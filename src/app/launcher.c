@@ -3,6 +3,7 @@
 #include "comm/attach.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #ifdef OPEN_MPI
 #define LIBRARY_NAME "Open MPI"
@@ -30,17 +31,27 @@ static int number_in(const char *variable)
 }
 
 /* The shell of `srun -n 4 --pty bash` is the first of four tasks, but what is typed there runs once. */
-static bool is_interactive_shell(const Launcher *launcher)
+static bool is_task_with_terminal(void)
 {
-    const Launcher *srun = &launchers[COUNT_OF(launchers) - 1];
-    return launcher == srun && getenv("SLURM_PTY_PORT") && number_in(srun->rank_variable) == 0;
+    return getenv("SLURM_PTY_PORT") && number_in("SLURM_PROCID") == 0;
+}
+
+/* That shell also hands on the variables of Slurm's MPI plug-in, and MPI would wait for the other tasks. It
+ * gives each command a process group of its own, which a script that is the task does not. */
+static bool is_typed_in_task(void)
+{
+    const bool has_inner_launcher =
+        getenv("OMPI_COMM_WORLD_SIZE") || getenv("MPI_LOCALNRANKS") || getenv("MV2_COMM_WORLD_SIZE");
+    const pid_t shell = number_in("SLURM_TASK_PID");
+    return is_task_with_terminal() && !has_inner_launcher && getsid(0) == shell && getpgrp() != shell;
 }
 
 static const Launcher *find_launcher(void)
 {
-    for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        if (getenv(launchers[i].size_variable))
-            return is_interactive_shell(&launchers[i]) ? NULL : &launchers[i];
+    const Launcher *srun = &launchers[COUNT_OF(launchers) - 1];
+    for (const Launcher *launcher = launchers; launcher <= srun; launcher++)
+        if (getenv(launcher->size_variable))
+            return launcher == srun && is_task_with_terminal() ? NULL : launcher;
     return NULL;
 }
 
@@ -79,8 +90,10 @@ Comm *launcher_join(bool alone, Fault *fault, Profile *profile)
 {
     /* Otherwise hwloc, inside MPI or PoCL, starts OpenCL before this rank has set it up. */
     setenv("HWLOC_COMPONENTS", "-opencl", 0);
-    if (alone || !may_have_peers())
-        return alone || confirm(fault, 1) == STATUS_OK ? comm_alone(fault, profile) : NULL;
+    if (alone || is_typed_in_task())
+        return comm_alone(fault, profile);
+    if (!may_have_peers())
+        return confirm(fault, 1) == STATUS_OK ? comm_alone(fault, profile) : NULL;
     int threading;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     Comm *comm = comm_attach(MPI_COMM_WORLD, fault, profile);

@@ -67,10 +67,11 @@ static void design_vector(Fourier *design, int ranks)
 }
 
 /* A step of the direct method takes a fraction of a second on the weakest device, so that a request to stop
- * is soon seen, and has enough sums to fill it. */
+ * is soon seen, and has enough sums to fill it. Three steps are queued at a time, and in a long signal every
+ * term misses the cache. */
 static void size_direct_steps(const Context *cx, Fourier *design)
 {
-    enum { GPU_SUMS = 1 << 15, CORE_SUMS = 1 << 11, GPU_TERMS_A_SUM = 1 << 16, CORE_TERMS_A_SUM = 1 << 12 };
+    enum { GPU_SUMS = 1 << 15, CORE_SUMS = 1 << 11, GPU_TERMS_A_SUM = 1 << 16, CORE_TERMS_A_SUM = 1 << 9 };
     design->terms_per_step = INT64_MAX;
     for (int rank = 0; rank < comm_size(cx->comm); rank++) {
         const DeviceInfo *device = &cx->placements[rank].device;
