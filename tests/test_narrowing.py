@@ -35,6 +35,21 @@ def test_entries_may_underflow_but_no_matrix_or_line(echelon):
     assert reports[-1]["exit_code"] == 0 and "all of row 18" in warnings_of(reports[-1])[0]
 
 
+def test_a_lost_line_is_only_a_warning_where_the_result_does_not_rest_on_it(echelon):
+    pulse = np.outer(KERNEL[20], KERNEL[20])
+    np.save(echelon.folder / "pulse.npy", pulse)
+    steps = ["dft pulse.npy --axis both", "eigen pulse.npy", "inverse pulse.npy --shift 1",
+             "solve gen:identity:40 pulse.npy"]
+    _, vectors = np.linalg.eigh(pulse)
+    answers = np.fft.fft2(pulse), np.abs(vectors[:, -1]), np.linalg.inv(pulse + np.eye(40)), pulse
+    *reports, refused = echelon.batch([*(f"{step} -o {at}.npy" for at, step in enumerate(steps)), "lu pulse.npy"],
+                                      "--type float32", keep_going=True)
+    for at, (report, answer) in enumerate(zip(reports, answers)):
+        assert report["exit_code"] == 0 and "all of row 1 " in warnings_of(report)[0], steps[at]
+        np.testing.assert_allclose(np.load(echelon.folder / f"{at}.npy"), answer, atol=1e-5)
+    assert refused["exit_code"] == 3
+
+
 def test_a_scale_may_lie_outside_the_range_but_not_the_product(echelon):
     cases = [(1e30, "1e-50", "float32"), (1e-30, "1e60", "float32"), (1e37, "-2e-70j", "complex64")]
     commands = [f"convert {echelon.save(f'{at}.h5', size * A)} --scale={scale} --type {dtype} -o {at}.npy"

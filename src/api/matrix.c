@@ -290,6 +290,7 @@ Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions option
         HostMatrix host = matrix->host;
         host.name = name;
         host.triangle = options.triangle;
+        host.needs_every_line = options.needs_every_line;
         return host_source_open(cx, host, source);
     }
     TRY(kept_open(cx, matrix->result->kept, matrix->name, false, source));

@@ -13,6 +13,14 @@ static Status open_matrix(Context *cx, Memory memory, const char *name, SourceOp
     return *source ? STATUS_OK : source_open(cx, name, options, source);
 }
 
+/* A lost line makes a square matrix singular, unless its diagonal is added to. */
+static bool needs_every_line(const Command *command)
+{
+    const unsigned tolerant = OP_DFT | OP_EIGEN | OP_MULTIPLY | OP_GRAM | OP_KERNEL;
+    return !(command->operation->id & tolerant) && command->settings.shift == 0 &&
+           !command->files.added_diagonal;
+}
+
 static Status open_sources(Context *cx, const Command *command, Memory memory, Operands *operands,
                            Outcome *outcome)
 {
@@ -28,7 +36,8 @@ static Status open_sources(Context *cx, const Command *command, Memory memory, O
             continue;
         const SourceOptions options = {
             command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH, settings->seed + (uint64_t)i,
-            text_options(&command->files, i == ADDED_DIAGONAL ? command->operand_count : i, text_count)};
+            text_options(&command->files, i == ADDED_DIAGONAL ? command->operand_count : i, text_count),
+            i == 0 && needs_every_line(command)};
         TRY(open_matrix(cx, memory, name, options, &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);
     }

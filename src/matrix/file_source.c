@@ -12,6 +12,7 @@
 typedef struct {
     Source source;
     Reader reader;
+    bool needs_every_line;
 } FileSource;
 
 static FactorKind factor_kind(const Reader *reader)
@@ -31,7 +32,8 @@ static void pass_warning_on(Context *cx, const Reader *reader)
 
 static Status load_file(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
 {
-    Reader *reader = &((FileSource *)source)->reader;
+    FileSource *file = (FileSource *)source;
+    Reader *reader = &file->reader;
     const bool narrows = reader_narrows(reader, matrix_type(into));
     if (narrows && reader->underflow.rows == 0)
         reader->underflow = underflow_create(cx->fault, reader->stored.rows, reader->stored.columns,
@@ -41,7 +43,8 @@ static Status load_file(Context *cx, Source *source, bool transposed, Matrix int
     reader_require_unchanged(reader);
     TRY(agree(cx));
     if (narrows && rows.end >= into.rows)
-        TRY(refuse_vanishing(cx, &reader->underflow, reader->is_reversed, reader->name, matrix_type(into)));
+        TRY(refuse_vanishing(cx, &reader->underflow, reader->is_reversed, file->needs_every_line,
+                             reader->name, matrix_type(into)));
     pass_warning_on(cx, reader);
     return STATUS_OK;
 }
@@ -70,6 +73,7 @@ static Source *open_file(Context *cx, const char *name, const MatrixName *split,
     if (!file)
         return NULL;
     file->source.kind = &file_kind;
+    file->needs_every_line = options.needs_every_line;
     Reader *reader = &file->reader;
     const ReadOptions reading = {.order = options.order,
                                  .triangle = options.triangle,

@@ -9,6 +9,7 @@ typedef struct {
     Triangle triangle; /* what stands in the file's other triangle is no fault, and may load as anything */
     uint64_t seed;
     TextOptions text;
+    bool needs_every_line; /* if it is square: one that underflows as a whole is an error, not a warning */
 } SourceOptions;
 
 /* Collective. On failure *source is NULL. */

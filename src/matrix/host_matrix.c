@@ -332,7 +332,7 @@ static Status require_no_vanishing(Context *cx, HostMatrix H, ScalarType type)
     }
     free(places);
     if (agree(cx) == STATUS_OK)
-        refuse_vanishing(cx, &notes, false, H.name, type);
+        refuse_vanishing(cx, &notes, false, H.needs_every_line, H.name, type);
     underflow_destroy(&notes);
     return agree(cx);
 }

@@ -31,8 +31,9 @@ typedef struct {
 
     /* For an entry that the other side's type cannot hold. */
     const char *name;
-    Triangle triangle;  /* outside it, that is no fault */
-    bool is_transposed; /* of the matrix that `name` and `triangle` speak of */
+    Triangle triangle;     /* outside it, that is no fault */
+    bool needs_every_line; /* as in SourceOptions */
+    bool is_transposed;    /* of the matrix that `name` and `triangle` speak of */
 } HostMatrix;
 
 /* Dense, row-major and replicated. */

@@ -23,8 +23,8 @@ static Index first_lost_line(Context *cx, const unsigned char *fates, Index coun
     return -1;
 }
 
-Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed, const char *name,
-                        ScalarType type)
+Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed, bool needs_every_line,
+                        const char *name, ScalarType type)
 {
     TRY(agree(cx));
     double joint[] = {notes->of_all, notes->largest_lost};
@@ -43,7 +43,7 @@ Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed, c
     char text[2 * NOTE_SIZE];
     snprintf(text, sizeof text, "%s: all of %s %" PRId64 " (counting from 1) underflows %s; use --type %s",
              name, (row >= 0) != is_reversed ? "row" : "column", line + 1, type_name(type), wider);
-    if (notes->rows == notes->columns)
+    if (needs_every_line && notes->rows == notes->columns)
         return fault_set(cx->fault, STATUS_INPUT, "%s", text);
     notes_add(cx->warnings, "%s to keep it", text);
     return STATUS_OK;

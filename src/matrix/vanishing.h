@@ -5,10 +5,11 @@
 #include "matrix/matrix.h"
 
 /* Collective, once the ranks together have noted every entry. Refuses a matrix that vanishes as a whole, or a
- * square one that loses a line and so becomes singular. Warns of a lost line in any other: it may be the
- * covariances of one far point. `is_reversed` says that the notes are of the matrix's transpose. */
-Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed, const char *name,
-                        ScalarType type);
+ * square one that `needs_every_line` and loses one. Otherwise a lost line draws a warning: it may be the
+ * covariances of one far point, or the edge of a pulse. `is_reversed` says that the notes are of the
+ * transpose. */
+Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed, bool needs_every_line,
+                        const char *name, ScalarType type);
 /* Collective. A = scale A + shift I, for a scale that need not lie in the type's range. Refuses a result that
  * would vanish as a whole. */
 Status scale_without_loss(Context *cx, Matrix A, Scalar scale, Scalar shift);
