@@ -115,7 +115,8 @@ Index matrix_mirror(Context *cx, Matrix A, const double *allowance)
         mirror.allowance =
             allowance ? weights_upload(cx, work, type, LAYOUT_WHOLE, allowance, A.rows) : NO_VIEW;
         mirror.mark = mark_take(cx->bulk, work);
-        for (Range local = strip_after(A.layout, range(0, 0)); local.begin < most;
+        for (Range local = strip_after(A.layout, range(0, 0));
+             local.begin < most && (local.begin == 0 || agree_to_go_on(cx) == STATUS_OK);
              local = strip_after(A.layout, local))
             mirror_strips(&mirror, local);
         row = first_of_any_rank(cx, LAYOUT_WHOLE, mark_read(cx->bulk, mirror.mark));

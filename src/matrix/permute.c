@@ -97,7 +97,8 @@ static void permute_across_ranks(Context *cx, Matrix A, const Index *order)
     const Index room = A.local.rows * index_min(A.layout.block, A.columns);
     Parcels parcels;
     if (parcels_open(cx, &parcels, matrix_type(A), room, room) == STATUS_OK && leaving && arriving)
-        for (Index k = 0; k < matrix_block_count(A, A.columns); k++)
+        for (Index k = 0; k < matrix_block_count(A, A.columns) && (k == 0 || agree_to_go_on(cx) == STATUS_OK);
+             k++)
             exchange_stripe(&parcels, view_columns(A.local, block_range(A, k, A.columns)), leaving, arriving);
     parcels_close(&parcels);
     workspace_release(&work);

@@ -47,7 +47,7 @@ static void transpose_across_ranks(Context *cx, Matrix from, Matrix to)
     Parcels parcels;
     if (parcels_open(cx, &parcels, matrix_type(to), most * from.local.rows,
                      layout_rows_before(to.layout, most) * to.columns) == STATUS_OK)
-        for (Index row = 0; row < to.rows; row += step)
+        for (Index row = 0; row < to.rows && (row == 0 || agree_to_go_on(cx) == STATUS_OK); row += step)
             exchange_rows(&parcels, from, to, range(row, index_min(row + step, to.rows)));
     parcels_close(&parcels);
 }
