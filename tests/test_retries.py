@@ -5,7 +5,7 @@ import oracle
 import pytest
 from harness import epsilon, warnings_of
 from numpy.testing import assert_allclose
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, hilbert
 
 
 def in_units(n):
@@ -60,6 +60,19 @@ def test_inverse_finds_the_strategy_that_works(echelon, ranks):
     for at in (2, 3, 4):
         assert oracle.inverse_ratio(grows.T, echelon.load(f"{at}.h5", "inverse").T) < oracle.LIMIT
         assert "I - A X" in " ".join(warnings_of(reports[at]))
+
+
+def test_force_is_the_last_resort(echelon):
+    units, powers = in_units(40)
+    singular = hilbert(14) * powers[:14]
+    for name, a in {"units": units, "singular": singular, "b": singular.sum(axis=1), "near": np.array([[1, 1], [1, 1 + 2.0**-52]])}.items():
+        echelon.save(f"{name}.h5", a)
+    helped, forced, jittered = echelon.batch(["inverse units.h5 --force -o 0.h5", "solve singular.h5 b.h5 --force -o 1.h5",
+                                              "inverse near.h5 --spd --jitter --force"])
+    assert_allclose(echelon.load("0.h5", "inverse") / powers[:, None], np.linalg.inv(units * powers), rtol=1e-10)
+    assert not warnings_of(helped) and jittered["result"]["shift"] > 0
+    assert oracle.solve_ratio(singular, echelon.load("1.h5", "X"), singular.sum(axis=1)) < oracle.SOLVE_LIMIT
+    assert forced["check"]["passed"] and ["singular to working precision" in text for text in warnings_of(forced)] == [True]
 
 
 def test_the_message_names_growth_or_the_number_range(echelon):

@@ -55,7 +55,7 @@ Status attempt_with_jitter(System *system, Attempt attempt, void *state)
 typedef struct {
     Strategy strategy;
     double growth; /* of the pivots, where that is enough to explain the failure; else 0 */
-    Fault fault;
+    Fault fault;   /* none if --force took the result of a matrix that seemed singular */
     Facts result;
     Check check;
 } Failure;
@@ -73,6 +73,8 @@ static double telling_growth(const System *system)
 /* A failure without growth says something about the matrix; one that got as far as its check says more. */
 static bool says_more(const Failure *a, const Failure *b)
 {
+    if (!faulted(&a->fault) || !faulted(&b->fault))
+        return faulted(&b->fault);
     if (a->growth != b->growth)
         return a->growth < b->growth;
     return a->fault.status == STATUS_CHECK_FAILED && b->fault.status != STATUS_CHECK_FAILED;
@@ -81,9 +83,11 @@ static bool says_more(const Failure *a, const Failure *b)
 static Status give_up(System *system, const Failure *failure, Attempt attempt, void *state)
 {
     Task *task = system->task;
-    if (task->settings->verify == VERIFY_OFF && failure->fault.status == STATUS_CHECK_FAILED) {
+    const bool slips = task->settings->verify == VERIFY_OFF && failure->fault.status == STATUS_CHECK_FAILED;
+    if (slips)
         notes_add(task->cx->warnings, "the result would fail its check%s; --verify off lets it through",
                   failure->growth > 0 ? ", because of pivot growth" : "");
+    if (slips || !faulted(&failure->fault)) {
         system_adopt(system, failure->strategy);
         TRY(system_prepare(system));
         return attempt(state, false);
@@ -101,6 +105,15 @@ static Status give_up(System *system, const Failure *failure, Attempt attempt, v
                                    : "try double precision with --type");
 }
 
+/* --force is the last resort, wherever the scaling or growth may be what makes the matrix seem singular. */
+static bool calls_for_another_way(const System *system, Status status)
+{
+    if (status == STATUS_OK)
+        return system->is_unusable && (system->is_scaled || telling_growth(system) > 0);
+    return (status == STATUS_NO_RESULT || status == STATUS_CHECK_FAILED) &&
+           !task_starts_over(system->task, status);
+}
+
 Status attempt_every_way(System *system, Attempt attempt, void *state)
 {
     if (system->form == FORM_HERMITIAN)
@@ -114,7 +127,7 @@ Status attempt_every_way(System *system, Attempt attempt, void *state)
         system_adopt(system, (Strategy){searches_rows != (number % 2 == 1), number >= 2});
         TRY(system_prepare(system));
         const Status status = attempt(state, true);
-        if ((status != STATUS_NO_RESULT && status != STATUS_CHECK_FAILED) || task_starts_over(task, status))
+        if (!calls_for_another_way(system, status))
             return status;
         const Failure failure = {system->strategy, telling_growth(system), *task->cx->fault,
                                  task->outcome->result, task->outcome->check};

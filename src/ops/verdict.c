@@ -175,11 +175,13 @@ static void record(Task *task, Verdict verdict)
     facts_set_real(result, "rcond", verdict.rcond);
 }
 
-static void announce(Task *task, Verdict verdict, ScalarType precision)
+void verdict_announce(System *system, Verdict verdict)
 {
-    const double epsilon = type_epsilon(precision), digits = round(-log10(epsilon));
+    Task *task = system->task;
+    const double epsilon = type_epsilon(system->precision), digits = round(-log10(epsilon));
     record(task, verdict);
-    if (verdict.rcond < epsilon)
+    system->is_unusable = verdict.rcond < epsilon;
+    if (system->is_unusable)
         notes_add(
             task->cx->warnings,
             "the matrix is singular to working precision (rcond %.2g): a solution would lose all of its "
@@ -193,19 +195,13 @@ static void announce(Task *task, Verdict verdict, ScalarType precision)
             verdict.rcond, round(-log10(verdict.rcond)), digits);
 }
 
-void verdict_announce(System *system, Verdict verdict)
-{
-    system->is_unusable = verdict.rcond < type_epsilon(system->precision);
-    announce(system->task, verdict, system->precision);
-}
-
 Status verdict_require_regular(System *system, Verdict verdict)
 {
     Task *task = system->task;
     const ScalarType precision = system->precision;
     const double epsilon = type_epsilon(precision);
     if (verdict.det_sign != 0 && (verdict.rcond >= epsilon || task->settings->force)) {
-        announce(task, verdict, precision);
+        verdict_announce(system, verdict);
         return STATUS_OK;
     }
     record(task, verdict);
