@@ -13,7 +13,7 @@ from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
 
 PAGES = ["README.md",
          *(f"docs/{topic}.md" for topic in ("operations", "dft", "eigen", "files", "tables",
-                                            "reference", "reports", "clusters"))]
+                                            "memory", "reference", "reports", "clusters"))]
 
 
 @pytest.fixture

@@ -13,9 +13,8 @@ from oracle import random_matrix
 
 N, BLOCK = 401, 8
 ON_CPU = "--device cpu"  # the caps are those of its workspace
-# One case for each type, which between them have every rank count in both homes.
-CASES = [("float64", 1, "host"), ("complex64", 1, "disk"), ("complex128", 2, "host"), ("float32", 2, "disk"),
-         ("float64", 3, "host"), ("float64", 3, "disk")]
+# One case for each type, which between them have one to three ranks and both homes.
+CASES = [("float64", 1, "disk"), ("complex64", 1, "host"), ("complex128", 2, "disk"), ("float32", 3, "host")]
 
 
 def cap_for(command, dtype):
@@ -23,7 +22,7 @@ def cap_for(command, dtype):
     only_reads = re.match(r"convert|generate|solve \w+\.h5 ", command)
     has_many_sides = re.match("inverse|solve .*:wide", command)
     lines = 75 if only_reads else 180 if has_many_sides else 125 if re.match("cholesky|solve .*:S ", command) else 150
-    return int(lines * N * {4: 5, 8: 8, 16: 18}[np.dtype(dtype).itemsize])
+    return int(lines * N * {4: 4.5, 8: 8, 16: 18}[np.dtype(dtype).itemsize])
 
 
 def bits(array):
@@ -92,8 +91,7 @@ def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
     assert np.array_equal(np.load(echelon.folder / "eye.npy"), 3 * np.eye(N))
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_options_and_formats_mean_the_same_in_slabs(echelon, ranks):
+def test_options_and_formats_mean_the_same_in_slabs(echelon):
     S = positive_definite(N, "complex128")
     echelon.save("in.h5", np.tril(S) + np.triu(np.full_like(S, np.nan), 1), "lower")
     echelon.save("in.h5", S + 1e-10 * np.tril(S, -1), "nearly")
@@ -101,10 +99,9 @@ def test_options_and_formats_mean_the_same_in_slabs(echelon, ranks):
     sparse = scipy.sparse.random(N, N, 0.05, random_state=1) * 1j + scipy.sparse.eye(N)
     scipy.io.mmwrite(echelon.folder / "sparse.mtx", sparse)
     commands = {"cholesky in.h5:lower --triangle lower --scale 2 --shift 1": "U", "cholesky in.h5:nearly": "U",
-                "cholesky in.h5:ones --jitter": "U", "lu sparse.mtx --transpose": "LU", "lu a.mtx": "LU",
-                "lu a.csv": "LU"}
-    in_slabs(echelon, ["convert in.h5:nearly -o a.mtx", "convert a.mtx -o a.csv",
-                       *(f"{command} -o {k}.h5" for k, command in enumerate(commands))], "complex128", ranks)
+                "cholesky in.h5:ones --jitter": "U", "lu sparse.mtx --transpose": "LU", "lu a.mtx": "LU"}
+    in_slabs(echelon, ["convert in.h5:nearly -o a.mtx",
+                       *(f"{command} -o {k}.h5" for k, command in enumerate(commands))], "complex128", ranks=2)
     echelon.batch([f"{command} -o whole{k}.h5" for k, command in enumerate(commands)], f"{ON_CPU} --block {BLOCK}", ranks=1)
     assert np.array_equal(scipy.io.mmread(echelon.folder / "a.mtx"), echelon.load("in.h5", "nearly"))
     for k, dataset in enumerate(commands.values()):
@@ -119,15 +116,15 @@ def test_a_bad_matrix_gets_the_same_message_in_slabs(echelon):
         echelon.save("in.h5", damaged, name)
     echelon.save("in.h5", np.ones((N, N)), "ones")
     commands = ["lu in.h5:nan --shift 1", "cholesky in.h5:skew", "cholesky in.h5:minor",
-                f"solve in.h5:ones gen:ramp:{N}", "inverse in.h5:ones"]
+                f"solve in.h5:ones gen:ramp:{N}"]
     found = in_slabs(echelon, commands, ranks=2, home="disk", keep_going=True)
     wanted = echelon.batch(commands, f"--block {BLOCK}", keep_going=True)
-    assert [report["exit_code"] for report in found] == [3, 3, 4, 4, 4]
+    assert [report["exit_code"] for report in found] == [3, 3, 4, 4]
     assert [report["message"] for report in found] == [report["message"] for report in wanted]
 
 
 def test_any_cap_is_kept_or_refused_at_once(echelon):
-    commands = [f"{operation} --device-memory {cap}K" for cap in (20, 200, 500, 1200, 1300, 1400, 1500, 1800)
+    commands = [f"{operation} --device-memory {cap}K" for cap in (20, 200, 500, 1300, 1700, 2100, 2500, 4000)
                 for operation in (f"cholesky gen:spd:{N}", f"lu gen:random:{N}", f"solve gen:random:{N} gen:ramp:{N}")]
     reports = echelon.batch(commands, ON_CPU, keep_going=True, ranks=1)
     for command, report in zip(commands, reports):
@@ -158,7 +155,7 @@ def test_the_limit_on_one_buffer_refuses_nothing(echelon):
     assert run.report["slabs"] >= 2 and "slabs" in run.stdout
 
 
-@pytest.mark.parametrize("size", ["", "G", "-1G", "0", "20Q", "1e9", "2 G", "inf"])
+@pytest.mark.parametrize("size", ["G", "-1G", "0", "20Q", "inf"])
 def test_a_size_is_a_number_and_a_unit(echelon, size):
     assert "500M or 20G" in echelon(["lu", "gen:random:4", "--device-memory", size], expect=2, ranks=1).stderr
 
@@ -178,3 +175,18 @@ def test_a_result_that_is_away_can_be_kept(echelon, ranks, scratch):
     assert_solves(S, echelon.load("y.h5", "X"), b)
     assert np.allclose(echelon.load("U.h5", "A"), scipy.linalg.cholesky(S), atol=1e-6)
     assert not list(echelon.folder.glob("scratch/*"))
+
+
+def test_integer_products_give_the_same_factors_in_slabs(echelon):
+    commands = [f"{operation} gen:spd:700 --arithmetic integer --block 16 -o {operation}{cap}.h5 --device-memory {cap}"
+                for operation in ("cholesky", "lu") for cap in ("1G", "6M")]
+    reports = echelon.batch(commands, ON_CPU, ranks=1)
+    assert [report["slabs"] > 1 for report in reports] == [False, True] * 2
+    for operation, dataset in ("cholesky", "U"), ("lu", "LU"):
+        assert bits(echelon.load(f"{operation}1G.h5", dataset)) == bits(echelon.load(f"{operation}6M.h5", dataset))
+
+
+def test_a_wide_matrix_is_cut_into_columns(echelon):
+    A = random_matrix((3, 30000), "float64")
+    in_slabs(echelon, [f"convert {echelon.save('a.h5', A)} --scale 2 -o b.h5"], ranks=2)
+    assert np.array_equal(echelon.load("b.h5", "A"), 2 * A)

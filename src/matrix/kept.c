@@ -1,6 +1,7 @@
 #include "matrix/kept.h"
 
 #include "local/entries.h"
+#include "matrix/admission.h"
 #include "matrix/slabs/away.h"
 
 #include <inttypes.h>
@@ -177,6 +178,7 @@ bool kept_is_resident(const Kept *kept)
 
 static Status copy_to_host(Context *cx, Matrix A, HostMatrix *host)
 {
+    TRY(context_require_host(cx, (double)view_bytes(A.local)));
     *host = host_matrix_like(cx->fault, A);
     const Status status =
         agree(cx) == STATUS_OK ? host_matrix_store(cx, A, *host, all_lines(A)) : cx->fault->status;

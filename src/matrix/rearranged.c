@@ -1,7 +1,7 @@
 #include "matrix/rearranged.h"
 
-#include "local/entries.h"
 #include "matrix/permute.h"
+#include "matrix/slabs/away.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,20 +27,20 @@ static Status load_all_rows(Context *cx, const Rearranged *self, Matrix into)
 static Status load_reordered(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
 {
     const Rearranged *self = (const Rearranged *)source;
-    const Range columns = range(0, into.columns);
     if (transposed) {
         TRY(source_load_lines(cx, self->original, true, into, rows));
-        view_permute_rows(cx, view_transposed(matrix_sub(into, rows, columns)), self->order,
+        view_permute_rows(cx, view_transposed(matrix_sub(into, rows, range(0, into.columns))), self->order,
                           into.layout.block);
         return agree(cx);
     }
     if (range_size(rows) == into.rows)
         return load_all_rows(cx, self, into);
-    /* A few rows may come from anywhere in the original. */
-    Matrix whole = matrix_create(cx, matrix_type(into), into.rows, into.columns, into.layout.block);
-    if (agree(cx) == STATUS_OK && load_all_rows(cx, self, whole) == STATUS_OK)
-        local_copy(cx->bulk, matrix_sub(whole, rows, columns), matrix_sub(into, rows, columns));
-    device_finish(cx->device);
+    /* A few rows may come from anywhere in the original, whose columns have them all. */
+    Matrix whole =
+        matrix_create_away(cx, matrix_type(into), into.rows, into.columns, into.layout.block, true);
+    if (agree(cx) == STATUS_OK && source_load(cx, self->original, false, whole) == STATUS_OK &&
+        matrix_permute_rows(cx, whole, self->order) == STATUS_OK)
+        away_read(cx, whole, into, rows);
     matrix_destroy(&whole);
     return agree(cx);
 }

@@ -1,17 +1,27 @@
 /* `convert` and `generate`: a matrix goes to the devices, and from there to a file. */
+#include "ops/operations.h"
+
 #include "ops/fitting.h"
 
-#include "ops/operations.h"
 #include <inttypes.h>
 
 enum { SMALLEST_BLOCK_ENTRIES = 1 << 12 };
+
+/* Slabs cut the longer side of a matrix that is far from square. */
+static bool is_wide(const Task *task)
+{
+    return task->columns / 8 > task->rows;
+}
 
 static Need measure(const Task *task, void *state)
 {
     (void)state;
     const double row_bytes = (double)task->columns * (double)type_size(task->type);
-    return (Need){{task->type, task->rows, task->block, row_bytes, row_bytes, 0},
-                  slab_need(task, task->rows, task->columns, 0)};
+    const Index lines = is_wide(task) ? task->columns : task->rows,
+                length = is_wide(task) ? task->rows : task->columns;
+    SlabNeed slabs = slab_need(task, lines, length, 0);
+    slabs.device_bytes -= visit_vector_bytes(task->type, lines, length); /* it multiplies by none */
+    return (Need){{task->type, task->rows, task->block, row_bytes, row_bytes, 0}, slabs};
 }
 
 /* A size beyond both is most often a damaged header. */
@@ -40,8 +50,9 @@ static Status pass_through(Task *task)
     TRY(task_fit(task, measure, NULL, &goes_in_slabs));
     if (goes_in_slabs)
         TRY(require_room_for_output(task));
-    const Matrix A = goes_in_slabs ? task_away_matrix(task, task->type, task->rows, task->columns, false)
-                                   : task_matrix(task, task->type, task->rows, task->columns);
+    const Matrix A = goes_in_slabs
+                         ? task_away_matrix(task, task->type, task->rows, task->columns, is_wide(task))
+                         : task_matrix(task, task->type, task->rows, task->columns);
     TRY(task_load(task, A));
     const AxisLabels labels =
         info->factor == FACTOR_LU ? (AxisLabels){0} : task->labels; /* /LU is permuted */

@@ -9,21 +9,15 @@ static SlabNeed with_elbow_room(SlabNeed need)
     return need;
 }
 
-static MemoryNeed with_vectors(const Task *task, MemoryNeed need)
-{
-    need.workspace_bytes += visit_vector_bytes(need.type, task->rows, task->columns);
-    return need;
-}
-
 Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs)
 {
     Context *cx = task->cx;
     Need need = measure(task, state);
-    if (cx->products.arithmetic != ARITHMETIC_NATIVE && !context_holds(cx, with_vectors(task, need.whole))) {
+    if (cx->products.arithmetic != ARITHMETIC_NATIVE && !context_holds(cx, need.whole)) {
         cx->products.is_frugal = true;
         need = measure(task, state);
     }
-    const MemoryNeed whole = with_vectors(task, need.whole);
+    const MemoryNeed whole = need.whole;
     *goes_in_slabs = !context_holds(cx, whole);
     if (!*goes_in_slabs)
         return context_admit(cx, whole);

@@ -39,6 +39,7 @@ static MemoryNeed whole_need(const System *system, double copies, Index sides, d
     const Matrix A = system_eliminated(system, system->A), lines = matrix_by_lines(A);
     const double size = (double)type_size(task->type);
     const double checking = task->settings->verify == VERIFY_FULL ? triangular_bytes(task->cx, A) : 0;
+    const double probing = visit_vector_bytes(task->type, task->rows, task->columns);
     const double yielded = copies > 0 ? source_yielded_bytes(task->sources[0]) : 0;
     return (MemoryNeed){.type = task->type,
                         .rows = lines.rows,
@@ -46,8 +47,8 @@ static MemoryNeed whole_need(const System *system, double copies, Index sides, d
                         .row_bytes = (copies * (double)lines.columns + side_copies * (double)sides) * size,
                         .widest_row_bytes = (double)index_max(copies > 0 ? lines.columns : 0, sides) * size,
                         .workspace_bytes =
-                            fmax(fmax(factoring_bytes(system, A), solving_bytes(task, sides)), checking) -
-                            yielded};
+                            fmax(fmax(factoring_bytes(system, A), solving_bytes(task, sides)), checking) +
+                            probing - yielded};
 }
 
 Status system_admit(const System *system, double copies, Index sides, double side_copies)

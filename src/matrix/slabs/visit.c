@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* Beside a slab: two blocks for loading it, and vectors as long as a line or as all of them. */
-enum { LOADING_BLOCKS = 2, VECTORS = 12, PADDING = 64 };
+/* Beside a slab: two blocks for loading it, and vectors along both sides. */
+enum { LOADING_BLOCKS = 2, VECTORS = 6, PADDING = 64 };
 /* A home gives any lines at the same rate, so a reader gains nothing from more. */
 #define LARGEST_READ_BYTES 0x1p32
 
@@ -14,7 +14,7 @@ static double block_bytes(ScalarType type, Index lines, Index length, Index bloc
 
 double visit_vector_bytes(ScalarType type, Index lines, Index length)
 {
-    return VECTORS * (double)index_max(lines, length) * fmax((double)type_size(type), sizeof(Index));
+    return VECTORS * (double)(lines + length) * fmax((double)type_size(type), sizeof(Index));
 }
 
 double visit_least_bytes(ScalarType type, Index lines, Index length, Index block)
@@ -86,8 +86,9 @@ static void take_room(Visit *visit)
     const Slabs *slabs = visit->A.slabs;
     const Matrix all = slabs->lines;
     const Layout layout = all.layout;
-    double bytes =
-        context_free_bytes(cx) - visit->reserve - visit_vector_bytes(matrix_type(all), all.rows, all.columns);
+    double bytes = context_free_bytes(cx) - visit->reserve;
+    const double vectors = visit_vector_bytes(matrix_type(all), all.rows, all.columns);
+    bytes -= vectors < bytes ? vectors : 0; /* a job that was admitted without them takes none */
     /* A mirror's image comes in pieces, each of which may cost a pass over a file. */
     bytes -= fmax(LOADING_BLOCKS * block_bytes(matrix_type(all), all.rows, all.columns, layout.block),
                   slabs_are_mirrored(slabs) ? bytes / 4 : 0);
