@@ -82,6 +82,7 @@ def test_matrices_that_defeat_the_power_method(echelon):
         assert value == pytest.approx(expected, abs=2e-14), name
         assert np.iscomplexobj(v) == isinstance(expected, complex), name
         assert ["not unique" in text for text in warnings_of(report)] == [True] * (name in ("repeated", "zero")), name
+        assert name != "zero" or report["result"]["bracket"] == [0, 0]
         if direction:
             assert v == pytest.approx(direction / np.linalg.norm(direction), abs=1e-14), name
 

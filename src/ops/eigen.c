@@ -35,9 +35,10 @@ static Status refuse_unconverged(const Eigen *eigen)
 {
     const Eigenpair *pair = &eigen->pair;
     char doubt[128] = "", remedy[128] = "";
+    const int digits = pair->bracket[1] > pair->bracket[0] * (1 + 1e-10) ? 12 : 17;
     if (pair->has_bracket)
-        snprintf(doubt, sizeof doubt, ", and the eigenvalue lies between %.12Lg and %.12Lg", pair->bracket[0],
-                 pair->bracket[1]);
+        snprintf(doubt, sizeof doubt, ", and the eigenvalue lies between %.*Lg and %.*Lg", digits,
+                 pair->bracket[0], digits, pair->bracket[1]);
     else if (pair->error > 0)
         snprintf(doubt, sizeof doubt, ", give or take %.2Lg", pair->error);
     const WideReal reached =

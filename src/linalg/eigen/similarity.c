@@ -88,6 +88,12 @@ Status eigen_by_similarity(Solver *solver, Eigenpair *pair, bool *is_determined)
     const Index deadline = solver_deadline(solver);
     Course first = {COURSE_RUNNING, INFINITY, INFINITY}, second = first;
     double scale = 1;
+    if (op->scan.largest == 0) { /* the bracket is [0, 0] */
+        pair->converged = pair->has_bracket = true;
+        for (Index i = 0; i < op->order; i++)
+            pair->vector[i] = 1;
+        return solver_end_iteration(solver);
+    }
     operator_grade(op, NULL, exponent);
     start(solver, krylov_vector(&solver->krylov, 0));
     for (Index round = 0; solver->iterations < deadline; round++) {
