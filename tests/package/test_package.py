@@ -147,6 +147,15 @@ def test_eigen():
     assert vector.shape == (40,) and abs(vector @ vectors[:, -1]) == pytest.approx(1, rel=1e-10)
 
 
+def test_several_eigenpairs():
+    k = definite(40)
+    for count in (1, 3):
+        values, vectors = echelon.eigen(k, count=count)
+        assert_allclose(values, np.linalg.eigvalsh(k)[::-1][:count], rtol=1e-10)
+        assert vectors.shape == (40, count)
+        assert_allclose(k @ vectors, vectors * values, atol=1e-7)
+
+
 def test_products():
     a, b = random(20, 30, dtype="complex128"), random(30, 4)
     assert_close(echelon.multiply(a, b), a @ b)
@@ -154,7 +163,19 @@ def test_products():
     assert_close(echelon.multiply(a, a, transpose_second=True), a @ a.T)
     assert_close(echelon.gram(a), a @ a.conj().T)
     assert_close(echelon.gram(b, center=True, transpose=True), np.cov(b.T) * 29)
-    assert echelon.run("multiply", b.T, b, arithmetic="integer").verdict["arithmetic"] == "integer"
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_matrix_beyond_device_memory(on_disk, tmp_path):
+    a, b = regular(700), random(700)
+    with echelon.Context(device_memory="3M", block=32, scratch=tmp_path if on_disk else None) as context:
+        factor = echelon.lu(a, context=context)
+        assert factor.verdict["slabs"] > 1 and factor.verdict["home"] == ("disk" if on_disk else "host")
+        assert factor.verdict["peak_bytes"] <= 3 * 2**20
+        for x in (factor.solve(b), echelon.solve(a, b, context=context), echelon.inverse(a, context=context) @ b):
+            assert_close(x, np.linalg.solve(a, b))
+        assert_array_equal(factor["LU"], echelon.lu(a, block=32)["LU"])
+    assert not any(tmp_path.iterdir())
 
 
 def test_names_are_operands(tmp_path):
@@ -178,6 +199,8 @@ def test_a_result_has_its_verdict_and_is_an_operand():
     assert_close(echelon.inverse(result, transpose=True), a.T)
     assert_close(echelon.inverse(result, type="float32"), a.astype("float32"))
     assert_close(result["inverse"], np.linalg.inv(a))
+    assert (result.verdict["arithmetic"], result.verdict["home"]) == ("native", "device")
+    assert echelon.run("lu", a, block=8, arithmetic="integer").verdict["arithmetic"] == "integer"
 
 
 def test_failures_name_their_cause_and_print_nothing(capfd, tmp_path):
