@@ -69,8 +69,21 @@ static Status factorize(Task *task, Form form)
     return factors_deliver(system, factorization.verdict);
 }
 
+/* Each of Cholesky's panels waits for the one before, with half of LU's update to hide behind. On CPUs,
+ * narrower ones cost one rank 3% at N = 8192, and save eight ranks a fifth. */
+static void narrow_default_block(Task *task)
+{
+    enum { NARROW_BLOCK = 128, NARROW_BELOW_ORDER = 16384 };
+    bool any_gpu = false;
+    for (int rank = 0; rank < comm_size(task->cx->comm); rank++)
+        any_gpu |= task->cx->placements[rank].device.is_gpu;
+    if (!task->settings->block && !any_gpu && task->rows < NARROW_BELOW_ORDER)
+        task->outcome->block = task->block = index_min(task->block, NARROW_BLOCK);
+}
+
 static Status cholesky_body(Task *task)
 {
+    narrow_default_block(task);
     const double n = (double)task->rows;
     task_count_operations(task, n * n * n / 3);
     return factorize(task, FORM_HERMITIAN);
