@@ -2,6 +2,7 @@
  */
 #include "matrix/slabs/home.h"
 
+#include "base/pages.h"
 #include "base/threads.h"
 #include "file/raw.h"
 #include "file/tiling.h"
@@ -12,7 +13,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum { BYTES_PER_THREAD = 1 << 20 };
 
@@ -20,7 +20,7 @@ struct Home {
     HomePlan plan;
     Index count, *offsets; /* of this rank's records, and their end */
     Index **orders;
-    char *memory; /* or else the checkpoint */
+    Pages *pages; /* or else the checkpoint */
     Checkpoint *checkpoint;
     int other_holders, threads;
     size_t turn; /* of the staging buffers */
@@ -53,21 +53,16 @@ static void lay_records_out(Home *home)
     }
 }
 
-/* Huge pages make the first touch several times as fast. */
+/* A GPU leaves the host's cores idle. */
 static void map_memory(Context *cx, Home *home)
 {
-    const size_t bytes = (size_t)home->offsets[home->count] + 1;
-    void *memory =
-        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) {
+    const size_t bytes = (size_t)home->offsets[home->count];
+    home->pages = pages_map(bytes, device_info(cx->device)->is_gpu ? home->threads / 2 : 0);
+    if (!home->pages)
         fault_set(cx->fault, STATUS_RESOURCE,
                   "not enough host memory for %.4g GiB of the matrix; raise the limit (ulimit -v), or keep "
                   "it on disk with --scratch",
                   (double)bytes / 0x1p30);
-        return;
-    }
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    home->memory = memory;
 }
 
 Status home_open(Context *cx, HomePlan plan, Home **opened, Index *finished)
@@ -103,8 +98,7 @@ void home_release(Home *home)
 {
     if (!home || home->other_holders-- > 0)
         return;
-    if (home->memory)
-        munmap(home->memory, (size_t)home->offsets[home->count] + 1);
+    pages_unmap(home->pages);
     checkpoint_close(home->checkpoint);
     for (Index record = 0; home->orders && record < home->count; record++)
         free(home->orders[record]);
@@ -146,8 +140,8 @@ static void move_bytes(Context *cx, Home *home, Index record, Index start, Copy 
         copy.width = copy.pitch = copy.rows * copy.width;
         copy.rows = 1;
     }
-    if (home->memory) {
-        copy.kept = home->memory + home->offsets[record] + start;
+    if (home->pages) {
+        copy.kept = pages_memory(home->pages) + home->offsets[record] + start;
         copy.shares = (int)index_min(index_min(home->threads, SHARE_LIMIT),
                                      ceil_div(copy.rows * copy.width, BYTES_PER_THREAD));
         threads_share(copy.shares, copy_share, &copy);
