@@ -140,7 +140,7 @@ void work_end(Context *cx)
 {
     h5_end_visit();
     device_finish(cx->device);
-    device_release_scratch(cx->device);
+    device_release_spares(cx->device);
     if (faulted(cx->fault) && cx->budget.scratch)
         checkpoints_remove(&cx->budget);
     cx->budget.scratch = NULL;

@@ -83,7 +83,7 @@ Usage session_take_usage(Session *session)
         device_finish(device);
         usage.device = *device_info(device);
         usage.peak_bytes = device_peak_bytes(device);
-        device_release_scratch(device);
+        device_release_spares(device);
         device_reset_peak(device);
     }
     profile_enter(profile, STAGE_STARTUP);

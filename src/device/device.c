@@ -105,7 +105,6 @@ void device_finish(Device *device)
 
 void device_release_scratch(Device *device)
 {
-    each_lane(device, lane_release_scratch);
     device_release_spares(device);
 }
 

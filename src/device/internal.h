@@ -7,7 +7,6 @@
 
 typedef struct Program Program;
 typedef struct CachedKernel CachedKernel;
-typedef struct Scratch Scratch;
 
 /* Queued work whose times the device has yet to give. It runs from the start of one event to the end of
  * another, which may be the same. */
@@ -39,7 +38,6 @@ struct Lane {
     Track track;
     Phase phase;
     Room room;
-    Scratch *scratch;
     Timing timing;               /* the open span, if `first` is set */
     cl_event mark;               /* ends all that is queued; NULL once more has been queued */
     cl_event gates[TRACK_COUNT]; /* the mark of each lane that this one last waited for */
@@ -102,7 +100,6 @@ void lane_close(Lane *lane);
 void lane_flush(Lane *lane);
 /* Before a call that blocks on the lane: waits for its work, if messages have to keep moving. */
 void lane_settle(Lane *lane);
-void lane_release_scratch(Lane *lane);
 /* Call it after queueing a kernel or a copy. */
 void lane_note_work(Lane *lane);
 /* Ends the open span of launches, if there is one. */

@@ -1,14 +1,5 @@
-/* Ordering, pacing and the scratch of a lane. */
+/* Ordering and pacing the work of a lane. */
 #include "device/internal.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-struct Scratch {
-    Scratch *next;
-    const char *name;
-    Buffer *buffer;
-};
 
 void lane_open(Lane *lane, Device *device, Track track)
 {
@@ -23,7 +14,6 @@ void lane_open(Lane *lane, Device *device, Track track)
 
 void lane_close(Lane *lane)
 {
-    lane_release_scratch(lane);
     event_release(&lane->mark);
     for (int i = 0; i < TRACK_COUNT; i++)
         event_release(&lane->gates[i]);
@@ -162,42 +152,4 @@ void *lane_host_memory(Lane *lane, View view)
         if (lane->gates[i])
             event_await(lane->device, lane->gates[i], "running kernels");
     return view_host_memory(view);
-}
-
-static Scratch *find_scratch(Lane *lane, const char *name)
-{
-    for (Scratch *scratch = lane->scratch; scratch; scratch = scratch->next)
-        if (scratch->name == name || strcmp(scratch->name, name) == 0)
-            return scratch;
-    Scratch *scratch = allocate(lane->device->fault, 1, sizeof *scratch);
-    if (scratch) {
-        *scratch = (Scratch){.next = lane->scratch, .name = name};
-        lane->scratch = scratch;
-    }
-    return scratch;
-}
-
-View lane_scratch(Lane *lane, const char *name, ScalarType type, Index rows, Index columns)
-{
-    View view = view_dense(NULL, type, rows, columns);
-    Scratch *scratch = faulted(lane->device->fault) ? NULL : find_scratch(lane, name);
-    if (!scratch)
-        return view;
-    if (!scratch->buffer || scratch->buffer->bytes < view_bytes(view)) {
-        buffer_destroy(scratch->buffer);
-        scratch->buffer = buffer_create(lane->device, view_bytes(view));
-    }
-    view.buffer = scratch->buffer;
-    return view;
-}
-
-void lane_release_scratch(Lane *lane)
-{
-    while (lane->scratch) {
-        Scratch *scratch = lane->scratch;
-        lane->scratch = scratch->next;
-        buffer_destroy(scratch->buffer);
-        free(scratch);
-    }
-    lane->room = (Room){0}; /* its signal is scratch */
 }

@@ -22,10 +22,6 @@ void lane_pace(Lane *lane);
 /* Names the phase that later launches count under, and returns the one before. */
 Phase lane_phase(Lane *lane, Phase phase);
 
-/* Dense workspace that the lane keeps under a literal name until device_release_scratch. It is replaced,
- * and its content lost, only when it has to grow; it starts uninitialised. */
-View lane_scratch(Lane *lane, const char *name, ScalarType type, Index rows, Index columns);
-
 /* How a lane shares the device with another: see local/room.h. */
 typedef struct {
     int units;   /* compute units set aside for the fast lane; 0 when there is no sharing */

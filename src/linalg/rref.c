@@ -40,7 +40,7 @@ typedef struct {
     View list; /* the same, on the device */
     Engine engine;
     Matrix G, C; /* of the product */
-} Echelon;
+} Reducer;
 
 /* The places in a rising list of the values in a range. */
 static Range places_of(const Index *list, Index count, Range values)
@@ -57,18 +57,18 @@ static Range places_of(const Index *list, Index count, Range values)
     return range(ends[0], ends[1]);
 }
 
-static Range pivot_rows(const Echelon *e, Range columns)
+static Range pivot_rows(const Reducer *e, Range columns)
 {
     return places_of(e->pivots->columns, e->pivots->rank, columns);
 }
 
 /* As places in `order`. */
-static Range own_pivot_columns(const Echelon *e, Range columns)
+static Range own_pivot_columns(const Reducer *e, Range columns)
 {
     return places_of(e->order, e->own_pivots, layout_local_range(e->R.layout, columns));
 }
 
-static Range own_free_columns(const Echelon *e, Range columns)
+static Range own_free_columns(const Reducer *e, Range columns)
 {
     const Range places = places_of(e->order + e->own_pivots, e->R.local.columns - e->own_pivots,
                                    layout_local_range(e->R.layout, columns));
@@ -76,7 +76,7 @@ static Range own_free_columns(const Echelon *e, Range columns)
 }
 
 /* While it is reduced, a rank's columns stand in `order`. */
-static View pivot_columns(const Echelon *e, const Panel *panel)
+static View pivot_columns(const Reducer *e, const Panel *panel)
 {
     const Range rows = pivot_rows(e, panel->lines);
     if (sweep_owns(&e->sweep, panel))
@@ -86,7 +86,7 @@ static View pivot_columns(const Echelon *e, const Panel *panel)
 
 static Index measure(const Sweep *sweep, const Panel *panel)
 {
-    const Echelon *e = (const Echelon *)sweep;
+    const Reducer *e = (const Reducer *)sweep;
     const Range rows = pivot_rows(e, panel->lines);
     const bool has_free_columns = sweep->lines - panel->lines.begin > e->pivots->rank - rows.begin;
     return sweep->layout.ranks > 1 && has_free_columns ? rows.end * range_size(rows) : 0;
@@ -94,14 +94,14 @@ static Index measure(const Sweep *sweep, const Panel *panel)
 
 static void send(Sweep *sweep, Lane *lane, const Panel *panel)
 {
-    const View U = pivot_columns((const Echelon *)sweep, panel);
+    const View U = pivot_columns((const Reducer *)sweep, panel);
     if (!view_is_empty(panel->message))
         local_copy(lane, U, view_reshaped(panel->message, 0, U.rows, U.columns));
 }
 
 static void substitute(Sweep *sweep, const Panel *panel, Range columns)
 {
-    const Echelon *e = (const Echelon *)sweep;
+    const Reducer *e = (const Reducer *)sweep;
     const Range rows = pivot_rows(e, panel->lines), above = range(0, rows.begin);
     const View U = pivot_columns(e, panel), F = view_columns(e->R.local, own_free_columns(e, columns));
     lane_phase(e->engine.lane, PHASE_SOLVE);
@@ -115,9 +115,9 @@ static const Method reduction = {
 
 /* Collective. The caller frees `order`. */
 static Status lay_out(Context *cx, Workspace *work, const Method *method, Matrix R, const Pivots *pivots,
-                      Echelon *e)
+                      Reducer *e)
 {
-    *e = (Echelon){.sweep = sweep_over(cx, method, R), .R = R, .pivots = pivots};
+    *e = (Reducer){.sweep = sweep_over(cx, method, R), .R = R, .pivots = pivots};
     e->order = allocate(cx->fault, R.local.columns, sizeof *e->order);
     TRY(agree(cx));
     for (Index i = 0; i < pivots->rank; i++)
@@ -139,7 +139,7 @@ static Status lay_out(Context *cx, Workspace *work, const Method *method, Matrix
 }
 
 /* Into `order` or back, a few rows at a time. */
-static void reorder_columns(Context *cx, const Echelon *e, bool goes_back)
+static void reorder_columns(Context *cx, const Reducer *e, bool goes_back)
 {
     const Index rank = e->pivots->rank, height = index_min(e->R.layout.block, ceil_div(rank, 8));
     if (e->own_pivots == 0 || e->order[e->own_pivots - 1] == e->own_pivots - 1)
@@ -155,7 +155,7 @@ static void reorder_columns(Context *cx, const Echelon *e, bool goes_back)
     workspace_release(&work);
 }
 
-static void write_identity(Context *cx, const Echelon *e)
+static void write_identity(Context *cx, const Reducer *e)
 {
     const Matrix R = e->R;
     local_fill(cx->bulk, view_sub(R.local, range(0, e->pivots->rank), range(0, e->own_pivots)), MASK_ALL, 0);
@@ -166,7 +166,7 @@ static void write_identity(Context *cx, const Echelon *e)
     }
 }
 
-static Status reduce(Context *cx, Echelon *e)
+static Status reduce(Context *cx, Reducer *e)
 {
     e->sweep.runs_backward = true;
     reorder_columns(cx, e, false);
@@ -180,7 +180,7 @@ static Status reduce(Context *cx, Echelon *e)
 Status reduce_echelon_form(Context *cx, Matrix R, const Pivots *pivots)
 {
     Workspace work = workspace_on(cx->device);
-    Echelon e;
+    Reducer e;
     if (lay_out(cx, &work, &reduction, R, pivots, &e) == STATUS_OK)
         reduce(cx, &e);
     free(e.order);
@@ -188,27 +188,27 @@ Status reduce_echelon_form(Context *cx, Matrix R, const Pivots *pivots)
     return agree(cx);
 }
 
-static View columns_of_G(const Echelon *e, const Panel *panel)
+static View columns_of_G(const Reducer *e, const Panel *panel)
 {
     return view_reshaped(panel->message, 0, e->G.rows, range_size(pivot_rows(e, panel->lines)));
 }
 
 static Index measure_G(const Sweep *sweep, const Panel *panel)
 {
-    const Echelon *e = (const Echelon *)sweep;
+    const Reducer *e = (const Reducer *)sweep;
     return e->G.rows * range_size(pivot_rows(e, panel->lines));
 }
 
 static void send_G(Sweep *sweep, Lane *lane, const Panel *panel)
 {
-    const Echelon *e = (const Echelon *)sweep;
+    const Reducer *e = (const Reducer *)sweep;
     local_gather_columns(lane, e->G.local, view_columns(e->list, own_pivot_columns(e, panel->lines)),
                          columns_of_G(e, panel));
 }
 
 static void subtract(Sweep *sweep, const Panel *panel, Range columns)
 {
-    const Echelon *e = (const Echelon *)sweep;
+    const Reducer *e = (const Reducer *)sweep;
     lane_phase(e->engine.lane, PHASE_UPDATE);
     local_gemm(&e->engine, columns_of_G(e, panel), matrix_sub(e->R, pivot_rows(e, panel->lines), columns),
                matrix_sub(e->C, range(0, e->C.rows), columns));
@@ -220,7 +220,7 @@ static const Method product = {
 Status subtract_echelon_product(Context *cx, Matrix G, Matrix R, const Pivots *pivots, Matrix C)
 {
     Workspace work = workspace_on(cx->device);
-    Echelon e;
+    Reducer e;
     if (lay_out(cx, &work, &product, R, pivots, &e) == STATUS_OK) {
         e.G = G;
         e.C = C;

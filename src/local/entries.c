@@ -89,22 +89,13 @@ void local_add_widened(Lane *lane, View from, View to)
 }
 
 /* OpenCL 1.2 promises atomics on 32 bits only, so a mark is an int32_t in the room of a float. */
-static View cleared(Lane *lane, View mark)
-{
-    const int32_t none = INT32_MAX;
-    lane_write(lane, mark, &none);
-    return mark;
-}
-
 View mark_take(Lane *lane, Workspace *work)
 {
+    const int32_t none = INT32_MAX;
     const View mark = workspace_take(work, TYPE_FLOAT32, 1, 1);
-    return work->device ? cleared(lane, mark) : mark;
-}
-
-View mark_create(Lane *lane)
-{
-    return cleared(lane, lane_scratch(lane, "mark", TYPE_FLOAT32, 1, 1));
+    if (work->device)
+        lane_write(lane, mark, &none);
+    return mark;
 }
 
 Index mark_read(Lane *lane, View mark)

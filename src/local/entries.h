@@ -21,7 +21,6 @@ void local_add_widened(Lane *lane, View from, View to);
 
 /* Kernels that search lower a mark to the first row they find; reading it waits, and gives -1 for none. */
 View mark_take(Lane *lane, Workspace *work);
-View mark_create(Lane *lane);
 Index mark_read(Lane *lane, View mark);
 
 /* Waits. The first row with NaN or infinity, or -1. */

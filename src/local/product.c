@@ -186,15 +186,3 @@ void local_herk_with(const Engine *engine, SharedOperand *shared, Index first, V
         local_herk(engine, view_columns(shared->U, range(first, shared->U.columns)), C, map);
     shared->is_packed = is_shared;
 }
-
-Engine engine_scratch(Lane *lane, bool is_kept, ScalarType type, Index rows, Index columns, Index depth)
-{
-    Workspace sizes = WORKSPACE_MEASURED;
-    const Engine needed = engine_create(&sizes, lane, type, rows, columns, depth);
-    return (Engine){
-        .lane = lane,
-        .integer_depth = INT64_MAX,
-        .left = lane_scratch(lane, is_kept ? "kept left" : "left", needed.left.type, 1, needed.left.columns),
-        .right = lane_scratch(lane, "right", needed.right.type, 1, needed.right.columns),
-        .counter = lane_scratch(lane, "tile counter", TYPE_INDEX, 1, 1)};
-}

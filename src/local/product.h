@@ -33,8 +33,6 @@ Engine engine_create(Workspace *work, Lane *lane, ScalarType type, Index rows, I
 /* The same, for products in between those of a LeftOperand, whose packing it leaves alone. */
 Engine engine_beside(Workspace *work, const Engine *engine, ScalarType type, Index rows, Index depth);
 
-Engine engine_scratch(Lane *lane, bool is_kept, ScalarType type, Index rows, Index columns, Index depth);
-
 /* C -= A B */
 void local_gemm(const Engine *engine, View A, View B, View C);
 

@@ -51,8 +51,10 @@ void values_download(Context *cx, View from, Scalar *values)
     share_of_values_download(cx, from, LAYOUT_WHOLE, from.columns, values);
 }
 
-static View put_weights(Context *cx, View to, Layout layout, const double *weights, Index count)
+View weights_upload(Context *cx, Workspace *work, ScalarType type, Layout layout, const double *weights,
+                    Index count)
 {
+    const View to = workspace_take(work, type, 1, layout_rows_before(layout, count));
     Scalar *values = to.buffer ? allocate(cx->fault, count, sizeof *values) : NULL;
     for (Index i = 0; values && i < count; i++)
         values[i] = weights ? weights[i] : 1;
@@ -62,32 +64,11 @@ static View put_weights(Context *cx, View to, Layout layout, const double *weigh
     return to;
 }
 
-View(weights_upload)(Context *cx, Workspace *work, ScalarType type, Layout layout, const double *weights,
-                     Index count)
-{
-    return put_weights(cx, workspace_take(work, type, 1, layout_rows_before(layout, count)), layout, weights,
-                       count);
-}
-
-View(list_upload)(Context *cx, Workspace *work, const Index *list, Index count)
+View list_upload(Context *cx, Workspace *work, const Index *list, Index count)
 {
     const View to = workspace_take(work, TYPE_INDEX, 1, count);
     if (to.buffer)
         lane_write(cx->bulk, to, list);
-    return to;
-}
-
-View weights_upload_named(Context *cx, const char *name, ScalarType type, Layout layout,
-                          const double *weights, Index count)
-{
-    return put_weights(cx, lane_scratch(cx->bulk, name, type, 1, layout_rows_before(layout, count)), layout,
-                       weights, count);
-}
-
-View list_upload_named(Context *cx, const char *name, const Index *list, Index count)
-{
-    const View to = lane_scratch(cx->bulk, name, TYPE_INDEX, 1, count);
-    lane_write(cx->bulk, to, list);
     return to;
 }
 

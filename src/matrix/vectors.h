@@ -27,15 +27,6 @@ View weights_upload(Context *cx, Workspace *work, ScalarType type, Layout layout
 /* Local. A list for local/moves.h. */
 View list_upload(Context *cx, Workspace *work, const Index *list, Index count);
 
-/* The same in lane scratch, for a name in place of the workspace. */
-View weights_upload_named(Context *cx, const char *name, ScalarType type, Layout layout,
-                          const double *weights, Index count);
-View list_upload_named(Context *cx, const char *name, const Index *list, Index count);
-#define weights_upload(cx, room, ...)                                                                        \
-    _Generic(room, Workspace * : weights_upload, default : weights_upload_named)(cx, room, __VA_ARGS__)
-#define list_upload(cx, room, ...)                                                                           \
-    _Generic(room, Workspace * : list_upload, default : list_upload_named)(cx, room, __VA_ARGS__)
-
 /* y = A x or, FOR_COLUMNS, the transpose of A times x, for THIN_VECTORS vectors. */
 void matrix_apply(Context *cx, Matrix A, Mask mask, Direction direction, const Scalar *x, Scalar *y);
 

@@ -62,7 +62,7 @@ typedef struct {
     Index count;
     Scales scales;
     double *balance;
-} Lines;
+} Dimension;
 
 /* Room for the norms of a pass, beside the system's own. */
 static Norms spare_norms(const System *system, int which)
@@ -72,7 +72,7 @@ static Norms spare_norms(const System *system, int which)
 }
 
 /* The second lines are scaled as they stand once the first are. */
-static Status scale_general(System *system, Lines first, Lines second, double norms[2])
+static Status scale_general(System *system, Dimension first, Dimension second, double norms[2])
 {
     Context *cx = system->task->cx;
     const bool by_lines = system->form == FORM_GENERAL;
@@ -103,11 +103,11 @@ Status survey_general(System *system)
     Context *cx = system->task->cx;
     Sizes *sizes = &system->sizes;
     const Probes probes = system->probes;
-    const Lines rows = {FOR_ROWS, system->A.rows, system->rows, sizes->row_balance};
-    const Lines columns = {FOR_COLUMNS, system->A.columns, system->columns, sizes->column_balance};
+    const Dimension rows = {FOR_ROWS, system->A.rows, system->rows, sizes->row_balance};
+    const Dimension columns = {FOR_COLUMNS, system->A.columns, system->columns, sizes->column_balance};
     const bool is_turned = system->strategy.scales_columns_first,
                is_balanced = system->form == FORM_GENERAL && rows.count == columns.count;
-    const Lines first = is_turned ? columns : rows, second = is_turned ? rows : columns;
+    const Dimension first = is_turned ? columns : rows, second = is_turned ? rows : columns;
     double norms[2];
     TRY(scale_general(system, first, second, norms));
 
