@@ -6,7 +6,7 @@
 #define TILES ((TileOrder){INTEGER_SLAB, INTEGER_SLAB, 16})
 
 /* A step is 32 of the inner dimension. */
-enum { SLOTS = 4, STEP_CHUNKS = 2 * INTEGER_SLAB, SLOT_CHUNKS = 2 * STEP_CHUNKS, STRIP_STEP = 8 };
+enum { SLOTS = 5, STEP_CHUNKS = 2 * INTEGER_SLAB, SLOT_BYTES = 2 * 16 * STEP_CHUNKS, STRIP_STEP = 8 };
 
 typedef struct {
     uint left[4][4], right[4][4]; /* 16 lines each */
@@ -70,12 +70,13 @@ INLINE void multiply_tile(uint ring, global const uint4 *left, global const uint
                           global uint4 *stash)
 {
     const int t = get_local_id(0), steps = MODULI * (depth / 32);
-    EACH (slot, SLOTS)
-        start_step(ring + 16 * (slot * SLOT_CHUNKS + t), left + t, right + t, slot, steps);
+    EACH (i, SLOTS)
+        start_step(ring + i * SLOT_BYTES + 16 * t, left + t, right + t, i, steps);
     Fragments fragments[2];
     AWAIT_STEPS_BUT(SLOTS - 1);
     load_fragments(&fragments[0], ring);
 
+    uint slot = 0;
     ROLLED
     for (int q = 0, step = 0; q < MODULI; q++) {
         uint sums[8][16];
@@ -83,16 +84,17 @@ INLINE void multiply_tile(uint ring, global const uint4 *left, global const uint
             EACH (e, 16)
                 sums[i][e] = 0;
         ROLLED
-        for (; step < (q + 1) * (depth / 32); step += SLOTS)
-            EACH (slot, SLOTS) {
+        for (; step < (q + 1) * (depth / 32); step += INTEGER_DEPTH / 32)
+            EACH (i, INTEGER_DEPTH / 32) {
+                const uint emptied = slot;
+                slot = slot == (SLOTS - 1) * SLOT_BYTES ? 0 : slot + SLOT_BYTES;
                 AWAIT_STEPS_BUT(SLOTS - 2); /* the next step is here, and all have read this one */
-                load_fragments(&fragments[(slot + 1) % 2], ring + 16 * ((slot + 1) % SLOTS * SLOT_CHUNKS));
-                start_step(ring + 16 * (slot * SLOT_CHUNKS + t), left + t, right + t, step + slot + SLOTS,
-                           steps);
-                multiply_fragments(sums, &fragments[slot % 2]);
+                load_fragments(&fragments[(i + 1) % 2], ring + slot);
+                start_step(ring + emptied + 16 * t, left + t, right + t, step + i + SLOTS, steps);
+                multiply_fragments(sums, &fragments[i % 2]);
             }
         EACH (i, 8)
-            stash[(q * 8 + i) * INTEGER_MMA_THREADS] = reduce_strip(sums[i], moduli[q]);
+            store_streaming(stash + (q * 8 + i) * INTEGER_MMA_THREADS, reduce_strip(sums[i], moduli[q]));
     }
 }
 
@@ -118,7 +120,8 @@ INLINE void subtract_tile(global const uint4 *stash, global const uint4 *packed_
 kernel THREADS(INTEGER_MMA_THREADS) void multiply_residues(PACKED_PRODUCT)
 {
     packed_a += slab_start(depth, first_a), packed_b += slab_start(depth, first_b);
-    local uint4 ring[SLOTS * SLOT_CHUNKS] __attribute__((aligned(128)));
+    /* Less aligned, cp.async runs at half its rate. */
+    local uint4 ring[SLOTS * SLOT_BYTES / 16] __attribute__((aligned(128)));
     local int2 taken;
     stash += get_group_id(0) * MODULI * 8 * INTEGER_MMA_THREADS + get_local_id(0);
     for (;;) {

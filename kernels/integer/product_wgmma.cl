@@ -20,7 +20,6 @@ enum {
 typedef struct {
     ulong filled[STAGES], emptied[STAGES], stashed[2], subtracted[2]; /* gates */
     int2 tiles[4];
-    volatile uint fed; /* the turn that is being fed; UINT_MAX after the last */
 } Ring;
 
 /* A warp arrives, having done what the gate stands for. */
@@ -68,7 +67,6 @@ INLINE void feed_tile(local Ring *ring, local uchar *slots, uint turn, global co
         local ulong *gate = &ring->filled[turn % STAGES];
         gate_wait(&ring->emptied[turn % STAGES], turn / STAGES - 1);
         gate_announce(gate, tile.x == NO_TILE ? 0 : SLOT_BYTES);
-        ring->fed = tile.x == NO_TILE ? UINT_MAX : turn;
         if (tile.x == NO_TILE)
             return;
         start_fetch(slot, left, SLAB_BYTES, gate);
@@ -131,11 +129,8 @@ INLINE void multiply_tiles(local Ring *ring, uint slots, int stages, global uint
     }
 }
 
-/* All groups end their tiles at about the same time. Subtracting them at once would keep the operands from
- * memory, so this keeps in step with the next tile's turns, from `turn` on. */
-INLINE void subtract_tile(local const Ring *ring, uint turn, global const uint4 *stash,
-                          global const uint4 *packed_a, global const uint4 *packed_b, int depth, MATRIX(c),
-                          int2 tile)
+INLINE void subtract_tile(global const uint4 *stash, global const uint4 *packed_a,
+                          global const uint4 *packed_b, int depth, MATRIX(c), int2 tile)
 {
     enum { ROWS_AT_ONCE = SUBTRACTING_WARPS * 32 / ROW_STRIPS };
     const int t = get_local_id(0) - MULTIPLYING_WARPS * 32, across = t % ROW_STRIPS;
@@ -145,8 +140,6 @@ INLINE void subtract_tile(local const Ring *ring, uint turn, global const uint4 
     read_exponents(exponents, packed_b, depth, left + 2 * across, STRIP_STEP);
     ROLLED
     for (int i = t / ROW_STRIPS; i < rows; i += ROWS_AT_ONCE) {
-        while (ring->fed < turn + i / 2 * 2 * MODULI * (depth / INTEGER_DEPTH) / (INTEGER_SLAB + 8))
-            __asm__ volatile("nanosleep.u32 200;");
         uint4 residues[MODULI];
         EACH (q, MODULI)
             residues[q] = stash[q * TILE_STRIPS + i * ROW_STRIPS + across];
@@ -180,8 +173,7 @@ kernel THREADS(INTEGER_WGMMA_THREADS) void multiply_residues(PACKED_PRODUCT)
             const int2 tile = ring.tiles[taken % 4];
             if (tile.x == NO_TILE)
                 break;
-            subtract_tile(&ring, (taken + 1) * MODULI * stages, stash + taken % 2 * MODULI * TILE_STRIPS,
-                          packed_a, packed_b, depth, PASS(c), tile);
+            subtract_tile(stash + taken % 2 * MODULI * TILE_STRIPS, packed_a, packed_b, depth, PASS(c), tile);
             gate_arrive(&ring.subtracted[taken % 2]);
         }
     } else if (get_local_id(0) % 32 == 0) {

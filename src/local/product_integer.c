@@ -32,6 +32,8 @@ Index integer_stash_bytes(const Lane *lane, ScalarType type, Index rows, Index c
 Gain integer_gain(const Lane *lane, ScalarType type)
 {
     const bool is_double = type_is_double(type);
+    if (lane_family(lane) == FAMILY_TENSOR)
+        return (Gain){is_double ? 1024 : 512, 8192};
     if (lane_family(lane) != FAMILY_MMA)
         return (Gain){INT64_MAX, INT64_MAX};
     return is_double && lane_info(lane)->has_slow_double ? (Gain){64, 512} : (Gain){512, 4096};

@@ -101,6 +101,7 @@ static Status choose_arithmetic_and_block(Task *task)
 
 Status task_prepare_products(Task *task, bool factors)
 {
+    TRY(prove_kernels(task, ARITHMETIC_NATIVE, task->type));
     if (factors)
         return choose_arithmetic_and_block(task);
     return task->settings->arithmetic == ARITHMETIC_INTEGER ? task_choose_arithmetic(task, 0, 0, 0)

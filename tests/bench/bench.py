@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import arithmetic
 import calls
 import dense
 import products
@@ -21,7 +22,7 @@ import slabs
 import spectral
 from measure import harness
 
-SUITES = {suite.__name__: suite for module in (calls, dense, products, ranks, slabs, spectral) for suite in module.SUITES}
+SUITES = {suite.__name__: suite for module in (arithmetic, calls, dense, products, ranks, slabs, spectral) for suite in module.SUITES}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json
