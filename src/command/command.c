@@ -168,6 +168,7 @@ static void complete_settings(Command *command)
     Settings *settings = &command->settings;
     settings->operation = command->operation->name;
     command->files.is_layout_stated = is_given(command, "layout");
+    settings->spd |= settings->quadratic;
     settings->has_type = is_given(command, "type");
     settings->has_scale = is_given(command, "scale");
     settings->has_tolerance = is_given(command, "tolerance");
@@ -218,6 +219,12 @@ static void check_combinations(const Command *command, const Command *parent, Fa
         fault_set(fault, STATUS_USAGE, "--jitter retries a Cholesky factorization; add --spd");
     if (!parent)
         refuse_kept_names(command, fault);
+    if (settings->quadratic && settings->mixed)
+        fault_set(fault, STATUS_USAGE,
+                  "--mixed refines a solution, and --quadratic forms none; leave one out");
+    if (id == OP_SOLVE && settings->variance > 0 && !settings->quadratic)
+        fault_set(fault, STATUS_USAGE,
+                  "--variance is what the quadratic forms are subtracted from; add --quadratic");
     if (command->keep && !parent)
         fault_set(fault, STATUS_USAGE,
                   "--keep is for the steps of a job file (`echelon run`); a single command keeps its result "

@@ -19,7 +19,7 @@ const Operation operations[] = {
      "B holds one right-hand side or many. A may be a file that `cholesky` or `lu` wrote. Writes /X.",
      .examples = {"echelon solve gen:spd:5 gen:ramp:5", "echelon solve factor.h5 cov.h5:/y -o alpha.h5",
                   "echelon solve A.csv demand.csv --scale -1 --shift 1 -o x.csv"}},
-    {OP_INVERSE, "inverse", "A", 1, run_inverse, "invert a matrix by Gauss-Jordan elimination",
+    {OP_INVERSE, "inverse", "A", 1, run_inverse, "invert a matrix, or the one behind a stored factor",
      "Writes /inverse, or only /diagonal with --diagonal. To solve a system, `solve` is faster and more "
      "accurate.",
      .examples = {"echelon inverse gen:hilbert:4",

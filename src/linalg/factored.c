@@ -32,14 +32,24 @@ Factored factored_conjugated(Factored F)
     return (Factored){factor_conjugated(F.lower), factor_conjugated(F.upper), F.row_order, F.column_order};
 }
 
+Factored factored_lower_half(Factored F)
+{
+    return (Factored){.lower = F.lower, .row_order = F.row_order};
+}
+
+static int triangle_count(Factored F)
+{
+    return F.upper.part ? 2 : 1;
+}
+
 static Status substitute(Context *cx, Factored F, Matrix B)
 {
     const Factor triangles[] = {F.lower, F.upper};
     Status status = STATUS_OK;
-    for (int k = 0; k < 2 && status == STATUS_OK; k++) {
+    for (int k = 0; k < triangle_count(F) && status == STATUS_OK; k++) {
         ProgressSpan half = {0};
         if (progress_is_spanned(cx))
-            progress_open(cx, &half, (Stretch){"substitution", k, k + 1, 2});
+            progress_open(cx, &half, (Stretch){"substitution", k, k + 1, triangle_count(F)});
         status = triangular_solve(cx, triangles[k], B, PART_ALL);
         progress_close(cx, &half);
     }
@@ -101,8 +111,8 @@ Status factored_solve(Context *cx, Factored F, Matrix B)
     visit.kind = VISIT_CHANGES;
     visit.task = "substitution";
     visit.salt = away_key(F.lower.matrix);
-    visit.all_operations =
-        2 * (double)B.rows * (double)B.rows * (double)B.columns * type_operations(matrix_type(B));
+    visit.all_operations = triangle_count(F) * (double)B.rows * (double)B.rows * (double)B.columns *
+                           type_operations(matrix_type(B));
     visit.group = B.layout.ranks;
     visit.reserve = bytes_beside_slab(cx, B);
     visit.share = 1 / fmax(slab_copies(B), 1.25); /* what is over goes to the factors' slabs */

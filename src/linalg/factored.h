@@ -17,6 +17,9 @@ Factored factored_by_elimination(Matrix LU, const Index *permutation);
 Factored factored_transposed(Factored F);
 Factored factored_conjugated(Factored F);
 
+/* The lower factor alone, to solve with. */
+Factored factored_lower_half(Factored F);
+
 /* Collective. B = A^-1 B, for a B as triangular_solve takes it, or one that is away and dealt by columns. */
 Status factored_solve(Context *cx, Factored F, Matrix B);
 /* The least device memory that it takes for the latter. */

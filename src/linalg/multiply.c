@@ -1,20 +1,63 @@
 #include "linalg/multiply.h"
 
+#include "local/differences.h"
 #include "local/entries.h"
+#include "local/product.h"
+#include "matrix/mirror.h"
+#include "matrix/products.h"
+#include "matrix/slabs/visit.h"
 #include "matrix/stream.h"
+
+#include <math.h>
 
 /* A larger result is computed in pieces, which costs a further packing of each operand. */
 enum { PACKED_SIDE_LIMIT = 16384 };
+/* Of the free memory. B passes by once for each slab of the others, so its own slabs may be small. */
+#define SHARE_BESIDE_B 0.85
 
-Multiplier multiplier_create(Workspace *work, Context *cx, ScalarType type, Index rows, Index columns,
-                             Index depth)
+typedef struct {
+    Context *cx;
+    Multiplication product;
+    Engine engine;
+    View panels[2]; /* unused by one rank */
+} Multiplier;
+
+static Multiplier lay_out(Context *cx, Workspace *work, Multiplication product, Matrix C, bool is_native)
 {
-    Multiplier multiplier = {engine_create(work, cx->bulk, type, index_min(rows, PACKED_SIDE_LIMIT),
-                                           index_min(columns, PACKED_SIDE_LIMIT), depth),
-                             {NO_VIEW, NO_VIEW}};
-    for (size_t i = 0; i < COUNT_OF(multiplier.panels) && comm_size(cx->comm) > 1; i++)
-        multiplier.panels[i] = workspace_take(work, type, depth, columns);
+    const ScalarType type = matrix_type(C);
+    const Index depth = index_min(product.B.layout.block, product.B.rows);
+    const Index rows = index_min(layout_rows_before(layout_of_rank(C.layout, 0), C.rows), PACKED_SIDE_LIMIT);
+    const Index columns = index_min(C.columns, PACKED_SIDE_LIMIT);
+    Multiplier multiplier = {cx, product,
+                             .engine = is_native
+                                           ? engine_create(work, cx->bulk, type, rows, columns, depth)
+                                           : context_engine(cx, work, cx->bulk, type, rows, columns, depth)};
+    for (size_t i = 0; i < COUNT_OF(multiplier.panels) && C.layout.ranks > 1; i++)
+        multiplier.panels[i] = workspace_take(work, type, depth, C.columns);
     return multiplier;
+}
+
+double multiplication_bytes(Context *cx, Matrix B, Matrix C)
+{
+    Workspace measured = WORKSPACE_MEASURED;
+    lay_out(cx, &measured, (Multiplication){.B = B}, C, false);
+    Workspace native = WORKSPACE_MEASURED;
+    lay_out(cx, &native, (Multiplication){.B = B}, C, true);
+    return fmax(measured.bytes, native.bytes);
+}
+
+static const char *task_name(const Multiplier *multiplier)
+{
+    return multiplier->product.is_gram ? "gram" : "multiply";
+}
+
+/* Of the result's first so many rows. */
+static double operations_before(const void *subject, Index rows)
+{
+    const Multiplication *product = &((const Multiplier *)subject)->product;
+    const Matrix B = product->B;
+    return type_operations(matrix_type(B)) * (double)B.rows * (double)rows *
+           (2 * (double)B.columns - (product->is_gram ? (double)rows : 0));
 }
 
 typedef struct {
@@ -23,58 +66,131 @@ typedef struct {
     Message message;
 } Panel;
 
-/* The block of B that starts at `first`; past the end of `inner`, none. */
-static Panel send_panel(Context *cx, const Multiplier *multiplier, Matrix B, Index first, Range inner,
-                        Range columns)
+/* The block of B that starts at `first`; past the slab's end, none. */
+static Panel send_panel(const Multiplier *multiplier, Slab B, Index first, Range columns)
 {
-    Panel panel = {.rows = range(first, index_min(first + B.layout.block, inner.end))};
-    panel.view = matrix_sub(B, panel.rows, columns);
-    if (B.layout.ranks == 1 || range_size(panel.rows) == 0)
+    Context *cx = multiplier->cx;
+    const Layout layout = B.matrix.layout;
+    Panel panel = {.rows = range(first, index_min(first + layout.block, B.lines.end))};
+    panel.view = matrix_sub(B.matrix, panel.rows, columns);
+    if (layout.ranks == 1 || range_size(panel.rows) == 0)
         return panel;
-    const View copy = view_reshaped(multiplier->panels[first / B.layout.block % 2], 0, range_size(panel.rows),
+    const View copy = view_reshaped(multiplier->panels[first / layout.block % 2], 0, range_size(panel.rows),
                                     range_size(columns));
-    if (layout_owns(B.layout, first))
+    if (layout_owns(layout, first))
         local_copy(cx->bulk, panel.view, copy);
-    return (Panel){panel.rows, copy, stream_post(cx, cx->bulk, copy, layout_owner(B.layout, first))};
+    return (Panel){panel.rows, copy, stream_post(cx, cx->bulk, copy, layout_owner(layout, first))};
 }
 
-/* Without A, the left operand is B's adjoint. */
-static Status subtract_panels(Context *cx, const Multiplier *multiplier, const Matrix *A, Matrix B, Matrix C,
-                              ProductPart part)
+/* C -= A B for the rows of the two slabs; or C -= B^H B on and above the diagonal. */
+static void subtract_panels(const Multiplier *multiplier, Matrix A, Slab B, Slab C, double operations)
 {
-    const Range columns = range(A ? 0 : part.rows.begin, C.columns);
-    const View target = matrix_sub(C, part.rows, columns);
-    const double rows = (double)range_size(part.rows);
-    const double step =
-        type_operations(target.type) * rows * (2 * (double)range_size(columns) - (A ? 0 : rows));
+    Context *cx = multiplier->cx;
+    const bool is_gram = multiplier->product.is_gram;
+    const Range columns = range(is_gram ? C.lines.begin : 0, C.matrix.columns);
+    const View target = matrix_sub(C.matrix, C.lines, columns);
     const Phase phase = lane_phase(cx->bulk, PHASE_UPDATE);
     Status status = STATUS_OK;
-    Panel next = send_panel(cx, multiplier, B, part.inner.begin, part.inner, columns);
+    Panel next = send_panel(multiplier, B, B.lines.begin, columns);
     while (range_size(next.rows) > 0 && status == STATUS_OK) {
         const Panel panel = next;
-        next = send_panel(cx, multiplier, B, panel.rows.end, part.inner, columns);
+        next = send_panel(multiplier, B, panel.rows.end, columns);
         stream_await(cx, panel.message, cx->bulk);
-        if (A)
-            local_gemm(&multiplier->engine, matrix_sub(*A, part.rows, panel.rows), panel.view, target);
-        else
+        if (is_gram)
             local_herk(&multiplier->engine, panel.view, target,
-                       row_map(C.layout, part.rows.begin, part.rows.begin));
+                       row_map(C.matrix.layout, C.lines.begin, C.lines.begin));
+        else
+            local_gemm(&multiplier->engine, matrix_sub(A, C.lines, panel.rows), panel.view, target);
         stream_reclaim(cx, panel.message, cx->bulk);
-        status = context_step(cx, A ? "multiply" : "gram",
-                              part.done + step * (double)(panel.rows.end - part.inner.begin), part.total);
+        const double share = (double)(panel.rows.end - B.lines.begin) / (double)range_size(B.lines);
+        status = context_step(cx, task_name(multiplier), share * operations, operations);
     }
     stream_reclaim(cx, next.message, cx->bulk);
     lane_phase(cx->bulk, phase);
+}
+
+static void subtract_slabs_of_B(const Multiplier *multiplier, Matrix A, Slab C)
+{
+    Visit visit = visit_of(multiplier->cx, multiplier->product.B);
+    visit.task = task_name(multiplier);
+    visit.all_operations =
+        operations_before(multiplier, C.lines.end) - operations_before(multiplier, C.lines.begin);
+    if (multiplier->product.is_gram)
+        visit.columns.begin = C.lines.begin;
+    while (visit_next(&visit))
+        subtract_panels(multiplier, A, visit.slab, C, visit.all_operations);
+}
+
+static double least_bytes(Matrix A)
+{
+    return A.slabs ? visit_least_bytes(matrix_type(A), A.rows, A.columns, A.layout.block) : 0;
+}
+
+typedef struct {
+    const Multiplier *multiplier;
+    Range rows;
+} Band;
+
+static double operations_in_band(const void *subject, Index rows)
+{
+    const Band *band = subject;
+    return operations_before(band->multiplier, range_size(range_overlap(band->rows, range(0, rows))));
+}
+
+static void subtract_from_slab(const Multiplier *multiplier, Slab C)
+{
+    const Multiplication *product = &multiplier->product;
+    if (product->is_gram) {
+        subtract_slabs_of_B(multiplier, product->B, C);
+        return;
+    }
+    const Band band = {multiplier, C.lines};
+    Visit visit = visit_of(multiplier->cx, product->A);
+    visit.rows = C.lines;
+    visit.reserve = least_bytes(product->B);
+    visit.share = product->B.slabs ? SHARE_BESIDE_B : 1;
+    visit.task = task_name(multiplier);
+    visit.operations = operations_in_band;
+    visit.subject = &band;
+    while (visit_next(&visit))
+        subtract_slabs_of_B(multiplier, visit.slab.matrix, (Slab){C.matrix, visit.slab.lines});
+}
+
+Status multiplication_form(Context *cx, Multiplication product, Matrix C)
+{
+    Workspace work = workspace_on(cx->device);
+    const Multiplier multiplier = lay_out(cx, &work, product, C, false);
+    const bool shares_with_A = !product.is_gram && product.A.slabs;
+    Visit visit = visit_of(cx, C);
+    visit.kind = VISIT_MAKES;
+    visit.part = product.is_gram ? PART_UPPER : PART_ALL;
+    visit.reserve = least_bytes(product.B) + (shares_with_A ? least_bytes(product.A) : 0);
+    visit.share = (product.B.slabs ? SHARE_BESIDE_B : 1) * (double)C.columns /
+                  (double)(C.columns + (shares_with_A ? product.A.columns : 0));
+    visit.task = task_name(&multiplier);
+    visit.operations = operations_before;
+    visit.subject = &multiplier;
+    visit.salt = (uint64_t)product.B.layout.block << 2 | cx->products.arithmetic;
+    while (visit_next(&visit)) {
+        local_fill(cx->bulk, slab_view(visit.slab), MASK_ALL, 0);
+        subtract_from_slab(&multiplier, visit.slab);
+        local_negate(cx->bulk, slab_view(visit.slab));
+    }
+    workspace_release(&work);
+    TRY(agree(cx));
+    if (product.is_gram)
+        matrix_mirror(cx, C, NULL);
     return agree(cx);
 }
 
-Status multiply_subtract(Context *cx, const Multiplier *multiplier, Matrix A, Matrix B, Matrix C,
-                         ProductPart part)
+Status multiplication_subtract(Context *cx, Multiplication product, Matrix C)
 {
-    return subtract_panels(cx, multiplier, &A, B, C, part);
-}
-
-Status gram_subtract(Context *cx, const Multiplier *multiplier, Matrix U, Matrix G, ProductPart part)
-{
-    return subtract_panels(cx, multiplier, NULL, U, G, part);
+    Workspace work = workspace_on(cx->device);
+    const Multiplier multiplier = lay_out(cx, &work, product, C, true);
+    subtract_from_slab(&multiplier, slab_of_all(C));
+    workspace_release(&work);
+    TRY(agree(cx));
+    if (product.is_gram)
+        matrix_mirror(cx, C, NULL);
+    return agree(cx);
 }

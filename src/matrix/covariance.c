@@ -1,29 +1,30 @@
 #include "matrix/covariance.h"
 
 #include "device/workspace.h"
+#include "matrix/admission.h"
 #include "matrix/diagonal.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Of the points that are on the device at once, for the rows and for the columns. */
-enum { BATCH_COORDINATES = 1 << 19, BATCH_POINTS = 1 << 16 };
+/* The most on the device at once, for the rows and for the columns: a grid's height is limited. */
+enum { BATCH_POINTS = 1 << 16 };
 
 typedef struct {
     View down, across, factors;
 } Batches;
 
-static Index batch_size(const Covariance *K, Index count)
+static Index batch_size(const Covariance *K, Index count, Index coordinates)
 {
-    const Index limit = index_min(ceil_div(BATCH_COORDINATES, K->dimension), BATCH_POINTS);
+    const Index limit = index_min(coordinates / K->dimension, BATCH_POINTS);
     return round_up(index_max(index_min(count, limit), 1), COVARIANCE_ROWS);
 }
 
-static Batches batches_take(Workspace *work, ScalarType type, const Covariance *K, Index rows, Index columns)
+static Batches batches_take(Workspace *work, ScalarType type, const Covariance *K, View A, Index coordinates)
 {
     Batches batches;
-    batches.down = workspace_take(work, type, K->dimension, batch_size(K, rows));
-    batches.across = workspace_take(work, type, K->dimension, batch_size(K, columns));
+    batches.down = workspace_take(work, type, K->dimension, batch_size(K, A.rows, coordinates / 2));
+    batches.across = workspace_take(work, type, K->dimension, batch_size(K, A.columns, coordinates / 2));
     batches.factors = workspace_take(work, type, 1, K->dimension + 1);
     return batches;
 }
@@ -31,7 +32,7 @@ static Batches batches_take(Workspace *work, ScalarType type, const Covariance *
 double covariance_workspace_bytes(const Context *cx, const Covariance *K)
 {
     Workspace work = WORKSPACE_MEASURED;
-    batches_take(&work, coordinate_type(cx->device), K, K->of_rows.count, K->of_columns.count);
+    batches_take(&work, coordinate_type(cx->device), K, NO_VIEW, 0);
     return work.bytes;
 }
 
@@ -69,7 +70,8 @@ static Status make_entries(Context *cx, Source *source, bool transposed, Matrix 
                   source->info.name, type_name(mine.type), type_name(type_complex(mine.type)));
 
     Workspace work = workspace_on(cx->device);
-    const Batches batches = batches_take(&work, coordinate_type(cx->device), K, mine.rows, mine.columns);
+    const Batches batches =
+        batches_take(&work, coordinate_type(cx->device), K, mine, context_tile_entries(cx, sizeof(double)));
     upload_factors(cx, K, batches.factors);
     for (Index left = 0; left < mine.columns; left += batches.across.columns) {
         const Range columns = range(left, index_min(left + batches.across.columns, mine.columns));
@@ -84,7 +86,7 @@ static Status make_entries(Context *cx, Source *source, bool transposed, Matrix 
     }
     workspace_release(&work);
     if (K->diagonal)
-        matrix_add_diagonal(cx, into, rows, K->diagonal);
+        slab_add_diagonal(cx, (Slab){into, rows}, K->diagonal);
     return agree(cx);
 }
 

@@ -24,7 +24,7 @@ typedef struct {
 /* Local. All else is zero, for the caller to fill in; source_close frees the arrays. NULL after a fault. */
 Covariance *covariance_create(Fault *fault);
 
-/* The most workspace that a load takes on a rank. */
+/* The least workspace that a load takes on a rank. */
 double covariance_workspace_bytes(const Context *cx, const Covariance *K);
 
 /* Local. One entry as the host computes it, without what is added to the diagonal: for checking the device.

@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
-void matrix_add_diagonal(Context *cx, Matrix A, Range lines, const Scalar *values)
+void slab_add_diagonal(Context *cx, Slab slab, const Scalar *values)
 {
-    A = matrix_by_lines(A);
-    lines = range_overlap(lines, range(0, A.columns));
+    const Matrix A = matrix_by_lines(slab.matrix);
+    const Range lines = range_overlap(slab.lines, range(0, A.columns));
     const View mine = matrix_sub(A, lines, range(0, A.columns));
     Index *places = allocate(cx->fault, mine.rows, sizeof *places);
     void *terms = allocate(cx->fault, mine.rows, type_size(mine.type));
@@ -27,4 +27,15 @@ void matrix_add_diagonal(Context *cx, Matrix A, Range lines, const Scalar *value
     workspace_release(&work);
     free(places);
     free(terms);
+}
+
+static void add_to_slab(Context *cx, Slab slab, const void *values)
+{
+    slab_add_diagonal(cx, slab, values);
+}
+
+void matrix_add_diagonal(Context *cx, Matrix A, const Scalar *values)
+{
+    matrix_edit(cx, A,
+                (Edit){add_to_slab, values, (size_t)index_min(A.rows, A.columns) * sizeof *values, false});
 }

@@ -1,7 +1,7 @@
-/* Adding a vector to a distributed matrix's diagonal. */
+/* A[i][i] += values[i], for a distributed matrix. Local; a failure is a recorded fault. */
 #pragma once
 
-#include "matrix/matrix.h"
+#include "matrix/slabs/away.h"
 
-/* Local; a failure is a recorded fault. A[i][i] += values[i], in the given dealt lines. */
-void matrix_add_diagonal(Context *cx, Matrix A, Range lines, const Scalar *values);
+void matrix_add_diagonal(Context *cx, Matrix A, const Scalar *values);
+void slab_add_diagonal(Context *cx, Slab slab, const Scalar *values);

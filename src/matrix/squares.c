@@ -1,27 +1,42 @@
 #include "matrix/squares.h"
 
 #include "local/squares.h"
+#include "matrix/slabs/visit.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The blocks' sums are added in the order of the blocks, each from the rank that holds it. */
-Status matrix_column_squares(Context *cx, Matrix A, double *squares)
+/* For each of the view's blocks of rows; free() them. NULL after a fault. */
+static Scalar *block_sums(Context *cx, View A, Index block)
+{
+    Workspace work = workspace_on(cx->device);
+    const View sums = workspace_take(&work, A.type, ceil_div(A.rows, block), A.columns);
+    Scalar *values = allocate(cx->fault, sums.rows * sums.columns, sizeof *values);
+    local_sum_squares(cx->bulk, A, block, sums);
+    if (values)
+        values_download(cx, sums, values);
+    workspace_release(&work);
+    return values;
+}
+
+static void add_whole_columns(Context *cx, Slab slab, double *squares)
+{
+    const Layout layout = slab.matrix.layout;
+    const View mine = slab_view(slab);
+    const Index first = layout_rows_before(layout, slab.lines.begin);
+    Scalar *sums = block_sums(cx, mine, layout.block);
+    for (Index at = 0; sums && at < ceil_div(mine.rows, layout.block) * mine.columns; at++)
+        squares[layout_global_row(layout, first + at % mine.columns)] += creal(sums[at]);
+    free(sums);
+}
+
+static void add_blocks_of_rows(Context *cx, Matrix A, double *squares)
 {
     const Index block = A.layout.block, width = A.columns;
-    Workspace work = workspace_on(cx->device);
-    const View sums = workspace_take(&work, matrix_type(A), ceil_div(A.local.rows, block), width);
-    Scalar *own = allocate(cx->fault, sums.rows * width, sizeof *own);
-    Scalar *received = allocate(cx->fault, width, sizeof *received);
-    local_sum_squares(cx->bulk, A.local, block, sums);
-    if (own)
-        values_download(cx, sums, own);
-    workspace_release(&work);
-
-    const Status status = agree(cx);
-    memset(squares, 0, (size_t)width * sizeof *squares);
-    for (Index k = 0; status == STATUS_OK && own && received && k < matrix_block_count(A, A.rows); k++) {
+    Scalar *own = block_sums(cx, A.local, block), *received = allocate(cx->fault, width, sizeof *received);
+    const bool may_start = agree(cx) == STATUS_OK && own && received;
+    for (Index k = 0; may_start && k < matrix_block_count(A, A.rows); k++) {
         Scalar *part = layout_owns(A.layout, k * block) ? own + k / A.layout.ranks * width : received;
         comm_broadcast(cx->comm, part, (size_t)width * sizeof *part, layout_owner(A.layout, k * block));
         for (Index j = 0; j < width; j++)
@@ -29,5 +44,18 @@ Status matrix_column_squares(Context *cx, Matrix A, double *squares)
     }
     free(own);
     free(received);
-    return status;
+}
+
+/* However A is dealt, the sums of its blocks of rows are added in their order. */
+Status matrix_column_squares(Context *cx, Matrix A, double *squares)
+{
+    memset(squares, 0, (size_t)A.columns * sizeof *squares);
+    if (!A.is_dealt_by_columns) {
+        add_blocks_of_rows(cx, A, squares);
+        return agree(cx);
+    }
+    for (Visit visit = visit_of(cx, A); visit_next(&visit);)
+        add_whole_columns(cx, visit.slab, squares);
+    comm_reduce_all(cx->comm, squares, A.columns, REDUCE_SUM);
+    return agree(cx);
 }

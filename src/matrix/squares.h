@@ -3,6 +3,6 @@
 
 #include "matrix/matrix.h"
 
-/* Collective. A is dealt by rows, and its squares must stay in range. The bits do not depend on the rank
- * count. */
+/* Collective. The squares must stay in range, and an away A is dealt by columns. The bits do not depend on
+ * the rank count. */
 Status matrix_column_squares(Context *cx, Matrix A, double *squares);

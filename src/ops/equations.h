@@ -14,6 +14,7 @@ typedef struct {
     Scales sides;                /* one for each column of B: `by` undoes its scaling */
     Norms of_B, of_X;            /* of the scaled columns */
     Scalar *probed_B, *probed_X; /* y^T B and y^T A X */
+    double *forms;               /* for --quadratic: those of the scaled columns */
 
     /* For --mixed. The first three have a column more than B. */
     Matrix refined, residual, correction, low_factors; /* the last lies as A did in the first attempt */
@@ -21,8 +22,14 @@ typedef struct {
     bool fell_back;
 } Equations;
 
+/* Local. Those of the equations' own matrix, which may be the transpose of what was factored. */
+Factored equations_factored(const Equations *equations, Matrix factors);
 /* B = A^-1 B with the scaled factors. */
 Status substitute(const Equations *equations, Matrix factors, Matrix B);
+
+/* For --quadratic, once X holds L^-1 B: measures and checks it, and delivers a value for each column. */
+Status quadratic_assess(Equations *equations);
+Status quadratic_deliver(Equations *equations, const Labels *labels);
 
 /* Local; a failure is a recorded fault. */
 void mixed_create(Equations *equations);

@@ -83,8 +83,10 @@ static bool adopt_scales(System *system, Scales scales)
 
 const Matrix *factors_at_hand(const Task *task)
 {
-    const Matrix *held =
-        task_operand(task, 0)->factor == FACTOR_NONE ? NULL : source_borrow(task->sources[0]);
+    if (task_operand(task, 0)->factor == FACTOR_NONE)
+        return NULL;
+    const Matrix *resident = source_borrow(task->sources[0]);
+    const Matrix *held = resident ? resident : source_borrow_away(task->sources[0]);
     return held && matrix_type(*held) == task->type ? held : NULL;
 }
 
@@ -97,9 +99,33 @@ static bool has_mild_scales(const System *system)
     return true;
 }
 
-Status factors_read(System *system, Verdict *verdict, bool *is_borrowed)
+Status factors_refuse_changes(Task *task)
+{
+    const Settings *settings = task->settings;
+    const SourceInfo *info = task_operand(task, 0);
+    const char *misfit = settings->has_scale                   ? "--scale"
+                         : settings->shift != 0                ? "--shift"
+                         : settings->mixed                     ? "--mixed"
+                         : settings->triangle != TRIANGLE_BOTH ? "--triangle"
+                                                               : NULL;
+    if (!misfit)
+        return STATUS_OK;
+    return fault_set(
+        task->cx->fault, STATUS_USAGE,
+        "%s cannot apply to the stored factors in %s; give the matrix itself, or name a factor to use "
+        "it as a matrix: %s:%s",
+        misfit, info->name, info->name, factor_dataset(info->factor));
+}
+
+Status factors_read(System *system, Verdict *verdict)
 {
     Task *task = system->task;
+    const SourceInfo *info = task_operand(task, 0);
+    if (type_is_double(task->type) && !type_is_double(info->type)) {
+        system->precision = info->type;
+        notes_add(task->cx->warnings,
+                  "%s was factored in single precision, so the result has no more than that", info->name);
+    }
     double summary[SUMMARY_SIZE] = {0};
     Stored stored[STORED_LIMIT];
     const int count = list_stored(system, summary, stored);
@@ -118,13 +144,37 @@ Status factors_read(System *system, Verdict *verdict, bool *is_borrowed)
     *verdict = (Verdict){summary[AT_LOG_ABS_DET], CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
                          summary[AT_RCOND]};
     system->triangle = task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER ? PART_LOWER : PART_UPPER;
-    *is_borrowed = factors_at_hand(task) && has_mild_scales(system);
-    if (*is_borrowed) {
-        system->A = *factors_at_hand(task);
-        return STATUS_OK;
-    }
+    return STATUS_OK;
+}
+
+bool factors_borrow(System *system)
+{
+    const Matrix *at_hand = factors_at_hand(system->task);
+    if (!at_hand || !has_mild_scales(system))
+        return false;
+    system->A = *at_hand;
+    return true;
+}
+
+Status factors_load(System *system, bool as_upper)
+{
+    Task *task = system->task;
+    const bool turns = as_upper && task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER;
     system_hold(system);
-    TRY(task_load_plain(task, 0, false, system->A));
+    TRY(task_load_plain(task, 0, turns, system->A));
+    if (turns) {
+        matrix_conjugate(task->cx, system->A);
+        system->triangle = PART_UPPER;
+    }
     factors_rescale(system, TO_SCALED);
     return agree(task->cx);
+}
+
+void factors_excuse_full_check(Task *task)
+{
+    if (task->settings->verify != VERIFY_FULL)
+        return;
+    task->outcome->check.kind = VERIFY_PROBE;
+    notes_add(task->cx->warnings,
+              "--verify full needs the matrix itself; a factor file allows the probe check only");
 }

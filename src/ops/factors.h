@@ -16,6 +16,15 @@ Status factors_deliver(System *system, Verdict verdict);
 
 /* Local. The first operand's factors, if they lie on the devices in the working type; else NULL. */
 const Matrix *factors_at_hand(const Task *task);
-/* Reads what factors_deliver wrote, and leaves the system as if the matrix behind it had been prepared and
- * factored. Factors at hand are borrowed, and then stay unscaled, unless their scales are extreme. */
-Status factors_read(System *system, Verdict *verdict, bool *is_borrowed);
+/* Local. Refuses the settings that would change the matrix behind stored factors. */
+Status factors_refuse_changes(Task *task);
+/* Reads what factors_deliver wrote beside the factors. With those, the system is as if the matrix behind them
+ * had been prepared and factored. */
+Status factors_read(System *system, Verdict *verdict);
+/* Local. Makes factors at hand the system's, unscaled and only to be read, unless their scales are extreme.
+ */
+bool factors_borrow(System *system);
+/* Loads and scales them. With `as_upper`, a Cholesky factor L becomes L^H. */
+Status factors_load(System *system, bool as_upper);
+/* Local. After the check of a result from stored factors. */
+void factors_excuse_full_check(Task *task);

@@ -4,20 +4,20 @@
 #include "local/entries.h"
 #include "matrix/kept.h"
 #include "matrix/vectors.h"
-#include "ops/blocks.h"
+#include "ops/fitting.h"
 #include "ops/operations.h"
 
 #include <float.h>
 #include <stdlib.h>
 
 /* The check takes about so many entries along each side, and at least one of every block. */
-enum { SAMPLES = 64 };
+enum { SAMPLES = 64, STANDING_ROWS = 16 };
 
 typedef struct {
     Task *task;
     Covariance *K;
     Matrix A;
-    Range rows; /* those that A holds */
+    Index rows; /* those that A holds */
 } Making;
 
 /* Odd, so that the samples fall on every place in a kernel's tile. */
@@ -43,13 +43,13 @@ static double entry_ratio(const Making *making, Index row, Index column, Scalar 
 }
 
 /* A lattice of this rank's entries, with the last row and column, against the host's own arithmetic. */
-static double sampled_ratio(const Making *making)
+static double sampled_ratio(const Making *making, Slab slab)
 {
     Context *cx = making->task->cx;
-    const Matrix A = making->A;
-    const View mine = matrix_sub(A, making->rows, range(0, A.columns));
+    const Matrix A = slab.matrix;
+    const View mine = slab_view(slab);
     const Index down = sample_step(making->task, mine.rows), across = sample_step(making->task, A.columns);
-    const Index left = (A.columns - 1) % across, first = layout_rows_before(A.layout, making->rows.begin);
+    const Index left = (A.columns - 1) % across, first = layout_rows_before(A.layout, slab.lines.begin);
     Workspace work = workspace_on(cx->device);
     const View samples = workspace_take(&work, mine.type, 1, ceil_div(A.columns, across));
     Scalar *found = allocate(cx->fault, samples.columns, sizeof *found);
@@ -68,31 +68,51 @@ static double sampled_ratio(const Making *making)
     return ratio;
 }
 
+static Status check_entries(const Making *making)
+{
+    Task *task = making->task;
+    double ratio = 0;
+    for (Visit visit = visit_of(task->cx, making->A); visit_next(&visit);)
+        ratio = larger(ratio, sampled_ratio(making, visit.slab));
+    return task_judge(task, ratio, CHECK_LIMIT);
+}
+
+/* An away matrix is made by each pass over it. */
 static Status make_entries(void *state)
 {
     const Making *making = state;
-    return source_load_lines(making->task->cx, &making->K->source, false, making->A, making->rows);
+    return source_load(making->task->cx, &making->K->source, false, making->A);
+}
+
+static Need measure(const Task *task, void *state)
+{
+    const Making *making = state;
+    const Index columns = making->K->of_columns.count;
+    const double row_bytes = (double)columns * (double)type_size(task->type);
+    const double work = covariance_workspace_bytes(task->cx, making->K) + row_bytes;
+    return (Need){{task->type, making->rows, task->block, row_bytes, row_bytes, work},
+                  slab_need(task, making->rows, columns, work)};
 }
 
 static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
 {
-    Context *cx = task->cx;
     const SourceInfo *info = &K->source.info;
     task->outcome->rows = info->rows;
     task->outcome->columns = info->columns;
     task->outcome->block = task->block = task_block_for(task, info->rows);
     /* Where only the points are kept, the first rows stand for all in the check. */
-    const Index rows = is_kept && !task->sink ? index_min(info->rows, SAMPLES) : info->rows;
-    const double row_bytes = (double)info->columns * (double)type_size(task->type);
-    TRY(context_admit(cx, (MemoryNeed){task->type, rows, task->block, row_bytes, row_bytes,
-                                       covariance_workspace_bytes(cx, K) + row_bytes}));
-    TRY(sink_require_room(cx, task->sink, task->type, info->rows * info->columns));
-    Making making = {task, K, task_matrix(task, task->type, rows, info->columns), range(0, rows)};
+    Making making = {task, K,
+                     .rows = is_kept && !task->sink ? index_min(info->rows, STANDING_ROWS) : info->rows};
+    bool goes_in_slabs = false;
+    TRY(task_fit(task, measure, &making, &goes_in_slabs));
+    TRY(sink_require_room(task->cx, task->sink, task->type, info->rows * info->columns));
+    making.A = goes_in_slabs ? task_away_matrix(task, task->type, making.rows, info->columns, false)
+                             : task_matrix(task, task->type, making.rows, info->columns);
     TRY(task_compute(task, make_entries, NULL, &making));
     task_expose_to_damage(task, making.A);
     if (task->settings->verify != VERIFY_OFF)
-        TRY(task_judge(task, sampled_ratio(&making), CHECK_LIMIT));
-    if (rows < info->rows)
+        TRY(check_entries(&making));
+    if (making.rows < info->rows)
         return STATUS_OK;
     return task_deliver(
         task, &(Dataset){.name = "/K", .dimensions = 2, .matrix = &making.A, .labels = info->labels}, 1);
@@ -117,6 +137,7 @@ static Status kernel_body(Task *task)
 
 Status run_kernel(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    const TaskRules rules = {.operands = operands->sources[1] ? 2 : 1, .program = "covariance"};
+    const TaskRules rules = {
+        .operands = operands->sources[1] ? 2 : 1, .makes_matrix = true, .program = "covariance"};
     return task_run(cx, settings, operands, outcome, rules, kernel_body);
 }

@@ -159,11 +159,12 @@ static void describe(const Task *task, Covariance *K)
 static Status settle_diagonal(Task *task, Covariance *K)
 {
     const Index count = index_min(K->of_rows.count, K->of_columns.count);
-    if (task->settings->shift != 0)
+    TRY(task_read_added_diagonal(task, count));
+    if (task->settings->shift != 0 || task->added_diagonal)
         K->diagonal = allocate(task->cx->fault, count, sizeof *K->diagonal);
     double largest = K->variance;
     for (Index i = 0; K->diagonal && i < count; i++) {
-        K->diagonal[i] = task->settings->shift;
+        K->diagonal[i] = task->settings->shift + (task->added_diagonal ? task->added_diagonal[i] : 0);
         largest = fmax(largest, cabs(K->variance + K->diagonal[i]));
     }
     if (largest > (type_is_double(task->type) ? DBL_MAX : FLT_MAX))

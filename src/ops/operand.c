@@ -1,6 +1,7 @@
 /* Loading an operand, and refusing what no operation could use. */
 #include "ops/operand.h"
 
+#include "matrix/diagonal.h"
 #include "matrix/mirror.h"
 #include "matrix/symmetry.h"
 #include "matrix/vanishing.h"
@@ -31,7 +32,7 @@ static Status refuse_nonfinite(Task *task, int operand, bool transposed, Matrix 
     Scalar value = 0;
     matrix_fetch(cx, A, range(row, row + 1), range(column, column + 1), &value);
     fault_set(
-        cx->fault, STATUS_INPUT, "%s has %s at " POSITION " (counting from 1); replace it with a number",
+        cx->fault, STATUS_INPUT, "%s has %s at " POSITION " (counting from 1); no result exists with it, so find its true value, or leave it out",
         task_operand(task, operand)->name, isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
         (transposed ? column : row) + 1, (transposed ? row : column) + 1);
     return agree(cx);
@@ -112,11 +113,14 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
     Context *cx = task->cx;
     const Settings *settings = task->settings;
     const bool is_whole = settings->triangle == TRIANGLE_BOTH,
-               is_changed = settings->has_scale || settings->shift != 0;
+               is_scaled = settings->has_scale || settings->shift != 0,
+               is_changed = is_scaled || task->added_diagonal;
     TRY(sink_require_room(cx, task->sink, task->result_type, task->result_entries));
     TRY(is_whole ? load(task, 0, settings->transpose, A) : complete_triangle(task, A));
-    if (is_changed)
+    if (is_scaled)
         TRY(scale_without_loss(cx, A, settings->has_scale ? settings->scale : 1, settings->shift));
+    if (task->added_diagonal)
+        matrix_add_diagonal(cx, A, task->added_diagonal);
 
     Index at[2] = {-1, 0};
     Question all[OPERAND_QUESTION_LIMIT + 1];
@@ -134,9 +138,9 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
     if (is_whole) /* it may have been there before */
         TRY(task_load_plain(task, 0, settings->transpose, A));
     return fault_set(cx->fault, STATUS_INPUT,
-                     "with --scale and --shift, " POSITION
-                     " (counting from 1) overflows %s; use smaller values",
-                     at[0] + 1, at[1] + 1, type_name(matrix_type(A)));
+                     "with %s, " POSITION " (counting from 1) overflows %s; use smaller values",
+                     task->added_diagonal ? "--add-diagonal" : "--scale and --shift", at[0] + 1, at[1] + 1,
+                     type_name(matrix_type(A)));
 }
 
 Status task_load(Task *task, Matrix A)

@@ -3,151 +3,256 @@
 
 #include "linalg/center.h"
 #include "linalg/multiply.h"
-#include "local/differences.h"
 #include "matrix/kept.h"
-#include "matrix/mirror.h"
-#include "ops/blocks.h"
+#include "ops/arithmetic.h"
+#include "ops/fitting.h"
 #include "ops/matching.h"
 #include "ops/product_check.h"
 
+#include <float.h>
 #include <inttypes.h>
-#include <string.h>
 
-/* C = A B. For `gram`, B is the transpose of X, and C is B's transpose times its conjugate. */
+/* In slabs, a matrix stays on the devices if it takes no more than this share of their free memory. */
+#define SMALL_SHARE 0.2
+
+enum { DEEP_PANEL = 4096 };
+enum { LEFT, RIGHT, RESULT, PLACE_COUNT };
+
+/* C = A B. For `gram` there is no A: B is the transpose of X, and C is B's transpose times its conjugate. */
 typedef struct {
     Task *task;
     bool is_gram, is_B_a_row;
     Index rows, inner, columns;
-    Index depth; /* B's block */
-    Matrix A, B, C, residual;
-    Workspace work;
-    Multiplier multiplier;
+    Index first_block, first_depth; /* C's and B's blocks, before they are made smaller to fit */
+    double free_bytes;
+    bool goes_in_slabs;
+    const Matrix *lent[PLACE_COUNT]; /* kept operands that serve as they lie */
+    Matrix matrices[PLACE_COUNT];
+    Norms of_B;
     ProductCheck check;
 } Product;
 
-static Status subtract_product(Product *product, Matrix from)
+static Matrix shape_of(const Product *product, int place)
 {
-    Task *task = product->task;
-    const ProductPart part = {range(0, product->rows), range(0, product->inner), 0, task->outcome->flops};
-    if (!product->is_gram)
-        return multiply_subtract(task->cx, &product->multiplier, product->A, product->B, from, part);
-    TRY(gram_subtract(task->cx, &product->multiplier, matrix_conjugated(product->B), from, part));
-    return STATUS_OK;
+    const Task *task = product->task;
+    const Index depth = index_max(product->first_depth * task->block / product->first_block, 1);
+    return matrix_shape(task->cx, task->type, place == RIGHT ? product->inner : product->rows,
+                        place == LEFT ? product->inner : product->columns,
+                        place == RIGHT ? depth : task->block, false);
 }
 
-static Status compute_product(void *state)
+static double share_bytes(Matrix A)
+{
+    return (double)layout_rows_before(layout_of_rank(A.layout, 0), A.rows) * (double)A.local.row_stride *
+           (double)type_size(matrix_type(A));
+}
+
+static bool is_small(const Product *product, Matrix A)
+{
+    return share_bytes(A) <= SMALL_SHARE * product->free_bytes;
+}
+
+static Source *source_of(const Product *product, int place)
+{
+    return product->task->sources[place == RIGHT && !product->is_gram];
+}
+
+static bool is_turned(const Product *product, int place)
+{
+    const bool transposes = product->task->settings->transpose;
+    return place == LEFT ? transposes : product->is_gram ? !transposes : product->is_B_a_row;
+}
+
+static bool balances(const Product *product)
+{
+    return !product->is_gram && product->task->cx->products.arithmetic != ARITHMETIC_NATIVE;
+}
+
+/* On one rank a matrix lies in any blocks, dealt either way. */
+static const Matrix *lent_operand(const Product *product, int place)
+{
+    const Task *task = product->task;
+    const Settings *settings = task->settings;
+    const Matrix *kept = source_borrow(source_of(product, place));
+    const bool is_changed = settings->has_scale || settings->shift != 0 ||
+                            settings->triangle != TRIANGLE_BOTH || settings->center || task->added_diagonal;
+    if (!kept || kept->slabs || matrix_type(*kept) != task->type || balances(product) ||
+        (is_changed && source_of(product, place) == task->sources[0]))
+        return NULL;
+    const bool lies_right = kept->is_dealt_by_columns == is_turned(product, place) &&
+                            kept->layout.block == shape_of(product, place).layout.block;
+    return lies_right || kept->layout.ranks == 1 ? kept : NULL;
+}
+
+static Need measure(const Task *task, void *state)
 {
     Product *product = state;
-    Context *cx = product->task->cx;
-    matrix_fill(cx, product->C, PART_ALL, 0);
-    TRY(subtract_product(product, product->C));
-    local_negate(cx->bulk, product->C.local);
-    if (product->is_gram)
-        matrix_mirror(cx, product->C, NULL);
-    return agree(cx);
-}
-
-static Status check_product(Product *product)
-{
-    Task *task = product->task;
-    task_expose_to_damage(task, product->C);
-    TRY(task_require_finite_result(task, product->C));
-    if (task->settings->verify == VERIFY_OFF)
-        return STATUS_OK;
-    TRY(task_judge(task, product_probe_ratio(&product->check, product->C), CHECK_LIMIT));
-    if (task->settings->verify != VERIFY_FULL)
-        return STATUS_OK;
-    matrix_copy_part(task->cx, product->C, PART_ALL, product->residual);
-    TRY(subtract_product(product, product->residual));
-    if (product->is_gram)
-        matrix_mirror(task->cx, product->residual, NULL);
-    return task_judge(task, product_residual_ratio(&product->check, product->residual), CHECK_LIMIT);
-}
-
-static Status center(Product *product)
-{
-    Task *task = product->task;
-    const Matrix B = product->B;
-    const Direction direction = task->settings->transpose ? FOR_COLUMNS : FOR_ROWS;
-    const Index count = direction == FOR_ROWS ? B.rows : B.columns;
-    TRY(context_enter(task->cx, STAGE_READ));
-    for (int pass = 0; pass < CENTERING_PASSES; pass++) {
-        Scalar *means = task_array(task, count, sizeof *means);
-        matrix_add_means(task->cx, B, range(0, B.rows), direction, means);
-        TRY(agree(task->cx));
-        matrix_subtract_means(task->cx, B, range(0, B.rows), direction, means);
+    const double work = multiplication_bytes(task->cx, shape_of(product, RIGHT), shape_of(product, RESULT));
+    const double vectors =
+        visit_vector_bytes(task->type, product->inner, index_max(product->rows, product->columns));
+    Need need = {{task->type, product->rows, task->block, 0, 0, work + vectors},
+                 {.device_bytes = work + vectors}};
+    const double held =
+        (double)layout_rows_before((Layout){task->block, comm_size(task->cx->comm), 0}, product->rows);
+    for (int place = product->is_gram ? RIGHT : LEFT; place < PLACE_COUNT; place++) {
+        product->lent[place] = place == RESULT ? NULL : lent_operand(product, place);
+        if (product->lent[place])
+            continue;
+        const Matrix A = shape_of(product, place);
+        /* Whatever its own rows, it counts as so much for each row of the result. */
+        const double row_bytes = share_bytes(A) / held;
+        if (place == RIGHT)
+            need.whole.workspace_bytes += share_bytes(A);
+        else
+            need.whole.row_bytes +=
+                row_bytes * (place == RESULT && task->settings->verify == VERIFY_FULL ? 2 : 1);
+        need.whole.widest_row_bytes = fmax(need.whole.widest_row_bytes, row_bytes);
+        const bool stays = is_small(product, A);
+        const double block_bytes =
+            share_bytes(matrix_leading(A, index_min(A.layout.block, A.rows), A.columns));
+        need.slabs.device_bytes += stays ? share_bytes(A)
+                                         : visit_least_bytes(task->type, A.rows, A.columns, A.layout.block) -
+                                               visit_vector_bytes(task->type, A.rows, A.columns);
+        need.slabs.buffer_bytes = fmax(need.slabs.buffer_bytes, stays ? share_bytes(A) : 2 * block_bytes);
+        if (place == RESULT && !stays)
+            need.slabs.stored_bytes =
+                share_bytes(A) * (product->is_gram ? 0.5 + (double)task->block / (double)A.rows : 1);
     }
-    return agree(task->cx);
+    return need;
+}
+
+static Matrix create(const Product *product, int place)
+{
+    Task *task = product->task;
+    Matrix A = shape_of(product, place);
+    const Matrix *lent = product->lent[place];
+    if (lent) {
+        A.local = is_turned(product, place) ? view_transposed(lent->local) : lent->local;
+        return A;
+    }
+    if (product->goes_in_slabs && !is_small(product, A))
+        return task_adopt(task,
+                          matrix_create_away(task->cx, task->type, A.rows, A.columns, A.layout.block, false));
+    return task_adopt(task, place == RESULT
+                                ? matrix_create(task->cx, task->type, A.rows, A.columns, A.layout.block)
+                                : matrix_create_for(task->cx, source_of(product, place), task->type, A.rows,
+                                                    A.columns, A.layout.block, false));
 }
 
 static Status load_operands(Product *product)
 {
     Task *task = product->task;
-    product->B = task_adopt(
-        task, matrix_create(task->cx, task->type, product->inner, product->columns, product->depth));
-    if (product->is_gram) {
-        TRY(task_load(task, matrix_transposed(product->B)));
-        return task->settings->center ? center(product) : STATUS_OK;
+    TRY(sink_require_room(task->cx, task->sink, task->type, task->result_entries));
+    if (!product->is_gram) {
+        product->matrices[LEFT] = create(product, LEFT);
+        if (!product->lent[LEFT])
+            TRY(task_load(task, product->matrices[LEFT]));
     }
-    product->A = task_matrix(task, task->type, product->rows, product->inner);
-    TRY(task_load(task, product->A));
-    return task_load_plain(task, 1, product->is_B_a_row, product->B);
+    const Matrix B = product->matrices[RIGHT] = create(product, RIGHT);
+    if (product->lent[RIGHT])
+        return STATUS_OK;
+    if (!product->is_gram)
+        return task_load_plain(task, 1, product->is_B_a_row, B);
+    TRY(task_load(task, matrix_transposed(B)));
+    if (!task->settings->center)
+        return STATUS_OK;
+    TRY(context_enter(task->cx, STAGE_READ));
+    return matrix_center(task->cx, B, task->settings->transpose ? FOR_COLUMNS : FOR_ROWS);
 }
 
-static Multiplier multiplier_for(const Product *product, Workspace *work)
+/* An integer product errs with the lengths of A's rows and B's columns. Powers of two give all B's rows one
+ * size, and A's columns the rest, so that each row of C is as accurate as its own terms. */
+static Status balance(Product *product)
 {
-    const Task *task = product->task;
-    const Layout layout = {task->block, comm_size(task->cx->comm), 0};
-    return multiplier_create(work, task->cx, task->type, layout_rows_before(layout, product->rows),
-                             product->columns, index_min(product->depth, product->inner));
+    Context *cx = product->task->cx;
+    const Matrix A = product->matrices[LEFT], B = product->matrices[RIGHT];
+    double *for_A = product->of_B.largest, *for_B = product->of_B.sums;
+    matrix_norms(cx, B, MASK_ALL, FOR_ROWS, NULL, product->of_B);
+    TRY(agree(cx));
+    const double largest = largest_of(for_A, B.rows);
+    const int least = type_is_double(matrix_type(B)) ? DBL_MIN_EXP : FLT_MIN_EXP;
+    bool is_even = true;
+    for (Index k = 0; k < B.rows; k++) {
+        is_even &= 4 * for_A[k] >= largest;
+        const int exponent = for_A[k] > 0 ? (int)index_max(ilogb(for_A[k]), least) : 0;
+        for_A[k] = for_A[k] > 0 ? ldexp(1, exponent) : 0;
+        for_B[k] = ldexp(1, -exponent);
+    }
+    if (is_even)
+        return STATUS_OK;
+    matrix_scale(cx, A, PART_ALL, NULL, for_A);
+    matrix_scale(cx, B, PART_ALL, for_B, NULL);
+    return agree(cx);
 }
 
-static Status admit(const Product *product)
+static Multiplication multiplication(const Product *product)
+{
+    const Matrix B = product->matrices[RIGHT];
+    return (Multiplication){product->matrices[LEFT], product->is_gram ? matrix_conjugated(B) : B,
+                            product->is_gram};
+}
+
+static Status compute_product(void *state)
+{
+    Product *product = state;
+    if (balances(product))
+        TRY(balance(product));
+    return multiplication_form(product->task->cx, multiplication(product), product->matrices[RESULT]);
+}
+
+static Status check_product(Product *product)
 {
     Task *task = product->task;
-    Workspace measured = WORKSPACE_MEASURED;
-    multiplier_for(product, &measured);
-    const double size = (double)type_size(task->type), columns = (double)product->columns * size;
-    const double inner = product->is_gram ? 0 : (double)product->inner * size;
-    const Layout of_B = {product->depth, comm_size(task->cx->comm), 0};
-    const double bytes = measured.bytes + (double)layout_rows_before(of_B, product->inner) * columns +
-                         THIN_VECTORS * size * (double)(product->rows + product->inner + product->columns);
-    const double results = task->settings->verify == VERIFY_FULL ? 2 : 1;
-    return context_admit(task->cx, (MemoryNeed){task->type, product->rows, task->block,
-                                                inner + results * columns, fmax(inner, columns), bytes});
+    const Matrix C = product->matrices[RESULT];
+    task_expose_to_damage(task, C);
+    TRY(task_require_finite_result(task, C));
+    if (task->settings->verify == VERIFY_OFF)
+        return STATUS_OK;
+    TRY(task_judge(task, product_probe_ratio(&product->check, C), CHECK_LIMIT));
+    if (task->settings->verify != VERIFY_FULL)
+        return STATUS_OK;
+    const Matrix residual = task_matrix(task, task->type, C.rows, C.columns);
+    matrix_copy_part(task->cx, C, PART_ALL, residual);
+    TRY(multiplication_subtract(task->cx, multiplication(product), residual));
+    return task_judge(task, product_residual_ratio(&product->check, residual), CHECK_LIMIT);
 }
 
-/* A GPU's products go faster the deeper they are; a CPU's are best with a block, which stays in its cache. */
-static Index panel_depth(Index block)
-{
-    return block >= 512 ? 4 * block : block;
-}
-
-static Status form_product(Product *product, Dataset result)
+static Status plan_product(Product *product)
 {
     Task *task = product->task;
     task->outcome->flops = (product->is_gram ? 1 : 2) * type_operations(task->type) * (double)product->rows *
                            (double)product->inner * (double)product->columns;
     task->result_entries = (Index)fmin((double)product->rows * (double)product->columns, 0x1p56);
-    product->depth = panel_depth(task_block_for(task, product->inner));
-    task->outcome->block = task->block = task_block_for(task, product->rows);
-    TRY(admit(product));
+    task->outcome->block = task->block = product->first_block = task_block_for(task, product->rows);
+    /* A GPU's products go faster the deeper they are; a CPU's are best with a block, which stays in its
+     * cache. */
+    const Index block = task_block_for(task, product->inner);
+    product->first_depth = block >= 512 ? index_max(block, DEEP_PANEL) : block;
+    TRY(task_choose_arithmetic(task, product->rows, product->columns,
+                               index_min(product->first_depth, product->inner)));
+    product->free_bytes = context_free_bytes(task->cx);
+    if (task->settings->verify == VERIFY_FULL)
+        return context_admit(task->cx, measure(task, product).whole);
+    return task_fit(task, measure, product, &product->goes_in_slabs);
+}
+
+static Status form_product(Product *product, Dataset result)
+{
+    Task *task = product->task;
+    TRY(plan_product(product));
+    product->of_B = (Norms){task_array(task, product->inner, sizeof(double)),
+                            task_array(task, product->inner, sizeof(double))};
     TRY(load_operands(product));
     TRY(context_enter(task->cx, STAGE_VERIFY));
+    const Matrix B = product->matrices[RIGHT];
     TRY(product_check_create(&product->check, task,
-                             product->is_gram ? matrix_transposed(product->B) : product->A, product->B,
+                             product->is_gram ? matrix_transposed(B) : product->matrices[LEFT], B,
                              product->is_gram));
-    product->C = task_matrix(task, task->type, product->rows, product->columns);
-    if (task->settings->verify == VERIFY_FULL)
-        product->residual = task_matrix(task, task->type, product->rows, product->columns);
-    Workspace work = workspace_on(task->cx->device);
-    product->multiplier = multiplier_for(product, &work);
-    Status status = task_compute(task, compute_product, NULL, product);
-    if (status == STATUS_OK)
-        status = check_product(product);
-    workspace_release(&work);
-    result.matrix = &product->C;
-    return status == STATUS_OK ? task_deliver(task, &result, 1) : status;
+    product->matrices[RESULT] = create(product, RESULT);
+    TRY(task_compute(task, compute_product, NULL, product));
+    TRY(check_product(product));
+    result.matrix = &product->matrices[RESULT];
+    return task_deliver(task, &result, 1);
 }
 
 static Status refuse_shapes(Task *task)
@@ -183,12 +288,12 @@ static Status multiply_body(Task *task)
 
 static Status gram_body(Task *task)
 {
-    if (task->settings->shift != 0)
+    if (task->settings->shift != 0 || task->added_diagonal)
         notes_add(task->cx->warnings,
                   "%s changes the diagonal of %s, not of its Gram matrix; for that, give it to the step that "
                   "uses the "
                   "result",
-                  "--shift", task_operand(task, 0)->name);
+                  task->added_diagonal ? "--add-diagonal" : "--shift", task_operand(task, 0)->name);
     Product product = {task, .is_gram = true, .rows = task->rows, .inner = task->columns,
                        .columns = task->rows};
     return form_product(

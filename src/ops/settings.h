@@ -29,7 +29,7 @@ typedef struct {
     Verify verify;
     Arithmetic arithmetic;
     Index block, repeat, max_iterations, count;
-    bool center;
+    bool center, quadratic;
     const char *kernel, *lengths; /* its KIND, and a list as in "0.5,20" */
     double variance;
 } Settings;

@@ -22,15 +22,23 @@ static Scales unknown_scales(const Equations *equations)
     return equations->is_transposed ? equations->system.rows : equations->system.columns;
 }
 
+Factored equations_factored(const Equations *equations, Matrix factors)
+{
+    const Factored F = system_factored(&equations->system, factors);
+    return equations->is_transposed ? factored_transposed(F) : F;
+}
+
 Status substitute(const Equations *equations, Matrix factors, Matrix B)
 {
     const System *system = &equations->system;
     Context *cx = system->task->cx;
-    const Factored F = system_factored(system, factors);
+    const Factored F = equations_factored(equations, factors);
     const bool unscales = equations->is_borrowed && system->is_scaled;
     if (unscales)
         matrix_scale(cx, B, PART_ALL, equation_scales(equations).back, NULL);
-    TRY(factored_solve(cx, equations->is_transposed ? factored_transposed(F) : F, B));
+    if (system->task->settings->quadratic)
+        return factored_solve(cx, factored_lower_half(F), B);
+    TRY(factored_solve(cx, F, B));
     if (unscales)
         matrix_scale(cx, B, PART_ALL, unknown_scales(equations).back, NULL);
     return STATUS_OK;
@@ -145,6 +153,14 @@ static Status judge_solution(Equations *equations, Matrix residual)
 static Status assess(Equations *equations, bool must_pass)
 {
     Task *task = equations->system.task;
+    if (task->settings->quadratic) {
+        TRY(quadratic_assess(equations));
+        if (task->settings->verify != VERIFY_FULL || equations->is_stored)
+            return STATUS_OK;
+        /* The full check is that of the solution. */
+        TRY(triangular_solve(task->cx, equations_factored(equations, equations->system.A).upper, equations->X,
+                             PART_ALL));
+    }
     const ScaledResult result = {.task = task,
                                  .X = equations->X,
                                  .rows = unknown_scales(equations),
@@ -198,22 +214,14 @@ static Status solve_from_factors(Equations *equations)
 {
     System *system = &equations->system;
     Task *task = system->task;
-    const ScalarType stored = task_operand(task, 0)->type;
-    if (type_is_double(task->type) && !type_is_double(stored)) {
-        system->precision = stored;
-        notes_add(task->cx->warnings,
-                  "%s was factored in single precision, so the solution has no more than that",
-                  task_operand(task, 0)->name);
-    }
-    TRY(factors_read(system, &equations->verdict, &equations->is_borrowed));
+    TRY(factors_read(system, &equations->verdict));
+    equations->is_borrowed = factors_borrow(system);
+    if (!equations->is_borrowed)
+        TRY(factors_load(system, false));
     TRY(verdict_require_regular(system, equations->verdict));
     TRY(task_compute(task, compute_solution, NULL, equations));
     const Status status = assess(equations, false);
-    if (task->settings->verify == VERIFY_FULL) {
-        task->outcome->check.kind = VERIFY_PROBE;
-        notes_add(task->cx->warnings,
-                  "--verify full needs the matrix itself; a factor file allows the probe check only");
-    }
+    factors_excuse_full_check(task);
     return status;
 }
 
@@ -221,17 +229,14 @@ static Status refuse_misfits(Task *task, bool is_stored)
 {
     const Settings *settings = task->settings;
     const SourceInfo *B = task_operand(task, 1);
-    const char *misfit = settings->has_scale                   ? "--scale"
-                         : settings->shift != 0                ? "--shift"
-                         : settings->mixed                     ? "--mixed"
-                         : settings->triangle != TRIANGLE_BOTH ? "--triangle"
-                                                               : NULL;
-    if (is_stored && misfit)
-        return fault_set(task->cx->fault, STATUS_USAGE,
-                         "%s cannot apply to the stored factors in %s; give the matrix itself, or name a "
-                         "factor to use it as a matrix: %s:%s",
-                         misfit, task_operand(task, 0)->name, task_operand(task, 0)->name,
-                         factor_dataset(task_operand(task, 0)->factor));
+    if (is_stored)
+        TRY(factors_refuse_changes(task));
+    if (settings->quadratic && task_operand(task, 0)->factor == FACTOR_LU)
+        return fault_set(
+            task->cx->fault, STATUS_INPUT,
+            "--quadratic needs a positive definite matrix or its Cholesky factor, but %s holds the "
+            "factors of `lu`; use `cholesky`",
+            task_operand(task, 0)->name);
     if (B->rows != task->rows && !(B->rows == 1 && B->columns == task->rows))
         return fault_set(
             task->cx->fault, STATUS_INPUT,
@@ -248,7 +253,8 @@ static Status create_equations(Task *task, Equations *equations, Index count)
     const FactorKind stored = task_operand(task, 0)->factor;
     const bool is_hermitian = equations->is_stored ? stored != FACTOR_LU : settings->spd;
     const double n = (double)task->rows, factoring = equations->is_stored ? 0 : is_hermitian ? 1 : 2;
-    task_count_operations(task, factoring * n * n * n / 3 + 2 * n * n * (double)count);
+    task_count_operations(task,
+                          factoring * n * n * n / 3 + (settings->quadratic ? 1 : 2) * n * n * (double)count);
     const Matrix *at_hand = factors_at_hand(task);
     if (at_hand)
         task->outcome->block = task->block = at_hand->layout.block;
@@ -260,8 +266,11 @@ static Status create_equations(Task *task, Equations *equations, Index count)
                    : settings->mixed ? 1.5
                                      : 1,
                    count, 1 + (settings->verify == VERIFY_FULL) + (settings->mixed ? 2.5 : 0), false));
+    if (settings->quadratic)
+        task->result_entries = count;
     equations->X = system_sides(&equations->system, count);
     equations->sides = scales_create(task, count);
+    equations->forms = task_array(task, count, sizeof(double));
     equations->probed_B = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
     equations->probed_X = task_array(task, THIN_VECTORS * count, sizeof(Scalar));
     TRY(norms_create(task, count, &equations->of_B));
@@ -279,6 +288,8 @@ static Status solve_body(Task *task)
     TRY(task_match(task, &task->sources[1], ALONG_ROWS, ALONG_ROWS));
     TRY(create_equations(task, &equations, equations.is_B_a_row ? 1 : B->columns));
     TRY(equations.is_stored ? solve_from_factors(&equations) : solve_from_matrix(&equations));
+    if (task->settings->quadratic)
+        return quadratic_deliver(&equations, equations.is_B_a_row ? B->labels.rows : B->labels.columns);
     const Dataset X = {
         .name = "/X",
         .dimensions = equations.X.columns == 1 ? 1 : 2,

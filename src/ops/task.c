@@ -6,7 +6,6 @@
 #include "matrix/slabs/away.h"
 #include "matrix/vectors.h"
 #include "ops/arithmetic.h"
-#include "ops/blocks.h"
 #include "ops/matching.h"
 
 #include <assert.h>
@@ -37,7 +36,7 @@ static Status accept_operands(Task *task, TaskRules rules)
         task->type = i == 0 ? info->type : type_common(task->type, info->type);
         if (info->factor != FACTOR_NONE && (i > 0 || !rules.takes_factor))
             return fault_set(task->cx->fault, STATUS_INPUT,
-                             "%s holds a factorization, not a matrix; `solve` takes it as its first operand. "
+                             "%s holds a factorization, not a matrix; `solve` and `inverse` take it first. "
                              "To use the factor itself as a matrix, name it: %s:%s",
                              task_operand(task, i)->name, task_operand(task, i)->name,
                              factor_dataset(info->factor));
@@ -48,10 +47,11 @@ static Status accept_operands(Task *task, TaskRules rules)
 static Status settle_type(Task *task)
 {
     const Settings *settings = task->settings;
+    const Source *added = task->sources[ADDED_DIAGONAL];
     const bool has_complex_option = cimag(settings->shift) != 0 || cimag(settings->scale) != 0;
     if (settings->has_type)
         task->type = settings->type;
-    else if (has_complex_option)
+    else if (has_complex_option || (added && type_is_complex(added->info.type)))
         task->type = type_complex(task->type);
     if (has_complex_option && !type_is_complex(task->type))
         return fault_set(task->cx->fault, STATUS_INPUT,
@@ -101,6 +101,8 @@ static Status open_task(Task *task, TaskRules rules)
     TRY(settle_type(task));
     TRY(settle_shape(task, rules));
     TRY(task_arrange_operands(task));
+    if (!rules.makes_matrix)
+        TRY(task_read_added_diagonal(task, index_min(task->rows, task->columns)));
     foresee_result(task, rules);
     if (device_info(cx->device)->has_double || !type_is_double(task->type)) {
         device_prepare(cx->device, "support", task->type);
@@ -125,6 +127,7 @@ static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
         matrix_destroy(&task->matrices[i]);
     for (int i = 0; i < task->array_count; i++)
         free(task->arrays[i]);
+    free(task->added_diagonal);
     for (int i = 0; i < task->rearranged_count; i++)
         source_close(task->rearranged[i]);
     device_release_scratch(cx->device);
@@ -134,12 +137,13 @@ static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
 Status task_run(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome,
                 TaskRules rules, Status (*body)(Task *task))
 {
-    const Task fresh = {.cx = cx,
-                        .settings = settings,
-                        .outcome = outcome,
-                        .sources = {operands->sources[0], operands->sources[1]},
-                        .sink = operands->sink,
-                        .type = TYPE_FLOAT64};
+    const Task fresh = {
+        .cx = cx,
+        .settings = settings,
+        .outcome = outcome,
+        .sources = {operands->sources[0], operands->sources[1], operands->sources[ADDED_DIAGONAL]},
+        .sink = operands->sink,
+        .type = TYPE_FLOAT64};
     const Outcome untouched = *outcome;
     const int warnings = cx->warnings->count;
     Task task = fresh;

@@ -9,14 +9,15 @@ typedef struct {
     Context *cx;
     const Settings *settings;
     Outcome *outcome;
-    Source *sources[2];
+    Source *sources[SOURCE_LIMIT];
     Sink *sink;
     ScalarType type;            /* the working type */
     Index rows, columns, block; /* of the first operand, after --transpose */
     AxisLabels labels;          /* likewise */
+    Scalar *added_diagonal;     /* the vector of --add-diagonal, or NULL */
     Index result_entries;
     ScalarType result_type;
-    bool is_damaged; /* see task_expose_to_damage */
+    bool is_damaged;       /* see task_expose_to_damage */
     bool is_starting_over; /* natively, after integer products gave no good result */
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
@@ -30,7 +31,8 @@ typedef struct {
     bool takes_factor; /* the first operand may be stored factors */
     bool needs_square;
     bool gives_vector;   /* otherwise the result is as large as the last operand */
-    bool factors; /* the first operand, with updates that may gain by integer products */
+    bool factors;        /* the first operand, with updates that may gain by integer products */
+    bool makes_matrix;   /* the first operand is not the matrix whose diagonal --add-diagonal changes */
     const char *program; /* kernels to build beside "support" while the input is read; may be NULL */
 } TaskRules;
 
@@ -43,6 +45,11 @@ static inline const SourceInfo *task_operand(const Task *task, int operand)
     return &task->sources[operand]->info;
 }
 
+/* The block for so many dealt lines: the user's, or else the default. */
+Index task_block_for(const Task *task, Index lines);
+/* Sets task->added_diagonal, for a diagonal of `count` entries. A part of task_run, unless `makes_matrix`. */
+Status task_read_added_diagonal(Task *task, Index count);
+
 /* Local; a failure is a recorded fault, so agree() before touching an array. Both live as long as the task.
  */
 Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns);
@@ -50,8 +57,8 @@ void *task_array(Task *task, Index count, size_t size);
 /* Local. The task will destroy the matrix. */
 Matrix task_adopt(Task *task, Matrix matrix);
 
-/* Loads the first operand into A with --transpose, --triangle, --scale and --shift applied, and refuses
- * NaN and infinity, and before that a result that its disk cannot hold. Ends in STAGE_VERIFY. */
+/* Loads the first operand into A with --transpose, --triangle, --scale, --shift and --add-diagonal applied,
+ * and refuses NaN and infinity, and before that a result that its disk cannot hold. Ends in STAGE_VERIFY. */
 Status task_load(Task *task, Matrix A);
 /* The same for an operand as it stands, or for its transpose. */
 Status task_load_plain(Task *task, int operand, bool transposed, Matrix A);

@@ -142,6 +142,14 @@ void keeping_end_step(Keeping *keeping, int at, bool has_result)
             drop(&keeping->links[link->keepers[place]]);
 }
 
+bool keeping_holds_memory(const Keeping *keeping)
+{
+    for (int at = 0; at <= keeping->current; at++)
+        if (keeping->links[at].kept && kept_is_resident(keeping->links[at].kept))
+            return true;
+    return false;
+}
+
 void keeping_leave_device(void *state, Context *cx)
 {
     Keeping *keeping = state;

@@ -27,6 +27,8 @@ Memory keeping_begin_step(Keeping *keeping, int at, Fault *fault);
 void keeping_end_step(Keeping *keeping, int at, bool has_result);
 void keeping_drop_all(Keeping *keeping);
 
+/* Local, and the same on every rank. Whether any result holds device memory. */
+bool keeping_holds_memory(const Keeping *keeping);
 /* Collective, for a Keeping. Moves the results to the host, whatever fault `cx` holds, and drops those that
  * cannot move. */
 void keeping_leave_device(void *state, Context *cx);

@@ -5,6 +5,7 @@
 #include "app/report/json.h"
 #include "app/report/text.h"
 #include "command/operation.h"
+#include "device/limit.h"
 
 #include <stdlib.h>
 
@@ -66,6 +67,39 @@ static void require_producers(const Running *running, int at, const json_t *repo
     }
 }
 
+static bool exceeds_limit(Context *cx, const Command *command)
+{
+    const double limit = command->choice.budget.device_bytes;
+    double held = (double)device_used_bytes(cx->device);
+    comm_reduce_all(cx->comm, &held, 1, REDUCE_MAX);
+    return limit > 0 && held > limit;
+}
+
+static bool has_computed(Context *cx)
+{
+    double seconds = cx->profile->stage_seconds[STAGE_COMPUTE] + (cx->profile->stage == STAGE_COMPUTE);
+    comm_reduce_all(cx->comm, &seconds, 1, REDUCE_MAX);
+    return seconds > 0;
+}
+
+/* Kept results move to the host where they would break the step's limit, or leave it no room to start. */
+static Status perform(Session *session, Step *step, Keeping *keeping)
+{
+    Context *cx = &session->cx;
+    if (keeping_holds_memory(keeping) && exceeds_limit(cx, step->record.command)) {
+        keeping_leave_device(keeping, cx);
+        device_release_spares(cx->device);
+        device_reset_peak(cx->device);
+    }
+    const Status status = step_perform(session, step);
+    if (status != STATUS_RESOURCE || !keeping_holds_memory(keeping) || has_computed(cx))
+        return status;
+    fault_clear(&session->fault);
+    keeping_leave_device(keeping, cx);
+    step->record.outcome = (Outcome){0};
+    return step_perform(session, step);
+}
+
 static Fault run_step(Session *session, Step *whole, Running *running, int at)
 {
     const Job *job = &running->job;
@@ -89,7 +123,7 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
     announce(session, job, at, step.record.skipped);
     if (step.record.skipped) /* the timings of the run that did the work are worth more */
         step.may_report = step.may_report && !resume_has_report(&command, decision.fingerprint);
-    else if (may_start && step_perform(session, &step) == STATUS_OK && session->rank == 0 &&
+    else if (may_start && perform(session, &step, &running->keeping) == STATUS_OK && session->rank == 0 &&
              command.files.fingerprint)
         resume_stamp(&command, decision.fingerprint);
     const bool has_failed = session_agree(session) != STATUS_OK;

@@ -48,7 +48,7 @@ static Phrase phrase_fact(const Fact *fact, int digits)
 {
     switch (fact->kind) {
     case FACT_REAL:
-        return phrase_scalar(fact->real[0], false, strcmp(fact->name, "log_abs_det") == 0 ? digits : 4);
+        return phrase_scalar(fact->real[0], false, strncmp(fact->name, "log_", 4) == 0 ? digits : 4);
     case FACT_INTEGER:
         return phrase("%lld", (long long)fact->integer);
     case FACT_BOOLEAN:
