@@ -88,7 +88,8 @@ static double first_version_headroom(void)
     while (file && fgets(line, sizeof line, file)) {
         const char *group = strstr(line, ":memory:");
         if (group)
-            snprintf(path, sizeof path, "/sys/fs/cgroup/memory%.*s/memory.stat", (int)strcspn(strchr(group + 1, ':') + 1, "\n"), strchr(group + 1, ':') + 1);
+            snprintf(path, sizeof path, "/sys/fs/cgroup/memory%.*s/memory.stat",
+                     (int)strcspn(strchr(group + 1, ':') + 1, "\n"), strchr(group + 1, ':') + 1);
     }
     if (file)
         fclose(file);
@@ -104,7 +105,8 @@ static double variable(const char *name)
 double quota_of_free_memory_bytes(double resident)
 {
     const double per_node = variable("SLURM_MEM_PER_NODE");
-    const double granted = 0x1p20 * (per_node > 0 ? per_node : variable("SLURM_MEM_PER_CPU") * variable("SLURM_CPUS_ON_NODE"));
+    const double granted =
+        0x1p20 * (per_node > 0 ? per_node : variable("SLURM_MEM_PER_CPU") * variable("SLURM_CPUS_ON_NODE"));
     const double machine = 1024 * read_field("/proc/meminfo", "MemAvailable:", INFINITY);
     const double groups = fmin(least_over_groups(read_headroom, "memory.max"), first_version_headroom());
     return fmin(fmin(machine, groups), granted > 0 ? granted - resident : INFINITY);

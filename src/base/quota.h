@@ -6,6 +6,6 @@ double quota_of_cores(void);
 
 /* Of this process's own memory. */
 double quota_of_resident_bytes(void);
-/* What can still be had without swapping or being killed: of the machine, the control groups, and a Slurm job's
- * grant, of which the job's processes on this node hold `resident`. */
+/* What can still be had without swapping or being killed: of the machine, the control groups, and a Slurm
+ * job's grant, of which the job's processes on this node hold `resident`. */
 double quota_of_free_memory_bytes(double resident);

@@ -9,7 +9,8 @@ static void pass_on(void *listener, const char *task, double done, double total)
     const Stretch stretch = span->stretch;
     span->reached = fmax(span->reached, done / total);
     if (stretch.task && span->on_progress)
-        span->on_progress(span->listener, stretch.task, stretch.from + (stretch.to - stretch.from) * span->reached, stretch.total);
+        span->on_progress(span->listener, stretch.task,
+                          stretch.from + (stretch.to - stretch.from) * span->reached, stretch.total);
 }
 
 void progress_open(Context *cx, ProgressSpan *span, Stretch stretch)

@@ -1,4 +1,5 @@
-/* Showing the steps of inner work as one stretch of a longer task, so that the progress never starts again. */
+/* Showing the steps of inner work as one stretch of a longer task, so that the progress never starts again.
+ */
 #pragma once
 
 #include "matrix/context.h"

@@ -14,12 +14,14 @@ typedef struct {
 
 static Side side_of(Matrix A, bool is_rows)
 {
-    return is_rows ? (Side){true, matrix_row_layout(A), A.rows, A.local.rows} : (Side){false, matrix_column_layout(A), A.columns, A.local.columns};
+    return is_rows ? (Side){true, matrix_row_layout(A), A.rows, A.local.rows}
+                   : (Side){false, matrix_column_layout(A), A.columns, A.local.columns};
 }
 
 static Side answer_side(Matrix A, const Question *question)
 {
-    return side_of(A, question->kind == ASK_DIAGONAL ? !A.is_dealt_by_columns : question->direction == FOR_ROWS);
+    return side_of(A,
+                   question->kind == ASK_DIAGONAL ? !A.is_dealt_by_columns : question->direction == FOR_ROWS);
 }
 
 /* Room for a slab's answer, where the other slabs' lines have zeros. */
@@ -47,9 +49,11 @@ static void multiply(Context *cx, Workspace *work, Slab slab, const Question *qu
 {
     const Side out = answer_side(slab.matrix, question), in = side_of(slab.matrix, !out.is_rows);
     const View A = question->conjugates ? view_conjugated(slab_view(slab)) : slab_view(slab);
-    const View x = workspace_take(work, A.type, THIN_VECTORS, in.held), y = answer_room(cx, work, slab, out, THIN_VECTORS);
+    const View x = workspace_take(work, A.type, THIN_VECTORS, in.held),
+               y = answer_room(cx, work, slab, out, THIN_VECTORS);
     share_of_values_upload(cx, question->x, in.length, in.layout, x);
-    local_apply(cx->bulk, A, slab_mask(slab, question->mask), question->direction, slab_share(slab, in.is_rows, x), slab_share(slab, out.is_rows, y));
+    local_apply(cx->bulk, A, slab_mask(slab, question->mask), question->direction,
+                slab_share(slab, in.is_rows, x), slab_share(slab, out.is_rows, y));
     add_answer(cx, y, out, is_first, question->y);
 }
 
@@ -57,8 +61,11 @@ static void measure(Context *cx, Workspace *work, Slab slab, const Question *que
 {
     const Side out = answer_side(slab.matrix, question), in = side_of(slab.matrix, !out.is_rows);
     const View A = slab_view(slab), found = answer_room(cx, work, slab, out, 2);
-    const View weights = question->weights ? weights_upload(cx, work, A.type, in.layout, question->weights, in.length) : NO_VIEW;
-    local_norms(cx->bulk, A, slab_mask(slab, question->mask), question->direction, slab_share(slab, in.is_rows, weights), slab_share(slab, out.is_rows, found));
+    const View weights = question->weights
+                             ? weights_upload(cx, work, A.type, in.layout, question->weights, in.length)
+                             : NO_VIEW;
+    local_norms(cx->bulk, A, slab_mask(slab, question->mask), question->direction,
+                slab_share(slab, in.is_rows, weights), slab_share(slab, out.is_rows, found));
 
     const Norms norms = question->norms;
     Scalar *values = allocate(cx->fault, 2 * out.length, sizeof *values);
@@ -76,13 +83,15 @@ static void take_diagonal(Context *cx, Workspace *work, Slab slab, const Questio
     slab.matrix = matrix_by_lines(slab.matrix);
     const Side side = side_of(slab.matrix, true);
     const View own = answer_room(cx, work, slab, side, 1);
-    local_take_diagonal(cx->bulk, slab_view(slab), row_map(side.layout, slab.lines.begin, 0), slab_share(slab, true, own));
+    local_take_diagonal(cx->bulk, slab_view(slab), row_map(side.layout, slab.lines.begin, 0),
+                        slab_share(slab, true, own));
     if (slab.matrix.local.conjugated)
         local_copy(cx->bulk, view_conjugated(own), own);
     add_answer(cx, own, side, is_first, question->y);
 }
 
-/* The first of some rows of a matrix that has NaN or infinity in `view`, which is this rank's share of them. */
+/* The first of some rows of a matrix that has NaN or infinity in `view`, which is this rank's share of them.
+ */
 static Index first_nonfinite(Context *cx, View view, Mask mask, Layout layout, Index top)
 {
     const Index local = local_find_nonfinite_row(cx->bulk, view, mask);
@@ -93,11 +102,13 @@ static void find_nonfinite(Context *cx, Slab slab, const Question *question)
 {
     const Matrix A = slab.matrix;
     const Range columns = slab_columns(slab);
-    const Index row = first_nonfinite(cx, slab_view(slab), slab_mask(slab, question->mask), matrix_row_layout(A), slab_rows(slab).begin);
+    const Index row = first_nonfinite(cx, slab_view(slab), slab_mask(slab, question->mask),
+                                      matrix_row_layout(A), slab_rows(slab).begin);
     if (row < 0 || (question->position[0] >= 0 && question->position[0] <= row))
         return;
     const Mask along = matrix_mask(A, question->mask.part & PART_ALL, row, columns.begin);
-    const Index column = first_nonfinite(cx, view_transposed(matrix_sub(A, range(row, row + 1), columns)), mask_transposed(along), matrix_column_layout(A), columns.begin);
+    const Index column = first_nonfinite(cx, view_transposed(matrix_sub(A, range(row, row + 1), columns)),
+                                         mask_transposed(along), matrix_column_layout(A), columns.begin);
     question->position[0] = row;
     question->position[1] = index_max(column, 0);
 }
@@ -108,7 +119,9 @@ static void ask_slab(Context *cx, Slab slab, const Question *question, bool is_f
     if (question->kind == ASK_NONFINITE)
         find_nonfinite(cx, slab, question);
     else
-        (question->kind == ASK_PRODUCT ? multiply : question->kind == ASK_NORMS ? measure : take_diagonal)(cx, &work, slab, question, is_first);
+        (question->kind == ASK_PRODUCT ? multiply
+         : question->kind == ASK_NORMS ? measure
+                                       : take_diagonal)(cx, &work, slab, question, is_first);
     workspace_release(&work);
 }
 
@@ -119,7 +132,8 @@ static void join_ranks(Context *cx, Matrix A, const Question *question)
         comm_reduce_all(cx->comm, question->norms.largest, length, REDUCE_MAX);
         comm_reduce_all(cx->comm, question->norms.sums, length, REDUCE_SUM);
     } else if (question->kind != ASK_NONFINITE) {
-        comm_reduce_all(cx->comm, (double *)question->y, 2 * length * (question->kind == ASK_PRODUCT ? THIN_VECTORS : 1), REDUCE_SUM);
+        comm_reduce_all(cx->comm, (double *)question->y,
+                        2 * length * (question->kind == ASK_PRODUCT ? THIN_VECTORS : 1), REDUCE_SUM);
     }
 }
 

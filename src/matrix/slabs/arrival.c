@@ -22,10 +22,14 @@ static void mirror_slab(Context *cx, Slabs *slabs, int number, Slab slab)
     const NotedEdit *noted = &slabs->edits[number];
     const Matrix A = slab.matrix, other = matrix_transposed(A), lines = matrix_by_lines(A);
     Workspace work = workspace_on(cx->device);
-    const View allowance = noted->edit.bytes ? weights_upload(cx, &work, matrix_type(A), LAYOUT_WHOLE, noted->edit.arguments, A.rows) : NO_VIEW;
+    const View allowance = noted->edit.bytes ? weights_upload(cx, &work, matrix_type(A), LAYOUT_WHOLE,
+                                                              noted->edit.arguments, A.rows)
+                                             : NO_VIEW;
     const View mark = mark_take(cx->bulk, &work);
-    const Matrix shape = matrix_shape(cx, matrix_type(A), A.rows, A.rows, A.layout.block, !view_is_column_major(lines.local));
-    const Index count = lines_that_fit(shape, fmin(context_free_bytes(cx) / 2, context_largest_buffer(cx)), A.layout.block);
+    const Matrix shape =
+        matrix_shape(cx, matrix_type(A), A.rows, A.rows, A.layout.block, !view_is_column_major(lines.local));
+    const Index count =
+        lines_that_fit(shape, fmin(context_free_bytes(cx) / 2, context_largest_buffer(cx)), A.layout.block);
     const View room = slab_room(&work, shape, index_min(count, lines.local.rows));
     Status status = STATUS_OK;
     for (Range piece = range(0, slab.lines.begin); piece.end < slab.lines.end && status == STATUS_OK;) {
@@ -33,7 +37,8 @@ static void mirror_slab(Context *cx, Slabs *slabs, int number, Slab slab)
         const Slab image = slab_in(room, other, piece);
         status = read_edited(cx, slabs, number, image);
         const Slab to = {A, piece};
-        const Patch patch = {slab_view(to), row_map(matrix_row_layout(A), slab_rows(to).begin, 0), row_map(matrix_column_layout(A), slab_columns(to).begin, 0)};
+        const Patch patch = {slab_view(to), row_map(matrix_row_layout(A), slab_rows(to).begin, 0),
+                             row_map(matrix_column_layout(A), slab_columns(to).begin, 0)};
         local_mirror(cx->bulk, slab_view(image), patch, !noted->is_transposed, allowance, mark);
     }
     const Index gap = noted->edit.bytes ? first_of_any_rank(cx, LAYOUT_WHOLE, mark_read(cx->bulk, mark)) : -1;
@@ -96,9 +101,13 @@ static Status read_through_host(Context *cx, Slabs *slabs, int edit_count, Slab 
 static Status read_edited(Context *cx, Slabs *slabs, int edit_count, Slab into)
 {
     const Matrix A = slabs->lines, B = into.matrix;
-    const bool is_alike = !B.is_dealt_by_columns && (B.layout.ranks == 1 || B.layout.block == A.layout.block) && view_is_column_major(B.local) == view_is_column_major(A.local);
-    const bool is_direct = matrix_type(B) == matrix_type(A) && (is_alike || (!slabs->home && !reorders(slabs, edit_count)));
-    return is_direct ? slabs_load(cx, slabs, edit_count, into, (Wanted){PART_ALL, {0, A.columns}}) : read_through_host(cx, slabs, edit_count, into);
+    const bool is_alike = !B.is_dealt_by_columns &&
+                          (B.layout.ranks == 1 || B.layout.block == A.layout.block) &&
+                          view_is_column_major(B.local) == view_is_column_major(A.local);
+    const bool is_direct =
+        matrix_type(B) == matrix_type(A) && (is_alike || (!slabs->home && !reorders(slabs, edit_count)));
+    return is_direct ? slabs_load(cx, slabs, edit_count, into, (Wanted){PART_ALL, {0, A.columns}})
+                     : read_through_host(cx, slabs, edit_count, into);
 }
 
 Status away_read(Context *cx, Matrix from, Matrix into, Range lines)
@@ -119,5 +128,6 @@ static Status load_from_matrix(Context *cx, Source *source, bool transposed, Mat
 MatrixSource matrix_as_source(Matrix A)
 {
     static const SourceKind kind = {.load = load_from_matrix};
-    return (MatrixSource){{.kind = &kind, .info = {.rows = A.rows, .columns = A.columns, .type = matrix_type(A)}}, A};
+    return (MatrixSource){
+        {.kind = &kind, .info = {.rows = A.rows, .columns = A.columns, .type = matrix_type(A)}}, A};
 }

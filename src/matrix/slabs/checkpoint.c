@@ -1,4 +1,5 @@
-/* A file's name says whose it is: echelon-COMMAND-INPUTS-RANKS-BLOCK-CONTENT-RANK.slabs. A lock says that it is in use. */
+/* A file's name says whose it is: echelon-COMMAND-INPUTS-RANKS-BLOCK-CONTENT-RANK.slabs. A lock says that it
+ * is in use. */
 #include "matrix/slabs/checkpoint.h"
 
 #include "base/hash.h"
@@ -36,14 +37,21 @@ struct Checkpoint {
 };
 
 /* Ordered, so that the ranks agree on the gravest. */
-typedef enum { FOUND_NOTHING, FOUND_OTHER_INPUTS, FOUND_OTHER_BLOCK, FOUND_OTHER_RANKS, FOUND_DAMAGE } Finding;
+typedef enum {
+    FOUND_NOTHING,
+    FOUND_OTHER_INPUTS,
+    FOUND_OTHER_BLOCK,
+    FOUND_OTHER_RANKS,
+    FOUND_DAMAGE
+} Finding;
 
 static void fail(const Checkpoint *checkpoint, const char *action, int error)
 {
     const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
-    fault_set(checkpoint->cx->fault, STATUS_RESOURCE, "cannot %s the scratch file %s: %s; %s", action, checkpoint->path,
-              error == RAW_END_OF_FILE ? "it has become shorter" : strerror(error),
-              is_full ? "free some space, or name another folder with --scratch" : "check the disk, or name another folder with --scratch");
+    fault_set(checkpoint->cx->fault, STATUS_RESOURCE, "cannot %s the scratch file %s: %s; %s", action,
+              checkpoint->path, error == RAW_END_OF_FILE ? "it has become shorter" : strerror(error),
+              is_full ? "free some space, or name another folder with --scratch"
+                      : "check the disk, or name another folder with --scratch");
 }
 
 static Index position(const Checkpoint *checkpoint, Index record)
@@ -53,7 +61,8 @@ static Index position(const Checkpoint *checkpoint, Index record)
 
 static uint64_t header_hash(const Checkpoint *checkpoint)
 {
-    return hash_bytes(HASH_START, &checkpoint->header->format, checkpoint->header_bytes - offsetof(Header, format));
+    return hash_bytes(HASH_START, &checkpoint->header->format,
+                      checkpoint->header_bytes - offsetof(Header, format));
 }
 
 /* A file system without locks cannot tell. */
@@ -92,7 +101,8 @@ double checkpoints_bytes(const Budget *budget)
     double bytes = 0;
     struct stat about;
     for (const char *name; (name = next_own_file(&listing));)
-        bytes += fstatat(dirfd(listing.folder), name, &about, 0) == 0 ? (double)about.st_blocks * S_BLKSIZE : 0;
+        bytes +=
+            fstatat(dirfd(listing.folder), name, &about, 0) == 0 ? (double)about.st_blocks * S_BLKSIZE : 0;
     return bytes;
 }
 
@@ -104,14 +114,17 @@ static Finding remove_others(const Budget *budget, const char *current)
     for (const char *name; (name = next_own_file(&listing));) {
         if (*current && strncmp(name, current, strlen(current)) == 0)
             continue;
-        const int descriptor = openat(dirfd(listing.folder), name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        const int descriptor =
+            openat(dirfd(listing.folder), name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
         if (descriptor < 0)
             continue;
         if (!is_in_use(descriptor)) {
             int equal_fields = 0;
             for (size_t at = listing.length; *current && name[at] == current[at]; at++)
                 equal_fields += name[at] == '-';
-            finding = equal_fields == 0 ? FOUND_OTHER_INPUTS : equal_fields == 1 ? FOUND_OTHER_RANKS : FOUND_OTHER_BLOCK;
+            finding = equal_fields == 0   ? FOUND_OTHER_INPUTS
+                      : equal_fields == 1 ? FOUND_OTHER_RANKS
+                                          : FOUND_OTHER_BLOCK;
             unlinkat(dirfd(listing.folder), name, 0);
         }
         close(descriptor);
@@ -129,7 +142,8 @@ static void open_file(Checkpoint *checkpoint, const char *prefix)
 {
     const Records records = checkpoint->records;
     const char *folder = checkpoint->cx->budget.scratch;
-    snprintf(checkpoint->path, PATH_MAX, "%s/%s%016" PRIx64 "-%" PRId64 ".slabs", folder, prefix, records.key, records.layout.rank);
+    snprintf(checkpoint->path, PATH_MAX, "%s/%s%016" PRIx64 "-%" PRId64 ".slabs", folder, prefix, records.key,
+             records.layout.rank);
     checkpoint->descriptor = open(checkpoint->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (checkpoint->descriptor >= 0 && is_in_use(checkpoint->descriptor)) {
         close(checkpoint->descriptor);
@@ -147,7 +161,8 @@ static bool is_record_whole(const Checkpoint *checkpoint, Index record)
 {
     void *piece = staging_memory(checkpoint->cx->staging[0]);
     uLong sum = 0;
-    for (Index at = position(checkpoint, record), end = position(checkpoint, record + 1); at < end; at += (Index)STAGING_BYTES) {
+    for (Index at = position(checkpoint, record), end = position(checkpoint, record + 1); at < end;
+         at += (Index)STAGING_BYTES) {
         const size_t bytes = (size_t)index_min(end - at, (Index)STAGING_BYTES);
         if (raw_read(checkpoint->descriptor, at, piece, bytes, checkpoint->threads) != 0)
             return false;
@@ -164,7 +179,8 @@ static Index examine(const Checkpoint *checkpoint)
     if (lseek(checkpoint->descriptor, 0, SEEK_END) == 0)
         return 0;
     if (raw_read(checkpoint->descriptor, 0, checkpoint->header, checkpoint->header_bytes, 1) != 0 ||
-        header->hash != header_hash(checkpoint) || header->format != FORMAT || header->bytes != records.offsets[records.count])
+        header->hash != header_hash(checkpoint) || header->format != FORMAT ||
+        header->bytes != records.offsets[records.count])
         return -1;
     const Index count = ceil_div(layout_rows_before(records.layout, header->lines), records.layout.block);
     const volatile sig_atomic_t *stop = checkpoint->cx->stop;
@@ -176,12 +192,14 @@ static Index examine(const Checkpoint *checkpoint)
 
 static void warn_of(Context *cx, Finding finding)
 {
-    static const char *const reasons[] = {[FOUND_OTHER_INPUTS] = "the input or the options have changed since",
+    static const char *const reasons[] = {[FOUND_OTHER_INPUTS] =
+                                              "the input or the options have changed since",
                                           [FOUND_OTHER_BLOCK] = "the block size has changed since",
                                           [FOUND_OTHER_RANKS] = "the number of ranks has changed since",
                                           [FOUND_DAMAGE] = "there is damage in"};
     if (finding != FOUND_NOTHING)
-        notes_add(cx->warnings, "starting afresh: %s the checkpoint in %s", reasons[finding], cx->budget.scratch);
+        notes_add(cx->warnings, "starting afresh: %s the checkpoint in %s", reasons[finding],
+                  cx->budget.scratch);
 }
 
 Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index *finished)
@@ -190,13 +208,19 @@ Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index 
     const size_t header_bytes = sizeof(Header) + (size_t)records.count * sizeof(uint32_t);
     Checkpoint *checkpoint = *opened = allocate(cx->fault, 1, sizeof *checkpoint);
     if (checkpoint)
-        *checkpoint = (Checkpoint){.cx = cx, .records = records, .descriptor = -1, .threads = raw_threads(comm_node_size(cx->comm)),
-                                   .header = allocate(cx->fault, 1, header_bytes), .header_bytes = header_bytes};
+        *checkpoint = (Checkpoint){.cx = cx,
+                                   .records = records,
+                                   .descriptor = -1,
+                                   .threads = raw_threads(comm_node_size(cx->comm)),
+                                   .header = allocate(cx->fault, 1, header_bytes),
+                                   .header_bytes = header_bytes};
     if (agree(cx) != STATUS_OK || !checkpoint)
         return cx->fault->status;
     char prefix[NAME_SIZE];
-    snprintf(prefix, sizeof prefix, "echelon-%016" PRIx64 "-%016" PRIx64 "-%" PRId64 "-%" PRId64 "-", budget->identity, budget->fingerprint, records.layout.ranks, records.layout.block);
-    const Finding others = budget->has_stored || comm_node_rank(cx->comm) > 0 ? FOUND_NOTHING : remove_others(budget, prefix);
+    snprintf(prefix, sizeof prefix, "echelon-%016" PRIx64 "-%016" PRIx64 "-%" PRId64 "-%" PRId64 "-",
+             budget->identity, budget->fingerprint, records.layout.ranks, records.layout.block);
+    const Finding others =
+        budget->has_stored || comm_node_rank(cx->comm) > 0 ? FOUND_NOTHING : remove_others(budget, prefix);
     open_file(checkpoint, prefix);
     TRY(agree(cx));
 
@@ -209,7 +233,8 @@ Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index 
         warn_of(cx, gravest[1] > 0 ? FOUND_DAMAGE : (Finding)gravest[0]);
 
     checkpoint_commit(checkpoint, *finished);
-    if (fallocate(checkpoint->descriptor, 0, 0, position(checkpoint, records.count)) != 0 && errno != EOPNOTSUPP)
+    if (fallocate(checkpoint->descriptor, 0, 0, position(checkpoint, records.count)) != 0 &&
+        errno != EOPNOTSUPP)
         fail(checkpoint, "make room for", errno);
     return agree(cx);
 }
@@ -219,7 +244,8 @@ void checkpoint_close(Checkpoint *checkpoint)
     if (!checkpoint)
         return;
     const Context *cx = checkpoint->cx;
-    const bool was_cut_short = cx->fault->status == STATUS_INTERRUPTED || cx->fault->status == STATUS_RESOURCE || (cx->stop && *cx->stop);
+    const bool was_cut_short = cx->fault->status == STATUS_INTERRUPTED ||
+                               cx->fault->status == STATUS_RESOURCE || (cx->stop && *cx->stop);
     if (checkpoint->descriptor >= 0) {
         if (!checkpoint->is_private && !(was_cut_short && checkpoint->header->lines > 0))
             unlink(checkpoint->path);
@@ -231,7 +257,9 @@ void checkpoint_close(Checkpoint *checkpoint)
 
 static void put(const Checkpoint *checkpoint, Index at, const void *data, size_t bytes)
 {
-    const int error = fault_is_due(checkpoint->cx->fault, SITE_WRITE) ? ENOSPC : raw_write(checkpoint->descriptor, at, data, bytes, checkpoint->threads);
+    const int error = fault_is_due(checkpoint->cx->fault, SITE_WRITE)
+                          ? ENOSPC
+                          : raw_write(checkpoint->descriptor, at, data, bytes, checkpoint->threads);
     if (error)
         fail(checkpoint, "write", error);
 }
@@ -245,7 +273,8 @@ void checkpoint_write(Checkpoint *checkpoint, Index record, Index start, void *d
 
 void checkpoint_read(Checkpoint *checkpoint, Index record, Index start, void *data, size_t bytes)
 {
-    const int error = raw_read(checkpoint->descriptor, position(checkpoint, record) + start, data, bytes, checkpoint->threads);
+    const int error = raw_read(checkpoint->descriptor, position(checkpoint, record) + start, data, bytes,
+                               checkpoint->threads);
     if (error)
         fail(checkpoint, "read", error);
 }

@@ -1,5 +1,5 @@
-/* One rank's scratch file: records that are each written once, from start to end, under a header that says how
- * many lines are safely on disk. Local unless it says otherwise; failures are recorded faults. */
+/* One rank's scratch file: records that are each written once, from start to end, under a header that says
+ * how many lines are safely on disk. Local unless it says otherwise; failures are recorded faults. */
 #pragma once
 
 #include "matrix/context.h"
@@ -17,7 +17,8 @@ typedef struct {
 /* Collective. Claims the disk space. If the budget resumes, *finished counts the lines that every rank finds
  * whole; where there were others that it cannot use, it warns. Close it after a failure too. */
 Status checkpoint_open(Context *cx, Records records, Checkpoint **checkpoint, Index *finished);
-/* Accepts NULL. The file stays only if it holds finished lines, and the run was stopped or lacked a resource. */
+/* Accepts NULL. The file stays only if it holds finished lines, and the run was stopped or lacked a resource.
+ */
 void checkpoint_close(Checkpoint *checkpoint);
 
 void checkpoint_write(Checkpoint *checkpoint, Index record, Index start, void *data, size_t bytes);
