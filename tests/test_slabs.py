@@ -190,3 +190,12 @@ def test_a_wide_matrix_is_cut_into_columns(echelon):
     A = random_matrix((3, 30000), "float64")
     in_slabs(echelon, [f"convert {echelon.save('a.h5', A)} --scale 2 -o b.h5"], ranks=2)
     assert np.array_equal(echelon.load("b.h5", "A"), 2 * A)
+
+
+@pytest.mark.parametrize("fault, code", [("result:1:1", 6), ("device:900:1", 5), ("allocation:25:0", 5),
+                                         ("read:8:1", 3), ("write:20:1", 5)])
+def test_a_fault_on_one_rank_ends_all(echelon, fault, code):
+    name = echelon.save("a.h5", random_matrix((N, N), "float64"))
+    echelon(f"lu {name} {ON_CPU} --block {BLOCK} --device-memory {cap_for('lu', 'float64')} --scratch . -o out.h5",
+            ranks=2, env={"ECHELON_INJECT": fault}, expect=code)
+    assert "out.h5" not in echelon.files()

@@ -5,7 +5,6 @@
 #include "matrix/stream.h"
 
 #include <assert.h>
-#include <math.h>
 
 Sweep sweep_over(Context *cx, const Method *method, Matrix A)
 {
@@ -152,22 +151,24 @@ static double work_of(const Sweep *sweep, Index lines)
                               : (double)lines;
 }
 
+/* The work of a slab's first panels, where an earlier one counts 1, and its own reach ever fewer lines. */
+static double slab_work(const Sweep *sweep, Index panels)
+{
+    const Index own = ceil_div(range_size(sweep->factored), sweep->layout.block);
+    const Index earlier = sweep->recalls ? index_max(range_size(panels_of_run(sweep)) - own, 0) : panels;
+    const double begun = (double)index_max(panels - earlier, 0);
+    return (double)index_min(panels, earlier) + begun - begun * begun / (double)(2 * own);
+}
+
 /* Over a slab these are shares, which its visit turns into operations. */
 static Status report_step(const Sweep *sweep, const Panel *next)
 {
-    const double done = (double)range_size(sweep_span(sweep, 0, next->number));
-    if (range_size(sweep->factored) == sweep->lines)
-        return context_step(sweep->cx, sweep->method->name, work_of(sweep, (Index)done),
-                            work_of(sweep, sweep->panel_lines));
     const Range panels = panels_of_run(sweep);
-    const double own = (double)ceil_div(range_size(sweep->factored), sweep->layout.block),
-                 left = (double)(panels.end - next->number);
-    const double all = (double)range_size(panels),
-                 fade = sweep->recalls ? own / 2 : 0; /* its own panels reach ever fewer lines */
-    return context_step(
-        sweep->cx, sweep->method->name,
-        fmax(all - fade - (left < own && sweep->recalls ? left * left / (2 * own) : left - fade), 0),
-        fmax(all - fade, 1));
+    const bool is_whole = range_size(sweep->factored) == sweep->lines;
+    const double done = is_whole ? work_of(sweep, range_size(sweep_span(sweep, 0, next->number)))
+                                 : slab_work(sweep, next->number - panels.begin);
+    return context_step(sweep->cx, sweep->method->name, done,
+                        is_whole ? work_of(sweep, sweep->panel_lines) : slab_work(sweep, range_size(panels)));
 }
 
 Status sweep_run(Sweep *sweep)

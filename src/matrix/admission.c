@@ -181,6 +181,14 @@ static void refuse(Context *cx, MemoryNeed need, const char *shortage)
                   shortage, ceil((double)need.rows * need.row_bytes / each), narrower(need.type));
 }
 
+static bool has_any_cpu(const Context *cx)
+{
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        if (!cx->placements[rank].device.is_gpu)
+            return true;
+    return false;
+}
+
 /* Collective. False, with the reason, if this rank cannot hold its share. */
 static bool has_room(Context *cx, MemoryNeed need, char *shortage, size_t size)
 {
@@ -190,7 +198,8 @@ static bool has_room(Context *cx, MemoryNeed need, char *shortage, size_t size)
     const double held = (double)device_used_bytes(cx->device),
                  added = rows * need.row_bytes + need.workspace_bytes;
     const double total = bytes_on_device(cx, need, at->first_sharer) + held * at->sharers;
-    const HostAccount host = host_account(cx, device->is_gpu ? 0 : added);
+    const HostAccount host =
+        has_any_cpu(cx) ? host_account(cx, device->is_gpu ? 0 : added) : (HostAccount){0};
     *shortage = '\0';
     if (total > usable_bytes(device, at->sharers))
         snprintf(shortage, size, "the job needs %.4g GiB on %s of %s, which has %.4g GiB", total / GIB,

@@ -21,13 +21,13 @@
 
 enum { ROWS = 45, COLUMNS = 299, ORDER = 71, BLOCK = 7, ORIENTATIONS = 4, MOST = ROWS * COLUMNS };
 #define TYPE TYPE_COMPLEX128
-#define EACH_ENTRY(A, i, j)                                                                                  \
+#define EACH_ENTRY(A)                                                                                        \
     for (Index i = 0; i < (A).rows; i++)                                                                     \
         for (Index j = 0; j < (A).columns; j++)
 #define ASSERT_ENTRIES(A, wanted)                                                                            \
     do {                                                                                                     \
         fetch(A);                                                                                            \
-        EACH_ENTRY(A, i, j)                                                                                  \
+        EACH_ENTRY(A)                                                                                        \
         assert_true(found[i * (A).columns + j] == (wanted));                                                 \
         assert_int_equal(agree(cx), STATUS_OK);                                                              \
     } while (0)
@@ -71,7 +71,7 @@ static Matrix filled(int orientation, Index rows, Index columns)
         orientation % 2 ? matrix_create_by_columns : matrix_create;
     const Matrix A = orientation < 2 ? create(cx, TYPE, rows, columns, BLOCK)
                                      : matrix_transposed(create(cx, TYPE, columns, rows, BLOCK));
-    EACH_ENTRY(A, i, j)
+    EACH_ENTRY(A)
     found[i * columns + j] = entry(i, j);
     put(A);
     return A;

@@ -81,8 +81,8 @@ Matrix away_duplicate(Context *cx, Matrix A)
 
 Index away_mirror(Context *cx, Matrix A, const double *allowance)
 {
-    matrix_edit(cx, A,
-                (Edit){.arguments = allowance, .bytes = allowance ? (size_t)A.rows * sizeof *allowance : 0});
+    const Edit mirror = {.arguments = allowance, .bytes = allowance ? (size_t)A.rows * sizeof *allowance : 0};
+    note_edit(cx, A.slabs, (NotedEdit){mirror, A.is_dealt_by_columns, false});
     if (!allowance)
         return -1;
     A.slabs->first_gap = A.rows;
@@ -111,8 +111,9 @@ uint64_t away_key(Matrix A)
                            view_is_column_major(A.local),
                            slabs->is_source_transposed,
                            slabs->home ? (Index)home_key(slabs->home) : 0};
-    uint64_t key =
-        hash_text(hash_bytes(HASH_START, shape, sizeof shape), slabs->source ? slabs->source->info.name : "");
+    uint64_t key = hash_text(HASH_START, slabs->source ? slabs->source->info.name : "");
+    for (size_t i = 0; i < COUNT_OF(shape); i++)
+        key = hash_number(key, (uint64_t)shape[i]);
     for (int i = 0; i < slabs->edit_count; i++)
         key = hash_bytes(key, slabs->edits[i].edit.arguments, slabs->edits[i].edit.bytes);
     return key;

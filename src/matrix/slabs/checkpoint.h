@@ -16,7 +16,7 @@ typedef struct {
 
 /* Collective. Claims the disk space. If the budget resumes, *finished counts the lines that every rank finds
  * whole; where there were others that it cannot use, it warns. Close it after a failure too. */
-Status checkpoint_open(Context *cx, Records records, Checkpoint **checkpoint, Index *finished);
+Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index *finished);
 /* Accepts NULL. The file stays only if it holds finished lines, and the run was stopped or lacked a resource.
  */
 void checkpoint_close(Checkpoint *checkpoint);

@@ -15,7 +15,7 @@ typedef struct {
 } HomePlan;
 
 /* Collective. *finished counts the lines that a checkpoint already holds. */
-Status home_open(Context *cx, HomePlan plan, Home **home, Index *finished);
+Status home_open(Context *cx, HomePlan plan, Home **opened, Index *finished);
 /* Both accept NULL. The last release removes a scratch file, unless a stopped run can resume from it. */
 Home *home_share(Home *home);
 void home_release(Home *home);

@@ -121,9 +121,9 @@ static Status begin(Visit *visit)
     if (visit->kind == VISIT_READS)
         return agree(cx);
 
-    const HomePlan plan = {slabs->lines, visit->part, visit->note_bytes,
-                           hash_text(hash_bytes(away_key(visit->A), &visit->salt, sizeof visit->salt),
-                                     visit->task ? visit->task : "")};
+    const HomePlan plan = {
+        slabs->lines, visit->part, visit->note_bytes,
+        hash_text(hash_number(away_key(visit->A), visit->salt), visit->task ? visit->task : "")};
     Index finished = 0;
     TRY(home_open(cx, plan, &visit->home, &finished));
     budget->has_stored = true;
