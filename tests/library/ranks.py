@@ -119,6 +119,19 @@ def check_several_tiles(context):
         pass_through(context, random(shape), kinds[3], kinds[2], orders, "float64")
 
 
+def check_kernels_and_slabs(context):
+    """A result that is away from the devices reaches any layout too."""
+    points, noise = np.linspace(0, 9, 700), np.linspace(1, 2, 700)
+    expected = np.exp(-abs(points - points[:, None])) + np.diag(noise)
+    k = echelon.kernel("exponential", points if context.comm.rank == 0 else None, context=context)
+    factor = echelon.cholesky(k, add_diagonal=noise, lower=True, block=16, device_memory="1200K")
+    assert factor.verdict["slabs"] > 1
+    assert_allclose(factor["L"], np.linalg.cholesky(expected), atol=1e-13)
+    target = layouts(context.comm.size)[3](Part(context, np.zeros((700, 700)), "F"))
+    call("result_copy", factor._handle, "L", target.handle)
+    target.check(factor["L"])
+
+
 def check_wrong_arguments_fail_everywhere(context):
     comm, a = context.comm, random((8, 8))
     is_last = comm.rank == comm.size - 1
@@ -183,6 +196,7 @@ def main():
             check_every_layout_reaches_every_other(context)
             if cut == 2:
                 check_several_tiles(context)
+                check_kernels_and_slabs(context)
                 check_wrong_arguments_fail_everywhere(context)
         factor = check_the_package(comm)
         comm.Free()

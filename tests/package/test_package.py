@@ -165,6 +165,33 @@ def test_products():
     assert_close(echelon.gram(b, center=True, transpose=True), np.cov(b.T) * 29)
 
 
+def test_a_gaussian_process_from_its_points():
+    def matern32(x, y):
+        r = 3**0.5 * np.linalg.norm((x[:, None] - y) / [0.5, 2], axis=2)
+        return 3 * (1 + r) * np.exp(-r)
+
+    points, targets, y, noise = random(60, 2), random(7, 2), random(60), np.linspace(1, 2, 60)
+    expected, cross = matern32(points, points) + np.diag(noise), matern32(points, targets)
+    k = echelon.kernel("matern32", points, length=(0.5, 2), variance=3)
+    k_targets = echelon.kernel("matern32", points, targets, length=np.array([0.5, 2]), variance=3)
+    points[:] = 0
+    assert k.shape == (60, 60) and k_targets.shape == (60, 7)
+    assert_close(np.asarray(k_targets), cross)
+    factor = echelon.cholesky(k, add_diagonal=noise)
+    alpha = factor.solve(y)
+    assert_close(alpha, np.linalg.solve(expected, y))
+    assert_close(echelon.multiply(k_targets, alpha, transpose=True), cross.T @ alpha)
+    assert_close(factor.solve(k_targets, quadratic=True), np.einsum("ij,ij->j", cross, np.linalg.solve(expected, cross)))
+    assert_close(factor.inverse(diagonal=True), np.linalg.inv(expected).diagonal())
+    with echelon.Context() as other:
+        assert_close(echelon.solve(k, y, add_diagonal=list(noise), context=other), alpha)
+    line = np.arange(5.0)
+    assert_close(np.asarray(echelon.kernel("exponential", line)), np.exp(-abs(line - line[:, None])))
+    failure(2, "gaussian", echelon.kernel, "bessel", line)
+    failure(2, "`length`", echelon.kernel, "gaussian", line, length=-1)
+    failure(3, "60", echelon.cholesky, k, add_diagonal=noise[1:])
+
+
 @pytest.mark.parametrize("on_disk", [False, True])
 def test_a_matrix_beyond_device_memory(on_disk, tmp_path):
     a, b = regular(700), random(700)
