@@ -103,11 +103,26 @@ def test_a_chosen_arithmetic_is_not_replaced(echelon):
     assert run.report["arithmetic"] == "integer" and "--arithmetic native" in run.report["message"]
 
 
-def test_a_tuned_family_that_fails_its_proof_gives_way(echelon):
-    """The options spoil a name that only the tuned integer kernels use: so that they do not build, or are wrong."""
-    command = f"lu gen:random:300 {INTEGER} --block 64"
+@pytest.fixture
+def tuned(echelon):
     if echelon("generate identity 1").report["devices"][0]["path"] not in ("tensor", "mma"):
         pytest.skip("needs an NVIDIA GPU of compute capability 8.0 or more")
+
+
+def test_short_memory_cuts_products_into_pieces_and_then_turns_native(echelon, tuned):
+    def run(options):
+        report = echelon(f"lu gen:random:17000 {options}", ranks=1).report
+        return report, report["devices"][0]["peak_bytes"] // 2**20 + 256  # a GPU's cap covers pinned memory too
+
+    (roomy, roomy_peak), (_, native_peak) = run("--arithmetic auto"), run("--arithmetic native")
+    frugal, tight = (run(f"--arithmetic auto --device-memory {cap}M")[0] for cap in (roomy_peak - 20, native_peak + 40))
+    assert roomy["arithmetic"] == frugal["arithmetic"] == "integer" and frugal["check"] == roomy["check"]
+    assert frugal["slabs"] == tight["slabs"] == 1 and tight["check"]["passed"]
+
+
+def test_a_tuned_family_that_fails_its_proof_gives_way(echelon, tuned):
+    """The options spoil a name that only the tuned integer kernels use: so that they do not build, or are wrong."""
+    command = f"lu gen:random:300 {INTEGER} --block 64"
     for options, cause in ("-DTileOrder=42", "do not build"), ("-Datomic_inc(at)=atomic_add(at,2)", "came out wrong"):
         report = echelon(command, env={"ECHELON_KERNEL_OPTIONS": options}).report
         assert report["check"]["passed"] and report["devices"][0]["path"] == "gpu"

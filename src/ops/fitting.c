@@ -9,14 +9,34 @@ static SlabNeed with_elbow_room(SlabNeed need)
     return need;
 }
 
+Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state)
+{
+    Context *cx = task->cx;
+    const Need roomy = measure(task, state);
+    if (cx->products.arithmetic == ARITHMETIC_NATIVE || context_holds(cx, roomy.whole))
+        return roomy;
+    cx->products.is_frugal = true;
+    const Need frugal = measure(task, state);
+    if (cx->products.arithmetic == ARITHMETIC_INTEGER || context_holds(cx, frugal.whole))
+        return frugal;
+    const Products products = cx->products;
+    const Index block = task->block;
+    cx->products = (Products){.arithmetic = ARITHMETIC_NATIVE};
+    task->block = index_min(block, task_block_for(task, index_min(task->rows, task->columns)));
+    const Need native = measure(task, state);
+    if (context_holds(cx, native.whole)) {
+        task->outcome->block = task->block;
+        return native;
+    }
+    cx->products = products;
+    task->block = block;
+    return measure(task, state);
+}
+
 Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs)
 {
     Context *cx = task->cx;
-    Need need = measure(task, state);
-    if (cx->products.arithmetic != ARITHMETIC_NATIVE && !context_holds(cx, need.whole)) {
-        cx->products.is_frugal = true;
-        need = measure(task, state);
-    }
+    Need need = task_measure(task, measure, state);
     const MemoryNeed whole = need.whole;
     *goes_in_slabs = !context_holds(cx, whole);
     if (!*goes_in_slabs)

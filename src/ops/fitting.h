@@ -10,6 +10,10 @@ typedef struct {
     SlabNeed slabs;
 } Need;
 
+/* Collective. The need, with integer products in smaller pieces if it is too much, which changes no bit.
+ * Where even those are, `auto` turns native, if that keeps the job on the devices. */
+Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state);
+
 /* Collective. Sets *goes_in_slabs, or refuses a job that fits nowhere. `measure` gives the need at
  * task->block, which is made smaller for slabs, unless the user chose it. */
 Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs);

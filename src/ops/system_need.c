@@ -108,10 +108,13 @@ static Need measure(const Task *task, void *state)
 
 Status system_fit(System *system, double copies, Index sides, double side_copies, bool inverts)
 {
-    if (system->task->settings->verify == VERIFY_FULL && !is_stored(system))
+    Demand demand = {system, copies, side_copies, sides, inverts};
+    if (system->task->settings->verify == VERIFY_FULL && !is_stored(system)) {
+        task_measure(system->task, measure, &demand);
+        system->are_sides_away = false;
         return system_admit(system, copies, sides, side_copies);
-    TRY(task_fit(system->task, measure, &(Demand){system, copies, side_copies, sides, inverts},
-                 &system->is_away));
+    }
+    TRY(task_fit(system->task, measure, &demand, &system->is_away));
     system->are_sides_away &= system->is_away;
     if (system->is_away)
         system->triangle = PART_UPPER;

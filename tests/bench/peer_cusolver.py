@@ -27,7 +27,7 @@ def random_matrix(dtype, n, is_spd):
     return matrix
 
 
-def time_large_lu(dtype, n, repeat):
+def time_large(operation, dtype, n, repeat):
     """Past 2^31 entries: the 64-bit interface, which CuPy lacks, on a matrix that fits only once."""
     handle, wait = cupy.cuda.device.get_cusolver_handle(), cupy.cuda.Device().synchronize
     library = ctypes.CDLL(re.search(r"/\S*/libcusolver\.so\S*", Path("/proc/self/maps").read_text())[0])
@@ -40,28 +40,36 @@ def time_large_lu(dtype, n, repeat):
     def prepare():
         for rows in cupy.array_split(matrix.view(cupy.finfo(dtype).dtype), 64):
             rows[:] = cupy.random.random(rows.shape, dtype=rows.dtype)
+        if operation == "cholesky":  # it reads one triangle
+            matrix.reshape(-1)[::n + 1] = n
         wait()
 
     parameters, on_device, on_host = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
     call("cusolverDnCreateParams", ctypes.byref(parameters))
-    problem = (handle, parameters, n, n, DATA_TYPES[dtype], matrix.data.ptr, n)
-    call("cusolverDnXgetrf_bufferSize", *problem, DATA_TYPES[dtype], ctypes.byref(on_device), ctypes.byref(on_host))
-    work, host_work = cupy.empty(on_device.value, cupy.uint8), ctypes.create_string_buffer(on_host.value + 1)
 
-    def compute():
-        call("cusolverDnXgetrf", *problem, pivots.data.ptr, DATA_TYPES[dtype], work.data.ptr, on_device, host_work,
-             on_host, info.data.ptr)
-        wait()
+    def timed(name, first, *outputs):
+        problem = (handle, parameters, first, n, DATA_TYPES[dtype], matrix.data.ptr, n)
+        call(f"cusolverDn{name}_bufferSize", *problem, DATA_TYPES[dtype], ctypes.byref(on_device), ctypes.byref(on_host))
+        work, host_work = cupy.empty(on_device.value, cupy.uint8), ctypes.create_string_buffer(on_host.value + 1)
 
-    seconds = median_seconds(compute, prepare, repeat)
-    assert not info.get().any(), f"cuSOLVER failed on lu {dtype} {n}"
-    return seconds, "Xgetrf"
+        def compute():
+            call(f"cusolverDn{name}", *problem, *outputs, DATA_TYPES[dtype], work.data.ptr, on_device, host_work, on_host,
+                 info.data.ptr)
+            wait()
+
+        seconds = median_seconds(compute, prepare, repeat)
+        assert not info.get().any(), f"cuSOLVER failed on {operation} {dtype} {n}"
+        return seconds
+
+    if operation == "cholesky":
+        return min((timed("Xpotrf", LOWER), "Xpotrf, lower"), (timed("Xpotrf", UPPER), "Xpotrf, upper"))
+    return timed("Xgetrf", n, pivots.data.ptr), "Xgetrf"
 
 
 def time_case(operation, dtype, n, repeat):
     cupy.get_default_memory_pool().free_all_blocks()
-    if operation == "lu" and n * n >= 2**31:
-        return time_large_lu(dtype, n, repeat)
+    if operation != "inverse" and n * n >= 2**31:
+        return time_large(operation, dtype, n, repeat)
     handle, wait = cupy.cuda.device.get_cusolver_handle(), cupy.cuda.Device().synchronize
     original = random_matrix(dtype, n, operation == "cholesky")
     matrix = cupy.empty_like(original)
