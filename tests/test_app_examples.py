@@ -1,5 +1,6 @@
 """The example jobs, and the manual's commands as they are typed."""
 
+import csv
 import os
 import re
 import subprocess
@@ -54,9 +55,8 @@ def table(echelon, name, columns):
 
 
 def labelled_vector(echelon, name):
-    """{label: value}, whether or not the file has a header."""
-    rows = [line.split(",") for line in (echelon.folder / name).read_text().splitlines()]
-    return {label: float(value) for label, value in rows if label}
+    _, *rows = csv.reader((echelon.folder / name).read_text().splitlines())
+    return {label: float(value) for label, value in rows}
 
 
 def test_the_gaussian_process_agrees_with_numpy(echelon):
