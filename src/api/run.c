@@ -124,7 +124,7 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
     echelon_result draft = result_create(context);
     if (require_same_request(cx, &request.command, matrices) == STATUS_OK && draft)
         compute(context, &request.command, matrices, outcome, draft);
-    if (agree(cx) == STATUS_OK && result) {
+    if (agree(cx) == STATUS_OK && result && draft) {
         draft->request = request;
         request = (Request){0};
         *result = draft;

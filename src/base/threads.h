@@ -18,7 +18,8 @@ typedef struct {
     pthread_t helpers[SHARE_LIMIT];
 } Crew;
 
-#define CREW_EMPTY ((Crew){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .is_done = PTHREAD_COND_INITIALIZER})
+#define CREW_EMPTY                                                                                           \
+    ((Crew){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .is_done = PTHREAD_COND_INITIALIZER})
 
 /* Calls work(subject, k) for each k below `count`, at the same time where threads can be had. */
 void crew_share(Crew *crew, int count, void (*work)(void *subject, int share), void *subject);
