@@ -41,7 +41,7 @@ def eigsh(options):
         points = options.folder / "points.npy"
         np.save(points, np.random.default_rng(1).random((size, 2)).astype(dtype))
         commands = ["kernel matern32 points.npy --length 0.2 --keep K",
-                    f"eigen kept:K --count {COUNT} --repeat {options.repeat}"]
+                    f"eigen kept:K --count {COUNT} --repeat {max(options.repeat, 1)}"]
         report = run_job(options, commands, "gpu", repeat=False)[1]
         [(seconds, (last, first))] = python_peer("peer_eigsh.py", [(str(points), COUNT)], options.repeat)
         result = report["result"]
