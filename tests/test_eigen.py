@@ -208,6 +208,11 @@ def test_a_non_negative_vector_that_is_not_the_only_one(echelon):
         assert ("undetermined" if name == "two_wells_10" else "not unique") in warnings_of(report)[0], name
 
 
+def test_long_cycles_that_share_their_value(echelon):
+    verdicts = eigen_campaign.run(echelon, [1900, 2422])
+    assert all(verdict == "warned" and "not unique" in text for verdict, _, text, _ in verdicts), verdicts
+
+
 @pytest.mark.parametrize("first, ranks, options", [(0, None, ""), (36, None, ""), (72, 2, ""), (81, None, "--kernels gpu")])
 def test_a_part_of_the_campaign(echelon, first, ranks, options):
     numbers = range(first, first + (9 if ranks or options else 36))

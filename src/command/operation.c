@@ -37,8 +37,11 @@ const Operation operations[] = {
      .examples = {"echelon dft gen:ramp:8", "echelon dft readings.csv:level -o spectrum.npy",
                   "echelon dft image.h5 --axis both --inverse -o back.h5"}},
     {OP_EIGEN, "eigen", "A", 1, run_eigen, "the eigenvalue of largest modulus, and its vector",
-     "Writes /eigenvalue and /eigenvector, which has 2-norm 1. With --transpose the vector is the left one.",
-     .examples = {"echelon eigen gen:hilbert:128", "echelon eigen chain.csv --transpose -o stationary.h5"}},
+     "Writes /eigenvalue and /eigenvector, which has 2-norm 1. With --transpose the vector is the left one. "
+     "With --count, for a Hermitian matrix, writes /eigenvalues and the orthonormal columns of "
+     "/eigenvectors.",
+     .examples = {"echelon eigen gen:hilbert:128", "echelon eigen gen:hilbert:128 --count 4",
+                  "echelon eigen chain.csv --transpose -o stationary.h5"}},
     {OP_MULTIPLY, "multiply", "A B", 2, run_multiply, "the matrix product A B",
      "Takes any shapes that fit. Writes /C, a vector if B is one.",
      .examples = {"echelon multiply gen:hilbert:4 gen:ramp:4",

@@ -3,6 +3,7 @@
  * value, and in those that reach it. */
 #include "linalg/eigen/solver.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 enum { TIE = 8 /* values that are this many of their errors apart, or less, count as equal */ };
@@ -90,10 +91,16 @@ static Status solve_class(Classes *classes, Index k)
     return STATUS_OK;
 }
 
+/* The estimate leaves out the rounding errors of the projected problem, which grow with its order. */
+static WideReal tie_margin(const Eigenpair *pair)
+{
+    return TIE * (pair->error + (pair->method == BY_ARNOLDI ? DBL_EPSILON * pair->norm : 0));
+}
+
 static bool have_one_value(const Eigenpair *a, const Eigenpair *b)
 {
     return a->converged && b->converged &&
-           cabsl(a->value - b->value) <= fminl(TIE * (a->error + b->error), cabsl(a->value) / 100);
+           cabsl(a->value - b->value) <= fminl(tie_margin(a) + tie_margin(b), cabsl(a->value) / 100);
 }
 
 /* Of classes with the same value the last, which none of the others reaches. There is just one eigenvector
