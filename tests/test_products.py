@@ -29,7 +29,7 @@ def product_cases(dtype):
     return cases
 
 
-@pytest.mark.parametrize("dtype, ranks, options", SETTINGS)
+@pytest.mark.parametrize("dtype, ranks, options", [*SETTINGS, ("float64", 2, "--arithmetic integer")])
 def test_products_meet_the_acceptance_ratio(echelon, dtype, ranks, options):
     cases, commands = product_cases(dtype), []
     for name, (a, b, block) in cases.items():
@@ -40,6 +40,7 @@ def test_products_meet_the_acceptance_ratio(echelon, dtype, ranks, options):
         commands += [f"gram {name}.h5:A -o {name}.g.h5{tail}"] * (name[0].isdigit() or name == "constant")
     for report in echelon.batch(commands, options, ranks=ranks):
         assert report["check"]["passed"] and report["type"] == dtype, report["command"]
+        assert "integer" not in options or report["arithmetic"] == "integer"
     for name, (a, b, _) in cases.items():
         c = echelon.load(f"{name}.c.h5", "C")
         assert c.dtype == dtype and c.shape == (a @ (b[:, 0] if b.shape[1] == 1 else b)).shape, name
