@@ -45,12 +45,15 @@ def test_points_in_every_form(echelon):
     }
     lines = [f"kernel matern52 {case} --length 0.3 -o {at}.h5" for at, case in enumerate(cases)]
     *_, single = echelon.batch([*lines, "kernel exponential p.h5:many --length 200 -o many.h5",
-                                "kernel gaussian p.h5:one"], "--block 3", ranks=2)
+                                "kernel gaussian gen:normal:300x400 --length 20 --device-memory 500K -o tight.h5",
+                                "generate normal 300x400 -o wide.h5", "kernel gaussian p.h5:one"], "--block 3", ranks=2)
     for at, (case, expected) in enumerate(cases.items()):
         found = echelon.load(f"{at}.h5", "K")
         assert found.shape == expected.shape, case
         assert abs(found - expected).max() < LIMIT * epsilon(found.dtype), case
     np.testing.assert_allclose(echelon.load("many.h5", "K"), np.exp(-cdist(many, many) / 200), rtol=1e-6)
+    wide = echelon.load("wide.h5", "A")
+    np.testing.assert_allclose(echelon.load("tight.h5", "K"), np.exp(-cdist(wide, wide)**2 / 800), rtol=1e-14)
     assert "add --transpose" in warnings_of(single)[0]
 
 

@@ -108,8 +108,7 @@ Covariance *covariance_create(Fault *fault)
     static const SourceKind kind = {.load = make_entries, .close = close_covariance};
     Covariance *K = allocate(fault, 1, sizeof *K);
     if (K)
-        K->source.kind = &kind;
-    K->source.info.is_computed = true;
+        K->source = (Source){.kind = &kind, .info.is_computed = true};
     return K;
 }
 

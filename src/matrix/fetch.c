@@ -1,18 +1,32 @@
 #include "matrix/fetch.h"
 
+#include "matrix/admission.h"
+#include "matrix/host_matrix.h"
+#include "matrix/slabs/away.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-/* Rank 0 holds the one block. */
+enum { BLOCKS_IN_FREE_MEMORY = 8 };
+
+/* In one block, unless that would crowd the device. */
+static Matrix create_passage(Context *cx, ScalarType type, Index rows, Index columns)
+{
+    const double bytes = fmin(context_free_bytes(cx) / BLOCKS_IN_FREE_MEMORY, context_largest_buffer(cx));
+    const Index block = index_max((Index)(bytes / (double)columns / (double)type_size(type)), 1);
+    return block >= rows
+               ? matrix_create_dense(cx, type, rows, columns, rows)
+               : matrix_create_away(cx, type, rows, columns, ceil_div(block, BLOCKS_IN_FREE_MEMORY), false);
+}
+
 static Status fetch_entries(Context *cx, Source *source, bool transposed, Matrix whole, void *entries)
 {
     TRY(agree(cx));
     TRY(source_load(cx, source, transposed, whole));
-    lane_read(cx->bulk, whole.local, entries);
-    comm_broadcast(cx->comm, entries, (size_t)(whole.rows * whole.columns) * type_size(matrix_type(whole)),
-                   0);
-    return agree(cx);
+    return host_matrix_store(cx, whole,
+                             host_matrix_whole(entries, matrix_type(whole), whole.rows, whole.columns),
+                             range(0, whole.rows));
 }
 
 static void require_finite(Fault *fault, const SourceInfo *info, bool transposed, const Scalar *values)
@@ -36,7 +50,7 @@ Status source_fetch(Context *cx, Source *source, bool transposed, ScalarType typ
                 columns = transposed ? info->rows : info->columns;
     void *entries = allocate(cx->fault, rows * columns, type_size(type));
     *values = allocate(cx->fault, rows * columns, sizeof **values);
-    Matrix whole = matrix_create_dense(cx, type, rows, columns, rows);
+    Matrix whole = create_passage(cx, type, rows, columns);
     if (fetch_entries(cx, source, transposed, whole, entries) == STATUS_OK && *values) {
         for (Index at = 0; at < rows * columns; at++)
             (*values)[at] = scalar_get(type, entries, at);

@@ -7,5 +7,5 @@
 /* Local. Refuses an unknown kind and lengths that are not positive numbers. */
 Status kernel_check_settings(Fault *fault, const Settings *settings);
 
-/* Collective. Reads the task's points. Close *K even after a failure. */
-Status kernel_define(Task *task, Covariance **K);
+/* Collective. Reads the task's points. Close *defined even after a failure. */
+Status kernel_define(Task *task, Covariance **defined);

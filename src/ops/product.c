@@ -99,6 +99,8 @@ static Need measure(const Task *task, void *state)
         if (product->lent[place])
             continue;
         const Matrix A = shape_of(product, place);
+        if (place != RESULT)
+            need.whole.workspace_bytes -= source_yielded_bytes(source_of(product, place));
         /* Whatever its own rows, it counts as so much for each row of the result. */
         const double row_bytes = share_bytes(A) / held;
         if (place == RIGHT)
