@@ -29,6 +29,9 @@ LABELLED = [
     (",775,2166\n0,2,1\n1,1,3\n", SMALL),
     (",0,1\n775,2,1\n2166,1,3\n", SMALL),
     (",0\n0,5.0\n1,6.0\n", [5, 6]),
+    (",0\n775,5.0\n31,6.0\n", [5, 6]),
+    (",Top 10 % by income,Rest\nTop 10 % by income,2,1\nRest,1,3\n", SMALL),
+    ('"Plot 1 # dry" "b"\n"Plot 1 # dry" 2 1\n"b" 1 3\n', SMALL),
     (",0\na,5.0\nb,6.0\n", [5, 6]),
     (',"(0, 5]","(5, 9]"\n"(0, 5]",2,1\n"(5, 9]",1,3\n', SMALL),
     (",,EU,US\n,,steel,steel\nEU,steel,2,1\nUS,steel,1,3\n", SMALL),
@@ -65,6 +68,11 @@ def test_spoilt_values_are_not_taken_for_labels(echelon):
         *((f"1,{cell},3\n4,5,6\n7,8,9\n", Refused("line 1", cell, *options)) for cell in ("n.d.", "2x", "5kg")),
         (",1,2x\na,4,5\nb,7,8\n", Refused("line 1", *options)),
         ("111CA,211\n2,1\n1,3\n", Refused("line 1", *options)),
+        ("Flows of goods\n111CA,211\n2,1\n1,3\n", Refused("line 2", *options)),
+        *((f"{corner},1,2\n1,5,3\n2,3,6\n", Refused("line 1", corner)) for corner in ("n.d.", "NA", "4x")),
+        ("4,1,NA\n1,5,3\nNA,3,6\n", Refused("line 1", "missing")),
+        ("site one,2,1 # dry, cold\nsite two,1,3\n", SMALL),
+        ("Range\t0 - 0.5\na\tb\n2\t1\n1\t3\n", SMALL),
         (",7,9\n3,2,1\n5,1,3\n", Refused("line 1", *options)),
         ('"1.5",2\n"n.d.",3\n"2",4\n', Refused("line 2", "n.d.")),
         ("1,2,n.d.\n3,4,n.d.\n", Refused("line 1", "missing")),
@@ -107,6 +115,8 @@ def test_numbers_that_may_be_a_header_are_read_and_warned_of(echelon):
         (CODES, [[101, 102, 201], [4, 1, 0], [1, 5, 2], [5, 6, 2]]),
         ('"775","2166"\n2,1\n1,3\n0,0\n', [[775, 2166], *SMALL, [0, 0]]),
         ("775,2166\n2,1\n1,3\n", [[775, 2166], *SMALL]),
+        ("2020Q1,2020Q2\n2,1\n1,3\n0,0\n", [[20200, 202000], *SMALL, [0, 0]]),
+        ("t,y\n2020Q1,5\n2020Q2,6\n", [[20200, 5], [202000, 6]]),
         ("A long title\n" + SERIES, " --header-rows 1", [0, 5, 6, 7, 9]),
     ]
     plain = [
@@ -115,6 +125,7 @@ def test_numbers_that_may_be_a_header_are_read_and_warned_of(echelon):
         (CODES, " --header-rows 1", [[4, 1, 0], [1, 5, 2], [5, 6, 2]]),
         ("1\n0.5\n0.25\n", [1, 0.5, 0.25]),
         ("8\n2\n", [8, 2]),
+        ("t,y\n2020Q1,5\n2020Q2,6\n", " --header-rows 1 --label-columns 1", [5, 6]),
         ("0 1 1\n1 0 1\n1 1 0\n", 1 - np.eye(3)),
     ]
     warnings = [warnings_of(report) for report in check_texts(echelon, doubtful + plain)]

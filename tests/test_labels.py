@@ -82,6 +82,16 @@ def test_other_labels_are_warned_of(echelon):
         assert np.load(echelon.folder / f"x{at}.npy").tolist() == [4, 0.5]
 
 
+def test_numbers_that_are_the_other_operands_labels_are_pointed_out(echelon):
+    write(echelon, a="id,775,31\n775,2,0\n31,0,4\n", y="id,y\n31,8\n775,2\n", other="n,y\n30,8\n776,2\n")
+    reports = echelon.batch(["solve a.csv y.csv", "solve a.csv y.csv:y", "solve a.csv other.csv",
+                             "solve a.csv y.csv --label-columns auto,1 -o x.npy",
+                             "solve a.csv y.csv:y --label-columns auto,1 -o y.npy"], ranks=2)
+    assert all("--label-columns auto,1" in warnings_of(report)[0] for report in reports[:2])
+    assert not any(warnings_of(report) for report in reports[2:])
+    assert np.load(echelon.folder / "x.npy").tolist() == np.load(echelon.folder / "y.npy").tolist() == [1, 2]
+
+
 def test_each_result_bears_the_labels_that_belong_to_it(echelon):
     write(echelon, a=",x,y\np,2,1\nq,1,3\n", plain="2,1\n1,3\n")
     rows, columns = ["p", "q"], ["x", "y"]

@@ -67,6 +67,23 @@ void labels_destroy(Labels *labels)
     *labels = (Labels){0};
 }
 
+/* FNV-1a, folded so that the sums for different sets of short numerals differ. */
+uint64_t label_digest(const char *text, size_t length)
+{
+    uint64_t hash = 0xCBF29CE484222325;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (unsigned char)text[i]) * 0x100000001B3;
+    return hash * (hash >> 32 | 1);
+}
+
+uint64_t labels_digest(const Labels *labels)
+{
+    uint64_t sum = 0;
+    for (Index i = 0; i < labels->count; i++)
+        sum += label_digest(label_at(labels, i), strlen(label_at(labels, i)));
+    return sum;
+}
+
 typedef struct {
     const char *text;
     Index place;

@@ -55,5 +55,8 @@ typedef struct {
 
 /* For LABELS_REORDERED, order[i] is the place in `found` of label i of `wanted`. `order` may be NULL. */
 LabelComparison labels_compare(Fault *fault, const Labels *wanted, const Labels *found, Index *order);
+/* A hash of one label; and the sum of those of all, which is the same in any order. */
+uint64_t label_digest(const char *text, size_t length);
+uint64_t labels_digest(const Labels *labels);
 /* A label that repeats, or NULL. */
 const char *labels_find_repeat(Fault *fault, const Labels *labels);

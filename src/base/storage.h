@@ -23,7 +23,9 @@ typedef struct {
 
 enum { ADVICE_SIZE = 320 };
 
-/* Other readings of a file, for an operation that refuses its shape. Each is "; if ...", or empty. */
+/* Other readings of a file, for an operation that it does not fit. Each is "; ...", or empty. */
 typedef struct {
     char square[ADVICE_SIZE], one_row_fewer[ADVICE_SIZE];
+    char first_column[ADVICE_SIZE]; /* how to have it read as row labels */
+    uint64_t first_column_digest;   /* as labels_digest would then be */
 } ShapeAdvice;

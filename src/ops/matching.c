@@ -104,6 +104,12 @@ Status task_match(Task *task, Source **source, Along own, Along first)
             "%s were paired by position, as the latter have no labels; its other axis has the same labels "
             "in another order, so check that",
             pair);
+    if (wanted && !found && own == ALONG_ROWS && count > 1 && *info->advice.first_column &&
+        info->advice.first_column_digest == labels_digest(wanted))
+        notes_add(cx->warnings,
+                  "%s were paired by position, though the former's file has the latter's labels in its first "
+                  "column, which was read as numbers%s",
+                  pair, info->advice.first_column);
     Index *order = wanted && found ? allocate(cx->fault, wanted->count, sizeof *order) : NULL;
     if (order) {
         const LabelComparison comparison = labels_compare(cx->fault, wanted, found, order);

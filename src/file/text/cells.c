@@ -41,8 +41,23 @@ static Cell trimmed(const char *begin, const char *end, bool is_quoted)
     return (Cell){begin, end, is_quoted};
 }
 
+/* As in "Top 10 % by income", quoted or with further cells after it. */
+static bool is_inside_label(const char *line, const char *before, const char *mark, char separator)
+{
+    enum { REACH = 256 };
+    const char *from = before - index_min(before - line, REACH);
+    const char *quote = memrchr(from, '"', (size_t)(before - from));
+    if (quote && (quote == line || quote[-1] == separator) && quote[1] != separator && strchr(mark, '"'))
+        return true;
+    if (separator == SEPARATOR_SPACES || separator == SEPARATOR_NONE || !strchr(mark, separator))
+        return false;
+    const char *boundary = memrchr(from, separator, (size_t)(before - from));
+    const Cell start = trimmed(boundary ? boundary + 1 : from, before, false);
+    return cell_length(start) > 0 && is_letter(*start.begin) && memchr(start.begin, ' ', cell_length(start));
+}
+
 /* A mark counts only after a number and before words, as in "1 2 # note": "5 %" and "Item #" are cells. */
-static const char *content_end(const char *line)
+static const char *content_end(const char *line, char separator)
 {
     const char *mark = line + strcspn(line, "#%\x1a");
     for (; *mark && *mark != '\x1a'; mark += 1 + strcspn(mark + 1, "#%\x1a")) {
@@ -52,7 +67,7 @@ static const char *content_end(const char *line)
         const bool follows_number = before > line && before < mark && is_among(before[-1], "0123456789.ij)");
         const bool has_words = *mark == '#' ? mark[1] == ' ' || (mark[1] >= 'a' && mark[1] <= 'z')
                                             : mark[1] == ' ' && is_letter(mark[2]);
-        if (follows_number && has_words)
+        if (follows_number && has_words && !is_inside_label(line, before, mark, separator))
             return before;
     }
     return *mark && mark[1] ? mark + strlen(mark) : mark; /* DOS ends a file with \x1a */
@@ -60,7 +75,7 @@ static const char *content_end(const char *line)
 
 Cells cells_of(const char *line, char separator)
 {
-    return (Cells){line, content_end(line), separator};
+    return (Cells){line, content_end(line, separator), separator};
 }
 
 static bool ends_cell(const Cells *cells, const char *at)
@@ -241,6 +256,12 @@ bool cell_is_code(Cell cell)
     /* After a number, small letters and a single capital are a unit or a slip. */
     return is_letter(*cell.begin) ? letters > 1 || small_letters == 0
                                   : small_letters == 0 && (letters > 1 || !is_letter(cell.end[-1]));
+}
+
+bool cell_is_quarter(Cell cell)
+{
+    return cell_length(cell) == 6 && strspn(cell.begin, digits) == 4 && is_among(cell.begin[4], "Qq") &&
+           is_among(cell.begin[5], "1234");
 }
 
 bool cell_is_overflow(Cell cell)

@@ -45,6 +45,8 @@ bool cell_is_code(Cell cell);
 bool cell_is_interval(Cell cell);
 /* The asterisks that Fortran prints for a value too large for its field. */
 bool cell_is_overflow(Cell cell);
+/* 2024Q1, which is also a number in Fortran's quadruple precision. */
+bool cell_is_quarter(Cell cell);
 /* Compares with the text that the cell stands for, in which a doubled quote is one. */
 bool cell_equals(Cell cell, const char *text);
 

@@ -120,7 +120,7 @@ static Status find_layout(Reader *reader, Table *table)
     Index fewest = survey->misfits;
     for (Index cells = 0; cells <= (stated->label_columns.is_stated ? 0 : MORE_LABEL_CELLS); cells++)
         for (int headers = 0; headers <= !stated->header_rows.is_stated && fewest > 0; headers++) {
-            const Status status = try_layout(reader, table, (Attempt){true, headers, cells});
+            const Status status = try_layout(reader, table, (Attempt){true, headers, cells, false});
             if (status == STATUS_OK && survey->is_credible && survey->misfits < fewest) {
                 blame = survey->first_misfit;
                 fewest = survey->misfits;
@@ -129,6 +129,11 @@ static Status find_layout(Reader *reader, Table *table)
                 return status;
             fault_clear(reader->fault);
         }
+    if (fewest > 0 && try_layout(reader, table, (Attempt){.splits_intervals = true}) == STATUS_OK &&
+        survey->misfits == 0)
+        return STATUS_OK;
+    if (reader->fault->status == STATUS_INPUT)
+        fault_clear(reader->fault);
     return fault_adopt(reader->fault, &blame);
 }
 
@@ -196,6 +201,7 @@ Status table_open(Reader *reader, const char *part)
     reader->is_reversed = false;
     reader_set_order(reader, order == ORDER_COLUMN ? ORDER_COLUMN : ORDER_ROW,
                      order == ORDER_UNSTATED ? "assumed: each line is a row" : "as --order says");
+    table_note_first_column(reader, table);
     if (!part)
         table_voice_doubts(reader, table);
     return refuse_market_without_banner(reader, table);

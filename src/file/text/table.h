@@ -31,6 +31,9 @@ typedef struct {
     Index rows_like_triplets; /* that start with two whole numbers */
     Index header_line;        /* the last that gave column labels, or 0 */
     bool has_empty_corner, lacks_corner;
+    bool has_value_in_corner; /* sound or not */
+    Index quarter_line;       /* the first with a value like 2024Q1 in the first row or column, or 0 */
+    uint64_t first_column_digest;
     Index lone_count; /* that the doubtful line consists of, or 0 */
     Index misfits;    /* cells and rows that were refused, as far as they were counted */
     Fault first_misfit;
@@ -70,6 +73,8 @@ void spelling_add_number(Spelling *spelling, Cell cell, unsigned form);
 void label_from_cell(Fault *fault, Labels *labels, Cell cell, bool is_new);
 void table_read_column_labels(Reader *reader, Table *table);
 bool table_has_credible_row_labels(Reader *reader, const Table *table);
+/* Several words above a single column are more likely a title. */
+bool table_has_header(const Reader *reader);
 bool table_is_credible(Reader *reader, const Table *table);
 bool labels_count_up(const Labels *labels);
 
@@ -77,6 +82,8 @@ bool labels_count_up(const Labels *labels);
 void table_refuse_cell(Reader *reader, const Table *table, Index column, Cell cell);
 void table_refuse_label(Reader *reader, const Table *table, Cell cell);
 void table_refuse_width(Reader *reader, const Table *table, Index width);
+/* Numbers in the first column are values, but another operand may show them to be labels. */
+void table_note_first_column(Reader *reader, const Table *table);
 /* Warns of other readings that are as likely, and notes those that would give another shape. */
 void table_voice_doubts(Reader *reader, Table *table);
 /* The value of --header-rows or --label-columns that sets this input's count, and no other's. */

@@ -131,12 +131,6 @@ static const char *doubt_about_first_row(Reader *reader, const Table *table)
                : NULL;
 }
 
-static bool has_header(const Reader *reader)
-{
-    const Labels *labels = &reader->column_labels;
-    return labels->count > 1 || (labels->count == 1 && !strchr(label_at(labels, 0), ' '));
-}
-
 /* Three lines of three are a square too. These name each place once, and the whole of a diagonal. */
 static bool is_square_of_triplets(Reader *reader)
 {
@@ -188,17 +182,32 @@ static void advise_on_shape(Reader *reader, const Table *table, bool may_be_trip
                  count_for_input(reader, table->layout.first_cell + 1).text);
 }
 
+void table_note_first_column(Reader *reader, const Table *table)
+{
+    if (reader->is_reversed || table->survey.width < 2 || reader->options.text.label_columns.is_stated)
+        return;
+    reader->advice.first_column_digest = table->survey.first_column_digest;
+    snprintf(reader->advice.first_column, ADVICE_SIZE, "; to match by it, give --label-columns %.40s",
+             count_for_input(reader, 1).text);
+}
+
 void table_voice_doubts(Reader *reader, Table *table)
 {
     const TextOptions *options = &reader->options.text;
     const bool is_settled = options->header_rows.is_stated && options->header_rows.count == 0;
-    const char *doubt = is_settled || has_header(reader) ? NULL : doubt_about_first_row(reader, table);
+    const char *doubt = is_settled || table_has_header(reader) ? NULL : doubt_about_first_row(reader, table);
     if (doubt)
         reader_warn(reader,
                     "line %" PRId64
                     " was read as numbers, but %s; if it is a header, give --header-rows %s (and "
                     "--label-columns for any column of labels)",
                     table->layout.first_line, doubt, one_more_header(reader, table).text);
+    if (!doubt && table->survey.quarter_line > 0 &&
+        !(options->header_rows.is_stated && options->label_columns.is_stated))
+        reader_warn(reader,
+                    "line %" PRId64 " has a cell like 2024Q1, which was read as Fortran's 2024e1; if it is a "
+                    "quarter, count the labels with --header-rows and --label-columns",
+                    table->survey.quarter_line);
     const bool may_be_triplets = options->place == 0 && options->layout == TEXT_TABLE &&
                                  reader->stored.columns == 3 && reader->type == TYPE_FLOAT64 &&
                                  reader->row_labels.count == 0;

@@ -80,11 +80,13 @@ static void add_header(Reader *reader, Table *table, Cells cells, Index shift)
     survey->header = (Spelling){0};
     survey->lacks_corner = shift > 0;
     survey->has_empty_corner = shift == 0 && table->layout.first_cell > 0;
+    Spelling corner = {0};
     Cell cell;
     for (Index place = shift; place < survey->width && cells_next(&cells, &cell); place++) {
         const Index column = place - table->layout.first_cell;
         if (column < 0) {
             survey->has_empty_corner &= cell.begin == cell.end || cell_equals(cell, "Unnamed: 0");
+            spelling_add(&corner, cell);
             continue;
         }
         spelling_add(&survey->header, cell);
@@ -93,6 +95,7 @@ static void add_header(Reader *reader, Table *table, Cells cells, Index shift)
                        strlen(label_at(&earlier, column)));
         label_from_cell(reader->fault, &reader->column_labels, cell, column >= earlier.count);
     }
+    survey->has_value_in_corner = corner.numbers + corner.spoilt > 0;
     labels_destroy(&earlier);
 }
 
@@ -179,13 +182,14 @@ static bool is_quoted_apart(const Survey *survey, const Spelling *spelling)
 }
 
 /* Numbers are labels if they recur on the other axis; and beside an empty corner, also if they are quoted,
- * count up, or face names. */
+ * count up, face names, or stand under the 0 that pandas calls a series without a name. */
 static bool vouch_for_each_other(Reader *reader, const Table *table)
 {
     const Survey *survey = &table->survey;
     const Labels *rows = &reader->row_labels, *columns = &reader->column_labels;
     const Spelling *down = &survey->label_cells[0], *across = &survey->header;
-    if (rows->count == 0 || columns->count == 0)
+    /* The first row of a symmetric matrix recurs too, but it starts with a value. */
+    if (rows->count == 0 || columns->count == 0 || survey->has_value_in_corner)
         return false;
     if (index_min(rows->count, columns->count) >= 2 && !labels_find_repeat(reader->fault, rows) &&
         labels_compare(reader->fault, rows, columns, NULL).relation <=
@@ -198,9 +202,13 @@ static bool vouch_for_each_other(Reader *reader, const Table *table)
         return false;
     if (survey->lacks_corner)
         return is_quoted_apart(survey, across) && (down->numbers == 0 || is_quoted_apart(survey, down));
+    const bool is_unnamed_series = columns->count == 1 && strcmp(label_at(columns, 0), "0") == 0 &&
+                                   rows->count > 1 && down->wholes == down->cells &&
+                                   !labels_find_repeat(reader->fault, rows);
     return survey->has_empty_corner &&
-           (is_quoted_apart(survey, down) || is_quoted_apart(survey, across) || labels_count_up(rows) ||
-            labels_count_up(columns) || speak_for_themselves(reader->fault, down, rows) ||
+           (is_unnamed_series || is_quoted_apart(survey, down) || is_quoted_apart(survey, across) ||
+            labels_count_up(rows) || labels_count_up(columns) ||
+            speak_for_themselves(reader->fault, down, rows) ||
             speak_for_themselves(reader->fault, across, columns));
 }
 
@@ -230,6 +238,12 @@ static bool has_credible_header(Reader *reader, const Table *table)
              speak_for_themselves(reader->fault, &survey->header, &reader->column_labels)));
 }
 
+bool table_has_header(const Reader *reader)
+{
+    const Labels *labels = &reader->column_labels;
+    return labels->count > 1 || (labels->count == 1 && !strchr(label_at(labels, 0), ' '));
+}
+
 /* In "111CA,211,22" above whole numbers, the code may head the line or the column. Only a square settles
  * that. */
 static bool hinges_on_corner(const Reader *reader, const Table *table)
@@ -248,7 +262,7 @@ static bool hinges_on_corner(const Reader *reader, const Table *table)
         return false;
     if (heads_line)
         return survey->whole_starts > table->row && (!is_square || table->row < 2);
-    return survey->header_line == 0 && !is_square;
+    return !is_square && (survey->header_line == 0 || (survey->lacks_corner && !table_has_header(reader)));
 }
 
 static bool has_credible_trailing_text(const Table *table)

@@ -196,6 +196,7 @@ static Status find_layout(Reader *reader, Attempt attempt, Sample *sample, Table
     const TextOptions *stated = &reader->options.text;
     Premises premises = {.header_rows = stated->header_rows.count,
                          .label_cells = stated->label_columns.count};
+    sample->splits_intervals = attempt.splits_intervals;
     TRY(sample_choose_separator(reader, sample));
     TRY(sample_read_rows(reader, premises, sample));
     if (attempt.is_loose)

@@ -23,6 +23,7 @@ typedef struct {
     bool is_loose; /* numbers may stand among the labels, and text after the values */
     bool has_one_more_header;
     Index more_label_cells;
+    bool splits_intervals; /* 0 - 0.5 speaks for spaces as the separator, as it may in a title */
 } Attempt;
 
 Status table_find_layout(Reader *reader, Attempt attempt, TableLayout *layout);

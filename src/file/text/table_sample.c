@@ -43,7 +43,7 @@ typedef struct {
     Index numeric_lines, split_lines, lines_of_several, malformed_cells;
 } Score;
 
-static void add_to_score(Score *score, const char *line, char separator)
+static void add_to_score(Score *score, const char *line, char separator, bool splits_intervals)
 {
     enum { ENOUGH_CELLS = 1000 };
     Cells cells = cells_of(line, separator);
@@ -51,7 +51,7 @@ static void add_to_score(Score *score, const char *line, char separator)
     for (Cell cell; count < ENOUGH_CELLS && cells_next(&cells, &cell); count++) {
         const CellKind kind = cell_kind(cell);
         numbers += kind == CELL_NUMBER;
-        score->malformed_cells += kind == CELL_MALFORMED && !cell_is_interval(cell);
+        score->malformed_cells += kind == CELL_MALFORMED && (splits_intervals || !cell_is_interval(cell));
     }
     score->numeric_lines += numbers > 0;
     score->lines_of_several += numbers > 1;
@@ -90,7 +90,7 @@ Status sample_choose_separator(Reader *reader, Sample *sample)
     sample->is_separator_stated = sample->separator != '\0';
     for (; line && !sample->is_separator_stated; line = next_sampled(&sampler))
         for (size_t i = 0; i < COUNT_OF(separators) && !line_comment(line); i++)
-            add_to_score(&scores[i], line, separators[i]);
+            add_to_score(&scores[i], line, separators[i], sample->splits_intervals);
     if (!sample->is_separator_stated)
         sample->separator = best_separator(scores);
     lines_close(&sampler.lines);

@@ -30,6 +30,7 @@ typedef struct {
 
 typedef struct {
     char separator;
+    bool splits_intervals;    /* as in Attempt */
     bool is_separator_stated; /* by a first line such as sep=; */
     Row rows[SAMPLE_LINES];
     int count;

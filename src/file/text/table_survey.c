@@ -37,6 +37,8 @@ static void survey_value(Reader *reader, Table *table, Index column, Cell cell)
     }
     if (!is_ignored)
         marks_note(&survey->marks, number.form, table->lines.number, cell);
+    if ((table->row == 0 || column == 0) && survey->quarter_line == 0 && cell_is_quarter(cell))
+        survey->quarter_line = table->lines.number;
     spelling_add_number(table->row == 0 ? &survey->first_values : &survey->other_values, cell, number.form);
     if (table->row == 0 && survey->first_values.wholes == survey->first_values.cells)
         label_from_cell(reader->fault, &survey->first_row, cell, true);
@@ -74,6 +76,8 @@ static void survey_row(Reader *reader, Table *table, Attempt attempt)
             continue;
         }
         width = is_empty ? width : table->cell + 1;
+        if (table->cell == 0)
+            survey->first_column_digest += label_digest(cell.begin, cell_length(cell));
         if (layout->picks && !is_beyond)
             table->passed[table->cell] = cell;
         if (column < 0)
