@@ -68,7 +68,7 @@ def test_spoilt_values_are_not_taken_for_labels(echelon):
         *((f"1,{cell},3\n4,5,6\n7,8,9\n", Refused("line 1", cell, *options)) for cell in ("n.d.", "2x", "5kg")),
         (",1,2x\na,4,5\nb,7,8\n", Refused("line 1", *options)),
         ("111CA,211\n2,1\n1,3\n", Refused("line 1", *options)),
-        ("Flows of goods\n111CA,211\n2,1\n1,3\n", Refused("line 2", *options)),
+        ("Flows of goods\n111CA;211\n2;1\n1;3\n", Refused("line 2", *options)),
         *((f"{corner},1,2\n1,5,3\n2,3,6\n", Refused("line 1", corner)) for corner in ("n.d.", "NA", "4x")),
         ("4,1,NA\n1,5,3\nNA,3,6\n", Refused("line 1", "missing")),
         ("site one,2,1 # dry, cold\nsite two,1,3\n", SMALL),

@@ -64,6 +64,54 @@ def test_right_hand_sides_are_matched(echelon, ranks):
         np.testing.assert_allclose(found[2], expected[2], rtol=1e-8, err_msg=operands)
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_products_kept_results_and_added_diagonals_are_matched(echelon, ranks):
+    n, folder = 7, echelon.folder
+    rows, columns, sides = [f"r{i}" for i in range(n)], [f"c{i}" for i in range(n)], ["p", "q"]
+    A, B = random_matrix(n, n), random_matrix(n, 2, seed=1)
+    S, order = A @ A.T, np.random.default_rng(0).permutation(n)
+    write_table(folder / "A.csv", rows, columns, A)
+    write_table(folder / "S.csv", rows, rows, S)
+    write_table(folder / "B.csv", [rows[i] for i in order], sides, B[order])
+    write_table(folder / "X.csv", [columns[i] for i in order], sides, B[order])
+    kept = ["convert A.csv --keep A", "convert B.csv --keep B", "convert X.csv --keep X", "lu A.csv --keep lu",
+            "cholesky S.csv --keep cholesky"]
+    cases = {
+        "multiply A.csv X.csv": (rows, sides, A @ B),
+        "multiply A.csv B.csv --transpose": (columns, sides, A.T @ B),
+        "multiply kept:A kept:X": (rows, sides, A @ B),
+        "solve kept:A kept:B": (columns, sides, np.linalg.solve(A, B)),
+        "solve kept:lu B.csv": (columns, sides, np.linalg.solve(A, B)),
+        "solve kept:lu kept:X --transpose": (rows, sides, np.linalg.solve(A.T, B)),
+        "solve kept:cholesky kept:B": (rows, sides, np.linalg.solve(S, B)),
+        "solve S.csv B.csv --add-diagonal B.csv:q": (rows, sides, np.linalg.solve(S + np.diag(B[:, 1]), B)),
+        "solve S.csv B.csv --quadratic": (sides, ["quadratic"], np.diag(B.T @ np.linalg.solve(S, B))[:, None]),
+        "inverse kept:lu": (columns, rows, np.linalg.inv(A)),
+        "convert kept:B": ([rows[i] for i in order], sides, B[order]),
+    }
+    steps = [f"{command} --labels -o x{at}.csv" for at, command in enumerate(cases)]
+    reports = echelon.batch(kept + steps, "--block 2", ranks=ranks)
+    assert not [warning for report in reports for warning in warnings_of(report)]
+    for at, (command, expected) in enumerate(cases.items()):
+        found = read_table(folder / f"x{at}.csv")
+        assert found[:2] == expected[:2], command
+        np.testing.assert_allclose(found[2], expected[2], rtol=1e-8, err_msg=command)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_an_operand_larger_than_the_devices_is_matched(echelon, ranks):
+    n, count, limit = 300, 2500, 3 << 20
+    names, order = np.array([f"r{i}" for i in range(n)]), np.random.default_rng(0).permutation(n)
+    A, B = random_matrix(n, n), random_matrix(n, count, seed=1)
+    write_table(echelon.folder / "A.csv", names, names, A)
+    write_table(echelon.folder / "B.csv", names[order], [f"c{j}" for j in range(count)], B[order])
+    reports = echelon.batch(["convert B.csv --labels -o B.h5", "multiply A.csv B.h5 -o C.npy", "solve A.csv B.h5 -o X.npy"],
+                            f"--device-memory {limit}", ranks=ranks)
+    assert all(report["home"] != "device" and report["devices"][0]["peak_bytes"] <= limit for report in reports[1:])
+    np.testing.assert_allclose(np.load(echelon.folder / "C.npy"), A @ B, atol=1e-11)
+    np.testing.assert_allclose(A @ np.load(echelon.folder / "X.npy"), B, atol=1e-9)
+
+
 def test_the_summary_says_that_labels_were_matched(echelon):
     write(echelon, a="id,a,b\na,2,0\nb,0,4\n", y="id,y\nb,8\na,2\n")
     summary = echelon("solve a.csv y.csv --labels").stdout
