@@ -23,6 +23,7 @@ struct Home {
     Pages *pages; /* or else the checkpoint */
     Checkpoint *checkpoint;
     int other_holders, threads;
+    Crew crew;
     size_t turn; /* of the staging buffers */
 };
 
@@ -53,11 +54,13 @@ static void lay_records_out(Home *home)
     }
 }
 
-/* A GPU leaves the host's cores idle. */
+/* A GPU leaves the host's cores idle: some fault the pages in, and the others copy. */
 static void map_memory(Context *cx, Home *home)
 {
     const size_t bytes = (size_t)home->offsets[home->count];
-    home->pages = pages_map(bytes, device_info(cx->device)->is_gpu ? home->threads / 2 : 0);
+    const int faulting = device_info(cx->device)->is_gpu ? home->threads / 3 : 0;
+    home->threads -= faulting;
+    home->pages = pages_map(bytes, faulting);
     if (!home->pages)
         fault_set(cx->fault, STATUS_RESOURCE,
                   "not enough host memory for %.4g GiB of the matrix; raise the limit (ulimit -v), or keep "
@@ -73,6 +76,7 @@ Status home_open(Context *cx, HomePlan plan, Home **opened, Index *finished)
     if (home)
         *home = (Home){.plan = plan,
                        .count = count,
+                       .crew = CREW_EMPTY,
                        .offsets = allocate(cx->fault, count + 1, sizeof(Index)),
                        .orders = allocate(cx->fault, count + 1, sizeof(Index *)),
                        .threads = raw_threads(comm_node_size(cx->comm))};
@@ -98,6 +102,7 @@ void home_release(Home *home)
 {
     if (!home || home->other_holders-- > 0)
         return;
+    crew_dismiss(&home->crew);
     pages_unmap(home->pages);
     checkpoint_close(home->checkpoint);
     for (Index record = 0; home->orders && record < home->count; record++)
@@ -144,7 +149,7 @@ static void move_bytes(Context *cx, Home *home, Index record, Index start, Copy 
         copy.kept = pages_memory(home->pages) + home->offsets[record] + start;
         copy.shares = (int)index_min(index_min(home->threads, SHARE_LIMIT),
                                      ceil_div(copy.rows * copy.width, BYTES_PER_THREAD));
-        threads_share(copy.shares, copy_share, &copy);
+        crew_share(&home->crew, copy.shares, copy_share, &copy);
         return;
     }
     for (Index row = 0; row < copy.rows; row++)
