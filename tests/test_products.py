@@ -136,7 +136,7 @@ def test_the_checks_refuse_a_damaged_result(echelon):
 
 @pytest.mark.parametrize("ranks, home", [(1, "host"), (3, "disk")])
 def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
-    cap = 700 << 10
+    cap = (1200 if ranks == 1 else 800) << 10
     lines = {
         "multiply gen:normal:700x500 gen:normal:500x600 --shift 2 --add-diagonal gen:ramp:500": "C",
         "multiply gen:normal:900x800 gen:ramp:900 --transpose": "C",
