@@ -118,8 +118,13 @@ static Status execute(Session *session, const Command *command)
     return status;
 }
 
+/* NULL with another LAPACK. On small problems its threads only wait for each other, and change the bits. */
+void openblas_set_num_threads(int count) __attribute__((weak));
+
 int main(int argc, char **argv)
 {
+    if (openblas_set_num_threads)
+        openblas_set_num_threads(1);
     static Session session;
     profile_restart(&session.profile, clock_seconds());
     occupy_closed_streams();
