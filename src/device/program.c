@@ -103,8 +103,16 @@ static void *build(void *argument)
 {
     Program *program = argument;
     const char *text = program->source->text;
-    program->program = clCreateProgramWithSource(program->device->context, 1, &text, NULL, &program->code);
-    compile(program);
+    /* PoCL 5 can fail a build while another rank is putting the same one into its cache. */
+    for (int tries_left = program->device->entry.info.is_gpu ? 0 : 2;; tries_left--) {
+        program->program =
+            clCreateProgramWithSource(program->device->context, 1, &text, NULL, &program->code);
+        compile(program);
+        if (program->code != CL_BUILD_PROGRAM_FAILURE || tries_left == 0)
+            break;
+        clReleaseProgram(program->program);
+        memset(program->log, 0, sizeof program->log);
+    }
     if (program->code == CL_SUCCESS && program->device->entry.info.family == FAMILY_TENSOR &&
         strstr(text, SM_90A_MARK))
         retarget(program);
