@@ -123,7 +123,9 @@ def test_other_labels_are_warned_of(echelon):
     write(echelon, a=",a,b\na,2,0\nb,0,4\n", crossed=",b,a\na,2,0\nb,0,4\n", bare="a,b\n2,0\n0,4\n",
           other=",y\np,8\na,2\n", twice=",y\na,8\na,2\n", capitals=",y\nB,8\nA,2\n", turned=",y\nb,8\na,2\n", none="8\n2\n")
     cases = {"a.csv other.csv": '"p"', "a.csv twice.csv": "repeats", "a.csv capitals.csv": "letter case",
-             "crossed.csv none.csv": "different orders", "bare.csv turned.csv": "no labels"}
+             "crossed.csv none.csv": "different orders", "bare.csv turned.csv": "no labels", "latin.csv utf.csv": "UTF-8"}
+    (echelon.folder / "latin.csv").write_text(",ä,b\nä,2,0\nb,0,4\n", encoding="latin-1")
+    (echelon.folder / "utf.csv").write_text(",y\nb,8\nä,2\n", encoding="utf-8")
     reports = echelon.batch([f"solve {operands} -o x{at}.npy" for at, operands in enumerate(cases)])
     for at, (phrase, report) in enumerate(zip(cases.values(), reports)):
         assert phrase in warnings_of(report)[0]

@@ -60,6 +60,13 @@ static const char *in_other_case(const Labels *labels, const char *label)
     return NULL;
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return *text == '\0';
+}
+
 static void warn_of_mismatch(Task *task, const char *pair, const Labels *wanted, LabelComparison comparison)
 {
     const char *twin = in_other_case(wanted, comparison.example);
@@ -70,7 +77,8 @@ static void warn_of_mismatch(Task *task, const char *pair, const Labels *wanted,
         snprintf(cause, sizeof cause, "the labels \"%.80s\" and \"%.80s\" differ in letter case",
                  comparison.example, twin);
     else
-        snprintf(cause, sizeof cause, "they bear different labels, such as \"%.80s\"", comparison.example);
+        snprintf(cause, sizeof cause, "they bear different labels, such as \"%.80s\"%s", comparison.example,
+                 is_ascii(comparison.example) ? "" : " (if they look alike, save both files as UTF-8)");
     notes_add(task->cx->warnings, "%s were paired by position, as %s; check that their order is the same",
               pair, cause);
 }
