@@ -28,7 +28,8 @@ Index integer_stash_bytes(const Lane *lane, ScalarType type, Index rows, Index c
            tiles_each * moduli(type) * INTEGER_SLAB * tile_columns(lane);
 }
 
-/* Measured on an H100. A card with slow double precision gains from nearly any such product. */
+/* The depths come from timings on an H100, and the sides are estimates. A card with slow double precision
+ * should gain from nearly any such product. */
 Gain integer_gain(const Lane *lane, ScalarType type)
 {
     const bool is_double = type_is_double(type);

@@ -40,22 +40,24 @@ def write_boundary_elements(path: str, n: int) -> None:
 
 def structured(options: argparse.Namespace) -> Iterator[Row]:
     """Matern covariances and a boundary-element matrix against random ones, with their acceptance ratios"""
+    chosen = options.operations or FACTORIZATIONS
     for size in options.sizes or (32768,):
+        random = {report["operation"]: row_of("", "float64", size, report).seconds
+                  for report in run_job(options, [command(name, "float64", size) for name in chosen], options.device)}
+
+        def rows(matrix: str, lines: list[str]) -> Iterator[Row]:
+            for report in run_job(options, lines, options.device):
+                if report["operation"] in random:
+                    note = f"{report['arithmetic']}, acceptance ratio {(report['check'] or {}).get('ratio') or 0:.2g}"
+                    yield row_of(f"{report['operation']}, {matrix}", "float64", size, report, "random",
+                                 random[report["operation"]], note)
+
         np.save(options.folder / "points.npy", np.random.default_rng(1).random((size, 2)))
-        write_boundary_elements(options.folder / "torus.npy", size)
-        chosen = options.operations or FACTORIZATIONS
-        steps = [(None, command(operation, "float64", size)) for operation in chosen]
         for length in 0.2, 0.01:
-            steps.append((None, f"kernel matern32 points.npy --length {length} --keep K"))
-            steps += [(f"Matern {length}", f"{operation} kept:K --shift 1e-6 --verify full") for operation in chosen]
-        steps += [("torus", f"{operation} torus.npy --verify full") for operation in chosen if operation != "cholesky"]
-        reports = run_job(options, [line for _, line in steps], options.device)
-        random = {name: row_of(name, "float64", size, report).seconds for name, report in zip(chosen, reports)}
-        for (matrix, _), report in zip(steps, reports):
-            if matrix:
-                note = f"{report['arithmetic']}, acceptance ratio {(report['check'] or {}).get('ratio') or 0:.2g}"
-                yield row_of(f"{report['operation']}, {matrix}", "float64", size, report, "random",
-                             random[report["operation"]], note)
+            yield from rows(f"Matern {length}", [f"kernel matern32 points.npy --length {length} --keep K",
+                                                 *(f"{name} kept:K --shift 1e-6 --verify full" for name in chosen)])
+        write_boundary_elements(options.folder / "torus.npy", size)
+        yield from rows("torus", [f"{name} torus.npy --verify full" for name in chosen if name != "cholesky"])
 
 
 SUITES = (arithmetic, structured)

@@ -9,7 +9,7 @@ SLOTS = 6  # operations that could have run in the three FP64 instructions that 
 MODULI = 14
 FP32_PER_FP64 = 64
 INT8_PER_FP32 = 8  # an RTX 4090's or a 3090's peaks
-INTEGER_EFFICIENCY = 0.25  # of that peak: the kernel's on an H100
+INTEGER_EFFICIENCY = 0.25  # of that peak; assumed, and below what the kernel reaches on an H200
 LEAF_EFFICIENCY = 0.5  # assumed
 
 
