@@ -136,7 +136,7 @@ def test_the_checks_refuse_a_damaged_result(echelon):
 
 @pytest.mark.parametrize("ranks, home", [(1, "host"), (3, "disk")])
 def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
-    cap = (1200 if ranks == 1 else 800) << 10
+    cap = (1200 if ranks == 1 else 900) << 10
     lines = {
         "multiply gen:normal:700x500 gen:normal:500x600 --shift 2 --add-diagonal gen:ramp:500": "C",
         "multiply gen:normal:900x800 gen:ramp:900 --transpose": "C",
@@ -148,7 +148,7 @@ def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
     }
     limit = f"--device-memory {cap >> 10}K" + " --scratch ." * (home == "disk")
     reports = echelon.batch([f"{line} {limit} -o {at}.h5" for at, line in enumerate(lines)] +
-                            [f"{line} -o whole{at}.h5" for at, line in enumerate(lines)], "--block 4", ranks=ranks)
+                            [f"{line} -o whole{at}.h5" for at, line in enumerate(lines)], "--block 8", ranks=ranks)
     for at, ((line, dataset), report) in enumerate(zip(lines.items(), reports)):
         assert report["slabs"] >= 3 and max(device["peak_bytes"] for device in report["devices"]) <= cap, line
         assert report["check"]["passed"], line

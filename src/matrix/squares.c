@@ -1,21 +1,26 @@
 #include "matrix/squares.h"
 
 #include "local/squares.h"
+#include "matrix/admission.h"
 #include "matrix/slabs/visit.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* For each of the view's blocks of rows; free() them. NULL after a fault. */
+/* Collective. For each of the view's blocks of rows; free() them. NULL after a fault. */
 static Scalar *block_sums(Context *cx, View A, Index block)
 {
+    const Index count = ceil_div(A.rows, block);
+    const Index at_once = index_max(context_tile_entries(cx, type_size(A.type)) / index_max(A.columns, 1), 1);
     Workspace work = workspace_on(cx->device);
-    const View sums = workspace_take(&work, A.type, ceil_div(A.rows, block), A.columns);
-    Scalar *values = allocate(cx->fault, sums.rows * sums.columns, sizeof *values);
-    local_sum_squares(cx->bulk, A, block, sums);
-    if (values)
-        values_download(cx, sums, values);
+    const View room = workspace_take(&work, A.type, index_min(count, at_once), A.columns);
+    Scalar *values = allocate(cx->fault, count * A.columns, sizeof *values);
+    for (Index first = 0; values && first < count; first += at_once) {
+        const View sums = view_rows(room, range(0, index_min(at_once, count - first)));
+        local_sum_squares(cx->bulk, view_rows(A, range(first * block, A.rows)), block, sums);
+        values_download(cx, sums, values + first * A.columns);
+    }
     workspace_release(&work);
     return values;
 }
