@@ -119,6 +119,6 @@ def test_a_complex_pivot_is_chosen_among_those_above_the_tolerance(echelon, opti
 
 
 def test_a_wide_matrix_takes_about_the_memory_of_lu(echelon):
-    columns = 400_000
+    columns = 2_000_000
     for report in echelon.batch([f"{operation} gen:random:1x{columns}" for operation in ("lu", "ref", "rref")]):
         assert max(rank["peak_bytes"] for rank in report["devices"]) < 8 * 8 * columns

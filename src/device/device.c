@@ -103,11 +103,6 @@ void device_finish(Device *device)
     device->widest_count = 0;
 }
 
-void device_release_scratch(Device *device)
-{
-    device_release_spares(device);
-}
-
 void device_close(Device *device)
 {
     if (!device)

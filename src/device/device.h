@@ -49,5 +49,3 @@ void device_flush(Device *device);
 void device_finish(Device *device);
 /* Frees the buffers that workspaces have released. */
 void device_release_spares(Device *device);
-/* Frees every lane's scratch. */
-void device_release_scratch(Device *device);

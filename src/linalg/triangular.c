@@ -43,7 +43,8 @@ void solve_diagonal_block(const Engine *engine, Factor T, Range block, View B1, 
     Lane *lane = engine->lane;
     lane_phase(lane, PHASE_SOLVE);
     if (view_is_empty(T.inverses)) {
-        local_trsm(engine, matrix_sub(T.matrix, block, block), T.part, B1);
+        (B1.columns <= THIN_VECTORS ? local_trsv : local_trsm)(engine, matrix_sub(T.matrix, block, block),
+                                                               T.part, B1);
         return;
     }
     const View given = view_reshaped(spare, 0, B1.rows, B1.columns);

@@ -2,6 +2,7 @@
 
 #include "local/entries.h"
 #include "local/launch.h"
+#include "local/thin.h"
 
 static bool uses_tensor_cores(const Lane *lane, ScalarType type)
 {
@@ -80,6 +81,22 @@ void local_trsm(const Engine *engine, View T, int part, View B)
 {
     if (!view_is_empty(B))
         solve_systems(engine, T, part, B, 1, 0, 0);
+}
+
+/* A leaf is read by one work-group, and the products between leaves by the whole device. */
+void local_trsv(const Engine *engine, View T, int part, View B)
+{
+    const Index leaf = 2 * leaf_order(engine->lane, B.type);
+    if (T.rows <= leaf) {
+        local_trsm(engine, T, part, B);
+        return;
+    }
+    const Range head = range(0, split_point(T.rows, leaf)), tail = range(head.end, T.rows);
+    const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
+    local_trsv(engine, view_sub(T, first, first), part, view_rows(B, first));
+    local_subtract_applied(engine->lane, view_sub(T, second, first), MASK_ALL, FOR_ROWS,
+                           view_transposed(view_rows(B, first)), view_transposed(view_rows(B, second)));
+    local_trsv(engine, view_sub(T, second, second), part, view_rows(B, second));
 }
 
 void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses)

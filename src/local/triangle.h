@@ -10,6 +10,9 @@ Index triangle_depth(const Lane *lane, ScalarType type, Index order);
 /* B = T^-1 B, for the triangle `part` of any square view T. B has unit column stride. */
 void local_trsm(const Engine *engine, View T, int part, View B);
 
+/* The same for at most THIN_VECTORS columns, faster and with other bits. */
+void local_trsv(const Engine *engine, View T, int part, View B);
+
 /* For estimates only. T is a layout's share of a triangle; its diagonal blocks' inverses go, one under the
  * other, into `inverses`, which is one block wide. */
 void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses);

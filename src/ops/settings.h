@@ -10,7 +10,7 @@
 typedef enum { VERIFY_PROBE, VERIFY_FULL, VERIFY_OFF } Verify;
 typedef enum { AXIS_DEFAULT, AXIS_ROWS, AXIS_COLUMNS, AXIS_BOTH } Axis;
 typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } Norm;
-typedef enum { METHOD_FFT, METHOD_DIRECT } Method;
+typedef enum { METHOD_FFT, METHOD_DIRECT } DftMethod;
 
 typedef struct {
     const char *operation; /* its name, for messages */
@@ -25,7 +25,7 @@ typedef struct {
     bool labels; /* a preview shows them */
     Axis axis;
     Norm norm;
-    Method method;
+    DftMethod method;
     Verify verify;
     Arithmetic arithmetic;
     Index block, repeat, max_iterations, count;

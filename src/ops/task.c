@@ -130,7 +130,7 @@ static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
     free(task->added_diagonal);
     for (int i = 0; i < task->rearranged_count; i++)
         source_close(task->rearranged[i]);
-    device_release_scratch(cx->device);
+    device_release_spares(cx->device);
     return agree(cx);
 }
 
