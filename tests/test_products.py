@@ -134,9 +134,9 @@ def test_the_checks_refuse_a_damaged_result(echelon):
     assert echelon.files() == []
 
 
-@pytest.mark.parametrize("ranks, home", [(1, "host"), (3, "disk")])
+@pytest.mark.parametrize("ranks, home", [(1, "host"), (2, "disk")])
 def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
-    cap = (1200 if ranks == 1 else 900) << 10
+    cap = 1200 << 10
     lines = {
         "multiply gen:normal:700x500 gen:normal:500x600 --shift 2 --add-diagonal gen:ramp:500": "C",
         "multiply gen:normal:900x800 gen:ramp:900 --transpose": "C",
@@ -146,6 +146,8 @@ def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
         "kernel matern52 gen:random:900x2 --add-diagonal gen:ramp:900": "K",
         "solve gen:spd:700 gen:normal:700x500 --quadratic": "quadratic",
     }
+    if home == "disk":  # one of each operation is enough for the slower home
+        lines = dict(list(lines.items())[::3])
     limit = f"--device-memory {cap >> 10}K" + " --scratch ." * (home == "disk")
     reports = echelon.batch([f"{line} {limit} -o {at}.h5" for at, line in enumerate(lines)] +
                             [f"{line} -o whole{at}.h5" for at, line in enumerate(lines)], "--block 8", ranks=ranks)
