@@ -22,7 +22,7 @@ __version__: str = _library.echelon_version().decode()
 
 
 def solve(a: Operand, b: Operand, **options: Any) -> Array:
-    """X in A X = B, shaped like B; with `quadratic=True`, the vector of bᴴ A⁻¹ b for B's columns."""
+    """X in A X = B, a vector if B is one; with `quadratic=True`, the vector of bᴴ A⁻¹ b for B's columns."""
     return _main_dataset("solve", a, b, options)
 
 
@@ -95,7 +95,8 @@ def convert(a: Operand, **options: Any) -> Array:
 def generate(kind: str, size: int | tuple[int, int], **options: Any) -> Array:
     """The test matrix that "gen:KIND:SIZE" names."""
     shape = "x".join(map(str, size)) if isinstance(size, tuple) else size
-    return _main_dataset("generate", None, None, {**options, "kind": kind, "size": shape})
+    matrix = _main_dataset("generate", None, None, {**options, "kind": kind, "size": shape})
+    return matrix.reshape(len(matrix), -1) if isinstance(size, tuple) and len(size) == 2 else matrix
 
 
 def run(operation: str, a: Operand = None, b: Operand = None, **options: Any) -> Result:

@@ -93,8 +93,9 @@ def _as_keyword(setting: re.Match[str]) -> str:
 
 
 def respell(message: bytes) -> str:
-    """With the library's settings written as keywords."""
-    return re.sub(r"`([a-z][a-z-]*)(?:=([^`]+))?`", _as_keyword, message.decode(errors="replace"))
+    """With the library's settings written as keywords, and an operand's datasets as its items."""
+    text = re.sub(r" ([AB]):/(LU|L|U)$", r' \1["\2"]', message.decode(errors="replace"))
+    return re.sub(r"`([a-z][a-z-]*)(?:=([^`]+))?`", _as_keyword, text)
 
 
 def _encode(argument: object) -> object:

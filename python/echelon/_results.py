@@ -19,7 +19,10 @@ _Kind = TypeVar("_Kind", bound="Result")
 
 _BRIEF_COPY_ENTRIES = 1 << 20
 _COUNTS = {"rank", "iterations", "refinements", "block", "slabs", "peak_bytes"}
-_VECTORS = {"permutation", "pivot_columns", "eigenvalue", "eigenvector", "eigenvalues", "diagonal", "quadratic"}
+_VECTORS = {
+    "permutation", "pivot_columns", "eigenvalue", "eigenvector", "eigenvalues", "diagonal", "quadratic", "variance",
+}
+_PLAIN_FORMATS = (".npy", ".mtx", ".csv")
 
 
 class Result:
@@ -133,6 +136,14 @@ class Factor(Result):
     def inverse(self, **options: Any) -> Array:
         """As `echelon.inverse`, of the matrix behind this factor."""
         return main_dataset("inverse", self, None, options)
+
+    def save(self, path: Name, **options: Any) -> None:
+        """As `Result.save`. Only an HDF5 file serves `solve` as a factor."""
+        super().save(path, **options)
+        name = os.fsdecode(path)
+        if name.lower().endswith(_PLAIN_FORMATS):
+            warn(f"{name} holds a plain triangular matrix, which `solve` would take for A itself; "
+                 "to save a factor, name a .h5 file")
 
 
 class Kernel:

@@ -122,6 +122,14 @@ def test_a_factor_serves_many_solves(dtype, tmp_path):
     failure(2, "closed", lu.solve, b)
 
 
+def test_a_factor_is_not_taken_for_a_matrix(tmp_path):
+    factor = echelon.cholesky(definite(4))
+    failure(3, r'name it: A\["U"\]$', echelon.multiply, factor, np.ones(4))
+    with pytest.warns(echelon.EchelonWarning, match="plain triangular"):
+        factor.save(tmp_path / "U.npy")
+    assert_array_equal(np.load(tmp_path / "U.npy"), factor["U"])
+
+
 def test_echelon_forms():
     a = np.array([[1, 2, 3, 4], [2, 4, 7, 9], [3, 6, 10, 13]])
     r, pivot_columns = echelon.rref(a)
@@ -181,7 +189,9 @@ def test_a_gaussian_process_from_its_points():
     alpha = factor.solve(y)
     assert_close(alpha, np.linalg.solve(expected, y))
     assert_close(echelon.multiply(k_targets, alpha, transpose=True), cross.T @ alpha)
-    assert_close(factor.solve(k_targets, quadratic=True), np.einsum("ij,ij->j", cross, np.linalg.solve(expected, cross)))
+    forms = np.einsum("ij,ij->j", cross, np.linalg.solve(expected, cross))
+    assert_close(factor.solve(k_targets, quadratic=True), forms)
+    assert_close(factor.solve(k_targets, quadratic=True, variance=3), 3 - forms)
     assert_close(factor.inverse(diagonal=True), np.linalg.inv(expected).diagonal())
     with echelon.Context() as other:
         assert_close(echelon.solve(k, y, add_diagonal=list(noise), context=other), alpha)
@@ -209,6 +219,7 @@ def test_names_are_operands(tmp_path):
     hilbert = 1 / (np.arange(4) + np.arange(4)[:, None] + 1)
     assert_close(echelon.generate("hilbert", 4), hilbert)
     assert echelon.generate("random", (3, 2), seed=2**64 - 1).shape == (3, 2)
+    assert echelon.generate("random", (3, 1)).shape == (3, 1)
     a = regular(4)
     np.save(tmp_path / "a.npy", a)
     assert_close(echelon.solve(tmp_path / "a.npy", "gen:ramp:4"), np.linalg.solve(a, [1.0, 2, 3, 4]))
