@@ -5,6 +5,7 @@ import signal
 import struct
 import time
 
+import h5py
 import numpy as np
 import pytest
 
@@ -97,6 +98,23 @@ def test_a_run_starts_afresh_and_says_why(echelon, change, reason):
     assert "starting afresh" in warning and reason in warning and resumed_lines(run) == 0
     assert np.allclose((A + np.eye(N) * (change == "option")) @ echelon.load("x.h5", "X"), np.arange(1, N + 1))
     assert not scratch_files(echelon)
+
+
+def test_a_file_behind_a_link_is_an_input_too(echelon):
+    A = np.random.default_rng(0).random((N, N))
+    echelon.save("data.h5", A, "A")
+    with h5py.File(echelon.folder / "link.h5", "w") as file:
+        file["A"] = h5py.ExternalLink("data.h5", "A")
+    command = f"eigen link.h5:A -o v.h5 {OPTIONS} --resume"
+    echelon(command, ranks=1, expect=5, env={"ECHELON_INJECT": "write:45:0"})
+    assert finished_lines(echelon) > 0
+    A[:10] *= 0.5
+    with h5py.File(echelon.folder / "data.h5", "r+") as file:
+        file["A"][...] = A
+    run = echelon(command, ranks=1)
+    v = echelon.load("v.h5", "eigenvector").ravel()
+    assert np.allclose(A @ v, echelon.load("v.h5", "eigenvalue") * v)
+    assert "starting afresh" in warnings_of(run.report)[0] and not scratch_files(echelon)
 
 
 def test_a_full_disk_is_exit_5_and_loses_no_finished_slab(echelon):

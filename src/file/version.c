@@ -1,5 +1,7 @@
 #include "file/version.h"
 
+#include "base/hash.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +48,16 @@ const char *watch_find_change(const Watch *watch)
             return file->path;
     }
     return NULL;
+}
+
+uint64_t watch_hash(const Watch *watch, uint64_t hash)
+{
+    for (const Watched *file = watch->first; file; file = file->next) {
+        FileVersion version = file->version;
+        version.inode = 0;
+        hash = hash_bytes(hash, &version, sizeof version);
+    }
+    return hash;
 }
 
 void watch_destroy(Watch *watch)

@@ -21,4 +21,6 @@ typedef struct {
 void watch_add(Watch *watch, Fault *fault, const char *path);
 /* The path of a file that was since written or replaced, or NULL. */
 const char *watch_find_change(const Watch *watch);
+/* Mixes in the files' sizes and time stamps, which every host sees alike. */
+uint64_t watch_hash(const Watch *watch, uint64_t hash);
 void watch_destroy(Watch *watch);

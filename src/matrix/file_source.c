@@ -115,6 +115,14 @@ static Status require_same_everywhere(Context *cx, const Source *source)
     return agree(cx);
 }
 
+/* Only the reader knows the files behind HDF5 links and virtual datasets. */
+static void tie_checkpoints_to(Context *cx, const Reader *reader)
+{
+    Budget *budget = &cx->budget;
+    budget->fingerprint = watch_hash(&reader->files, budget->fingerprint);
+    comm_broadcast(cx->comm, &budget->fingerprint, sizeof budget->fingerprint, 0);
+}
+
 Status source_open(Context *cx, const char *name, SourceOptions options, Source **source)
 {
     const MatrixName split = name_split(name);
@@ -123,6 +131,8 @@ Status source_open(Context *cx, const char *name, SourceOptions options, Source 
     Status status = agree(cx);
     if (opened && status == STATUS_OK)
         status = require_same_everywhere(cx, opened);
+    if (opened && status == STATUS_OK && opened->kind == &file_kind && cx->budget.scratch)
+        tie_checkpoints_to(cx, &((const FileSource *)opened)->reader);
     if (status != STATUS_OK)
         source_close(opened);
     *source = status == STATUS_OK ? opened : NULL;
