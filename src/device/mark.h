@@ -18,7 +18,7 @@ void mark_await(Mark *mark);
 /* Needless once either of those has seen it passed. */
 void mark_release(Mark *mark);
 /* Work queued on `lane` from now on waits for the mark. The host does not. */
-void lane_after_mark(Lane *lane, Mark mark);
+void lane_after_mark(Lane *lane, Mark gate);
 
 /* As lane_read and lane_write, but the host memory is in use until the mark. A fault leaves it as it is. */
 Mark lane_begin_read(Lane *lane, View from, void *to);

@@ -48,7 +48,8 @@ size_t device_used_bytes(const Device *device)
 /* A spare may be a little too large, but not by enough to upset a budget. */
 static Buffer *take_buffer(Device *device, size_t bytes)
 {
-    const size_t slack = (size_t)index_min((Index)(bytes / 8), (Index)(device->entry.info.memory_bytes / 4096));
+    const size_t slack =
+        (size_t)index_min((Index)(bytes / 8), (Index)(device->entry.info.memory_bytes / 4096));
     int best = -1;
     for (int at = 0; at < device->spare_count && !faulted(device->fault); at++) {
         const size_t held = device->spares[at]->bytes;

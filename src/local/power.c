@@ -131,7 +131,7 @@ void local_mark_nonzeros(const PowerRoom *room, View A, uint32_t *bits)
     for (Index first = 0; first < A.rows; first += batch) {
         const View rows = view_rows(A, range(first, index_min(first + batch, A.rows)));
         LAUNCH(room->lane, eigen_kernel("mark_nonzeros", A.type),
-               item_grid(room->lane, rows.rows * words, rows.rows * words, SCANNING_GROUPS),
+               item_grid(room->lane, rows.rows * words, index_max(rows.rows * words, 1), SCANNING_GROUPS),
                VIEW(real_parts(rows)), INDEX(type_is_complex(A.type)), BUFFER(room->found.buffer));
         lane_read(room->lane, view_dense(room->found.buffer, TYPE_FLOAT32, rows.rows, words),
                   bits + first * words);

@@ -31,8 +31,9 @@ static void add_whole_columns(Context *cx, Slab slab, double *squares)
     const View mine = slab_view(slab);
     const Index first = layout_rows_before(layout, slab.lines.begin);
     Scalar *sums = block_sums(cx, mine, layout.block);
-    for (Index at = 0; sums && at < ceil_div(mine.rows, layout.block) * mine.columns; at++)
-        squares[layout_global_row(layout, first + at % mine.columns)] += creal(sums[at]);
+    for (Index k = 0; sums && k < ceil_div(mine.rows, layout.block); k++)
+        for (Index j = 0; j < mine.columns; j++)
+            squares[layout_global_row(layout, first + j)] += creal(sums[k * mine.columns + j]);
     free(sums);
 }
 

@@ -31,10 +31,12 @@ static Status refuse_nonfinite(Task *task, int operand, bool transposed, Matrix 
     Context *cx = task->cx;
     Scalar value = 0;
     matrix_fetch(cx, A, range(row, row + 1), range(column, column + 1), &value);
-    fault_set(
-        cx->fault, STATUS_INPUT, "%s has %s at " POSITION " (counting from 1); no result exists with it, so find its true value, or leave it out",
-        task_operand(task, operand)->name, isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
-        (transposed ? column : row) + 1, (transposed ? row : column) + 1);
+    fault_set(cx->fault, STATUS_INPUT,
+              "%s has %s at " POSITION
+              " (counting from 1); no result exists with it, so find its true value, or leave it out",
+              task_operand(task, operand)->name,
+              isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
+              (transposed ? column : row) + 1, (transposed ? row : column) + 1);
     return agree(cx);
 }
 

@@ -40,7 +40,7 @@ typedef struct {
 LeadingRoom leading_room_create(Workspace *work, const Operator *op, Index count, Index blocks)
 {
     Lane *lane = op->cx->bulk;
-    const Index order = op->order, least = lane_family(lane) == FAMILY_CPU || blocks > 0 ? 0 : FREE_WIDTH;
+    const Index order = op->order, least = lane_family(lane) == FAMILY_CPU || blocks > 0 ? 1 : FREE_WIDTH;
     const Index width = index_min(index_max(round_up(count + 2 + count / 8, 4), least), index_max(order, 1));
     const Index usual = index_min(index_max(USUAL_CAPACITY / width, USUAL_BLOCKS), MOST_BLOCKS);
     const Index wanted = (blocks > 0 ? index_min(blocks, usual) : usual) * width;
