@@ -16,8 +16,9 @@ install(DIRECTORY examples jobs inputs slurm DESTINATION ${CMAKE_INSTALL_DATADIR
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The echelon developers" CACHE STRING "The package's maintainer")
-set(CPACK_PACKAGE_DESCRIPTION "Cholesky, LU, solve, inverse, echelon forms, the Fourier transform and the
-dominant eigenpair, on HDF5, Matrix Market, NumPy and text files.
+set(CPACK_PACKAGE_DESCRIPTION "Cholesky, LU, solve, inverse, echelon forms, products, kernel matrices, the
+Fourier transform and leading eigenpairs, on HDF5, MATLAB, Matrix Market,
+NumPy and text files, or from C and Fortran through libechelon.
 Every result is checked before it is written.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
