@@ -100,6 +100,17 @@ def test_a_run_starts_afresh_and_says_why(echelon, change, reason):
     assert not scratch_files(echelon)
 
 
+def test_a_retry_does_not_hide_that_the_run_started_afresh(echelon):
+    A = np.eye(N) + 1 / N
+    np.save(echelon.folder / "a.npy", A)
+    command = f"cholesky a.npy --jitter -o u.h5 {OPTIONS} --resume"
+    stop_after(echelon, command, 100)
+    A[-1, :] = A[:, -1] = 0
+    np.save(echelon.folder / "a.npy", A)
+    warnings = " ".join(warnings_of(echelon(command, ranks=1).report))
+    assert "starting afresh" in warnings and "--jitter" in warnings
+
+
 def test_a_file_behind_a_link_is_an_input_too(echelon):
     A = np.random.default_rng(0).random((N, N))
     echelon.save("data.h5", A, "A")

@@ -101,10 +101,12 @@ def test_a_damaged_factor_file_fails_the_check(echelon, line, dataset):
 
 def test_what_a_factor_file_cannot_do(echelon):
     echelon.save("singular.h5", SINGULAR)
-    _, singular, _ = echelon.batch(["cholesky gen:spd:3 -o factor.h5", "lu singular.h5 -o lu.h5", "inverse factor.h5:/U"])
+    _, singular, _, converted = echelon.batch(["cholesky gen:spd:3 -o factor.h5", "lu singular.h5 -o lu.h5",
+                                               "inverse factor.h5:/U", "convert factor.h5 -o plain.h5"])
+    assert "not for a factor" in " ".join(warnings_of(converted))
     assert "singular" in " ".join(warnings_of(singular))
     assert "singular" in echelon("solve lu.h5 gen:ramp:3", expect=4).stderr
-    for line in ("inverse factor.h5", "solve factor.h5 gen:ramp:3 --shift 1"):
+    for line in ("rref factor.h5", "solve factor.h5 gen:ramp:3 --shift 1"):
         run = echelon(line, expect=None)
         assert run.code in (2, 3) and "factor.h5:/U" in run.stderr
 

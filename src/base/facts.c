@@ -54,3 +54,8 @@ void notes_add(Notes *notes, const char *format, ...)
             return;
     notes->count++;
 }
+
+void notes_take_back(Notes *notes, int count)
+{
+    notes->count = (int)index_min(notes->count, index_max(count, notes->lasting));
+}

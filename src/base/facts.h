@@ -31,7 +31,10 @@ void facts_set_text(Facts *facts, const char *name, const char *text);
 typedef struct {
     char lines[NOTE_LIMIT][NOTE_SIZE];
     int count;
+    int lasting; /* so many of the first hold whatever becomes of the attempt that added them */
 } Notes;
 
 /* A line that is there already, or one past the limit, is dropped. */
 void notes_add(Notes *notes, const char *format, ...) PRINTF_LIKE(2);
+/* Drops the lines after the first `count`, except the lasting ones. */
+void notes_take_back(Notes *notes, int count);

@@ -19,7 +19,7 @@ static void take_back(Task *task, const Said *said)
     task->outcome->result = said->result;
     task->outcome->check = (Check){0};
     task->outcome->remarks.count = said->remarks;
-    task->cx->warnings->count = said->warnings;
+    notes_take_back(task->cx->warnings, said->warnings);
 }
 
 /* The shifts are these powers of ten times the mean diagonal. */

@@ -44,6 +44,11 @@ static Status pass_through(Task *task)
     if (info->factor == FACTOR_LU)
         notes_add(task->cx->warnings, "only /LU is converted; its row order is %s:/permutation",
                   task_operand(task, 0)->name);
+    else if (info->factor != FACTOR_NONE)
+        notes_add(
+            task->cx->warnings,
+            "only the triangle %s is converted: `solve` takes the result for a matrix, not for a factor",
+            factor_dataset(info->factor));
     if (!task->settings->block) /* a block is one read or write, so narrow matrices need longer ones */
         task->outcome->block = task->block = index_max(task->block, SMALLEST_BLOCK_ENTRIES / task->columns);
     bool goes_in_slabs = false;

@@ -153,7 +153,7 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
 
     fault_clear(cx->fault);
     *outcome = untouched;
-    cx->warnings->count = warnings;
+    notes_take_back(cx->warnings, warnings);
     notes_add(cx->warnings,
               "with integer products %s, so the work was repeated in native arithmetic; --arithmetic native "
               "goes straight there",

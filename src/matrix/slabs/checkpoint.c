@@ -197,9 +197,10 @@ static void warn_of(Context *cx, Finding finding)
                                           [FOUND_OTHER_BLOCK] = "the block size has changed since",
                                           [FOUND_OTHER_RANKS] = "the number of ranks has changed since",
                                           [FOUND_DAMAGE] = "there is damage in"};
-    if (finding != FOUND_NOTHING)
-        notes_add(cx->warnings, "starting afresh: %s the checkpoint in %s", reasons[finding],
-                  cx->budget.scratch);
+    if (finding == FOUND_NOTHING)
+        return;
+    notes_add(cx->warnings, "starting afresh: %s the checkpoint in %s", reasons[finding], cx->budget.scratch);
+    cx->warnings->lasting = cx->warnings->count;
 }
 
 Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index *finished)
