@@ -4,6 +4,7 @@ ECHELON               the program (default: build/echelon)
 ECHELON_TEST_RANKS    the rank count where a test names none (default 1)
 ECHELON_TEST_DEVICE   the --device where a test names none (default: the program's choice)
 ECHELON_TEST_KERNELS  likewise the --kernels, and ECHELON_TEST_ARITHMETIC the --arithmetic
+ECHELON_TEST_ALL      adds the cases that cost a CPU too much for every run
 ECHELON_TEST_TIMEOUT  the seconds that one process may take (default 240)
 ECHELON_TEST_WRAPPER  a command to put before the program on each rank, such as a checker
 ECHELON_MPIRUN        Open MPI's launcher (default mpirun)
@@ -48,6 +49,11 @@ MPI_SETTINGS = {
     "OMPI_MCA_orte_execute_quiet": "1",
     "HWLOC_COMPONENTS": "-opencl",
 }
+
+
+def costly(*cases):
+    """Cases that repeat others in another type or rank count, mostly at the price of compiling kernels."""
+    return list(cases) if os.environ.get("ECHELON_TEST_ALL") else []
 
 
 def launcher(ranks):

@@ -1,14 +1,15 @@
 """Test matrices, and LAPACK's acceptance ratios computed with NumPy."""
 
 import numpy as np
-from harness import TYPES, epsilon
+from harness import TYPES, costly, epsilon
 
 LIMIT, SOLVE_LIMIT = 30, 16
 
-# (type, ranks, options of `echelon run`): each type on the device's own kernels and on the portable GPU kernels,
+# (type, ranks, options of `echelon run`): each type on the device's own kernels, the portable GPU kernels,
 # and every rank count up to five. None is the default rank count.
 SETTINGS = [(dtype, ranks, "") for dtype, ranks in zip(TYPES, (2, None, 5, 3))] + \
-           [(dtype, ranks, "--kernels gpu") for dtype, ranks in zip(TYPES, (None, 4, None, None))]
+           [("float64", None, "--kernels gpu")] + \
+           costly(*[(dtype, ranks, "--kernels gpu") for dtype, ranks in zip(TYPES, (None, 4, None, None))])
 
 # (order, block): one entry, a single short block, ranks without rows, ragged ends, and blocks that need recursion.
 SHAPES = [(1, None), (2, 1), (7, 1), (5, 64), (33, 32), (50, 3), (131, 17), (200, None), (390, 128), (610, 300)]

@@ -56,8 +56,8 @@ def test_the_man_page_has_every_option(echelon):
 @pytest.mark.parametrize("line, expected", [
     ("r", "ref rref run report"),
     ("--quiet chol", "cholesky"),
-    ("solve a b --s", "--scale --shift --seed --spd"),
-    ("lu a --s", "--scale --shift --seed"),
+    ("solve a b --s", "--scale --shift --seed --spd --scratch"),
+    ("lu a --s", "--scale --shift --seed --scratch"),
     ("lu a --type c", "complex64 complex128"),
     ("lu a -o r", ""),
 ])

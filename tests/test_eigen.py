@@ -7,7 +7,7 @@ import numpy as np
 import oracle
 import pytest
 import scipy.linalg
-from harness import ROOT, epsilon, warnings_of
+from harness import ROOT, costly, epsilon, warnings_of
 from test_faults import run_with_fault
 
 DATA = ROOT / "tests" / "data" / "eigen"
@@ -89,7 +89,7 @@ def test_matrices_that_defeat_the_power_method(echelon):
 
 @pytest.mark.parametrize("dtype, ranks, options", [
     ("float32", 2, ""), ("float64", 5, ""), ("complex128", None, ""),
-    ("complex64", None, "--kernels gpu"), ("float64", 2, "--kernels gpu"),
+    ("float64", None, "--kernels gpu"), *costly(("complex64", None, "--kernels gpu"), ("float64", 2, "--kernels gpu")),
 ])
 def test_general_matrices(echelon, dtype, ranks, options):
     n = 90

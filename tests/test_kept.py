@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from harness import warnings_of
+from harness import costly, warnings_of
 from oracle import covariance, random_matrix, with_condition
 
 
@@ -44,7 +44,7 @@ CHAIN = [
 ]
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("ranks", [*costly(1), 3])
 def test_a_kept_result_gives_the_bits_that_its_file_gives(echelon, ranks):
     echelon.save("in.h5", with_condition(37, 100, "complex128", definite=True))
     echelon.save("in.h5", random_matrix((37, 3), "complex128"), "B")

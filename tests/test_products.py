@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import epsilon, warnings_of
+from harness import costly, epsilon, warnings_of
 from oracle import LIMIT, SETTINGS, block_option, is_double, norm1, random_matrix, wide
 
 # (M, K, N, block): one entry, vectors on each side, an outer product, ranks without rows, and ragged ends.
@@ -134,7 +134,7 @@ def test_the_checks_refuse_a_damaged_result(echelon):
     assert echelon.files() == []
 
 
-@pytest.mark.parametrize("ranks, home", [(1, "host"), (2, "disk")])
+@pytest.mark.parametrize("ranks, home", [(1, "host"), *costly((2, "disk"))])
 def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
     cap = 1200 << 10
     lines = {

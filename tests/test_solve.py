@@ -2,7 +2,7 @@ import h5py
 import numpy as np
 import oracle
 import pytest
-from harness import warnings_of
+from harness import costly, warnings_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 SINGULAR = np.array([[3.0, 7, 1], [7, 2, 5], [10, 9, 6]])
@@ -164,7 +164,7 @@ def test_mixed_precision_keeps_the_bound_and_falls_back_by_itself(echelon, dtype
         oracle.assert_verdict(result, a, name, spd, working_type=a.dtype if result["fell_back"] else "float32")
 
 
-@pytest.mark.parametrize("dtype, ranks, options", [("float64", None, ""), ("complex128", 3, "--kernels gpu")])
+@pytest.mark.parametrize("dtype, ranks, options", [("float64", None, ""), *costly(("complex128", 3, "--kernels gpu"))])
 def test_rcond_of_a_nearly_singular_kernel_does_not_depend_on_the_block(echelon, dtype, ranks, options):
     points = np.geomspace(1e-3, 100, 200)
     phases = np.exp(1j * points) if dtype == "complex128" else np.ones(200)
