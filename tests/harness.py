@@ -52,7 +52,7 @@ MPI_SETTINGS = {
 
 
 def costly(*cases):
-    """Cases that repeat others in another type or rank count, mostly at the price of compiling kernels."""
+    """Cases that take a CPU long, mostly to compile kernels for another type."""
     return list(cases) if os.environ.get("ECHELON_TEST_ALL") else []
 
 

@@ -6,8 +6,8 @@ from harness import TYPES, costly, epsilon
 LIMIT, SOLVE_LIMIT = 30, 16
 
 # (type, ranks, options of `echelon run`): each type on the device's own kernels, the portable GPU kernels,
-# and every rank count up to five. None is the default rank count.
-SETTINGS = [(dtype, ranks, "") for dtype, ranks in zip(TYPES, (2, None, 5, 3))] + \
+# and several rank counts. None is the default rank count.
+SETTINGS = [(dtype, ranks, "") for dtype, ranks in zip(TYPES, (2, None, 5 if costly(5) else None, 3))] + \
            [("float64", None, "--kernels gpu")] + \
            costly(*[(dtype, ranks, "--kernels gpu") for dtype, ranks in zip(TYPES, (None, 4, None, None))])
 

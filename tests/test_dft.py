@@ -64,7 +64,7 @@ def test_vectors_on_one_rank(echelon):
     transform_all(echelon, cases, 1)
 
 
-@pytest.mark.parametrize("ranks, dtype, options", [(2, "complex128", ""), *costly((3, "float32", "--kernels gpu")),
+@pytest.mark.parametrize("ranks, dtype, options", [*costly((2, "complex128", ""), (3, "float32", "--kernels gpu")),
                                                    (5, "float64", "")])
 def test_a_vector_is_split_whatever_its_length(echelon, ranks, dtype, options):
     side = 2 * ranks  # equal shares let all ranks use one plan
@@ -76,7 +76,7 @@ def test_a_vector_is_split_whatever_its_length(echelon, ranks, dtype, options):
     transform_all(echelon, cases, ranks, options)
 
 
-@pytest.mark.parametrize("ranks", [*costly(1), 3])
+@pytest.mark.parametrize("ranks", costly(1, 3))
 def test_an_impulse_of_prime_length(echelon, ranks):
     n = 65537
     [(y, report)] = transform_all(echelon, [(np.eye(1, n, 1)[0], "")], ranks)

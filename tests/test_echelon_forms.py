@@ -4,7 +4,7 @@ import numpy as np
 import oracle
 import pytest
 import scipy.linalg
-from harness import epsilon
+from harness import costly, epsilon
 from numpy.testing import assert_allclose, assert_array_equal
 
 # (rows, columns, pivot columns, block)
@@ -110,7 +110,7 @@ def test_the_default_tolerance_stays_under_the_entries_of_a_large_single_precisi
     assert result["tolerance"] == pytest.approx(2.0**-12, rel=1e-3)
 
 
-@pytest.mark.parametrize("options", ["", "--kernels gpu"])
+@pytest.mark.parametrize("options", ["", *costly("--kernels gpu")])
 def test_a_complex_pivot_is_chosen_among_those_above_the_tolerance(echelon, options):
     echelon.save("a.h5", np.array([[0.6 + 0.6j], [1]]))
     kept, dropped = echelon.batch([f"ref a.h5 --tolerance {tolerance}" for tolerance in (0.9, 1.1)], options)

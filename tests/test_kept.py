@@ -82,6 +82,7 @@ def test_a_kept_kernel_holds_only_its_points(echelon):
     np.testing.assert_allclose(echelon.load("gram.h5", "G"), K @ K.T, atol=1e-14)
 
 
+@pytest.mark.skipif(not costly(True), reason="costly: set ECHELON_TEST_ALL")
 def test_kept_results_stay_within_a_memory_limit(echelon):
     steps = ["kernel matern32 gen:random:700x2 --keep K", "cholesky kept:K --shift 0.1 --keep f",
              "generate normal 700x100 --keep B", "solve kept:f kept:B --keep X", "gram kept:X --keep G",

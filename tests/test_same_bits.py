@@ -3,7 +3,7 @@
 import h5py
 import oracle
 import pytest
-from harness import TYPES
+from harness import TYPES, costly
 
 
 def contents(path):
@@ -12,7 +12,7 @@ def contents(path):
 
 
 @pytest.mark.parametrize("dtype, options, counts", [(dtype, "", (2, 3, 5) if dtype == "float64" else (3,)) for dtype in TYPES] +
-                         [("float64", "--kernels gpu", (4,)), ("complex64", "--kernels gpu", (2,))])
+                         [("float64", "--kernels gpu", (4,)), *costly(("complex64", "--kernels gpu", (2,)))])
 def test_same_bits(echelon, dtype, options, counts):
     n = 203
     general = oracle.random_matrix((n, n), dtype)

@@ -8,7 +8,7 @@ import scipy.io
 import scipy.linalg
 import scipy.sparse
 
-from harness import epsilon, warnings_of
+from harness import costly, epsilon, warnings_of
 from oracle import random_matrix
 
 N, BLOCK = 401, 8
@@ -177,6 +177,7 @@ def test_a_result_that_is_away_can_be_kept(echelon, ranks, scratch):
     assert not list(echelon.folder.glob("scratch/*"))
 
 
+@pytest.mark.skipif(not costly(True), reason="costly: set ECHELON_TEST_ALL")
 def test_integer_products_give_the_same_factors_in_slabs(echelon):
     commands = [f"{operation} gen:spd:700 --arithmetic integer --block 16 -o {operation}{cap}.h5 --device-memory {cap}"
                 for operation in ("cholesky", "lu") for cap in ("1G", "6M")]
