@@ -35,7 +35,7 @@ CHAIN = [
     ("solve {4} {1}", "X"),
     ("multiply {2}:/U {2}:/U --transpose", "C"),
     ("gram {1} --center", "G"),
-    ("inverse {0} --diagonal --kernels gpu", "diagonal"),
+    ("inverse {0} --diagonal" + "".join(costly(" --kernels gpu")), "diagonal"),
     ("convert {10} --add-diagonal {11} --type complex64", "A"),
     ("dft {11}", "Y"),
     ("rref {1} --transpose", "R"),

@@ -12,6 +12,7 @@ import harness
 import numpy as np
 import oracle
 import pytest
+from harness import costly
 from test_faults import run_with_fault
 
 
@@ -126,7 +127,7 @@ def test_a_signal_to_one_rank_ends_all(echelon, route):
     assert all(window.endswith("(deleted)") for window in mapped)
 
 
-@pytest.mark.parametrize("family", ["own", "gpu"])
+@pytest.mark.parametrize("family", ["own", *costly("gpu")])
 def test_the_kernels_alone_beside_a_fast_lane(family):
     env = {"ECHELON_STAGED": "1", **({"POCL_WORK_GROUP_METHOD": "loops"} if family == "gpu" else {})}
     run = subprocess.run([harness.PROGRAM.parent / "tests" / "test_kernels", family], env={**os.environ, **env},
