@@ -62,6 +62,29 @@ def test_inverse_finds_the_strategy_that_works(echelon, ranks):
         assert "I - A X" in " ".join(warnings_of(reports[at]))
 
 
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_units_cost_no_digits_where_either_scaling_would_pass(echelon, ranks):
+    """With its rows scaled first, each of these is far from singular to working precision, and yet loses digits."""
+    n = 24
+    band = np.triu(np.tril(oracle.random_matrix((n, n), "float64"), 2), -2) + 5 * np.eye(n)
+    y = 1 + oracle.random_matrix((n, 1), "float64")[:, 0] / 4
+    cases = {"falling": (1, 5.0 ** -np.arange(n)), "rising": (1, 5.0 ** np.arange(n)), "of_rows": (5.0 ** np.arange(n), 1)}
+    commands = []
+    for name, (rows, columns) in cases.items():
+        echelon.save(f"{name}.h5", (band.T * rows).T * columns)
+        echelon.save(f"{name}.b.h5", band @ y * rows)
+        commands += [f"solve {name}.h5 {name}.b.h5 -o {name}.x.h5", f"solve {name}.h5 {name}.b.h5 --mixed -o {name}.mixed.h5",
+                     f"lu {name}.h5 -o {name}.lu.h5", f"solve {name}.lu.h5 {name}.b.h5 -o {name}.stored.h5",
+                     f"inverse {name}.h5 -o {name}.inverse.h5"]
+    for report in echelon.batch(commands, "--block 8", ranks=ranks):
+        assert report["result"]["rcond"] > 0.01 and not warnings_of(report) and not report["result"].get("fell_back")
+    for name, (rows, columns) in cases.items():
+        for route in ("x", "mixed", "stored"):
+            assert_allclose(echelon.load(f"{name}.{route}.h5", "X") * columns, y, rtol=1e-14, err_msg=f"{name} {route}")
+        inverse = (echelon.load(f"{name}.inverse.h5", "inverse").T * columns).T * rows
+        assert_allclose(inverse, np.linalg.inv(band), rtol=0, atol=1e-14, err_msg=name)
+
+
 def test_force_is_the_last_resort(echelon):
     units, powers = in_units(40)
     singular = hilbert(14) * powers[:14]

@@ -25,15 +25,22 @@ double scale_into_range(double size, ScalarType precision)
     return is_in_range(size, precision) ? 1 : scale_to_one(size, precision);
 }
 
+static bool differ_tenfold(const double *sizes, Index count)
+{
+    const double largest = largest_of(sizes, count);
+    for (Index i = 0; i < count; i++)
+        if (sizes[i] > 0 && 10 * sizes[i] < largest)
+            return true;
+    return false;
+}
+
 /* Lines that differ by more than ten times are scaled one by one; others alike, and only into range. */
 static bool choose_scales(const System *system, const double *sizes, Index count, bool may_differ,
                           Scales scales)
 {
     const double largest = largest_of(sizes, count);
     const ScalarType type = matrix_type(system->A);
-    bool differ = false;
-    for (Index i = 0; i < count && may_differ; i++)
-        differ |= sizes[i] > 0 && 10 * sizes[i] < largest;
+    const bool differ = may_differ && differ_tenfold(sizes, count);
     /* Both sides of a Hermitian matrix are scaled, so its sizes count twice. */
     const double extent = system->form == FORM_HERMITIAN ? largest * largest : largest;
     const bool fits = largest == 0 || (extent > 0 && is_in_range(extent, system->range));
@@ -62,13 +69,66 @@ typedef struct {
     Index count;
     Scales scales;
     double *balance;
+    Norms norms; /* as loaded, where they are known */
 } Dimension;
 
 /* Room for the norms of a pass, beside the system's own. */
 static Norms spare_norms(const System *system, int which)
 {
     const Index longer = index_max(system->A.rows, system->A.columns);
-    return (Norms){(double *)system->work[which], (double *)system->work[which] + longer};
+    double *room = (double *)system->work[0] + 2 * longer * which;
+    return (Norms){room, room + longer};
+}
+
+static bool is_balanced(const System *system)
+{
+    return system->form == FORM_GENERAL && system->A.rows == system->A.columns;
+}
+
+/* The binary logarithm of what the determinant gains by the first lines' scales and then the second's. */
+static double determinant_gain(Dimension first, Dimension second, const double *second_sizes)
+{
+    double gain = 0;
+    for (Index i = 0; i < first.count; i++)
+        gain += log2(first.scales.by[i]);
+    for (Index j = 0; j < second.count; j++)
+        gain -= second_sizes[j] > 0 ? log2(second_sizes[j]) : 0;
+    return gain;
+}
+
+/* Either order leaves no entry above 1, so the larger determinant marks the better conditioned matrix. In the
+ * other order the pivots follow the units, which can cost digits that rcond does not show. */
+static bool columns_promise_more(System *system, Dimension rows, Dimension columns)
+{
+    enum { CLEAR_LEAD = 2 };
+    const ScalarType type = matrix_type(system->A);
+    for (Index i = 0; i < rows.count; i++) {
+        rows.scales.by[i] = scale_to_one(rows.norms.largest[i], type);
+        columns.scales.by[i] = scale_to_one(columns.norms.largest[i], type);
+    }
+    const Norms of_rows = spare_norms(system, 1), of_columns = spare_norms(system, 2);
+    const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, columns.scales.by, of_rows),
+                                  ask_norms(MASK_ALL, FOR_COLUMNS, rows.scales.by, of_columns)};
+    matrix_survey(system->task->cx, system->A, questions, COUNT_OF(questions));
+    return determinant_gain(columns, rows, of_rows.largest) >
+           determinant_gain(rows, columns, of_columns.largest) + CLEAR_LEAD;
+}
+
+/* Loads A, and says whether its columns are to be scaled first. */
+static Status load_and_choose_order(System *system, Dimension rows, Dimension columns, bool *is_turned)
+{
+    /* Most rows need no scaling, which is worth a guess where a pass reads a file. */
+    const bool guesses = system->A.slabs != NULL;
+    const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, NULL, rows.norms),
+                                  ask_norms(MASK_ALL, FOR_COLUMNS, NULL, columns.norms)};
+    TRY(task_load_asking(system->task, system->A, questions, 1 + guesses));
+    const bool may_choose = is_balanced(system) && differ_tenfold(rows.norms.largest, rows.count);
+    *is_turned = system->strategy.scales_other_way;
+    if (!guesses && (may_choose || *is_turned))
+        matrix_norms(system->task->cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, columns.norms);
+    if (may_choose && differ_tenfold(columns.norms.largest, columns.count))
+        *is_turned ^= columns_promise_more(system, rows, columns);
+    return STATUS_OK;
 }
 
 /* The second lines are scaled as they stand once the first are. */
@@ -76,19 +136,14 @@ static Status scale_general(System *system, Dimension first, Dimension second, d
 {
     Context *cx = system->task->cx;
     const bool by_lines = system->form == FORM_GENERAL;
-    const Norms of_first = system->norms, of_second = spare_norms(system, 0);
-    /* Most first lines need no scaling, which is worth a guess where a pass reads a file. */
-    const bool guesses = system->A.slabs != NULL;
-    const Question questions[] = {ask_norms(MASK_ALL, first.direction, NULL, of_first),
-                                  ask_norms(MASK_ALL, second.direction, NULL, of_second)};
-    TRY(task_load_asking(system->task, system->A, questions, 1 + guesses));
+    const Norms of_first = first.norms, of_second = second.norms;
     system->is_scaled = choose_scales(system, of_first.largest, first.count, by_lines, first.scales);
     system->sizes.largest = largest_of(of_first.largest, first.count);
     norms[0] = largest_of(of_first.sums, first.count);
     for (Index i = 0; i < first.count; i++)
         first.balance[i] = reciprocal_or_one(system, of_first.largest[i] * first.scales.by[i]);
 
-    if (system->is_scaled || !guesses)
+    if (system->is_scaled || !system->A.slabs)
         matrix_norms(cx, system->A, MASK_ALL, second.direction, first.scales.by, of_second);
     system->is_scaled |= choose_scales(system, of_second.largest, second.count, by_lines, second.scales);
     norms[1] = 0;
@@ -103,10 +158,11 @@ Status survey_general(System *system)
     Context *cx = system->task->cx;
     Sizes *sizes = &system->sizes;
     const Probes probes = system->probes;
-    const Dimension rows = {FOR_ROWS, system->A.rows, system->rows, sizes->row_balance};
-    const Dimension columns = {FOR_COLUMNS, system->A.columns, system->columns, sizes->column_balance};
-    const bool is_turned = system->strategy.scales_columns_first,
-               is_balanced = system->form == FORM_GENERAL && rows.count == columns.count;
+    const Dimension rows = {FOR_ROWS, system->A.rows, system->rows, sizes->row_balance, system->norms};
+    const Dimension columns = {FOR_COLUMNS, system->A.columns, system->columns, sizes->column_balance,
+                               spare_norms(system, 0)};
+    bool is_turned = false;
+    TRY(load_and_choose_order(system, rows, columns, &is_turned));
     const Dimension first = is_turned ? columns : rows, second = is_turned ? rows : columns;
     double norms[2];
     TRY(scale_general(system, first, second, norms));
@@ -117,7 +173,7 @@ Status survey_general(System *system)
     int count = 2;
     if (system->is_scaled)
         questions[count++] = ask_norms(MASK_ALL, first.direction, NULL, of_first);
-    if (is_balanced)
+    if (is_balanced(system))
         questions[count++] = ask_norms(MASK_ALL, second.direction, first.balance, balanced);
     matrix_survey(cx, system->A, questions, count);
     if (system->is_scaled) {
@@ -126,7 +182,7 @@ Status survey_general(System *system)
     }
     sizes->row_norm = norms[is_turned];
     sizes->norm = larger(norms[0], norms[1]);
-    if (!is_balanced)
+    if (!is_balanced(system))
         return agree(cx);
 
     for (Index j = 0; j < second.count; j++)

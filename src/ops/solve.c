@@ -73,7 +73,7 @@ static bool refines(const Equations *equations)
     const System *system = &equations->system;
     return system->task->settings->mixed && !system->is_away &&
            (system->form == FORM_HERMITIAN ||
-            (system->strategy.searches_rows && !system->strategy.scales_columns_first));
+            (system->strategy.searches_rows && !system->strategy.scales_other_way));
 }
 
 static Status compute_solution(void *state)

@@ -15,8 +15,8 @@ typedef enum {
 
 /* The two choices in the elimination of a general matrix. */
 typedef struct {
-    bool searches_rows; /* and exchanges columns: the transpose is eliminated */
-    bool scales_columns_first;
+    bool searches_rows;    /* and exchanges columns: the transpose is eliminated */
+    bool scales_other_way; /* than the more promising: rows first, or columns first */
 } Strategy;
 
 /* Powers of two, so that scaling is exact, and their reciprocals. */
