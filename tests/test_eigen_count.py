@@ -80,18 +80,32 @@ def test_options_and_refusals(echelon):
     skewed[3, 150] += 1e-3
     for name, matrix in {"a": a, "skewed": skewed, "rounded": rounded, "lower": np.tril(a)}.items():
         echelon.save(f"{name}.h5", matrix)
-    exact, rough, lower, nearly, *refused = echelon.batch([
-        "eigen a.h5 --count 2 --verify full", "eigen a.h5 --count 2 --tolerance 1e-3",
+    exact, lower, nearly, *refused = echelon.batch([
+        "eigen a.h5 --count 2 --verify full",
         "eigen lower.h5 --count 2 --triangle lower", "eigen rounded.h5 --count 2",
         "eigen a.h5 --count 201", "eigen skewed.h5 --count 2", "eigen a.h5 --count 2 --shift 1i",
         "eigen a.h5 --count 2 --max-iterations 3 -o v.h5"], keep_going=True)
-    for report, error in ((exact, 1e-14), (rough, 1e-3), (lower, 1e-14), (nearly, 1e-11)):
+    for report, error in ((exact, 1e-14), (lower, 1e-14), (nearly, 1e-11)):
         assert abs(report["result"]["eigenvalue"][0]) == pytest.approx(np.linalg.norm(a, 2), rel=error)
-    assert 0 < exact["check"]["max_deviation"] < 1e-13 and rough["result"]["iterations"] < exact["result"]["iterations"]
+    assert 0 < exact["check"]["max_deviation"] < 1e-13
     expected = [(3, "only 200 eigenvalues"), (3, "row 4, column 151"), (3, "not real"), (4, "--max-iterations")]
     for report, (code, words) in zip(refused, expected):
         assert report["exit_code"] == code and words in report["message"]
     assert "v.h5" not in echelon.files()
+
+
+def test_a_looser_tolerance_ends_the_search_sooner(echelon):
+    """The order is far above any device's basis, which would otherwise span the whole space before the tolerance counts."""
+    a = with_values([1.2, -1.1, *np.linspace(-1, 1, 998)], "float64")
+    echelon.save("a.h5", a)
+    tolerances = {1e-2: "--tolerance 1e-2", 1e-7: "--tolerance 1e-7", 0: ""}
+    reports = echelon.batch([f"eigen a.h5 --count 2 {option} -o {tolerance}.h5" for tolerance, option in tolerances.items()])
+    for tolerance in tolerances:
+        values, vectors = (echelon.load(f"{tolerance}.h5", name) for name in ("eigenvalues", "eigenvectors"))
+        assert values == pytest.approx([1.2, -1.1], rel=max(tolerance, 1e-14))
+        assert (np.linalg.norm(a @ vectors - vectors * values, axis=0) < max(tolerance, 1e-13) * np.abs(values)).all()
+    rough, fine, exact = (report["result"]["iterations"] for report in reports)
+    assert rough < fine < exact
 
 
 @pytest.mark.parametrize("dtype, ranks, scratch", [("float64", 1, ""), ("complex64", 2, "--scratch scratch")])
