@@ -93,6 +93,31 @@ def test_spoilt_values_are_not_taken_for_labels(echelon):
     ])
 
 
+def test_a_code_that_may_be_a_mistyped_value_is_named(echelon):
+    doubtful = []
+    for rows, columns in (4, 4), (3, 5), (5, 3), (1, 4), (4, 1):
+        for cell in ("2X5", "X25", "2XX5", "25KG")[:4 if rows == columns else 2]:
+            for row, column in np.ndindex(rows, columns):
+                values = np.add.outer(np.arange(rows), np.arange(columns)).astype(str)
+                values[row, column] = cell
+                if row * column == 0 and (columns, row, cell) != (1, 0, "X25"):  # that one is a plain header
+                    doubtful.append(("".join(",".join(line) + "\n" for line in values), row + 1, cell))
+    doubtful += [("x,y,z\n1,2X5,3\n4.5,5,6\n7,8,9\n", 2, "2X5"), ("a,1,2\nb,2X5,4\nc,5,6\n", 2, "2X5"),
+                 ("a,1,2X5\nb,4,5\nc,7,8\n", 1, "2X5"), ("x y\n1 2\n2X5 4\n3Y1 6\n7 8\n", 3, "2X5")]
+    for at, (text, _, _) in enumerate(doubtful):
+        (echelon.folder / f"{at}.csv").write_text(text)
+    reports = echelon.batch([f"convert {at}.csv" for at in range(len(doubtful))], keep_going=True)
+    said = [" ".join([report["message"] or "", *report["warnings"]]) for report in reports]
+    assert not [(text, words) for (text, line, cell), words in zip(doubtful, said)
+                if f"line {line}" not in words or cell not in words]
+
+    reports = check_texts(echelon, [
+        ("1,2\n2X5,4\n5,6\n", " --label-columns 1", [2, 4, 6]), (",y\n1,2\n2X5,4\n5,6\n", [2, 4, 6]),
+        ("1,2X5\n2,1\n1,3\n", " --header-rows 1", SMALL), (",1,2X5\na,2,1\nb,1,3\n", SMALL),
+        ("id,B73,4226\nB73,2,1\n4226,1,3\n", SMALL), ("X1,2,1\nX2,1,3\n", SMALL)])
+    assert not any(warnings_of(report) for report in reports)
+
+
 def test_counts_of_labels_are_obeyed(echelon):
     check_texts(echelon, [
         (",7,9\n3,2,1\n5,1,3\n", " --header-rows 1 --label-columns 1", SMALL),

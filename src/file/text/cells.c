@@ -258,6 +258,16 @@ bool cell_is_code(Cell cell)
                                   : small_letters == 0 && (letters > 1 || !is_letter(cell.end[-1]));
 }
 
+bool cell_may_be_slip(Cell cell)
+{
+    if (!cell_is_code(cell) || cell_is_interval(cell))
+        return false;
+    Index others = 0;
+    for (const char *at = cell.begin; at < cell.end; at++)
+        others += !is_among(*at, digits);
+    return others == 1 || (is_among(*cell.begin, digits) && is_among(cell.end[-1], digits));
+}
+
 bool cell_is_quarter(Cell cell)
 {
     return cell_length(cell) == 6 && strspn(cell.begin, digits) == 4 && is_among(cell.begin[4], "Qq") &&

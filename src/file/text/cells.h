@@ -40,8 +40,11 @@ typedef enum {
 CellKind cell_kind(Cell cell);
 /* Of a text: 2x, 5 kg, about 1.5. */
 bool cell_resembles_value(Cell cell);
-/* A name made with digits, which no slip in typing a number gives: 111CA, B73, 0 - 0.5, (0, 5]. */
+/* A name made with digits, which the usual slips in typing a number do not give: 111CA, B73, 0 - 0.5, (0, 5].
+ */
 bool cell_is_code(Cell cell);
+/* A code that a rarer slip does give: one wrong key, or letters between digits, as in 2X5, B73 and 2XX5. */
+bool cell_may_be_slip(Cell cell);
 bool cell_is_interval(Cell cell);
 /* The asterisks that Fortran prints for a value too large for its field. */
 bool cell_is_overflow(Cell cell);

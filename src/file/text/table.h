@@ -16,6 +16,9 @@ typedef struct {
     Index numbers;
     Index wholes, padded;      /* nothing but digits; and of those, like 0101 */
     Index pointed, point_zero; /* with a decimal mark; and of those, like 5.0 */
+    Index slips;               /* among the codes: see cell_may_be_slip */
+    char code[32];             /* the first */
+    Index code_line;           /* of a column's */
 } Spelling;
 
 enum { JUDGED_LABEL_CELLS = 8 };
@@ -24,15 +27,14 @@ enum { JUDGED_LABEL_CELLS = 8 };
 typedef struct {
     Marks marks;
     Index width; /* of the widest row */
-    Spelling label_cells[JUDGED_LABEL_CELLS], header, first_values, other_values, trailing;
+    Spelling label_cells[JUDGED_LABEL_CELLS], header, corner, first_values, other_values, trailing;
     Labels first_row;
     Index rows_with_trailing_cells;
     Index whole_starts;       /* rows that start with a whole number */
     Index rows_like_triplets; /* that start with two whole numbers */
     Index header_line;        /* the last that gave column labels, or 0 */
     bool has_empty_corner, lacks_corner;
-    bool has_value_in_corner; /* sound or not */
-    Index quarter_line;       /* the first with a value like 2024Q1 in the first row or column, or 0 */
+    Index quarter_line; /* the first with a value like 2024Q1 in the first row or column, or 0 */
     uint64_t first_column_digest;
     Index lone_count; /* that the doubtful line consists of, or 0 */
     Index misfits;    /* cells and rows that were refused, as far as they were counted */
@@ -77,6 +79,10 @@ bool table_has_credible_row_labels(Reader *reader, const Table *table);
 bool table_has_header(const Reader *reader);
 bool table_is_credible(Reader *reader, const Table *table);
 bool labels_count_up(const Labels *labels);
+
+/* table_slips.c: warns where numbers were taken for labels on the word of a code that may be a mistyped one.
+ */
+void table_warn_of_slips(Reader *reader, const Table *table);
 
 /* table_advice.c */
 void table_refuse_cell(Reader *reader, const Table *table, Index column, Cell cell);

@@ -194,6 +194,7 @@ void table_note_first_column(Reader *reader, const Table *table)
 void table_voice_doubts(Reader *reader, Table *table)
 {
     const TextOptions *options = &reader->options.text;
+    table_warn_of_slips(reader, table);
     const bool is_settled = options->header_rows.is_stated && options->header_rows.count == 0;
     const char *doubt = is_settled || table_has_header(reader) ? NULL : doubt_about_first_row(reader, table);
     if (doubt)

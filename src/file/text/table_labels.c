@@ -1,6 +1,7 @@
 /* A table's labels, and whether cells that could be values are credible as labels. */
 #include "file/text/table.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,12 +31,15 @@ void spelling_add(Spelling *spelling, Cell cell)
     const CellKind kind = cell_kind(cell);
     spelling->cells++;
     spelling->quoted += cell.is_quoted;
-    if (cell_is_code(cell))
-        spelling->codes++;
-    else if (kind == CELL_TEXT && !cell_resembles_value(cell) && !cell_is_overflow(cell))
+    if (cell_is_code(cell)) {
+        if (spelling->codes++ == 0)
+            snprintf(spelling->code, sizeof spelling->code, "%.*s", (int)cell_length(cell), cell.begin);
+        spelling->slips += cell_may_be_slip(cell);
+    } else if (kind == CELL_TEXT && !cell_resembles_value(cell) && !cell_is_overflow(cell)) {
         spelling->words++;
-    else
+    } else {
         spelling->spoilt += kind != CELL_EMPTY;
+    }
 }
 
 void label_from_cell(Fault *fault, Labels *labels, Cell cell, bool is_new)
@@ -77,16 +81,15 @@ static void add_header(Reader *reader, Table *table, Cells cells, Index shift)
     Survey *survey = &table->survey;
     Labels earlier = reader->column_labels;
     reader->column_labels = (Labels){0};
-    survey->header = (Spelling){0};
+    survey->header = survey->corner = (Spelling){0};
     survey->lacks_corner = shift > 0;
     survey->has_empty_corner = shift == 0 && table->layout.first_cell > 0;
-    Spelling corner = {0};
     Cell cell;
     for (Index place = shift; place < survey->width && cells_next(&cells, &cell); place++) {
         const Index column = place - table->layout.first_cell;
         if (column < 0) {
             survey->has_empty_corner &= cell.begin == cell.end || cell_equals(cell, "Unnamed: 0");
-            spelling_add(&corner, cell);
+            spelling_add(&survey->corner, cell);
             continue;
         }
         spelling_add(&survey->header, cell);
@@ -95,7 +98,6 @@ static void add_header(Reader *reader, Table *table, Cells cells, Index shift)
                        strlen(label_at(&earlier, column)));
         label_from_cell(reader->fault, &reader->column_labels, cell, column >= earlier.count);
     }
-    survey->has_value_in_corner = corner.numbers + corner.spoilt > 0;
     labels_destroy(&earlier);
 }
 
@@ -189,7 +191,7 @@ static bool vouch_for_each_other(Reader *reader, const Table *table)
     const Labels *rows = &reader->row_labels, *columns = &reader->column_labels;
     const Spelling *down = &survey->label_cells[0], *across = &survey->header;
     /* The first row of a symmetric matrix recurs too, but it starts with a value. */
-    if (rows->count == 0 || columns->count == 0 || survey->has_value_in_corner)
+    if (rows->count == 0 || columns->count == 0 || survey->corner.numbers + survey->corner.spoilt > 0)
         return false;
     if (index_min(rows->count, columns->count) >= 2 && !labels_find_repeat(reader->fault, rows) &&
         labels_compare(reader->fault, rows, columns, NULL).relation <=

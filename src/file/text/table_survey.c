@@ -18,6 +18,8 @@ static void survey_label(Reader *reader, Table *table, Cell cell, Attempt attemp
     const TableLayout *layout = &table->layout;
     Spelling *spelling = &table->survey.label_cells[index_min(table->cell, JUDGED_LABEL_CELLS - 1)];
     const Index earlier_numbers = spelling->numbers;
+    if (spelling->codes == 0)
+        spelling->code_line = table->lines.number;
     spelling_add(spelling, cell);
     label_from_cell(reader->fault, &reader->row_labels, cell, table->cell == 0);
     if (!layout->picks && !layout->has_index &&
