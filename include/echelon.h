@@ -106,7 +106,8 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
 
 /* Collective. Copies a dataset into a matrix of the same shape in the caller's memory. */
 echelon_status echelon_result_copy(echelon_result result, const char *dataset, echelon_matrix to);
-/* Collective. Writes the file that the program would; `settings` may hold "overwrite" and "output-order". */
+/* Collective. Writes the file that the program would; `settings` may hold "overwrite" and "output-order".
+ * Its warnings become the result's text "save_warnings". */
 echelon_status echelon_result_save(echelon_result result, const char *path, echelon_settings settings);
 /* The rest is local, and gives every rank the same. A vector is a column. */
 echelon_status echelon_result_get_shape(echelon_result result, const char *dataset, echelon_type *type,

@@ -13,7 +13,7 @@ from ._library import COLUMN_MAJOR, INPUT, ROW_MAJOR, TYPES, Error, Handle, call
 Array = NDArray[Any]
 
 _TYPE_NUMBERS = {name: number for number, name in TYPES.items()}
-_SAMPLES = 4096
+_PIECE_ENTRIES = 1 << 20
 
 
 def _working_type(stored: np.dtype[Any]) -> str:
@@ -38,10 +38,13 @@ def as_array(value: object, name: str) -> Array:
     return array.astype(_working_type(array.dtype), copy=False)
 
 
-def fingerprint(array: Array) -> tuple[object, ...]:
-    """Tells most different arrays apart, without a pass over them."""
-    places = np.linspace(0, array.size - 1, min(array.size, _SAMPLES)).astype(np.int64)
-    return array.shape, array.dtype.name, zlib.crc32(array.flat[places].tobytes())
+def checksum(array: Array) -> int:
+    """Of all entries, row by row, however they lie in memory."""
+    rows = max(_PIECE_ENTRIES * len(array) // array.size, 1)
+    total = 0
+    for first in range(0, len(array), rows):
+        total = zlib.crc32(np.ascontiguousarray(array[first:first + rows]).data, total)
+    return total
 
 
 def _leading_dimension(matrix: Array) -> int:

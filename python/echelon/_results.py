@@ -9,7 +9,7 @@ from typing import Any, TypeVar, Union
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._arrays import Array, as_array, fingerprint, wrap
+from ._arrays import Array, as_array, checksum, wrap
 from ._context import Context, make_settings, take_context
 from ._library import EVERY_RANK, TYPES, USAGE, Error, Handle, call, respell, warn
 
@@ -22,7 +22,6 @@ _COUNTS = {"rank", "iterations", "refinements", "block", "slabs", "peak_bytes"}
 _VECTORS = {
     "permutation", "pivot_columns", "eigenvalue", "eigenvector", "eigenvalues", "diagonal", "quadratic", "variance",
 }
-_PLAIN_FORMATS = (".npy", ".mtx", ".csv")
 
 
 class Result:
@@ -38,7 +37,9 @@ class Result:
         self._is_vector = is_vector  # None: if it has one column
         self.datasets = self._lines("datasets")
         self.warnings = self._lines("warnings")
-        self.verdict: dict[str, Any] = {name: self._text(name) for name in self._lines("texts") if name != "warnings"}
+        self.verdict: dict[str, Any] = {
+            name: self._text(name) for name in self._lines("texts") if not name.endswith("warnings")
+        }
         for name in self._lines("numbers"):
             number = ctypes.c_double()
             call("result_get_number", handle, name, ctypes.byref(number))
@@ -88,6 +89,8 @@ class Result:
         """Writes the file that the program would. The options are `overwrite` and `output_order`."""
         self._require_open()
         self.context._call_long("result_save", self._handle, os.fspath(path), make_settings(options))
+        for warning in self._lines("save_warnings"):
+            warn(warning)
 
     def close(self) -> None:
         """Frees the device memory now, and not when the object is collected."""
@@ -137,14 +140,6 @@ class Factor(Result):
         """As `echelon.inverse`, of the matrix behind this factor."""
         return main_dataset("inverse", self, None, options)
 
-    def save(self, path: Name, **options: Any) -> None:
-        """As `Result.save`. Only an HDF5 file serves `solve` as a factor."""
-        super().save(path, **options)
-        name = os.fsdecode(path)
-        if name.lower().endswith(_PLAIN_FORMATS):
-            warn(f"{name} holds a plain triangular matrix, which `solve` would take for A itself; "
-                 "to save a factor, name a .h5 file")
-
 
 class Kernel:
     """A covariance matrix that holds only its points. Its entries are made on the devices that use them."""
@@ -193,7 +188,7 @@ def _survey(context: Context, operand: Operand, name: str) -> tuple[Any, int | N
     else:
         try:
             operand = as_array(operand, name)
-            mine = (fingerprint(operand) if context.comm else (), operand.ndim)
+            mine = ((operand.shape, operand.dtype.name), operand.ndim)
         except Error as failure:
             mine = failure
     ranks = context.comm.allgather(mine) if context.comm else [mine]
@@ -205,7 +200,11 @@ def _survey(context: Context, operand: Operand, name: str) -> tuple[Any, int | N
         return None, None, None
     first = ranks[holders[0]]
     is_everywhere = len(holders) == len(ranks)
-    if any(ranks[rank] != first for rank in holders) or (isinstance(first[0], str) and not is_everywhere):
+    differs = any(ranks[rank] != first for rank in holders) or (isinstance(first[0], str) and not is_everywhere)
+    if not differs and len(holders) > 1 and isinstance(first[0], tuple):
+        sums = context.comm.allgather(checksum(operand) if isinstance(operand, np.ndarray) else None)
+        differs = len({sums[rank] for rank in holders}) > 1
+    if differs:
         raise Error(f"{name} differs between the ranks; give all the same, or one an array and the others None", USAGE)
     return operand, EVERY_RANK if is_everywhere else holders[0], first[1]
 

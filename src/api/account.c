@@ -10,11 +10,17 @@ enum { ENTRY_LIMIT = 2 * FACT_LIMIT + 32, NAME_SIZE = 48 };
 typedef struct {
     char name[NAME_SIZE];
     double number;
-    char *text; /* NULL for a number */
+    const char *text; /* NULL for a number */
 } Entry;
 
+typedef struct Text {
+    struct Text *older;
+    char letters[];
+} Text;
+
 struct Account {
-    Entry entries[ENTRY_LIMIT];
+    Text *texts; /* all that were ever given out */
+    Entry entries[ENTRY_LIMIT], *save_warnings;
     int count;
 };
 
@@ -26,9 +32,23 @@ static Entry *add_number(Account *account, const char *name, const char *suffix,
     return entry;
 }
 
+/* Empty after a fault. */
+static const char *hold_text(Account *account, Fault *fault, const char *letters)
+{
+    for (const Text *text = account->texts; text; text = text->older)
+        if (strcmp(text->letters, letters) == 0)
+            return text->letters;
+    Text *text = allocate(fault, 1, sizeof *text + strlen(letters) + 1);
+    if (!text)
+        return "";
+    text->older = account->texts;
+    account->texts = text;
+    return memcpy(text->letters, letters, strlen(letters) + 1);
+}
+
 static void add_text(Account *account, Fault *fault, const char *name, const char *text)
 {
-    add_number(account, name, "", 0)->text = copy_text(fault, text);
+    add_number(account, name, "", 0)->text = hold_text(account, fault, text);
 }
 
 static void add_fact(Account *account, Fault *fault, const Fact *fact)
@@ -74,7 +94,7 @@ static void add_lines(Account *account, Fault *fault, const char *name, Lines *l
     lines->text[lines->length = 0] = '\0';
 }
 
-static void add_lists(Account *account, Context *cx, const Kept *kept, Lines *lines)
+static void append_warnings(Lines *lines, Context *cx)
 {
     comm_broadcast(cx->comm, cx->warnings, sizeof *cx->warnings, 0);
     for (int i = 0; i < cx->warnings->count; i++) {
@@ -82,7 +102,14 @@ static void add_lists(Account *account, Context *cx, const Kept *kept, Lines *li
         respell(cx->warnings->lines[i], line, sizeof line);
         append(lines, line);
     }
+}
+
+static void add_lists(Account *account, Context *cx, const Kept *kept, Lines *lines)
+{
+    append_warnings(lines, cx);
     add_lines(account, cx->fault, "warnings", lines);
+    account->save_warnings = &account->entries[account->count];
+    add_text(account, cx->fault, "save_warnings", "");
     const int count = account->count;
     for (int lists_texts = 0; lists_texts < 2; lists_texts++) {
         for (int i = 0; i < count; i++)
@@ -127,10 +154,21 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
     return account;
 }
 
+void account_note_save(Account *account, Context *cx)
+{
+    Lines lines = {0};
+    append_warnings(&lines, cx);
+    account->save_warnings->text = hold_text(account, cx->fault, lines.text);
+    agree(cx);
+}
+
 void account_destroy(Account *account)
 {
-    for (int i = 0; account && i < account->count; i++)
-        free(account->entries[i].text);
+    while (account && account->texts) {
+        Text *text = account->texts;
+        account->texts = text->older;
+        free(text);
+    }
     free(account);
 }
 

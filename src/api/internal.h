@@ -122,4 +122,6 @@ Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions option
 
 /* Collective; a failure is a recorded fault. */
 Account *account_create(echelon_context context, const Outcome *outcome, const Kept *kept);
+/* Collective. The warnings of the context become the text "save_warnings". */
+void account_note_save(Account *account, Context *cx);
 void account_destroy(Account *account);

@@ -158,7 +158,9 @@ echelon_status echelon_result_save(echelon_result result, const char *path, eche
     request_parse(&request, "convert", (const char *[]){"-"}, 1, settings, &call.context->defaults,
                   cx->fault);
     work_begin(cx, &result->request.command);
+    call.context->warnings = (Notes){0};
     save(cx, result, path ? path : "", &request.command.files);
+    account_note_save(result->account, cx);
     work_end(cx);
     request_destroy(&request);
     return call_end(&call);

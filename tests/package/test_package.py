@@ -128,6 +128,10 @@ def test_a_factor_is_not_taken_for_a_matrix(tmp_path):
     with pytest.warns(echelon.EchelonWarning, match="plain triangular"):
         factor.save(tmp_path / "U.npy")
     assert_array_equal(np.load(tmp_path / "U.npy"), factor["U"])
+    with pytest.warns(echelon.EchelonWarning, match="U.txt is written as plain HDF5") as caught:
+        factor.save(tmp_path / "U.txt")
+        factor.save(tmp_path / "U.h5")
+    assert len(caught) == 1
 
 
 def test_echelon_forms():
