@@ -125,6 +125,7 @@ def test_retries_load_a_kept_matrix_again(echelon):
     ("cholesky kept:a --add-diagonal kept:v", "no earlier step keeps kept:v"),
     ("cholesky kept:b\ngenerate spd 4 --keep b", "not kept until line 4"),
     ("cholesky kept:a --keep kept:f", "without a colon"),
+    ("inspect kept:a", "inspect reads files, not kept:a"),
 ])
 def test_a_name_that_nothing_keeps_is_found_before_anything_runs(echelon, lines, cause):
     run = job(echelon, f"generate spd 4 --keep a -o first.h5\n\n{lines}\n", "--keep-going", expect=2)

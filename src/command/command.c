@@ -198,17 +198,22 @@ static void take_kernel_kind(Command *command, Fault *fault)
 }
 
 /* A file may be called "kept" too. */
+static void refuse_kept_name(const char *name, Fault *fault)
+{
+    if (name && strncmp(name, KEPT_PREFIX, strlen(KEPT_PREFIX)) == 0 &&
+        access(name_split(name).path, F_OK) != 0)
+        fault_set(fault, STATUS_USAGE,
+                  "%s names what an earlier step of a job file (`echelon run`) kept; a single command "
+                  "reads files",
+                  name);
+}
+
 static void refuse_kept_names(const Command *command, Fault *fault)
 {
-    for (int place = 0; place < SOURCE_LIMIT; place++) {
-        const char *name = command_input(command, place);
-        if (name && strncmp(name, KEPT_PREFIX, strlen(KEPT_PREFIX)) == 0 &&
-            access(name_split(name).path, F_OK) != 0)
-            fault_set(fault, STATUS_USAGE,
-                      "%s names what an earlier step of a job file (`echelon run`) kept; a single command "
-                      "reads files",
-                      name);
-    }
+    for (int place = 0; place < SOURCE_LIMIT; place++)
+        refuse_kept_name(command_input(command, place), fault);
+    if (command_is(command, OP_INSPECT) && command->operand_count > 0)
+        refuse_kept_name(command->operands[0], fault);
 }
 
 static void check_combinations(const Command *command, const Command *parent, Fault *fault)

@@ -1,5 +1,6 @@
 #include "app/job/keeping.h"
 
+#include "command/operation.h"
 #include "file/name.h"
 
 #include <stdio.h>
@@ -56,6 +57,11 @@ static void link_step(Keeping *keeping, int at, Fault *fault)
     if (step->keep && (!*step->keep || strchr(step->keep, ':')))
         fault_set(fault, STATUS_USAGE, "--keep takes a name without a colon, as in --keep K, not '%s'",
                   step->keep);
+    for (int i = 0; !step->operation->compute && i < step->operand_count; i++)
+        if (kept_name(step->operands[i]).name && !is_file(job, at, step->operands[i]))
+            fault_set(fault, STATUS_USAGE,
+                      "%s reads files, not %s; give the step that keeps it an -o, and name that file",
+                      step->operation->name, step->operands[i]);
     keeping->links[at].last_user = NO_STEP;
     for (int place = 0; place < SOURCE_LIMIT; place++) {
         const char *operand = command_input(step, place);
