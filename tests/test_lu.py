@@ -2,7 +2,7 @@ import numpy as np
 import oracle
 import pytest
 import scipy.linalg
-from harness import warnings_of
+from harness import costly, warnings_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 RECTANGLES = [((1, 9), 4), ((9, 1), 4), ((40, 150), 16), ((150, 40), 16), ((35, 37), 32), ((700, 130), 200)]
@@ -95,6 +95,23 @@ def test_growth_fails_the_check_only_where_it_costs_accuracy(echelon, ranks):
     assert (right["exit_code"], wrong["exit_code"]) == (0, 6)
     assert echelon.load("lu.h5", "LU")[-1, -1] == 2.0**39
     assert_factors(echelon, "lu.h5", exact)
+
+
+@pytest.mark.parametrize("ranks, shape", [(1, (380, 420)), *costly((2, (401, 401)), (3, (420, 380)))])
+def test_growth_gets_the_same_verdict_under_any_cap(echelon, ranks, shape):
+    exact = np.eye(*shape)
+    at = slice(330, 370)
+    exact[at, at] -= np.tril(np.ones((40, 40)), -1)
+    rounded = exact.copy()
+    exact[at, 369], rounded[at, 369] = 1, oracle.random_matrix(40, "float64")
+    order = np.r_[np.random.default_rng(0).permutation(330), 330:shape[0]]
+    names = echelon.save("exact.h5", exact[order]), echelon.save("rounded.h5", rounded[order])
+    caps = "1G", f"{2000 // ranks}K", "500K"  # the second holds the matrix, but no copy of it
+    reports = echelon.batch([f"lu {name} --device-memory {cap}" for name in names for cap in caps],
+                            "--device cpu --block 8", keep_going=True, ranks=ranks)
+    assert [report["exit_code"] for report in reports] == [0, 0, 0, 6, 6, 6]
+    assert [report["home"] for report in reports] == ["device", "device", "host"] * 2
+    assert [report["check"] for report in reports] == [reports[0]["check"]] * 3 + [reports[3]["check"]] * 3
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

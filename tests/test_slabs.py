@@ -200,3 +200,11 @@ def test_a_fault_on_one_rank_ends_all(echelon, fault, code):
     echelon(f"lu {name} {ON_CPU} --block {BLOCK} --device-memory {cap_for('lu', 'float64')} --scratch . -o out.h5",
             ranks=2, env={"ECHELON_INJECT": fault}, expect=code)
     assert "out.h5" not in echelon.files()
+
+
+@pytest.mark.parametrize("arithmetic", costly("integer"))
+def test_no_bit_of_a_solution_depends_on_where_its_slabs_end(echelon, arithmetic):
+    caps = 2900, 3100  # under the first, the last column has a slab to itself
+    echelon.batch([f"solve gen:random:201 gen:random:201x1201 --device-memory {cap}K -o {cap}.h5" for cap in caps],
+                  f"{ON_CPU} --block {BLOCK} --arithmetic {arithmetic}", ranks=1)
+    assert len({bits(echelon.load(f"{cap}.h5", "X")) for cap in caps}) == 1

@@ -107,6 +107,7 @@ Status factored_solve(Context *cx, Factored F, Matrix B)
 {
     if (!B.slabs)
         return solve_on_devices(cx, F, B);
+    F.lower.sides = F.upper.sides = B.columns; /* so that no bit depends on where a slab ends */
     Visit visit = visit_of(cx, B);
     visit.kind = VISIT_CHANGES;
     visit.task = "substitution";

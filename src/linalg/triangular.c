@@ -16,12 +16,12 @@ Factor factor_transposed(Factor T)
 {
     const int sides = PART_ABOVE | PART_BELOW;
     return (Factor){matrix_transposed(T.matrix), (T.part & sides) == sides ? T.part : T.part ^ sides,
-                    T.inverses};
+                    T.inverses, T.sides};
 }
 
 Factor factor_conjugated(Factor T)
 {
-    return (Factor){matrix_conjugated(T.matrix), T.part, view_conjugated(T.inverses)};
+    return (Factor){matrix_conjugated(T.matrix), T.part, view_conjugated(T.inverses), T.sides};
 }
 
 void factor_invert_blocks(Context *cx, Workspace *work, Factor *T)
@@ -38,13 +38,18 @@ void factor_invert_blocks(Context *cx, Workspace *work, Factor *T)
     workspace_release(&packs);
 }
 
+static bool is_thin(Factor T, Index columns)
+{
+    return index_max(T.sides, columns) <= THIN_VECTORS;
+}
+
 void solve_diagonal_block(const Engine *engine, Factor T, Range block, View B1, View spare)
 {
     Lane *lane = engine->lane;
     lane_phase(lane, PHASE_SOLVE);
     if (view_is_empty(T.inverses)) {
-        (B1.columns <= THIN_VECTORS ? local_trsv : local_trsm)(engine, matrix_sub(T.matrix, block, block),
-                                                               T.part, B1);
+        (is_thin(T, B1.columns) ? local_trsv : local_trsm)(engine, matrix_sub(T.matrix, block, block), T.part,
+                                                           B1);
         return;
     }
     const View given = view_reshaped(spare, 0, B1.rows, B1.columns);
@@ -131,7 +136,7 @@ static void subtract(Sweep *sweep, const Panel *panel, Range rows)
                                                : left_in_message(u, panel));
         left.map = row_map(sweep->layout, rows.begin, reached.begin);
         local_gemm_with(&u->engine, &left, X, C);
-    } else if (u->C.columns <= THIN_VECTORS) { /* not worth packing for */
+    } else if (is_thin(u->left, u->C.columns)) { /* not worth packing for */
         local_subtract_applied(u->engine.lane, matrix_sub(u->left.matrix, rows, panel->lines), MASK_ALL,
                                FOR_ROWS, view_transposed(X), view_transposed(C));
     } else {
@@ -153,6 +158,8 @@ static void multiply_diagonal_block(Sweep *sweep, Lane *lane, const Panel *panel
     const Range block = panel->lines;
     const View A11 = view_reshaped(u->spare, 0, range_size(block), range_size(block));
     send(sweep, lane, panel);
+    if (range_size(range_overlap(block, sweep->reached)) == 0)
+        return;
     local_copy(lane, matrix_sub(u->left.matrix, block, block), A11);
     local_copy_part(lane, A11, MASK_OF(u->left.part), A11);
     local_gemm(&u->engine, A11, right_in_message(u, panel), matrix_sub(u->C, block, columns_of(u, panel)));
@@ -197,13 +204,14 @@ static Update lay_out(Context *cx, Workspace *work, const Method *method, Factor
     const Index width = sweep_width(&u.sweep);
     const bool has_messages = C.layout.ranks > 1 || u.masks_right;
     sweep_lay_out(&u.sweep, work, has_messages ? width * (C.columns + (sends_left(&u) ? C.rows : 0)) : 0);
-    const Index height = C.columns <= THIN_VECTORS && !left.matrix.is_dealt_by_columns ? width : C.local.rows;
+    const Index height = is_thin(left, C.columns) && !left.matrix.is_dealt_by_columns ? width : C.local.rows;
     const bool is_flipped = view_is_column_major(C.local);
     const Index rows = is_flipped ? C.columns : height, columns = is_flipped ? height : C.columns;
     /* The products serve checks and refinement, which stay native. */
-    u.engine = method == &substitution && context_is_wide(cx, type, C.rows, C.columns, width)
-                   ? context_engine(cx, work, cx->bulk, type, rows, columns, width)
-                   : engine_create(work, cx->bulk, type, rows, columns, width);
+    u.engine =
+        method == &substitution && context_is_wide(cx, type, C.rows, index_max(left.sides, C.columns), width)
+            ? context_engine(cx, work, cx->bulk, type, rows, columns, width)
+            : engine_create(work, cx->bulk, type, rows, columns, width);
     u.spare = workspace_take(work, type, width, u.masks_right ? width : THIN_VECTORS);
     return u;
 }
@@ -247,7 +255,7 @@ static Status run(Context *cx, const Method *method, Factor left, Factor right, 
 
 Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
 {
-    if (T.matrix.is_dealt_by_columns && B.columns <= THIN_VECTORS)
+    if (T.matrix.is_dealt_by_columns && is_thin(T, B.columns))
         return solve_by_fan_in(cx, T, B);
     return run(cx, &substitution, T, factor_of(B, B_part), B);
 }
@@ -258,4 +266,26 @@ Status subtract_product(Context *cx, Factor A, Factor B, Matrix C)
     if (C.is_dealt_by_columns)
         return run(cx, method, factor_transposed(B), factor_transposed(A), matrix_transposed(C));
     return run(cx, method, A, B, C);
+}
+
+Status subtract_product_from_slab(Context *cx, Factor A, Factor B, Slab C)
+{
+    const Factor left = factor_transposed(B), right = factor_transposed(A);
+    Workspace work = workspace_on(cx->device);
+    Update u = lay_out(cx, &work, &trapezoid_product, left, right, matrix_transposed(C.matrix));
+    Visit outer = visit_of(cx, left.matrix);
+    outer.rows = C.lines;
+    outer.share = 0.5;
+    while (visit_next(&outer)) {
+        u.left.matrix = outer.slab.matrix;
+        u.sweep.reached = outer.slab.lines;
+        Visit inner = visit_of(cx, right.matrix);
+        inner.rows.end = index_min(inner.rows.end, outer.slab.lines.end);
+        while (visit_next(&inner)) {
+            u.right.matrix = inner.slab.matrix;
+            sweep_panels_of(&u.sweep, inner.slab.lines);
+        }
+    }
+    workspace_release(&work);
+    return agree(cx);
 }

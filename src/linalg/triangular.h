@@ -4,18 +4,19 @@
 
 #include "device/workspace.h"
 #include "local/row_map.h"
-#include "matrix/matrix.h"
+#include "matrix/slabs/away.h"
 
 /* A part of a matrix. */
 typedef struct {
     Matrix matrix;
     int part;
     View inverses; /* of its diagonal blocks, as factor_invert_blocks leaves them; or none */
+    Index sides;   /* if not 0, B is a slab of so many right-hand sides, and is solved as they all would be */
 } Factor;
 
 static inline Factor factor_of(Matrix matrix, int part)
 {
-    return (Factor){matrix, part, NO_VIEW};
+    return (Factor){matrix, part, NO_VIEW, 0};
 }
 
 Factor factor_transposed(Factor T);
@@ -33,5 +34,8 @@ Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part);
  * B an upper trapezoid. The inner dimension is B's row count. */
 Status subtract_product(Context *cx, Factor A, Factor B, Matrix C);
 
-/* The workspace of either on this rank, for a B or C like this. */
+/* Collective. The same for trapezoids that may be away, and a slab of a C that is dealt by columns. */
+Status subtract_product_from_slab(Context *cx, Factor A, Factor B, Slab C);
+
+/* The workspace of any of them on this rank, for a B or C like this. */
 double triangular_bytes(Context *cx, Matrix B);

@@ -2,6 +2,7 @@
 
 #include "matrix/mirror.h"
 #include "matrix/permute.h"
+#include "matrix/slabs/visit.h"
 
 #include <float.h>
 
@@ -92,7 +93,7 @@ static void apply_factor(Context *cx, Factor T, const Scalar *x, Scalar *y)
 static bool growth_explains(System *system, double ratio)
 {
     const Matrix A = system->A;
-    if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled || system->is_away)
+    if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled)
         return false;
     matrix_norms(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->norms);
     return ratio < largest_of(system->norms.sums, A.rows) / system->sizes.norm;
@@ -180,7 +181,13 @@ static double lapack_unit(const System *system)
     return (double)index_max(system->A.rows, system->A.columns) * type_epsilon(system->precision);
 }
 
-static Status judge_factors(System *system, Matrix residual, bool is_undecided)
+/* In the probe's place the residual must be as strict as the probe. */
+static double probe_unit(const System *system)
+{
+    return probe_noise(system) / system->sizes.norm;
+}
+
+static Status judge_factors(System *system, Matrix residual, double unit)
 {
     Context *cx = system->task->cx;
     const Factored F = system_factored(system, system->A);
@@ -195,17 +202,50 @@ static Status judge_factors(System *system, Matrix residual, bool is_undecided)
     TRY(subtract_product(cx, F.lower, is_lower ? factor_of(system->A, PART_UPPER) : F.upper, residual));
     if (is_lower)
         matrix_fill(cx, system->A, PART_ABOVE, 0);
-    /* In the probe's place it must be as strict as the probe. */
-    const double unit = is_undecided ? probe_noise(system) / system->sizes.norm : lapack_unit(system);
     return task_judge(system->task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
+}
+
+/* Of an LU that no memory was set aside for: each slab of the residual is measured and dropped. */
+static Status judge_factors_in_slabs(System *system, Matrix residual)
+{
+    Context *cx = system->task->cx;
+    Check *check = &system->task->outcome->check;
+    const Factored F = system_factored(system, system->A);
+    TRY(agree(cx));
+    TRY(system_load(system, residual));
+    TRY(matrix_permute_rows(cx, residual, F.row_order));
+    long double norm = 0;
+    double error = 0, deviation = 0;
+    Visit visit = visit_of(cx, residual);
+    visit.group = residual.layout.ranks; /* so that a slab is a matrix of its own */
+    visit.reserve = triangular_bytes(cx, residual);
+    visit.share = system->is_away ? 1.0 / 3 : 1;
+    while (visit_next(&visit)) {
+        const Matrix part = {slab_view(visit.slab), residual.rows, range_size(visit.slab.lines),
+                             residual.layout, .is_dealt_by_columns = true};
+        norm = fmaxl(norm, matrix_norm(system, part, FOR_COLUMNS));
+        subtract_product_from_slab(cx, F.lower, F.upper, visit.slab);
+        error = larger(error, residual_norm(system, part));
+        deviation = larger(deviation, check->max_deviation);
+    }
+    TRY(agree(cx));
+    check->max_deviation = deviation;
+    return task_judge(system->task, relative_ratio(error, norm, probe_unit(system)), CHECK_LIMIT);
 }
 
 Status check_factors_fully(System *system, bool is_undecided)
 {
-    if (system->task->settings->verify != VERIFY_FULL && !is_undecided)
+    Task *task = system->task;
+    const bool is_full = task->settings->verify == VERIFY_FULL;
+    if (!is_full && !is_undecided)
         return STATUS_OK;
-    Matrix residual = system_twin(system, system->task->type);
-    const Status status = judge_factors(system, residual, is_undecided);
+    const Matrix A = system->A;
+    Matrix residual = is_full
+                          ? system_twin(system, task->type)
+                          : matrix_create_away(task->cx, task->type, A.rows, A.columns, A.layout.block, true);
+    const Status status =
+        is_full ? judge_factors(system, residual, is_undecided ? probe_unit(system) : lapack_unit(system))
+                : judge_factors_in_slabs(system, residual);
     matrix_destroy(&residual);
     return status;
 }
