@@ -49,6 +49,12 @@ def test_each_library_has_one_home():
                     assert layer in homes, f"{path} includes {name}"
 
 
+def test_no_layer_above_the_algorithms_launches_a_kernel():
+    for layer, path, text in sources():
+        if LAYERS.index(layer) > LAYERS.index("linalg"):
+            assert not re.findall(r"\b(?:local|launch)_\w+\s*\(", text), path
+
+
 def test_only_the_app_prints_or_exits():
     for layer, path, text in sources():
         code = re.sub(r'"(\\.|[^"\\\n])*"', '""', text)

@@ -32,7 +32,28 @@ void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to)
         local_copy(cx->bulk, from.local, to.local);
         from = to;
     }
-    local_copy_part(cx->bulk, from.local, matrix_mask(to, part, 0, 0), to.local);
+    matrix_copy_masked(cx, from, matrix_mask(to, part, 0, 0), to);
+}
+
+void matrix_copy_masked(Context *cx, Matrix from, Mask mask, Matrix to)
+{
+    local_copy_part(cx->bulk, from.local, mask, to.local);
+}
+
+void matrix_copy_columns(Context *cx, Matrix from, Matrix to)
+{
+    const Range columns = range(0, index_min(from.columns, to.columns));
+    local_copy(cx->bulk, view_columns(from.local, columns), view_columns(to.local, columns));
+}
+
+void matrix_narrow(Context *cx, Matrix from, Matrix to)
+{
+    local_narrow(cx->bulk, from.local, to.local);
+}
+
+void matrix_add_widened(Context *cx, Matrix from, Matrix to)
+{
+    local_add_widened(cx->bulk, from.local, to.local);
 }
 
 static void conjugate_slab(Context *cx, Slab slab, const void *arguments)
@@ -60,4 +81,21 @@ void matrix_scale_and_shift(Context *cx, Matrix A, Scalar scale, Scalar shift)
 {
     matrix_edit(cx, A,
                 (Edit){scale_and_shift_slab, &(Change){PART_ALL, scale, shift}, sizeof(Change), false});
+}
+
+static void damage_slab(Context *cx, Slab slab, const void *arguments)
+{
+    (void)arguments;
+    const Matrix result = matrix_by_lines(slab.matrix);
+    const Index k = result.layout.rank;
+    const Range columns =
+        block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);
+    local_scale_and_shift(
+        cx->bulk, matrix_sub(result, range_overlap(block_range(result, k, result.rows), slab.lines), columns),
+        MAP_IDENTITY, 1.25, 0);
+}
+
+void matrix_damage(Context *cx, Matrix A)
+{
+    matrix_edit(cx, A, (Edit){.change = damage_slab});
 }

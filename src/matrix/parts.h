@@ -23,6 +23,15 @@ static inline Mask matrix_steps_mask(Matrix A, int part, View steps)
 void matrix_fill(Context *cx, Matrix A, int part, Scalar value);
 /* The two are on the devices, and dealt alike. Zeros stand outside the part. */
 void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to);
+/* Likewise, for a mask as matrix_mask or matrix_steps_mask gives it. */
+void matrix_copy_masked(Context *cx, Matrix from, Mask mask, Matrix to);
+/* Of two that are on the devices and dealt by rows alike, the first columns that both have. */
+void matrix_copy_columns(Context *cx, Matrix from, Matrix to);
+/* From double precision to single, and to += from the other way. They lie alike on the devices. */
+void matrix_narrow(Context *cx, Matrix from, Matrix to);
+void matrix_add_widened(Context *cx, Matrix from, Matrix to);
 void matrix_conjugate(Context *cx, Matrix A);
 /* A = scale A + shift I. A conjugated view is conjugated first. */
 void matrix_scale_and_shift(Context *cx, Matrix A, Scalar scale, Scalar shift);
+/* For tests of the checks: spoils this rank's first diagonal block. */
+void matrix_damage(Context *cx, Matrix A);

@@ -7,6 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+void values_upload_through(Context *cx, const Scalar *values, View dense, View to)
+{
+    values_upload(cx, values, dense);
+    local_copy(cx->bulk, dense, to);
+}
+
+void values_download_through(Context *cx, View from, View dense, Scalar *values)
+{
+    local_copy(cx->bulk, from, dense);
+    values_download(cx, dense, values);
+}
+
 void share_of_values_upload(Context *cx, const Scalar *values, Index length, Layout layout, View to)
 {
     const Index run = layout.ranks == 1 ? to.columns : layout.block;
@@ -172,4 +184,12 @@ Index first_of_any_rank(Context *cx, Layout layout, Index local)
     double first = local < 0 || faulted(cx->fault) ? INFINITY : (double)layout_global_row(layout, local);
     comm_reduce_all(cx->comm, &first, 1, REDUCE_MIN);
     return isinf(first) ? -1 : (Index)first;
+}
+
+void matrix_set_column(Context *cx, Matrix A, Index column, const double *values)
+{
+    Workspace work = workspace_on(cx->device);
+    local_copy(cx->bulk, view_transposed(weights_upload(cx, &work, matrix_type(A), A.layout, values, A.rows)),
+               view_columns(A.local, range(column, column + 1)));
+    workspace_release(&work);
 }

@@ -17,7 +17,11 @@ static inline double scalar_modulus(Scalar value)
 /* Local. Between a dense view and host values, on the bulk lane. */
 void values_upload(Context *cx, const Scalar *values, View to);
 void values_download(Context *cx, View from, Scalar *values);
-/* The same, where the view holds the layout's share of each row of `length` values. The others come as zeros.
+/* The same for any view, by way of a dense one of its shape. */
+void values_upload_through(Context *cx, const Scalar *values, View dense, View to);
+void values_download_through(Context *cx, View from, View dense, Scalar *values);
+/* The same, where a dense view holds the layout's share of each row of `length` values. The others come as
+ * zeros.
  */
 void share_of_values_upload(Context *cx, const Scalar *values, Index length, Layout layout, View to);
 void share_of_values_download(Context *cx, View from, Layout layout, Index length, Scalar *values);
@@ -56,6 +60,9 @@ double largest_of(const double *values, Index count);
 void matrix_diagonal(Context *cx, Matrix A, Scalar *diagonal);
 /* A small part of A, by rows. */
 void matrix_fetch(Context *cx, Matrix A, Range rows, Range columns, Scalar *values);
+
+/* Local. One real value for each row, of an A that is on the devices and dealt by rows. */
+void matrix_set_column(Context *cx, Matrix A, Index column, const double *values);
 
 /* A[i][j] *= row_weights[i] column_weights[j]; NULL stands for ones. Local. */
 void matrix_scale(Context *cx, Matrix A, int part, const double *row_weights, const double *column_weights);

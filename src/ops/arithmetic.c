@@ -1,6 +1,6 @@
 #include "ops/arithmetic.h"
 
-#include "local/proof.h"
+#include "matrix/products.h"
 
 static bool on_any_rank(Context *cx, bool is_true)
 {
@@ -9,28 +9,13 @@ static bool on_any_rank(Context *cx, bool is_true)
     return any > 0;
 }
 
-static bool is_tuned(Family family)
-{
-    return family == FAMILY_TENSOR || family == FAMILY_MMA;
-}
-
-static void prove_once(Context *cx, Arithmetic arithmetic, ScalarType type, Fault *reason)
-{
-    const Family family = device_info(cx->device)->family;
-    const unsigned proof = 1U << (type + (arithmetic == ARITHMETIC_INTEGER ? WORKING_TYPE_COUNT : 0));
-    /* The mma family's native kernels are the portable ones. */
-    if ((arithmetic == ARITHMETIC_INTEGER ? is_tuned(family) : family == FAMILY_TENSOR) &&
-        !(cx->proofs & proof) && local_prove(cx->bulk, arithmetic, type, reason))
-        cx->proofs |= proof;
-}
-
 /* Where a tuned family fails its proof, warns and puts every rank on the portable kernels. */
 static Status prove_kernels(Task *task, Arithmetic arithmetic, ScalarType type)
 {
     Context *cx = task->cx;
     Fault reason = {0};
     const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
-    prove_once(cx, arithmetic, type, &reason);
+    context_prove(cx, arithmetic, type, &reason);
     profile_enter(cx->profile, stage);
     if (comm_agree(cx->comm, &reason) == STATUS_OK)
         return agree(cx);
@@ -39,12 +24,12 @@ static Status prove_kernels(Task *task, Arithmetic arithmetic, ScalarType type)
         cx->warnings,
         "the tuned kernels failed their proof, so the slower portable ones (--kernels gpu) are used: %.600s",
         reason.message);
-    if (is_tuned(device_info(cx->device)->family)) {
+    if (family_is_tuned(device_info(cx->device)->family)) {
         device_take_portable_kernels(cx->device);
         cx->fast = cx->bulk;
     }
     for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        if (is_tuned(cx->placements[rank].device.family))
+        if (family_is_tuned(cx->placements[rank].device.family))
             cx->placements[rank].device.family = FAMILY_GPU;
     return agree(cx);
 }

@@ -6,7 +6,6 @@
 #include "ops/operations.h"
 
 #include "linalg/rref.h"
-#include "local/entries.h"
 #include "matrix/permute.h"
 #include "ops/checks.h"
 
@@ -54,7 +53,7 @@ static Status keep_multipliers(Echelon *echelon)
     matrix_apply(cx, A, L, FOR_COLUMNS, permuted, probed);
     keep_probed_G(echelon, probed);
     if (echelon->G.rows > 0)
-        local_copy_part(cx->bulk, A.local, L, echelon->G.local);
+        matrix_copy_masked(cx, A, L, echelon->G);
     workspace_release(&work);
     return context_enter(cx, STAGE_COMPUTE);
 }
@@ -143,7 +142,7 @@ static Status check_form_fully(Echelon *echelon)
     TRY(system_load(system, residual));
     const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
     if (echelon->reduces)
-        local_copy(cx->bulk, residual.local, echelon->G.local);
+        matrix_copy_part(cx, residual, PART_ALL, echelon->G);
     else
         TRY(matrix_permute_rows(cx, residual, system->pivots.permutation));
 

@@ -1,6 +1,5 @@
 /* The eigenpairs of largest modulus of a Hermitian matrix. */
 #include "linalg/eigen/leading.h"
-#include "local/entries.h"
 #include "matrix/vectors.h"
 #include "ops/eigen_task.h"
 
@@ -70,16 +69,15 @@ static Matrix place_vectors(Leading *leading)
     const View column = view_reshaped(leading->room.fresh, 0, V.rows, 1),
                mine = view_rows(column, range(0, V.local.rows));
     for (Index j = 0; j < V.columns; j++) {
-        local_copy(cx->bulk, view_columns(leading->pairs.vectors, range(j, j + 1)), column);
-        values_download(cx, column, leading->entries);
+        values_download_through(cx, view_columns(leading->pairs.vectors, range(j, j + 1)), column,
+                                leading->entries);
         comm_broadcast(cx->comm, leading->entries, (size_t)V.rows * sizeof *leading->entries, 0);
         for (Index i = 0; i < V.rows; i++)
             leading->vector[i] = leading->entries[i];
         eigen_standardize(leading->vector, V.rows, type_epsilon(task->type));
         for (Index i = 0; i < mine.rows; i++)
             leading->entries[i] = (Scalar)leading->vector[layout_global_row(V.layout, i)];
-        values_upload(cx, leading->entries, mine);
-        local_copy(cx->bulk, mine, view_columns(V.local, range(j, j + 1)));
+        values_upload_through(cx, leading->entries, mine, view_columns(V.local, range(j, j + 1)));
     }
     return V;
 }

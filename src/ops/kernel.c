@@ -1,7 +1,6 @@
 /* The operation `kernel`. */
 #include "ops/kernel.h"
 
-#include "local/entries.h"
 #include "matrix/kept.h"
 #include "matrix/vectors.h"
 #include "ops/fitting.h"
@@ -57,8 +56,7 @@ static double sampled_ratio(const Making *making, Slab slab)
     for (Index i = mine.rows - 1; i >= 0 && !faulted(cx->fault); i -= down) {
         View line = view_sub(mine, range(i, i + 1), range(left, left + samples.columns));
         line.column_stride *= across;
-        local_copy(cx->bulk, line, samples);
-        values_download(cx, samples, found);
+        values_download_through(cx, line, samples, found);
         for (Index j = 0; j < samples.columns; j++)
             ratio = larger(ratio, entry_ratio(making, layout_global_row(A.layout, first + i),
                                               left + j * across, found[j]));

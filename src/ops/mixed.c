@@ -2,7 +2,6 @@
 #include "ops/equations.h"
 
 #include "linalg/cholesky.h"
-#include "local/entries.h"
 #include "ops/checks.h"
 
 enum { REFINEMENT_LIMIT = 30 };
@@ -28,15 +27,11 @@ static void start_residual(Equations *equations)
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix R = equations->residual;
-    const Index count = equations->X.columns;
     double *random = system->norms.sums;
     for (Index i = 0; i < R.rows; i++)
         random[i] = probe_entry(0, i);
-    local_copy(cx->bulk, equations->X.local, view_columns(R.local, range(0, count)));
-    Workspace work = workspace_on(cx->device);
-    local_copy(cx->bulk, view_transposed(weights_upload(cx, &work, matrix_type(R), R.layout, random, R.rows)),
-               view_columns(R.local, range(count, count + 1)));
-    workspace_release(&work);
+    matrix_copy_columns(cx, equations->X, R);
+    matrix_set_column(cx, R, equations->X.columns, random);
 }
 
 /* The worst column's backward error, in units of epsilon. Maxima only, so the rank count changes nothing. */
@@ -60,13 +55,13 @@ static Status refine(Equations *equations, Factored F, bool *has_converged)
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix X = equations->refined, R = equations->residual, D = equations->correction;
-    local_fill(cx->bulk, X.local, MASK_ALL, 0);
+    matrix_fill(cx, X, PART_ALL, 0);
     start_residual(equations);
     double before = INFINITY;
     for (equations->refinements = 0;; equations->refinements++) {
-        local_narrow(cx->bulk, R.local, D.local);
+        matrix_narrow(cx, R, D);
         TRY(factored_solve(cx, F, D));
-        local_add_widened(cx->bulk, D.local, X.local);
+        matrix_add_widened(cx, D, X);
         start_residual(equations);
         TRY(subtract_product(cx, factor_of(system->A, PART_ALL), factor_of(X, PART_ALL), R));
 
@@ -102,7 +97,7 @@ Status mixed_solve(Equations *equations)
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix low = equations->low_factors;
-    local_narrow(cx->bulk, system_eliminated(system, system->A).local, system_eliminated(system, low).local);
+    matrix_narrow(cx, system_eliminated(system, system->A), system_eliminated(system, low));
     Index failed_minor = 0;
     TRY(system->form == FORM_HERMITIAN
             ? cholesky(cx, low, system->triangle, &failed_minor)
@@ -113,7 +108,6 @@ Status mixed_solve(Equations *equations)
         TRY(refine_quickly_or_surely(equations, &has_converged));
     equations->fell_back = !has_converged;
     if (has_converged)
-        local_copy(cx->bulk, view_columns(equations->refined.local, range(0, equations->X.columns)),
-                   equations->X.local);
+        matrix_copy_columns(cx, equations->refined, equations->X);
     return STATUS_OK;
 }
