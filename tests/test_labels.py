@@ -22,6 +22,17 @@ def read_table(path):
     return [row[0] for row in rows], header[1:], np.array([row[1:] for row in rows], float)
 
 
+def assert_tables(echelon, first_steps, cases, ranks):
+    """`cases` maps each command to its row labels, column labels and values. None may warn."""
+    steps = [f"{command} --labels -o x{at}.csv" for at, command in enumerate(cases)]
+    reports = echelon.batch(first_steps + steps, "--block 2", ranks=ranks)
+    assert not [warning for report in reports for warning in warnings_of(report)]
+    for at, (command, expected) in enumerate(cases.items()):
+        found = read_table(echelon.folder / f"x{at}.csv")
+        assert found[:2] == expected[:2], command
+        np.testing.assert_allclose(found[2], expected[2], rtol=1e-8, err_msg=command)
+
+
 def write(echelon, **texts):
     for name, text in texts.items():
         (echelon.folder / f"{name}.csv").write_text(text)
@@ -55,13 +66,7 @@ def test_right_hand_sides_are_matched(echelon, ranks):
     }
     stored = ["lu A.csv -o lu.h5", "lu At.csv --output-order column -o lut.h5", "cholesky S.csv -o cholesky.h5",
               "convert B.csv --labels --output-order column -o B.h5"]
-    solves = [f"solve {operands} --labels -o x{at}.csv" for at, operands in enumerate(cases)]
-    reports = echelon.batch(stored + solves, "--block 2", ranks=ranks)
-    assert not [warning for report in reports for warning in warnings_of(report)]
-    for at, (operands, expected) in enumerate(cases.items()):
-        found = read_table(folder / f"x{at}.csv")
-        assert found[:2] == expected[:2], operands
-        np.testing.assert_allclose(found[2], expected[2], rtol=1e-8, err_msg=operands)
+    assert_tables(echelon, stored, {f"solve {operands}": expected for operands, expected in cases.items()}, ranks)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -89,13 +94,7 @@ def test_products_kept_results_and_added_diagonals_are_matched(echelon, ranks):
         "inverse kept:lu": (columns, rows, np.linalg.inv(A)),
         "convert kept:B": ([rows[i] for i in order], sides, B[order]),
     }
-    steps = [f"{command} --labels -o x{at}.csv" for at, command in enumerate(cases)]
-    reports = echelon.batch(kept + steps, "--block 2", ranks=ranks)
-    assert not [warning for report in reports for warning in warnings_of(report)]
-    for at, (command, expected) in enumerate(cases.items()):
-        found = read_table(folder / f"x{at}.csv")
-        assert found[:2] == expected[:2], command
-        np.testing.assert_allclose(found[2], expected[2], rtol=1e-8, err_msg=command)
+    assert_tables(echelon, kept, cases, ranks)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
