@@ -4,35 +4,36 @@ import resource
 import signal
 import struct
 import time
+from contextlib import suppress
 
 import h5py
 import numpy as np
 import pytest
 
-from harness import TIMEOUT, finish, warnings_of
+from harness import TIMEOUT, costly, finish, warnings_of
 
 N = 1000
 OPTIONS = "--device cpu --block 16 --device-memory 2200K --scratch scratch"
 LU = f"lu gen:random:{N} -o out.h5 {OPTIONS}"
 
 
-def scratch_files(echelon):
-    return sorted((echelon.folder / "scratch").glob("*"))
+def scratch_files(echelon, files="*"):
+    return sorted((echelon.folder / "scratch").glob(files))
 
 
-def finished_lines(echelon):
+def finished_lines(echelon, files="*"):
     """Over all ranks and matrices, by the files' headers."""
     headers = []
-    for path in scratch_files(echelon):
-        with open(path, "rb") as file:
+    for path in scratch_files(echelon, files):
+        with suppress(FileNotFoundError), open(path, "rb") as file:
             headers.append(file.read(32))
     return sum(struct.unpack("4q", header)[3] for header in headers if len(header) == 32)
 
 
-def stop_after(echelon, command, lines, how=signal.SIGKILL, ranks=1):
-    process = echelon.start(command, ranks)
+def stop_after(echelon, command, lines, how=signal.SIGKILL, ranks=1, env=None, files="*"):
+    process = echelon.start(command, ranks, env)
     deadline = time.monotonic() + TIMEOUT
-    while finished_lines(echelon) < lines * ranks:
+    while finished_lines(echelon, files) < lines * ranks:
         assert process.poll() is None and time.monotonic() < deadline, finish(process)
         time.sleep(0.001)
     process.send_signal(how)
@@ -78,7 +79,7 @@ def flip_byte(path, at):
 
 
 @pytest.mark.parametrize("change, reason", [
-    ("input", "the input or the options"), ("option", "the input or the options"), ("ranks", "number of ranks"),
+    ("input", "an input has changed"), ("ranks", "number of ranks"),
     ("entry", "damage"), ("header", "damage"), ("cut", "damage")])
 def test_a_run_starts_afresh_and_says_why(echelon, change, reason):
     A = np.random.default_rng(0).random((N, N))
@@ -93,10 +94,10 @@ def test_a_run_starts_afresh_and_says_why(echelon, change, reason):
         path.write_bytes(path.read_bytes()[:100000])
     elif reason == "damage":
         flip_byte(path, 24 if change == "header" else 50000)
-    run = echelon(command + " --shift 1" * (change == "option"), ranks=1 + (change == "ranks"))
+    run = echelon(command, ranks=1 + (change == "ranks"))
     warning, = warnings_of(run.report)
     assert "starting afresh" in warning and reason in warning and resumed_lines(run) == 0
-    assert np.allclose((A + np.eye(N) * (change == "option")) @ echelon.load("x.h5", "X"), np.arange(1, N + 1))
+    assert np.allclose(A @ echelon.load("x.h5", "X"), np.arange(1, N + 1))
     assert not scratch_files(echelon)
 
 
@@ -126,6 +127,72 @@ def test_a_file_behind_a_link_is_an_input_too(echelon):
     v = echelon.load("v.h5", "eigenvector").ravel()
     assert np.allclose(A @ v, echelon.load("v.h5", "eigenvalue") * v)
     assert "starting afresh" in warnings_of(run.report)[0] and not scratch_files(echelon)
+
+
+def cut_short(echelon, command):
+    echelon(command, ranks=1, expect=5, env={"ECHELON_INJECT": "write:45:0"})
+    assert finished_lines(echelon) > 0
+
+
+def test_so_is_one_behind_a_kept_operand(echelon):
+    A = np.random.default_rng(0).random((N, N))
+    echelon.save("data.h5", A[:, :8], "A")
+    with h5py.File(echelon.folder / "link.h5", "w") as file:
+        file["A"] = h5py.ExternalLink("data.h5", "A")
+    (echelon.folder / "a.job").write_text("convert link.h5:A --keep A\nconvert kept:A --keep B\ngram kept:B -o g.h5\n")
+    command = f"run a.job {OPTIONS} --resume"
+    cut_short(echelon, command)
+    assert resumed_lines(echelon(command, ranks=1)) > 0
+    (echelon.folder / "g.h5").unlink()
+    cut_short(echelon, command)
+    with h5py.File(echelon.folder / "data.h5", "r+") as file:
+        file["A"][...] = X = A[:, 8:16]
+    run = echelon(command, ranks=1)
+    assert "an input has changed" in warnings_of(run.report["steps"][2])[0] and not scratch_files(echelon)
+    assert np.allclose(echelon.load("g.h5", "G"), X @ X.T)
+
+
+def test_a_step_that_runs_only_to_keep_its_result_finds_its_checkpoint(echelon):
+    (echelon.folder / "a.job").write_text(f"cholesky gen:spd:{N} -o u.h5 --keep U\ngram gen:random:{N}x8\n"
+                                          f"solve kept:U gen:ramp:{N}\n")
+    command = f"run a.job {OPTIONS} --resume"
+    stop_after(echelon, command, N + 1)
+    assert resumed_lines(echelon(command, ranks=1)) >= N - 16 and not scratch_files(echelon)
+
+
+@pytest.mark.parametrize("job", [f"cholesky gen:spd:{N} --shift {{}}",
+                                 *costly(f"generate spd {N} --seed {{}} --keep A\ncholesky kept:A")])
+def test_other_options_have_a_checkpoint_of_their_own(echelon, job):
+    def command(value):
+        (echelon.folder / "a.job").write_text(job.format(value) + "\n")
+        return f"run a.job {OPTIONS} --resume"
+
+    stop_after(echelon, command(1), 100 + N * ("keep" in job))
+    run = echelon(command(2), ranks=1)
+    assert "other options made the checkpoint" in run.stderr and resumed_lines(run) == 0
+    assert resumed_lines(echelon(command(1), ranks=1)) >= 100 and not scratch_files(echelon)
+
+
+INTEGERS_FAIL = {"ECHELON_INJECT": "arithmetic:1:0"}
+
+
+@pytest.mark.parametrize("operation, dataset", [("gram gen:random:1100x8", "G"), *costly(("cholesky gen:spd:1100", "U"))])
+def test_a_resumed_run_keeps_to_one_arithmetic(echelon, operation, dataset):
+    command = f"{operation} -o out.h5 --device cpu --block 32 --device-memory 8800K --scratch scratch --resume"
+
+    def finished(env):
+        run = echelon(command, ranks=1, env=env)
+        assert run.report["arithmetic"] == "native" and not scratch_files(echelon)
+        return run, echelon.load("out.h5", dataset).tobytes()
+
+    _, wanted = finished(None)
+    stop_after(echelon, command, 1, env=INTEGERS_FAIL)
+    run, bits = finished(None)
+    assert bits == wanted and resumed_lines(run) == 0 and "the arithmetic has changed" in run.stderr
+
+    stop_after(echelon, command, 1, env=INTEGERS_FAIL, files="*-repeat-*")
+    run, bits = finished(INTEGERS_FAIL)
+    assert bits == wanted and resumed_lines(run) > 0 and "repeated in native arithmetic" in run.stderr
 
 
 def test_a_full_disk_is_exit_5_and_loses_no_finished_slab(echelon):

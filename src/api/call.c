@@ -7,7 +7,7 @@
 #include "command/options.h"
 #include "file/hdf5/guest.h"
 #include "matrix/admission.h"
-#include "matrix/slabs/checkpoint.h"
+#include "matrix/slabs/scratch.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -18,6 +18,7 @@ typedef struct {
 /* What the options say about files. */
 typedef struct {
     const char *output, *fingerprint, *added_diagonal;
+    const char *current_output; /* in place of `output`, where that is up to date and is left alone */
     bool overwrite;
     Order order, output_order;
     TextLayout layout;

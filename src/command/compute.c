@@ -88,6 +88,8 @@ Status command_compute(Context *cx, const Command *command, Memory memory, Outco
 {
     Operands operands = {0};
     const Status status = open_and_run(cx, command, memory, &operands, outcome);
+    if (memory.result)
+        kept_note_origin(cx, memory.result, outcome->block);
     sink_close(operands.sink);
     for (size_t i = 0; i < COUNT_OF(operands.sources); i++)
         source_close(operands.sources[i]);

@@ -2,7 +2,7 @@
 
 #include "base/quota.h"
 #include "device/limit.h"
-#include "matrix/slabs/checkpoint.h"
+#include "matrix/slabs/scratch.h"
 
 #include <errno.h>
 #include <linux/magic.h>
@@ -55,8 +55,8 @@ static double capped_bytes(const Context *cx)
 void context_apply_budget(Context *cx)
 {
     const Budget given = cx->budget;
-    cx->budget = (Budget){given.device_bytes, given.scratch,     given.resumes,
-                          given.identity,     given.fingerprint, .home = HOME_DEVICE};
+    cx->budget = (Budget){given.device_bytes, given.scratch,     given.resumes,      given.identity,
+                          given.recipe,       given.fingerprint, .home = HOME_DEVICE};
     device_limit_memory(cx->device,
                         (size_t)fmin((double)own_placement(cx)->device.memory_bytes, capped_bytes(cx)));
 }

@@ -131,7 +131,7 @@ Status source_open(Context *cx, const char *name, SourceOptions options, Source 
     Status status = agree(cx);
     if (opened && status == STATUS_OK)
         status = require_same_everywhere(cx, opened);
-    if (opened && status == STATUS_OK && opened->kind == &file_kind && cx->budget.scratch)
+    if (opened && status == STATUS_OK && opened->kind == &file_kind)
         tie_checkpoints_to(cx, &((const FileSource *)opened)->reader);
     if (status != STATUS_OK)
         source_close(opened);

@@ -1,6 +1,7 @@
 /* Taking a result over, and delivering it again. */
 #include "matrix/kept_item.h"
 
+#include "base/hash.h"
 #include "matrix/admission.h"
 #include "matrix/slabs/away.h"
 
@@ -136,6 +137,13 @@ void kept_adopt(Fault *fault, Kept *kept, const char *dataset, Source *formula)
                           .labels = info->labels},
                item);
     item->formula = formula;
+}
+
+void kept_note_origin(const Context *cx, Kept *kept, Index block)
+{
+    kept->recipe = cx->budget.recipe;
+    kept->fingerprint =
+        hash_number(hash_number(cx->budget.fingerprint, cx->products.arithmetic), (uint64_t)block);
 }
 
 bool kept_is_resident(const Kept *kept)

@@ -22,6 +22,10 @@ Sink *kept_other_sink(const Kept *kept);
 /* Local. Keeps, and later closes, a source that makes its entries, in place of a delivered matrix. */
 void kept_adopt(Fault *fault, Kept *kept, const char *dataset, Source *formula);
 
+/* Local, after the operation that made it in such blocks. Ties the checkpoints of its readers to all that its
+ * bits depend on. */
+void kept_note_origin(const Context *cx, Kept *kept, Index block);
+
 /* Collective. `dataset` is as delivered ("/U"), or NULL for the result as a whole: its main dataset, or a
  * factorization. The last use lets an operation take the memory: see matrix_create_for. */
 Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use, Source **source);

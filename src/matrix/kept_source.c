@@ -1,6 +1,7 @@
 /* A kept result as an operand: loaded, lent, or at its last use handed over. */
 #include "matrix/kept_item.h"
 
+#include "base/hash.h"
 #include "local/entries.h"
 #include "matrix/slabs/away.h"
 
@@ -150,6 +151,8 @@ Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use,
     *open =
         (KeptSource){.source = {.kind = &kept_kind}, .kept = kept, .item = item, .is_last_use = is_last_use};
     describe(kept, item, !dataset, &open->source.info);
+    cx->budget.recipe = hash_number(cx->budget.recipe, kept->recipe);
+    cx->budget.fingerprint = hash_number(cx->budget.fingerprint, kept->fingerprint);
     kept->open_sources++;
     *source = &open->source;
     return STATUS_OK;

@@ -1,9 +1,8 @@
 #include "ops/task.h"
 
-#include "local/entries.h"
 #include "matrix/admission.h"
 #include "matrix/kept.h"
-#include "matrix/slabs/away.h"
+#include "matrix/slabs/scratch.h"
 #include "matrix/vectors.h"
 #include "ops/arithmetic.h"
 #include "ops/matching.h"
@@ -119,6 +118,7 @@ static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
     Context *cx = task->cx;
     cx->products = (Products){.arithmetic = ARITHMETIC_NATIVE};
     context_apply_budget(cx);
+    cx->budget.is_repeat = task->is_starting_over;
     if (open_task(task, rules) == STATUS_OK)
         body(task);
     task->outcome->is_integer = cx->products.were_integer;
@@ -147,9 +147,13 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
     const Outcome untouched = *outcome;
     const int warnings = cx->warnings->count;
     Task task = fresh;
-    const Status status = run_once(&task, rules, body);
-    if (!task_starts_over(&task, status))
-        return status;
+    const char *cause = "an earlier run had no good result";
+    if (!checkpoints_hold_repeat(cx)) {
+        const Status status = run_once(&task, rules, body);
+        if (!task_starts_over(&task, status))
+            return status;
+        cause = status == STATUS_CHECK_FAILED ? "the result failed its check" : "there was no result";
+    }
 
     fault_clear(cx->fault);
     *outcome = untouched;
@@ -157,7 +161,7 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
     notes_add(cx->warnings,
               "with integer products %s, so the work was repeated in native arithmetic; --arithmetic native "
               "goes straight there",
-              status == STATUS_CHECK_FAILED ? "the result failed its check" : "there was no result");
+              cause);
     task = fresh;
     task.is_starting_over = true;
     return run_once(&task, rules, body);
@@ -180,23 +184,11 @@ void *task_array(Task *task, Index count, size_t size)
     return task->arrays[task->array_count++] = allocate(task->cx->fault, count, size);
 }
 
-static void damage_slab(Context *cx, Slab slab, const void *arguments)
-{
-    (void)arguments;
-    const Matrix result = matrix_by_lines(slab.matrix);
-    const Index k = result.layout.rank;
-    const Range columns =
-        block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);
-    local_scale_and_shift(
-        cx->bulk, matrix_sub(result, range_overlap(block_range(result, k, result.rows), slab.lines), columns),
-        MAP_IDENTITY, 1.25, 0);
-}
-
 void task_expose_to_damage(Task *task, Matrix result)
 {
     task->is_damaged = task->is_damaged || fault_is_due(task->cx->fault, SITE_RESULT);
     if (task->is_damaged)
-        matrix_edit(task->cx, result, (Edit){.change = damage_slab});
+        matrix_damage(task->cx, result);
 }
 
 Status task_judge(Task *task, double ratio, double limit)

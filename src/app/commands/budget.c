@@ -3,7 +3,7 @@
 #include "app/job/resume.h"
 #include "base/hash.h"
 #include "command/operation.h"
-#include "matrix/slabs/checkpoint.h"
+#include "matrix/slabs/scratch.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -16,17 +16,26 @@ static uint64_t hash_path(uint64_t hash, const char *path)
     return hash_text(hash, path ? path : "");
 }
 
-/* The same operation, from the same names to the same name, is the same command with other options or inputs.
- */
+/* The operation, and the names that it reads and writes. */
 static uint64_t identity_of(const Command *command)
 {
-    uint64_t hash = hash_path(hash_text(HASH_START, command->operation->name), command->files.output);
+    const char *output = command->files.output ? command->files.output : command->files.current_output;
+    uint64_t hash = hash_path(hash_text(HASH_START, command->operation->name), output);
     for (int i = 0; i < command->operand_count; i++)
         hash = hash_path(hash, command->operands[i]);
-    if (command->files.output)
+    if (output || !command->job)
         return hash;
-    return command->job ? hash_bytes(hash_path(hash, command->job), &command->line, sizeof command->line)
-                        : hash;
+    return hash_number(hash_path(hash, command->job), (uint64_t)command->line);
+}
+
+/* All the words that bear on the result. */
+static uint64_t recipe_of(const Command *command)
+{
+    const char *kind = command->settings.kernel;
+    uint64_t hash = hash_text(hash_text(HASH_START, command->operation->name), kind ? kind : "");
+    for (int i = 0; i < command->operand_count; i++)
+        hash = hash_text(hash, command->operands[i]);
+    return resume_mix_options(hash, command);
 }
 
 Status budget_begin(Context *cx, const Command *command)
@@ -36,19 +45,15 @@ Status budget_begin(Context *cx, const Command *command)
         return fault_set(cx->fault, STATUS_USAGE,
                          "--resume on one operation goes on from a checkpoint, so it needs the --scratch "
                          "folder of the earlier run");
-    const Fingerprint *const none_kept[SOURCE_LIMIT] = {0};
-    uint64_t names[2] = {0};
-    if (budget.scratch && comm_rank(cx->comm) == 0) {
-        names[0] = identity_of(command);
-        names[1] =
-            hash_text(HASH_START, command->files.fingerprint ? command->files.fingerprint
-                                                             : resume_fingerprint(command, none_kept).text);
-    }
-    if (budget.scratch)
-        comm_broadcast(cx->comm, names, sizeof names, 0);
+    /* Without a scratch folder too, as a later step may have one. */
+    uint64_t names[] = {identity_of(command), recipe_of(command), 0};
+    if (command->files.fingerprint)
+        names[2] = hash_text(HASH_START, command->files.fingerprint);
+    comm_broadcast(cx->comm, names, sizeof names, 0);
     budget.resumes = command->resume;
     budget.identity = names[0];
-    budget.fingerprint = names[1];
+    budget.recipe = names[1];
+    budget.fingerprint = names[2];
     cx->budget = budget;
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "app/report/json.h"
 #include "app/report/text.h"
+#include "base/hash.h"
 #include "command/operation.h"
 #include "command/options.h"
 #include "file/name.h"
@@ -10,15 +11,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* FNV-1a, over the text and its terminator. */
-static uint64_t mix(uint64_t hash, const char *text)
-{
-    do
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    while (*text++);
-    return hash;
-}
 
 static Phrase phrase_moment(struct timespec moment)
 {
@@ -31,26 +23,32 @@ static uint64_t mix_file(uint64_t hash, const char *path)
     struct stat about;
     if (stat(path, &about) != 0)
         return hash;
-    hash = mix(hash, phrase("%lld", (long long)about.st_size).text);
-    return mix(mix(hash, phrase_moment(about.st_mtim).text), phrase_moment(about.st_ctim).text);
+    hash = hash_text(hash, phrase("%lld", (long long)about.st_size).text);
+    return hash_text(hash_text(hash, phrase_moment(about.st_mtim).text), phrase_moment(about.st_ctim).text);
 }
 
 static uint64_t mix_input(uint64_t hash, const char *name, const Fingerprint *kept)
 {
-    return kept ? mix(hash, kept->text) : name ? mix_file(hash, name_split(name).path) : hash;
+    return kept ? hash_text(hash, kept->text) : name ? mix_file(hash, name_split(name).path) : hash;
+}
+
+uint64_t resume_mix_options(uint64_t hash, const Command *command)
+{
+    for (const Option *option = options; option->name; option++)
+        if (command->given[option - options] && !(option->flags & OPTION_INCIDENTAL))
+            hash = hash_text(hash_text(hash, option->name), command->given[option - options]);
+    return hash;
 }
 
 Fingerprint resume_fingerprint(const Command *command, const Fingerprint *const kept[SOURCE_LIMIT])
 {
-    uint64_t hash = mix(UINT64_C(0xcbf29ce484222325), command->operation->name);
+    uint64_t hash = hash_text(HASH_START, command->operation->name);
     if (command->settings.kernel)
-        hash = mix(hash, command->settings.kernel);
+        hash = hash_text(hash, command->settings.kernel);
     for (int i = 0; i < command->operand_count; i++)
-        hash = mix_input(mix(hash, command->operands[i]), command_input(command, i), kept[i]);
+        hash = mix_input(hash_text(hash, command->operands[i]), command_input(command, i), kept[i]);
     hash = mix_input(hash, command_input(command, ADDED_DIAGONAL), kept[ADDED_DIAGONAL]);
-    for (const Option *option = options; option->name; option++)
-        if (command->given[option - options] && !(option->flags & OPTION_INCIDENTAL))
-            hash = mix(mix(hash, option->name), command->given[option - options]);
+    hash = resume_mix_options(hash, command);
     Fingerprint fingerprint;
     snprintf(fingerprint.text, sizeof fingerprint.text, "%016" PRIx64, hash);
     return fingerprint;

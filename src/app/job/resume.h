@@ -16,6 +16,8 @@ typedef enum {
     RESULT_CURRENT
 } ResultState;
 
+/* Those that bear on the result. */
+uint64_t resume_mix_options(uint64_t hash, const Command *command);
 /* For each input that an earlier step keeps, `kept` has that step's fingerprint; for the others NULL. */
 Fingerprint resume_fingerprint(const Command *command, const Fingerprint *const kept[SOURCE_LIMIT]);
 /* Of the step's output or, if it has none, of its report. */

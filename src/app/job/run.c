@@ -108,9 +108,11 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
     command.files.fingerprint = command.operation->compute ? decision.fingerprint.text : NULL;
     if (decision.is_skipped)
         command.trace = NULL;
-    else if (decision.state ==
-             RESULT_CURRENT) /* it runs only to keep its result; a new file would outdate its readers */
+    /* It may run only to keep its result; a new file would outdate its readers. */
+    if (!decision.is_skipped && decision.state == RESULT_CURRENT) {
+        command.files.current_output = command.files.output;
         command.files.output = NULL;
+    }
     if (session->rank == 0 && whole->message_shown)
         require_producers(running, at, whole->record.steps, &session->fault);
     const Memory memory = keeping_begin_step(&running->keeping, at, &session->fault);

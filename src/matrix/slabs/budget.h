@@ -9,10 +9,12 @@ typedef struct {
     double device_bytes; /* of a rank; 0 for all that its device has */
     const char *scratch; /* a folder, or NULL for host memory */
     bool resumes;
-    /* Of a checkpoint: which command it belongs to, and the state of that command's inputs and options. */
-    uint64_t identity, fingerprint;
+    /* Of a checkpoint: which command it belongs to, with which options, and the state of its inputs. The last
+     * two take in those of the steps that kept an operand. */
+    uint64_t identity, recipe, fingerprint;
 
     /* The operation fills these in. */
+    bool is_repeat; /* in native arithmetic, after integer products gave no good result */
     HomeKind home;
     Index slabs, resumed_lines;
     bool has_stored; /* `slabs` then counts those of the stored matrix that took the most */

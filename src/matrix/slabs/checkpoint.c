@@ -1,11 +1,9 @@
-/* A file's name says whose it is: echelon-COMMAND-INPUTS-RANKS-BLOCK-CONTENT-RANK.slabs. A lock says that it
- * is in use. */
 #include "matrix/slabs/checkpoint.h"
 
 #include "base/hash.h"
 #include "file/raw.h"
+#include "matrix/slabs/scratch.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,12 +11,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-enum { FORMAT = 1, PAGE_BYTES = 4096, NAME_SIZE = 160 };
+enum { FORMAT = 1, PAGE_BYTES = 4096 };
 
 typedef struct {
     uint64_t hash; /* of all that follows */
@@ -35,15 +31,6 @@ struct Checkpoint {
     size_t header_bytes;
     bool is_private; /* nobody will look for it */
 };
-
-/* Ordered, so that the ranks agree on the gravest. */
-typedef enum {
-    FOUND_NOTHING,
-    FOUND_OTHER_INPUTS,
-    FOUND_OTHER_BLOCK,
-    FOUND_OTHER_RANKS,
-    FOUND_DAMAGE
-} Finding;
 
 static void fail(const Checkpoint *checkpoint, const char *action, int error)
 {
@@ -65,78 +52,6 @@ static uint64_t header_hash(const Checkpoint *checkpoint)
                       checkpoint->header_bytes - offsetof(Header, format));
 }
 
-/* A file system without locks cannot tell. */
-static bool is_in_use(int descriptor)
-{
-    return flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-}
-
-typedef struct {
-    DIR *folder;
-    char start[NAME_SIZE];
-    size_t length;
-} Listing;
-
-static Listing list_own_files(const Budget *budget)
-{
-    Listing listing = {opendir(budget->scratch), "", 0};
-    listing.length = (size_t)snprintf(listing.start, NAME_SIZE, "echelon-%016" PRIx64 "-", budget->identity);
-    return listing;
-}
-
-/* NULL ends the listing. */
-static const char *next_own_file(const Listing *listing)
-{
-    for (const struct dirent *entry; listing->folder && (entry = readdir(listing->folder));)
-        if (strncmp(entry->d_name, listing->start, listing->length) == 0)
-            return entry->d_name;
-    if (listing->folder)
-        closedir(listing->folder);
-    return NULL;
-}
-
-double checkpoints_bytes(const Budget *budget)
-{
-    const Listing listing = list_own_files(budget);
-    double bytes = 0;
-    struct stat about;
-    for (const char *name; (name = next_own_file(&listing));)
-        bytes +=
-            fstatat(dirfd(listing.folder), name, &about, 0) == 0 ? (double)about.st_blocks * S_BLKSIZE : 0;
-    return bytes;
-}
-
-/* Removes the command's files whose names do not begin with `current`, and says how they differed. */
-static Finding remove_others(const Budget *budget, const char *current)
-{
-    const Listing listing = list_own_files(budget);
-    Finding finding = FOUND_NOTHING;
-    for (const char *name; (name = next_own_file(&listing));) {
-        if (*current && strncmp(name, current, strlen(current)) == 0)
-            continue;
-        const int descriptor =
-            openat(dirfd(listing.folder), name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-        if (descriptor < 0)
-            continue;
-        if (!is_in_use(descriptor)) {
-            int equal_fields = 0;
-            for (size_t at = listing.length; *current && name[at] == current[at]; at++)
-                equal_fields += name[at] == '-';
-            finding = equal_fields == 0   ? FOUND_OTHER_INPUTS
-                      : equal_fields == 1 ? FOUND_OTHER_RANKS
-                                          : FOUND_OTHER_BLOCK;
-            unlinkat(dirfd(listing.folder), name, 0);
-        }
-        close(descriptor);
-    }
-    return finding;
-}
-
-void checkpoints_remove(const Budget *budget)
-{
-    remove_others(budget, "");
-}
-
 /* Where the very same command is running too, this one makes do with a nameless file. */
 static void open_file(Checkpoint *checkpoint, const char *prefix)
 {
@@ -145,7 +60,7 @@ static void open_file(Checkpoint *checkpoint, const char *prefix)
     snprintf(checkpoint->path, PATH_MAX, "%s/%s%016" PRIx64 "-%" PRId64 ".slabs", folder, prefix, records.key,
              records.layout.rank);
     checkpoint->descriptor = open(checkpoint->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (checkpoint->descriptor >= 0 && is_in_use(checkpoint->descriptor)) {
+    if (checkpoint->descriptor >= 0 && scratch_is_in_use(checkpoint->descriptor)) {
         close(checkpoint->descriptor);
         snprintf(checkpoint->path, PATH_MAX, "%s/echelon-XXXXXX", folder);
         checkpoint->descriptor = mkostemp(checkpoint->path, O_CLOEXEC);
@@ -192,14 +107,17 @@ static Index examine(const Checkpoint *checkpoint)
 
 static void warn_of(Context *cx, Finding finding)
 {
-    static const char *const reasons[] = {[FOUND_OTHER_INPUTS] =
-                                              "the input or the options have changed since",
+    static const char *const reasons[] = {[FOUND_OTHER_OPTIONS] = "other options made",
                                           [FOUND_OTHER_BLOCK] = "the block size has changed since",
                                           [FOUND_OTHER_RANKS] = "the number of ranks has changed since",
+                                          [FOUND_OTHER_ARITHMETIC] = "the arithmetic has changed since",
+                                          [FOUND_OTHER_INPUTS] = "an input has changed since",
                                           [FOUND_DAMAGE] = "there is damage in"};
     if (finding == FOUND_NOTHING)
         return;
-    notes_add(cx->warnings, "starting afresh: %s the checkpoint in %s", reasons[finding], cx->budget.scratch);
+    notes_add(cx->warnings, "starting afresh: %s the checkpoint in %s%s", reasons[finding],
+              cx->budget.scratch,
+              finding == FOUND_OTHER_OPTIONS ? ", which stays there until you resume or delete it" : "");
     cx->warnings->lasting = cx->warnings->count;
 }
 
@@ -217,12 +135,11 @@ Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index 
                                    .header_bytes = header_bytes};
     if (agree(cx) != STATUS_OK || !checkpoint)
         return cx->fault->status;
-    char prefix[NAME_SIZE];
-    snprintf(prefix, sizeof prefix, "echelon-%016" PRIx64 "-%016" PRIx64 "-%" PRId64 "-%" PRId64 "-",
-             budget->identity, budget->fingerprint, records.layout.ranks, records.layout.block);
-    const Finding others =
-        budget->has_stored || comm_node_rank(cx->comm) > 0 ? FOUND_NOTHING : remove_others(budget, prefix);
-    open_file(checkpoint, prefix);
+    const Prefix prefix = scratch_prefix(cx, records.layout);
+    const Finding others = budget->has_stored || comm_node_rank(cx->comm) > 0
+                               ? FOUND_NOTHING
+                               : scratch_remove_outdated(budget, prefix.text);
+    open_file(checkpoint, prefix.text);
     TRY(agree(cx));
 
     const Index lines = budget->resumes ? examine(checkpoint) : 0;

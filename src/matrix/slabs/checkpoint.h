@@ -24,8 +24,3 @@ void checkpoint_close(Checkpoint *checkpoint);
 void checkpoint_write(Checkpoint *checkpoint, Index record, Index start, void *data, size_t bytes);
 void checkpoint_read(Checkpoint *checkpoint, Index record, Index start, void *data, size_t bytes);
 void checkpoint_commit(Checkpoint *checkpoint, Index lines);
-
-/* The disk space that earlier runs of the budget's command hold. */
-double checkpoints_bytes(const Budget *budget);
-/* Removes what earlier runs of the budget's command left, apart from files in use. */
-void checkpoints_remove(const Budget *budget);
