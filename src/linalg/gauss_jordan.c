@@ -27,17 +27,22 @@ static void factor(Sweep *sweep, Lane *lane, const Panel *panel)
         rows_listed(view_rows(A1, range(panel->pivots.begin, A1.rows)), panel_list(parts, PLAN_SOURCE)));
 }
 
+static void solve(Pivoting *p, const Panel *panel, Piece piece)
+{
+    Lane *bulk = p->sweep.cx->bulk;
+    pivoting_take_rows(p, panel, piece);
+    lane_phase(bulk, PHASE_SOLVE);
+    local_fill(bulk, view_rows(piece.A, panel->pivots), MASK_ALL, 0);
+    local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, piece.W);
+}
+
 static void apply(Sweep *sweep, const Panel *panel, Range columns)
 {
     Pivoting *p = (Pivoting *)sweep;
-    Lane *bulk = sweep->cx->bulk;
     for (Range local = layout_local_range(sweep->layout, columns); range_size(local) > 0;) {
-        const View A = pivoting_next_piece(p, &local), W = pivoting_take_rows(p, panel, A);
-        lane_phase(bulk, PHASE_SOLVE);
-        local_fill(bulk, view_rows(A, panel->pivots), MASK_ALL, 0);
-        local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, W);
-        lane_phase(bulk, PHASE_UPDATE);
-        local_gemm_with(&p->update, &p->multipliers, W, A);
+        const Piece piece = pivoting_next_solved(p, panel, &local, solve);
+        lane_phase(sweep->cx->bulk, PHASE_UPDATE);
+        local_gemm_with(&p->update, &p->multipliers, piece.W, piece.A);
     }
 }
 

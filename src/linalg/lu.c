@@ -23,19 +23,25 @@ static void factor(Sweep *sweep, Lane *lane, const Panel *panel)
     place(lane, panel, parts, panel_triangles(parts), matrix_sub(p->A, range(0, p->A.rows), panel->lines));
 }
 
+static void solve(Pivoting *p, const Panel *panel, Piece piece)
+{
+    Lane *bulk = p->sweep.cx->bulk;
+    pivoting_take_rows(p, panel, piece);
+    lane_phase(bulk, PHASE_SOLVE);
+    local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, piece.W);
+    lane_phase(bulk, PHASE_SWAP);
+    place(bulk, panel, p->applied, piece.W, piece.A);
+}
+
 static void apply(Sweep *sweep, const Panel *panel, Range columns)
 {
     Pivoting *p = (Pivoting *)sweep;
-    Lane *bulk = sweep->cx->bulk;
     Range local = layout_local_range(sweep->layout, columns);
     while (range_size(local) > 0 && range_size(panel->pivots) > 0) {
-        const View A2 = pivoting_next_piece(p, &local), U12 = pivoting_take_rows(p, panel, A2);
-        lane_phase(bulk, PHASE_SOLVE);
-        local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, U12);
-        lane_phase(bulk, PHASE_SWAP);
-        place(bulk, panel, p->applied, U12, A2);
-        lane_phase(bulk, PHASE_UPDATE);
-        local_gemm_with(&p->update, &p->multipliers, U12, view_rows(A2, range(panel->pivots.end, A2.rows)));
+        const Piece piece = pivoting_next_solved(p, panel, &local, solve);
+        const View U12 = piece.W, A22 = view_rows(piece.A, range(panel->pivots.end, piece.A.rows));
+        lane_phase(sweep->cx->bulk, PHASE_UPDATE);
+        local_gemm_with(&p->update, &p->multipliers, U12, A22);
     }
 }
 
@@ -45,8 +51,9 @@ static void revisit(Sweep *sweep, const Panel *panel, Range columns)
     Pivoting *p = (Pivoting *)sweep;
     Range local = layout_local_range(sweep->layout, range_overlap(columns, range(0, panel->lines.begin)));
     while (range_size(local) > 0 && range_size(panel->pivots) > 0) {
-        const View A0 = pivoting_next_piece(p, &local);
-        place(sweep->cx->bulk, panel, p->applied, pivoting_take_rows(p, panel, A0), A0);
+        const Piece piece = pivoting_next_piece(p, panel, &local);
+        pivoting_take_rows(p, panel, piece);
+        place(sweep->cx->bulk, panel, p->applied, piece.W, piece.A);
     }
 }
 

@@ -36,6 +36,11 @@ static Range rows_reached(const Pivoting *p, const Panel *panel)
     return range(p->reaches_above ? 0 : panel->pivots.begin, p->A.rows);
 }
 
+static Range columns_reached(const Pivoting *p, const Panel *panel)
+{
+    return range_overlap(range(p->reaches_above ? 0 : panel->lines.end, p->sweep.lines), p->sweep.reached);
+}
+
 Index pivoting_measure(const Sweep *sweep, const Panel *panel)
 {
     return message_size(sweep->type, range_size(panel->lines),
@@ -71,8 +76,7 @@ PivotPanel pivoting_search(Pivoting *p, Lane *lane, const Panel *panel)
 Index pivoting_units(const Sweep *sweep, const Panel *panel)
 {
     const Pivoting *p = (const Pivoting *)sweep;
-    const View updated = matrix_sub(p->A, rows_reached(p, panel),
-                                    range(p->reaches_above ? 0 : panel->lines.end, sweep->reached.end));
+    const View updated = matrix_sub(p->A, rows_reached(p, panel), columns_reached(p, panel));
     return index_max(
         local_pivot_units(sweep->cx->fast, p->A.rows - panel->pivots.begin),
         room_fair_share(sweep->cx->bulk, (double)range_size(panel->lines), 2 * (double)updated.columns));
@@ -85,28 +89,53 @@ void pivoting_receive(Sweep *sweep, const Panel *panel)
     const View all = view_transposed(p->applied.transposed);
     p->multipliers =
         left_operand(p->reaches_above ? all : view_rows(all, range(range_size(panel->pivots), all.rows)));
+    p->solved = range(0, 0);
     record_keep(&p->record, p->applied);
     if (sweep->visit && sweep_owns(sweep, panel) && !sweep_is_recalled(sweep, panel))
         pivoting_keep_head(p, panel);
 }
 
-View pivoting_next_piece(const Pivoting *p, Range *local)
+static Piece piece_of(const Pivoting *p, const Panel *panel, Range local, Index origin)
 {
-    const Range piece = range(local->begin, index_min(local->begin + p->pivot_rows.columns, local->end));
-    local->begin = piece.end;
-    return view_columns(p->A.local, piece);
+    return (Piece){view_columns(p->A.local, local),
+                   view_sub(p->pivot_rows, range(0, range_size(panel->lines)),
+                            range(local.begin - origin, local.end - origin))};
 }
 
-View pivoting_take_rows(Pivoting *p, const Panel *panel, View columns)
+static Range take_columns(const Pivoting *p, Range *local)
+{
+    const Range taken = range(local->begin, index_min(local->begin + p->pivot_rows.columns, local->end));
+    local->begin = taken.end;
+    return taken;
+}
+
+Piece pivoting_next_piece(const Pivoting *p, const Panel *panel, Range *local)
+{
+    const Range taken = take_columns(p, local);
+    return piece_of(p, panel, taken, taken.begin);
+}
+
+Piece pivoting_next_solved(Pivoting *p, const Panel *panel, Range *local,
+                           void (*solve)(Pivoting *, const Panel *, Piece))
+{
+    const Range taken = take_columns(p, local);
+    if (range_size(range_overlap(taken, p->solved)) == 0) {
+        const Range all = layout_local_range(p->sweep.layout, columns_reached(p, panel));
+        p->solved = range_size(all) <= p->pivot_rows.columns ? all : taken;
+        solve(p, panel, piece_of(p, panel, p->solved, p->solved.begin));
+    }
+    return piece_of(p, panel, taken, p->solved.begin);
+}
+
+void pivoting_take_rows(Pivoting *p, const Panel *panel, Piece piece)
 {
     Lane *bulk = p->sweep.cx->bulk;
-    const View rows = view_rows(columns, range(panel->pivots.begin, columns.rows));
-    const View W = view_sub(p->pivot_rows, range(0, range_size(panel->lines)), range(0, columns.columns));
+    const View rows = view_rows(piece.A, range(panel->pivots.begin, piece.A.rows));
     lane_phase(bulk, PHASE_SWAP);
-    local_move_rows(bulk, W.rows, rows_listed(rows, panel_list(p->applied, PLAN_SOURCE)), rows_in_order(W));
+    local_move_rows(bulk, piece.W.rows, rows_listed(rows, panel_list(p->applied, PLAN_SOURCE)),
+                    rows_in_order(piece.W));
     local_move_rows(bulk, range_size(panel->pivots), rows_in_order(rows),
                     rows_listed(rows, panel_list(p->applied, PLAN_DISPLACED_TO)));
-    return W;
 }
 
 static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matrix A, double threshold,

@@ -17,6 +17,7 @@ typedef struct {
     /* Of the panel that is being applied. */
     PivotPanel applied;
     LeftOperand multipliers;
+    Range solved; /* the local columns whose pivot rows are in `pivot_rows` */
     /* In slabs: a message up to its multipliers, which goes home as its block's note. */
     View head;
     void *note;
@@ -32,11 +33,19 @@ PivotPanel pivoting_parts(const Pivoting *p, const Panel *panel);
  */
 PivotPanel pivoting_search(Pivoting *p, Lane *lane, const Panel *panel);
 
+/* Some of this rank's columns, and room for their pivot rows. */
+typedef struct {
+    View A, W;
+} Piece;
+
 /* This rank's share of these columns, a piece at a time: takes the first piece off `local`. */
-View pivoting_next_piece(const Pivoting *p, Range *local);
-/* Takes the pivot rows out of all rows of some columns, and moves the rows in their way to where they were.
- */
-View pivoting_take_rows(Pivoting *p, const Panel *panel, View columns);
+Piece pivoting_next_piece(const Pivoting *p, const Panel *panel, Range *local);
+/* Likewise, with W as `solve` has left it. That is a chain of short kernels, so where there is room it runs
+ * once, for all columns that the panel reaches. */
+Piece pivoting_next_solved(Pivoting *p, const Panel *panel, Range *local,
+                           void (*solve)(Pivoting *, const Panel *, Piece));
+/* Takes the pivot rows out of A into W, and moves the rows in their way to where they were. */
+void pivoting_take_rows(Pivoting *p, const Panel *panel, Piece piece);
 
 /* Collective. The sweep of an LU whose matrix is away. Its method's `recall` is the next function. */
 void pivoting_run_in_slabs(Pivoting *p, Visit *visit, Pivots *pivots);
