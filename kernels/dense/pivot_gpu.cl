@@ -28,6 +28,12 @@ kernel THREADS(GROUP_THREADS) void pivot_column(PANEL, const long first, const l
     const long j = next - 1;
     int label = i < PANEL_ROWS ? labels[i] : -1, cursor = AT(plan, PLAN_CURSOR, max(j, first));
 
+    /* A launch is a chain of waits for memory, so this row is fetched before the pivot is known. */
+    const scalar entry = j >= first && i < PANEL_ROWS ? AT(transposed, j, i) : ZERO;
+    scalar rest[GPU_PIVOT_COLUMNS - 1];
+    EACH (c, GPU_PIVOT_COLUMNS - 1)
+        rest[c] = next + c < last && i < PANEL_ROWS ? AT(transposed, next + c, i) : ZERO;
+
     Candidate best = NO_CANDIDATE;
     for (int group = get_local_id(0); group < groups && j >= first; group += GROUP_THREADS)
         best = better(best, offers[j % 2 * groups + group]);
@@ -37,6 +43,9 @@ kernel THREADS(GROUP_THREADS) void pivot_column(PANEL, const long first, const l
         /* A row that is rejected loses this entry below, so its value travels with the offer. */
         global const scalar *values = (global const scalar *)(offers + 2 * groups) + j % 2 * groups;
         const scalar pivot = best.size ? values[best.row / GROUP_THREADS] : ZERO;
+        scalar pivot_row[GPU_PIVOT_COLUMNS - 1];
+        EACH (c, GPU_PIVOT_COLUMNS - 1)
+            pivot_row[c] = best.size && next + c < last ? AT(transposed, next + c, best.row) : ZERO;
         const bool accepted = is_accepted(best, pivot, threshold);
         if (accepted)
             label = relabelled(label, best.label, cursor++);
@@ -50,22 +59,16 @@ kernel THREADS(GROUP_THREADS) void pivot_column(PANEL, const long first, const l
         if (i < PANEL_ROWS)
             labels[i] = label;
         if (label >= cursor) {
-            const scalar factor =
-                accepted ? multiplier(AT(transposed, j, i), pivot, divide(ONE, pivot)) : ZERO;
-            scalar updated[GPU_PIVOT_COLUMNS];
-            EACH (c, GPU_PIVOT_COLUMNS)
+            const scalar factor = accepted ? multiplier(entry, pivot, divide(ONE, pivot)) : ZERO;
+            EACH (c, GPU_PIVOT_COLUMNS - 1)
                 if (accepted && next + c < last)
-                    updated[c] = multiply_add(factor, -AT(transposed, next + c, best.row),
-                                              AT(transposed, next + c, i));
-            EACH (c, GPU_PIVOT_COLUMNS)
-                if (accepted && next + c < last)
-                    AT(transposed, next + c, i) = updated[c];
+                    AT(transposed, next + c, i) = rest[c] = multiply_add(factor, -pivot_row[c], rest[c]);
             AT(transposed, j, i) = factor;
         }
     }
 
     const bool competes = next < last && label >= cursor;
-    const scalar value = competes ? AT(transposed, next, i) : ZERO;
+    const scalar value = competes ? rest[0] : ZERO;
     best = group_best(competes ? (Candidate){pivot_size(value, threshold), label, i} : NO_CANDIDATE, shared);
     if (best.size ? best.row == i : get_local_id(0) == 0) {
         offers[next % 2 * groups + get_group_id(0)] = best;
