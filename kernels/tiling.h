@@ -42,6 +42,8 @@
 #define TENSOR_SMALL_TILE 64
 #define GPU_TILE 128
 #define GPU_DEPTH 8
+#define GPU_SMALL_ROWS 16
+#define GPU_SMALL_THREADS (GPU_SMALL_ROWS * GPU_DEPTH)
 #define CPU_ROWS 6
 #define CPU_VECTORS(vector_bytes) ((vector_bytes) >= 64 ? 4 : 2)
 #define CPU_PACK_SLABS 8 /* that one work-item packs */

@@ -57,26 +57,32 @@ INLINE void pack_whole_line(global const scalar *line, bool is_conjugated, globa
 #endif
 }
 
+/* The real columns from `left` to `right`, to the start of `packed`. */
+INLINE void pack_columns(MATRIX(b), long left, long right, global real *restrict packed, long depth)
+{
+    const long whole = b_shape.column_stride == 1 ? right / WIDTH * WIDTH : left;
+    for (long row = 0; row < b_shape.rows; row++)
+        for (long first = left; first < whole; first += WIDTH) {
+            prefetch_span(&AT(b, row + LINES_AHEAD, first / PARTS), WIDTH * sizeof(real));
+            pack_whole_line(&AT(b, row, first / PARTS), b_shape.conjugated,
+                            packed + (first - left) * depth + row * PARTS * WIDTH);
+        }
+    for (long first = whole; first < right; first += WIDTH)
+        for (long p = 0; p < depth; p++)
+#pragma clang loop vectorize(disable)
+            for (int j = 0; j < WIDTH; j++)
+                packed[(first - left) * depth + p * WIDTH + j] =
+                    first + j < right ? right_entry(PASS(b), p, first + j) : 0;
+}
+
 kernel THREADS(1) void pack_right(MATRIX(b), global real *restrict packed, const long depth,
                                   global int *counter)
 {
     if (get_group_id(0) == 0)
         *counter = 0;
     const long left = get_group_id(0) * CPU_PACK_SLABS * WIDTH;
-    const long right = min(REAL_COLUMNS(b), left + CPU_PACK_SLABS * WIDTH);
-    const long whole = b_shape.column_stride == 1 ? right / WIDTH * WIDTH : left;
-    for (long row = 0; row < b_shape.rows; row++)
-        for (long first = left; first < whole; first += WIDTH) {
-            prefetch_span(&AT(b, row + LINES_AHEAD, first / PARTS), WIDTH * sizeof(real));
-            pack_whole_line(&AT(b, row, first / PARTS), b_shape.conjugated,
-                            packed + first * depth + row * PARTS * WIDTH);
-        }
-    for (long first = whole; first < right; first += WIDTH)
-        for (long p = 0; p < depth; p++)
-#pragma clang loop vectorize(disable)
-            for (int j = 0; j < WIDTH; j++)
-                packed[first * depth + p * WIDTH + j] =
-                    first + j < right ? right_entry(PASS(b), p, first + j) : 0;
+    pack_columns(PASS(b), left, min(REAL_COLUMNS(b), left + CPU_PACK_SLABS * WIDTH), packed + left * depth,
+                 depth);
 }
 
 /* Meanwhile it fetches `depth` words from `ahead` on: its share of the next slab of A. */
@@ -113,18 +119,18 @@ INLINE void multiply_slabs(global const real *a, global const long *ahead, globa
             out[i * stride + j] -= ((const real *)spilled[i])[j];
 }
 
-INLINE void multiply_tile(global const real *packed_a, global const real *packed_b, long depth, MATRIX(c),
-                          ROW_MAP(map), long is_upper, long top, long left)
+/* The slab of C's rows from the i-th, across the tile whose columns begin at `left` and lie packed in
+ * `strip`. */
+INLINE void multiply_across(global const real *packed_a, global const real *strip, long depth, MATRIX(c),
+                            ROW_MAP(map), long is_upper, long i, long left)
 {
-    const long bottom = min(c_shape.rows, top + CPU_TILE_ROWS),
-               right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
-    for (long i = top; i < bottom; i += CPU_ROWS)
-        for (long j = max(left, FIRST_NEEDED(map, is_upper, i) / WIDTH * WIDTH); j < right; j += WIDTH)
-            multiply_slabs(
-                packed_a + i * depth,
-                (global const long *)(packed_a + (i + CPU_ROWS) * depth) + (j - left) / WIDTH * depth,
-                (global const vector *)(packed_b + j * depth), depth, REAL_ROW(c, i) + j,
-                PARTS * c_shape.row_stride, min(bottom - i, (long)CPU_ROWS), min(right - j, (long)WIDTH));
+    const long right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
+    for (long j = max(left, FIRST_NEEDED(map, is_upper, i) / WIDTH * WIDTH); j < right; j += WIDTH)
+        multiply_slabs(packed_a + i * depth,
+                       (global const long *)(packed_a + (i + CPU_ROWS) * depth) + (j - left) / WIDTH * depth,
+                       (global const vector *)(strip + (j - left) * depth), depth, REAL_ROW(c, i) + j,
+                       PARTS * c_shape.row_stride, min(c_shape.rows - i, (long)CPU_ROWS),
+                       min(right - j, (long)WIDTH));
 }
 
 /* The groups take tiles from the counter; with a ticket, only until `signal` shows it. For `stop` see
@@ -141,8 +147,29 @@ kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
         const long left = (long)(tile / tile_rows) * CPU_TILE_COLUMNS;
         if (left >= REAL_COLUMNS(c))
             return;
-        multiply_tile(packed_a, packed_b, depth, PASS(c), PASS_MAP(map), is_upper,
-                      (long)(tile % tile_rows) * CPU_TILE_ROWS, left);
+        const long top = (long)(tile % tile_rows) * CPU_TILE_ROWS;
+        for (long i = top; i < min(c_shape.rows, top + CPU_TILE_ROWS); i += CPU_ROWS)
+            multiply_across(packed_a, packed_b + left * depth, depth, PASS(c), PASS_MAP(map), is_upper, i,
+                            left);
+    }
+}
+
+/* For a device of one core. It packs B a tile's width at a time into the same `strip`, which so stays in the
+ * cache, and fetches the next columns while it multiplies. */
+kernel THREADS(1) void multiply_by_strips(global const real *restrict packed_a, global real *strip,
+                                          const long depth, MATRIX(b), MATRIX(c), ROW_MAP(map),
+                                          const long is_upper, volatile global const int *stop)
+{
+    const long fetched_each = b_shape.column_stride == 1 ? b_shape.rows * CPU_ROWS / c_shape.rows + 2 : 0;
+    for (long left = 0; left < REAL_COLUMNS(c) && !*stop; left += CPU_TILE_COLUMNS) {
+        const long right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
+        const int next_bytes = min(REAL_COLUMNS(c) - right, (long)CPU_TILE_COLUMNS) * sizeof(real);
+        pack_columns(PASS(b), left, right, strip, depth);
+        for (long i = 0, row = 0; i < c_shape.rows; i += CPU_ROWS) {
+            for (const long end = min(row + fetched_each, b_shape.rows); row < end; row++)
+                prefetch_span(&AT(b, row, right / PARTS), next_bytes);
+            multiply_across(packed_a, strip, depth, PASS(c), PASS_MAP(map), is_upper, i, left);
+        }
     }
 }
 

@@ -62,6 +62,12 @@ static void multiply(const Engine *engine, const LeftOperand *left, View B, View
     if (!left->is_packed)
         LAUNCH(lane, dense_kernel("pack_left", C.type), pack_grid(lane, C.rows, packing.left_slab, depth),
                VIEW(left->A), ROW_MAP(left->map), INDEX(C.rows), BUFFER(a), INDEX(depth));
+    if (lane_family(lane) == FAMILY_CPU && lane_info(lane)->compute_units == 1) {
+        LAUNCH(lane, dense_kernel("multiply_by_strips", C.type), group_grid(lane, 1, 1), BUFFER(a), BUFFER(b),
+               INDEX(depth), VIEW(B), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
+               BUFFER(device_stop_flag(lane_device(lane))));
+        return;
+    }
     LAUNCH(lane, dense_kernel("pack_right", C.type), pack_grid(lane, columns, packing.right_slab, depth),
            VIEW(B), BUFFER(b), INDEX(depth), BUFFER(engine->counter.buffer));
 
@@ -84,14 +90,26 @@ Packing native_packing(const Lane *lane, ScalarType type)
 }
 
 /* Packing pays once each entry is used often, and there are tiles for most of the device. */
+static bool is_worth_packing(const Lane *lane, Index rows, Index columns, Index depth)
+{
+    const Index units = lane_info(lane)->compute_units;
+    if (lane_family(lane) == FAMILY_TENSOR)
+        return depth > 128 && index_min(rows, columns) > 128 &&
+               ceil_div(rows, TENSOR_TILE) * ceil_div(columns, TENSOR_TILE) >= units;
+    return lane_family(lane) == FAMILY_CPU ||
+           (rows > GPU_TILE / 2 && ceil_div(rows, GPU_TILE) * ceil_div(columns, GPU_TILE) >= units / 2);
+}
+
 bool native_multiply_small(Lane *lane, const LeftOperand *left, View B, View C)
 {
-    const Index columns = C.columns * type_parts(C.type), depth = B.rows * type_parts(C.type);
-    const Index tiles = ceil_div(C.rows, TENSOR_TILE) * ceil_div(columns, TENSOR_TILE);
-    if (lane_family(lane) != FAMILY_TENSOR ||
-        (depth > 128 && index_min(C.rows, columns) > 128 && tiles >= lane_info(lane)->compute_units))
+    const Index columns = C.columns * type_parts(C.type);
+    if (is_worth_packing(lane, C.rows, columns, B.rows * type_parts(C.type)))
         return false;
-    const Grid grid = {{ceil_div(columns, TENSOR_SMALL_TILE), ceil_div(C.rows, TENSOR_SMALL_TILE)}, 128};
+    const Grid grid =
+        lane_family(lane) == FAMILY_TENSOR
+            ? (Grid){{ceil_div(columns, TENSOR_SMALL_TILE), ceil_div(C.rows, TENSOR_SMALL_TILE)}, 128}
+            : (Grid){{ceil_div(columns, GPU_SMALL_THREADS), ceil_div(C.rows, GPU_SMALL_ROWS)},
+                     GPU_SMALL_THREADS};
     LAUNCH(lane, dense_kernel("multiply_in_place", C.type), grid, VIEW(left->A), VIEW(B), VIEW(C),
            ROW_MAP(left->map), INDEX(left->is_upper));
     return true;

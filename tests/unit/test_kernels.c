@@ -116,7 +116,8 @@ static void check_product(Index m, Index n, Index depth, int shape, bool yields)
 static void products_of_any_shape_and_stride(void **state)
 {
     (void)state;
-    const Index sizes[][3] = {{1, 1, 1}, {1, 37, 5}, {7, 1, 33}, {5, 33, 0}, {97, 257, 3}, {131, 65, 35}};
+    const Index sizes[][3] = {{1, 1, 1},    {1, 37, 5},    {7, 1, 33},   {5, 33, 0},
+                              {97, 257, 3}, {131, 65, 35}, {61, 263, 19}};
     for (size_t at = 0; at < COUNT_OF(sizes); at++)
         for (int shape = 0; shape < 8; shape++)
             check_product(sizes[at][0], sizes[at][1], sizes[at][2], shape, false);
