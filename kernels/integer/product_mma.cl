@@ -111,7 +111,7 @@ INLINE void subtract_tile(global const uint4 *stash, global const uint4 *packed_
     for (int i = 0; i < 8 && top + 8 * i < c_shape.rows; i++) {
         uint4 residues[MODULI];
         EACH (q, MODULI)
-            residues[q] = stash[(q * 8 + i) * INTEGER_MMA_THREADS];
+            residues[q] = load_streaming(stash + (q * 8 + i) * INTEGER_MMA_THREADS);
         subtract_strip(PASS(c), top + 8 * i, column, STRIP_STEP, residues,
                        *line_exponent(packed_a, depth, top + 8 * i), exponents);
     }

@@ -3,7 +3,7 @@
  * residues; and three warps subtract the tile before from C, so that the tensor cores never wait for that. */
 #if FAMILY_TENSOR
 
-#define TILES ((TileOrder){INTEGER_SLAB, INTEGER_WGMMA_COLUMNS, 16})
+#define TILES ((TileOrder){INTEGER_SLAB, INTEGER_WGMMA_COLUMNS, 8})
 
 enum {
     STAGES = 4,
@@ -142,7 +142,7 @@ INLINE void subtract_tile(global const uint4 *stash, global const uint4 *packed_
     for (int i = t / ROW_STRIPS; i < rows; i += ROWS_AT_ONCE) {
         uint4 residues[MODULI];
         EACH (q, MODULI)
-            residues[q] = stash[q * TILE_STRIPS + i * ROW_STRIPS + across];
+            residues[q] = load_streaming(stash + q * TILE_STRIPS + i * ROW_STRIPS + across);
         const int exponent = *line_exponent(packed_a, depth, top + i);
         subtract_strip(PASS(c), top + i, left + 2 * across, STRIP_STEP, residues, exponent, exponents);
     }

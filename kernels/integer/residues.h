@@ -120,7 +120,8 @@ INLINE uint4 sixteen_bytes(const uint bytes[16])
     return (uint4)(four_bytes(bytes), four_bytes(bytes + 4), four_bytes(bytes + 8), four_bytes(bytes + 12));
 }
 
-/* For what will not be read again before the cache has turned over. */
+/* These four are for what will not be used again before the cache has turned over: it is the operands that
+ * should stay there. */
 INLINE void store_streaming(global uint4 *to, uint4 words)
 {
 #if HAS_PTX
@@ -129,6 +130,51 @@ INLINE void store_streaming(global uint4 *to, uint4 words)
                      : "memory");
 #else
     *to = words;
+#endif
+}
+
+INLINE uint4 load_streaming(global const uint4 *from)
+{
+#if HAS_PTX
+    uint x, y, z, w;
+    __asm__ volatile("ld.global.cs.v4.u32 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "l"(from)
+                     : "memory");
+    return (uint4)(x, y, z, w);
+#else
+    return *from;
+#endif
+}
+
+#if IS_DOUBLE
+#define PAIR ".v2.f64 "
+#define PAIR_REGISTER "d"
+#else
+#define PAIR ".v2.f32 "
+#define PAIR_REGISTER "f"
+#endif
+
+INLINE real2 load_streaming_pair(global const real *from)
+{
+#if HAS_PTX
+    real x, y;
+    __asm__ volatile("ld.global.cs" PAIR "{%0,%1}, [%2];"
+                     : "=" PAIR_REGISTER(x), "=" PAIR_REGISTER(y)
+                     : "l"(from));
+    return (real2)(x, y);
+#else
+    return *(global const real2 *)from;
+#endif
+}
+
+INLINE void store_streaming_pair(global real *to, real x, real y)
+{
+#if HAS_PTX
+    __asm__ volatile("st.global.cs" PAIR "[%0], {%1,%2};" ::"l"(to), PAIR_REGISTER(x), PAIR_REGISTER(y)
+                     : "memory");
+#else
+    *(global real2 *)to = (real2)(x, y);
 #endif
 }
 
@@ -242,7 +288,7 @@ INLINE void subtract_strip(MATRIX(c), int row, int column, int step, const uint4
     real entries[16];
     if (is_paired) {
         EACH (j, 8) {
-            const real2 pair = *(global real2 *)(out + j * step);
+            const real2 pair = load_streaming_pair(out + j * step);
             entries[2 * j] = pair.x, entries[2 * j + 1] = pair.y;
         }
     } else {
@@ -255,7 +301,7 @@ INLINE void subtract_strip(MATRIX(c), int row, int column, int step, const uint4
 
     if (is_paired) {
         EACH (j, 8)
-            *(global real2 *)(out + j * step) = (real2)(entries[2 * j], entries[2 * j + 1]);
+            store_streaming_pair(out + j * step, entries[2 * j], entries[2 * j + 1]);
     } else {
         EACH (e, 16)
             if (strip_column(step, e) < columns_left)
