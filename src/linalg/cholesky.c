@@ -9,6 +9,7 @@
 #include "local/triangle.h"
 #include "matrix/mirror.h"
 #include "matrix/products.h"
+#include "matrix/stream.h"
 #include "matrix/vectors.h"
 
 typedef struct {
@@ -67,7 +68,14 @@ static void factor(Sweep *sweep, Lane *lane, const Panel *panel)
     lane_phase(lane, PHASE_PANEL);
     local_cholesky_rows(&c->panel, rows_of(c, panel, range(panel->lines.begin, sweep->lines)),
                         panel->lines.begin, c->mark);
-    send_rows(c, lane, panel, right_of(sweep, panel));
+    if (!stream_sends_in_place(c->A.local))
+        send_rows(c, lane, panel, right_of(sweep, panel));
+}
+
+static View outgoing(const Sweep *sweep, const Panel *panel)
+{
+    const Cholesky *c = (const Cholesky *)sweep;
+    return stream_sends_in_place(c->A.local) ? rows_of(c, panel, right_of(sweep, panel)) : panel->message;
 }
 
 static void recall(Sweep *sweep, Lane *lane, const Panel *panel)
@@ -119,6 +127,7 @@ static double operations(const Sweep *sweep, Index lines)
 static const Method factoring = {.name = "cholesky",
                                  .measure = measure,
                                  .factor = factor,
+                                 .outgoing = outgoing,
                                  .recall = recall,
                                  .units = units,
                                  .receive = receive,

@@ -118,7 +118,9 @@ static Message start_panel(Sweep *sweep, const Panel *panel)
     }
     if (view_is_empty(panel->message))
         return (Message){0};
-    return stream_post(cx, lane, panel->message, layout_owner(sweep->layout, panel->lines.begin));
+    const bool is_redirected = sweep_owns(sweep, panel) && sweep->method->outgoing;
+    return stream_post(cx, lane, is_redirected ? sweep->method->outgoing(sweep, panel) : panel->message,
+                       layout_owner(sweep->layout, panel->lines.begin));
 }
 
 static void receive_panel(Sweep *sweep, Panel *panel, Message message)

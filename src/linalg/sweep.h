@@ -22,6 +22,8 @@ typedef struct {
     Index (*measure)(const Sweep *sweep, const Panel *panel);
     /* On the owner: factors the panel's lines, and fills the message. */
     void (*factor)(Sweep *sweep, Lane *lane, const Panel *panel);
+    /* On the owner: what leaves in the message's place, if `factor` has not filled it. */
+    View (*outgoing)(const Sweep *sweep, const Panel *panel);
     /* On the owner: fills the message again, for a panel that an earlier slab has factored. */
     void (*recall)(Sweep *sweep, Lane *lane, const Panel *panel);
     /* On the owner: the compute units with which `factor` runs on the fast lane. Without it, on bulk. */

@@ -61,22 +61,40 @@ static Posting *posting_of_piece(Stream *stream, Index piece)
     return &stream->postings[serial % STREAM_DEPTH];
 }
 
-static View piece_of(const Stream *stream, const Posting *posting, Index piece)
+/* The entries of the data, counted row by row, that a piece holds. */
+static Range entries_of(const Stream *stream, const Posting *posting, Index piece)
 {
     const View data = posting->data;
     const Index length = (Index)(relay_piece_bytes(stream->relay) / type_size(data.type));
     const Index skipped = (piece - posting->pieces.begin) * length;
-    return view_reshaped(data, skipped, 1, index_min(length, data.rows * data.columns - skipped));
+    return range(skipped, index_min(skipped + length, data.rows * data.columns));
+}
+
+static void copy_on_host(View data, Range entries, char *slot, bool is_root)
+{
+    while (range_size(entries) > 0) {
+        const Index row = entries.begin / data.columns, column = entries.begin % data.columns;
+        const View run = view_sub(data, range(row, row + 1),
+                                  range(column, index_min(column + range_size(entries), data.columns)));
+        void *in_place = view_host_memory(run);
+        memcpy(is_root ? slot : in_place, is_root ? in_place : slot, view_bytes(run));
+        slot += view_bytes(run);
+        entries.begin += run.columns;
+    }
 }
 
 /* PoCL runs no copy while a kernel occupies its threads, so there the host does the copying. */
-static Mark begin_copy(Context *cx, View piece, void *slot, bool is_root)
+static Mark begin_copy(Context *cx, const Posting *posting, Range entries, void *slot)
 {
-    void *in_place = faulted(cx->fault) ? NULL : view_host_memory(piece);
-    if (!in_place)
-        return is_root ? lane_begin_read(cx->link, piece, slot) : lane_begin_write(cx->link, piece, slot);
-    memcpy(is_root ? slot : in_place, is_root ? in_place : slot, view_bytes(piece));
-    return (Mark){0};
+    if (faulted(cx->fault))
+        return (Mark){0};
+    if (view_host_memory(posting->data)) {
+        copy_on_host(posting->data, entries, slot, posting->is_root);
+        return (Mark){0};
+    }
+    const View piece = view_reshaped(posting->data, entries.begin, 1, range_size(entries));
+    return posting->is_root ? lane_begin_read(cx->link, piece, slot)
+                            : lane_begin_write(cx->link, piece, slot);
 }
 
 static bool begin_piece(Context *cx)
@@ -92,7 +110,7 @@ static bool begin_piece(Context *cx)
     if (piece == posting->pieces.begin)
         posting->began = clock_seconds();
     stream->copies[stream->begun++ % RELAY_SLOTS] =
-        begin_copy(cx, piece_of(stream, posting, piece), relay_slot(stream->relay, piece), posting->is_root);
+        begin_copy(cx, posting, entries_of(stream, posting, piece), relay_slot(stream->relay, piece));
     return true;
 }
 
@@ -104,7 +122,8 @@ static bool end_piece(Context *cx)
         return false;
     Posting *posting = posting_of_piece(stream, piece);
     void *slot = relay_slot(stream->relay, piece);
-    const size_t bytes = view_bytes(piece_of(stream, posting, piece));
+    const size_t bytes =
+        (size_t)range_size(entries_of(stream, posting, piece)) * type_size(posting->data.type);
     if (posting->is_root && faulted(cx->fault))
         memset(slot, 0, bytes); /* kernels may follow indices in it */
     if (piece == posting->pieces.begin && bytes >= sizeof posting->head)
@@ -126,6 +145,11 @@ Traffic stream_advance(Context *cx)
     while (end_piece(cx) || begin_piece(cx) || relay_advance(stream->relay))
         traffic = TRAFFIC_MOVED;
     return traffic;
+}
+
+bool stream_sends_in_place(View rows)
+{
+    return view_host_memory(rows) && rows.column_stride == 1;
 }
 
 Message stream_post(Context *cx, Lane *lane, View data, int root)

@@ -14,6 +14,8 @@ enum { STREAM_DEPTH = 4 };
 /* Returns at once. `data` is dense, in a buffer that holds nothing else that changes meanwhile. It leaves the
  * root, or is overwritten elsewhere, only after all that `lane` holds now. */
 Message stream_post(Context *cx, Lane *lane, View data, int root);
+/* Whether these rows of a matrix may be the data as they lie, while its other rows change. */
+bool stream_sends_in_place(View rows);
 /* Work queued on `lane` from now on sees the data. The root's host does not wait. */
 void stream_await(Context *cx, Message message, Lane *lane);
 /* Waits for the Index that the data begins with. It is the same on every rank: 0 from a faulted root. */

@@ -70,10 +70,10 @@ static Status factorize(Task *task, Form form)
 }
 
 /* Each of Cholesky's panels waits for the one before, with half of LU's update to hide behind. On CPUs,
- * narrower ones cost one rank 3% at N = 8192, and save eight ranks a fifth. */
+ * narrower ones cost one rank 2% at N = 8192, and save eight ranks a tenth. */
 static void narrow_default_block(Task *task)
 {
-    enum { NARROW_BLOCK = 128, NARROW_BELOW_ORDER = 16384 };
+    enum { NARROW_BLOCK = 192, NARROW_BELOW_ORDER = 16384 };
     bool any_gpu = false;
     for (int rank = 0; rank < comm_size(task->cx->comm); rank++)
         any_gpu |= task->cx->placements[rank].device.is_gpu;

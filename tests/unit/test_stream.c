@@ -60,6 +60,24 @@ static void a_message_of_any_length_arrives_from_any_root(void **state)
     assert_int_equal(agree(&cx), STATUS_OK);
 }
 
+static void rows_of_a_matrix_leave_as_they_lie(void **state)
+{
+    (void)state;
+    enum { ROWS = 7, COLUMNS = 333, STRIDE = 401, SKIPPED = 5 };
+    const View whole = view_reshaped(slots[0], 0, ROWS, STRIDE);
+    if (!stream_sends_in_place(whole))
+        return;
+    for (Index at = 0; at < (Index)ROWS * STRIDE; at++)
+        host[at] = at;
+    lane_write(cx.bulk, whole, host);
+    const View dense = view_reshaped(slots[1], 0, 1, (Index)ROWS * COLUMNS);
+    stream_broadcast(&cx, cx.bulk, rank == 0 ? view_columns(whole, range(SKIPPED, SKIPPED + COLUMNS)) : dense,
+                     0);
+    lane_read(cx.bulk, dense, host);
+    for (Index at = 0; rank > 0 && at < dense.columns; at++)
+        assert_int_equal(host[at], at / COLUMNS * STRIDE + SKIPPED + at % COLUMNS);
+}
+
 static Index length_of(Index message)
 {
     return 1 + message * message * 37 % 3000;
@@ -222,6 +240,7 @@ int main(void)
         slots[i] = workspace_take(&work, TYPE_INDEX, 1, LONGEST + 2);
 
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_message_of_any_length_arrives_from_any_root),
+                                       cmocka_unit_test(rows_of_a_matrix_leave_as_they_lie),
                                        cmocka_unit_test(several_messages_are_in_flight_at_once),
                                        cmocka_unit_test(a_collective_keeps_messages_moving),
                                        cmocka_unit_test(a_message_follows_the_work_queued_before_it),
