@@ -30,6 +30,7 @@
 /* Order of the triangles that one kernel factors or substitutes through. */
 #define GPU_TRIANGLE(scalar_bytes) ((scalar_bytes) > 8 ? 32 : 64)
 #define GPU_SOLVE_THREADS 128
+#define GPU_NARROW_COLUMNS 8
 #define TENSOR_BAND 128 /* for real types; complex ones take the portable kernels */
 #define TENSOR_SOLVE_COLUMNS 64
 #define CPU_TRIANGLE 32

@@ -15,17 +15,11 @@ INLINE int stair_place(int i, int p)
            i - stair * STRIDE;
 }
 
-/* B = T^-1 B for a lower triangle; a work-item takes one column. */
-kernel THREADS(GPU_SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit, MATRIX(b))
-{
-    local scalar stairs[ORDER * (ORDER + STRIDE) / 2] __attribute__((aligned(16))), reciprocals[ORDER];
-    const int me = get_local_id(0), order = t_shape.rows;
-    const long j = min((long)get_global_id(0), b_shape.columns - 1);
-    const bool is_active = get_global_id(0) < b_shape.columns;
-    scalar x[STRIDE], next[STRIDE];
-    EACH (r, STRIDE)
-        next[r] = r < order && is_active ? AT(b, r, j) : ZERO;
+#define STAIRS (ORDER * (ORDER + STRIDE) / 2)
 
+INLINE void stage_triangle(local scalar *stairs, local scalar *reciprocals, MATRIX(t), bool is_unit)
+{
+    const int me = get_local_id(0), order = t_shape.rows;
     const bool is_by_rows = abs(t_shape.column_stride) == 1;
     scalar entries[ORDER * ORDER / GPU_SOLVE_THREADS];
     EACH (n, ORDER * ORDER / GPU_SOLVE_THREADS) {
@@ -43,6 +37,20 @@ kernel THREADS(GPU_SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit,
     if (me < ORDER && !is_unit)
         reciprocals[me] = divide(ONE, stairs[stair_place(me, me)]);
     barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* B = T^-1 B for a lower triangle; a work-item takes one column. */
+kernel THREADS(GPU_SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit, MATRIX(b))
+{
+    local scalar stairs[STAIRS] __attribute__((aligned(16))), reciprocals[ORDER];
+    const int order = t_shape.rows;
+    const long j = min((long)get_global_id(0), b_shape.columns - 1);
+    const bool is_active = get_global_id(0) < b_shape.columns;
+    scalar x[STRIDE], next[STRIDE];
+    EACH (r, STRIDE)
+        next[r] = r < order && is_active ? AT(b, r, j) : ZERO;
+
+    stage_triangle(stairs, reciprocals, PASS(t), is_unit);
 
     ROLLED
     for (int first = 0; first < order && is_active; first += STRIDE) {
@@ -71,6 +79,35 @@ kernel THREADS(GPU_SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit,
                 AT(b, first + p, j) = x[p];
         }
     }
+}
+
+/* The same, with the same bits, for too few columns to fill the device: many work-items share each. */
+kernel THREADS(GPU_SOLVE_THREADS) void substitute_narrow(MATRIX(t), const long is_unit, MATRIX(b))
+{
+    enum { COLUMNS = GPU_NARROW_COLUMNS, APART = GPU_SOLVE_THREADS / COLUMNS, HELD = ORDER / APART };
+    local scalar stairs[STAIRS], reciprocals[ORDER], solved[2][COLUMNS];
+    const int y = get_local_id(0) / COLUMNS, across = get_local_id(0) % COLUMNS, order = t_shape.rows;
+    const long j = get_group_id(0) * COLUMNS + across;
+    const int rows = j < b_shape.columns ? order : 0;
+    scalar x[HELD];
+    EACH (r, HELD)
+        x[r] = APART * r + y < rows ? AT(b, APART * r + y, j) : ZERO;
+    stage_triangle(stairs, reciprocals, PASS(t), is_unit);
+
+    ROLLED
+    for (int p = 0; p < order; p++) {
+        local const scalar *column = stairs + stair_place(p, p);
+        EACH (r, HELD)
+            if (APART * r + y == p)
+                solved[p % 2][across] = x[r] = is_unit ? x[r] : quotient(x[r], column[0], reciprocals[p]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        EACH (r, HELD)
+            if (APART * r + y > p)
+                x[r] = multiply_add(column[APART * r + y - p], -solved[p % 2][across], x[r]);
+    }
+    EACH (r, HELD)
+        if (APART * r + y < rows)
+            AT(b, APART * r + y, j) = x[r];
 }
 #endif
 

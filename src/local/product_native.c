@@ -89,7 +89,8 @@ Packing native_packing(const Lane *lane, ScalarType type)
     return (Packing){GPU_TILE, GPU_TILE, GPU_DEPTH, bytes, 0, multiply};
 }
 
-/* Packing pays once each entry is used often, and there are tiles for most of the device. */
+/* Packing pays once each entry is used often, and there are tiles for most of the device. The tensor
+ * family's ring also needs that depth, or its groups would never end. */
 static bool is_worth_packing(const Lane *lane, Index rows, Index columns, Index depth)
 {
     const Index units = lane_info(lane)->compute_units;

@@ -44,6 +44,12 @@ static void substitute(Lane *lane, View T, int part, View B, Index count, Index 
         return;
     }
     const bool is_cpu = lane_family(lane) == FAMILY_CPU;
+    const Index narrow_groups = ceil_div(B.columns, GPU_NARROW_COLUMNS);
+    if (!is_cpu && narrow_groups <= 4 * lane_info(lane)->compute_units) {
+        LAUNCH(lane, dense_kernel("substitute_narrow", B.type),
+               ((Grid){{narrow_groups, 1}, GPU_SOLVE_THREADS}), VIEW(T), is_unit, VIEW(B));
+        return;
+    }
     const Grid grid = {{ceil_div(B.columns, is_cpu ? CPU_SOLVE_COLUMNS : GPU_SOLVE_THREADS), 1},
                        is_cpu ? 1 : GPU_SOLVE_THREADS};
     LAUNCH(lane, kernel, grid, VIEW(T), is_unit, VIEW(B));
@@ -53,9 +59,9 @@ static void substitute(Lane *lane, View T, int part, View B, Index count, Index 
  * this order. */
 static Index whole_order(const Lane *lane, View B)
 {
-    const bool passes_over =
-        uses_tensor_cores(lane, B.type) || (lane_family(lane) == FAMILY_CPU && !type_is_complex(B.type));
-    return (passes_over ? 8 : 1) * leaf_order(lane, B.type);
+    if (uses_tensor_cores(lane, B.type))
+        return 4 * TENSOR_BAND;
+    return (lane_family(lane) == FAMILY_CPU && !type_is_complex(B.type) ? 8 : 1) * leaf_order(lane, B.type);
 }
 
 /* local_trsm for `count` systems, as `substitute` takes them. */

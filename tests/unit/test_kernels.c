@@ -160,7 +160,9 @@ static void check_substitution(Index order, Index columns, int part, bool is_adj
 static void substitution_through_any_triangle(void **state)
 {
     (void)state;
-    const Index sizes[][2] = {{1, 1}, {2, 131}, {33, 1}, {65, 33}, {139, 7}};
+    const Index sizes[][2] = {{1, 1},   {2, 131},
+                              {33, 1},  {65, 33},
+                              {139, 7}, {37, 33 * (Index)device_info(cx.device)->compute_units + 5}};
     const int parts[] = {PART_LOWER, PART_UPPER, PART_UNIT_LOWER, PART_UNIT_UPPER};
     for (size_t at = 0; at < COUNT_OF(sizes); at++)
         for (size_t shape = 0; shape < 2 * COUNT_OF(parts); shape++)
