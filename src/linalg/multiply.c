@@ -14,6 +14,7 @@
 enum { PACKED_SIDE_LIMIT = 16384 };
 /* Of the free memory. B passes by once for each slab of the others, so its own slabs may be small. */
 #define SHARE_BESIDE_B 0.85
+#define STEP_OPERATIONS 0x1p45 /* on one rank: 0.6 s of an H100 */
 
 typedef struct {
     Context *cx;
@@ -82,13 +83,26 @@ static Panel send_panel(const Multiplier *multiplier, Slab B, Index first, Range
     return (Panel){panel.rows, copy, stream_post(cx, cx->bulk, copy, layout_owner(layout, first))};
 }
 
+static Status report_step(const Multiplier *multiplier, Slab B, Index end, double operations)
+{
+    const double share = (double)(end - B.lines.begin) / (double)range_size(B.lines);
+    return context_step(multiplier->cx, task_name(multiplier), share * operations, operations);
+}
+
+/* The rows of C that take a panel in one step, so that a request to stop never waits for a long one. */
+static Index band_height(Matrix C, Index depth)
+{
+    const double row_operations = 2 * type_operations(matrix_type(C)) * (double)depth * (double)C.columns;
+    const double fitting = exp2(floor(log2(STEP_OPERATIONS / row_operations)));
+    return round_up((Index)fmax(fitting, 1), C.layout.block) * C.layout.ranks;
+}
+
 /* C -= A B for the rows of the two slabs; or C -= B^H B on and above the diagonal. */
 static void subtract_panels(const Multiplier *multiplier, Matrix A, Slab B, Slab C, double operations)
 {
     Context *cx = multiplier->cx;
     const bool is_gram = multiplier->product.is_gram;
     const Range columns = range(is_gram ? C.lines.begin : 0, C.matrix.columns);
-    const View target = matrix_sub(C.matrix, C.lines, columns);
     const Phase phase = lane_phase(cx->bulk, PHASE_UPDATE);
     Status status = STATUS_OK;
     Panel next = send_panel(multiplier, B, B.lines.begin, columns);
@@ -96,14 +110,21 @@ static void subtract_panels(const Multiplier *multiplier, Matrix A, Slab B, Slab
         const Panel panel = next;
         next = send_panel(multiplier, B, panel.rows.end, columns);
         stream_await(cx, panel.message, cx->bulk);
-        if (is_gram)
-            local_herk(&multiplier->engine, panel.view, target,
-                       row_map(C.matrix.layout, C.lines.begin, C.lines.begin));
-        else
-            local_gemm(&multiplier->engine, matrix_sub(A, C.lines, panel.rows), panel.view, target);
+        const Index height = band_height(C.matrix, range_size(panel.rows));
+        for (Index first = C.lines.begin; first < C.lines.end && status == STATUS_OK; first += height) {
+            const Range band = range(first, index_min(first + height, C.lines.end));
+            const View target = matrix_sub(C.matrix, band, columns);
+            if (is_gram)
+                local_herk(&multiplier->engine, panel.view, target,
+                           row_map(C.matrix.layout, first, C.lines.begin));
+            else
+                local_gemm(&multiplier->engine, matrix_sub(A, band, panel.rows), panel.view, target);
+            if (band.end < C.lines.end)
+                status = report_step(multiplier, B, panel.rows.begin, operations);
+        }
         stream_reclaim(cx, panel.message, cx->bulk);
-        const double share = (double)(panel.rows.end - B.lines.begin) / (double)range_size(B.lines);
-        status = context_step(cx, task_name(multiplier), share * operations, operations);
+        if (status == STATUS_OK)
+            status = report_step(multiplier, B, panel.rows.end, operations);
     }
     stream_reclaim(cx, next.message, cx->bulk);
     lane_phase(cx->bulk, phase);

@@ -58,6 +58,16 @@ static void upload_factors(Context *cx, const Covariance *K, View to)
     free(values);
 }
 
+/* The first rows, as many as take a moment: a request to stop waits for a batch. An entry's function counts
+ * for some dozens of coordinates. */
+static View rows_of_one_batch(const Context *cx, const Covariance *K, View A)
+{
+    enum { FUNCTION_COST = 32 };
+    const Index budget = (Index)1 << (device_info(cx->device)->is_gpu ? 38 : 29);
+    const Index rows = ceil_div(budget, index_max(A.columns, 1) * (K->dimension + FUNCTION_COST));
+    return view_rows(A, range(0, index_min(rows, A.rows)));
+}
+
 static Status make_entries(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
 {
     const Covariance *K = (const Covariance *)source;
@@ -71,7 +81,8 @@ static Status make_entries(Context *cx, Source *source, bool transposed, Matrix 
 
     Workspace work = workspace_on(cx->device);
     const Batches batches =
-        batches_take(&work, coordinate_type(cx->device), K, mine, context_tile_entries(cx, sizeof(double)));
+        batches_take(&work, coordinate_type(cx->device), K, rows_of_one_batch(cx, K, mine),
+                     context_tile_entries(cx, sizeof(double)));
     upload_factors(cx, K, batches.factors);
     for (Index left = 0; left < mine.columns; left += batches.across.columns) {
         const Range columns = range(left, index_min(left + batches.across.columns, mine.columns));

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { ENTRIES_PER_STEP = 1 << 24 }; /* on one rank */
+
 typedef struct {
     Source source;
     Formula formula;
@@ -79,8 +81,17 @@ static Status generate(Context *cx, Source *source, bool transposed, Matrix into
         fault_set(cx->fault, STATUS_INPUT,
                   "the fourier matrix has imaginary parts, which %s would drop; use --type %s",
                   type_name(type), type_name(type_complex(type)));
-    local_generate(cx->bulk, matrix_sub(into, rows, range(0, into.columns)),
-                   row_map(into.layout, rows.begin, 0), formula, transposed);
+    const Index height =
+        round_up(ceil_div(ENTRIES_PER_STEP, into.columns), into.layout.block) * into.layout.ranks;
+    const double row_bytes = (double)into.columns * (double)type_size(type);
+    for (Index first = rows.begin; first < rows.end; first += height) {
+        if (first > rows.begin)
+            TRY(context_step(cx, "reading", (double)(first - rows.begin) * row_bytes,
+                             (double)range_size(rows) * row_bytes));
+        const Range band = range(first, index_min(first + height, rows.end));
+        local_generate(cx->bulk, matrix_sub(into, band, range(0, into.columns)),
+                       row_map(into.layout, first, 0), formula, transposed);
+    }
     return agree(cx);
 }
 
