@@ -96,6 +96,8 @@ bool local_prove(Lane *lane, Arithmetic arithmetic, ScalarType type, Fault *reas
     if (!multiplies_rightly(lane, arithmetic, type, host))
         fault_set(fault, STATUS_RESOURCE, "a known product came out wrong on %s", lane_info(lane)->name);
     free(host);
+    if (fault->status == STATUS_INTERRUPTED) /* which says nothing against the kernels */
+        return false;
     *reason = *fault;
     *fault = untouched;
     return !faulted(reason);
