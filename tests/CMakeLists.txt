@@ -17,6 +17,7 @@ foreach(source ${mocks})
   target_include_directories(mock_${name} SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
   target_compile_definitions(mock_${name} PRIVATE _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
   target_compile_options(mock_${name} PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all)
+  target_link_libraries(mock_${name} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
 add_executable(messages bench/messages.c)

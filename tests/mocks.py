@@ -16,6 +16,11 @@ def file_calls(log=None):
     return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library('file_calls')}", "FILE_CALLS_LOG": log}
 
 
+def long_calls():
+    """The environment for mocks/long_calls.c."""
+    return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library('long_calls')}"}
+
+
 def gpus(folder, *descriptions):
     """The environment in which the machine has only the GPUs of mocks/opencl_driver.c, and its CPU."""
     vendors = folder / "vendors"

@@ -10,9 +10,10 @@ import signal
 import time
 from pathlib import Path
 
+import mocks
 import pytest
 
-from harness import ENDLESS, Echelon, finish, launcher
+from harness import ENDLESS, Echelon, finish, launcher, wait_until
 
 STOPPING = [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2]
 
@@ -200,6 +201,23 @@ def test_long_direct_sums_notice_a_signal(echelon):
                                        env={"ECHELON_PROGRESS_AFTER": 0})
     next(line for line in process.stderr if line.startswith("dft:"))
     assert_stops_soon(process)
+
+
+@pytest.mark.parametrize("call, command, ranks", [
+    ("compile", "dft gen:random:64x16 --block 8", 2), ("launch", "dft gen:random:32x16", 1),
+    ("lapack", "eigen gen:spd:520 --count 480", 2)])
+def test_a_signal_does_not_wait_for_a_call_that_cannot_be_interrupted(echelon, call, command, ranks):
+    """The call never returns, and only the last rank gets the signal."""
+    hold, held = echelon.folder / f"hold-{call}", echelon.folder / "held"
+    hold.touch()
+    (echelon.folder / "a.job").write_text(f"generate spd 2 -o first.h5\n{command} -o second.h5\n")
+    process = echelon.start("run a.job --report r.json", ranks=ranks, env=mocks.long_calls())
+    wait_until(lambda: held.exists() or process.poll() is not None)
+    os.kill(children_of(process)[-1] if ranks > 1 else process.pid, signal.SIGTERM)
+    wait_until(lambda: process.poll() is not None)
+    hold.unlink()
+    held.unlink()
+    assert_stopped_cleanly(echelon, process)
 
 
 def test_reading_a_long_text_notices_a_signal(echelon):

@@ -9,6 +9,7 @@ import sys
 from ctypes.util import find_library
 
 import h5py
+import mocks
 import pytest
 
 from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT, finish, launcher
@@ -71,6 +72,28 @@ def test_it_leaves_the_process_as_it_was_and_prints_nothing(prefix, tmp_path):
     assert run("./guest", cwd=tmp_path) == ""
     with h5py.File(tmp_path / "own.h5") as file:
         assert list(file) == ["written"]
+
+
+@needs_plain_build
+def test_a_transform_that_ctrl_c_abandons_spoils_no_later_call(tmp_path):
+    script = """if True:
+        import os, signal, threading, time, pathlib, numpy as np, pytest, echelon
+        def interrupt():
+            while not os.path.exists("held"):
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x = np.random.default_rng(0).standard_normal((32, 16))
+        for hold in map(pathlib.Path, ("hold-compile", "hold-launch")):
+            hold.touch()
+            threading.Thread(target=interrupt, daemon=True).start()
+            with pytest.raises(KeyboardInterrupt):
+                echelon.dft(x)
+            threading.Timer(0.3, hold.unlink).start()
+            assert np.allclose(echelon.dft(x), np.fft.fft(x)) and not hold.exists()
+            os.remove("held")
+    """
+    assert run(sys.executable, "-c", script, cwd=tmp_path, PYTHONPATH=BUILD / "python", **mocks.long_calls()) == ""
 
 
 @needs_plain_build

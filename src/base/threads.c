@@ -1,5 +1,7 @@
 #include "base/threads.h"
 
+#include <time.h>
+
 /* With the lock held. */
 static void take_shares(Crew *crew)
 {
@@ -55,4 +57,14 @@ void threads_share(int count, void (*work)(void *subject, int share), void *subj
     Crew crew = CREW_EMPTY;
     crew_share(&crew, count, work, subject);
     crew_dismiss(&crew);
+}
+
+bool thread_joins_soon(pthread_t thread)
+{
+    enum { WAIT_NANOSECONDS = 100000000, SECOND = 1000000000 };
+    struct timespec until;
+    timespec_get(&until, TIME_UTC);
+    until.tv_sec += (until.tv_nsec + WAIT_NANOSECONDS) / SECOND;
+    until.tv_nsec = (until.tv_nsec + WAIT_NANOSECONDS) % SECOND;
+    return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }

@@ -27,3 +27,6 @@ void crew_dismiss(Crew *crew);
 
 /* The same with a crew for this once. */
 void threads_share(int count, void (*work)(void *subject, int share), void *subject);
+
+/* Joins the thread if it ends within a tenth of a second. */
+bool thread_joins_soon(pthread_t thread);

@@ -1,6 +1,7 @@
 #include "device/internal.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
@@ -23,6 +24,12 @@ Fault *device_fault(const Device *device)
     return device->fault;
 }
 
+/* The simulator's compiler is not, although OpenCL demands it. */
+bool device_is_threadsafe(const Device *device)
+{
+    return strcmp(device->entry.info.platform, "Oclgrind") != 0;
+}
+
 bool device_check(Device *device, cl_int code, const char *action)
 {
     if (device->may_skip_work)
@@ -40,7 +47,7 @@ bool device_check(Device *device, cl_int code, const char *action)
 
 bool device_is_ready(Device *device)
 {
-    if (faulted(device->fault))
+    if (fault_heed_stop(device->fault, device->stop) != STATUS_OK)
         return false;
     return !fault_is_due(device->fault, SITE_DEVICE) ||
            device_check(device, CL_OUT_OF_RESOURCES, "an injected fault");
@@ -107,6 +114,8 @@ void device_close(Device *device)
 {
     if (!device)
         return;
+    while (!errand_is_over(device))
+        continue;
     device_finish(device);
     device_release_spares(device);
     each_lane(device, lane_close);

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "device/catalog.h"
+#include "device/errand.h"
 #include "device/mark.h"
 #include "device/native.h"
+
+#include <pthread.h>
 
 typedef struct Program Program;
 typedef struct CachedKernel CachedKernel;
@@ -42,6 +45,8 @@ struct Lane {
     cl_event mark;               /* ends all that is queued; NULL once more has been queued */
     cl_event gates[TRACK_COUNT]; /* the mark of each lane that this one last waited for */
     cl_event paces[PACE_DEPTH];  /* the oldest first */
+    double paced_at;
+    Index quick_steps; /* in a row */
     bool is_unflushed, has_own_work;
 };
 
@@ -58,6 +63,8 @@ struct Device {
     size_t held_bytes, peak_bytes;
     Buffer *spares[SPARE_LIMIT]; /* released by workspaces, the oldest first; they count as held */
     int spare_count;
+    Errand errand; /* under way, if it has a subject */
+    pthread_t runner;
     Program *programs;
     CachedKernel *kernels[KERNEL_BUCKETS];
     WidestLaunch widest[WIDEST_LIMIT]; /* since the device last finished */
@@ -68,7 +75,8 @@ struct Device {
     double origin_seconds; /* the same moment on clock_seconds() */
 };
 
-/* Counts a device call. False if it is to be skipped, because of an earlier fault or an injected one. */
+bool device_is_threadsafe(const Device *device);
+/* Counts a device call. False if it is to be skipped: for a fault, an injected one, or a request to stop. */
 bool device_is_ready(Device *device);
 /* Records an OpenCL error as a fault; true if there is none. */
 bool device_check(Device *device, cl_int code, const char *action);

@@ -1,6 +1,10 @@
 /* Ordering and pacing the work of a lane. */
 #include "device/internal.h"
 
+/* A sweep's first steps say little: the third is the first to wait for a whole update. */
+enum { TELLING_STEPS = 3 };
+#define QUICK_STEP_SECONDS 0.1
+
 void lane_open(Lane *lane, Device *device, Track track)
 {
     if (faulted(device->fault))
@@ -128,14 +132,18 @@ void lane_finish(Lane *lane)
     lane->has_own_work = false;
 }
 
-void lane_pace(Lane *lane)
+void lane_pace(Lane *lane, bool is_last)
 {
     if (!device_is_ready(lane->device))
         return;
     cl_event newest = mark(lane);
     device_flush(lane->device);
-    if (lane->paces[0])
-        event_await(lane->device, lane->paces[0], "running kernels");
+    cl_event awaited = lane->paces[lane->quick_steps < TELLING_STEPS ? PACE_DEPTH - 1 : 0];
+    if (awaited)
+        event_await(lane->device, awaited, "running kernels");
+    const double now = clock_seconds();
+    lane->quick_steps = is_last || now - lane->paced_at > QUICK_STEP_SECONDS ? 0 : lane->quick_steps + 1;
+    lane->paced_at = now;
     for (int i = 0; i < PACE_DEPTH; i++)
         event_share(&lane->paces[i], i + 1 < PACE_DEPTH ? lane->paces[i + 1] : newest);
 }

@@ -17,8 +17,10 @@ Device *lane_device(const Lane *lane);
 /* Work queued on `lane` from now on waits for all that `other` holds now. The host does not wait. */
 void lane_after(Lane *lane, Lane *other);
 void lane_finish(Lane *lane);
-/* Submits the lane's work, and holds the host back until all that was queued two calls ago is done. */
-void lane_pace(Lane *lane);
+/* Ends a step: submits the lane's work, and holds the host back until the step before is done. A request to
+ * stop has to wait for what is queued, so the host gets a step further ahead only where steps prove quick.
+ * Those after the last of a task have to prove it afresh. */
+void lane_pace(Lane *lane, bool is_last);
 /* Names the phase that later launches count under, and returns the one before. */
 Phase lane_phase(Lane *lane, Phase phase);
 

@@ -20,3 +20,5 @@ cl_mem buffer_native(const Buffer *buffer);
  * queue nothing, and do not call the second. */
 bool lane_begin_native(Lane *lane, const char *name);
 void lane_end_native(Lane *lane);
+/* Counts the time since `began` as the lane's, for work that ran on another queue while the lane was idle. */
+void lane_record_native(const Lane *lane, const char *name, double began);

@@ -1,12 +1,11 @@
 /* Building programs in the background, and finding their kernels quickly. */
+#include "base/threads.h"
 #include "device/internal.h"
 #include "device/sources.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { OPTIONS_SIZE = 2048, LOG_SIZE = 3000 };
 
@@ -151,9 +150,8 @@ static Program *find_or_start(Device *device, const char *name, ScalarType type)
     *program = (Program){.next = device->programs, .device = device, .source = source, .type = type};
     device->programs = program;
     write_options(program);
-    /* The simulator's compiler is not thread-safe, although OpenCL demands it. */
-    const bool is_threadsafe = strcmp(device->entry.info.platform, "Oclgrind") != 0;
-    program->is_building = is_threadsafe && pthread_create(&program->thread, NULL, build, program) == 0;
+    program->is_building =
+        device_is_threadsafe(device) && pthread_create(&program->thread, NULL, build, program) == 0;
     if (!program->is_building)
         build(program);
     return program;
@@ -162,16 +160,10 @@ static Program *find_or_start(Device *device, const char *name, ScalarType type)
 /* False if a request to stop came first. */
 static bool join(Device *device, pthread_t builder)
 {
-    enum { LOOK_NANOSECONDS = 100000000, SECOND = 1000000000 };
-    do {
-        struct timespec until;
-        timespec_get(&until, TIME_UTC);
-        until.tv_sec += (until.tv_nsec + LOOK_NANOSECONDS) / SECOND;
-        until.tv_nsec = (until.tv_nsec + LOOK_NANOSECONDS) % SECOND;
-        if (pthread_timedjoin_np(builder, NULL, &until) == 0)
-            return true;
-    } while (fault_heed_stop(device->fault, device->stop) == STATUS_OK);
-    return false;
+    while (!thread_joins_soon(builder))
+        if (fault_heed_stop(device->fault, device->stop) != STATUS_OK)
+            return false;
+    return true;
 }
 
 static bool await(Device *device, Program *program)

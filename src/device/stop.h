@@ -1,5 +1,5 @@
-/* A request to stop, seen from the device. It ends the wait for a build, and a CPU's queued products, which
- * could otherwise run on for minutes. */
+/* A request to stop, seen from the device. It is a fault at the next launch or copy. It also ends the wait
+ * for a build, and a CPU's queued products, which could otherwise run on for minutes. */
 #pragma once
 
 #include "device/device.h"

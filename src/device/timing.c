@@ -21,6 +21,14 @@ Timing timing_begin(const Lane *lane, const char *name, Phase phase, cl_event fi
     return timing;
 }
 
+void lane_record_native(const Lane *lane, const char *name, double began)
+{
+    Span span = timing_begin(lane, name, lane->phase, NULL).span;
+    span.begin = began;
+    span.end = clock_seconds();
+    profile_record(lane->device->profile, span);
+}
+
 /* Collecting first keeps the list as short as the queues. */
 static bool make_room(Device *device)
 {

@@ -45,14 +45,20 @@ static double remaining_scale(const Fourier *fourier)
     return sense_of(fourier).normalizes ? 1 : pow(transform_length(transform), -transform.power);
 }
 
+static Status run_plan(Context *cx, FftPlan *plan, View rows)
+{
+    fft_run(plan, rows);
+    return context_await_errands(cx);
+}
+
 /* The heart of the four-step method: from[n2][n1] becomes to[k1][k2], which is bin k1 + k2 * from.columns. */
 static Status transform_across(Context *cx, const Fourier *fourier, FftPlan *first, Matrix from, Matrix to)
 {
-    fft_run(first, from.local);
+    TRY(run_plan(cx, first, from.local));
     local_twiddle(cx->bulk, from.local, from.layout, from.rows * from.columns, fourier->transform.sign,
                   fourier->roots);
     TRY(matrix_transpose(cx, from, to));
-    fft_run(fourier->plans[0], to.local);
+    TRY(run_plan(cx, fourier->plans[0], to.local));
     return context_step(cx, "dft", 0, 0);
 }
 
@@ -125,10 +131,8 @@ static Status run_direct_vector(Context *cx, const Fourier *fourier)
 
 static Status transform_rows(Context *cx, const Fourier *fourier, FftPlan *plan, Matrix A)
 {
-    if (!fourier->transform.is_direct) {
-        fft_run(plan, A.local);
-        return STATUS_OK;
-    }
+    if (!fourier->transform.is_direct)
+        return run_plan(cx, plan, A.local);
     const View signals = view_reshaped(fourier->signals, 0, A.local.rows, A.columns);
     local_copy(cx->bulk, A.local, signals);
     return sum_directly(cx, fourier, signals, A, false);
@@ -157,7 +161,7 @@ static Status run_route(Context *cx, const Fourier *fourier)
     case ROUTE_DIRECT_VECTOR:
         return run_direct_vector(cx, fourier);
     case ROUTE_WHOLE_VECTOR:
-        fft_run(fourier->plans[0], as_row(fourier->data.local));
+        return run_plan(cx, fourier->plans[0], as_row(fourier->data.local));
     }
     return STATUS_OK;
 }
@@ -221,12 +225,16 @@ static View planned_rows(const Fourier *fourier)
     }
 }
 
-static void prepare_filter(Context *cx, const Fourier *fourier)
+static Status make_plans(Context *cx, Fourier *fourier)
 {
-    const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
-    local_chirp_filter(cx->bulk, chirp_of(fourier), fourier->filter.local);
-    transform_square(cx, fourier, fourier->filter);
-    context_enter(cx, stage);
+    fourier->plans[0] = fft_create(cx->bulk, planned_rows(fourier), sense_of(fourier));
+    TRY(context_await_errands(cx));
+    if (fourier->route == ROUTE_CHIRP) {
+        local_chirp_filter(cx->bulk, chirp_of(fourier), fourier->filter.local);
+        return transform_square(cx, fourier, fourier->filter);
+    }
+    fourier->plans[1] = fft_create(cx->bulk, fourier->transposed.local, sense_of(fourier));
+    return context_await_errands(cx);
 }
 
 Status fourier_create(Context *cx, Fourier *fourier)
@@ -234,13 +242,9 @@ Status fourier_create(Context *cx, Fourier *fourier)
     fourier_take_memory(cx, fourier);
     if (fourier->transform.is_direct)
         return agree(cx);
-    fourier->plans[0] = fft_create(cx->bulk, planned_rows(fourier), sense_of(fourier));
-    TRY(agree_to_go_on(cx));
-    if (fourier->route == ROUTE_CHIRP)
-        prepare_filter(cx, fourier);
-    else
-        fourier->plans[1] = fft_create(cx->bulk, fourier->transposed.local, sense_of(fourier));
-    return agree(cx);
+    const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
+    make_plans(cx, fourier);
+    return context_enter(cx, stage);
 }
 
 void fourier_destroy(Fourier *fourier)

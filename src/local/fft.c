@@ -1,18 +1,35 @@
 #include "local/fft.h"
 
+#include "device/errand.h"
 #include "device/native.h"
+
+#include <locale.h>
+
+/* VkFFT would change the whole process's locale while it writes kernels. Its thread has the "C" one. */
+static char *keep_locale(void)
+{
+    return NULL;
+}
+#define setlocale(category, name) keep_locale()
 
 #define VKFFT_BACKEND 3 /* OpenCL */
 #include <vkFFT.h>
 
-enum { ONE_PASS_LENGTH = 256, REHEARSAL_LIMIT = 1 << 22 };
+enum { ONE_PASS_LENGTH = 256, QUICK_ON_CPU = 1 << 22 /* entries */ };
 
 /* VkFFT keeps the addresses of all these. */
 struct FftPlan {
     VkFFTApplication application;
     Lane *lane;
     Native native;
-    int sign;
+    View rows; /* that it is planned for */
+    FftSense sense;
+    bool is_planned;
+    /* Of the errand. No lane waits for its queue, and it holds on to the buffer that it writes to. */
+    VkFFTResult result;
+    cl_command_queue queue_aside;
+    Buffer *borrowed;
+    double began;
     cl_mem data, spare;
     uint64_t data_bytes, spare_bytes;
     Buffer *spare_buffer;
@@ -77,34 +94,74 @@ static VkFFTConfiguration configure(FftPlan *plan, View rows, FftSense sense)
 static void provide_spare(FftPlan *plan, View rows)
 {
     const VkFFTPlan *chosen =
-        plan->sign < 0 ? plan->application.localFFTPlan : plan->application.localFFTPlan_inverse;
+        plan->sense.sign < 0 ? plan->application.localFFTPlan : plan->application.localFFTPlan_inverse;
     rows.columns = chosen->numAxisUploads[0] > 1 ? (Index)chosen->actualFFTSizePerAxis[0][0] : 0;
     plan->spare_buffer = buffer_create(lane_device(plan->lane), view_bytes(rows));
     plan->spare = buffer_native(plan->spare_buffer);
 }
 
-static FftPlan *make_plan(Lane *lane, View rows, FftSense sense)
+static VkFFTResult append(FftPlan *plan, cl_command_queue *queue)
 {
-    const Native native = lane_native(lane);
-    FftPlan *plan = allocate(native.fault, 1, sizeof *plan);
-    if (!plan)
-        return NULL;
-    plan->lane = lane;
-    plan->native = native;
-    plan->sign = sense.sign;
-    plan->data_bytes = view_bytes(rows);
-    plan->spare_bytes = plan->data_bytes * (fft_is_smooth(rows.columns) ? 1 : 3);
-    if (!succeeded(plan, initializeVkFFT(&plan->application, configure(plan, rows, sense)), "plan")) {
-        free(plan);
-        return NULL;
-    }
-    provide_spare(plan, rows);
+    VkFFTLaunchParams launch = {.commandQueue = queue, .buffer = &plan->data, .tempBuffer = &plan->spare};
+    return VkFFTAppend(&plan->application, plan->sense.sign, &launch);
+}
+
+static void run_and_wait(void *subject)
+{
+    FftPlan *plan = subject;
+    cl_int code;
+    plan->queue_aside = clCreateCommandQueue(plan->native.context, plan->native.device, 0, &code);
+    plan->result = VKFFT_ERROR_FAILED_TO_CREATE_COMMAND_QUEUE;
+    if (code != CL_SUCCESS)
+        return;
+    plan->result = append(plan, &plan->queue_aside);
+    if (clFinish(plan->queue_aside) != CL_SUCCESS && plan->result == VKFFT_SUCCESS)
+        plan->result = VKFFT_ERROR_FAILED_TO_SYNCHRONIZE;
+    clReleaseCommandQueue(plan->queue_aside);
+}
+
+static void end_run(void *subject)
+{
+    FftPlan *plan = subject;
+    buffer_destroy(plan->borrowed);
+    plan->borrowed = NULL;
+    succeeded(plan, plan->result, "run");
+    lane_record_native(plan->lane, "fft", plan->began);
+}
+
+static void run_as_errand(FftPlan *plan, View rows)
+{
+    lane_finish(plan->lane);
+    if (faulted(plan->native.fault))
+        return;
+    plan->began = clock_seconds();
+    plan->data = buffer_native(rows.buffer);
+    buffer_share(plan->borrowed = rows.buffer);
+    errand_start(lane_device(plan->lane), (Errand){run_and_wait, end_run, plan});
+}
+
+static bool is_quick(const FftPlan *plan)
+{
+    return device_info(lane_device(plan->lane))->is_gpu ||
+           plan->rows.rows * plan->rows.columns <= QUICK_ON_CPU;
+}
+
+static void compile(void *subject)
+{
+    FftPlan *plan = subject;
+    plan->result = initializeVkFFT(&plan->application, configure(plan, plan->rows, plan->sense));
+    plan->is_planned = plan->result == VKFFT_SUCCESS;
+}
+
+static void complete_plan(void *subject)
+{
+    FftPlan *plan = subject;
+    if (!succeeded(plan, plan->result, "plan"))
+        return;
+    provide_spare(plan, plan->rows);
     /* Drivers put off compiling and allocating until the first launch. */
-    if (device_info(lane_device(lane))->is_gpu || rows.rows * rows.columns <= REHEARSAL_LIMIT) {
-        fft_run(plan, rows);
-        lane_finish(lane);
-    }
-    return plan;
+    if (is_quick(plan))
+        run_as_errand(plan, plan->rows);
 }
 
 FftPlan *fft_create(Lane *lane, View rows, FftSense sense)
@@ -112,10 +169,27 @@ FftPlan *fft_create(Lane *lane, View rows, FftSense sense)
     const Native native = lane_native(lane);
     if (faulted(native.fault) || rows.rows == 0 || rows.columns <= 1)
         return NULL;
-    const Stage stage = profile_enter(native.profile, STAGE_BUILD);
-    FftPlan *plan = make_plan(lane, rows, sense);
-    profile_enter(native.profile, stage);
+    FftPlan *plan = allocate(native.fault, 1, sizeof *plan);
+    if (!plan)
+        return NULL;
+    plan->lane = lane;
+    plan->native = native;
+    plan->rows = rows;
+    plan->sense = sense;
+    plan->data_bytes = view_bytes(rows);
+    plan->spare_bytes = plan->data_bytes * (fft_is_smooth(rows.columns) ? 1 : 3);
+    errand_start(lane_device(lane), (Errand){compile, complete_plan, plan});
     return plan;
+}
+
+static void destroy(void *subject)
+{
+    FftPlan *plan = subject;
+    if (plan->is_planned)
+        deleteVkFFT(&plan->application);
+    buffer_destroy(plan->borrowed);
+    buffer_destroy(plan->spare_buffer);
+    free(plan);
 }
 
 void fft_destroy(FftPlan *plan)
@@ -123,18 +197,16 @@ void fft_destroy(FftPlan *plan)
     if (!plan)
         return;
     lane_finish(plan->lane);
-    deleteVkFFT(&plan->application);
-    buffer_destroy(plan->spare_buffer);
-    free(plan);
+    errand_dispose(lane_device(plan->lane), plan, destroy);
 }
 
 void fft_run(FftPlan *plan, View rows)
 {
-    if (!plan || !lane_begin_native(plan->lane, "fft"))
-        return;
-    plan->data = buffer_native(rows.buffer);
-    VkFFTLaunchParams launch = {
-        .commandQueue = &plan->native.queue, .buffer = &plan->data, .tempBuffer = &plan->spare};
-    succeeded(plan, VkFFTAppend(&plan->application, plan->sign, &launch), "run");
-    lane_end_native(plan->lane);
+    if (plan && !is_quick(plan)) {
+        run_as_errand(plan, rows);
+    } else if (plan && lane_begin_native(plan->lane, "fft")) {
+        plan->data = buffer_native(rows.buffer);
+        succeeded(plan, append(plan, &plan->native.queue), "run");
+        lane_end_native(plan->lane);
+    }
 }

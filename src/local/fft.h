@@ -10,8 +10,9 @@ typedef struct {
     bool normalizes; /* divides by the length; only with a positive sign */
 } FftSense;
 
-/* For views of this shape that start their buffers. Counts as STAGE_BUILD, and spoils `rows`.
- * NULL after a fault, or where there is nothing to do; the other calls accept that. */
+/* For views of this shape that start their buffers. It spoils `rows`.
+ * NULL after a fault, or where there is nothing to do; the other calls accept that.
+ * This and fft_run may leave an errand (device/errand.h), which has to end before the lane is used again. */
 FftPlan *fft_create(Lane *lane, View rows, FftSense sense);
 void fft_destroy(FftPlan *plan);
 void fft_run(FftPlan *plan, View rows);

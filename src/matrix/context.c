@@ -1,5 +1,6 @@
 #include "matrix/context.h"
 
+#include "device/errand.h"
 #include "device/mark.h"
 #include "device/stop.h"
 #include "matrix/placement.h"
@@ -80,17 +81,30 @@ Status agree_to_go_on(Context *cx)
 Status context_step(Context *cx, const char *task, double done, double total)
 {
     if (cx->device)
-        lane_pace(cx->bulk);
+        lane_pace(cx->bulk, done >= total);
     if (cx->on_progress)
         cx->on_progress(cx->listener, task, done, total);
     fault_heed_stop(cx->fault, cx->stop);
     return done >= total ? agree(cx) : comm_watch(cx->comm, cx->fault);
 }
 
+Status context_await_errands(Context *cx)
+{
+    for (;;) {
+        double any_is_busy = !errand_is_over(cx->device);
+        comm_reduce_all(cx->comm, &any_is_busy, 1, REDUCE_MAX);
+        const Status status = agree_to_go_on(cx);
+        if (status != STATUS_OK || any_is_busy == 0)
+            return status;
+    }
+}
+
 Status context_enter(Context *cx, Stage stage)
 {
-    if (cx->device)
+    if (cx->device) {
+        errand_outwait(cx->device);
         device_finish(cx->device);
+    }
     const Status status = agree_to_go_on(cx);
     profile_enter(cx->profile, stage);
     return status;

@@ -73,6 +73,8 @@ Status agree_to_go_on(Context *cx);
  * request to stop is returned a few steps later, at the same one on every rank, so STATUS_OK does not mean
  * that there is none. Only the step that reaches `total` agrees at once. */
 Status context_step(Context *cx, const char *task, double done, double total);
+/* Collective. Waits for every rank's errand (device/errand.h), or for a fault or a request to stop on any. */
+Status context_await_errands(Context *cx);
 /* Collective. Waits for the device, agrees, and enters `stage`. */
 Status context_enter(Context *cx, Stage stage);
 

@@ -1,9 +1,10 @@
-/* A program with its own signals, environment, HDF5 and floating-point traps, which the library must leave as
- * they are. It prints nothing unless it fails. */
+/* A program with its own signals, environment, locale, HDF5 and floating-point traps, which the library must
+ * leave as they are. It prints nothing unless it fails. */
 #include <echelon.h>
 
 #include <fenv.h>
 #include <hdf5.h>
+#include <locale.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -55,6 +56,7 @@ static char *describe_process(void)
     }
     for (char **variable = environ; *variable; variable++)
         fprintf(out, "%s\n", *variable);
+    fprintf(out, "%s\n", setlocale(LC_ALL, NULL));
     stack_t stack;
     sigaltstack(NULL, &stack);
     fprintf(out, "%p %d %d %d", stack.ss_sp, fegetexcept(), fegetround(),
@@ -139,6 +141,7 @@ int main(void)
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = interrupt}, NULL);
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
     fesetround(FE_UPWARD);
+    CHECK(setlocale(LC_ALL, "C.UTF-8") != NULL);
     char *before = describe_process();
 
     double a[4] = {1, 2, 4, 4}, x[2] = {5, 12}, number = 0;
@@ -160,6 +163,8 @@ int main(void)
     FAILS(echelon_result_copy(factor, "X", X), ECHELON_USAGE, "no dataset 'X'");
     give_wrong_arguments(A, settings);
     share_hdf5(factor);
+    SUCCEEDS(echelon_run(context, "dft", A, NULL, NULL, &solution));
+    echelon_result_destroy(&solution);
     stop_from_a_handler(A, settings);
 
     /* Handles go in any order. */

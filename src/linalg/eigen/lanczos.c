@@ -1,6 +1,7 @@
 /* Block Lanczos with thick restarts. The block is wider than the count, so a repeated eigenvalue is found as
  * often as it occurs, and every block is made orthogonal to the whole basis V. Only the small H = V^H A V is
  * on the host, where rank 0 solves the projected problems for all. */
+#include "device/errand.h"
 #include "linalg/eigen/leading.h"
 #include "linalg/eigen/projected.h"
 #include "local/entries.h"
@@ -16,7 +17,8 @@ enum {
     MOST_BLOCKS = 16,
     USUAL_CAPACITY = 384,
     USUAL_BLOCKS = 6,
-    PASS_LIMIT = 12 /* of orthogonalisation; each gains half of the digits */
+    QUICK_ORDER = 512, /* of a projected problem */
+    PASS_LIMIT = 12    /* of orthogonalisation; each gains half of the digits */
 };
 
 typedef struct {
@@ -35,6 +37,10 @@ typedef struct {
     Scalar *ritz; /* a vector in each row, by rising value */
     double *values, *residuals;
     Index *ranking; /* of the Ritz pairs */
+    /* For LAPACK, which may run as an errand. */
+    Index order;
+    bool is_complex;
+    Fault failure;
 } Lanczos;
 
 LeadingRoom leading_room_create(Workspace *work, const Operator *op, Index count, Index blocks)
@@ -86,13 +92,34 @@ static View basis_of(const Lanczos *lanczos)
     return view_columns(lanczos->room->basis, range(0, lanczos->size));
 }
 
+static void call_lapack(void *subject)
+{
+    Lanczos *lanczos = subject;
+    hermitian_eigenpairs(&lanczos->failure, lanczos->order, lanczos->is_complex, lanczos->ritz,
+                         lanczos->values);
+}
+
+static void adopt_failure(void *subject)
+{
+    const Lanczos *lanczos = subject;
+    fault_adopt(lanczos->cx->fault, &lanczos->failure);
+}
+
 /* The eigenvectors of the Hermitian row-major matrix in `ritz` replace it, as rows. */
 static Status diagonalize(Lanczos *lanczos, Index order)
 {
-    Comm *comm = lanczos->cx->comm;
-    if (comm_rank(comm) == 0 && !faulted(lanczos->cx->fault))
-        hermitian_eigenpairs(lanczos->cx->fault, order, type_is_complex(lanczos->op->type), lanczos->ritz,
-                             lanczos->values);
+    Context *cx = lanczos->cx;
+    Comm *comm = cx->comm;
+    const bool is_solver = comm_rank(comm) == 0 && !faulted(cx->fault);
+    lanczos->order = order;
+    if (order > QUICK_ORDER) {
+        if (is_solver)
+            errand_start(cx->device, (Errand){call_lapack, adopt_failure, lanczos});
+        TRY(context_await_errands(cx));
+    } else if (is_solver) {
+        call_lapack(lanczos);
+        adopt_failure(lanczos);
+    }
     comm_broadcast(comm, lanczos->ritz, (size_t)(order * order) * sizeof(Scalar), 0);
     comm_broadcast(comm, lanczos->values, (size_t)order * sizeof(double), 0);
     return agree(lanczos->cx);
@@ -205,7 +232,7 @@ static Status project(Lanczos *lanczos)
         const bool is_tie = values[high] > tie && values[high] + tie >= -values[low];
         lanczos->ranking[place] = is_tie || values[high] >= -values[low] ? high-- : low++;
     }
-    for (Index k = 0; k < size; k++) {
+    for (Index k = 0; k < size && fault_heed_stop(lanczos->cx->fault, lanczos->cx->stop) == STATUS_OK; k++) {
         const Scalar *tail = lanczos->ritz + (k + 1) * size - last;
         double square = 0;
         for (Index i = 0; i < lanczos->coupled; i++) {
@@ -216,7 +243,7 @@ static Status project(Lanczos *lanczos)
         }
         lanczos->residuals[k] = sqrt(square);
     }
-    return STATUS_OK;
+    return agree(lanczos->cx);
 }
 
 /* Counts the leading pairs that have converged, and that no value still on its way might pass. Such a rival
@@ -313,32 +340,45 @@ static Status iterate(Lanczos *lanczos, LeadingPairs *pairs)
     return STATUS_OK;
 }
 
+static void destroy(void *subject)
+{
+    Lanczos *lanczos = subject;
+    free(lanczos->ranking);
+    free(lanczos->values);
+    free(lanczos->H);
+    free(lanczos);
+}
+
 Status eigen_find_leading(Operator *op, const LeadingRoom *room, EigenOptions options, LeadingPairs *pairs)
 {
     Context *cx = op->cx;
-    const Index capacity = room->basis.columns, square = capacity * capacity;
-    Lanczos lanczos = {.cx = cx,
-                       .op = op,
-                       .room = room,
-                       .options = options,
-                       .epsilon = type_epsilon(op->type),
-                       .exponent = operator_block_exponent(op),
-                       .coupled = room->width,
-                       .H = allocate(cx->fault,
-                                     2 * square + capacity * room->small.columns + room->width * room->width,
-                                     sizeof(Scalar)),
-                       .values = allocate(cx->fault, 2 * capacity, sizeof(double)),
-                       .ranking = allocate(cx->fault, capacity, sizeof(Index))};
+    const Index capacity = room->basis.columns, square = capacity * capacity,
+                small = capacity * room->small.columns;
     *pairs = (LeadingPairs){.values = pairs->values};
-    if (agree(cx) == STATUS_OK) {
-        lanczos.ritz = lanczos.H + square;
-        lanczos.small = lanczos.ritz + square;
-        lanczos.coupling = lanczos.small + capacity * room->small.columns;
-        lanczos.residuals = lanczos.values + capacity;
-        iterate(&lanczos, pairs);
+    Lanczos *lanczos = allocate(cx->fault, 1, sizeof *lanczos);
+    if (!lanczos)
+        return agree(cx);
+    *lanczos =
+        (Lanczos){.cx = cx,
+                  .op = op,
+                  .room = room,
+                  .options = options,
+                  .epsilon = type_epsilon(op->type),
+                  .exponent = operator_block_exponent(op),
+                  .coupled = room->width,
+                  .H = allocate(cx->fault, 2 * square + small + room->width * room->width, sizeof(Scalar)),
+                  .values = allocate(cx->fault, 2 * capacity, sizeof(double)),
+                  .ranking = allocate(cx->fault, capacity, sizeof(Index)),
+                  .is_complex = type_is_complex(op->type)};
+    Status status = agree(cx);
+    if (status == STATUS_OK) {
+        lanczos->ritz = lanczos->H + square;
+        lanczos->small = lanczos->ritz + square;
+        lanczos->coupling = lanczos->small + small;
+        lanczos->residuals = lanczos->values + capacity;
+        iterate(lanczos, pairs);
+        status = agree(cx);
     }
-    free(lanczos.ranking);
-    free(lanczos.values);
-    free(lanczos.H);
-    return agree(cx);
+    errand_dispose(cx->device, lanczos, destroy);
+    return status;
 }
