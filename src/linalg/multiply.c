@@ -191,7 +191,7 @@ Status multiplication_form(Context *cx, Multiplication product, Matrix C)
     visit.task = task_name(&multiplier);
     visit.operations = operations_before;
     visit.subject = &multiplier;
-    visit.salt = (uint64_t)product.B.layout.block << 2 | cx->products.arithmetic;
+    visit.salt = (uint64_t)product.B.layout.block;
     while (visit_next(&visit)) {
         local_fill(cx->bulk, slab_view(visit.slab), MASK_ALL, 0);
         subtract_from_slab(&multiplier, visit.slab);
