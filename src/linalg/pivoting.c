@@ -157,7 +157,7 @@ static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matr
     const Engine searching = context_engine(cx, work, cx->fast, type, width, index_max(A.rows, width),
                                             pivot_depth(cx->fast, type, width));
     p.search = pivot_work_create(work, searching, A.rows);
-    p.update = context_engine(cx, work, cx->bulk, type, A.rows, piece, width);
+    p.update = context_tall_engine(cx, work, cx->bulk, type, A.rows, piece, width);
     p.solve = engine_beside(work, &p.update, type, width, triangle_depth(cx->bulk, type, width));
     p.pivot_rows = view_columns(workspace_take(work, type, width, padded(piece)), range(0, piece));
     p.identity = workspace_take(work, type, reaches_above ? width : 0, width);

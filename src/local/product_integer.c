@@ -40,15 +40,16 @@ Gain integer_gain(const Lane *lane, ScalarType type)
     return is_double && lane_info(lane)->has_slow_double ? (Gain){64, 512} : (Gain){512, 4096};
 }
 
-/* The mma kernel is near its best at the native depth. */
+/* Each doubling speeds the product by a tenth, and lengthens the panels, which only the tensor family hides.
+ */
 Index integer_block(const Lane *lane, ScalarType type, Index order)
 {
     const Index reals = order * type_parts(type);
-    return lane_family(lane) != FAMILY_TENSOR ? 0
-                                              : (reals >= 24576   ? 2048
-                                                 : reals >= 16384 ? 1024
-                                                                  : 0) /
-                                                    type_parts(type);
+    const Index deepest = lane_family(lane) == FAMILY_TENSOR ? 4096
+                          : lane_family(lane) == FAMILY_MMA  ? 2048
+                                                             : 0;
+    const Index depth = reals >= 49152 ? 4096 : reals >= 24576 ? 2048 : reals >= 16384 ? 1024 : 0;
+    return index_min(depth, deepest) / type_parts(type);
 }
 
 static Index padded_depth(View B)

@@ -7,6 +7,9 @@
 /* As engine_create, in cx->products. */
 Engine context_engine(Context *cx, Workspace *work, Lane *lane, ScalarType type, Index rows, Index columns,
                       Index depth);
+/* The same, but it holds all of a LeftOperand, which each piece of C would otherwise pack again. */
+Engine context_tall_engine(Context *cx, Workspace *work, Lane *lane, ScalarType type, Index rows,
+                           Index columns, Index depth);
 
 /* How many of so many rows or columns to take at once. */
 Index context_piece(const Context *cx, Index lines);

@@ -9,28 +9,41 @@ static SlabNeed with_elbow_room(SlabNeed need)
     return need;
 }
 
+typedef struct {
+    Products products;
+    Index block;
+} Choice;
+
+static Need measure_with(Task *task, Choice choice, Need (*measure)(const Task *task, void *state),
+                         void *state)
+{
+    task->cx->products = choice.products;
+    if (choice.block != task->block)
+        task->outcome->block = task->block = choice.block;
+    return measure(task, state);
+}
+
 Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state)
 {
     Context *cx = task->cx;
-    const Need roomy = measure(task, state);
-    if (cx->products.arithmetic == ARITHMETIC_NATIVE || context_holds(cx, roomy.whole))
-        return roomy;
-    cx->products.is_frugal = true;
-    const Need frugal = measure(task, state);
-    if (cx->products.arithmetic == ARITHMETIC_INTEGER || context_holds(cx, frugal.whole))
-        return frugal;
-    const Products products = cx->products;
-    const Index block = task->block;
-    cx->products = (Products){.arithmetic = ARITHMETIC_NATIVE};
-    task->block = index_min(block, task_block_for(task, index_min(task->rows, task->columns)));
-    const Need native = measure(task, state);
-    if (context_holds(cx, native.whole)) {
-        task->outcome->block = task->block;
-        return native;
+    Need need = measure(task, state);
+    if (cx->products.arithmetic == ARITHMETIC_NATIVE || context_holds(cx, need.whole))
+        return need;
+    Choice frugal = {cx->products, task->block};
+    frugal.products.is_frugal = true;
+    const Index native_block =
+        index_min(task->block, task_block_for(task, index_min(task->rows, task->columns)));
+    for (Index block = frugal.block; block >= native_block; block /= 2) {
+        need = measure_with(task, (Choice){frugal.products, block}, measure, state);
+        if (context_holds(cx, need.whole))
+            return need;
     }
-    cx->products = products;
-    task->block = block;
-    return measure(task, state);
+    if (frugal.products.arithmetic == ARITHMETIC_AUTO) {
+        need = measure_with(task, (Choice){{.arithmetic = ARITHMETIC_NATIVE}, native_block}, measure, state);
+        if (context_holds(cx, need.whole))
+            return need;
+    }
+    return measure_with(task, frugal, measure, state);
 }
 
 Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs)

@@ -11,7 +11,8 @@ typedef struct {
 } Need;
 
 /* Collective. The need, with integer products in smaller pieces if it is too much, which changes no bit.
- * Where even those are, `auto` turns native, if that keeps the job on the devices. */
+ * Where even those are, the default block shrinks, or `auto` turns native, if that keeps the job on the
+ * devices. */
 Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state);
 
 /* Collective. Sets *goes_in_slabs, or refuses a job that fits nowhere. `measure` gives the need at

@@ -9,7 +9,7 @@ SLOTS = 6  # operations that could have run in the three FP64 instructions that 
 MODULI = 14
 FP32_PER_FP64 = 64
 INT8_PER_FP32 = 8  # an RTX 4090's or a 3090's peaks
-INTEGER_EFFICIENCY = 0.25  # of that peak; assumed, and below what the kernel reaches on an H200
+INTEGER_EFFICIENCY = 0.25  # of that peak; assumed, and below what the kernel reaches on an H100
 LEAF_EFFICIENCY = 0.5  # assumed
 
 
@@ -34,7 +34,7 @@ def step(operation: str, n: int, block: int, left: int) -> float:
 
 
 def main() -> None:
-    n, block = (*map(int, sys.argv[1:]), *(32768, 1024)[len(sys.argv) - 1:])
+    n, block = (*map(int, sys.argv[1:]), *(32768, 2048)[len(sys.argv) - 1:])
     for operation, cubes in ("cholesky", 1 / 3), ("lu", 2 / 3), ("inverse", 2):
         share = sum(step(operation, n, block, left) for left in range(n, 0, -block)) / (cubes * n**3)
         slow, integer = share * FP32_PER_FP64 / LEAF_EFFICIENCY, MODULI / INT8_PER_FP32 / INTEGER_EFFICIENCY
