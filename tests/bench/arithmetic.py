@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Iterator
 
 import numpy as np
-from dense import FACTORIZATIONS, command, python_peer
+from dense import FACTORIZATIONS, command, python_peer, reports_of
 from measure import Row, cases, row_of, run_job
 
 
@@ -43,7 +43,7 @@ def structured(options: argparse.Namespace) -> Iterator[Row]:
     chosen = options.operations or FACTORIZATIONS
     for size in options.sizes or (32768,):
         random = {report["operation"]: row_of("", "float64", size, report).seconds
-                  for report in run_job(options, [command(name, "float64", size) for name in chosen], options.device)}
+                  for report in reports_of(options, [(name, "float64", size) for name in chosen], options.device)}
 
         def rows(matrix: str, lines: list[str]) -> Iterator[Row]:
             for report in run_job(options, lines, options.device):
