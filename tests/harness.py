@@ -34,6 +34,8 @@ TYPES = ("float32", "float64", "complex64", "complex128")
 COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "dft", "eigen", "multiply", "gram", "kernel",
              "generate", "convert", "run"}
 ENDLESS = "cholesky gen:spd:64 --block 8 --repeat 1000000"  # for a test to interrupt
+# For a test of what integer products do not give: exact cancellation, digits in tiny entries, a small workspace.
+NATIVE = "--arithmetic native"
 # Open MPI 5 cannot be told to keep quiet about a non-zero exit.
 LAUNCHER_BANNER = re.compile(r"^-{70,}\n.*?^-{70,}\n", re.MULTILINE | re.DOTALL)
 

@@ -88,8 +88,9 @@ def test_a_gpu_without_double_precision_serves_only_single(echelon, card):
     """The mock cannot be opened, so a run that takes it fails, and names it."""
     settings = {"ranks": 1, "env": mocks.gpus(echelon.folder, card)}
     double, single = (echelon.save(f"{dtype}.h5", np.eye(2, dtype=dtype)) for dtype in ("float64", "float32"))
-    assert echelon(f"convert {double} --device auto", **settings).report["devices"][0]["path"] == "cpu"
-    echelon.batch([f"convert {single}", f"convert {double}"], "--device auto", **settings)
+    choice = "--device auto --kernels auto"
+    assert echelon(f"convert {double} {choice}", **settings).report["devices"][0]["path"] == "cpu"
+    echelon.batch([f"convert {single}", f"convert {double}"], choice, **settings)
     (echelon.folder / "a.job").write_text(f"convert {double}\n")
     for command in (f"convert {single}", f"convert {double} --type complex64", "run a.job --type float32"):
-        assert card.split(",")[0] in echelon(f"{command} --device auto", expect=5, **settings).stderr
+        assert card.split(",")[0] in echelon(f"{command} {choice}", expect=5, **settings).stderr

@@ -84,7 +84,7 @@ def test_the_check_catches_one_damaged_block(echelon, name, dtype, verify):
 
 @pytest.mark.parametrize("command, ranks", [("cholesky gen:spd:1000000", None), ("inverse gen:random:1000000", 2)])
 def test_too_little_memory_is_refused_before_any_work(echelon, command, ranks):
-    run = echelon(f"{command} -o out.h5", ranks=ranks, expect=5)
+    run = echelon(f"{command} {harness.NATIVE} -o out.h5", ranks=ranks, expect=5)
     assert "memory" in run.stderr and re.search(r"\d+ ranks", run.stderr), run.stderr
     assert all(rank["peak_bytes"] < 2**28 for rank in run.report["devices"])
     assert echelon.files() == []
@@ -93,6 +93,6 @@ def test_too_little_memory_is_refused_before_any_work(echelon, command, ranks):
 def test_the_matrix_stays_distributed(echelon):
     n, ranks = 1536, 3
     lines = [f"cholesky gen:spd:{n}", f"lu gen:random:{n}", f"inverse gen:random:{n}", f"rref gen:random:{n}"]
-    for report in echelon.batch([f"{line} --block 16" for line in lines], ranks=ranks):
+    for report in echelon.batch([f"{line} --block 16" for line in lines], harness.NATIVE, ranks=ranks):
         shares = [rank["peak_bytes"] / (8 * n * n) for rank in report["devices"]]
         assert len(shares) == ranks and 1 / ranks <= min(shares) and max(shares) <= 1 / ranks + 0.2, report["operation"]

@@ -2,7 +2,7 @@ import h5py
 import numpy as np
 import oracle
 import pytest
-from harness import warnings_of
+from harness import NATIVE, warnings_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -26,7 +26,7 @@ def test_small_known_inverses(echelon, ranks, block):
         "zero_pivot_midway": ([[1.0, 1, 0], [1, 1, 1], [0, 1, 1]], [[0, 1, -1], [1, -1, 1], [-1, 1, 0]]),
     }
     cases = {name: (np.array(a), block) for name, (a, _) in pairs.items()}
-    for name, a, report in oracle.run_cases(echelon, "inverse {}", cases, ranks):
+    for name, a, report in oracle.run_cases(echelon, "inverse {}", cases, ranks, NATIVE):
         assert_allclose(echelon.load(f"{name}.out.h5", "inverse"), pairs[name][1], rtol=1e-14)
         oracle.assert_verdict(report["result"], a, name)
 

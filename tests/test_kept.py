@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from harness import costly, warnings_of
+from harness import NATIVE, costly, warnings_of
 from oracle import covariance, random_matrix, with_condition
 
 
@@ -61,7 +61,8 @@ def test_a_last_use_needs_no_second_copy_and_frees_the_memory(echelon):
     order = 1000
     alone, _, factored, solved, _, after = echelon.batch([
         f"cholesky gen:spd:{order}", f"generate spd {order} --keep A", "cholesky kept:A --keep A",
-        f"solve kept:A gen:ramp:{order}", f"solve kept:A gen:ramp:{order}", "cholesky gen:spd:4"], "--block 32", ranks=1)
+        f"solve kept:A gen:ramp:{order}", f"solve kept:A gen:ramp:{order}", "cholesky gen:spd:4"],
+        f"--block 32 {NATIVE}", ranks=1)
     matrix = 8 * order**2
     assert peak(alone) > matrix and max(peak(factored), peak(solved)) < peak(alone) + matrix / 2
     assert peak(after) < matrix / 10
@@ -89,7 +90,7 @@ def test_kept_results_stay_within_a_memory_limit(echelon):
              "multiply kept:G kept:B -o {0}C.h5", "solve kept:f kept:K --quadratic -o {0}q.h5",
              "inverse kept:f --diagonal -o {0}d.h5", "rref kept:X --transpose -o {0}R.h5"]
     reports = echelon.batch([step.format("") + " --device-memory 1M" for step in steps] +
-                            [step.format("whole_") for step in steps], "--block 8", ranks=2)
+                            [step.format("whole_") for step in steps], f"--block 8 {NATIVE}", ranks=2)
     assert max(map(peak, reports[:len(steps)])) <= 1 << 20 and reports[1]["home"] == "host"
     for name, dataset in {"C": "C", "q": "quadratic", "d": "diagonal", "R": "R"}.items():
         found, whole = (echelon.load(f"{prefix}{name}.h5", dataset) for prefix in ("", "whole_"))
@@ -100,7 +101,7 @@ def test_kept_results_make_way_for_a_step_that_needs_the_room(echelon):
     _, reduced, _, _, small = echelon.batch([
         "generate random 330 --keep A --device-memory 1200K", "rref gen:random:250 --device-memory 1200K",
         "convert kept:A -o A.h5", "generate random 330 --keep A -o again.h5",
-        "convert kept:A --device-memory 400K -o small.h5"], "--block 8", ranks=1)
+        "convert kept:A --device-memory 400K -o small.h5"], f"--block 8 {NATIVE}", ranks=1)
     assert peak(reduced) <= 1200 << 10 and peak(small) <= 400 << 10
     for name in ("A", "small"):
         assert np.array_equal(echelon.load(f"{name}.h5", "A"), echelon.load("again.h5", "A"))

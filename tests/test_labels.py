@@ -6,7 +6,7 @@ import re
 import h5py
 import numpy as np
 import pytest
-from harness import warnings_of
+from harness import NATIVE, warnings_of
 
 from reading import DATA, random_matrix
 
@@ -105,7 +105,7 @@ def test_an_operand_larger_than_the_devices_is_matched(echelon, ranks):
     write_table(echelon.folder / "A.csv", names, names, A)
     write_table(echelon.folder / "B.csv", names[order], [f"c{j}" for j in range(count)], B[order])
     reports = echelon.batch(["convert B.csv --labels -o B.h5", "multiply A.csv B.h5 -o C.npy", "solve A.csv B.h5 -o X.npy"],
-                            f"--device-memory {limit}", ranks=ranks)
+                            f"--device-memory {limit} {NATIVE}", ranks=ranks)
     assert all(report["home"] != "device" and report["devices"][0]["peak_bytes"] <= limit for report in reports[1:])
     np.testing.assert_allclose(np.load(echelon.folder / "C.npy"), A @ B, atol=1e-11)
     np.testing.assert_allclose(A @ np.load(echelon.folder / "X.npy"), B, atol=1e-9)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import costly, epsilon, warnings_of
+from harness import NATIVE, costly, epsilon, warnings_of
 from oracle import LIMIT, SETTINGS, block_option, is_double, norm1, random_matrix, wide
 
 # (M, K, N, block): one entry, vectors on each side, an outer product, ranks without rows, and ragged ends.
@@ -150,7 +150,8 @@ def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
         lines = dict(list(lines.items())[::3])
     limit = f"--device-memory {cap >> 10}K" + " --scratch ." * (home == "disk")
     reports = echelon.batch([f"{line} {limit} -o {at}.h5" for at, line in enumerate(lines)] +
-                            [f"{line} -o whole{at}.h5" for at, line in enumerate(lines)], "--block 8", ranks=ranks)
+                            [f"{line} -o whole{at}.h5" for at, line in enumerate(lines)],
+                            f"--block 8 {NATIVE}", ranks=ranks)
     for at, ((line, dataset), report) in enumerate(zip(lines.items(), reports)):
         assert report["slabs"] >= 3 and max(device["peak_bytes"] for device in report["devices"]) <= cap, line
         assert report["check"]["passed"], line

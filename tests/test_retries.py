@@ -3,7 +3,7 @@
 import numpy as np
 import oracle
 import pytest
-from harness import epsilon, warnings_of
+from harness import NATIVE, epsilon, warnings_of
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag, hilbert
 
@@ -52,7 +52,7 @@ def test_inverse_finds_the_strategy_that_works(echelon, ranks):
     grows = inexact_wilkinson(60)
     for name, a in {"units": units, "grows": grows, "turned": grows.T}.items():
         echelon.save(f"{name}.h5", a)
-    lines = ["units.h5", "turned.h5", "grows.h5", "grows.h5 --verify off", "grows.h5 --verify full"]
+    lines = [f"units.h5 {NATIVE}", "turned.h5", "grows.h5", "grows.h5 --verify off", "grows.h5 --verify full"]
     reports = echelon.batch([f"inverse {line} --block 16 -o {at}.h5" for at, line in enumerate(lines)], ranks=ranks)
     assert_allclose(echelon.load("0.h5", "inverse") / powers[:, None], np.linalg.inv(units * powers), rtol=1e-10)
     assert oracle.inverse_ratio(grows.T, echelon.load("1.h5", "inverse")) < oracle.LIMIT
@@ -90,7 +90,8 @@ def test_force_is_the_last_resort(echelon):
     singular = hilbert(14) * powers[:14]
     for name, a in {"units": units, "singular": singular, "b": singular.sum(axis=1), "near": np.array([[1, 1], [1, 1 + 2.0**-52]])}.items():
         echelon.save(f"{name}.h5", a)
-    helped, forced, jittered = echelon.batch(["inverse units.h5 --force -o 0.h5", "solve singular.h5 b.h5 --force -o 1.h5",
+    helped, forced, jittered = echelon.batch([f"inverse units.h5 --force {NATIVE} -o 0.h5",
+                                              "solve singular.h5 b.h5 --force -o 1.h5",
                                               "inverse near.h5 --spd --jitter --force"])
     assert_allclose(echelon.load("0.h5", "inverse") / powers[:, None], np.linalg.inv(units * powers), rtol=1e-10)
     assert not warnings_of(helped) and jittered["result"]["shift"] > 0
