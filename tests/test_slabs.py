@@ -8,7 +8,7 @@ import scipy.io
 import scipy.linalg
 import scipy.sparse
 
-from harness import costly, epsilon, warnings_of
+from harness import NATIVE, costly, epsilon, warnings_of
 from oracle import random_matrix
 
 N, BLOCK = 401, 8
@@ -134,6 +134,15 @@ def test_any_cap_is_kept_or_refused_at_once(echelon):
     assert {report["home"] for report in reports[6:]} == {"host", "device"}
 
 
+def test_half_the_default_block_keeps_a_job_on_the_device(echelon):
+    caps = {"cholesky gen:spd:600": 4100, "lu gen:random:600": 5600, "solve gen:random:600 gen:ramp:600": 5600,
+            "rref gen:random:600": 5600, "inverse gen:random:600 --verify full": 11500}
+    reports = echelon.batch([f"{command} {option}" for command, cap in caps.items()
+                             for option in (f"--device-memory {cap}K", "--block 64")], ON_CPU, ranks=1)
+    for command, tight, chosen in zip(caps, reports[::2], reports[1::2]):
+        assert (tight["home"], tight["block"], tight["check"]) == ("device", 64, chosen["check"]), command
+
+
 def test_what_cannot_go_in_slabs_says_so(echelon):
     commands = [f"rref gen:random:{N}", f"dft gen:random:{N}", f"lu gen:random:{N} --verify full",
                 f"solve gen:spd:{N} gen:ramp:{N} --mixed"]
@@ -143,7 +152,7 @@ def test_what_cannot_go_in_slabs_says_so(echelon):
 
 
 def test_the_hosts_memory_is_budgeted(echelon):
-    command = "lu gen:random:12000 --device-memory 200M"
+    command = f"lu gen:random:12000 --device-memory 200M {NATIVE}"
     run = echelon(command, env={"SLURM_MEM_PER_NODE": 1000}, expect=5, ranks=2)
     assert "host memory" in run.stderr and "--scratch" in run.stderr and run.report["seconds"]["compute"] == 0
     run = echelon("lu gen:random:3000000 --scratch scratch --block 8", expect=5)

@@ -23,6 +23,11 @@ static Need measure_with(Task *task, Choice choice, Need (*measure)(const Task *
     return measure(task, state);
 }
 
+static Index native_block_of(const Task *task)
+{
+    return index_min(task->block, task_block_for(task, index_min(task->rows, task->columns)));
+}
+
 Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state)
 {
     Context *cx = task->cx;
@@ -31,8 +36,7 @@ Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), vo
         return need;
     Choice frugal = {cx->products, task->block};
     frugal.products.is_frugal = true;
-    const Index native_block =
-        index_min(task->block, task_block_for(task, index_min(task->rows, task->columns)));
+    const Index native_block = native_block_of(task);
     for (Index block = frugal.block; block >= native_block; block /= 2) {
         need = measure_with(task, (Choice){frugal.products, block}, measure, state);
         if (context_holds(cx, need.whole))
@@ -44,6 +48,19 @@ Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), vo
             return need;
     }
     return measure_with(task, frugal, measure, state);
+}
+
+void task_narrow_block(Task *task, Need (*measure)(const Task *task, void *state), void *state)
+{
+    Context *cx = task->cx;
+    if (context_holds(cx, task_measure(task, measure, state).whole) || task->settings->block)
+        return;
+    const Choice before = {cx->products, task->block};
+    Choice narrow = {before.products, ceil_div(native_block_of(task), 2)};
+    if (narrow.products.arithmetic == ARITHMETIC_AUTO)
+        narrow.products = (Products){.arithmetic = ARITHMETIC_NATIVE};
+    if (!context_holds(cx, measure_with(task, narrow, measure, state).whole))
+        measure_with(task, before, measure, state);
 }
 
 Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs)

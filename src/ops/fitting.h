@@ -15,6 +15,10 @@ typedef struct {
  * devices. */
 Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state);
 
+/* Collective. Settles what task_measure does, and then halves the default block if that keeps the job on the
+ * devices: a factorization's workspace is several blocks wide. */
+void task_narrow_block(Task *task, Need (*measure)(const Task *task, void *state), void *state);
+
 /* Collective. Sets *goes_in_slabs, or refuses a job that fits nowhere. `measure` gives the need at
  * task->block, which is made smaller for slabs, unless the user chose it. */
 Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs);

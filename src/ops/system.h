@@ -63,7 +63,7 @@ typedef struct {
 /* Local. It allocates nothing. */
 System system_plan(Task *task, Form form, Strategy strategy);
 /* Refuses a job that does not fit: `copies` matrices of A's size, and `sides` columns `side_copies` times. */
-Status system_admit(const System *system, double copies, Index sides, double side_copies);
+Status system_admit(System *system, double copies, Index sides, double side_copies);
 /* The same, but such a job goes in slabs, unless it is checked in full. That may change the task's block.
  * `inverts` says that in slabs the identity's columns are its right-hand sides. */
 Status system_fit(System *system, double copies, Index sides, double side_copies, bool inverts);

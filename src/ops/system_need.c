@@ -51,11 +51,6 @@ static MemoryNeed whole_need(const System *system, double copies, Index sides, d
                             probing - yielded};
 }
 
-Status system_admit(const System *system, double copies, Index sides, double side_copies)
-{
-    return context_admit(system->task->cx, whole_need(system, copies, sides, side_copies));
-}
-
 /* The sides stay on the devices if they leave the factorization room to work in. */
 static SlabNeed add_sides(System *system, SlabNeed need, Index sides, bool inverts)
 {
@@ -106,14 +101,19 @@ static Need measure(const Task *task, void *state)
     return (Need){whole, sides > 0 ? add_sides(system, slabs, sides, demand->inverts) : slabs};
 }
 
+Status system_admit(System *system, double copies, Index sides, double side_copies)
+{
+    task_narrow_block(system->task, measure, &(Demand){system, copies, side_copies, sides, false});
+    system->are_sides_away = false;
+    return context_admit(system->task->cx, whole_need(system, copies, sides, side_copies));
+}
+
 Status system_fit(System *system, double copies, Index sides, double side_copies, bool inverts)
 {
-    Demand demand = {system, copies, side_copies, sides, inverts};
-    if (system->task->settings->verify == VERIFY_FULL && !is_stored(system)) {
-        task_measure(system->task, measure, &demand);
-        system->are_sides_away = false;
+    if (system->task->settings->verify == VERIFY_FULL && !is_stored(system))
         return system_admit(system, copies, sides, side_copies);
-    }
+    Demand demand = {system, copies, side_copies, sides, inverts};
+    task_narrow_block(system->task, measure, &demand);
     TRY(task_fit(system->task, measure, &demand, &system->is_away));
     system->are_sides_away &= system->is_away;
     if (system->is_away)
