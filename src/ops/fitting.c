@@ -47,7 +47,8 @@ Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), vo
         if (context_holds(cx, need.whole))
             return need;
     }
-    return measure_with(task, frugal, measure, state);
+    /* A refusal's advice goes by the least need, which more ranks would bring about. */
+    return (Need){need.whole, measure_with(task, frugal, measure, state).slabs};
 }
 
 void task_narrow_block(Task *task, Need (*measure)(const Task *task, void *state), void *state)
