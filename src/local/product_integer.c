@@ -84,8 +84,8 @@ typedef struct {
 } Packed;
 
 /* A lane that yields launches twice, as it does for a native product. */
-static void multiply_residues(const Engine *engine, const LeftOperand *left, Packed a, Packed b, Index depth,
-                              View C)
+static void launch_product(const Engine *engine, const LeftOperand *left, Packed a, Packed b, Index depth,
+                           View C)
 {
     Lane *lane = engine->lane;
     const Room *room = lane_room(lane);
@@ -98,6 +98,33 @@ static void multiply_residues(const Engine *engine, const LeftOperand *left, Pac
                    INDEX(a.slab), BUFFER(b.buffer), INDEX(b.slab), INDEX(depth), VIEW(C), ROW_MAP(left->map),
                    INDEX(left->is_upper), BUFFER(engine->stash.buffer), BUFFER(engine->counter.buffer),
                    BUFFER(room->signal.buffer), INDEX(is_yielding ? room->ticket : 0));
+    }
+}
+
+static void restart_count(const Engine *engine, ScalarType type)
+{
+    LAUNCH(engine->lane, ((Kernel){"integer", "restart_count", type}), ((Grid){{1, 1}, 1}),
+           BUFFER(engine->counter.buffer));
+}
+
+/* An H100 forms a large product up to a tenth faster in several launches, presumably because its groups
+ * start each in step, and so find each other's operands in the cache. */
+static void multiply_residues(const Engine *engine, const LeftOperand *left, Packed a, Packed b, Index depth,
+                              View C)
+{
+    enum { LAUNCH_SIDE = 8192 };
+    const Index parts = type_parts(C.type);
+    const Index width = lane_family(engine->lane) == FAMILY_TENSOR
+                            ? LAUNCH_SIDE / parts * index_max(LAUNCH_SIDE / C.rows, 1)
+                            : C.columns;
+    LeftOperand shifted = *left;
+    for (Index first = 0; first < C.columns; first += width) {
+        if (first > 0)
+            restart_count(engine, C.type);
+        launch_product(engine, &shifted, a, b, depth,
+                       view_columns(C, range(first, index_min(first + width, C.columns))));
+        shifted.map.origin += width;
+        b.slab += width * parts / INTEGER_SLAB;
     }
 }
 
@@ -124,8 +151,7 @@ void integer_herk(const Engine *engine, const SharedOperand *shared, Index first
     if (!is_symmetric)
         pack(engine, left.A, map, C.rows, false, depth);
     else if (shared->is_packed)
-        LAUNCH(engine->lane, ((Kernel){"integer", "restart_count", U.type}), ((Grid){{1, 1}, 1}),
-               BUFFER(engine->counter.buffer));
+        restart_count(engine, U.type);
     multiply_residues(engine, &left, is_symmetric ? right : (Packed){engine->left.buffer, 0}, right, depth,
                       C);
 }
