@@ -251,9 +251,3 @@ void stream_reclaim(Context *cx, Message message, Lane *lane)
     mark_release(&posting->gate);
     posting->serial = 0;
 }
-
-void stream_broadcast(Context *cx, Lane *lane, View data, int root)
-{
-    if (cx->stream->relay)
-        stream_reclaim(cx, stream_post(cx, lane, data, root), lane);
-}

@@ -22,8 +22,6 @@ void stream_await(Context *cx, Message message, Lane *lane);
 Index stream_read_head(Context *cx, Message message);
 /* Ends a message. Work queued on `lane` from now on may change the data. */
 void stream_reclaim(Context *cx, Message message, Lane *lane);
-/* Collective. Posts and reclaims at once, for data that nothing can be done without. */
-void stream_broadcast(Context *cx, Lane *lane, View data, int root);
 
 /* For the context. Opening is collective. */
 Status stream_open(Context *cx);

@@ -13,7 +13,7 @@ static double seconds_for(Context *cx, View data, Index rounds)
     comm_meet(cx->comm);
     const double began = clock_seconds();
     for (Index round = 0; round < rounds; round++)
-        stream_broadcast(cx, cx->bulk, data, (int)(round % comm_size(cx->comm)));
+        stream_reclaim(cx, stream_post(cx, cx->bulk, data, (int)(round % comm_size(cx->comm))), cx->bulk);
     comm_meet(cx->comm);
     return (clock_seconds() - began) / (double)rounds;
 }

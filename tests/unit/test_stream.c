@@ -71,8 +71,8 @@ static void rows_of_a_matrix_leave_as_they_lie(void **state)
         host[at] = at;
     lane_write(cx.bulk, whole, host);
     const View dense = view_reshaped(slots[1], 0, 1, (Index)ROWS * COLUMNS);
-    stream_broadcast(&cx, cx.bulk, rank == 0 ? view_columns(whole, range(SKIPPED, SKIPPED + COLUMNS)) : dense,
-                     0);
+    const View data = rank == 0 ? view_columns(whole, range(SKIPPED, SKIPPED + COLUMNS)) : dense;
+    stream_reclaim(&cx, stream_post(&cx, cx.bulk, data, 0), cx.bulk);
     lane_read(cx.bulk, dense, host);
     for (Index at = 0; rank > 0 && at < dense.columns; at++)
         assert_int_equal(host[at], at / COLUMNS * STRIDE + SKIPPED + at % COLUMNS);
