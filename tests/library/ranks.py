@@ -183,6 +183,7 @@ def check_one_rank_interrupts_all(comm):
     def interrupt(*_):
         raise KeyboardInterrupt
 
+    echelon.lu("gen:random:32", block=8, comm=comm)  # opens the devices, so that the alarm falls inside the call
     signal.signal(signal.SIGALRM, interrupt)
     signal.setitimer(signal.ITIMER_REAL, 0.5 * (comm.rank == 1))
     try:
