@@ -58,7 +58,7 @@ INLINE void pack_whole_line(global const scalar *line, bool is_conjugated, globa
 }
 
 /* The real columns from `left` to `right`, to the start of `packed`. */
-INLINE void pack_columns(MATRIX(b), long left, long right, global real *restrict packed, long depth)
+INLINE void pack_columns(MATRIX(b), long left, long right, global real *packed, long depth)
 {
     const long whole = b_shape.column_stride == 1 ? right / WIDTH * WIDTH : left;
     for (long row = 0; row < b_shape.rows; row++)

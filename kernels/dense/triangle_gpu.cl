@@ -81,8 +81,9 @@ kernel THREADS(GPU_SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit,
     }
 }
 
-/* The same, with the same bits, for too few columns to fill the device: many work-items share each. */
-kernel THREADS(GPU_SOLVE_THREADS) void substitute_narrow(MATRIX(t), const long is_unit, MATRIX(b))
+/* The same, with the same bits, for too few columns to fill the device: many work-items share each.
+ * Oclgrind would charge its local memory to a kernel whose name began its own. */
+kernel THREADS(GPU_SOLVE_THREADS) void narrow_substitution(MATRIX(t), const long is_unit, MATRIX(b))
 {
     enum { COLUMNS = GPU_NARROW_COLUMNS, APART = GPU_SOLVE_THREADS / COLUMNS, HELD = ORDER / APART };
     local scalar stairs[STAIRS], reciprocals[ORDER], solved[2][COLUMNS];

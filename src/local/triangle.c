@@ -46,7 +46,7 @@ static void substitute(Lane *lane, View T, int part, View B, Index count, Index 
     const bool is_cpu = lane_family(lane) == FAMILY_CPU;
     const Index narrow_groups = ceil_div(B.columns, GPU_NARROW_COLUMNS);
     if (!is_cpu && narrow_groups <= 4 * lane_info(lane)->compute_units) {
-        LAUNCH(lane, dense_kernel("substitute_narrow", B.type),
+        LAUNCH(lane, dense_kernel("narrow_substitution", B.type),
                ((Grid){{narrow_groups, 1}, GPU_SOLVE_THREADS}), VIEW(T), is_unit, VIEW(B));
         return;
     }
