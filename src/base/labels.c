@@ -1,5 +1,7 @@
 #include "base/labels.h"
 
+#include "base/hash.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,9 +72,7 @@ void labels_destroy(Labels *labels)
 /* FNV-1a, folded so that the sums for different sets of short numerals differ. */
 uint64_t label_digest(const char *text, size_t length)
 {
-    uint64_t hash = 0xCBF29CE484222325;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)text[i]) * 0x100000001B3;
+    const uint64_t hash = hash_bytes(HASH_START, text, length);
     return hash * (hash >> 32 | 1);
 }
 

@@ -258,6 +258,13 @@ void comm_reduce_all(Comm *comm, double *values, Index count, Reduction reductio
     }
 }
 
+bool comm_any(Comm *comm, bool holds)
+{
+    double any = holds;
+    comm_reduce_all(comm, &any, 1, REDUCE_MAX);
+    return any > 0;
+}
+
 static void gather(Comm *comm, MPI_Comm group, int members, const void *mine, size_t bytes, void *all)
 {
     if (members == 1) {

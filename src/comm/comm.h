@@ -34,6 +34,8 @@ Status comm_watch(Comm *comm, Fault *fault);
 void comm_meet(Comm *comm);
 void comm_broadcast(Comm *comm, void *data, size_t bytes, int root);
 void comm_reduce_all(Comm *comm, double *values, Index count, Reduction reduction);
+/* Whether it holds on any rank. */
+bool comm_any(Comm *comm, bool holds);
 void comm_gather_all(Comm *comm, const void *mine, size_t bytes, void *all);
 /* Among the ranks of this rank's node, in the order of comm_node_rank. */
 void comm_gather_node(Comm *comm, const void *mine, size_t bytes, void *all);

@@ -91,10 +91,9 @@ Status context_step(Context *cx, const char *task, double done, double total)
 Status context_await_errands(Context *cx)
 {
     for (;;) {
-        double any_is_busy = !errand_is_over(cx->device);
-        comm_reduce_all(cx->comm, &any_is_busy, 1, REDUCE_MAX);
+        const bool any_is_busy = comm_any(cx->comm, !errand_is_over(cx->device));
         const Status status = agree_to_go_on(cx);
-        if (status != STATUS_OK || any_is_busy == 0)
+        if (status != STATUS_OK || !any_is_busy)
             return status;
     }
 }

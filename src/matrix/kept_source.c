@@ -56,9 +56,7 @@ static Status load_resident(Context *cx, const Source *source, Matrix A, bool tr
 
 static bool everywhere(Context *cx, bool holds)
 {
-    double all = holds;
-    comm_reduce_all(cx->comm, &all, 1, REDUCE_MIN);
-    return all > 0;
+    return !comm_any(cx->comm, !holds);
 }
 
 static Status load_kept(Context *cx, Source *source, bool transposed, Matrix into, Range rows)

@@ -2,13 +2,6 @@
 
 #include "matrix/products.h"
 
-static bool on_any_rank(Context *cx, bool is_true)
-{
-    double any = is_true;
-    comm_reduce_all(cx->comm, &any, 1, REDUCE_MAX);
-    return any > 0;
-}
-
 /* Where a tuned family fails its proof, warns and puts every rank on the portable kernels. */
 static Status prove_kernels(Task *task, Arithmetic arithmetic, ScalarType type)
 {
@@ -48,12 +41,13 @@ static Arithmetic choose(Task *task, Index rows, Index columns, Index depth)
     /* Only the check can tell that the integers served a matrix. */
     if (task->is_starting_over || task->settings->verify == VERIFY_OFF)
         return ARITHMETIC_NATIVE;
-    if (on_any_rank(cx, fault_is_due(cx->fault, SITE_ARITHMETIC))) {
+    if (comm_any(cx->comm, fault_is_due(cx->fault, SITE_ARITHMETIC))) {
         task->is_damaged = true;
         return ARITHMETIC_INTEGER;
     }
-    return on_any_rank(cx, !integer_is_faster(cx->bulk, task->type, rows, columns, depth)) ? ARITHMETIC_NATIVE
-                                                                                           : ARITHMETIC_AUTO;
+    return comm_any(cx->comm, !integer_is_faster(cx->bulk, task->type, rows, columns, depth))
+               ? ARITHMETIC_NATIVE
+               : ARITHMETIC_AUTO;
 }
 
 Status task_choose_arithmetic(Task *task, Index rows, Index columns, Index depth)
@@ -97,5 +91,5 @@ bool task_starts_over(const Task *task, Status status)
 {
     return (status == STATUS_CHECK_FAILED || status == STATUS_NO_RESULT) &&
            task->settings->arithmetic == ARITHMETIC_AUTO &&
-           on_any_rank(task->cx, task->cx->products.were_integer);
+           comm_any(task->cx->comm, task->cx->products.were_integer);
 }

@@ -15,9 +15,7 @@
 /* Larger blocks make the product faster and the panels longer. Never a matter of the rank count. */
 static Index default_block(Context *cx, Index order)
 {
-    double any_gpu = device_info(cx->device)->is_gpu;
-    comm_reduce_all(cx->comm, &any_gpu, 1, REDUCE_MAX);
-    if (any_gpu > 0)
+    if (comm_any(cx->comm, device_info(cx->device)->is_gpu))
         return order >= 24576 ? 1024 : order >= 6144 ? 512 : 256;
     return order >= 2048 ? 256 : order >= 512 ? 128 : 64;
 }

@@ -77,11 +77,10 @@ bool checkpoints_hold_repeat(const Context *cx)
     Budget repeat = cx->budget;
     repeat.is_repeat = true;
     const Listing listing = list_files(&repeat, FIELD_PRODUCTS);
-    double found = 0;
+    bool is_found = false;
     while (next_file(&listing))
-        found = 1;
-    comm_reduce_all(cx->comm, &found, 1, REDUCE_MAX);
-    return found > 0;
+        is_found = true;
+    return comm_any(cx->comm, is_found);
 }
 
 static Finding compare_names(const char *name, const char *current)
