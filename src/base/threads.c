@@ -52,13 +52,6 @@ void crew_dismiss(Crew *crew)
         pthread_join(crew->helpers[--crew->size], NULL);
 }
 
-void threads_share(int count, void (*work)(void *subject, int share), void *subject)
-{
-    Crew crew = CREW_EMPTY;
-    crew_share(&crew, count, work, subject);
-    crew_dismiss(&crew);
-}
-
 bool thread_joins_soon(pthread_t thread)
 {
     enum { WAIT_NANOSECONDS = 100000000, SECOND = 1000000000 };

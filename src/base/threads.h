@@ -25,8 +25,5 @@ typedef struct {
 void crew_share(Crew *crew, int count, void (*work)(void *subject, int share), void *subject);
 void crew_dismiss(Crew *crew);
 
-/* The same with a crew for this once. */
-void threads_share(int count, void (*work)(void *subject, int share), void *subject);
-
 /* Joins the thread if it ends within a tenth of a second. */
 bool thread_joins_soon(pthread_t thread);

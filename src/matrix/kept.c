@@ -190,11 +190,6 @@ const Dataset *kept_dataset(const Kept *kept, int number)
     return number >= 0 && number < kept->count ? &kept->items[number].shape : NULL;
 }
 
-const Facts *kept_facts(const Kept *kept)
-{
-    return &kept->facts;
-}
-
 /* The item's matrix, for a moment; destroy it. */
 static Status bring_back(Context *cx, const Item *item, Matrix *A)
 {

@@ -38,7 +38,6 @@ Status kept_move_to_host(Context *cx, Kept *kept);
 /* Local. The datasets in the order of delivery; NULL past the last. Only `name`, `dimensions`, `as_row`,
  * `type`, `rows`, `columns` and `labels` are set. */
 const Dataset *kept_dataset(const Kept *kept, int number);
-const Facts *kept_facts(const Kept *kept);
 /* Collective. Copies a dataset into host memory of its shape. */
 Status kept_store(Context *cx, const Kept *kept, int number, HostMatrix to);
 /* Collective. Delivers all of it again. */

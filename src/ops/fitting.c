@@ -28,7 +28,10 @@ static Index native_block_of(const Task *task)
     return index_min(task->block, task_block_for(task, index_min(task->rows, task->columns)));
 }
 
-Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state)
+/* Collective. The need, with integer products in smaller pieces if it is too much, which changes no bit.
+ * Where even those are, the default block shrinks, or `auto` turns native, if that keeps the job on the
+ * devices. */
+static Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state)
 {
     Context *cx = task->cx;
     Need need = measure(task, state);

@@ -10,13 +10,8 @@ typedef struct {
     SlabNeed slabs;
 } Need;
 
-/* Collective. The need, with integer products in smaller pieces if it is too much, which changes no bit.
- * Where even those are, the default block shrinks, or `auto` turns native, if that keeps the job on the
- * devices. */
-Need task_measure(Task *task, Need (*measure)(const Task *task, void *state), void *state);
-
-/* Collective. Settles what task_measure does, and then halves the default block if that keeps the job on the
- * devices: a factorization's workspace is several blocks wide. */
+/* Collective. Settles the products and the block as task_fit does, and then halves the default block if that
+ * keeps the job on the devices: a factorization's workspace is several blocks wide. */
 void task_narrow_block(Task *task, Need (*measure)(const Task *task, void *state), void *state);
 
 /* Collective. Sets *goes_in_slabs, or refuses a job that fits nowhere. `measure` gives the need at
