@@ -43,10 +43,19 @@ typedef struct {
     Fault failure;
 } Lanczos;
 
+/* The width shapes the messages, so it is one for all ranks, whatever their devices. */
+static Index least_width(const Context *cx)
+{
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        if (cx->placements[rank].device.family != FAMILY_CPU)
+            return FREE_WIDTH;
+    return 1;
+}
+
 LeadingRoom leading_room_create(Workspace *work, const Operator *op, Index count, Index blocks)
 {
     Lane *lane = op->cx->bulk;
-    const Index order = op->order, least = lane_family(lane) == FAMILY_CPU || blocks > 0 ? 1 : FREE_WIDTH;
+    const Index order = op->order, least = blocks > 0 ? 1 : least_width(op->cx);
     const Index width = index_min(index_max(round_up(count + 2 + count / 8, 4), least), index_max(order, 1));
     const Index usual = index_min(index_max(USUAL_CAPACITY / width, USUAL_BLOCKS), MOST_BLOCKS);
     const Index wanted = (blocks > 0 ? index_min(blocks, usual) : usual) * width;

@@ -80,22 +80,33 @@ static Wanted wanted_by(const Visit *visit)
     return (Wanted){part, visit->columns};
 }
 
-static void take_room(Visit *visit)
+/* Collective. The lines of a slab that every rank has room for. Slabs shape the messages of the loop's body,
+ * so whatever a rank knows of itself, such as its reserve, must enter before the minimum. */
+static Index agree_on_lines(const Visit *visit)
 {
     Context *cx = visit->cx;
     const Slabs *slabs = visit->A.slabs;
     const Matrix all = slabs->lines;
-    const Layout layout = all.layout;
     double bytes = context_free_bytes(cx) - visit->reserve;
     const double vectors = visit_vector_bytes(matrix_type(all), all.rows, all.columns);
     bytes -= vectors < bytes ? vectors : 0; /* a job that was admitted without them takes none */
     /* A mirror's image comes in pieces, each of which may cost a pass over a file. */
-    bytes -= fmax(LOADING_BLOCKS * block_bytes(matrix_type(all), all.rows, all.columns, layout.block),
+    bytes -= fmax(LOADING_BLOCKS * block_bytes(matrix_type(all), all.rows, all.columns, all.layout.block),
                   slabs_are_mirrored(slabs) ? bytes / 4 : 0);
     bytes = fmin(bytes * visit->share, context_largest_buffer(cx));
     if (slabs->home && visit->kind == VISIT_READS)
         bytes = fmin(bytes, LARGEST_READ_BYTES);
-    const Index unit = visit->group * layout.block, fitting = lines_that_fit(all, bytes, layout.block);
+    double lines = (double)lines_that_fit(all, bytes, all.layout.block);
+    comm_reduce_all(cx->comm, &lines, 1, REDUCE_MIN);
+    return (Index)lines;
+}
+
+static void take_room(Visit *visit)
+{
+    Context *cx = visit->cx;
+    const Matrix all = visit->A.slabs->lines;
+    const Layout layout = all.layout;
+    const Index unit = visit->group * layout.block, fitting = agree_on_lines(visit);
     visit->step = index_max(fitting * layout.ranks / unit, 1) * unit;
     if (fitting * layout.ranks >= all.rows)
         visit->step = fitting * layout.ranks;

@@ -28,7 +28,7 @@ typedef struct {
     int part;            /* a reader gets no more for certain; of a writer's, PART_UPPER keeps only that */
     Range rows, columns; /* that a reader needs */
     bool runs_backward;  /* for a reader */
-    double reserve;      /* the device bytes that the loop's body takes */
+    double reserve;      /* the device bytes that the loop's body takes on this rank */
     double share;        /* of the other free bytes: less than 1 around an inner visit */
     Index group;         /* slabs begin at multiples of so many blocks */
     size_t note_bytes;   /* that a writer keeps with each block */
