@@ -23,6 +23,9 @@ typedef float2 real2;
     UNROLLED                                                                                                 \
     for (int i = 0; i < (count); i++)
 #define THREADS(count) __attribute__((reqd_work_group_size(count, 1, 1)))
+/* Narrow the id before dividing it. Intel's CPU compiler (2026.2) drops the division when it vectorises
+ * `int me = get_local_id(0), y = get_local_id(0) / 8; out[me] = y + a_long;`. */
+#define LOCAL_ID ((int)get_local_id(0))
 
 /* + and - and a real factor work on either kind of scalar; * between two scalars does not. */
 #if IS_COMPLEX

@@ -87,7 +87,7 @@ kernel THREADS(GPU_SOLVE_THREADS) void narrow_substitution(MATRIX(t), const long
 {
     enum { COLUMNS = GPU_NARROW_COLUMNS, APART = GPU_SOLVE_THREADS / COLUMNS, HELD = ORDER / APART };
     local scalar stairs[STAIRS], reciprocals[ORDER], solved[2][COLUMNS];
-    const int y = get_local_id(0) / COLUMNS, across = get_local_id(0) % COLUMNS, order = t_shape.rows;
+    const int y = LOCAL_ID / COLUMNS, across = LOCAL_ID % COLUMNS, order = t_shape.rows;
     const long j = get_group_id(0) * COLUMNS + across;
     const int rows = j < b_shape.columns ? order : 0;
     scalar x[HELD];
@@ -119,7 +119,7 @@ kernel THREADS(GROUP_THREADS) void factor_triangle(MATRIX(a), const long first_r
     enum { HELD = ORDER / 16 };
     local scalar pivot_rows[2][ORDER];
     local real squares[ORDER];
-    const int y = get_local_id(0) / 16, x = get_local_id(0) % 16, order = a_shape.rows;
+    const int y = LOCAL_ID / 16, x = LOCAL_ID % 16, order = a_shape.rows;
     scalar held[HELD][HELD];
     EACH (r, HELD)
         EACH (c, HELD) {

@@ -48,7 +48,7 @@ kernel THREADS(ENTRY_THREADS) void scatter_columns(MATRIX(from), ARRAY(const lon
 #else
 #define EACH_IN_TILE(y, x)                                                                                   \
     UNROLLED                                                                                                 \
-    for (int pass = 0, x = get_local_id(0) % TRANSPOSE_TILE, y = get_local_id(0) / TRANSPOSE_TILE;           \
+    for (int pass = 0, x = LOCAL_ID % TRANSPOSE_TILE, y = LOCAL_ID / TRANSPOSE_TILE;                         \
          pass < TRANSPOSE_TILE * TRANSPOSE_TILE / GROUP_THREADS;                                             \
          pass++, y += GROUP_THREADS / TRANSPOSE_TILE)
 #endif
