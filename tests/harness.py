@@ -36,6 +36,8 @@ COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "dft", "eigen"
 ENDLESS = "cholesky gen:spd:64 --block 8 --repeat 1000000"  # for a test to interrupt
 # For a test of what integer products do not give: exact cancellation, digits in tiny entries, a small workspace.
 NATIVE = "--arithmetic native"
+PREFER_INTEGER = {"ECHELON_PREFER_INTEGER": "1"}
+INTEGERS_FAIL = {**PREFER_INTEGER, "ECHELON_INJECT": "result:1:0"}  # so that `auto` repeats the work natively
 # Open MPI 5 cannot be told to keep quiet about a non-zero exit.
 LAUNCHER_BANNER = re.compile(r"^-{70,}\n.*?^-{70,}\n", re.MULTILINE | re.DOTALL)
 

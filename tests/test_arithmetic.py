@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import oracle
 import pytest
-from harness import TYPES, warnings_of
+from harness import INTEGERS_FAIL, TYPES, warnings_of
 
 INTEGER = "--arithmetic integer"
 
@@ -91,7 +91,7 @@ def test_mixed_refines_the_single_precision_product(echelon):
 
 @pytest.mark.parametrize("command, ranks", [("cholesky gen:spd:70", 1), ("inverse gen:random:70", 2)])
 def test_auto_repeats_natively_after_a_failed_check(echelon, command, ranks):
-    repeated = echelon(f"{command} --block 16 --arithmetic auto -o repeated.h5", ranks=ranks, env={"ECHELON_INJECT": "arithmetic:1:0"}).report
+    repeated = echelon(f"{command} --block 16 --arithmetic auto -o repeated.h5", ranks=ranks, env=INTEGERS_FAIL).report
     echelon(f"{command} --block 16 --arithmetic native -o native.h5", ranks=1)
     assert repeated["arithmetic"] == "native" and repeated["check"]["passed"] and len(repeated["inputs"]) == 1
     assert any("repeated in native arithmetic" in warning for warning in repeated["warnings"])

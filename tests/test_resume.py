@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import TIMEOUT, costly, finish, warnings_of
+from harness import INTEGERS_FAIL, PREFER_INTEGER, TIMEOUT, costly, finish, warnings_of
 
 N = 1000
 OPTIONS = "--device cpu --block 16 --device-memory 2200K --scratch scratch"
@@ -173,9 +173,6 @@ def test_other_options_have_a_checkpoint_of_their_own(echelon, job):
     assert resumed_lines(echelon(command(1), ranks=1)) >= 100 and not scratch_files(echelon)
 
 
-INTEGERS_FAIL = {"ECHELON_INJECT": "arithmetic:1:0"}
-
-
 @pytest.mark.parametrize("operation, dataset", [("gram gen:random:1100x8", "G"), *costly(("cholesky gen:spd:1100", "U"))])
 def test_a_resumed_run_keeps_to_one_arithmetic(echelon, operation, dataset):
     command = f"{operation} -o out.h5 --device cpu --block 32 --device-memory 8800K --scratch scratch --resume"
@@ -191,7 +188,7 @@ def test_a_resumed_run_keeps_to_one_arithmetic(echelon, operation, dataset):
     assert bits == wanted and resumed_lines(run) == 0 and "the arithmetic has changed" in run.stderr
 
     stop_after(echelon, command, 1, env=INTEGERS_FAIL, files="*-repeat-*")
-    run, bits = finished(INTEGERS_FAIL)
+    run, bits = finished(PREFER_INTEGER)
     assert bits == wanted and resumed_lines(run) > 0 and "repeated in native arithmetic" in run.stderr
 
 

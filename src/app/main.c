@@ -27,9 +27,11 @@ static void explain_early_exit(void)
 /* ECHELON_INJECT=SITE:COUNT:RANK makes the COUNT-th call at SITE fail on that rank, for tests. */
 static void inject_fault(Session *session, const char *text)
 {
-    static const char *const sites[] = {
-        [SITE_DEVICE] = "device:", [SITE_ALLOCATION] = "allocation:", [SITE_READ] = "read:",
-        [SITE_WRITE] = "write:",   [SITE_RESULT] = "result:",         [SITE_ARITHMETIC] = "arithmetic:"};
+    static const char *const sites[] = {[SITE_DEVICE] = "device:",
+                                        [SITE_ALLOCATION] = "allocation:",
+                                        [SITE_READ] = "read:",
+                                        [SITE_WRITE] = "write:",
+                                        [SITE_RESULT] = "result:"};
     for (FaultSite site = SITE_DEVICE; site < COUNT_OF(sites); site++) {
         char *end = NULL;
         if (strncmp(text, sites[site], strlen(sites[site])) != 0)
@@ -44,7 +46,7 @@ static void inject_fault(Session *session, const char *text)
     }
     fault_set(&session->fault, STATUS_USAGE,
               "ECHELON_INJECT is '%s'; unset it, or write SITE:COUNT:RANK with the site device, allocation, "
-              "read, write, result or arithmetic",
+              "read, write or result",
               text);
 }
 

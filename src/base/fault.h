@@ -16,17 +16,8 @@ typedef enum {
     STATUS_INTERRUPTED = 75
 } Status;
 
-/* Where a test can make the N-th call go wrong. SITE_RESULT damages one block of a result, and
- * SITE_ARITHMETIC does so after making `auto` take integer products. */
-typedef enum {
-    SITE_NONE,
-    SITE_DEVICE,
-    SITE_ALLOCATION,
-    SITE_READ,
-    SITE_WRITE,
-    SITE_RESULT,
-    SITE_ARITHMETIC
-} FaultSite;
+/* Where a test can make the N-th call go wrong. SITE_RESULT damages one block of a result. */
+typedef enum { SITE_NONE, SITE_DEVICE, SITE_ALLOCATION, SITE_READ, SITE_WRITE, SITE_RESULT } FaultSite;
 
 enum { MESSAGE_SIZE = 4096 };
 

@@ -7,11 +7,20 @@
 #include "local/packing.h"
 
 #include <assert.h>
+#include <stdlib.h>
+#include <string.h>
 
 const char *arithmetic_name(Arithmetic arithmetic)
 {
     static const char *const names[] = {"auto", "native", "integer"};
     return names[arithmetic];
+}
+
+/* For tests of the other rules of `auto`, where no device gains by integers. */
+static bool prefers_integer(void)
+{
+    const char *setting = getenv("ECHELON_PREFER_INTEGER");
+    return setting && strcmp(setting, "1") == 0;
 }
 
 /* The least inner dimension of an integer product, in an engine for that depth. */
@@ -20,11 +29,13 @@ static Index integer_depth(const Lane *lane, Arithmetic arithmetic, ScalarType t
     if (arithmetic == ARITHMETIC_NATIVE)
         return INT64_MAX;
     const Index gainful = integer_gain(lane, type).depth / type_parts(type);
-    return arithmetic == ARITHMETIC_INTEGER ? index_min(gainful, depth) : gainful;
+    return arithmetic == ARITHMETIC_INTEGER || prefers_integer() ? index_min(gainful, depth) : gainful;
 }
 
 bool integer_is_faster(const Lane *lane, ScalarType type, Index rows, Index columns, Index depth)
 {
+    if (prefers_integer())
+        return true;
     const Gain gain = integer_gain(lane, type);
     return depth * type_parts(type) >= gain.depth && index_min(rows, columns) * type_parts(type) >= gain.side;
 }

@@ -28,9 +28,8 @@ Engine context_engine(Context *cx, Workspace *work, Lane *lane, ScalarType type,
 
 bool context_is_wide(const Context *cx, ScalarType type, Index rows, Index columns, Index depth)
 {
-    return cx->products.arithmetic == ARITHMETIC_INTEGER
-               ? columns > THIN_VECTORS
-               : integer_is_faster(cx->bulk, type, rows, columns, depth);
+    return columns > THIN_VECTORS && (cx->products.arithmetic == ARITHMETIC_INTEGER ||
+                                      integer_is_faster(cx->bulk, type, rows, columns, depth));
 }
 
 void context_prove(Context *cx, Arithmetic arithmetic, ScalarType type, Fault *reason)

@@ -41,10 +41,6 @@ static Arithmetic choose(Task *task, Index rows, Index columns, Index depth)
     /* Only the check can tell that the integers served a matrix. */
     if (task->is_starting_over || task->settings->verify == VERIFY_OFF)
         return ARITHMETIC_NATIVE;
-    if (comm_any(cx->comm, fault_is_due(cx->fault, SITE_ARITHMETIC))) {
-        task->is_damaged = true;
-        return ARITHMETIC_INTEGER;
-    }
     return comm_any(cx->comm, !integer_is_faster(cx->bulk, task->type, rows, columns, depth))
                ? ARITHMETIC_NATIVE
                : ARITHMETIC_AUTO;
