@@ -65,7 +65,7 @@ def test_right_hand_sides_are_matched(echelon, ranks):
         "cholesky.h5 B.csv": (rows, sides, np.linalg.solve(S, B)),
     }
     stored = ["lu A.csv -o lu.h5", "lu At.csv --output-order column -o lut.h5", "cholesky S.csv -o cholesky.h5",
-              "convert B.csv --labels --output-order column -o B.h5"]
+              "convert B.csv --output-order column -o B.h5"]
     assert_tables(echelon, stored, {f"solve {operands}": expected for operands, expected in cases.items()}, ranks)
 
 
@@ -104,7 +104,7 @@ def test_an_operand_larger_than_the_devices_is_matched(echelon, ranks):
     A, B = random_matrix(n, n), random_matrix(n, count, seed=1)
     write_table(echelon.folder / "A.csv", names, names, A)
     write_table(echelon.folder / "B.csv", names[order], [f"c{j}" for j in range(count)], B[order])
-    reports = echelon.batch(["convert B.csv --labels -o B.h5", "multiply A.csv B.h5 -o C.npy", "solve A.csv B.h5 -o X.npy"],
+    reports = echelon.batch(["convert B.csv -o B.h5", "multiply A.csv B.h5 -o C.npy", "solve A.csv B.h5 -o X.npy"],
                             f"--device-memory {limit} {NATIVE}", ranks=ranks)
     assert all(report["home"] != "device" and report["devices"][0]["peak_bytes"] <= limit for report in reports[1:])
     np.testing.assert_allclose(np.load(echelon.folder / "C.npy"), A @ B, atol=1e-11)
@@ -118,27 +118,81 @@ def test_the_summary_says_that_labels_were_matched(echelon):
     assert re.search(r"X =\n +y\n +a +1\n +b +2\n", summary)
 
 
-def test_other_labels_are_warned_of(echelon):
-    write(echelon, a=",a,b\na,2,0\nb,0,4\n", crossed=",b,a\na,2,0\nb,0,4\n", bare="a,b\n2,0\n0,4\n",
-          other=",y\np,8\na,2\n", twice=",y\na,8\na,2\n", capitals=",y\nB,8\nA,2\n", turned=",y\nb,8\na,2\n", none="8\n2\n")
-    cases = {"a.csv other.csv": '"p"', "a.csv twice.csv": "repeats", "a.csv capitals.csv": "letter case",
-             "crossed.csv none.csv": "different orders", "bare.csv turned.csv": "no labels", "latin.csv utf.csv": "UTF-8"}
-    (echelon.folder / "latin.csv").write_text(",ä,b\nä,2,0\nb,0,4\n", encoding="latin-1")
-    (echelon.folder / "utf.csv").write_text(",y\nb,8\nä,2\n", encoding="utf-8")
-    reports = echelon.batch([f"solve {operands} -o x{at}.npy" for at, operands in enumerate(cases)])
-    for at, (phrase, report) in enumerate(zip(cases.values(), reports)):
-        assert phrase in warnings_of(report)[0]
-        assert np.load(echelon.folder / f"x{at}.npy").tolist() == [4, 0.5]
+def solve_each(echelon, cases, ranks):
+    """The report and, if there is one, the solution of each."""
+    reports = echelon.batch([f"solve {operands} -o x{at}.npy" for at, operands in enumerate(cases)], keep_going=True, ranks=ranks)
+    return [(report, None if report["exit_code"] else np.load(echelon.folder / f"x{at}.npy").tolist()) for at, report in enumerate(reports)]
 
 
-def test_numbers_that_are_the_other_operands_labels_are_pointed_out(echelon):
-    write(echelon, a="id,775,31\n775,2,0\n31,0,4\n", y="id,y\n31,8\n775,2\n", other="n,y\n30,8\n776,2\n")
-    reports = echelon.batch(["solve a.csv y.csv", "solve a.csv y.csv:y", "solve a.csv other.csv",
-                             "solve a.csv y.csv --label-columns auto,1 -o x.npy",
-                             "solve a.csv y.csv:y --label-columns auto,1 -o y.npy"], ranks=2)
-    assert all("--label-columns auto,1" in warnings_of(report)[0] for report in reports[:2])
-    assert not any(warnings_of(report) for report in reports[2:])
-    assert np.load(echelon.folder / "x.npy").tolist() == np.load(echelon.folder / "y.npy").tolist() == [1, 2]
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_labels_that_position_would_part_are_refused(echelon, ranks):
+    write(echelon, a=",a,b\na,2,0\nb,0,4\n", bare="a,b\n2,0\n0,4\n", indexed=",a,b\n0,2,0\n1,0,4\n", umlaut=",ä,b\nä,2,0\nb,0,4\n",
+          other=",y\np,8\na,2\n", twice=",y\na,8\na,2\n", capitals=",y\nB,8\nA,2\n", turned=",y\nb,8\na,2\n", big=",y\np,8\nÄ,2\n",
+          codes="n,775,31\n775,2,0\n31,0,4\n", coded="n,y\n31,8\n775,2\n", both=",,y\na,b,8\nb,a,2\n")
+    (echelon.folder / "latin.csv").write_text(",y\np,8\nä,2\n", encoding="latin-1")
+    cases = {"a.csv other.csv": ['"a" is number 1', "but number 2", '"p" is in only one'], "a.csv twice.csv": ['"a" repeats'],
+             "a.csv capitals.csv": ['"a"', '"A"', "letter case"], "umlaut.csv big.csv": ['"ä"', '"Ä"'], "umlaut.csv latin.csv": ['"ä"'],
+             "bare.csv turned.csv": ['"a"', "label both axes"], "indexed.csv turned.csv": ['"a"', "label both axes"],
+             "codes.csv coded.csv:y": ['"775"', "--label-columns auto,1"], "a.csv both.csv": ["several columns of labels"]}
+    for (operands, phrases), (report, _) in zip(cases.items(), solve_each(echelon, cases, ranks)):
+        assert report["exit_code"] == 3 and all(phrase in report["message"] for phrase in [*phrases, "--by-position"]), operands
+    for report, x in solve_each(echelon, [f"{operands} --by-position" for operands in [*cases, "a.csv turned.csv"]], ranks):
+        assert x == [4, 0.5] and not warnings_of(report)
+
+
+def test_labels_that_position_keeps_together_pair_by_position(echelon):
+    write(echelon, a=",a,b\na,2,0\nb,0,4\n", twins=",a,b\na,2,0\na,0,4\n", crossed=",b,a\na,2,0\nb,0,4\n", indexed=",0,1\n0,2,0\n1,0,4\n",
+          other=",y\np,8\nq,2\n", half=",y\na,8\nq,2\n", twice=",y\na,8\na,2\n", capitals=",y\nA,8\nB,2\n", none="8\n2\n",
+          default=",y\n0,8\n1,2\n", from_one='"","y"\n"1",8\n"2",2\n', codes="n,775,31\n775,2,0\n31,0,4\n", coded="n,y\n775,8\n31,2\n")
+    cases = {"a.csv other.csv": '"p"', "a.csv half.csv": '"q"', "twins.csv twice.csv": "repeats", "a.csv capitals.csv": '"A"',
+             "crossed.csv none.csv": "different orders", "codes.csv coded.csv:y": "--label-columns auto,1",
+             "a.csv none.csv": None, "a.csv default.csv": None, "indexed.csv other.csv": None, "indexed.csv from_one.csv": None}
+    for (operands, phrase), (report, x) in zip(cases.items(), solve_each(echelon, cases, None)):
+        assert x == [4, 0.5] and [phrase in text for text in warnings_of(report)] == [True] * bool(phrase), operands
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_result_in_hdf5_is_matched(echelon, ranks):
+    names, markers, y = list("abcde"), random_matrix(5, 9), random_matrix(5, 1, seed=1)
+    write_table(echelon.folder / "markers.csv", names, [f"m{j}" for j in range(9)], markers)
+    write_table(echelon.folder / "y.csv", names[::-1], ["y"], y[::-1])
+    centred = markers - markers.mean(axis=0)
+    assert_tables(echelon, ["gram markers.csv --center -o G.h5"],
+                  {"solve G.h5 y.csv --shift 1": (names, ["y"], np.linalg.solve(centred @ centred.T + np.eye(5), y))}, ranks)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_diagonal_pairs_each_label_with_itself(echelon, ranks):
+    names, order = np.array(list("abcde")), [3, 0, 4, 1, 2]
+    G, b = random_matrix(5, 5), random_matrix(5, 1, seed=1)
+    S = G @ G.T + np.eye(5)
+    write_table(echelon.folder / "G.csv", names, names[order], G[:, order])
+    write_table(echelon.folder / "S.csv", names, names[order], S[:, order])
+    write_table(echelon.folder / "wide.csv", names[:4], names[order], G[:4, order])
+    write_table(echelon.folder / "b.csv", names[::-1], ["b"], b[::-1])
+    write_table(echelon.folder / "sorted.csv", names, ["b"], b)
+    np.savetxt(echelon.folder / "header.csv", S, delimiter=",", header=",".join(names), comments="")
+    np.save(echelon.folder / "b.npy", b)
+    cases = {"solve G.csv b.csv --scale -1 --shift 9": np.linalg.solve(9 * np.eye(5) - G, b),
+             "solve G.csv b.npy --shift 9": np.linalg.solve(9 * np.eye(5) + G, b),
+             "solve G.csv b.csv --transpose --shift 9": np.linalg.solve(9 * np.eye(5) + G.T, b),
+             "multiply G.csv b.csv --add-diagonal b.csv": (G + np.diag(b[:, 0])) @ b,
+             "solve S.csv b.csv --spd": np.linalg.solve(S, b),
+             "solve header.csv b.csv --spd": np.linalg.solve(S, b),
+             "inverse G.csv --diagonal": np.diag(np.linalg.inv(G))[:, None],
+             "cholesky S.csv": np.linalg.cholesky(S).T,
+             "eigen S.csv": abs(np.linalg.eigh(S)[1][:, -1:])}
+    refused = ["convert S.csv --triangle upper", "convert wide.csv --shift 1", "inverse lu.h5 --diagonal",
+               "multiply G.csv b.npy --shift 1", "kernel gaussian sorted.csv b.csv --shift 1"]
+    reports = echelon.batch([f"{command} --labels -o x{at}.csv" for at, command in enumerate(cases)] +
+                            ["lu G.csv -o lu.h5", "convert G.csv --shift 1 --by-position -o G.npy", *refused],
+                            "--block 2", keep_going=True, ranks=ranks)
+    for at, (command, expected) in enumerate(cases.items()):
+        rows, _, found = read_table(echelon.folder / f"x{at}.csv")
+        found = abs(found) if command.startswith("eigen") else found
+        np.testing.assert_allclose(found[np.argsort(rows)], expected, atol=1e-6 if command.startswith("eigen") else 1e-10, err_msg=command)
+    assert np.array_equal(np.load(echelon.folder / "G.npy"), G[:, order] + np.eye(5))
+    assert all(report["exit_code"] == 3 and "--by-position" in report["message"] for report in reports[-len(refused):])
 
 
 def test_each_result_bears_the_labels_that_belong_to_it(echelon):
@@ -158,7 +212,7 @@ def test_each_result_bears_the_labels_that_belong_to_it(echelon):
     }
     extra = ["inverse a.csv -o unasked.h5", "inverse a.csv --labels -o x.npy", "inverse plain.csv --labels"]
     reports = echelon.batch([f"{command} --labels -o r{at}.h5" for at, command in enumerate(cases)] + extra)
-    for name, expected in [*((f"r{at}.h5", labels) for at, labels in enumerate(cases.values())), ("unasked.h5", (None, None))]:
+    for name, expected in [*((f"r{at}.h5", labels) for at, labels in enumerate(cases.values())), ("unasked.h5", (columns, rows))]:
         with h5py.File(echelon.folder / name) as file:
             found = tuple(list(file[axis].asstr()) if axis in file else None for axis in ("row_labels", "column_labels"))
         assert found == expected, name

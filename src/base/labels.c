@@ -1,9 +1,11 @@
 #include "base/labels.h"
 
-#include "base/hash.h"
-
+#include <limits.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 /* NULL after a fault, and then `items` is as it was. */
 static void *grown(Fault *fault, void *items, Index *room, Index needed, size_t size)
@@ -44,15 +46,33 @@ void labels_add(Fault *fault, Labels *labels, const char *text, size_t length)
 
 void labels_extend(Fault *fault, Labels *labels, const char *text, size_t length)
 {
-    static const char joint[] = " / ";
     if (labels->count == 0 || length == 0)
         return;
     if (*label_at(labels, labels->count - 1))
-        append(fault, labels, 1, joint, strlen(joint));
+        append(fault, labels, 1, LEVEL_JOINT, strlen(LEVEL_JOINT));
     append(fault, labels, 1, text, length);
 }
 
-Labels labels_copy(Fault *fault, const Labels *from, const Index *order)
+static void free_texts(Labels *labels)
+{
+    free(labels->texts);
+    free(labels->starts);
+}
+
+void labels_add_alias(Fault *fault, Labels *labels, Labels *alias)
+{
+    Index room = labels->alias_count;
+    Labels *aliases = grown(fault, labels->aliases, &room, room + 1, sizeof *aliases);
+    if (aliases) {
+        labels->aliases = aliases;
+        aliases[labels->alias_count++] = *alias;
+    } else {
+        free_texts(alias);
+    }
+    *alias = (Labels){0};
+}
+
+static Labels copy_texts(Fault *fault, const Labels *from, const Index *order)
 {
     Labels copy = {0};
     for (Index i = 0; from && i < from->count && !faulted(fault); i++) {
@@ -62,26 +82,32 @@ Labels labels_copy(Fault *fault, const Labels *from, const Index *order)
     return copy;
 }
 
+Labels labels_copy(Fault *fault, const Labels *from, const Index *order)
+{
+    Labels copy = copy_texts(fault, from, order);
+    for (Index k = 0; from && k < from->alias_count; k++) {
+        Labels alias = copy_texts(fault, &from->aliases[k], order);
+        labels_add_alias(fault, &copy, &alias);
+    }
+    return copy;
+}
+
 void labels_destroy(Labels *labels)
 {
-    free(labels->texts);
-    free(labels->starts);
+    for (Index k = 0; k < labels->alias_count; k++)
+        free_texts(&labels->aliases[k]);
+    free(labels->aliases);
+    free_texts(labels);
     *labels = (Labels){0};
 }
 
-/* FNV-1a, folded so that the sums for different sets of short numerals differ. */
-uint64_t label_digest(const char *text, size_t length)
+void label_shorten(const char *label, char *shortened, size_t size)
 {
-    const uint64_t hash = hash_bytes(HASH_START, text, length);
-    return hash * (hash >> 32 | 1);
-}
-
-uint64_t labels_digest(const Labels *labels)
-{
-    uint64_t sum = 0;
-    for (Index i = 0; i < labels->count; i++)
-        sum += label_digest(label_at(labels, i), strlen(label_at(labels, i)));
-    return sum;
+    size_t length = strnlen(label, size - 1);
+    while (length > 0 && ((unsigned char)label[length] & 0xC0) == 0x80) /* within a character */
+        length--;
+    memcpy(shortened, label, length);
+    shortened[length] = '\0';
 }
 
 typedef struct {
@@ -157,4 +183,61 @@ LabelComparison labels_compare(Fault *fault, const Labels *wanted, const Labels 
     free(first);
     free(second);
     return comparison;
+}
+
+/* In the thread's locale. A byte that starts no character is taken for Latin-1. */
+static void add_in_lower_case(Fault *fault, Labels *labels, const char *text)
+{
+    labels_add(fault, labels, "", 0);
+    for (const char *end = text + strlen(text); text < end && !faulted(fault);) {
+        wchar_t wide = 0;
+        char lower[MB_LEN_MAX];
+        const size_t read = mbrtowc(&wide, text, (size_t)(end - text), &(mbstate_t){0});
+        const bool is_valid = read <= MB_LEN_MAX;
+        const wint_t character = towlower(is_valid ? (wint_t)wide : (unsigned char)*text);
+        const size_t written = wcrtomb(lower, (wchar_t)character, &(mbstate_t){0});
+        append(fault, labels, 1, written <= MB_LEN_MAX ? lower : text, written <= MB_LEN_MAX ? written : 1);
+        text += is_valid ? read : 1;
+    }
+}
+
+static Labels in_lower_case(Fault *fault, const Labels *labels)
+{
+    Labels lower = {0};
+    const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(unicode);
+    for (Index i = 0; i < labels->count; i++)
+        add_in_lower_case(fault, &lower, label_at(labels, i));
+    uselocale(before);
+    if (unicode)
+        freelocale(unicode);
+    return lower;
+}
+
+/* The first label of `labels` that stands opposite another one, although `others` has it somewhere. */
+static bool find_astray(Fault *fault, const Labels *labels, const Labels *others, Index *place, Index *there)
+{
+    Placed *list = sorted(fault, others);
+    const Placed *twin = NULL;
+    for (Index i = 0; list && !twin && i < labels->count; i++) {
+        const Placed label = {label_at(labels, i), i};
+        if (*label.text && (i >= others->count || strcmp(label.text, label_at(others, i)) != 0))
+            twin = bsearch(&label, list, (size_t)others->count, sizeof *list, compare_placed);
+        *place = i;
+    }
+    const bool is_found = twin != NULL;
+    *there = is_found ? twin->place : 0;
+    free(list);
+    return is_found;
+}
+
+bool labels_find_parted(Fault *fault, const Labels *first, const Labels *second, Index *first_place,
+                        Index *second_place)
+{
+    Labels lower[] = {in_lower_case(fault, first), in_lower_case(fault, second)};
+    const bool is_found =
+        !faulted(fault) && (find_astray(fault, &lower[0], &lower[1], first_place, second_place) ||
+                            find_astray(fault, &lower[1], &lower[0], second_place, first_place));
+    labels_destroy(&lower[0]);
+    labels_destroy(&lower[1]);
+    return is_found;
 }

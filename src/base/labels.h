@@ -3,12 +3,16 @@
 
 #include "base/fault.h"
 
+#define LEVEL_JOINT " / "
+
 /* A zeroed one is empty. */
-typedef struct {
+typedef struct Labels {
     Index count;
     char *texts;   /* one after the other, each with its final zero */
     Index *starts; /* in `texts` */
     Index bytes, byte_room, start_room;
+    struct Labels *aliases; /* other columns of their table, which may name the same rows */
+    Index alias_count;
 } Labels;
 
 /* Each is NULL where that axis has none. They stay their owner's. */
@@ -20,6 +24,8 @@ typedef struct {
 void labels_add(Fault *fault, Labels *labels, const char *text, size_t length);
 /* Adds a further level to the last label, as in "France / Steel". */
 void labels_extend(Fault *fault, Labels *labels, const char *text, size_t length);
+/* Takes over `alias`, which has as many labels, and leaves it empty. */
+void labels_add_alias(Fault *fault, Labels *labels, Labels *alias);
 /* Label i of the copy is label order[i] of `from`. Either may be NULL. */
 Labels labels_copy(Fault *fault, const Labels *from, const Index *order);
 void labels_destroy(Labels *labels);
@@ -28,6 +34,9 @@ static inline const char *label_at(const Labels *labels, Index i)
 {
     return labels->texts + labels->starts[i];
 }
+
+/* Copies as many whole characters as fit. */
+void label_shorten(const char *label, char *shortened, size_t size);
 
 static inline AxisLabels axis_labels(const Labels *rows, const Labels *columns)
 {
@@ -55,8 +64,8 @@ typedef struct {
 
 /* For LABELS_REORDERED, order[i] is the place in `found` of label i of `wanted`. `order` may be NULL. */
 LabelComparison labels_compare(Fault *fault, const Labels *wanted, const Labels *found, Index *order);
-/* A hash of one label; and the sum of those of all, which is the same in any order. */
-uint64_t label_digest(const char *text, size_t length);
-uint64_t labels_digest(const Labels *labels);
+/* Finds a label that both lists have, ignoring case, but not in the same places. */
+bool labels_find_parted(Fault *fault, const Labels *first, const Labels *second, Index *first_place,
+                        Index *second_place);
 /* A label that repeats, or NULL. */
 const char *labels_find_repeat(Fault *fault, const Labels *labels);

@@ -1,7 +1,7 @@
 /* How a matrix lies in a file. */
 #pragma once
 
-#include "base/index.h"
+#include "base/labels.h"
 
 typedef enum { ORDER_UNSTATED, ORDER_ROW, ORDER_COLUMN } Order;
 typedef enum { TRIANGLE_BOTH, TRIANGLE_UPPER, TRIANGLE_LOWER } Triangle;
@@ -27,5 +27,5 @@ enum { ADVICE_SIZE = 320 };
 typedef struct {
     char square[ADVICE_SIZE], one_row_fewer[ADVICE_SIZE];
     char first_column[ADVICE_SIZE]; /* how to have it read as row labels */
-    uint64_t first_column_digest;   /* as labels_digest would then be */
+    const Labels *first_numbers;    /* those labels, or NULL; the reader owns them */
 } ShapeAdvice;

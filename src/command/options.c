@@ -51,7 +51,9 @@ const Option options[] = {
          "How text holds the first matrix: a row in each line; lines of row, column and value; or its N^2 "
          "values by rows, after an optional N. Default: table."},
     {"labels", VALUE_NONE, NULL, FIELD(settings.labels), READERS,
-     .help = "Give the result the operands' labels: around a .csv, or as /row_labels and /column_labels."},
+     .help = "Write the operands' labels around a .csv or a printed result. HDF5 always keeps them."},
+    {"by-position", VALUE_NONE, NULL, FIELD(settings.by_position), READERS,
+     .help = "Pair rows and columns as they stand, whatever their labels."},
     {"triangle", VALUE_CHOICE, "upper|lower", FIELD(settings.triangle), READERS & ~(OP_DFT | OP_KERNEL),
      .help = "Read only this triangle of a Hermitian matrix.", .first_choice = TRIANGLE_UPPER},
     {"transpose", VALUE_NONE, NULL, FIELD(settings.transpose), WRITERS,

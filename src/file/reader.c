@@ -39,6 +39,7 @@ void reader_close(Reader *reader)
     reader->state = NULL;
     labels_destroy(&reader->row_labels);
     labels_destroy(&reader->column_labels);
+    labels_destroy(&reader->first_numbers);
     watch_destroy(&reader->files);
     underflow_destroy(&reader->underflow);
 }
@@ -52,6 +53,18 @@ AxisLabels reader_labels(const Reader *reader)
 {
     const AxisLabels stored = axis_labels(&reader->row_labels, &reader->column_labels);
     return reader->is_reversed ? labels_transposed(stored) : stored;
+}
+
+void reader_offer_labels(Reader *reader, Labels *column)
+{
+    const bool fits = column->count == reader->stored.rows && column->bytes > column->count;
+    if (fits && reader->row_labels.count > 0) {
+        labels_add_alias(reader->fault, &reader->row_labels, column);
+    } else if (fits && !labels_find_repeat(reader->fault, column)) {
+        reader->row_labels = *column;
+        *column = (Labels){0};
+    }
+    labels_destroy(column);
 }
 
 bool reader_is_sparse(const Reader *reader)

@@ -66,6 +66,7 @@ struct Reader {
     char operation[16], main_dataset[32]; /* of a file that echelon wrote, if no dataset was named */
 
     Labels row_labels, column_labels; /* of the stored array; empty if it has none */
+    Labels first_numbers;             /* a table's first column, where that is numbers and no labels */
     ShapeAdvice advice;
 
     Watch files;
@@ -82,6 +83,9 @@ void reader_close(Reader *reader);
 /* The matrix's shape; a 1-D vector is a column. */
 Extent reader_shape(const Reader *reader);
 AxisLabels reader_labels(const Reader *reader);
+/* Takes over a further column that may name the stored rows, and leaves it empty. Where the rows have no
+ * labels, one without repeats gives them. */
+void reader_offer_labels(Reader *reader, Labels *column);
 bool reader_is_sparse(const Reader *reader);
 static inline bool reader_narrows(const Reader *reader, ScalarType type)
 {

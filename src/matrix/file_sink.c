@@ -108,9 +108,7 @@ static Status require_room(Context *cx, Sink *base, ScalarType type, Index entri
 
 static AxisLabels labels_to_write(const FileSink *sink, const Dataset *dataset, Extent shape)
 {
-    const bool is_wanted =
-        sink->options.wants_labels || (sink->options.is_factor && sink->format == OUTPUT_HDF5);
-    if (!is_wanted || !holds_labels(sink->format))
+    if (sink->format != OUTPUT_HDF5 && !(sink->format == OUTPUT_CSV && sink->options.wants_labels))
         return (AxisLabels){0};
     const AxisLabels labels = dataset->as_row ? labels_transposed(dataset->labels) : dataset->labels;
     return (AxisLabels){labels.rows && labels.rows->count == shape.rows ? labels.rows : NULL,

@@ -7,7 +7,7 @@
 typedef struct {
     const char *path;
     bool overwrite, needs_hdf5;
-    bool is_factor, wants_labels; /* a factor keeps its labels in HDF5 unasked */
+    bool is_factor, wants_labels; /* HDF5 keeps the labels unasked */
     Order order;
     const char *inputs[3]; /* matrix names, or NULL; their files are never replaced */
     const char *operation, *command;

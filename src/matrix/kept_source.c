@@ -125,6 +125,8 @@ static void describe(const Kept *kept, const Item *item, bool is_whole, SourceIn
                          .type = shape->type == TYPE_INDEX ? TYPE_FLOAT64 : shape->type,
                          .factor = is_whole ? factor_kind(item) : FACTOR_NONE,
                          .labels = shape->as_row ? labels_transposed(shape->labels) : shape->labels};
+    if (!is_whole && factor_kind(item) == FACTOR_LU) /* they are A's, and these rows stand in another order */
+        info->labels.rows = NULL;
     snprintf(info->name, sizeof info->name, "%s%s%s", kept->name, is_whole ? "" : ":",
              is_whole ? "" : item->name);
     snprintf(info->description, sizeof info->description, "%s: %s, %" PRId64 " x %" PRId64 " %s, kept %s",

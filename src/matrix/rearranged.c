@@ -71,7 +71,7 @@ Source *source_transposed(Fault *fault, Source *original)
     info->rows = original->info.columns;
     info->columns = original->info.rows;
     info->is_one_dimensional = false;
-    *info->advice.first_column = '\0';
+    info->advice.first_numbers = NULL;
     info->labels = labels_transposed(original->info.labels);
     return &self->source;
 }

@@ -27,7 +27,6 @@ Status task_read_added_diagonal(Task *task, Index count)
                          : V->rows * V->columns == 1 ? "; --shift adds one number to all"
                          : V->rows == count          ? "; FILE.csv:NAME picks a column"
                                                      : "");
-    if (count == task->rows)
-        TRY(task_match(task, &source, ALONG_ROWS, ALONG_ROWS));
+    TRY(task_match_diagonal(task, &source, count));
     return source_fetch(task->cx, source, false, task->type, &task->added_diagonal);
 }

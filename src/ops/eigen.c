@@ -254,7 +254,8 @@ static Status find_eigenpair(Task *task)
 
 Status run_eigen(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, settings, operands, outcome,
-                    (TaskRules){.operands = 1, .needs_square = true, .gives_vector = true},
-                    settings->count ? eigen_count : find_eigenpair);
+    return task_run(
+        cx, settings, operands, outcome,
+        (TaskRules){.operands = 1, .needs_square = true, .uses_diagonal = true, .gives_vector = true},
+        settings->count ? eigen_count : find_eigenpair);
 }

@@ -99,9 +99,11 @@ static Status lu_body(Task *task)
 
 Status run_cholesky(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
 {
-    return task_run(cx, settings, operands, outcome,
-                    (TaskRules){.operands = 1, .needs_square = true, .factors = true, .program = "dense"},
-                    cholesky_body);
+    return task_run(
+        cx, settings, operands, outcome,
+        (TaskRules){
+            .operands = 1, .needs_square = true, .uses_diagonal = true, .factors = true, .program = "dense"},
+        cholesky_body);
 }
 
 Status run_lu(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)

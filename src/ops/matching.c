@@ -1,12 +1,18 @@
 #include "ops/matching.h"
 
+#include "base/pairing.h"
 #include "matrix/rearranged.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+/* Two axes that are to be paired, as in "the rows of y.csv". The first sets the order. */
+typedef struct {
+    char wanted[NOTE_SIZE / 2], found[NOTE_SIZE / 2];
+} Names;
 
 /* Makes *source a rearrangement of itself, which the task closes. */
 static void adopt(Task *task, Source **source, Source *rearranged)
@@ -14,73 +20,6 @@ static void adopt(Task *task, Source **source, Source *rearranged)
     assert(task->rearranged_count < (int)COUNT_OF(task->rearranged));
     if (rearranged)
         *source = task->rearranged[task->rearranged_count++] = rearranged;
-}
-
-static LabelRelation relation_of(Fault *fault, const Labels *wanted, const Labels *found)
-{
-    return wanted && found ? labels_compare(fault, wanted, found, NULL).relation : LABELS_OTHER;
-}
-
-Status task_arrange_operands(Task *task)
-{
-    Context *cx = task->cx;
-    const Settings *settings = task->settings;
-    const SourceInfo *info = task_operand(task, 0);
-    AxisLabels labels = settings->transpose ? labels_transposed(info->labels) : info->labels;
-    if (settings->triangle != TRIANGLE_BOTH)
-        labels = (AxisLabels){labels.rows ? labels.rows : labels.columns,
-                              labels.columns ? labels.columns : labels.rows};
-    task->labels = labels;
-    if (info->rows == info->columns &&
-        relation_of(cx->fault, labels.rows, labels.columns) == LABELS_REORDERED)
-        notes_add(cx->warnings,
-                  "the rows and the columns of %s bear the same labels in different orders, so its diagonal "
-                  "does not pair each label with itself; sort both alike",
-                  info->name);
-    if (settings->transpose_second && task->sources[1])
-        adopt(task, &task->sources[1], source_transposed(cx->fault, task->sources[1]));
-    return agree(cx);
-}
-
-static const char *axis_name(Along along)
-{
-    return along == ALONG_ROWS ? "rows" : "columns";
-}
-
-static const Labels *labels_along(AxisLabels labels, Along along)
-{
-    return along == ALONG_ROWS ? labels.rows : labels.columns;
-}
-
-static const char *in_other_case(const Labels *labels, const char *label)
-{
-    for (Index i = 0; i < labels->count; i++)
-        if (strcasecmp(label_at(labels, i), label) == 0 && strcmp(label_at(labels, i), label) != 0)
-            return label_at(labels, i);
-    return NULL;
-}
-
-static bool is_ascii(const char *text)
-{
-    while (*text && (unsigned char)*text < 0x80)
-        text++;
-    return *text == '\0';
-}
-
-static void warn_of_mismatch(Task *task, const char *pair, const Labels *wanted, LabelComparison comparison)
-{
-    const char *twin = in_other_case(wanted, comparison.example);
-    char cause[NOTE_SIZE / 4];
-    if (comparison.relation == LABELS_REPEATED)
-        snprintf(cause, sizeof cause, "the label \"%.80s\" repeats", comparison.example);
-    else if (twin)
-        snprintf(cause, sizeof cause, "the labels \"%.80s\" and \"%.80s\" differ in letter case",
-                 comparison.example, twin);
-    else
-        snprintf(cause, sizeof cause, "they bear different labels, such as \"%.80s\"%s", comparison.example,
-                 is_ascii(comparison.example) ? "" : " (if they look alike, save both files as UTF-8)");
-    notes_add(task->cx->warnings, "%s were paired by position, as %s; check that their order is the same",
-              pair, cause);
 }
 
 static void reorder(Task *task, Source **source, Along own, const Index *order)
@@ -94,45 +33,290 @@ static void reorder(Task *task, Source **source, Along own, const Index *order)
         adopt(task, source, source_transposed(fault, *source));
 }
 
-Status task_match(Task *task, Source **source, Along own, Along first)
+static const char *axis_name(Along along)
+{
+    return along == ALONG_ROWS ? "rows" : "columns";
+}
+
+static Along other_axis(Along along)
+{
+    return along == ALONG_ROWS ? ALONG_COLUMNS : ALONG_ROWS;
+}
+
+static const Labels *labels_along(AxisLabels labels, Along along)
+{
+    return along == ALONG_ROWS ? labels.rows : labels.columns;
+}
+
+static void name_axis(const Task *task, const SourceInfo *info, Along along, char name[NOTE_SIZE / 2])
+{
+    const bool is_transposed = info == task_operand(task, 0)
+                                   ? task->settings->transpose
+                                   : task->settings->transpose_second && info == task_operand(task, 1);
+    snprintf(name, NOTE_SIZE / 2, "the %s of %.200s%s", axis_name(along), info->name,
+             is_transposed ? " (transposed)" : "");
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return *text == '\0';
+}
+
+static bool forbids_position(Pairing pairing)
+{
+    return pairing.kind == PAIRING_PARTED || pairing.kind == PAIRING_AMBIGUOUS;
+}
+
+/* `obstacle` says why labels that could be matched are not, and what to do about that; or is NULL. */
+static void refuse(Task *task, const Names *names, Pairing pairing, const char *obstacle)
+{
+    char cause[NOTE_SIZE];
+    if (obstacle)
+        snprintf(cause, sizeof cause, "%s", obstacle);
+    else if (strcmp(pairing.wanted, pairing.found) != 0)
+        snprintf(cause, sizeof cause,
+                 "the latter spell it \"%s\", and letter case%s counts; spell both alike", pairing.found,
+                 is_ascii(pairing.found) ? "" : " or encoding (use UTF-8)");
+    else
+        snprintf(cause, sizeof cause, "\"%s\" %s; give both the same labels, each once", pairing.odd,
+                 pairing.odd_repeats ? "repeats" : "is in only one of them");
+    if (pairing.kind == PAIRING_AMBIGUOUS)
+        fault_set(task->cx->fault, STATUS_INPUT,
+                  "%s and %s match by several columns of labels, which give different orders; keep only the "
+                  "column that names the rows, or give --by-position to pair them as they stand",
+                  names->wanted, names->found);
+    else
+        fault_set(
+            task->cx->fault, STATUS_INPUT,
+            "the label \"%s\" is number %" PRId64 " among %s but number %" PRId64
+            " among %s, and they cannot be matched: %s, or give --by-position to pair them as they stand",
+            pairing.wanted, pairing.wanted_place + 1, names->wanted, pairing.found_place + 1, names->found,
+            cause);
+}
+
+/* Where the labels cannot be used to reorder, any that position would part are a refusal. */
+static void require_same_order(Task *task, const Names *names, Pairing pairing, const char *obstacle)
+{
+    if (pairing.kind == PAIRING_REORDERED || forbids_position(pairing))
+        refuse(task, names, pairing, pairing.kind == PAIRING_REORDERED ? obstacle : NULL);
+}
+
+static bool uses_diagonal(const Task *task, TaskRules rules)
+{
+    const Settings *settings = task->settings;
+    if (task_operand(task, 0)->factor != FACTOR_NONE)
+        return settings->diagonal;
+    return rules.uses_diagonal || settings->spd || settings->diagonal || settings->shift != 0 ||
+           settings->triangle != TRIANGLE_BOTH || task->sources[ADDED_DIAGONAL];
+}
+
+static AxisLabels first_labels(const Task *task)
+{
+    const AxisLabels stored = task_operand(task, 0)->labels;
+    const AxisLabels labels = task->settings->transpose ? labels_transposed(stored) : stored;
+    if (task->settings->triangle == TRIANGLE_BOTH)
+        return labels;
+    return (AxisLabels){labels.rows ? labels.rows : labels.columns,
+                        labels.columns ? labels.columns : labels.rows};
+}
+
+/* The first operand's diagonal must pair each label with itself, wherever it matters. */
+static void match_own_axes(Task *task, TaskRules rules)
+{
+    Context *cx = task->cx;
+    const SourceInfo *info = task_operand(task, 0);
+    const bool matters = uses_diagonal(task, rules), is_square = task->rows == task->columns;
+    if (!task->labels.rows || !task->labels.columns || !(matters || is_square))
+        return;
+    Names names;
+    name_axis(task, info, ALONG_ROWS, names.wanted);
+    snprintf(names.found, sizeof names.found, "its columns");
+    Index *order = allocate(cx->fault, task->rows, sizeof *order);
+    const Pairing pairing = labels_pair(cx->fault, task->labels.rows, task->labels.columns, order);
+    if (!matters) {
+        if (pairing.kind == PAIRING_REORDERED)
+            notes_add(cx->warnings,
+                      "%s and its columns bear the same labels in different orders; each keeps its own order",
+                      names.wanted);
+    } else if (info->factor != FACTOR_NONE) {
+        require_same_order(task, &names, pairing, "it is factored already; sort both alike before that");
+    } else if (task->settings->triangle != TRIANGLE_BOTH || pairing.kind != PAIRING_REORDERED) {
+        require_same_order(task, &names, pairing, "only one triangle is read; sort both alike");
+    } else {
+        notes_add(cx->warnings,
+                  "%s and its columns bear the same labels in different orders, so the columns were put in "
+                  "the order of the rows, which the result has too",
+                  names.wanted);
+        reorder(task, &task->sources[0], task->settings->transpose ? ALONG_ROWS : ALONG_COLUMNS, order);
+        task->labels = first_labels(task);
+        task->has_moved_columns = true;
+    }
+    free(order);
+}
+
+/* The matrix that `kernel` makes has a row for each point of the first operand, and a column for each of the
+ * second. */
+static void match_points(Task *task, TaskRules rules)
+{
+    if (!task->sources[1] || !uses_diagonal(task, rules))
+        return;
+    Names names;
+    name_axis(task, task_operand(task, 0), ALONG_ROWS, names.wanted);
+    name_axis(task, task_operand(task, 1), ALONG_ROWS, names.found);
+    require_same_order(
+        task, &names,
+        labels_pair(task->cx->fault, task->labels.rows, task_operand(task, 1)->labels.rows, NULL),
+        "the diagonal is added to, and the points keep their order; sort both alike");
+}
+
+Status task_arrange_operands(Task *task, TaskRules rules)
+{
+    const FactorKind factor = task_operand(task, 0)->factor;
+    task->labels = first_labels(task);
+    task->has_one_order = !rules.makes_matrix && task->rows == task->columns &&
+                          (uses_diagonal(task, rules) || (factor != FACTOR_NONE && factor != FACTOR_LU));
+    if (task->settings->transpose_second && task->sources[1])
+        adopt(task, &task->sources[1], source_transposed(task->cx->fault, task->sources[1]));
+    if (!task->settings->by_position)
+        (rules.makes_matrix ? match_points : match_own_axes)(task, rules);
+    return agree(task->cx);
+}
+
+/* One operand's axis, as it is to be paired with the other's. */
+typedef struct {
+    const SourceInfo *info;
+    Along along;
+    const Labels *labels;
+    const Labels *across; /* of the other axis, if the matrix is square */
+} Side;
+
+static Names names_of(const Task *task, Side wanted, Side found)
+{
+    Names names;
+    name_axis(task, wanted.info, wanted.along, names.wanted);
+    name_axis(task, found.info, found.along, names.found);
+    return names;
+}
+
+/* A square matrix is often saved with labels on one axis only. They may well be the other's too. */
+static void heed_other_axes(Task *task, Side wanted, Side found)
+{
+    Side *const sides[] = {&wanted, &found};
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        if (labels_say_nothing(sides[i]->labels)) {
+            sides[i]->labels = sides[i]->across;
+            sides[i]->along = other_axis(sides[i]->along);
+        }
+    if (labels_say_nothing(wanted.labels) || labels_say_nothing(found.labels))
+        return;
+    const Names names = names_of(task, wanted, found);
+    require_same_order(task, &names, labels_pair(task->cx->fault, wanted.labels, found.labels, NULL),
+                       "the axis to be paired has no labels; label both axes of the square matrix");
+}
+
+/* A first column of numbers is values, unless its file or the user says otherwise. */
+static void heed_first_numbers(Task *task, const Names *names, Side numbered, Side labelled, bool is_wanted)
+{
+    const ShapeAdvice *advice = &numbered.info->advice;
+    if (!advice->first_numbers || !labelled.labels || labelled.labels->count < 2)
+        return;
+    const Labels *lists[] = {labelled.labels, advice->first_numbers};
+    const Pairing pairing = labels_pair(task->cx->fault, lists[is_wanted], lists[!is_wanted], NULL);
+    char obstacle[NOTE_SIZE];
+    snprintf(obstacle, sizeof obstacle, "the first column of %.200s was read as numbers%s",
+             numbered.info->name, advice->first_column);
+    if (pairing.kind == PAIRING_REORDERED && !labels_say_nothing(labelled.labels))
+        refuse(task, names, pairing, obstacle);
+    else if (pairing.kind == PAIRING_SAME)
+        notes_add(task->cx->warnings, "%s and %s were paired by position, as %s", names->found, names->wanted,
+                  obstacle);
+}
+
+static void warn_of_position(Task *task, const Names *names, Pairing pairing)
+{
+    notes_add(
+        task->cx->warnings,
+        pairing.kind == PAIRING_REPEATED
+            ? "%s and %s were paired by position, as the label \"%s\" repeats; check that their order is "
+              "the same"
+            : "%s and %s were paired by position, as they bear different labels, such as \"%s\"; check "
+              "that their order is the same",
+        names->found, names->wanted, pairing.odd);
+}
+
+static void heed_other_clues(Task *task, const Names *names, Side wanted, Side found)
+{
+    if (labels_say_nothing(wanted.labels) || labels_say_nothing(found.labels))
+        heed_other_axes(task, wanted, found);
+    if (found.along == ALONG_ROWS)
+        heed_first_numbers(task, names, found, wanted, false);
+    if (wanted.along == (task->settings->transpose ? ALONG_COLUMNS : ALONG_ROWS))
+        heed_first_numbers(task, names, wanted, found, true);
+    if (task->has_moved_columns && wanted.along == ALONG_COLUMNS)
+        fault_set(
+            task->cx->fault, STATUS_INPUT,
+            "the rows and the columns of %s bear the same labels in different orders, and no labels tell "
+            "which of them %s follow; sort both alike, or give --by-position to pair all as they stand",
+            wanted.info->name, names->found);
+}
+
+static Status match(Task *task, Source **source, Along own, Side wanted, Index count)
 {
     Context *cx = task->cx;
     const SourceInfo *info = &(*source)->info;
-    const Index count = first == ALONG_ROWS ? task->rows : task->columns;
+    if (task->settings->by_position)
+        return STATUS_OK;
     if (info->rows == 1 && info->columns == count && count > 1)
         own = ALONG_COLUMNS;
-    const Labels *wanted = labels_along(task->labels, first), *found = labels_along(info->labels, own);
-    char pair[NOTE_SIZE];
-    snprintf(pair, sizeof pair, "the %s of %.300s and the %s of %.300s%s", axis_name(own), info->name,
-             axis_name(first), task_operand(task, 0)->name, task->settings->transpose ? ", transposed," : "");
-    const Labels *across = labels_along(labels_transposed(task->labels), first);
-    if (!wanted && relation_of(cx->fault, across, found) == LABELS_REORDERED)
-        notes_add(
-            cx->warnings,
-            "%s were paired by position, as the latter have no labels; its other axis has the same labels "
-            "in another order, so check that",
-            pair);
-    if (wanted && !found && own == ALONG_ROWS && count > 1 && *info->advice.first_column &&
-        info->advice.first_column_digest == labels_digest(wanted))
-        notes_add(cx->warnings,
-                  "%s were paired by position, though the former's file has the latter's labels in its first "
-                  "column, which was read as numbers%s",
-                  pair, info->advice.first_column);
-    Index *order = wanted && found ? allocate(cx->fault, wanted->count, sizeof *order) : NULL;
-    if (order) {
-        const LabelComparison comparison = labels_compare(cx->fault, wanted, found, order);
-        const char *repeat = comparison.relation == LABELS_SAME ? labels_find_repeat(cx->fault, found) : NULL;
-        if (comparison.relation == LABELS_REORDERED) {
-            notes_add(&task->outcome->remarks,
-                      "%s were matched by their labels, which stand in another order", pair);
-            reorder(task, source, own, order);
-        } else if (repeat || comparison.relation != LABELS_SAME) {
-            warn_of_mismatch(task, pair, wanted,
-                             repeat ? (LabelComparison){LABELS_REPEATED, repeat} : comparison);
-        }
+    const Side found = {info, own, labels_along(info->labels, own),
+                        info->rows == info->columns ? labels_along(info->labels, other_axis(own)) : NULL};
+    const Names names = names_of(task, wanted, found);
+    Index *order = wanted.labels ? allocate(cx->fault, wanted.labels->count, sizeof *order) : NULL;
+    const Pairing pairing = labels_pair(cx->fault, wanted.labels, found.labels, order);
+    if (pairing.kind == PAIRING_REORDERED) {
+        notes_add(&task->outcome->remarks,
+                  "%s and %s were matched by their labels, which stand in another order", names.found,
+                  names.wanted);
+        reorder(task, source, own, order);
+    } else if (forbids_position(pairing)) {
+        refuse(task, &names, pairing, NULL);
+    } else if (pairing.kind != PAIRING_SAME) {
+        heed_other_clues(task, &names, wanted, found);
+        if (pairing.kind != PAIRING_UNLABELLED && !faulted(cx->fault))
+            warn_of_position(task, &names, pairing);
     }
     free(order);
     return agree(cx);
+}
+
+static Side first_side(const Task *task, Along along)
+{
+    Side side = {task_operand(task, 0), along, labels_along(task->labels, along),
+                 task->rows == task->columns ? labels_along(task->labels, other_axis(along)) : NULL};
+    if (task->has_one_order && labels_say_nothing(side.labels) && side.across)
+        side.labels = side.across;
+    return side;
+}
+
+Status task_match(Task *task, Source **source, Along own, Along first)
+{
+    return match(task, source, own, first_side(task, first),
+                 first == ALONG_ROWS ? task->rows : task->columns);
+}
+
+Status task_match_diagonal(Task *task, Source **source, Index count)
+{
+    Side side = first_side(task, ALONG_ROWS);
+    if (count != task->rows || !side.labels) {
+        const SourceInfo *second = task->makes_matrix && task->sources[1] ? task_operand(task, 1) : NULL;
+        if (second && second->rows == count)
+            side = (Side){second, ALONG_ROWS, second->labels.rows, NULL};
+        else if (!task->makes_matrix && task->columns == count)
+            side = first_side(task, ALONG_COLUMNS);
+    }
+    return match(task, source, ALONG_ROWS, side, count);
 }
 
 Remedy task_remedy_for_second(const Task *task, Index rows)

@@ -5,15 +5,16 @@
 
 typedef enum { ALONG_ROWS, ALONG_COLUMNS } Along;
 
-/* Collective, and a part of task_run: applies --transpose-second, and sets task->labels. */
-Status task_arrange_operands(Task *task);
+/* Collective, and a part of task_run: applies --transpose-second, and sets task->labels. Where the first
+ * operand's diagonal matters, matches its columns to its rows. */
+Status task_arrange_operands(Task *task, TaskRules rules);
 
-/* Collective. Where the rows or columns (`own`) of *source bear the labels of the first operand's (`first`,
- * after
- * --transpose) in another order, replaces *source with one in that order, which lives as long as the task.
- * Other labels get a warning. Call it once the lengths are known to agree. A single row counts as a vector.
- */
+/* Collective. Pairs the rows or columns (`own`) of *source with the first operand's (`first`, after
+ * --transpose), by the rule of base/pairing.h. It may replace *source with one in that order, which lives as
+ * long as the task. Call it once the lengths are known to agree. A single row counts as a vector. */
 Status task_match(Task *task, Source **source, Along own, Along first);
+/* The same for a vector with a value for each of the `count` entries of the diagonal. */
+Status task_match_diagonal(Task *task, Source **source, Index count);
 
 /* What may cure a second operand that has not `rows` rows: "; ..." for the end of a message, or nothing. */
 typedef struct {

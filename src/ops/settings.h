@@ -21,7 +21,7 @@ typedef struct {
     double tolerance;
     uint64_t seed; /* the caller sets the default, 1 */
     bool transpose, lower, spd, jitter, mixed, force, diagonal, inverse;
-    bool transpose_second;
+    bool transpose_second, by_position;
     bool labels; /* a preview shows them */
     Axis axis;
     Norm norm;

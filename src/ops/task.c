@@ -97,7 +97,7 @@ static Status open_task(Task *task, TaskRules rules)
     TRY(accept_operands(task, rules));
     TRY(settle_type(task));
     TRY(settle_shape(task, rules));
-    TRY(task_arrange_operands(task));
+    TRY(task_arrange_operands(task, rules));
     if (!rules.makes_matrix)
         TRY(task_read_added_diagonal(task, index_min(task->rows, task->columns)));
     foresee_result(task, rules);
@@ -141,6 +141,7 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
         .outcome = outcome,
         .sources = {operands->sources[0], operands->sources[1], operands->sources[ADDED_DIAGONAL]},
         .sink = operands->sink,
+        .makes_matrix = rules.makes_matrix,
         .type = TYPE_FLOAT64};
     const Outcome untouched = *outcome;
     const int warnings = cx->warnings->count;
@@ -215,13 +216,8 @@ Status task_judge(Task *task, double ratio, double limit)
 
 static void keep_labels(const Labels *labels, char (*kept)[PREVIEW_LABEL_SIZE])
 {
-    for (Index i = 0; labels && i < index_min(labels->count, PREVIEW_LIMIT); i++) {
-        const char *label = label_at(labels, i);
-        size_t length = strnlen(label, PREVIEW_LABEL_SIZE - 1);
-        while (length > 0 && ((unsigned char)label[length] & 0xC0) == 0x80) /* within a character */
-            length--;
-        memcpy(kept[i], label, length);
-    }
+    for (Index i = 0; labels && i < index_min(labels->count, PREVIEW_LIMIT); i++)
+        label_shorten(label_at(labels, i), kept[i], PREVIEW_LABEL_SIZE);
 }
 
 static void keep_preview(const Task *task, const Dataset *dataset, Preview *preview)

@@ -14,6 +14,9 @@ typedef struct {
     ScalarType type;            /* the working type */
     Index rows, columns, block; /* of the first operand, after --transpose */
     AxisLabels labels;          /* likewise */
+    bool has_one_order;         /* its rows and its columns are the same things, in the same order */
+    bool has_moved_columns;     /* to make that so */
+    bool makes_matrix;          /* as in TaskRules */
     Scalar *added_diagonal;     /* the vector of --add-diagonal, or NULL */
     Index result_entries;
     ScalarType result_type;
@@ -22,7 +25,7 @@ typedef struct {
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
     void *arrays[TASK_ARRAY_LIMIT];
-    Source *rearranged[8];
+    Source *rearranged[12];
     int matrix_count, array_count, rearranged_count;
 } Task;
 
@@ -30,6 +33,7 @@ typedef struct {
     int operands;
     bool takes_factor; /* the first operand may be stored factors */
     bool needs_square;
+    bool uses_diagonal;  /* whatever the options, it pairs each row with the column of the same number */
     bool gives_vector;   /* otherwise the result is as large as the last operand */
     bool factors;        /* the first operand, with updates that may gain by integer products */
     bool makes_matrix;   /* the first operand is not the matrix whose diagonal --add-diagonal changes */

@@ -35,9 +35,8 @@ typedef struct {
     Index header_line;        /* the last that gave column labels, or 0 */
     bool has_empty_corner, lacks_corner;
     Index quarter_line; /* the first with a value like 2024Q1 in the first row or column, or 0 */
-    uint64_t first_column_digest;
-    Index lone_count; /* that the doubtful line consists of, or 0 */
-    Index misfits;    /* cells and rows that were refused, as far as they were counted */
+    Index lone_count;   /* that the doubtful line consists of, or 0 */
+    Index misfits;      /* cells and rows that were refused, as far as they were counted */
     Fault first_misfit;
     bool is_credible; /* as far as it was read, what a loose attempt took for labels looks the part */
 } Survey;

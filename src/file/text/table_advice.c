@@ -186,7 +186,8 @@ void table_note_first_column(Reader *reader, const Table *table)
 {
     if (reader->is_reversed || table->survey.width < 2 || reader->options.text.label_columns.is_stated)
         return;
-    reader->advice.first_column_digest = table->survey.first_column_digest;
+    if (reader->row_labels.count == 0 && reader->first_numbers.count == reader->stored.rows)
+        reader->advice.first_numbers = &reader->first_numbers;
     snprintf(reader->advice.first_column, ADVICE_SIZE, "; to match by it, give --label-columns %.40s",
              count_for_input(reader, 1).text);
 }

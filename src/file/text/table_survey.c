@@ -79,7 +79,7 @@ static void survey_row(Reader *reader, Table *table, Attempt attempt)
         }
         width = is_empty ? width : table->cell + 1;
         if (table->cell == 0)
-            survey->first_column_digest += label_digest(cell.begin, cell_length(cell));
+            label_from_cell(reader->fault, &reader->first_numbers, cell, true);
         if (layout->picks && !is_beyond)
             table->passed[table->cell] = cell;
         if (column < 0)
@@ -119,6 +119,7 @@ Status table_survey(Reader *reader, Table *table, Attempt attempt)
 {
     Survey *survey = &table->survey;
     labels_destroy(&reader->row_labels);
+    labels_destroy(&reader->first_numbers);
     labels_destroy(&survey->first_row);
     *survey = (Survey){.width = table->layout.width};
     table_start(reader);
