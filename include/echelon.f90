@@ -100,6 +100,11 @@ module echelon
       character(kind=c_char), intent(in), optional :: dataset(*)
       type(c_ptr), intent(out) :: matrix
     end function
+    integer(c_int) function echelon_matrix_set_labels(matrix, rows, columns) bind(c)
+      import
+      type(c_ptr), value :: matrix
+      character(kind=c_char), intent(in), optional :: rows(*), columns(*)
+    end function
     subroutine echelon_matrix_destroy(matrix) bind(c)
       import
       type(c_ptr), intent(inout) :: matrix
@@ -127,6 +132,12 @@ module echelon
       character(kind=c_char), intent(in), optional :: dataset(*)
       integer(c_int), intent(out) :: type
       integer(c_int64_t), intent(out) :: rows, columns
+    end function
+    integer(c_int) function echelon_result_get_labels(result, dataset, rows, columns) bind(c)
+      import
+      type(c_ptr), value :: result
+      character(kind=c_char), intent(in), optional :: dataset(*)
+      type(c_ptr), intent(out) :: rows, columns
     end function
     integer(c_int) function echelon_result_get_number(result, name, value) bind(c)
       import

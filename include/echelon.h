@@ -1,8 +1,9 @@
 /* libechelon: dense linear algebra on any OpenCL device, across MPI ranks. docs/library.md is its manual.
  *
  * A collective call is made by all ranks of its context, in the same order, and gives them all the same
- * status. A call that fails leaves NULL in the handle that it was to create. A destroy function accepts a
- * NULL handle, and leaves one; handles may be destroyed in any order. */
+ * status. Ranks that differ in the call or its arguments all get ECHELON_USAGE. A call that fails leaves NULL
+ * in the handle that it was to create. A destroy function accepts a NULL handle, and leaves one. Handles may
+ * be destroyed in any order and by any thread, which waits for the call that is under way. */
 #ifndef ECHELON_H
 #define ECHELON_H
 
@@ -45,14 +46,14 @@ const char *echelon_version(void);
 /* Why this thread's last call failed; empty if it did not. Destroy functions leave it as it is. */
 const char *echelon_message(void);
 
-/* Settings: the program's options, by name and without the dashes. A switch is "true" or "false". They are
- * checked where they are used, and NULL stands for none. Local. */
+/* Settings: the program's options, by name and without the dashes. A switch is "true" or "false", and either
+ * overrides the context's. They are checked where they are used, and NULL stands for none. Local. */
 
 echelon_status echelon_settings_create(echelon_settings *settings);
 /* A NULL value takes the setting away. */
 echelon_status echelon_settings_set_text(echelon_settings settings, const char *name, const char *value);
 echelon_status echelon_settings_set_number(echelon_settings settings, const char *name, double value);
-/* The matrix must outlive the setting's last use. */
+/* Once the matrix is destroyed, an operation refuses the setting. */
 echelon_status echelon_settings_set_matrix(echelon_settings settings, const char *name, echelon_matrix value);
 void echelon_settings_destroy(echelon_settings *handle);
 
@@ -68,13 +69,15 @@ echelon_status echelon_context_create_mpi_f(int comm, echelon_settings settings,
 /* Ends the call that is under way with ECHELON_INTERRUPTED, on all ranks. For a signal handler or any thread.
  */
 void echelon_context_interrupt(echelon_context context);
-/* Collective, before MPI_Finalize. Frees the device, with all results on it. */
+/* Collective, before MPI_Finalize, but waits for no other rank: one that goes on using the context gets an
+ * error. Frees the device, with all results on it. */
 void echelon_context_destroy(echelon_context *handle);
 
 /* A matrix says where entries are, and copies none. `leading` is the distance between rows in row-major
  * order, else between columns. Operations never change their operands. Creating one is collective. */
 
-/* On the rank `root`, or on ECHELON_EVERY_RANK. The other ranks need only give the same root. */
+/* On the rank `root`, where the other ranks need only give the same root; or on ECHELON_EVERY_RANK, where an
+ * operation refuses copies that differ. */
 echelon_status echelon_matrix_create_whole(echelon_context context, echelon_type type, echelon_order order,
                                            int64_t rows, int64_t columns, void *values, int64_t leading,
                                            int root, echelon_matrix *matrix);
@@ -93,6 +96,10 @@ echelon_status echelon_matrix_create_named(echelon_context context, const char *
 /* A dataset of a result, where it lies on the devices. NULL names the main one or, if the result is a
  * factorization, all of it. The result lasts as long as this matrix does. */
 echelon_status echelon_matrix_create_kept(echelon_result result, const char *dataset, echelon_matrix *matrix);
+/* Collective. Gives a matrix in memory the labels by which operands are matched, in place of any it has. Each
+ * text holds a label for every row, or column, of the whole matrix, one in a line, and is copied. A rank may
+ * give NULL; those that give a text must give the same. */
+echelon_status echelon_matrix_set_labels(echelon_matrix matrix, const char *rows, const char *columns);
 /* Local. */
 void echelon_matrix_destroy(echelon_matrix *handle);
 
@@ -106,12 +113,16 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
 
 /* Collective. Copies a dataset into a matrix of the same shape in the caller's memory. */
 echelon_status echelon_result_copy(echelon_result result, const char *dataset, echelon_matrix to);
-/* Collective. Writes the file that the program would; `settings` may hold "overwrite" and "output-order".
- * Its warnings become the result's text "save_warnings". */
+/* Collective. Writes the file that the program would; `settings` may hold "overwrite", "output-order" and
+ * "labels". Its warnings become the result's text "save_warnings". */
 echelon_status echelon_result_save(echelon_result result, const char *path, echelon_settings settings);
 /* The rest is local, and gives every rank the same. A vector is a column. */
 echelon_status echelon_result_get_shape(echelon_result result, const char *dataset, echelon_type *type,
                                         int64_t *rows, int64_t *columns);
+/* Each label ends with a line feed, and an axis without labels gives NULL. The texts last as the result does.
+ * The rows of "LU" have the labels from before the permutation. */
+echelon_status echelon_result_get_labels(echelon_result result, const char *dataset, const char **rows,
+                                         const char **columns);
 /* By its name in the report: "rcond", "log_abs_det", "det_sign[0]", "check.ratio", "seconds.compute". */
 echelon_status echelon_result_get_number(echelon_result result, const char *name, double *value);
 /* Such as "warnings", one in a line. "datasets", "numbers" and "texts" list names. It lasts as the result

@@ -32,8 +32,7 @@ static Entry *add_number(Account *account, const char *name, const char *suffix,
     return entry;
 }
 
-/* Empty after a fault. */
-static const char *hold_text(Account *account, Fault *fault, const char *letters)
+const char *account_hold_text(Account *account, Fault *fault, const char *letters)
 {
     for (const Text *text = account->texts; text; text = text->older)
         if (strcmp(text->letters, letters) == 0)
@@ -48,7 +47,7 @@ static const char *hold_text(Account *account, Fault *fault, const char *letters
 
 static void add_text(Account *account, Fault *fault, const char *name, const char *text)
 {
-    add_number(account, name, "", 0)->text = hold_text(account, fault, text);
+    add_number(account, name, "", 0)->text = account_hold_text(account, fault, text);
 }
 
 static void add_fact(Account *account, Fault *fault, const Fact *fact)
@@ -94,19 +93,21 @@ static void add_lines(Account *account, Fault *fault, const char *name, Lines *l
     lines->text[lines->length = 0] = '\0';
 }
 
-static void append_warnings(Lines *lines, Context *cx)
+static void append_warnings(Lines *lines, echelon_context context)
 {
+    Context *cx = &context->cx;
     comm_broadcast(cx->comm, cx->warnings, sizeof *cx->warnings, 0);
     for (int i = 0; i < cx->warnings->count; i++) {
         char line[2 * NOTE_SIZE];
-        respell(cx->warnings->lines[i], line, sizeof line);
+        respell(cx->warnings->lines[i], &context->callers_texts, line, sizeof line);
         append(lines, line);
     }
 }
 
-static void add_lists(Account *account, Context *cx, const Kept *kept, Lines *lines)
+static void add_lists(Account *account, echelon_context context, const Kept *kept, Lines *lines)
 {
-    append_warnings(lines, cx);
+    Context *cx = &context->cx;
+    append_warnings(lines, context);
     add_lines(account, cx->fault, "warnings", lines);
     account->save_warnings = &account->entries[account->count];
     add_text(account, cx->fault, "save_warnings", "");
@@ -148,17 +149,18 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
         add_text(account, cx->fault, "home", home_name(cx->budget.home));
         add_text(account, cx->fault, "type", type_name(outcome->type));
         add_text(account, cx->fault, "device", cx->placements[0].device.name);
-        add_lists(account, cx, kept, lines);
+        add_lists(account, context, kept, lines);
     }
     free(lines);
     return account;
 }
 
-void account_note_save(Account *account, Context *cx)
+void account_note_save(Account *account, echelon_context context)
 {
+    Context *cx = &context->cx;
     Lines lines = {0};
-    append_warnings(&lines, cx);
-    account->save_warnings->text = hold_text(account, cx->fault, lines.text);
+    append_warnings(&lines, context);
+    account->save_warnings->text = account_hold_text(account, cx->fault, lines.text);
     agree(cx);
 }
 

@@ -1,94 +1,19 @@
-/* The beginning and the end of a call, and its message. */
+/* The beginning and the end of a call, and what its ranks must agree on. */
 #include "api/internal.h"
 
 #include "api/process.h"
 #include "base/hash.h"
 #include "comm/handle.h"
-#include "command/options.h"
 #include "file/hdf5/guest.h"
 #include "matrix/admission.h"
 #include "matrix/slabs/scratch.h"
 
-#include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-static _Thread_local char message[MESSAGE_SIZE];
 
 const char *echelon_version(void)
 {
     return ECHELON_VERSION;
-}
-
-const char *echelon_message(void)
-{
-    return message;
-}
-
-static size_t word_length(const char *text)
-{
-    return strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-");
-}
-
-/* Of the option's value at the start of `text`; 0 if the sentence just goes on. */
-static size_t value_length(const Option *option, const char *text)
-{
-    if (isdigit((unsigned char)*text)) {
-        size_t length = strcspn(text, " ;:)");
-        while (text[length - 1] == '.' || text[length - 1] == ',')
-            length--;
-        return length;
-    }
-    const size_t length = word_length(text);
-    for (const char *choice = option->value; choice && length > 0; choice = strchr(choice, '|')) {
-        choice += *choice == '|';
-        if (word_length(choice) == length && strncmp(choice, text, length) == 0)
-            return length;
-    }
-    return 0;
-}
-
-void respell(const char *text, char *respelt, size_t size)
-{
-    size_t used = 0;
-    for (const char *at = text; *at && used + 1 < size;) {
-        const bool starts_word = at == text || strchr(" (", at[-1]);
-        const size_t length = starts_word && strncmp(at, "--", 2) == 0 ? word_length(at + 2) : 0;
-        const Option *option = length > 0 ? option_named(at + 2, length) : NULL;
-        if (!option) {
-            respelt[used++] = *at++;
-            continue;
-        }
-        at += 2 + length;
-        const size_t value = *at == ' ' && option->kind != VALUE_NONE ? value_length(option, at + 1) : 0;
-        used += (size_t)snprintf(respelt + used, size - used, "`%s%s%.*s`", option->name, value ? "=" : "",
-                                 (int)value, at + (value > 0));
-        at += value ? value + 1 : 0;
-    }
-    respelt[used < size ? used : size - 1] = '\0';
-}
-
-echelon_status conclude(const Fault *fault)
-{
-    respell(fault->status == STATUS_INTERRUPTED ? "interrupted" : fault->message, message, sizeof message);
-    return (echelon_status)fault->status;
-}
-
-echelon_status conclude_ok(void)
-{
-    *message = '\0';
-    return ECHELON_OK;
-}
-
-echelon_status refuse(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    return ECHELON_USAGE;
 }
 
 echelon_status call_begin(Call *call, echelon_context context)
@@ -113,10 +38,49 @@ echelon_status call_begin(Call *call, echelon_context context)
     return ECHELON_OK;
 }
 
+echelon_status call_begin_together(Call *call, echelon_context context, CallKind kind)
+{
+    static const char *const doings[] = {[CALL_DESCRIBE] = "describes a matrix in memory",
+                                         [CALL_NAME] = "names a matrix",
+                                         [CALL_KEEP] = "takes a result as a matrix",
+                                         [CALL_LABEL] = "labels a matrix",
+                                         [CALL_RUN] = "runs an operation",
+                                         [CALL_COPY] = "copies a result",
+                                         [CALL_SAVE] = "saves a result"};
+    RETURN_FAILURE(call_begin(call, context));
+    const Answers answers = roll_call(context->roll, context->cx.comm, (int)kind);
+    if (answers.least == answers.greatest)
+        return ECHELON_OK;
+    if (answers.least == ROLL_LEFT)
+        fault_set(&context->fault, STATUS_USAGE,
+                  "another rank has destroyed the context or finalized MPI, so it is of no more use");
+    else
+        fault_set(
+            &context->fault, STATUS_USAGE,
+            "the ranks differ in their call: one %s, and another %s; a collective call needs the same on all",
+            doings[answers.least], doings[answers.greatest]);
+    call_end(call);
+    return ECHELON_USAGE;
+}
+
+void call_note_text(echelon_context context, const char *text)
+{
+    if (text && strstr(text, "--"))
+        labels_add(&context->fault, &context->callers_texts, text, strlen(text));
+}
+
+void call_note_settings(echelon_context context, echelon_settings settings)
+{
+    for (int i = 0; settings && i < settings->count; i++)
+        call_note_text(context, settings->items[i].value);
+    call_note_text(context, context->defaults.command.choice.budget.scratch);
+}
+
 echelon_status call_end(Call *call)
 {
     echelon_context context = call->context;
-    const echelon_status status = conclude(&context->fault);
+    const echelon_status status = conclude(&context->fault, &context->callers_texts);
+    labels_destroy(&context->callers_texts);
     fault_clear(&context->fault);
     fesetenv(&call->floating_point);
     uselocale(call->locale);
@@ -146,13 +110,17 @@ void work_end(Context *cx)
     cx->budget.scratch = NULL;
 }
 
+bool differs_from_first_rank(Context *cx, uint64_t mine)
+{
+    uint64_t first = mine;
+    comm_broadcast(cx->comm, &first, sizeof first, 0);
+    return first != mine;
+}
+
 Status require_same(Context *cx, const void *bytes, size_t count, const char *what)
 {
     TRY(agree(cx));
-    const uint64_t mine = hash_bytes(HASH_START, bytes, count);
-    uint64_t first = mine;
-    comm_broadcast(cx->comm, &first, sizeof first, 0);
-    if (first != mine)
+    if (differs_from_first_rank(cx, hash_bytes(HASH_START, bytes, count)))
         fault_set(cx->fault, STATUS_USAGE,
                   "ranks 0 and %d differ in %s; a collective call needs the same on all", comm_rank(cx->comm),
                   what);

@@ -15,6 +15,8 @@ static Status attach(echelon_context context, const int *comm, echelon_settings 
     if (!has_place)
         fault_set(cx->fault, STATUS_USAGE, "the place for the context is NULL");
     request_parse(&context->defaults, "run", (const char *[]){"-"}, 1, settings, NULL, cx->fault);
+    call_note_settings(context, settings);
+    context->roll = roll_open(cx->comm, cx->fault);
     TRY(agree(cx));
     cx->warnings = &context->placement_warnings;
     TRY(attach_without_trace(cx, context->defaults.command.choice));
@@ -29,7 +31,7 @@ static echelon_status create(const int *comm, echelon_settings settings, echelon
     Fault fault = {0};
     echelon_context context = allocate(&fault, 1, sizeof *context);
     if (!context)
-        return conclude(&fault);
+        return conclude(&fault, NULL);
     pthread_mutex_init(&context->turn, NULL);
     context->holders = 1;
     context->is_open = true;
@@ -91,6 +93,7 @@ void echelon_context_destroy(echelon_context *handle)
         kept_destroy(result->kept);
         result->kept = NULL;
     }
+    roll_leave(context->roll);
     if (!context->uses_mpi || comm_mpi_is_running()) {
         if (context->cx.device)
             context_detach(&context->cx);

@@ -1,6 +1,7 @@
 /* What stands behind the handles of echelon.h, and what all calls share. */
 #pragma once
 
+#include "comm/roll.h"
 #include "command/compute.h"
 
 #pragma GCC visibility push(default)
@@ -24,12 +25,14 @@ struct echelon_context_s {
     int holders;
     bool is_open, uses_mpi;
     Context cx;
+    Roll *roll;
     Fault fault;
     Profile profile;
     Notes warnings, placement_warnings;
     volatile sig_atomic_t stop;
     Request defaults;
-    Index handles_made; /* numbers them, so that ranks can tell that they mean the same one */
+    Labels callers_texts; /* in this call, those that a message could take for options */
+    Index handles_made;   /* numbers them, so that ranks can tell that they mean the same one */
     echelon_result results;
 };
 
@@ -43,13 +46,15 @@ struct echelon_settings_s {
     int count;
 };
 
-/* In a file, in a result, or else in the caller's memory. */
+/* In a file, in a result, or else in the caller's memory. The struct lasts as long as a setting holds it. */
 struct echelon_matrix_s {
-    echelon_context context;
+    _Atomic int holders;
+    echelon_context context; /* NULL once it is destroyed */
     Index number;
     char *name; /* with a result, that of its dataset or NULL */
     echelon_result result;
     HostMatrix host;
+    Labels row_labels, column_labels; /* in memory only */
 };
 
 typedef struct Account Account;
@@ -72,6 +77,17 @@ typedef struct {
     locale_t locale, neutral;
 } Call;
 
+/* The collective calls, as a rank answers the roll call. */
+typedef enum {
+    CALL_DESCRIBE = ROLL_LEFT + 1,
+    CALL_NAME,
+    CALL_KEEP,
+    CALL_LABEL,
+    CALL_RUN,
+    CALL_COPY,
+    CALL_SAVE
+} CallKind;
+
 #define RETURN_FAILURE(call)                                                                                 \
     do {                                                                                                     \
         const echelon_status outcome_of_call = (call);                                                       \
@@ -79,18 +95,29 @@ typedef struct {
             return outcome_of_call;                                                                          \
     } while (0)
 
-/* Sets the thread's message, and returns the status. */
-echelon_status conclude(const Fault *fault);
+/* Sets the thread's message, and returns the status. `callers` are as for respell. */
+echelon_status conclude(const Fault *fault, const Labels *callers);
 echelon_status conclude_ok(void);
 /* The same for a wrong argument of a local call. */
 echelon_status refuse(const char *format, ...) PRINTF_LIKE(1);
-/* Copies a text, with `--name value` spelt `name=value`. */
-void respell(const char *text, char *respelt, size_t size);
+/* Copies a text, with `--some-name value` spelt `some_name="value"`. Quotations stay as they are, and so does
+ * what comes from the caller's own texts, which may be NULL. */
+void respell(const char *text, const Labels *callers, char *respelt, size_t size);
 
 /* Takes the context's turn. Unless that fails, call_end must follow: it concludes with the context's fault.
  */
 echelon_status call_begin(Call *call, echelon_context context);
+/* Collective. The same, and fails unless all ranks begin a call of this kind. */
+echelon_status call_begin_together(Call *call, echelon_context context, CallKind kind);
 echelon_status call_end(Call *call);
+/* The messages of this call are to repeat these as they are. Both accept NULL. */
+void call_note_text(echelon_context context, const char *text);
+void call_note_settings(echelon_context context, echelon_settings settings);
+
+/* Collective. */
+bool differs_from_first_rank(Context *cx, uint64_t mine);
+/* Collective. Refuses a matrix that is whole on every rank, but not the same. */
+Status require_equal_copies(Context *cx, HostMatrix H);
 /* Collective. Agrees on faults, then refuses bytes that are not rank 0's. */
 Status require_same(Context *cx, const void *bytes, size_t count, const char *what);
 /* NULL after a fault; release it with free(). */
@@ -117,11 +144,15 @@ void request_destroy(Request *request);
 #define SETTING_MATRIX "V"
 echelon_matrix settings_matrix(echelon_settings settings);
 
+/* Local; accepts NULL. Frees the struct once neither the caller nor a setting holds it. */
+void matrix_release(echelon_matrix matrix);
 /* Collective. Of a matrix that is not in a file. */
 Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions options, Source **source);
 
 /* Collective; a failure is a recorded fault. */
 Account *account_create(echelon_context context, const Outcome *outcome, const Kept *kept);
 /* Collective. The warnings of the context become the text "save_warnings". */
-void account_note_save(Account *account, Context *cx);
+void account_note_save(Account *account, echelon_context context);
+/* A copy that lasts as long as the account; empty after a fault. */
+const char *account_hold_text(Account *account, Fault *fault, const char *letters);
 void account_destroy(Account *account);

@@ -123,11 +123,11 @@ static Status settle(Context *cx, Description *mine, HostMatrix *host)
     return cx->fault->status;
 }
 
-static echelon_status begin(Call *call, echelon_context context, echelon_matrix *created)
+static echelon_status begin(Call *call, echelon_context context, CallKind kind, echelon_matrix *created)
 {
     if (created)
         *created = NULL;
-    const echelon_status status = call_begin(call, context);
+    const echelon_status status = call_begin_together(call, context, kind);
     if (status == ECHELON_OK && !created)
         fault_set(&context->fault, STATUS_USAGE, "the place for the matrix is NULL");
     return status;
@@ -144,6 +144,7 @@ static echelon_status finish(Call *call, struct echelon_matrix_s draft, echelon_
         return call_end(call);
     }
     *matrix = draft;
+    matrix->holders = 1;
     matrix->context = context;
     matrix->number = ++context->handles_made;
     context->holders++;
@@ -176,7 +177,7 @@ echelon_status echelon_matrix_create_whole(echelon_context context, echelon_type
                                            int root, echelon_matrix *matrix)
 {
     Call call;
-    RETURN_FAILURE(begin(&call, context, matrix));
+    RETURN_FAILURE(begin(&call, context, CALL_DESCRIBE, matrix));
     const Comm *comm = context->cx.comm;
     if (root < ECHELON_EVERY_RANK || root >= comm_size(comm))
         fault_set(&context->fault, STATUS_USAGE, "the root is %d; use a rank below %d, or ECHELON_EVERY_RANK",
@@ -192,7 +193,7 @@ echelon_status echelon_matrix_create_rows(echelon_context context, echelon_type 
                                           int64_t first_row, int64_t row_count, echelon_matrix *matrix)
 {
     Call call;
-    RETURN_FAILURE(begin(&call, context, matrix));
+    RETURN_FAILURE(begin(&call, context, CALL_DESCRIBE, matrix));
     Description mine = describe_whole(type, order, rows, columns, values, leading);
     if (row_count == 0)
         mine.held[0].span = range(0, 0);
@@ -230,7 +231,7 @@ echelon_status echelon_matrix_create_block_cyclic(echelon_context context, echel
                                                   const int grid[4], void *values, echelon_matrix *matrix)
 {
     Call call;
-    RETURN_FAILURE(begin(&call, context, matrix));
+    RETURN_FAILURE(begin(&call, context, CALL_DESCRIBE, matrix));
     Description mine = {0};
     if (!descriptor || !grid) {
         fault_set(&context->fault, STATUS_USAGE, "the descriptor or the grid is NULL");
@@ -249,7 +250,7 @@ echelon_status echelon_matrix_create_block_cyclic(echelon_context context, echel
 echelon_status echelon_matrix_create_named(echelon_context context, const char *name, echelon_matrix *matrix)
 {
     Call call;
-    RETURN_FAILURE(begin(&call, context, matrix));
+    RETURN_FAILURE(begin(&call, context, CALL_NAME, matrix));
     struct echelon_matrix_s draft = {0};
     if (!name || !*name)
         fault_set(&context->fault, STATUS_USAGE, "the matrix's name is NULL or empty");
@@ -261,7 +262,7 @@ echelon_status echelon_matrix_create_named(echelon_context context, const char *
 echelon_status echelon_matrix_create_kept(echelon_result result, const char *dataset, echelon_matrix *matrix)
 {
     Call call;
-    RETURN_FAILURE(begin(&call, result ? result->context : NULL, matrix));
+    RETURN_FAILURE(begin(&call, result ? result->context : NULL, CALL_KEEP, matrix));
     const Index meant[] = {result->number, result_find(result, dataset, &call.context->fault), !dataset};
     require_same(&call.context->cx, meant, sizeof meant, "the result or its dataset");
     char *name = dataset ? copy_text(&call.context->fault, dataset) : NULL;
@@ -275,12 +276,22 @@ void echelon_matrix_destroy(echelon_matrix *handle)
         *handle = NULL;
     if (!matrix || process_is_forked())
         return;
-    pthread_mutex_lock(&matrix->context->turn);
+    echelon_context context = matrix->context;
+    pthread_mutex_lock(&context->turn);
     if (matrix->result)
         result_release(matrix->result);
-    context_release(matrix->context);
     free(matrix->name);
-    free(matrix);
+    labels_destroy(&matrix->row_labels);
+    labels_destroy(&matrix->column_labels);
+    matrix->context = NULL;
+    context_release(context);
+    matrix_release(matrix);
+}
+
+void matrix_release(echelon_matrix matrix)
+{
+    if (matrix && --matrix->holders == 0)
+        free(matrix);
 }
 
 Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions options, Source **source)
@@ -291,7 +302,10 @@ Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions option
         host.name = name;
         host.triangle = options.triangle;
         host.needs_every_line = options.needs_every_line;
-        return host_source_open(cx, host, source);
+        TRY(require_equal_copies(cx, host));
+        TRY(host_source_open(cx, host, source));
+        (*source)->info.labels = axis_labels(&matrix->row_labels, &matrix->column_labels);
+        return STATUS_OK;
     }
     TRY(kept_open(cx, matrix->result->kept, matrix->name, false, source));
     snprintf((*source)->info.name, sizeof(*source)->info.name, "%s", name);

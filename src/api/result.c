@@ -99,7 +99,7 @@ static HostMatrix fit(Fault *fault, const Dataset *dataset, HostMatrix to)
 echelon_status echelon_result_copy(echelon_result result, const char *dataset, echelon_matrix to)
 {
     Call call;
-    RETURN_FAILURE(call_begin(&call, result ? result->context : NULL));
+    RETURN_FAILURE(call_begin_together(&call, result ? result->context : NULL, CALL_COPY));
     Context *cx = &call.context->cx;
     const int number = result_find(result, dataset, cx->fault);
     HostMatrix host = {0};
@@ -119,9 +119,10 @@ echelon_status echelon_result_copy(echelon_result result, const char *dataset, e
     return call_end(&call);
 }
 
-static Status save(Context *cx, echelon_result result, const char *path, const Files *files)
+static Status save(Context *cx, echelon_result result, const char *path, const Files *files,
+                   bool wants_labels)
 {
-    const Index meant[] = {result->number, files->overwrite, files->output_order};
+    const Index meant[] = {result->number, files->overwrite, files->output_order, wants_labels};
     TRY(require_same(cx, meant, sizeof meant, "the result or the settings"));
     TRY(require_same(cx, path, strlen(path), "the path"));
     const bool is_lu = strcmp(result->operation, "lu") == 0;
@@ -129,7 +130,7 @@ static Status save(Context *cx, echelon_result result, const char *path, const F
                                  .overwrite = files->overwrite,
                                  .needs_hdf5 = is_lu,
                                  .is_factor = is_lu || strcmp(result->operation, "cholesky") == 0,
-                                 .wants_labels = result->request.command.settings.labels,
+                                 .wants_labels = wants_labels,
                                  .order = files->output_order,
                                  .operation = result->operation,
                                  .command = result->request.command.text};
@@ -143,24 +144,29 @@ static Status save(Context *cx, echelon_result result, const char *path, const F
 echelon_status echelon_result_save(echelon_result result, const char *path, echelon_settings settings)
 {
     Call call;
-    RETURN_FAILURE(call_begin(&call, result ? result->context : NULL));
+    RETURN_FAILURE(call_begin_together(&call, result ? result->context : NULL, CALL_SAVE));
     Context *cx = &call.context->cx;
+    call_note_text(call.context, path);
+    call_note_settings(call.context, settings);
     if (!path || !*path)
         fault_set(cx->fault, STATUS_USAGE, "the path is NULL or empty");
+    bool states_labels = false;
     for (int i = 0; settings && i < settings->count; i++) {
-        const Setting *setting = &settings->items[i];
-        if (setting->value && strcmp(setting->name, "overwrite") != 0 &&
-            strcmp(setting->name, "output-order") != 0)
-            fault_set(cx->fault, STATUS_USAGE, "saving takes --overwrite and --output-order, not '%s'",
-                      setting->name);
+        const char *name = settings->items[i].value ? settings->items[i].name : NULL;
+        if (name && strcmp(name, "labels") == 0)
+            states_labels = true;
+        else if (name && strcmp(name, "overwrite") != 0 && strcmp(name, "output-order") != 0)
+            fault_set(cx->fault, STATUS_USAGE,
+                      "saving takes --overwrite, --output-order and --labels, not '%s'", name);
     }
     Request request;
     request_parse(&request, "convert", (const char *[]){"-"}, 1, settings, &call.context->defaults,
                   cx->fault);
     work_begin(cx, &result->request.command);
     call.context->warnings = (Notes){0};
-    save(cx, result, path ? path : "", &request.command.files);
-    account_note_save(result->account, cx);
+    save(cx, result, path ? path : "", &request.command.files,
+         (states_labels ? &request : &result->request)->command.settings.labels);
+    account_note_save(result->account, call.context);
     work_end(cx);
     request_destroy(&request);
     return call_end(&call);

@@ -52,7 +52,8 @@ static Status check_arguments(echelon_context context, const char *name, const e
                                       : "a first matrix, and no second");
     for (int i = 0; i < MATRIX_COUNT; i++)
         if (matrices[i] && matrices[i]->context != context)
-            return fault_set(fault, STATUS_USAGE, "%s belongs to another context", matrix_names[i]);
+            return fault_set(fault, STATUS_USAGE, "%s %s", matrix_names[i],
+                             matrices[i]->context ? "belongs to another context" : "has been destroyed");
     return STATUS_OK;
 }
 
@@ -65,9 +66,11 @@ static uint64_t mix_text(uint64_t hash, const char *text)
 static Status require_same_request(Context *cx, const Command *command, const echelon_matrix *matrices)
 {
     uint64_t meant[1 + MATRIX_COUNT] = {mix_text(0, command->operation ? command->operation->name : NULL)};
-    for (const Option *option = options; option->name; option++)
-        if (option->kind != VALUE_DEVICE && strcmp(option->name, "scratch") != 0)
-            meant[0] = mix_text(meant[0], command->given[option - options]);
+    for (const Option *option = options; option->name; option++) {
+        const char *given = command->given[option - options];
+        if (option->kind != VALUE_DEVICE)
+            meant[0] = mix_text(meant[0], given && strcmp(option->name, "scratch") == 0 ? "" : given);
+    }
     meant[0] = mix_text(meant[0], command->settings.kernel);
     for (int i = 0; i < command->operand_count; i++)
         meant[0] = mix_text(meant[0], command->operands[i]);
@@ -83,8 +86,11 @@ static void parse(echelon_context context, const char *operation, const echelon_
         return;
     const char *operands[2];
     int count = 0;
-    for (; count < 2 && matrices[count]; count++)
+    for (; count < 2 && matrices[count]; count++) {
         operands[count] = is_named(matrices[count]) ? matrices[count]->name : matrix_names[count];
+        call_note_text(context, operands[count]);
+    }
+    call_note_settings(context, settings);
     request_parse(request, operation, operands, count, settings, &context->defaults, &context->fault);
 }
 
@@ -113,7 +119,7 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
     if (result)
         *result = NULL;
     Call call;
-    RETURN_FAILURE(call_begin(&call, context));
+    RETURN_FAILURE(call_begin_together(&call, context, CALL_RUN));
     Context *cx = &context->cx;
     echelon_matrix matrices[MATRIX_COUNT] = {first, second, settings_matrix(settings)};
     Request request = {0};

@@ -29,7 +29,7 @@ echelon_status echelon_settings_create(echelon_settings *settings)
         return refuse("the place for the settings is NULL");
     Fault fault = {0};
     *settings = allocate(&fault, 1, sizeof **settings);
-    return conclude(&fault);
+    return conclude(&fault, NULL);
 }
 
 static Setting *find(echelon_settings settings, const char *name)
@@ -69,9 +69,12 @@ static echelon_status set(echelon_settings settings, const char *name, const cha
     if (setting) {
         free(setting->value);
         setting->value = value ? copy_text(&fault, value) : NULL;
+        if (matrix)
+            matrix->holders++;
+        matrix_release(setting->matrix);
         setting->matrix = matrix;
     }
-    return conclude(&fault);
+    return conclude(&fault, NULL);
 }
 
 echelon_status echelon_settings_set_text(echelon_settings settings, const char *name, const char *value)
@@ -104,6 +107,7 @@ void echelon_settings_destroy(echelon_settings *handle)
     for (int i = 0; i < settings->count; i++) {
         free(settings->items[i].name);
         free(settings->items[i].value);
+        matrix_release(settings->items[i].matrix);
     }
     free(settings->items);
     free(settings);
@@ -142,7 +146,9 @@ static const Option *nearest_option(const char *name)
     return nearest;
 }
 
-static void add_option(Request *request, const Setting *setting, bool is_for_context, Fault *fault)
+/* A command has no word for a switch that is off, so that is taken out of what it inherits. */
+static void add_option(Request *request, const Setting *setting, bool is_for_context, Command *inherited,
+                       Fault *fault)
 {
     const char *name = setting->name, *value = setting->value;
     const Option *option = option_named(name, strlen(name));
@@ -163,7 +169,9 @@ static void add_option(Request *request, const Setting *setting, bool is_for_con
         fault_set(fault, STATUS_USAGE, "--%s takes no matrix", name);
     else if (option->kind != VALUE_NONE || is_true)
         add_word(request, fault, "--", name, option->kind == VALUE_NONE ? NULL : value);
-    else if (strcmp(value, "false") != 0 && strcmp(value, "0") != 0)
+    else if (strcmp(value, "false") == 0 || strcmp(value, "0") == 0)
+        inherited->given[option - options] = NULL;
+    else
         fault_set(fault, STATUS_USAGE, "--%s is true or false, not '%s'", name, value);
 }
 
@@ -175,10 +183,11 @@ Status request_parse(Request *request, const char *operation, const char *const 
     if (!request->words)
         return fault->status;
     const size_t leading = strcmp(operation, "generate") == 0 ? 2 : strcmp(operation, "kernel") == 0;
+    Command inherited = defaults ? defaults->command : (Command){0};
     add_word(request, fault, "", operation, NULL);
     for (int i = 0; i < setting_count; i++)
         if (settings->items[i].value && !is_among(settings->items[i].name, operand_settings, leading))
-            add_option(request, &settings->items[i], !defaults, fault);
+            add_option(request, &settings->items[i], !defaults, &inherited, fault);
     add_word(request, fault, "--", "", NULL);
     for (size_t i = 0; i < leading; i++) {
         const Setting *setting = find(settings, operand_settings[i]);
@@ -191,8 +200,8 @@ Status request_parse(Request *request, const char *operation, const char *const 
         add_word(request, fault, "", operands[i], NULL);
     if (faulted(fault))
         return fault->status;
-    return command_parse(&request->command, request->words, request->count,
-                         defaults ? &defaults->command : NULL, fault);
+    return command_parse(&request->command, request->words, request->count, defaults ? &inherited : NULL,
+                         fault);
 }
 
 void request_destroy(Request *request)

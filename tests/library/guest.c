@@ -110,6 +110,60 @@ static void give_wrong_arguments(echelon_matrix A, echelon_settings settings)
     echelon_matrix_destroy(&M);
 }
 
+/* A switch, and a matrix that is destroyed before its setting. */
+static void override_defaults(void)
+{
+    double one = 1;
+    echelon_settings settings;
+    echelon_context replacing;
+    echelon_matrix M, V;
+    echelon_result result, refused;
+    SUCCEEDS(echelon_settings_create(&settings));
+    SUCCEEDS(echelon_settings_set_text(settings, "overwrite", "true"));
+    SUCCEEDS(echelon_context_create(settings, &replacing));
+    SUCCEEDS(echelon_matrix_create_named(replacing, "gen:identity:1", &M));
+    SUCCEEDS(echelon_run(replacing, "convert", M, NULL, NULL, &result));
+    SUCCEEDS(echelon_result_save(result, "one.npy", NULL));
+    SUCCEEDS(echelon_result_save(result, "one.npy", NULL));
+    SUCCEEDS(echelon_settings_set_text(settings, "overwrite", "false"));
+    FAILS(echelon_result_save(result, "one.npy", settings), ECHELON_USAGE, "`overwrite`");
+
+    SUCCEEDS(
+        echelon_matrix_create_whole(replacing, ECHELON_FLOAT64, ECHELON_ROW_MAJOR, 1, 1, &one, 1, 0, &V));
+    SUCCEEDS(echelon_settings_set_matrix(settings, "add-diagonal", V));
+    echelon_matrix_destroy(&V);
+    FAILS(echelon_run(replacing, "convert", M, NULL, settings, &refused), ECHELON_USAGE, "destroyed");
+    echelon_result_destroy(&result);
+    echelon_matrix_destroy(&M);
+    echelon_context_destroy(&replacing);
+    echelon_settings_destroy(&settings);
+}
+
+static void match_by_labels(void)
+{
+    double a[4] = {2, 1, 0, 4}, b[2] = {8, 4};
+    const char *rows, *columns;
+    echelon_matrix A, B;
+    echelon_result solution;
+    SUCCEEDS(create(a, 2, 2, 2, &A));
+    SUCCEEDS(create(b, 2, 1, 1, &B));
+    SUCCEEDS(echelon_matrix_set_labels(A, "farm\nmill", "corn\r\nflour\r\n"));
+    SUCCEEDS(echelon_matrix_set_labels(B, "mill\nfarm\n", NULL));
+    FAILS(echelon_matrix_set_labels(B, "farm\nmill", "x\ny"), ECHELON_USAGE,
+          "2 labels for the matrix's 1 columns");
+    FAILS(echelon_matrix_set_labels(NULL, NULL, NULL), ECHELON_USAGE, "NULL");
+    SUCCEEDS(echelon_run(context, "solve", A, B, NULL, &solution));
+    echelon_matrix_destroy(&A);
+    SUCCEEDS(echelon_result_copy(solution, NULL, B));
+    SUCCEEDS(echelon_result_get_labels(solution, "X", &rows, &columns));
+    CHECK(b[0] == 1 && b[1] == 2 && strcmp(rows, "corn\nflour\n") == 0 && !columns);
+    SUCCEEDS(echelon_matrix_create_kept(solution, NULL, &A));
+    FAILS(echelon_matrix_set_labels(A, "x\ny", NULL), ECHELON_USAGE, "in memory");
+    echelon_matrix_destroy(&A);
+    echelon_matrix_destroy(&B);
+    echelon_result_destroy(&solution);
+}
+
 static void share_hdf5(echelon_result factor)
 {
     H5Eset_auto2(H5E_DEFAULT, count_error, &hdf5_errors);
@@ -162,6 +216,8 @@ int main(void)
     FAILS(echelon_result_get_number(factor, "rank", &number), ECHELON_USAGE, "no number 'rank'");
     FAILS(echelon_result_copy(factor, "X", X), ECHELON_USAGE, "no dataset 'X'");
     give_wrong_arguments(A, settings);
+    override_defaults();
+    match_by_labels();
     share_hdf5(factor);
     SUCCEEDS(echelon_run(context, "dft", A, NULL, NULL, &solution));
     echelon_result_destroy(&solution);
