@@ -122,6 +122,34 @@ def test_layouts_and_communicators_on_one_to_five_ranks(tmp_path):
     assert output.count("passed") == 5
 
 
+@needs_plain_build
+@needs_mpi4py
+def test_ranks_that_disagree_all_get_the_same_error(tmp_path):
+    output = run(*launcher(3), sys.executable, "-m", "mpi4py", ROOT / "tests/library/disagreements.py", cwd=tmp_path,
+                 PYTHONPATH=BUILD / "python")
+    assert output.count("passed") == 3
+
+
+@needs_plain_build
+@needs_mpi4py
+def test_a_rank_that_fails_in_its_own_code_is_not_held_by_its_context(tmp_path):
+    script = """if True:
+        import echelon
+        from mpi4py import MPI
+        with echelon.Context(MPI.COMM_WORLD):
+            assert MPI.COMM_WORLD.rank == 0, "its own failure"
+            MPI.COMM_WORLD.Barrier()
+    """
+    with pytest.raises(AssertionError, match="AssertionError: its own failure"):
+        run(*launcher(2), sys.executable, "-m", "mpi4py", "-c", script, cwd=tmp_path, PYTHONPATH=BUILD / "python")
+
+
+@needs_plain_build
+def test_pandas_objects_are_matched_by_their_labels(tmp_path):
+    run(sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider", ROOT / "tests/library/frames.py",
+        cwd=tmp_path, PYTHONPATH=BUILD / "python")
+
+
 def commit_a_copy(source):
     source.mkdir()
     for name in ("CMakeLists.txt", "README.md", "pyproject.toml"):
@@ -170,7 +198,7 @@ def test_a_wheel_a_git_url_and_an_installed_copy_outlive_the_source(tmp_path):
 
     check_examples(prefix, tmp_path)
     tests = shutil.copytree(ROOT / "tests/package", tmp_path / "elsewhere")
-    run(bare, "-c", "import importlib.util; assert not importlib.util.find_spec('mpi4py')", cwd=tests)
+    run(bare, "-c", "import importlib.util; assert not any(map(importlib.util.find_spec, ['mpi4py', 'pandas']))", cwd=tests)
     run(bare, "-m", "pytest", "-q", cwd=tests, timeout=4 * TIMEOUT)
     run(full, "-m", "pytest", "-q", "-k", "not thousand", cwd=tests, timeout=4 * TIMEOUT)
     run(*launcher(2), full, "-c", blocks("python.md", "python")[-1], cwd=tests)

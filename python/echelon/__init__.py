@@ -1,16 +1,17 @@
 """Dense linear algebra on any OpenCL device, across MPI ranks. Every result has passed a check.
 
-An operand is an array, a matrix name such as "data.h5:/K", a factor, a kernel or a result of `run`; none is ever
-changed. Keywords are the program's options, with _ for -. `comm=` takes an mpi4py communicator, whose ranks then
-all make the call and all get the result; `context=` takes a `Context`.
+An operand is an array, a pandas frame or series, a matrix name such as "data.h5:/K", a factor, a kernel or a result
+of `run`; none is ever changed. Operands are matched by their labels. Results are arrays, or with `labels=True` pandas
+objects. Keywords are the program's options, with _ for -. `comm=` takes an mpi4py communicator, whose ranks then all
+make the call and all get the result; `context=` takes a `Context`.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from ._arrays import Array
 from ._context import Context
+from ._frames import Values
 from ._library import EchelonWarning, Error, NoResultError, library as _library
 from ._results import Factor, Kernel, Operand, Result, main_dataset as _main_dataset, run_as as _run_as
 
@@ -21,7 +22,7 @@ __all__ = [
 __version__: str = _library.echelon_version().decode()
 
 
-def solve(a: Operand, b: Operand, **options: Any) -> Array:
+def solve(a: Operand, b: Operand, **options: Any) -> Values:
     """X in A X = B, a vector if B is one; with `quadratic=True`, the vector of bᴴ A⁻¹ b for B's columns."""
     return _main_dataset("solve", a, b, options)
 
@@ -36,27 +37,27 @@ def lu(a: Operand, **options: Any) -> Factor:
     return _run_as(Factor, "lu", a, None, options)
 
 
-def inverse(a: Operand, **options: Any) -> Array:
+def inverse(a: Operand, **options: Any) -> Values:
     """A⁻¹, or with `diagonal=True` its diagonal."""
     return _main_dataset("inverse", a, None, options)
 
 
-def _echelon_form(operation: str, a: Operand, options: dict[str, Any]) -> tuple[Array, Array]:
+def _echelon_form(operation: str, a: Operand, options: dict[str, Any]) -> tuple[Values, Values]:
     with _run_as(Result, operation, a, None, options) as result:
         return result["R"], result["pivot_columns"]
 
 
-def ref(a: Operand, **options: Any) -> tuple[Array, Array]:
+def ref(a: Operand, **options: Any) -> tuple[Values, Values]:
     """A row echelon form, and its pivot columns, counted from 0."""
     return _echelon_form("ref", a, options)
 
 
-def rref(a: Operand, **options: Any) -> tuple[Array, Array]:
+def rref(a: Operand, **options: Any) -> tuple[Values, Values]:
     """The reduced row echelon form, and its pivot columns, counted from 0."""
     return _echelon_form("rref", a, options)
 
 
-def eigen(a: Operand, **options: Any) -> tuple[Any, Array]:
+def eigen(a: Operand, **options: Any) -> tuple[Any, Values]:
     """The eigenvalue of largest modulus and its vector; with `count=k`, k of them, and the vectors as columns."""
     with _run_as(Result, "eigen", a, None, options) as result:
         if "eigenvalues" in result.datasets:
@@ -64,17 +65,17 @@ def eigen(a: Operand, **options: Any) -> tuple[Any, Array]:
         return result["eigenvalue"][0], result["eigenvector"]
 
 
-def dft(x: Operand, **options: Any) -> Array:
+def dft(x: Operand, **options: Any) -> Values:
     """The discrete Fourier transform of a vector or of each row, as `numpy.fft.fft` defines it."""
     return _main_dataset("dft", x, None, options)
 
 
-def multiply(a: Operand, b: Operand, **options: Any) -> Array:
+def multiply(a: Operand, b: Operand, **options: Any) -> Values:
     """A B, where a vector is a column."""
     return _main_dataset("multiply", a, b, options)
 
 
-def gram(x: Operand, **options: Any) -> Array:
+def gram(x: Operand, **options: Any) -> Values:
     """X Xᴴ, exactly Hermitian."""
     return _main_dataset("gram", x, None, options)
 
@@ -87,12 +88,12 @@ def kernel(kind: str, x: Operand, y: Operand = None, **options: Any) -> Kernel:
     return Kernel(kind, x, y, options)
 
 
-def convert(a: Operand, **options: Any) -> Array:
+def convert(a: Operand, **options: Any) -> Values:
     """The entries of a matrix, from a file in any of the program's formats."""
     return _main_dataset("convert", a, None, options)
 
 
-def generate(kind: str, size: int | tuple[int, int], **options: Any) -> Array:
+def generate(kind: str, size: int | tuple[int, int], **options: Any) -> Values:
     """The test matrix that "gen:KIND:SIZE" names."""
     shape = "x".join(map(str, size)) if isinstance(size, tuple) else size
     matrix = _main_dataset("generate", None, None, {**options, "kind": kind, "size": shape})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from ._library import COLUMN_MAJOR, INPUT, ROW_MAJOR, TYPES, Error, Handle, call
 Array = NDArray[Any]
 
 _TYPE_NUMBERS = {name: number for number, name in TYPES.items()}
-_PIECE_ENTRIES = 1 << 20
 
 
 def _working_type(stored: np.dtype[Any]) -> str:
@@ -22,29 +20,32 @@ def _working_type(stored: np.dtype[Any]) -> str:
     return "float32" if stored.kind == "f" and stored.itemsize <= 4 else "float64"
 
 
+def _has_masked(value: object) -> bool:
+    """`numpy.asarray` takes what lies under a mask, also from the rows in a list."""
+    parts = value if isinstance(value, (list, tuple)) else [value]
+    return any(isinstance(part, np.ma.MaskedArray) and np.any(part.mask) for part in parts)
+
+
 def as_array(value: object, name: str) -> Array:
-    """A vector or a matrix in one of the four types; a copy only where the type has to change."""
-    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
-        raise Error(f"{name} has masked entries; fill them in", INPUT)
+    """A vector or a matrix in one of the four types. It is copied only for its type, or if it lies in neither order."""
     try:
+        if _has_masked(value):
+            raise Error(f"{name} has masked entries; fill them in", INPUT)
         array = np.asarray(value)
-    except (TypeError, ValueError) as cause:
+    except (TypeError, ValueError, np.ma.MaskError) as cause:
         raise Error(f"{name} is not an array of numbers: {cause}", INPUT) from None
     if array.dtype.kind not in "biufc":
         remedy = "; give its .toarray()" if hasattr(value, "toarray") else ""
         raise Error(f"{name} is not an array of numbers, but {type(value).__name__} of {array.dtype}{remedy}", INPUT)
     if array.ndim not in (1, 2) or array.size == 0:
         raise Error(f"{name} has the shape {array.shape}; give a vector or a matrix that is not empty", INPUT)
-    return array.astype(_working_type(array.dtype), copy=False)
+    array = array.astype(_working_type(array.dtype), copy=False)
+    matrix = _as_matrix(array)
+    return array if _leading_dimension(matrix) or _leading_dimension(matrix.T) else array.copy()
 
 
-def checksum(array: Array) -> int:
-    """Of all entries, row by row, however they lie in memory."""
-    rows = max(_PIECE_ENTRIES * len(array) // array.size, 1)
-    total = 0
-    for first in range(0, len(array), rows):
-        total = zlib.crc32(np.ascontiguousarray(array[first:first + rows]).data, total)
-    return total
+def _as_matrix(array: Array) -> Array:
+    return array[:, np.newaxis] if array.ndim == 1 else array
 
 
 def _leading_dimension(matrix: Array) -> int:
@@ -58,17 +59,12 @@ def _leading_dimension(matrix: Array) -> int:
     return leading if rest == 0 and leading >= columns else 0
 
 
-def wrap(context: Handle, array: Array | None, root: int) -> Handle:
-    """Collective. The array is None on a rank that holds nothing. It is copied only if it lies in neither order."""
+def wrap(context: Handle, array: Array | None, root: int, handle: Handle) -> None:
+    """Collective. Fills the handle. The array lies as `as_array` gives it, or is None on a rank that holds nothing."""
     if array is None:
-        handle = Handle("matrix")
         call("matrix_create_whole", context, 0, 0, 0, 0, None, 0, root, handle.place)
-        return handle
-    matrix = array[:, np.newaxis] if array.ndim == 1 else array
-    if not _leading_dimension(matrix) and not _leading_dimension(matrix.T):
-        matrix = matrix.copy()
+        return
+    handle.uses = matrix = _as_matrix(array)
     by_rows = _leading_dimension(matrix)
-    handle = Handle("matrix", uses=matrix)
     call("matrix_create_whole", context, _TYPE_NUMBERS[matrix.dtype.name], ROW_MAJOR if by_rows else COLUMN_MAJOR,
          *matrix.shape, matrix.ctypes.data, by_rows or _leading_dimension(matrix.T), root, handle.place)
-    return handle

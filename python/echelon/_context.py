@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 import numbers
 import os
-import sys
 import threading
+import weakref
 from typing import Any, Mapping
 
 import numpy as np
 
 from ._library import USAGE, Error, Handle, call, library
+from ._ranks import Meeting, mpi
+from ._turn import Turn
 
 _POLL_SECONDS = 0.05
 _DEVICE_OPTIONS = ("device", "kernels")
+VENUE_OPTIONS = ("context", "comm", *_DEVICE_OPTIONS)
 
 
 def _as_text(name: str, value: Any) -> str:
@@ -35,19 +39,12 @@ def _as_text(name: str, value: Any) -> str:
 
 
 def make_settings(options: Mapping[str, Any]) -> Handle:
-    settings = Handle("settings", uses=options)
+    settings = Handle("settings")
     call("settings_create", settings.place)
     for name, value in options.items():
-        if isinstance(value, Handle):
-            call("settings_set_matrix", settings, name, value)
-        elif value is not None:
+        if value is not None:
             call("settings_set_text", settings, name, _as_text(name, value))
     return settings
-
-
-def _require_communicator(comm: Any) -> None:
-    if not hasattr(comm, "py2f") or not hasattr(comm, "allgather") or not comm:
-        raise Error(f"`comm` takes an mpi4py communicator that this rank belongs to, not {comm!r}", USAGE)
 
 
 class Context:
@@ -59,22 +56,23 @@ class Context:
 
     def __init__(self, comm: Any = None, **options: Any) -> None:
         self.comm = comm
-        self._devices = _device_choice(options)
-        self._handle = Handle("context")
-        self._may_use_thread = True
-        if comm is None:
-            call("context_create", make_settings(options), self._handle.place)
-            return
-        _require_communicator(comm)
-        call("context_create_mpi_f", comm.py2f(), make_settings(options), self._handle.place)
-        mpi = sys.modules["mpi4py.MPI"]
-        self._may_use_thread = mpi.Query_thread() >= mpi.THREAD_SERIALIZED
-        _collective.add(self)
+        self._group = group = Group(None) if comm is None else Group.of(comm)
+        self._handle = Handle("context", group.turn)
+        self._may_use_thread = comm is None or mpi().Query_thread() >= mpi().THREAD_SERIALIZED
+        with group.turn.taken():
+            with Meeting(group.comm, "Context"):
+                self._devices, settings = _device_choice(options), make_settings(options)
+            if comm is None:
+                call("context_create", settings, self._handle.place)
+            else:
+                call("context_create_mpi_f", comm.py2f(), settings, self._handle.place)
+            self._number = group.admit(self)
+        self._close = weakref.finalize(self, _close, self._handle, group.turn)
 
     def close(self) -> None:
-        """Frees the device, with all factors and results on it."""
-        self._handle.destroy()
-        _collective.discard(self)
+        """Frees the device, with all factors and results on it. Another thread's call ends first."""
+        self._close()
+        self._group.contexts.pop(self._number, None)
 
     def __enter__(self) -> Context:
         return self
@@ -83,7 +81,7 @@ class Context:
         self.close()
 
     def _require_open(self) -> None:
-        if not self._handle.destroy.alive:
+        if not self._handle.is_open:
             raise Error("the context has been closed, and what belonged to it is of no more use", USAGE)
 
     def _call_long(self, function: str, *arguments: object) -> None:
@@ -115,57 +113,130 @@ class Context:
             raise failures.pop()
 
 
-# The ranks would not collect these at the same moment, so they stay until they are closed or Python exits.
-_collective: set[Context] = set()
+def _close(handle: Handle, turn: Turn) -> None:
+    """Waits, so that no call outlives MPI or the interpreter."""
+    handle.close()
+    with turn.taken():
+        pass
 
-_Defaults = dict[tuple[str, ...], Context]
-_defaults: _Defaults = {}
+
+class Group:
+    """The contexts of one communicator. They take turns, since their meetings go over it, and end when it is freed."""
+
+    _lock = threading.RLock()
+    _key: int | None = None
+
+    def __init__(self, comm: Any) -> None:
+        self.comm = comm
+        self.turn = Turn()
+        # The ranks would not collect them at the same moment, so they stay until they are closed or Python exits.
+        self.contexts: dict[int, Context] = {}
+        self.defaults: dict[object, int] = {}
+        self._numbers = itertools.count(1)
+
+    @classmethod
+    def of(cls, comm: Any) -> Group:
+        if not hasattr(comm, "py2f") or not hasattr(comm, "allgather") or not comm:
+            raise Error(f"`comm` takes an mpi4py communicator that this rank belongs to, not {comm!r}", USAGE)
+        if mpi().Is_finalized():
+            raise Error("MPI has been finalized", USAGE)
+        with cls._lock:
+            if cls._key is None:
+                cls._key = comm.Create_keyval(delete_fn=lambda comm, key, group: group._end())
+            if comm.Get_attr(cls._key) is None:
+                comm.Set_attr(cls._key, cls(comm))
+            group: Group = comm.Get_attr(cls._key)
+        return group
+
+    def admit(self, context: Context) -> int:
+        """Gives it the number that it has on all ranks."""
+        number = next(self._numbers)
+        if self.comm is not None:
+            self.contexts[number] = context
+        return number
+
+    def _end(self) -> None:
+        for context in list(self.contexts.values()):
+            context.close()
+        self.comm = None
+
+
+_defaults: dict[object, Context] = {}
 _defaults_lock = threading.RLock()
-_keys: list[int] = []
 
 
 def _device_choice(options: Mapping[str, Any]) -> dict[str, str]:
     return {name: "auto" if options.get(name) is None else _as_text(name, options[name]) for name in _DEVICE_OPTIONS}
 
 
-def _close_defaults(comm: object, key: int, defaults: _Defaults) -> None:
-    for context in defaults.values():
-        context.close()
-
-
-def _defaults_of(comm: Any) -> _Defaults:
-    """A communicator carries its own, so that they end when it is freed."""
-    _require_communicator(comm)
-    with _defaults_lock:
-        if not _keys:
-            _keys.append(comm.Create_keyval(delete_fn=_close_defaults))
-    if comm.Get_attr(_keys[0]) is None:
-        comm.Set_attr(_keys[0], {})
-    defaults: _Defaults = comm.Get_attr(_keys[0])
-    return defaults
-
-
-def _default_among(defaults: _Defaults, comm: Any, choice: dict[str, str]) -> Context:
+def _default_alone(choice: dict[str, str]) -> Context:
+    """One that was closed is opened again, but not by a daemon thread while Python exits."""
     key = tuple(choice.values())
-    if key not in defaults or not defaults[key]._handle.destroy.alive:
-        defaults[key] = Context(comm, **choice)
-    return defaults[key]
-
-
-def take_context(options: dict[str, Any], usual: Context | None) -> Context:
-    """Takes the choice of ranks and devices out of `options`. Where they make none, it is `usual`."""
-    context, comm = options.pop("context", None), options.pop("comm", None)
-    choice = _device_choice(options)
-    stated = [name for name in _DEVICE_OPTIONS if options.pop(name, None) is not None]
-    if context is not None and not isinstance(context, Context):
-        raise Error(f"`context` takes an echelon.Context, not {context!r}", USAGE)
-    known = context or usual
-    if known and (comm is None or comm == known.comm) and all(choice[name] == known._devices[name] for name in stated):
-        known._require_open()
-        return known
-    if context:
-        raise Error("`comm`, `device` and `kernels` cannot differ from those of `context`", USAGE)
-    if comm is not None:
-        return _default_among(_defaults_of(comm), comm, choice)
+    is_left_behind = threading.current_thread().daemon and not threading.main_thread().is_alive()
     with _defaults_lock:
-        return _default_among(_defaults, None, choice)
+        if key not in _defaults or not (_defaults[key]._handle.is_open or is_left_behind):
+            _defaults[key] = Context(**choice)
+        return _defaults[key]
+
+
+class Venue:
+    """Where a call runs. It takes the choice of ranks and devices out of `options`; `usual` is for when they make none.
+
+    The ranks are known at once. The context may be a default one that they have yet to open, so it is known only
+    once they have met: each says what `propose` gives, and `settle` takes what all said.
+    """
+
+    def __init__(self, options: dict[str, Any], usual: Context | None) -> None:
+        self._stated, comm = options.pop("context", None), options.pop("comm", None)
+        self._devices = {name: options.pop(name, None) for name in _DEVICE_OPTIONS}
+        known = self._stated if isinstance(self._stated, Context) else usual
+        if comm is not None:
+            self.group = Group.of(comm)
+        elif known and (known._group.comm is not None or self._stated is not None or self._has_devices_of(known)):
+            self.group = known._group
+        else:
+            self._refuse_other_context(known)
+            known = _default_alone(_device_choice(self._devices))
+            self.group = known._group
+        self._known = known
+
+    def _has_devices_of(self, context: Context) -> bool:
+        choice = _device_choice(self._devices)
+        return all(choice[name] == context._devices[name] for name in choice if self._devices[name] is not None)
+
+    def _refuse_other_context(self, context: Context | None) -> None:
+        if self._stated is None or self._stated is context:
+            return
+        if isinstance(self._stated, Context):
+            raise Error("`comm`, `device` and `kernels` cannot differ from those of `context`", USAGE)
+        raise Error(f"`context` takes an echelon.Context, not {self._stated!r}", USAGE)
+
+    @property
+    def context(self) -> Context | None:
+        """After `propose`; None for a default one."""
+        return self._known
+
+    def propose(self, meeting: Meeting) -> tuple[tuple[str, ...], list[int]]:
+        """This rank's devices, and the contexts that it has open."""
+        if self._known and not (self._known._group is self.group and self._has_devices_of(self._known)):
+            self._known = None
+        self._refuse_other_context(self._known)
+        if self._known:
+            self._known._require_open()
+        meeting.same["the context"] = f"number {self._known._number}" if self._known else "the default"
+        return tuple(_device_choice(self._devices).values()), list(self.group.contexts)
+
+    def settle(self, proposals: list[tuple[tuple[str, ...], list[int]]]) -> Context:
+        """Collective."""
+        if self._known:
+            return self._known
+        group, key = self.group, tuple(devices for devices, _ in proposals)
+        number = group.defaults.get(key, 0)
+        context = group.contexts.get(number)
+        if context and all(number in open_ones for _, open_ones in proposals):
+            return context
+        if context:
+            context.close()
+        context = Context(group.comm, **_device_choice(self._devices))
+        group.defaults[key] = context._number
+        return context

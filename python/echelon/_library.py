@@ -8,12 +8,15 @@ import re
 import sys
 import warnings
 import weakref
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-USAGE, INPUT, NO_RESULT = 2, 3, 4
+from ._turn import Turn
+
+USAGE, INPUT, NO_RESULT, RESOURCE = 2, 3, 4, 5
 ROW_MAJOR, COLUMN_MAJOR = 101, 102
 EVERY_RANK = -1
 TYPES = {1: "float32", 2: "float64", 3: "complex64", 4: "complex128", 5: "int64"}
@@ -55,11 +58,13 @@ def _load() -> ctypes.CDLL:
         "matrix_create_whole": (number, [pointer, number, number, index, index, pointer, index, number, pointer]),
         "matrix_create_named": (number, [pointer, text, pointer]),
         "matrix_create_kept": (number, [pointer, text, pointer]),
+        "matrix_set_labels": (number, [pointer, text, text]),
         "matrix_destroy": (None, [pointer]),
         "run": (number, [pointer, text, pointer, pointer, pointer, pointer]),
         "result_copy": (number, [pointer, text, pointer]),
         "result_save": (number, [pointer, text, pointer]),
         "result_get_shape": (number, [pointer, text, pointer, pointer, pointer]),
+        "result_get_labels": (number, [pointer, text, pointer, pointer]),
         "result_get_number": (number, [pointer, text, pointer]),
         "result_get_text": (number, [pointer, text, pointer]),
         "result_destroy": (None, [pointer]),
@@ -76,41 +81,42 @@ library = _load()
 
 
 class Handle:
-    """Owns a handle of the kind "settings", "context", "matrix" or "result", and what that points into."""
+    """Owns a handle of the kind "settings", "context", "matrix" or "result", and what that points into.
 
-    def __init__(self, kind: str, uses: object = None) -> None:
+    One that threads share has its context's `turn`, and is of use to a thread that has that and has found it open.
+    """
+
+    def __init__(self, kind: str, turn: Turn | None = None, uses: object = None) -> None:
         self._as_parameter_ = ctypes.c_void_p()
         self.place = ctypes.byref(self._as_parameter_)
         self.uses = uses
-        self.destroy = weakref.finalize(self, getattr(library, f"echelon_{kind}_destroy"), self.place)
+        destroy = partial(getattr(library, f"echelon_{kind}_destroy"), self.place)
+        self.close = weakref.finalize(self, partial(turn.discard, destroy) if turn else destroy)
+        self.close.atexit = False  # a daemon thread may be using it, and its context frees the device
+
+    @property
+    def is_open(self) -> bool:
+        return self.close.alive
 
 
-def _as_keyword(setting: re.Match[str]) -> str:
-    name, value = setting[1].replace("-", "_"), setting[2]
-    if value is None:
-        return f"`{name}`"
-    return f"`{name}={value}`" if re.fullmatch(r"[-+.\de]+", value) else f'`{name}="{value}"`'
+def _message() -> str:
+    """With a factor's dataset written as its item."""
+    return re.sub(r"(?<=name it: [AB]):/(LU|L|U)$", r'["\1"]', library.echelon_message().decode(errors="replace"))
 
 
-def respell(message: bytes) -> str:
-    """With the library's settings written as keywords, and an operand's datasets as its items."""
-    text = re.sub(r" ([AB]):/(LU|L|U)$", r' \1["\2"]', message.decode(errors="replace"))
-    return re.sub(r"`([a-z][a-z-]*)(?:=([^`]+))?`", _as_keyword, text)
-
-
-def _encode(argument: object) -> object:
-    if not isinstance(argument, str):
-        return argument
-    if "\0" in argument:
-        raise Error(f"{argument!r} holds a null character", USAGE)
-    return os.fsencode(argument)
+def encode(text: object) -> bytes:
+    if not isinstance(text, (str, bytes, os.PathLike)):
+        raise Error(f"{text!r} is not a name", USAGE)
+    if b"\0" in os.fsencode(text):
+        raise Error(f"{text!r} holds a null character", USAGE)
+    return os.fsencode(text)
 
 
 def call(function: str, *arguments: object) -> None:
     """Calls echelon_<function>, and raises its failure."""
-    status = getattr(library, f"echelon_{function}")(*map(_encode, arguments))
+    status = getattr(library, f"echelon_{function}")(*(encode(x) if isinstance(x, str) else x for x in arguments))
     if status:
-        raise (NoResultError if status == NO_RESULT else Error)(respell(library.echelon_message()), status)
+        raise (NoResultError if status == NO_RESULT else Error)(_message(), status)
 
 
 def warn(message: str) -> None:

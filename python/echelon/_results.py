@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import os
-from typing import Any, TypeVar, Union
+from contextlib import ExitStack, contextmanager
+from typing import Any, Iterator, NoReturn, TypeVar, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._arrays import Array, as_array, checksum, wrap
-from ._context import Context, make_settings, take_context
-from ._library import EVERY_RANK, TYPES, USAGE, Error, Handle, call, respell, warn
+from ._arrays import Array, wrap
+from ._context import VENUE_OPTIONS, Context, Venue, make_settings
+from ._frames import Indexes, Labels, Values, as_pandas, labelled
+from ._library import EVERY_RANK, INPUT, TYPES, USAGE, Error, Handle, call, encode, warn
+from ._operands import Given, Kept
+from ._ranks import Meeting
 
 Name = Union[str, "os.PathLike[str]"]
 Operand = Union[ArrayLike, Name, "Result", "Kernel", None]
@@ -22,19 +27,22 @@ _COUNTS = {"rank", "iterations", "refinements", "block", "slabs", "peak_bytes"}
 _VECTORS = {
     "permutation", "pivot_columns", "eigenvalue", "eigenvector", "eigenvalues", "diagonal", "quadratic", "variance",
 }
+_UNLABELLED = {"permutation", "pivot_columns", "eigenvalue", "eigenvalues"}
 
 
-class Result:
+class Result(Kept):
     """An operation's datasets, which stay on the devices, and its verdict.
 
     `result["X"]` copies a dataset into an array, and `numpy.asarray(result)` the main one. As an operand it needs
     no copy. `verdict` holds the numbers and texts by their names in the program's report.
     """
 
-    def __init__(self, context: Context, handle: Handle, is_vector: bool | None) -> None:
+    def __init__(self, context: Context, handle: Handle, is_vector: bool | None, indexes: Indexes,
+                 gives_pandas: bool) -> None:
         self.context = context
         self._handle = handle
         self._is_vector = is_vector  # None: if it has one column
+        self._indexes, self._gives_pandas = indexes, gives_pandas
         self.datasets = self._lines("datasets")
         self.warnings = self._lines("warnings")
         self.verdict: dict[str, Any] = {
@@ -46,55 +54,100 @@ class Result:
             pair, is_part, _ = name.partition("[")
             value = int(number.value) if name in _COUNTS else number.value
             self.verdict[pair] = (*self.verdict.get(pair, ()), value) if is_part else value
-        self.shape, self.dtype = self._describe(self.datasets[0])
+        self.shape, self.dtype, _ = self._describe(self.datasets[0])
 
     def _text(self, name: str) -> str:
         text = ctypes.c_char_p()
         call("result_get_text", self._handle, name, ctypes.byref(text))
-        return respell(text.value or b"")
+        return (text.value or b"").decode(errors="replace")
 
     def _lines(self, name: str) -> list[str]:
-        return self._text(name).splitlines()
+        return [line for line in self._text(name).split("\n") if line]
 
     def _require_open(self) -> None:
-        if not self._handle.destroy.alive:
+        if not self._handle.is_open:
             raise Error("the result has been closed", USAGE)
         self.context._require_open()
 
-    def _describe(self, dataset: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    @contextmanager
+    def _meeting(self, action: str) -> Iterator[Meeting]:
+        """For the thread that has the turn."""
+        with Meeting(self.context._group.comm, action) as meeting:
+            meeting.same["the context"] = f"number {self.context._number}"
+            self._require_open()
+            yield meeting
+
+    def _describe_for(self, venue: Venue, name: str) -> str:
+        self._require_open()
+        if venue.context is not self.context:
+            raise Error(f"{name} belongs to another context", USAGE)
+        return "a result"
+
+    def _matrix_on(self, context: Context) -> Handle:
+        matrix = Handle("matrix", context._group.turn)
+        call("matrix_create_kept", self._handle, None, matrix.place)
+        return matrix
+
+    def _describe(self, dataset: str) -> tuple[tuple[int, ...], np.dtype[Any], bool]:
+        """Its shape and type as an array, and whether that is a vector which the library holds as a row."""
         kind, rows, columns = ctypes.c_int(), ctypes.c_int64(), ctypes.c_int64()
-        call("result_get_shape", self._handle, dataset, *map(ctypes.byref, (kind, rows, columns)))
+        call("result_get_shape", self._handle, encode(dataset), *map(ctypes.byref, (kind, rows, columns)))
         name = dataset.lstrip("/")
         may_be_vector = name in _VECTORS or (self._is_vector is not False and name == self.datasets[0])
         is_vector = may_be_vector and (columns.value == 1 or (rows.value == 1 and bool(self._is_vector)))
         shape = (rows.value * columns.value,) if is_vector else (rows.value, columns.value)
-        return shape, np.dtype(TYPES[kind.value])
+        return shape, np.dtype(TYPES[kind.value]), is_vector and columns.value > 1
 
-    def __getitem__(self, dataset: str) -> Array:
-        """Collective: every rank gets all of it."""
-        self._require_open()
-        array = np.empty(*self._describe(dataset))
-        if array.size:
-            matrix = wrap(self.context._handle, array, EVERY_RANK)
-            caller = self.context._call_long if array.size > _BRIEF_COPY_ENTRIES else call
-            caller("result_copy", self._handle, dataset, matrix)
+    def _array(self, dataset: str) -> Array:
+        turn = self.context._group.turn
+        with turn.taken():
+            with self._meeting("reading a result") as meeting:
+                array = np.empty(*self._describe(dataset)[:2])
+                meeting.same["the dataset"] = f"{dataset.lstrip('/')} {array.shape}"
+            matrix = Handle("matrix", turn)
+            if array.size:
+                wrap(self.context._handle, array, EVERY_RANK, matrix)
+                caller = self.context._call_long if array.size > _BRIEF_COPY_ENTRIES else call
+                caller("result_copy", self._handle, dataset, matrix)
         return array
+
+    def __getitem__(self, dataset: str) -> Values:
+        """Collective: every rank gets all of it, as an array or, after `labels=True`, as a pandas object."""
+        with self.context._group.turn.taken():
+            array = self._array(dataset)
+            name = dataset.lstrip("/")
+            if not self._gives_pandas or name in _UNLABELLED:
+                return array
+            rows, columns = ctypes.c_char_p(), ctypes.c_char_p()
+            call("result_get_labels", self._handle, dataset, ctypes.byref(rows), ctypes.byref(columns))
+            is_row = self._describe(dataset)[2]
+            labels = Labels(columns.value, rows.value) if is_row else Labels(rows.value, columns.value)
+            order = self._array("permutation") if name == "LU" else None
+        table = labelled(array, labels, self._indexes)
+        if order is not None:
+            table.index = table.index[order]
+        return table
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("the entries are on the device, so an array of them is a copy")
-        return np.asarray(self[self.datasets[0]], dtype)
+        return np.asarray(self._array(self.datasets[0]), dtype)
 
     def save(self, path: Name, **options: Any) -> None:
-        """Writes the file that the program would. The options are `overwrite` and `output_order`."""
-        self._require_open()
-        self.context._call_long("result_save", self._handle, os.fspath(path), make_settings(options))
-        for warning in self._lines("save_warnings"):
+        """Writes the file that the program would. The options are `overwrite`, `output_order` and `labels`."""
+        if options.get("labels") is None and self._gives_pandas:
+            options["labels"] = True
+        with self.context._group.turn.taken():
+            with self._meeting("saving a result"):
+                name, settings = encode(path), make_settings(options)
+            self.context._call_long("result_save", self._handle, name, settings)
+            warnings = self._lines("save_warnings")
+        for warning in warnings:
             warn(warning)
 
     def close(self) -> None:
-        """Frees the device memory now, and not when the object is collected."""
-        self._handle.destroy()
+        """Frees the device memory now, and not when the object is collected. Another thread's call on it ends first."""
+        self._handle.close()
 
     def __enter__(self: _Kind) -> _Kind:
         return self
@@ -106,11 +159,27 @@ class Result:
         raise TypeError("a result lives on the device; save() it, or take its arrays")
 
     def __repr__(self) -> str:
-        return f"<echelon.{type(self).__name__} {self.datasets[0]} {self.shape} {self.dtype}>"
+        return f"<echelon.Result {self.datasets[0]} {self.shape} {self.dtype}>"
 
 
 class Factor(Result):
-    """A factorization that stays on the devices, for any number of solves."""
+    """A factorization that stays on the devices, for any number of solves.
+
+    It stands for the matrix that was factored, so it is no array. Its datasets are, as in `f["U"]`.
+    """
+
+    def _why_no_array(self) -> str:
+        return ("a Factor stands for the matrix that was factored, and is no array; for the factor's own entries, "
+                f'take f["{self.datasets[0]}"]')
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NoReturn:
+        raise TypeError(self._why_no_array())
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError(self._why_no_array())
+
+    def __repr__(self) -> str:
+        return f"<echelon.Factor of {self.shape} {self.dtype}, as {self.datasets[0]}>"
 
     def _of_square(self, name: str) -> Any:
         if name not in self.verdict:
@@ -132,117 +201,111 @@ class Factor(Result):
         sign = complex(*self._of_square("det_sign"))
         return sign if self.dtype.kind == "c" else sign.real
 
-    def solve(self, b: Operand, **options: Any) -> Array:
+    def solve(self, b: Operand, **options: Any) -> Values:
         """As `echelon.solve`, with the matrix behind this factor."""
         return main_dataset("solve", self, b, options)
 
-    def inverse(self, **options: Any) -> Array:
+    def inverse(self, **options: Any) -> Values:
         """As `echelon.inverse`, of the matrix behind this factor."""
         return main_dataset("inverse", self, None, options)
 
 
-class Kernel:
+class Kernel(Kept):
     """A covariance matrix that holds only its points. Its entries are made on the devices that use them."""
 
     def __init__(self, kind: str, x: Operand, y: Operand, options: dict[str, Any]) -> None:
-        self.context = take_context(options, _home(x, y))
+        self._own = run_as(Result, "kernel", x, y, {**options, "kind": kind})
+        self.context, self.shape, self.dtype = self._own.context, self._own.shape, self._own.dtype
+        self._indexes = self._own._indexes
         self._points = [_snapshot(points) for points in (x, y)]
-        self._options = {name: _snapshot(value) for name, value in {**options, "kind": kind}.items()}
-        self._own = self._on(self.context)
-        self.shape, self.dtype = self._own.shape, self._own.dtype
+        self._options = {name: _snapshot(value) for name, value in {**options, "kind": kind}.items()
+                         if name not in VENUE_OPTIONS}
 
-    def _on(self, context: Context) -> Result:
-        if context is self.context and hasattr(self, "_own"):
-            return self._own
+    def _describe_for(self, venue: Venue, name: str) -> str:
+        if not self._own._handle.is_open:
+            raise Error("the kernel has been closed", USAGE)
+        return f"a kernel of context {self.context._number}" if venue.group is self.context._group else "a kernel"
+
+    def _matrix_on(self, context: Context) -> Handle:
+        if context is self.context:
+            return self._own._matrix_on(context)
         x, y = self._points
-        return run_as(Result, "kernel", x, y, {**self._options, "context": context})
+        return _run(Result, "kernel", x, y, {**self._options, "context": context})._matrix_on(context)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return self._own.__array__(dtype, copy)
+
+    def close(self) -> None:
+        """Frees its points on the devices now, and not when the object is collected."""
+        self._own.close()
+
+    def __enter__(self) -> Kernel:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
 
     def __repr__(self) -> str:
         return f"<echelon.Kernel {self._options['kind']} {self.shape} {self.dtype}>"
 
 
 def _snapshot(value: Any) -> Any:
-    return value.copy() if isinstance(value, (np.ndarray, list)) else value
+    return copy.deepcopy(value) if isinstance(value, (np.ndarray, list, tuple)) or as_pandas(value) is not None else value
 
 
-def _home(*operands: Operand) -> Context | None:
+def _home(*operands: object) -> Context | None:
     """A result cannot move to another context, and a kernel can."""
     homes = [operand.context for operand in operands if isinstance(operand, Result)]
     homes += [operand.context for operand in operands if isinstance(operand, Kernel)]
     return homes[0] if homes else None
 
 
-def _survey(context: Context, operand: Operand, name: str) -> tuple[Any, int | None, int | None]:
-    """Collective. Gives the operand, the rank that holds it, and its dimensions, where those are known."""
-    mine: Any
-    if isinstance(operand, (Result, Kernel)):
-        mine = ("kept", len(operand.shape))
-    elif isinstance(operand, (str, os.PathLike)):
-        operand = os.fspath(operand)
-        mine = (operand, None)
-    elif operand is None:
-        mine = None
-    else:
-        try:
-            operand = as_array(operand, name)
-            mine = ((operand.shape, operand.dtype.name), operand.ndim)
-        except Error as failure:
-            mine = failure
-    ranks = context.comm.allgather(mine) if context.comm else [mine]
-    for said in ranks:
-        if isinstance(said, Error):
-            raise Error(str(said), said.exit_code)
-    holders = [rank for rank, said in enumerate(ranks) if said is not None]
-    if not holders:
-        return None, None, None
-    first = ranks[holders[0]]
-    is_everywhere = len(holders) == len(ranks)
-    differs = any(ranks[rank] != first for rank in holders) or (isinstance(first[0], str) and not is_everywhere)
-    if not differs and len(holders) > 1 and isinstance(first[0], tuple):
-        sums = context.comm.allgather(checksum(operand) if isinstance(operand, np.ndarray) else None)
-        differs = len({sums[rank] for rank in holders}) > 1
-    if differs:
-        raise Error(f"{name} differs between the ranks; give all the same, or one an array and the others None", USAGE)
-    return operand, EVERY_RANK if is_everywhere else holders[0], first[1]
+def _take_labels(operation: str, options: dict[str, Any]) -> bool:
+    """Whether pandas objects are wanted. The library is told only to write them to a file, or to refuse them."""
+    is_told = options.get("output") is not None or operation == "generate"
+    wanted = options.get("labels") if is_told else options.pop("labels", None)
+    if wanted not in (None, False, True):
+        raise Error(f"`labels` is True or False, not {wanted!r}", USAGE)
+    return bool(wanted)
 
 
-def _matrix(context: Context, operand: Operand, name: str) -> tuple[Handle | None, int | None]:
-    """Collective. The library's matrix, and its dimensions where they are known."""
-    settled, root, dimensions = _survey(context, operand, name)
-    if root is None:
-        return None, None
-    if settled is None or isinstance(settled, np.ndarray):
-        return wrap(context._handle, settled, root), dimensions
-    matrix = Handle("matrix")
-    if isinstance(settled, str):
-        call("matrix_create_named", context._handle, settled, matrix.place)
-    else:
-        result = settled._on(context) if isinstance(settled, Kernel) else settled
-        result._require_open()
-        call("matrix_create_kept", result._handle, None, matrix.place)
-    return matrix, dimensions
+def _run(kind: type[_Kind], operation: str, a: Operand, b: Operand, options: dict[str, Any]) -> _Kind:
+    operands = {"A": a, "B": b, "add_diagonal": options.pop("add_diagonal", None)}
+    venue = Venue(options, _home(*operands.values()))
+    with venue.group.turn.taken(), ExitStack() as closing:
+        with Meeting(venue.group.comm, str(operation)) as meeting:
+            proposal = venue.propose(meeting)
+            if operation == "convert" and isinstance(a, Factor):
+                raise Error(a._why_no_array(), INPUT)
+            meeting.same["`labels`"] = gives_pandas = _take_labels(operation, options)
+            name, settings = encode(operation), make_settings(options)
+            given = [Given(operand, label, venue) for label, operand in operands.items()]
+            meeting.mine = proposal, [operand.description for operand in given]
+        context = venue.settle([proposal for proposal, _ in meeting.all])
+        matrices = []
+        for place, operand in enumerate(given):
+            matrices.append(matrix := operand.matrix(context, [said[place] for _, said in meeting.all]))
+            if matrix:  # it holds a result's memory, and a traceback would hold it
+                closing.callback(matrix.close)
+        first, second, diagonal = matrices
+        if diagonal:
+            call("settings_set_matrix", settings, "add_diagonal", diagonal)
+        handle = Handle("result", venue.group.turn)
+        context._call_long("run", context._handle, name, first, second, settings, handle.place)
+        dimensions = (given[1].dimensions if operation in ("solve", "multiply")
+                      else given[0].dimensions if operation in ("dft", "convert", "generate") else 2)
+        indexes = {text: index for operand in given[::-1] for text, index in operand.indexes.items()}
+        result = kind(context, handle, None if dimensions is None else dimensions == 1, indexes, gives_pandas)
+    return result
 
 
 def run_as(kind: type[_Kind], operation: str, a: Operand, b: Operand, options: dict[str, Any]) -> _Kind:
-    context = take_context(options, _home(a, b))
-    (first, dimensions), (second, second_dimensions) = _matrix(context, a, "A"), _matrix(context, b, "B")
-    if "add_diagonal" in options:
-        options["add_diagonal"], _ = _matrix(context, options["add_diagonal"], "add_diagonal")
-    handle = Handle("result")
-    context._call_long("run", context._handle, operation, first, second, make_settings(options), handle.place)
-    if operation in ("solve", "multiply"):
-        dimensions = second_dimensions
-    elif operation not in ("dft", "convert", "generate"):
-        dimensions = 2
-    result = kind(context, handle, None if dimensions is None else dimensions == 1)
+    result = _run(kind, operation, a, b, options)
     for warning in result.warnings:
         warn(warning)
     return result
 
 
-def main_dataset(operation: str, a: Operand, b: Operand, options: dict[str, Any]) -> Array:
+def main_dataset(operation: str, a: Operand, b: Operand, options: dict[str, Any]) -> Values:
     with run_as(Result, operation, a, b, options) as result:
         return result[result.datasets[0]]

@@ -148,12 +148,6 @@ def check_wrong_arguments_fail_everywhere(context):
     refused(2, "takes a first matrix", run, context, "lu", None if is_last else first)
     refused(2, "8 x 8", call, "result_copy", run(context, "lu", first), None, Part(context, a[1:], "C").on(0).handle)
     refused(3, "A is not an array", echelon.inverse, [["x"]] if is_last else a, context=context)
-    refused(2, "A differs", echelon.inverse, a + comm.rank, context=context)
-    large = np.ones((1100, 1000), order="F" if is_last else "C")
-    large[:, 1] = 2
-    assert echelon.multiply(large, np.ones(1000), context=context)[0] == 1001
-    large[-1, -2] += is_last
-    refused(2, "A differs", echelon.multiply, large, np.ones(1000), context=context)
     refused(3, "row 8, column 1", echelon.inverse, a + 1e60 * np.eye(8, k=-7) if is_last else None, type="float32",
             context=context)
 
@@ -215,4 +209,5 @@ def main():
     print("passed")
 
 
-main()
+if __name__ == "__main__":
+    main()

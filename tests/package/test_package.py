@@ -105,10 +105,10 @@ def test_a_factor_serves_many_solves(dtype, tmp_path):
     cases = [(echelon.cholesky(k, shift=0.1), k + 0.1 * np.eye(50)), (echelon.cholesky(k, lower=True), k),
              (echelon.lu(a), a), (echelon.lu(a * 2.0 ** np.arange(50)[:, None]), a * 2.0 ** np.arange(50)[:, None])]
     for factor, matrix in cases:
-        before = np.asarray(factor)
+        before = factor[factor.datasets[0]]
         for b in (matrix @ random(50, dtype=dtype), matrix @ random(50, 3)):
             assert_close(factor.solve(b), np.linalg.solve(matrix, b))
-        assert_array_equal(np.asarray(factor), before)
+        assert_array_equal(factor[factor.datasets[0]], before)
         assert_allclose((factor.det_sign, factor.log_abs_det), tuple(np.linalg.slogdet(matrix)), rtol=1e-12)
         factor.save(tmp_path / "factor.h5")
         assert_close(echelon.solve(tmp_path / "factor.h5", b), np.linalg.solve(matrix, b))
@@ -132,6 +132,65 @@ def test_a_factor_is_not_taken_for_a_matrix(tmp_path):
         factor.save(tmp_path / "U.txt")
         factor.save(tmp_path / "U.h5")
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize("make, dataset", [(echelon.cholesky, "U"), (lambda a: echelon.cholesky(a, lower=True), "L"),
+                                           (echelon.lu, "LU"), (lambda a: echelon.run("cholesky", a), "U")])
+def test_a_factor_stands_for_its_matrix_and_is_no_array(make, dataset):
+    s, z = definite(4), random(4)
+    factor, advice = make(s), rf'f\["{dataset}"\]'
+    assert_close(echelon.solve(factor, z), np.linalg.solve(s, z))
+    for use in (np.asarray, np.array, list, np.diag, lambda f: f @ z, lambda f: z @ f, lambda f: s * f,
+                lambda f: np.linalg.solve(f, z)):
+        with pytest.raises(TypeError, match=advice):
+            use(factor)
+    failure(3, advice, echelon.convert, factor)
+    failure(3, advice, echelon.inverse, [factor])
+    failure(2, "not a name", factor.__getitem__, 0)
+
+
+def test_a_false_switch_overrides_the_contexts_true(tmp_path):
+    path = tmp_path / "mine.npy"
+    path.write_bytes(b"mine")
+    with echelon.Context(overwrite=True) as context:
+        result = echelon.run("inverse", [[2.0]], context=context)
+        failure(2, "`overwrite`", result.save, path, overwrite=False)
+        failure(2, "`overwrite`", echelon.inverse, [[2.0]], output=path, overwrite=False, context=context)
+        assert path.read_bytes() == b"mine"
+        result.save(path, overwrite=None)
+        assert np.load(path) == 0.5
+
+
+def test_masked_entries_are_never_used():
+    a = np.ma.masked_equal([[2.0, 1], [0, 4]], 1)
+    for operand in (a, list(a), tuple(a), [a[0], [0, 4]], [2, np.ma.masked]):
+        failure(3, "masked", echelon.gram, operand)
+    assert_array_equal(echelon.convert(list(np.ma.masked_equal(a.data, 7))), a.data)
+
+
+@pytest.mark.parametrize("name", ["a --shift 2.csv", "b (--output-order row).csv", "c `max-iterations`.csv", "--spd",
+                                  "it's --type float32.csv", "d --force/e.csv"])
+def test_a_message_repeats_the_callers_names_as_they_are(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for call in (lambda: echelon.convert(name), lambda: echelon.solve([[1]], f"{name}:y"),
+                 lambda: echelon.inverse([[1]], add_diagonal=name), lambda: echelon.inverse([[1]], verify=name)):
+        with pytest.raises(echelon.Error) as caught:
+            call()
+        assert name in str(caught.value)
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("1,2\n3,4\n")
+    with pytest.raises(echelon.Error) as caught:
+        echelon.cholesky(name)
+    assert name in str(caught.value) and '`triangle="upper"`' in str(caught.value)
+    with pytest.raises(echelon.Error) as caught:
+        echelon.run("inverse", [[1]]).save(name)
+    assert name in str(caught.value) and "`overwrite`" in str(caught.value)
+
+
+def test_a_message_repeats_a_cell_as_it_is(tmp_path):
+    (tmp_path / "a.csv").write_text("1,2\n3,4\n5,x --shift 2\n6,7\n")
+    with pytest.raises(echelon.Error, match="x --shift 2"):
+        echelon.convert(tmp_path / "a.csv")
 
 
 def test_echelon_forms():

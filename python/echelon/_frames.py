@@ -1,0 +1,118 @@
+"""pandas frames and series. pandas is optional: a caller who gives one has imported it."""
+
+from __future__ import annotations
+
+import csv
+import importlib
+import io
+import re
+import sys
+from typing import Any, NamedTuple, Union
+
+import numpy as np
+
+from ._arrays import Array
+from ._library import INPUT, USAGE, Error
+
+# An array, or after `labels=True` a pandas object.
+Values = Union[Array, Any]
+# pandas indexes by their labels, so that a result gets dates and levels back as they were given.
+Indexes = dict[bytes, Any]
+
+_CONTROL = re.compile(r"\r\n|[\x00-\x1f\x7f]")
+
+
+class Labels(NamedTuple):
+    """As the library takes and gives them: one in a line, or None."""
+
+    rows: bytes | None = None
+    columns: bytes | None = None
+
+
+def require_pandas() -> Any:
+    try:
+        return importlib.import_module("pandas")
+    except ImportError:
+        raise Error("`labels=True` gives pandas objects, but pandas is not installed", USAGE) from None
+
+
+def as_pandas(value: object) -> Any:
+    """A frame or a series, or else None. A list of series is a frame's rows, whose labels must line up too."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, (list, tuple)) and value and all(isinstance(row, pandas.Series) for row in value):
+        return pandas.DataFrame(list(value)).reset_index(drop=True)
+    return value if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)) else None
+
+
+def _stored_type(dtype: Any) -> np.dtype[Any]:
+    """Behind a nullable, sparse or categorical type."""
+    if hasattr(dtype, "categories"):
+        return _stored_type(dtype.categories.dtype)
+    stored = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+    return stored if isinstance(stored, np.dtype) and dtype.name[:8] != "interval" else np.dtype(object)
+
+
+def entries(table: Any, name: str) -> Array:
+    """In the type that holds all its columns. A missing value becomes NaN, which is refused if it is read."""
+    frame = table.to_frame() if table.ndim == 1 else table
+    if np.dtype(object) in set(frame.dtypes):
+        frame = frame.infer_objects()
+    stored = {dtype: _stored_type(dtype) for dtype in set(frame.dtypes)}
+    for column, dtype in frame.dtypes.items():
+        if stored[dtype].kind not in "biufc":
+            where = f"its column {column!r} holds" if table.ndim == 2 else "it holds"
+            raise Error(f"{name} is not an array of numbers: {where} {dtype}; labels belong in the index", INPUT)
+    common = np.result_type(*stored.values()) if stored else np.dtype(float)
+    if all(isinstance(dtype, np.dtype) for dtype in stored):
+        array: Array = frame.to_numpy(common)
+    else:
+        array = np.stack([_filled(column, common) for _, column in frame.items()]).T
+    return array[:, 0] if table.ndim == 1 else array
+
+
+def _filled(column: Any, dtype: np.dtype[Any]) -> Array:
+    if not column.hasnans:
+        return np.asarray(column.to_numpy(dtype))
+    is_there = column.notna().to_numpy(bool)
+    values = np.full(len(column), np.nan, np.result_type(dtype, np.float32))
+    values[is_there] = column[is_there].to_numpy(values.dtype)
+    return values
+
+
+def _spell(index: Any) -> bytes | None:
+    """As the library reads the index from what `to_csv` writes. The default index is no label."""
+    pandas = sys.modules["pandas"]
+    if isinstance(index, pandas.RangeIndex) and index.name is None and index.equals(pandas.RangeIndex(len(index))):
+        return None
+    text = pandas.DataFrame(index=index).to_csv(header=False, chunksize=len(index), quoting=csv.QUOTE_ALL)
+    rows = csv.reader(io.StringIO(text.replace("\0", " "), newline=""))
+    labels = (" / ".join(filter(None, (_CONTROL.sub(" ", level).strip(" ") for level in row))) for row in rows)
+    return "".join(f"{label}\n" for label in labels).encode(errors="surrogateescape")
+
+
+def labels_of(table: Any) -> tuple[Labels, Indexes]:
+    """A series is a column, whose label is its name."""
+    is_unnamed = table.ndim == 1 and table.name is None
+    axes = table.index, None if is_unnamed else table.to_frame().columns if table.ndim == 1 else table.columns
+    labels = Labels(*(None if index is None else _spell(index) for index in axes))
+    return labels, {text: index for text, index in zip(labels[::-1], axes[::-1]) if text is not None}
+
+
+def _index(text: bytes | None, indexes: Indexes) -> Any:
+    if text is None or text in indexes:
+        return text and indexes[text]
+    labels = text.split(b"\n")[:-1]
+    for known, index in indexes.items():
+        places = {label: place for place, label in enumerate(known.split(b"\n")[:-1])}
+        if len(places) == len(index) and places.keys() == set(labels):
+            return index[[places[label] for label in labels]]
+    return require_pandas().Index([label.decode(errors="surrogateescape") for label in labels], dtype=object)
+
+
+def labelled(array: Array, labels: Labels, indexes: Indexes) -> Any:
+    """A frame, or for a vector a series that is named after its column."""
+    pandas = require_pandas()
+    rows, columns = (_index(text, indexes) for text in labels)
+    if array.ndim == 2:
+        return pandas.DataFrame(array, rows, columns, copy=False)
+    return pandas.Series(array, rows, name=None if columns is None else columns[0], copy=False)
