@@ -7,6 +7,23 @@
 
 enum { PROBE_SEED = 0x51de };
 
+/* Uniform in +-[1, 2]. */
+static double probe_at(Index at)
+{
+    const double r = 2 * random_fraction(PROBE_SEED, (uint64_t)at) - 1;
+    return r + copysign(1, r);
+}
+
+/* Puts A z and then A^H z after the THIN_VECTORS vectors z. */
+static void multiply_both_ways(Context *cx, Matrix A, Mask mask, Scalar *z)
+{
+    const Index count = THIN_VECTORS * A.rows;
+    Question products[] = {ask_product(mask, FOR_ROWS, z, z + count),
+                           ask_product(mask, FOR_COLUMNS, z, z + 2 * count)};
+    products[1].conjugates = true;
+    matrix_survey(cx, A, products, COUNT_OF(products));
+}
+
 /* With z[j] = r[j] / allowance[j], entry i of (A - A^H) z / allowance[i] is the sum over j of r[j] times the
  * entry's gap as a share of its limit. For r uniform in +-[1, 2], a share above 1 leaves that sum under
  * `margin` with a chance of at most `margin`, and under it for all four vectors with a chance of 1e-12 in
@@ -32,17 +49,52 @@ bool matrix_seems_hermitian(Context *cx, Matrix A, const Scalar *diagonal, const
     Scalar *z = allocate(cx->fault, 3 * count, sizeof *z);
     double seems = agree(cx) == STATUS_OK;
     if (z && seems > 0) {
-        for (Index at = 0; at < count; at++) {
-            const double r = 2 * random_fraction(PROBE_SEED, (uint64_t)at) - 1;
-            z[at] = (r + copysign(1, r)) / allowance[at % n];
-        }
-        Question products[] = {ask_product(MASK_ALL, FOR_ROWS, z, z + count),
-                               ask_product(MASK_ALL, FOR_COLUMNS, z, z + 2 * count)};
-        products[1].conjugates = true;
-        matrix_survey(cx, A, products, COUNT_OF(products));
+        for (Index at = 0; at < count; at++)
+            z[at] = probe_at(at) / allowance[at % n];
+        multiply_both_ways(cx, A, MASK_ALL, z);
         seems = products_agree(A, allowance, z + count, z + 2 * count);
     }
     free(z);
     comm_reduce_all(cx->comm, &seems, 1, REDUCE_MIN);
     return seems > 0;
+}
+
+static int largest_first(const void *first, const void *second)
+{
+    const double a = *(const double *)first, b = *(const double *)second;
+    return (a < b) - (a > b);
+}
+
+/* About the length that the rows of A - A^H have, other than a few: a stray entry lengthens only two. */
+static double common_gap(Context *cx, Matrix A, Mask mask, Scalar *z, double *gaps)
+{
+    enum { FEWEST_ROWS = 3, SHARE_OF_ROWS = 16 };
+    const Index n = A.rows, count = THIN_VECTORS * n, rows = index_max(FEWEST_ROWS, n / SHARE_OF_ROWS);
+    for (Index at = 0; at < count; at++)
+        z[at] = probe_at(at);
+    multiply_both_ways(cx, A, mask, z);
+    for (Index at = 0; at < count; at++)
+        gaps[at % n] = fmax(gaps[at % n], scalar_modulus(z[count + at] - z[2 * count + at]));
+    qsort(gaps, (size_t)n, sizeof *gaps, largest_first);
+    return rows <= n ? gaps[rows - 1] : 0;
+}
+
+/* The scale is the largest entry off the diagonal, as a penalty on the diagonal says nothing of the rest. */
+double matrix_rounding_gap(Context *cx, Matrix A)
+{
+    enum { SPREAD = 32 };
+    const Index n = A.rows;
+    const Mask mask = matrix_mask(A, PART_BELOW | PART_ABOVE, 0, 0);
+    Scalar *z = allocate(cx->fault, 3 * n * THIN_VECTORS, sizeof *z);
+    double *sizes = allocate(cx->fault, 3 * n, sizeof *sizes), gap = 0;
+    if (agree(cx) == STATUS_OK && z && sizes) {
+        matrix_norms(cx, A, mask, FOR_ROWS, NULL, (Norms){sizes, sizes + n});
+        const double scale = largest_of(sizes, n), least = sqrt(type_epsilon(matrix_type(A))),
+                     most = type_is_double(matrix_type(A)) ? 0x1p-14 : 0x1p-8;
+        gap = fmin(fmax(SPREAD * common_gap(cx, A, mask, z, sizes + 2 * n), least * scale), most * scale);
+    }
+    free(sizes);
+    free(z);
+    comm_reduce_all(cx->comm, &gap, 1, REDUCE_MIN);
+    return gap;
 }

@@ -1,5 +1,7 @@
 #include "ops/attempts.h"
 
+#include "ops/factors.h"
+
 #include "ops/arithmetic.h"
 
 /* What a failed attempt must not leave behind. */
@@ -23,14 +25,14 @@ static void take_back(Task *task, const Said *said)
 }
 
 /* The shifts are these powers of ten times the mean diagonal. */
-enum { SMALLEST_DOUBLE_JITTER = -12, SMALLEST_SINGLE_JITTER = -6, LARGEST_JITTER = -3 };
+enum { LARGEST_JITTER = -3 };
 
 Status attempt_with_jitter(System *system, Attempt attempt, void *state)
 {
     Task *task = system->task;
     const bool is_hermitian = system->form == FORM_HERMITIAN;
     const Said said = said_so_far(task);
-    for (int next = type_is_double(task->type) ? SMALLEST_DOUBLE_JITTER : SMALLEST_SINGLE_JITTER;; next++) {
+    for (int next = least_jitter_exponent(task->type);; next++) {
         TRY(system_prepare(system));
         if (is_hermitian)
             facts_set_real(&task->outcome->result, "shift", creal(task->settings->shift) + system->jitter);

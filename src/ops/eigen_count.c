@@ -1,7 +1,9 @@
 /* The eigenpairs of largest modulus of a Hermitian matrix. */
 #include "linalg/eigen/leading.h"
+#include "matrix/symmetry.h"
 #include "matrix/vectors.h"
 #include "ops/eigen_task.h"
+#include "ops/operand.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,12 +18,23 @@ typedef struct {
     Scalar *entries; /* likewise */
 } Leading;
 
+/* The eigenvalues are promised only against the largest, so the asymmetry is judged as a whole. */
+static bool is_rounding(const Leading *leading)
+{
+    Task *task = leading->task;
+    const double gap = matrix_rounding_gap(task->cx, leading->op.A), reach = sqrt((double)task->rows) * gap;
+    if (comm_any(task->cx->comm, !(leading->asymmetry.norm < reach)))
+        return false;
+    task_warn_of_rounding_gap(task, (double)leading->asymmetry.norm);
+    return true;
+}
+
 static Status require_hermitian(Leading *leading)
 {
     Task *task = leading->task;
     const Asymmetry *found = &leading->asymmetry;
     TRY(eigen_measure_asymmetry(&leading->op, task->settings->seed, &leading->asymmetry));
-    if (!found->is_gross)
+    if (!found->is_gross || is_rounding(leading))
         return STATUS_OK;
     const Scalar values[] = {found->entry, found->mirrored};
     char texts[2][64], mirror[160] = ", not real";

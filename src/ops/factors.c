@@ -4,6 +4,32 @@
 
 #include <inttypes.h>
 
+/* The least jitter must leave a digit both in a solution, and in most entries of the diagonal. */
+static bool jitter_leaves_digits(const System *system)
+{
+    const double share = pow(10, least_jitter_exponent(system->task->type));
+    Index swamped = 0;
+    for (Index i = 0; i < system->A.rows; i++) {
+        const double root = 1 / (system->sizes.row_balance[i] * system->rows.by[i]);
+        swamped += 10 * share * system->mean_diagonal > root * root;
+    }
+    return system->mean_diagonal > 0 && 4 * swamped <= system->A.rows &&
+           share > 10 * type_epsilon(system->task->type) * system->sizes.balanced_norm;
+}
+
+static const char *remedy_for_indefinite(const System *system)
+{
+    if (system->task->settings->jitter)
+        return "a larger --shift may help";
+    if (!type_is_double(system->task->type))
+        return "if it nearly is, try double precision with --type, or add a noise variance with --shift, "
+               "which "
+               "changes the problem";
+    return jitter_leaves_digits(system)
+               ? "if it nearly is, --shift or --jitter adds to its diagonal, which changes the problem"
+               : "if it nearly is, --shift adds to its diagonal, which changes the problem";
+}
+
 Status factor_in_place(System *system, Matrix A)
 {
     Task *task = system->task;
@@ -15,12 +41,12 @@ Status factor_in_place(System *system, Matrix A)
         return STATUS_OK;
     system->is_unusable = true;
     facts_set_integer(&task->outcome->result, "failed_minor", minor);
-    return fault_set(
-        task->cx->fault, STATUS_NO_RESULT,
-        "%s is not positive definite%s: its leading minor of order %" PRId64 " is not positive; %s, "
-        "and `lu` or `solve` without --spd takes an indefinite matrix",
-        task_operand(task, 0)->name, system->jitter > 0 ? ", even with the largest jitter" : "", minor,
-        task->settings->jitter ? "a larger --shift may help" : "--shift or --jitter helps if it nearly is");
+    return fault_set(task->cx->fault, STATUS_NO_RESULT,
+                     "%s is not positive definite%s: its leading minor of order %" PRId64
+                     " is not positive; %s; "
+                     "`lu` or `solve` without --spd takes an indefinite matrix",
+                     task_operand(task, 0)->name, system->jitter > 0 ? ", even with the largest jitter" : "",
+                     minor, remedy_for_indefinite(system));
 }
 
 /* With scales R and C, and R in the pivots' order, the scaled factors are R L R^-1 and R U C. */

@@ -3,6 +3,12 @@
 
 #include "ops/verdict.h"
 
+/* --jitter starts with this power of ten times the mean diagonal. */
+static inline int least_jitter_exponent(ScalarType type)
+{
+    return type_is_double(type) ? -12 : -6;
+}
+
 /* Cholesky or LU of A or a twin in place, as the system's form says. A matrix that is not positive definite
  * is STATUS_NO_RESULT. */
 Status factor_in_place(System *system, Matrix A);

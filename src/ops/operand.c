@@ -55,7 +55,8 @@ Status task_load_plain(Task *task, int operand, bool transposed, Matrix A)
     return load_finite(task, operand, transposed, PART_ALL, A);
 }
 
-static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower, Scalar upper)
+static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower, Scalar upper,
+                               double rounding)
 {
     const Scalar values[] = {lower, upper};
     char texts[2][64];
@@ -75,8 +76,12 @@ static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower
         fault_set(
             task->cx->fault, STATUS_INPUT,
             "%s is not %s: " POSITION " is %s but " POSITION " is %s (counting from 1); if only one triangle "
-            "is filled in, name it with --triangle upper or --triangle lower",
-            name, type_is_complex(task->type) ? "Hermitian" : "symmetric", i, j, texts[0], j, i, texts[1]);
+            "is filled in or to be trusted, name it with --triangle upper or --triangle lower%s",
+            name, type_is_complex(task->type) ? "Hermitian" : "symmetric", i, j, texts[0], j, i, texts[1],
+            cabs(lower - conj(upper)) <= rounding
+                ? "; if this is rounding, it swamps the diagonal there, and only a --shift, which changes "
+                  "the problem, gives a factor"
+                : "");
     return agree(task->cx);
 }
 
@@ -86,7 +91,7 @@ static Status require_real_diagonal(Task *task, Matrix A, const Scalar *diagonal
     const double allowed = sqrt(type_epsilon(matrix_type(A)));
     for (Index i = 0; i < A.rows; i++)
         if (2 * fabs(cimag(diagonal[i])) > allowed * scalar_modulus(diagonal[i]))
-            return refuse_asymmetry(task, i, i, diagonal[i], diagonal[i]);
+            return refuse_asymmetry(task, i, i, diagonal[i], diagonal[i], 0);
     return STATUS_OK;
 }
 
@@ -151,14 +156,55 @@ Status task_load(Task *task, Matrix A)
 }
 
 /* The mirror left the offending entries of this row as they were, and so different from the upper ones. */
-static Status locate_asymmetry(Task *task, Matrix A, Index row, Scalar *lower, Scalar *upper)
+static Status locate_asymmetry(Task *task, Matrix A, Index row, double rounding, Scalar *lower, Scalar *upper)
 {
     matrix_fetch(task->cx, A, range(row, row + 1), range(0, row + 1), lower);
     matrix_fetch(task->cx, A, range(0, row + 1), range(row, row + 1), upper);
     Index column = 0;
     while (column < row && lower[column] == conj(upper[column]))
         column++;
-    return refuse_asymmetry(task, row, column, lower[column], upper[column]);
+    return refuse_asymmetry(task, row, column, lower[column], upper[column], rounding);
+}
+
+/* A row in small units looks like one that a cancellation has left, so a gap must also be slight beside its
+ * own diagonal, or be under the shift. A matrix that gets a jitter, or has no factor, is spared that. */
+static void allow_for_cancellation(const Task *task, const Scalar *diagonal, Index n, double gap,
+                                   double *allowance)
+{
+    const double slight = 0x1p-6;
+    bool is_spared = task->settings->jitter;
+    for (Index i = 0; i < n; i++)
+        is_spared |= creal(diagonal[i]) <= 0;
+    for (Index i = 0; i < n; i++) {
+        const double own = fmax(slight * creal(diagonal[i]), creal(task->settings->shift));
+        allowance[i] = fmax(allowance[i], sqrt(is_spared ? gap : fmin(gap, own)));
+    }
+}
+
+/* The first mirror has evened out the small gaps, which are the evidence, so A is loaded again. */
+static Status test_for_cancellation(Task *task, Matrix A, const Scalar *diagonal, double *allowance,
+                                    Scalar *lines)
+{
+    Context *cx = task->cx;
+    TRY(agree(cx));
+    TRY(task_load(task, A));
+    const double gap = matrix_rounding_gap(cx, A);
+    TRY(agree(cx));
+    allow_for_cancellation(task, diagonal, A.rows, gap, allowance);
+    const Index row = matrix_mirror(cx, A, allowance);
+    if (row >= 0)
+        return locate_asymmetry(task, A, row, gap, lines, lines + A.rows);
+    task_warn_of_rounding_gap(task, gap);
+    return STATUS_OK;
+}
+
+void task_warn_of_rounding_gap(Task *task, double gap)
+{
+    notes_add(
+        task->cx->warnings,
+        "%s is %s only to within %.0e, which was taken for the rounding of a cancellation; the result is "
+        "that of a matrix so near to it",
+        task_operand(task, 0)->name, type_is_complex(task->type) ? "Hermitian" : "symmetric", gap);
 }
 
 Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal)
@@ -174,17 +220,14 @@ Status task_test_hermitian(Task *task, Matrix A, const Scalar *diagonal)
         return fault_set(
             cx->fault, STATUS_INPUT,
             "a complex --scale leaves no Hermitian matrix; use a real one, or `solve` without --spd");
-    TRY(require_real_diagonal(task, A, diagonal));
     double *allowance = allocate(cx->fault, A.rows, sizeof *allowance);
     Scalar *lines = allocate(cx->fault, 2 * A.rows, sizeof *lines);
     if (agree(cx) == STATUS_OK && allowance && lines) {
         const double root = pow(type_epsilon(matrix_type(A)), 0.25);
         for (Index i = 0; i < A.rows; i++)
             allowance[i] = root * sqrt(scalar_modulus(diagonal[i]));
-        const Index row =
-            matrix_seems_hermitian(cx, A, diagonal, allowance) ? -1 : matrix_mirror(cx, A, allowance);
-        if (row >= 0)
-            locate_asymmetry(task, A, row, lines, lines + A.rows);
+        if (!matrix_seems_hermitian(cx, A, diagonal, allowance) && matrix_mirror(cx, A, allowance) >= 0)
+            test_for_cancellation(task, A, diagonal, allowance, lines);
     }
     free(lines);
     free(allowance);
