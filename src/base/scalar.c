@@ -7,7 +7,7 @@ static const struct {
 } types[] = {
     [TYPE_FLOAT32] = {"float32", 4, false, false},    [TYPE_FLOAT64] = {"float64", 8, false, true},
     [TYPE_COMPLEX64] = {"complex64", 8, true, false}, [TYPE_COMPLEX128] = {"complex128", 16, true, true},
-    [TYPE_INDEX] = {"int64", 8, false, false},
+    [TYPE_INDEX] = {"int64", 8, false, false},        [TYPE_PAIR] = {"float64 pairs", 16, false, true},
 };
 
 const char *type_name(ScalarType type)

@@ -9,8 +9,16 @@
 #define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
 #endif
 
-/* TYPE_INDEX tags arrays of Index; it is never a working type. */
-typedef enum { TYPE_FLOAT32, TYPE_FLOAT64, TYPE_COMPLEX64, TYPE_COMPLEX128, TYPE_INDEX } ScalarType;
+/* The last two are never working types. TYPE_INDEX tags arrays of Index, and TYPE_PAIR real numbers that are
+ * each two doubles: the nearest one, and the remainder. */
+typedef enum {
+    TYPE_FLOAT32,
+    TYPE_FLOAT64,
+    TYPE_COMPLEX64,
+    TYPE_COMPLEX128,
+    TYPE_INDEX,
+    TYPE_PAIR
+} ScalarType;
 enum { WORKING_TYPE_COUNT = 4 };
 
 /* Any element, as the host computes with it. */
@@ -43,6 +51,8 @@ static inline Scalar scalar_get(ScalarType type, const void *array, Index at)
         return ((const double complex *)array)[at];
     case TYPE_INDEX:
         return (double)((const Index *)array)[at];
+    case TYPE_PAIR:
+        return ((const double *)array)[2 * at];
     }
     return 0;
 }
@@ -65,6 +75,9 @@ static inline void scalar_put(ScalarType type, void *array, Index at, Scalar val
         break;
     case TYPE_INDEX:
         ((Index *)array)[at] = (Index)creal(value);
+        break;
+    case TYPE_PAIR:
+        ((double complex *)array)[at] = creal(value);
         break;
     }
 }

@@ -31,6 +31,13 @@ Status reader_open(Reader *reader, Fault *fault, const MatrixName *name, ReadOpt
     return format == FORMAT_MARKET ? market_open(reader) : npy_open(reader, slice);
 }
 
+static void forget_remainders(Reader *reader, Index next_count)
+{
+    free(reader->remainders);
+    reader->remainders = NULL;
+    reader->value_limit = next_count;
+}
+
 void reader_close(Reader *reader)
 {
     if (reader->state && reader->methods->close)
@@ -42,6 +49,8 @@ void reader_close(Reader *reader)
     labels_destroy(&reader->first_numbers);
     watch_destroy(&reader->files);
     underflow_destroy(&reader->underflow);
+    intake_clear(&reader->intake);
+    forget_remainders(reader, 0);
 }
 
 Extent reader_shape(const Reader *reader)
@@ -140,7 +149,7 @@ static void check_value(Reader *reader, Index row, Index column, ScalarType type
 static void note_underflow(Reader *reader, Index row, Index column, Scalar value)
 {
     if (reader->options.triangle == TRIANGLE_BOTH || !reader_ignores(reader, row, column))
-        underflow_note(&reader->underflow, row, column, value);
+        underflow_note(&reader->underflow, row, column, intake_scaled(&reader->intake, value));
 }
 
 /* In place, a stretch at a time: from the end if the values grow, so that none is overwritten unread. */
@@ -151,6 +160,7 @@ static void convert_tile(Reader *reader, Tile tile, ScalarType type, char *value
     const Index stretches = ceil_div(count, STRETCH);
     const size_t from_size = type_size(reader->type), to_size = type_size(type);
     const bool narrows = reader_narrows(reader, type);
+    Intake *intake = &reader->intake;
     for (Index k = 0; k < stretches && !faulted(reader->fault); k++) {
         const Index first = (to_size > from_size ? stretches - 1 - k : k) * STRETCH;
         const Index length = index_min(STRETCH, count - first);
@@ -162,7 +172,10 @@ static void convert_tile(Reader *reader, Tile tile, ScalarType type, char *value
             check_value(reader, row, column, type, value);
             if (narrows)
                 note_underflow(reader, row, column, value);
-            scalar_put(type, values, at, value);
+            scalar_put(type, values, at,
+                       intake_entry(intake, reader->is_reversed ? column : row,
+                                    reader->is_reversed ? row : column, value, reader_remainder(reader, at),
+                                    type, &intake->has_rounded));
             if (++column == tile.columns.end) {
                 column = tile.columns.begin;
                 row++;
@@ -175,13 +188,29 @@ void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values)
 {
     if (!may_read(reader))
         return;
+    forget_remainders(reader, tile_size(tile));
     reader->methods->read_tile(reader, tile, values);
-    if (type != reader->type)
+    if (type != reader->type || reader->remainders || intake_changes(&reader->intake))
         convert_tile(reader, tile, type, values);
+}
+
+void reader_put_remainder(Reader *reader, Index at, double remainder)
+{
+    if (remainder != 0 && !reader->remainders && !faulted(reader->fault))
+        reader->remainders = allocate(reader->fault, reader->value_limit, sizeof *reader->remainders);
+    if (reader->remainders)
+        reader->remainders[at] = remainder;
+}
+
+void reader_put(Reader *reader, void *values, Index at, Scalar value, double remainder)
+{
+    scalar_put(reader->type, values, at, value);
+    reader_put_remainder(reader, at, remainder);
 }
 
 Index reader_read_entries(Reader *reader, Index count, ScalarType type, Entry *entries)
 {
+    forget_remainders(reader, 2 * count);
     const Index made = may_read(reader) ? reader->methods->read_entries(reader, count, entries) : 0;
     for (Index i = 0; i < made && !faulted(reader->fault); i++) {
         check_value(reader, entries[i].row, entries[i].column, type, entries[i].value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/facts.h"
+#include "base/intake.h"
 #include "base/labels.h"
 #include "base/storage.h"
 #include "base/underflow.h"
@@ -71,6 +72,9 @@ struct Reader {
 
     Watch files;
     Underflow underflow; /* of the stored array; whoever narrows it creates this */
+    Intake intake;
+    double *remainders; /* what doubles lack of the values that were read last; NULL if nothing */
+    Index value_limit;  /* the most of those values */
 
     const ReaderMethods *methods;
     void *state;
@@ -98,12 +102,21 @@ void reader_describe(const Reader *reader, char *text, size_t size);
 void reader_start(Reader *reader);
 /* Comes after it: refuses files that have changed since they were opened. */
 Status reader_require_unchanged(Reader *reader);
-/* Gives a tile of the stored array, dense and converted to `type`. `values` must have room for the wider of
+/* Gives a tile of the stored array, dense and taken in to `type`. `values` must have room for the wider of
  * the two types. Tiles come in the order of tiling_tile; some, or some rows of them, may be left out. */
 void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values);
-/* Reads the next `count` stored entries, and checks that they fit `type`. With their mirror images they
- * make up to twice as many; returns that number. */
+/* Reads the next `count` entries as they are stored, and checks that they fit `type`. With their mirror
+ * images they make up to twice as many; returns that number. */
 Index reader_read_entries(Reader *reader, Index count, ScalarType type, Entry *entries);
+
+/* Of value number `at` in the last tile, or among the last entries. */
+static inline double reader_remainder(const Reader *reader, Index at)
+{
+    return reader->remainders ? reader->remainders[at] : 0;
+}
+/* For a format's methods: stores value number `at` of the tile, and what it lacks; or only the latter. */
+void reader_put(Reader *reader, void *values, Index at, Scalar value, double remainder);
+void reader_put_remainder(Reader *reader, Index at, double remainder);
 
 /* Reads a whole small dataset of a file that echelon wrote, as it was before --output-order. */
 Status reader_read_array(Reader *reader, const char *dataset, ScalarType type, Index count, void *values);

@@ -91,7 +91,8 @@ static Source *open_file(Context *cx, const char *name, const MatrixName *split,
                          .type = reader->type,
                          .factor = factor_kind(reader),
                          .labels = reader_labels(reader),
-                         .advice = reader->advice};
+                         .advice = reader->advice,
+                         .intake = &reader->intake};
     snprintf(info->name, sizeof info->name, "%s", name);
     reader_describe(reader, info->description, sizeof info->description);
     pass_warning_on(cx, reader);

@@ -60,7 +60,8 @@ HostMatrix host_matrix_transposed(HostMatrix H)
 
 static OverlapSide host_side(const HostMatrix *H)
 {
-    return (OverlapSide){IN_HOST, H->values, H->type, {H->row_stride, H->column_stride}};
+    return (OverlapSide){IN_HOST,   H->values,       H->type, {H->row_stride, H->column_stride},
+                         H->intake, H->is_transposed};
 }
 
 static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Overlap *overlap, OverlapSide from,
@@ -231,8 +232,10 @@ static void swap_entries(Passage *passage, const Overlap *sent, OverlapSide from
 {
     Context *cx = passage->cx;
     const ScalarType type = matrix_type(passage->A);
-    const OverlapSide outbox = {IN_MESSAGE, staging_memory(cx->staging[2]), type, {sent->axes[1].size, 1}};
-    const OverlapSide inbox = {IN_MESSAGE, staging_memory(cx->staging[3]), type, {received->axes[1].size, 1}};
+    const OverlapSide outbox = {IN_MESSAGE, staging_memory(cx->staging[2]), type,
+                                .strides = {sent->axes[1].size, 1}};
+    const OverlapSide inbox = {IN_MESSAGE, staging_memory(cx->staging[3]), type,
+                               .strides = {received->axes[1].size, 1}};
     move(passage, sent, from, outbox);
     comm_send_receive(cx->comm, outbox.values, (size_t)overlap_size(sent) * type_size(type), to_rank,
                       inbox.values, (size_t)overlap_size(received) * type_size(type), from_rank);
@@ -245,8 +248,8 @@ static void exchange(Passage *passage, Index round, bool loads)
     const int ranks = comm_size(cx->comm), rank = comm_rank(cx->comm);
     const View place = tile_view(passage, round);
     const OverlapSide host = host_side(&passage->H);
-    const OverlapSide tile = {
-        IN_TILE, staging_memory(cx->staging[round % 2]), place.type, {place.columns, 1}};
+    const OverlapSide tile = {IN_TILE, staging_memory(cx->staging[round % 2]), place.type,
+                              .strides = {place.columns, 1}};
     find_overlap(passage, round, rank, rank, &passage->mine);
     move(passage, &passage->mine, loads ? host : tile, loads ? tile : host);
     for (int shift = 1; shift < ranks && !(loads && passage->H.is_replicated); shift++) {
@@ -325,9 +328,9 @@ static Status require_no_vanishing(Context *cx, HostMatrix H, ScalarType type)
         const Index line = held_index(M.held_rows, local);
         for (Index k = 0; k < length; k++) {
             const Index row = is_by_columns ? places[k] : line, column = is_by_columns ? line : places[k];
+            const Scalar value = scalar_get(M.type, M.values, local * M.row_stride + k * M.column_stride);
             if (is_in_triangle(H.triangle, row, column))
-                underflow_note(&notes, row, column,
-                               scalar_get(M.type, M.values, local * M.row_stride + k * M.column_stride));
+                underflow_note(&notes, row, column, H.intake ? intake_scaled(H.intake, value) : value);
         }
     }
     free(places);

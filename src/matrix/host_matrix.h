@@ -2,6 +2,7 @@
  * from the devices. Each entry travels straight between the two ranks that hold it. */
 #pragma once
 
+#include "base/intake.h"
 #include "base/storage.h"
 #include "matrix/matrix.h"
 
@@ -34,6 +35,8 @@ typedef struct {
     Triangle triangle;     /* outside it, that is no fault */
     bool needs_every_line; /* as in SourceOptions */
     bool is_transposed;    /* of the matrix that `name` and `triangle` speak of */
+
+    Intake *intake; /* for a load; may be NULL. Its indices are those of that matrix too. */
 } HostMatrix;
 
 /* Dense, row-major and replicated. */

@@ -6,6 +6,7 @@
 typedef struct {
     Source source;
     HostMatrix host;
+    Intake intake;
 } HostSource;
 
 static Status load(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
@@ -16,6 +17,7 @@ static Status load(Context *cx, Source *source, bool transposed, Matrix into, Ra
 
 static void close_source(Source *source)
 {
+    intake_clear(source->info.intake);
     free(source);
 }
 
@@ -27,12 +29,14 @@ Status host_source_open(Context *cx, HostMatrix host, Source **source)
         free(opened);
         return cx->fault->status;
     }
-    *opened = (HostSource){{.kind = &kind}, host};
+    *opened = (HostSource){.source = {.kind = &kind}, .host = host};
+    opened->host.intake = &opened->intake;
     SourceInfo *info = &opened->source.info;
     *info = (SourceInfo){.rows = host.rows,
                          .columns = host.columns,
                          .is_one_dimensional = host.columns == 1,
-                         .type = host.type == TYPE_INDEX ? TYPE_FLOAT64 : host.type};
+                         .type = host.type >= TYPE_INDEX ? TYPE_FLOAT64 : host.type,
+                         .intake = &opened->intake};
     snprintf(info->name, sizeof info->name, "%s", host.name);
     snprintf(info->description, sizeof info->description, "%s: in memory", host.name);
     *source = &opened->source;

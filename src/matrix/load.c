@@ -5,6 +5,7 @@
 #include "matrix/admission.h"
 #include "matrix/share.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -141,28 +142,86 @@ static void add_postings(Context *cx, const Entry *entries, const Posting *posti
     local_add_entries(cx->bulk, into, used[0], used[1]);
 }
 
+/* A place's offsets are subtracted once, however many entries add up there. */
+typedef struct {
+    Intake *intake;
+    ScalarType type;
+    unsigned char *are_offset; /* a bit for each of this rank's places, where columns have offsets */
+    Wide *diagonal;            /* the sums so far, where it has offsets */
+} SparseIntake;
+
+static void take_in(const SparseIntake *sparse, const Reader *reader, Entry *entries, const Posting *postings,
+                    Index count)
+{
+    Intake later = *sparse->intake;
+    later.column_offsets = NULL;
+    for (const Posting *posting = postings; posting < postings + count; posting++) {
+        Entry *entry = &entries[posting->number];
+        const double remainder = reader_remainder(reader, posting->number);
+        if (sparse->diagonal && entry->row == entry->column) {
+            sparse->diagonal[entry->row] += (Wide)entry->value + remainder;
+            entry->value = 0;
+            continue;
+        }
+        unsigned char *bits = sparse->are_offset ? &sparse->are_offset[posting->place / CHAR_BIT] : NULL;
+        const unsigned char bit = (unsigned char)(1 << posting->place % CHAR_BIT);
+        entry->value = intake_entry(bits && *bits & bit ? &later : sparse->intake, entry->row, entry->column,
+                                    entry->value, remainder, sparse->type, &sparse->intake->has_rounded);
+        if (bits)
+            *bits |= bit;
+    }
+}
+
+static void list_diagonal(const SparseIntake *sparse, Range places, Entry *entries)
+{
+    for (Index i = places.begin; i < places.end; i++) {
+        const Wide sum = sparse->diagonal[i];
+        entries[i - places.begin] =
+            (Entry){.row = i,
+                    .column = i,
+                    .value = intake_entry(sparse->intake, i, i, (Scalar)sum, remainder_of(creall(sum)),
+                                          sparse->type, &sparse->intake->has_rounded)};
+    }
+}
+
 /* Repeated entries add up in the order of the file, so the bits do not depend on the number of ranks. */
 static Status load_entries(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows)
 {
-    const Index total = reader->entry_count, batch = index_min(index_min(total, ENTRIES_PER_BATCH),
-                                                               context_tile_entries(cx, 2 * sizeof(Entry)));
+    const Index total = reader->entry_count,
+                batch = index_min(index_min(total + into.rows, ENTRIES_PER_BATCH),
+                                  context_tile_entries(cx, 2 * sizeof(Entry)));
     Entry *entries = allocate(cx->fault, 2 * batch, sizeof *entries);
     Posting *postings = allocate(cx->fault, 2 * batch, sizeof *postings);
     const View own = matrix_sub(into, rows, range(0, into.columns));
     Workspace work = workspace_on(cx->device);
     const View room[] = {workspace_take(&work, TYPE_INDEX, 1, 2 * batch),
                          workspace_take(&work, own.type, 1, 2 * batch)};
+    const Index order = reader->intake.diagonal_offsets ? index_min(into.rows, into.columns) : 0;
+    const SparseIntake sparse = {
+        &reader->intake, own.type,
+        reader->intake.column_offsets ? allocate(cx->fault, own.rows * own.columns / CHAR_BIT + 1, 1) : NULL,
+        order > 0 ? allocate(cx->fault, order, sizeof(Wide)) : NULL};
     local_fill(cx->bulk, own, MASK_ALL, 0);
     Status status = agree(cx);
     for (Index done = 0; done < total && status == STATUS_OK;) {
         const Index stored = index_min(batch, total - done);
         const Index count = reader_read_entries(reader, stored, matrix_type(into), entries);
-        add_postings(cx, entries, postings,
-                     post_own_entries(entries, count, transposed, into, rows, postings), room, own);
+        const Index posted = post_own_entries(entries, count, transposed, into, rows, postings);
+        take_in(&sparse, reader, entries, postings, posted);
+        add_postings(cx, entries, postings, posted, room, own);
         done += stored;
         status = context_step(cx, task_name, (double)done * sizeof(Entry), (double)total * sizeof(Entry));
     }
+    for (Index first = 0; first < order && status == STATUS_OK; first += batch) {
+        const Range places = range(first, index_min(first + batch, order));
+        list_diagonal(&sparse, places, entries);
+        add_postings(cx, entries, postings,
+                     post_own_entries(entries, range_size(places), transposed, into, rows, postings), room,
+                     own);
+    }
     workspace_release(&work);
+    free(sparse.are_offset);
+    free(sparse.diagonal);
     free(entries);
     free(postings);
     return status;

@@ -34,6 +34,8 @@ typedef struct {
     void *values;
     ScalarType type;
     Index strides[2];
+    Intake *intake;     /* for the entries that leave this side; may be NULL */
+    bool is_transposed; /* of the matrix that the intake speaks of */
 } OverlapSide;
 
 static inline bool is_in_triangle(Triangle triangle, Index row, Index column)

@@ -1,6 +1,7 @@
 /* Where an operand's entries come from. An operation may ask for them again, and never changes them. */
 #pragma once
 
+#include "base/intake.h"
 #include "base/labels.h"
 #include "base/storage.h"
 #include "matrix/matrix.h"
@@ -23,6 +24,7 @@ typedef struct {
     char description[NOTE_SIZE]; /* for the summary: what was read, in which order, what was skipped */
     AxisLabels labels;           /* the source owns them; of factors, those of the matrix behind them */
     ShapeAdvice advice;
+    Intake *intake; /* the source owns it; NULL where the entries are made in the working type */
 } SourceInfo;
 
 typedef struct Source Source;

@@ -137,6 +137,14 @@ static Scalar value_at(const matvar_t *variable, const void *data, Index at)
     return CMPLX(part_at(variable->data_type, parts->Re, at), part_at(variable->data_type, parts->Im, at));
 }
 
+static double remainder_at(const matvar_t *variable, const void *data, Index at)
+{
+    const void *real = variable->isComplex ? ((const mat_complex_split_t *)data)->Re : data;
+    return variable->data_type == MAT_T_INT64    ? remainder_of_signed(((const int64_t *)real)[at])
+           : variable->data_type == MAT_T_UINT64 ? remainder_of_unsigned(((const uint64_t *)real)[at])
+                                                 : 0;
+}
+
 static bool has_values(const matvar_t *variable, const void *data)
 {
     const mat_complex_split_t *parts = data;
@@ -169,8 +177,8 @@ static void dense_read_tile(Reader *reader, Tile tile, void *values)
     for (Index row = tile.rows.begin; row < tile.rows.end; row++) {
         const Index first = (mat->slice * reader->stored.rows + row) * reader->stored.columns;
         for (Index column = tile.columns.begin; column < tile.columns.end; column++)
-            scalar_put(reader->type, values, at++,
-                       value_at(mat->variable, mat->variable->data, first + column));
+            reader_put(reader, values, at++, value_at(mat->variable, mat->variable->data, first + column),
+                       remainder_at(mat->variable, mat->variable->data, first + column));
     }
 }
 

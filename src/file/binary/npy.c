@@ -35,7 +35,7 @@ static double decode_half(uint16_t bits)
     return bits >> 15 ? -magnitude : magnitude;
 }
 
-static double decode_part(const Npy *npy, const unsigned char *stored)
+static double decode_part(const Npy *npy, const unsigned char *stored, double *remainder)
 {
     union {
         unsigned char bytes[16];
@@ -61,8 +61,11 @@ static double decode_part(const Npy *npy, const unsigned char *stored)
     case 4:
         return is_signed ? (double)value.i32 : is_integer ? (double)value.u32 : value.single;
     case 8:
+        if (is_integer)
+            *remainder = is_signed ? remainder_of_signed(value.i64) : remainder_of_unsigned(value.u64);
         return is_signed ? (double)value.i64 : is_integer ? (double)value.u64 : value.twice;
     default:
+        *remainder = remainder_of(value.extended);
         return (double)value.extended;
     }
 }
@@ -81,9 +84,10 @@ static bool read_elements(Reader *reader, const Npy *npy, Index first, Index cou
            refuse_short_file(reader) == STATUS_OK;
 }
 
-/* Elements that follow each other in the stored matrix. */
-static void read_run(Reader *reader, const Npy *npy, Range run, void *values)
+/* Elements that follow each other in the stored matrix, and from number `at` on in the tile. */
+static void read_run(Reader *reader, const Npy *npy, Range run, Index at, void *tile)
 {
+    void *values = (char *)tile + (size_t)at * type_size(reader->type);
     if (!npy->is_swapped && npy->stride == 1 && strchr("fc", npy->kind) &&
         npy->size == type_size(reader->type)) {
         read_elements(reader, npy, run.begin, range_size(run), values);
@@ -97,9 +101,14 @@ static void read_run(Reader *reader, const Npy *npy, Range run, void *values)
         if (!read_elements(reader, npy, first, count, stored))
             return;
         for (Index i = 0; i < count; i++)
-            for (Index k = 0; k < parts; k++)
-                scalar_put(type_real(reader->type), values, parts * (first - run.begin + i) + k,
-                           decode_part(npy, stored + (size_t)(i * npy->stride * parts + k) * npy->part));
+            for (Index k = 0; k < parts; k++) {
+                double remainder = 0;
+                scalar_put(
+                    type_real(reader->type), values, parts * (first - run.begin + i) + k,
+                    decode_part(npy, stored + (size_t)(i * npy->stride * parts + k) * npy->part, &remainder));
+                if (remainder != 0 && k == 0)
+                    reader_put_remainder(reader, at + first - run.begin + i, remainder);
+            }
     }
 }
 
@@ -110,8 +119,8 @@ static void npy_read_tile(Reader *reader, Tile tile, void *values)
     const Index rows_at_once = width == columns ? range_size(tile.rows) : 1;
     for (Index row = tile.rows.begin; row < tile.rows.end && !faulted(reader->fault); row += rows_at_once) {
         const Index first = row * columns + tile.columns.begin;
-        read_run(reader, npy, range(first, first + rows_at_once * width),
-                 (char *)values + (size_t)((row - tile.rows.begin) * width) * type_size(reader->type));
+        read_run(reader, npy, range(first, first + rows_at_once * width), (row - tile.rows.begin) * width,
+                 values);
     }
     /* An archive's checksum covers the other slices too. */
     if (tile.rows.end == reader->stored.rows && tile.columns.end == columns && !faulted(reader->fault) &&

@@ -65,7 +65,8 @@ static void drop_complex_axis(const Dense *dense, hsize_t *sizes)
 }
 
 /* `part` is the place on the complex axis, if there is one. */
-static void read_through_library(Reader *reader, Dense *dense, Tile tile, hsize_t part, void *values)
+static void read_through_library(Reader *reader, Dense *dense, Tile tile, hsize_t part, hid_t memory_type,
+                                 void *values)
 {
     const hsize_t tile_start[] = {(hsize_t)dense->slice, (hsize_t)tile.rows.begin,
                                   (hsize_t)tile.columns.begin};
@@ -81,8 +82,22 @@ static void read_through_library(Reader *reader, Dense *dense, Tile tile, hsize_
     if (dense->has_gaps)
         memset(values, 0, (size_t)tile_size(tile) * type_size(dense->numbers.type));
     if ((axes > 0 && H5Sselect_hyperslab(dense->space, H5S_SELECT_SET, start, NULL, count, NULL) < 0) ||
-        H5Dread(dense->dataset, dense->numbers.memory_type, memory, dense->space, H5P_DEFAULT, values) < 0)
+        H5Dread(dense->dataset, memory_type, memory, dense->space, H5P_DEFAULT, values) < 0)
         h5_refuse(reader, "read its values");
+}
+
+static void read_remainders(Reader *reader, Dense *dense, Tile tile)
+{
+    WideReal *exact = allocate(reader->fault, tile_size(tile), sizeof *exact);
+    if (exact)
+        read_through_library(reader, dense, tile, 0, H5T_NATIVE_LDOUBLE, exact);
+    const Conventions *conventions = &dense->conventions;
+    for (Index at = 0; at < tile_size(tile) && !faulted(reader->fault); at++) {
+        const WideReal stored = exact[at] < 0 ? exact[at] + conventions->wrap : exact[at];
+        reader_put_remainder(reader, at,
+                             remainder_of(stored) * (conventions->is_packed ? conventions->scale : 1));
+    }
+    free(exact);
 }
 
 static void read_part(Reader *reader, Dense *dense, Tile tile, hsize_t part, void *values)
@@ -90,7 +105,9 @@ static void read_part(Reader *reader, Dense *dense, Tile tile, hsize_t part, voi
     if (dense->is_raw)
         reader_read_raw(reader, dense->descriptor, dense->offset, type_size(reader->type), tile, values);
     else
-        read_through_library(reader, dense, tile, part, values);
+        read_through_library(reader, dense, tile, part, dense->numbers.memory_type, values);
+    if (dense->parts.axis < 0 && h5_may_have_rounded(&dense->numbers, values, tile_size(tile)))
+        read_remainders(reader, dense, tile);
     if (dense->numbers.is_bits)
         h5_widen_bits(values, tile_size(tile));
     conventions_apply(reader, &dense->conventions, tile, dense->numbers.type, values);

@@ -30,13 +30,20 @@ static void read_block(Reader *reader, const Frame *frame, const Block *block, T
         h5_refuse(reader, "read its values");
     if (block->numbers.is_bits)
         h5_widen_bits(stored, rows * block->width);
+    WideReal *exact = h5_may_have_rounded(&block->numbers, stored, rows * block->width)
+                          ? allocate(reader->fault, rows * block->width, sizeof *exact)
+                          : NULL;
+    if (exact && !h5_read_rows(block->dataset, H5T_NATIVE_LDOUBLE, tile.rows, exact))
+        h5_refuse(reader, "read its values");
     for (Index i = 0; i < rows; i++)
         for (Index j = 0; j < block->width; j++) {
             const Index column = frame->places[block->first + j] - tile.columns.begin;
             if (column >= 0 && column < width)
-                scalar_put(reader->type, values, i * width + column,
-                           scalar_get(block->numbers.type, stored, i * block->width + j));
+                reader_put(reader, values, i * width + column,
+                           scalar_get(block->numbers.type, stored, i * block->width + j),
+                           exact ? remainder_of(exact[i * block->width + j]) : 0);
         }
+    free(exact);
     free(stored);
 }
 

@@ -42,11 +42,14 @@ hid_t h5_memory_type(ScalarType type, const char *real_name, const char *imagina
 /* How to read numbers that are stored in some HDF5 type. */
 typedef struct {
     ScalarType type;
-    hid_t memory_type; /* the caller's to release */
-    bool is_bits;      /* arrives as 64-bit words: see h5_widen_bits */
+    hid_t memory_type;  /* the caller's to release */
+    bool is_bits;       /* arrives as 64-bit words: see h5_widen_bits */
+    double exact_below; /* the size from which a double may lack digits of one; 0 for none */
     char name[24];
 } Numbers;
 
 /* NULL, or else what the type holds in place of numbers. */
 const char *h5_numbers(hid_t stored_type, Numbers *numbers);
 void h5_widen_bits(void *values, Index count);
+/* Whether these values, as read into doubles, may lack digits. If so, H5T_NATIVE_LDOUBLE has them. */
+bool h5_may_have_rounded(const Numbers *numbers, const void *values, Index count);

@@ -49,7 +49,7 @@ static Status find_column(Reader *reader, Sparse *sparse)
     return reader->fault->status;
 }
 
-static Status read_stretch(Reader *reader, Sparse *sparse, Index count, Entry *entries)
+static Status read_stretch(Reader *reader, Sparse *sparse, Index first, Index count, Entry *entries)
 {
     Index rows[STRETCH] = {0};
     Scalar values[STRETCH];
@@ -57,11 +57,16 @@ static Status read_stretch(Reader *reader, Sparse *sparse, Index count, Entry *e
     if (!h5_read_rows(sparse->rows, H5T_NATIVE_INT64, stretch, rows) ||
         !h5_read_rows(sparse->values, sparse->numbers.memory_type, stretch, values))
         return h5_refuse(reader, "read its entries");
+    WideReal exact[STRETCH];
+    const bool has_rounded = h5_may_have_rounded(&sparse->numbers, values, count);
+    if (has_rounded && !h5_read_rows(sparse->values, H5T_NATIVE_LDOUBLE, stretch, exact))
+        return h5_refuse(reader, "read its entries");
     for (Index i = 0; i < count; i++, sparse->taken++) {
         TRY(find_column(reader, sparse));
         if (rows[i] < 0 || rows[i] >= reader->stored.rows)
             return refuse_indices(reader);
-        entries[i] = (Entry){rows[i], sparse->column, scalar_get(reader->type, values, i)};
+        reader_put_remainder(reader, first + i, has_rounded ? remainder_of(exact[i]) : 0);
+        entries[first + i] = (Entry){rows[i], sparse->column, scalar_get(reader->type, values, i)};
     }
     return STATUS_OK;
 }
@@ -69,8 +74,7 @@ static Status read_stretch(Reader *reader, Sparse *sparse, Index count, Entry *e
 static Index sparse_read_entries(Reader *reader, Index count, Entry *entries)
 {
     for (Index made = 0; made < count; made += STRETCH)
-        if (read_stretch(reader, reader->state, index_min(STRETCH, count - made), entries + made) !=
-            STATUS_OK)
+        if (read_stretch(reader, reader->state, made, index_min(STRETCH, count - made), entries) != STATUS_OK)
             return 0;
     return count;
 }

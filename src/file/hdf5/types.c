@@ -61,10 +61,12 @@ const char *h5_numbers(hid_t stored_type, Numbers *numbers)
     case H5T_INTEGER:
         snprintf(numbers->name, sizeof numbers->name, "%sint%zu",
                  H5Tget_sign(stored_type) == H5T_SGN_NONE ? "u" : "", bits);
+        numbers->exact_below = bits > DBL_MANT_DIG ? 0x1p53 : 0;
         break;
     case H5T_FLOAT:
         snprintf(numbers->name, sizeof numbers->name, "float%zu", bits);
         numbers->type = type_of(false, !is_single(stored_type));
+        numbers->exact_below = bits > 8 * sizeof(double) ? DBL_MIN : 0;
         break;
     case H5T_ENUM:
         if (!has_members(stored_type, "FALSE", "TRUE"))
@@ -96,6 +98,14 @@ const char *h5_numbers(hid_t stored_type, Numbers *numbers)
     numbers->memory_type =
         numbers->is_bits ? H5Tcopy(H5T_NATIVE_B64) : h5_memory_type(numbers->type, NULL, NULL);
     return NULL;
+}
+
+bool h5_may_have_rounded(const Numbers *numbers, const void *values, Index count)
+{
+    for (Index i = 0; numbers->exact_below > 0 && i < count; i++)
+        if (fabs(((const double *)values)[i]) >= numbers->exact_below)
+            return true;
+    return false;
 }
 
 void h5_widen_bits(void *values, Index count)

@@ -30,6 +30,7 @@ typedef struct {
     Index taken;
     Index row, column; /* of the next value of a triangular array */
     int side;          /* of the diagonal that the entries have been on: -1, 1, or 0 so far */
+    double remainder;  /* of the last value */
 } Market;
 
 PRINTF_LIKE(2) static Status refuse_line(const Lines *lines, const char *format, ...)
@@ -98,12 +99,12 @@ static bool take_count(const char **text, uint64_t *count)
     return true;
 }
 
-static bool take_real(const char **text, double *value)
+static bool take_real(const char **text, double *value, double *remainder)
 {
     const char *word = skip_spaces(*text);
     *text = word_end(word);
     Number number;
-    if (!number_parse(word, *text, (NumberRules){.is_wanted = true}, &number))
+    if (!number_parse_exactly(word, *text, (NumberRules){.is_wanted = true}, &number, remainder))
         return false;
     *value = creal(number.value);
     return (number.form & ~(unsigned)(SHOWS_DECIMAL_POINT | SHOWS_EITHER_POINT)) == 0;
@@ -197,12 +198,12 @@ static Status refuse_entry(const Market *market, const char *line)
                        field == FIELD_PATTERN ? "no value" : values);
 }
 
-static Status parse_value(const Market *market, const char *line, const char *rest, Scalar *value)
+static Status parse_value(Market *market, const char *line, const char *rest, Scalar *value)
 {
     const Field field = market->header.field;
-    double parts[2] = {1, 0};
-    if ((field != FIELD_PATTERN && !take_real(&rest, &parts[0])) ||
-        (field == FIELD_COMPLEX && !take_real(&rest, &parts[1])) || !is_line_end(rest))
+    double parts[2] = {1, 0}, of_imaginary_part;
+    if ((field != FIELD_PATTERN && !take_real(&rest, &parts[0], &market->remainder)) ||
+        (field == FIELD_COMPLEX && !take_real(&rest, &parts[1], &of_imaginary_part)) || !is_line_end(rest))
         return refuse_entry(market, line);
     memcpy(value, parts, sizeof parts);
     return STATUS_OK;
@@ -221,13 +222,13 @@ static void market_read_tile(Reader *reader, Tile tile, void *values)
             if (!line || (is_wanted && parse_value(market, line, line, &value) != STATUS_OK))
                 return;
             if (is_wanted)
-                scalar_put(reader->type, values, at++, value);
+                reader_put(reader, values, at++, value, market->remainder);
         }
     }
     require_end(reader);
 }
 
-static Status parse_coordinates(const Market *market, const char *line, Entry *entry)
+static Status parse_coordinates(Market *market, const char *line, Entry *entry)
 {
     const Header *header = &market->header;
     const char *rest = line;
@@ -285,10 +286,14 @@ static Index market_read_entries(Reader *reader, Index count, Entry *entries)
         if (!line || (header->has_coordinates ? parse_coordinates(market, line, &entry)
                                               : parse_next_of_triangle(market, line, &entry)) != STATUS_OK)
             return 0;
+        reader_put_remainder(reader, made, market->remainder);
         entries[made++] = entry;
         if (header->symmetry != GENERAL && require_one_triangle(market, entry) == STATUS_OK &&
-            entry.row != entry.column)
+            entry.row != entry.column) {
+            reader_put_remainder(reader, made,
+                                 header->symmetry == SKEW_SYMMETRIC ? -market->remainder : market->remainder);
             entries[made++] = mirror_image(entry, header->symmetry);
+        }
     }
     require_end(reader);
     return made;

@@ -11,6 +11,7 @@ typedef struct {
     const char *at, *end;
     NumberRules rules;
     unsigned form;
+    double remainder; /* of the last real number */
 } Scan;
 
 static bool is_digit(char c)
@@ -109,19 +110,49 @@ static const char *scan_exponent(Scan *scan, bool has_fraction)
     return start;
 }
 
-static double convert(const char *mantissa, const char *mantissa_end, char decimal_mark, Scan exponent)
+/* 17 digits name a double, but a whole number past 2^53 or a longer decimal means itself. */
+static bool is_longer_than_double(const char *digits, double value)
+{
+    enum { DOUBLE_DIGITS = 17 };
+    const char *first = digits + strspn(digits, "0.");
+    return isfinite(value) &&
+           (value >= 0x1p53 || strlen(first) - (strchr(first, '.') != NULL) > DOUBLE_DIGITS);
+}
+
+/* Subtracts the double's own decimals from these, column by column. */
+static double find_remainder(const char *digits, double value, locale_t neutral)
+{
+    enum { EXTRA_PLACES = 20, PLACE_LIMIT = 300 };
+    const int whole = (int)strcspn(digits, "."), length = (int)strlen(digits);
+    const int places = (int)index_min(length - whole + EXTRA_PLACES, PLACE_LIMIT);
+    char own[NUMBER_LENGTH_LIMIT + PLACE_LIMIT + 4]; /* with a leading zero, for a carry */
+    const locale_t earlier = uselocale(neutral);
+    const int own_length = snprintf(own, sizeof own, "%0*.*f", whole + 2 + places, places, value);
+    uselocale(earlier);
+    long double difference = '0' - own[0];
+    for (int i = 0; i + 1 < own_length; i++)
+        if (i != whole)
+            difference = 10 * difference + ((i < length ? digits[i] : '0') - own[i + 1]);
+    return (double)(difference / powl(10, places));
+}
+
+static double convert(const char *mantissa, const char *mantissa_end, char decimal_mark, Scan exponent,
+                      double *remainder)
 {
     char plain[NUMBER_LENGTH_LIMIT + 4], *end = plain;
     for (; mantissa < mantissa_end; mantissa++)
         if (is_digit(*mantissa) || *mantissa == decimal_mark)
             *end++ = (char)(*mantissa == decimal_mark ? '.' : *mantissa);
-    if (exponent.at < exponent.end) {
+    const bool has_exponent = exponent.at < exponent.end;
+    if (has_exponent) {
         end = stpcpy(end, scan_sign(&exponent) < 0 ? "e-" : "e");
         end = mempcpy(end, exponent.at, (size_t)(exponent.end - exponent.at));
     }
     *end = '\0';
     const locale_t neutral = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     const double value = strtod_l(plain, NULL, neutral);
+    *remainder =
+        !has_exponent && is_longer_than_double(plain, value) ? find_remainder(plain, value, neutral) : 0;
     freelocale(neutral);
     return value;
 }
@@ -139,9 +170,9 @@ static bool scan_magnitude(Scan *scan, bool allows_comma, double *value)
     const char *mantissa_end = scan->at, *exponent = scan_exponent(scan, decimal_mark == '.');
     if (scan->at - mantissa > NUMBER_LENGTH_LIMIT)
         return false;
-    *value = scan->rules.is_wanted
-                 ? convert(mantissa, mantissa_end, decimal_mark, (Scan){.at = exponent, .end = scan->at})
-                 : 0;
+    *value = scan->rules.is_wanted ? convert(mantissa, mantissa_end, decimal_mark,
+                                             (Scan){.at = exponent, .end = scan->at}, &scan->remainder)
+                                   : 0;
     return true;
 }
 
@@ -151,6 +182,7 @@ static bool scan_real(Scan *scan, bool allows_comma, double *value)
     if (!scan_magnitude(scan, allows_comma, value))
         return false;
     *value = sign < 0 ? -*value : *value;
+    scan->remainder = sign < 0 ? -scan->remainder : scan->remainder;
     return true;
 }
 
@@ -192,10 +224,11 @@ static bool scan_complex(Scan *scan, bool is_bracketed, double parts[2])
     return scan_imaginary_unit(scan);
 }
 
-bool number_parse(const char *text, const char *end, NumberRules rules, Number *number)
+bool number_parse_exactly(const char *text, const char *end, NumberRules rules, Number *number,
+                          double *remainder)
 {
     const bool is_bracketed = end - text >= 2 && *text == '(' && end[-1] == ')';
-    Scan scan = {text + is_bracketed, end - is_bracketed, rules, 0};
+    Scan scan = {text + is_bracketed, end - is_bracketed, rules, 0, 0};
     double parts[2] = {0, 0};
     skip_spaces(&scan);
     if (!scan_complex(&scan, is_bracketed, parts))
@@ -203,7 +236,14 @@ bool number_parse(const char *text, const char *end, NumberRules rules, Number *
     skip_spaces(&scan);
     memcpy(&number->value, parts, sizeof parts);
     number->form = scan.form;
+    *remainder = scan.form & SHOWS_IMAGINARY ? 0 : scan.remainder;
     return scan.at == scan.end;
+}
+
+bool number_parse(const char *text, const char *end, NumberRules rules, Number *number)
+{
+    double remainder;
+    return number_parse_exactly(text, end, rules, number, &remainder);
 }
 
 const char *number_scan_count(const char *text, uint64_t *count)

@@ -27,6 +27,9 @@ typedef struct {
 
 /* True if the whole text is one number: 1.5, 1,5, 1.5D-3, 1.5-300, inf, nan, 1+2i, (1+2j), 2im or (1,2). */
 bool number_parse(const char *text, const char *end, NumberRules rules, Number *number);
+/* Also gives what the value lacks of a real number that spells out more digits than a double has. */
+bool number_parse_exactly(const char *text, const char *end, NumberRules rules, Number *number,
+                          double *remainder);
 
 /* Skips digits, and saturates at UINT64_MAX. NULL if there are none. */
 const char *number_scan_count(const char *text, uint64_t *count);

@@ -84,9 +84,10 @@ static void table_read_tile(Reader *reader, Tile tile, void *values)
         for (Index column = tile.columns.begin; column < tile.columns.end; column++) {
             const Cell cell = table_cell(table, column);
             Number number = {0};
-            if (!number_parse(cell.begin, cell.end, table->rules, &number))
+            double remainder = 0;
+            if (!number_parse_exactly(cell.begin, cell.end, table->rules, &number, &remainder))
                 table_refuse_cell(reader, table, column, cell);
-            scalar_put(reader->type, values, at++, number.value);
+            reader_put(reader, values, at++, number.value, remainder);
         }
     }
 }
