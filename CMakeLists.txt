@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(ECHELON_STRICT "Treat warnings in the source as errors" OFF)
+include(cmake/platform.cmake)
 include(CTest)
 
 find_package(MPI REQUIRED COMPONENTS C)
@@ -56,6 +57,8 @@ include(cmake/library.cmake)
 foreach(target echelon_core libechelon echelon describe)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
                          -Wmissing-prototypes $<$<BOOL:${ECHELON_STRICT}>:-Werror>)
+  # An enum is how C names an integer constant, and Clang's -Wconversion objects to one beside a double.
+  target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:Clang,IntelLLVM>:-Wno-enum-float-conversion>)
 endforeach()
 
 include(cmake/optional_formats.cmake)

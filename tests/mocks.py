@@ -11,14 +11,28 @@ def library(name):
     return next(path for path in paths if path.exists())
 
 
+def preloaded(name):
+    return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library(name)}"}
+
+
 def file_calls(log=None):
     """The environment for mocks/file_calls.c."""
-    return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library('file_calls')}", "FILE_CALLS_LOG": log}
+    return {**preloaded("file_calls"), "FILE_CALLS_LOG": log}
 
 
 def long_calls():
     """The environment for mocks/long_calls.c."""
-    return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library('long_calls')}"}
+    return preloaded("long_calls")
+
+
+def machine(**settings):
+    """The environment for mocks/machine.c."""
+    return {**preloaded("machine"), **settings}
+
+
+def card(folder, kind, **settings):
+    """The environment for mocks/card.c, on PoCL's device. With `kind` None that stays a CPU."""
+    return {**gpus(folder), **preloaded("card"), "MOCK_CARD": kind, "POCL_WORK_GROUP_METHOD": kind and "loops", **settings}
 
 
 def gpus(folder, *descriptions):

@@ -1,17 +1,32 @@
 #include "base/quota.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { PATH_SIZE = 1024 };
 
-/* The file holds "max", an amount, or an amount and the period that it is granted for. */
+/* The number after `key` on a line of the file. */
+static double read_field(const char *folder, const char *name, const char *key, double otherwise)
+{
+    char path[3 * PATH_SIZE], line[PATH_SIZE];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "r");
+    while (file && fgets(line, sizeof line, file))
+        if (strncmp(line, key, strlen(key)) == 0)
+            otherwise = strtod(line + strlen(key), NULL);
+    if (file)
+        fclose(file);
+    return otherwise;
+}
+
+/* The file holds "max" or -1, an amount, or an amount and the period that it is granted for. */
 static double read_limit(const char *group, const char *name)
 {
-    char path[2 * PATH_SIZE], line[64];
-    snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
+    char path[3 * PATH_SIZE], line[64];
+    snprintf(path, sizeof path, "%s/%s", group, name);
     FILE *file = fopen(path, "r");
     if (!file)
         return INFINITY;
@@ -22,78 +37,78 @@ static double read_limit(const char *group, const char *name)
     return amount > 0 ? amount / fmax(period, 1) : INFINITY;
 }
 
-/* The least over this process's group and those above it. */
-static double least_over_groups(double (*read)(const char *group, const char *name), const char *name)
+/* Each of these reads a group's folder, which has the files of one version of control groups or the other. */
+static double memory_limit(const char *group)
 {
-    double least = read("", name);
+    return fmin(read_limit(group, "memory.max"),
+                read_field(group, "memory.stat", "hierarchical_memory_limit ", INFINITY));
+}
+
+/* Cached files do not count: the kernel drops them first. */
+static double memory_headroom(const char *group)
+{
+    const double limit = memory_limit(group);
+    if (isinf(limit))
+        return limit;
+    const double first_version = read_field(group, "memory.stat", "total_rss ", NAN) +
+                                 read_field(group, "memory.stat", "total_shmem ", 0);
+    return limit - (isnan(first_version) ? read_field(group, "memory.stat", "anon ", 0) +
+                                               read_field(group, "memory.stat", "shmem ", 0)
+                                         : first_version);
+}
+
+static double core_limit(const char *group)
+{
+    return fmin(read_limit(group, "cpu.max"),
+                read_limit(group, "cpu.cfs_quota_us") / read_field(group, "cpu.cfs_period_us", "", 1));
+}
+
+static bool is_listed(const char *name, char *list)
+{
+    for (const char *item; (item = strsep(&list, ","));)
+        if (strcmp(item, name) == 0)
+            return true;
+    return false;
+}
+
+/* The least over this process's group and those above it. That takes in the root of the mount, which in a
+ * container is the container's own group, whatever path the kernel gives. A line of the file is
+ * NUMBER:CONTROLLERS:PATH, and names no controller in the second version. */
+static double least_over_groups(const char *controller, double (*read)(const char *group))
+{
+    double least = read("/sys/fs/cgroup");
     FILE *file = fopen("/proc/self/cgroup", "r");
-    if (!file)
-        return least;
-    char line[PATH_SIZE];
-    while (fgets(line, sizeof line, file)) {
-        if (strncmp(line, "0::", 3) != 0)
+    char line[PATH_SIZE], group[2 * PATH_SIZE];
+    while (file && fgets(line, sizeof line, file)) {
+        char *path = line;
+        strsep(&path, ":");
+        char *controllers = strsep(&path, ":");
+        if (!path || (*controllers && !is_listed(controller, controllers)))
             continue;
-        char *group = line + 3;
-        for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
+        for (char *end = path + strcspn(path, "\n"); end; end = strrchr(path, '/')) {
             *end = '\0';
-            least = fmin(least, read(group, name));
+            snprintf(group, sizeof group, "/sys/fs/cgroup/%s%s", *controllers ? controller : ".", path);
+            least = fmin(least, read(group));
         }
     }
-    fclose(file);
+    if (file)
+        fclose(file);
     return least;
 }
 
 double quota_of_memory_bytes(void)
 {
-    return least_over_groups(read_limit, "memory.max");
+    return least_over_groups("memory", memory_limit);
 }
 
 double quota_of_cores(void)
 {
-    return least_over_groups(read_limit, "cpu.max");
-}
-
-/* The number after `key` on a line of the file. */
-static double read_field(const char *path, const char *key, double otherwise)
-{
-    char line[PATH_SIZE];
-    FILE *file = fopen(path, "r");
-    while (file && fgets(line, sizeof line, file))
-        if (strncmp(line, key, strlen(key)) == 0)
-            otherwise = strtod(line + strlen(key), NULL);
-    if (file)
-        fclose(file);
-    return otherwise;
+    return least_over_groups("cpu", core_limit);
 }
 
 double quota_of_resident_bytes(void)
 {
-    return 1024 * read_field("/proc/self/status", "RssAnon:", 0);
-}
-
-/* Cached files do not count: the kernel drops them first. */
-static double read_headroom(const char *group, const char *name)
-{
-    char path[2 * PATH_SIZE];
-    const double limit = read_limit(group, name);
-    snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.stat", group);
-    return isinf(limit) ? limit : limit - read_field(path, "anon ", 0) - read_field(path, "shmem ", 0);
-}
-
-/* Many clusters still run the first version of control groups. */
-static double first_version_headroom(void)
-{
-    char line[PATH_SIZE], path[2 * PATH_SIZE] = "";
-    FILE *file = fopen("/proc/self/cgroup", "r");
-    while (file && fgets(line, sizeof line, file)) {
-        const char *group = strstr(line, ":memory:");
-        if (group)
-            snprintf(path, sizeof path, "/sys/fs/cgroup/memory%.*s/memory.stat",
-                     (int)strcspn(strchr(group + 1, ':') + 1, "\n"), strchr(group + 1, ':') + 1);
-    }
-    if (file)
-        fclose(file);
-    return read_field(path, "hierarchical_memory_limit ", INFINITY) - read_field(path, "total_rss ", 0);
+    return 1024 * read_field("/proc/self", "status", "RssAnon:", 0);
 }
 
 static double variable(const char *name)
@@ -107,7 +122,7 @@ double quota_of_free_memory_bytes(double resident)
     const double per_node = variable("SLURM_MEM_PER_NODE");
     const double granted =
         0x1p20 * (per_node > 0 ? per_node : variable("SLURM_MEM_PER_CPU") * variable("SLURM_CPUS_ON_NODE"));
-    const double machine = 1024 * read_field("/proc/meminfo", "MemAvailable:", INFINITY);
-    const double groups = fmin(least_over_groups(read_headroom, "memory.max"), first_version_headroom());
+    const double machine = 1024 * read_field("/proc", "meminfo", "MemAvailable:", INFINITY);
+    const double groups = least_over_groups("memory", memory_headroom);
     return fmin(fmin(machine, groups), granted > 0 ? granted - resident : INFINITY);
 }

@@ -153,7 +153,7 @@ const Option options[] = {
     {"help", VALUE_NONE, NULL, FIELD(help), OP_EVERY, .letter = 'h',
      .help = "Show the help; after an operation, its options and examples."},
     {"version", VALUE_NONE, NULL, FIELD(version), OP_EVERY, .help = "Show the version."},
-    {NULL}};
+    {0}};
 
 static_assert(COUNT_OF(options) <= OPTION_LIMIT, "Command.given needs a place for every option");
 

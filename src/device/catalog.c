@@ -109,7 +109,8 @@ static void describe_gpu(CatalogEntry *entry, cl_uint position, bool is_nvidia)
     /* Of these cards, only the A100, H100 and B200 and their kin have fast double precision. */
     entry->info.has_slow_double = major >= 8 && (minor != 0 || major > 10);
     entry->info.vector_bytes = 32;
-    entry->tier = number_of(device, CL_DEVICE_HOST_UNIFIED_MEMORY) ? TIER_INTEGRATED_GPU : TIER_DISCRETE_GPU;
+    entry->info.is_in_host_memory = number_of(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+    entry->tier = entry->info.is_in_host_memory ? TIER_INTEGRATED_GPU : TIER_DISCRETE_GPU;
     entry->identity = identify_gpu(device, position);
     if (is_nvidia) /* it reports a quarter of its memory, and grants all */
         entry->info.largest_buffer_bytes = entry->info.memory_bytes;
@@ -120,7 +121,7 @@ static void describe_cpu(CatalogEntry *entry)
     const uint64_t floats = number_of(entry->handle, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
     entry->info.family = FAMILY_CPU;
     entry->info.vector_bytes = floats >= 16 ? 64 : floats >= 8 ? 32 : 16;
-    entry->info.memory_bytes = (size_t)fmin((double)entry->info.memory_bytes, quota_of_memory_bytes());
+    entry->info.is_in_host_memory = true;
     entry->tier = TIER_OTHER;
 }
 
@@ -148,6 +149,8 @@ static CatalogEntry describe(cl_platform_id platform, cl_device_id device, cl_ui
                      !is_pocl(platform) && number_of(device, CL_DEVICE_VENDOR_ID) == NVIDIA_VENDOR);
     else
         describe_cpu(&entry);
+    if (entry.info.is_in_host_memory)
+        entry.info.memory_bytes = (size_t)fmin((double)entry.info.memory_bytes, quota_of_memory_bytes());
     return entry;
 }
 

@@ -12,10 +12,11 @@ typedef struct {
     int index; /* as `echelon devices` lists it */
     char name[128], platform[128];
     bool is_gpu, has_double;
-    bool has_slow_double; /* known to run at a 32nd of single precision's rate, or less */
-    Family family;        /* never FAMILY_AUTO */
-    int compute_units;    /* those that this rank uses */
-    int vector_bytes;     /* of a CPU's vector registers */
+    bool is_in_host_memory; /* as a CPU and an integrated GPU are */
+    bool has_slow_double;   /* known to run at a 32nd of single precision's rate, or less */
+    Family family;          /* never FAMILY_AUTO */
+    int compute_units;      /* those that this rank uses */
+    int vector_bytes;       /* of a CPU's vector registers */
     size_t memory_bytes, largest_buffer_bytes;
 } DeviceInfo;
 

@@ -114,6 +114,18 @@ int raw_write_nonzero(int descriptor, Index offset, const void *data, size_t byt
                 threads);
 }
 
+/* File systems have many ways to say that they cannot: Lustre's is 524, which the C library does not name. */
+int raw_reserve(int descriptor, Index bytes)
+{
+    int result;
+    do
+        result = fallocate(descriptor, 0, 0, bytes);
+    while (result != 0 && errno == EINTR);
+    if (result != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+        return errno;
+    return result == 0 || ftruncate(descriptor, bytes) == 0 ? 0 : errno;
+}
+
 int raw_threads(int ranks)
 {
     cpu_set_t allowed;

@@ -5,8 +5,8 @@
 
 #include <locale.h>
 
-/* VkFFT would change the whole process's locale while it writes kernels. Its thread has the "C" one. */
-static char *keep_locale(void)
+/* VkFFT 1.2 would change the whole process's locale while it writes kernels. Its thread has the "C" one. */
+__attribute__((unused)) static char *keep_locale(void)
 {
     return NULL;
 }

@@ -181,10 +181,10 @@ static void refuse(Context *cx, MemoryNeed need, const char *shortage)
                   shortage, ceil((double)need.rows * need.row_bytes / each), narrower(need.type));
 }
 
-static bool has_any_cpu(const Context *cx)
+static bool has_any_in_host_memory(const Context *cx)
 {
     for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        if (!cx->placements[rank].device.is_gpu)
+        if (cx->placements[rank].device.is_in_host_memory)
             return true;
     return false;
 }
@@ -198,8 +198,9 @@ static bool has_room(Context *cx, MemoryNeed need, char *shortage, size_t size)
     const double held = (double)device_used_bytes(cx->device),
                  added = rows * need.row_bytes + need.workspace_bytes;
     const double total = bytes_on_device(cx, need, at->first_sharer) + held * at->sharers;
-    const HostAccount host =
-        has_any_cpu(cx) ? host_account(cx, device->is_gpu ? 0 : added) : (HostAccount){0};
+    const HostAccount host = has_any_in_host_memory(cx)
+                                 ? host_account(cx, device->is_in_host_memory ? added : 0)
+                                 : (HostAccount){0};
     *shortage = '\0';
     if (total > usable_bytes(device, at->sharers))
         snprintf(shortage, size, "the job needs %.4g GiB on %s of %s, which has %.4g GiB", total / GIB,
@@ -269,18 +270,21 @@ bool context_holds_slabs(Context *cx, SlabNeed need)
 static bool require_scratch(Context *cx, double bytes)
 {
     const char *folder = cx->budget.scratch;
-    const double wanted = node_sum(cx, bytes);
     struct statfs disk = {0};
     if ((mkdir(folder, 0777) != 0 && errno != EEXIST) || statfs(folder, &disk) != 0 ||
         access(folder, W_OK | X_OK) != 0)
         fault_set(cx->fault, STATUS_RESOURCE,
                   "cannot use the scratch folder %s on %s: %s; name another with --scratch", folder,
                   own_placement(cx)->host, strerror(errno));
+    const bool is_shared = scratch_is_shared(cx);
+    double of_sharers = is_shared ? bytes : 0;
+    comm_reduce_all(cx->comm, &of_sharers, 1, REDUCE_SUM);
+    const double of_node = node_sum(cx, bytes), wanted = is_shared ? fmax(of_sharers, of_node) : of_node;
     const double room = (double)disk.f_bavail * (double)disk.f_bsize;
     if (disk.f_blocks > 0 && wanted > room + checkpoints_bytes(&cx->budget))
         fault_set(cx->fault, STATUS_RESOURCE,
                   "not enough scratch space: the job needs %s in %s on %s, which has %s free; free some, "
-                  "name another folder with --scratch, or use more nodes",
+                  "name another folder with --scratch, or use more nodes with disks of their own",
                   amount(wanted).text, folder, own_placement(cx)->host, amount(room).text);
     return disk.f_type == TMPFS_MAGIC;
 }
@@ -304,9 +308,9 @@ Status context_admit_slabs(Context *cx, MemoryNeed whole, SlabNeed need)
     const bool is_in_memory = !cx->budget.scratch || require_scratch(cx, stored);
     TRY(agree(cx));
 
-    /* A CPU's slabs are host memory too, and leave half of what is over. */
-    const HostAccount host =
-        host_account(cx, (is_in_memory ? stored : 0) + (at->device.is_gpu ? 0 : need.device_bytes));
+    /* Slabs that are host memory too leave half of what is over. */
+    const HostAccount host = host_account(cx, (is_in_memory ? stored : 0) +
+                                                  (at->device.is_in_host_memory ? need.device_bytes : 0));
     if (host.wanted > host.free) {
         char remedy[NOTE_SIZE];
         const double ranks = ranks_that_would_do(cx, whole);
@@ -319,7 +323,7 @@ Status context_admit_slabs(Context *cx, MemoryNeed whole, SlabNeed need)
         refuse_host(cx, host, is_in_memory ? remedy : "A smaller --block would do");
     }
     const double spare =
-        at->device.is_gpu ? INFINITY : (host.free - host.wanted) / 2 / comm_node_size(cx->comm);
+        at->device.is_in_host_memory ? (host.free - host.wanted) / 2 / comm_node_size(cx->comm) : INFINITY;
     TRY(agree(cx));
     device_limit_memory(cx->device, (size_t)fmin(slab_allowance(cx), held + need.device_bytes + spare));
     cx->budget.home = cx->budget.scratch ? HOME_DISK : HOME_HOST;

@@ -168,14 +168,8 @@ static Status prepare_to_reach(Draft *draft, Index end)
 Status draft_reserve(Draft *draft, Index bytes)
 {
     TRY(prepare_to_reach(draft, bytes));
-    int result;
-    do
-        result = fallocate(draft->descriptor, 0, 0, bytes);
-    while (result != 0 && errno == EINTR);
-    /* Without a reservation, a full disk is still noticed by the writes. */
-    if (result != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
-        return refuse(draft, errno);
-    return result == 0 || ftruncate(draft->descriptor, bytes) == 0 ? STATUS_OK : refuse(draft, errno);
+    const int error = raw_reserve(draft->descriptor, bytes);
+    return error ? refuse(draft, error) : STATUS_OK;
 }
 
 /* An NFS client widens a write to its whole page if it holds that page, or if the page lies past the end of

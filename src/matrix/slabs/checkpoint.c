@@ -151,9 +151,9 @@ Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index 
         warn_of(cx, gravest[1] > 0 ? FOUND_DAMAGE : (Finding)gravest[0]);
 
     checkpoint_commit(checkpoint, *finished);
-    if (fallocate(checkpoint->descriptor, 0, 0, position(checkpoint, records.count)) != 0 &&
-        errno != EOPNOTSUPP)
-        fail(checkpoint, "make room for", errno);
+    const int error = raw_reserve(checkpoint->descriptor, position(checkpoint, records.count));
+    if (error)
+        fail(checkpoint, "make room for", error);
     return agree(cx);
 }
 

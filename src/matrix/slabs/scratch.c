@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -57,6 +59,22 @@ static const char *next_file(const Listing *listing)
     if (listing->folder)
         closedir(listing->folder);
     return NULL;
+}
+
+bool scratch_is_shared(Context *cx)
+{
+    char path[PATH_MAX], name[] = "echelon-XXXXXX";
+    snprintf(path, sizeof path, "%s/%s", cx->budget.scratch, name);
+    char *own_name = path + strlen(path) - strlen(name);
+    const int descriptor = comm_rank(cx->comm) == 0 ? mkostemp(path, O_CLOEXEC) : -1;
+    comm_broadcast(cx->comm, own_name, strlen(name), 0);
+    const bool is_seen = access(path, F_OK) == 0;
+    comm_meet(cx->comm);
+    if (descriptor >= 0) {
+        close(descriptor);
+        unlink(path);
+    }
+    return is_seen;
 }
 
 double checkpoints_bytes(const Budget *budget)

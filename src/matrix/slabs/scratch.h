@@ -31,6 +31,8 @@ Finding scratch_remove_outdated(const Budget *budget, const char *current);
 
 /* Collective. Whether the run that is to be resumed had come to its repeat in native arithmetic. */
 bool checkpoints_hold_repeat(const Context *cx);
+/* Collective. Whether this rank's scratch folder is the very one of rank 0, whatever its node. */
+bool scratch_is_shared(Context *cx);
 /* The disk space that earlier runs of the budget's command hold. */
 double checkpoints_bytes(const Budget *budget);
 /* Removes what earlier runs of the budget's command left, apart from files in use. */
