@@ -17,6 +17,10 @@
 #define THIN_CPU_COLUMNS 256
 #define THIN_CPU_ROWS 64
 
+#define HISTOGRAM_BINS 32
+#define HISTOGRAM_THREADS 128
+#define HISTOGRAM_CPU_ROWS 128
+
 #define POWER_ROWS 4 /* that one work-group multiplies by a vector */
 
 /* Surveys of a spectrum: see local/spectrum.h. */

@@ -225,11 +225,23 @@ static void send_square(Sweep *sweep, Lane *lane, const Panel *panel)
     send_rows((const Cholesky *)sweep, lane, panel, left_through(panel));
 }
 
+/* The panel's own block is native. If Y's diagonal is dominant, an integer product errs there by its size in
+ * every entry. */
 static void revisit_square(Sweep *sweep, const Panel *panel, Range rows)
 {
     Square *s = (Square *)sweep;
-    s->of_Y.applied = (SharedOperand){rows_of(&s->of_Y, panel, left_through(panel)), false};
-    update(&s->of_Y, left_through(panel), s->X, rows);
+    Cholesky *c = &s->of_Y;
+    const Range own = range_overlap(rows, panel->lines);
+    const bool splits = range_size(own) > 0 && range_size(panel->lines) >= c->update.integer_depth;
+    const View Y = rows_of(c, panel, left_through(panel));
+    c->applied = (SharedOperand){Y, false};
+    update(c, left_through(panel), s->X, splits ? range(rows.begin, own.begin) : rows);
+    if (!splits)
+        return;
+    const Engine native = engine_as_native(c->update);
+    const Range columns = range(own.begin, panel->lines.end);
+    local_herk(&native, view_columns(Y, columns), matrix_sub(s->X, own, columns),
+               row_map(s->X.layout, own.begin, own.begin));
 }
 
 static double square_operations(const Sweep *sweep, Index lines)

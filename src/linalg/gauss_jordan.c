@@ -36,13 +36,28 @@ static void solve(Pivoting *p, const Panel *panel, Piece piece)
     local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, piece.W);
 }
 
+/* For the panel's own columns, where U11^-1 meets L11^-1. If both have dominant diagonals, an integer product
+ * errs by their size in every entry. */
+static void redo_pivot_block(Pivoting *p, const Panel *panel, Piece piece, Range columns)
+{
+    const View block = view_sub(piece.A, panel->pivots, columns);
+    local_fill(p->sweep.cx->bulk, block, MASK_ALL, 0);
+    local_gemm(&p->pivot_block, view_rows(p->multipliers.A, panel->pivots), view_columns(piece.W, columns),
+               block);
+}
+
 static void apply(Sweep *sweep, const Panel *panel, Range columns)
 {
     Pivoting *p = (Pivoting *)sweep;
     for (Range local = layout_local_range(sweep->layout, columns); range_size(local) > 0;) {
+        const Index first = local.begin;
         const Piece piece = pivoting_next_solved(p, panel, &local, solve);
         lane_phase(sweep->cx->bulk, PHASE_UPDATE);
         local_gemm_with(&p->update, &p->multipliers, piece.W, piece.A);
+        const Range own =
+            range_overlap(layout_local_range(sweep->layout, panel->lines), range(first, local.begin));
+        if (range_size(own) > 0 && piece.W.rows >= p->update.integer_depth)
+            redo_pivot_block(p, panel, piece, range(own.begin - first, own.end - first));
     }
 }
 

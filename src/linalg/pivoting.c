@@ -159,6 +159,10 @@ static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matr
     p.search = pivot_work_create(work, searching, A.rows);
     p.update = context_tall_engine(cx, work, cx->bulk, type, A.rows, piece, width);
     p.solve = engine_beside(work, &p.update, type, width, triangle_depth(cx->bulk, type, width));
+    if (reaches_above && width >= p.update.integer_depth) {
+        const Engine native = engine_as_native(p.update);
+        p.pivot_block = engine_beside(work, &native, type, width, width);
+    }
     p.pivot_rows = view_columns(workspace_take(work, type, width, padded(piece)), range(0, piece));
     p.identity = workspace_take(work, type, reaches_above ? width : 0, width);
     if (A.slabs)

@@ -12,6 +12,7 @@ typedef struct {
     bool reaches_above; /* a panel has multipliers for the rows above its pivots too */
     PivotWork search;
     Engine update, solve;
+    Engine pivot_block; /* native; only if `reaches_above`, and `update` is integer */
     View pivot_rows, identity;
     PivotRecord record;
     /* Of the panel that is being applied. */

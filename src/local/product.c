@@ -62,12 +62,11 @@ static View take_bytes(Workspace *work, Index bytes)
     return workspace_take(work, TYPE_INDEX, 1, ceil_div(bytes, sizeof(Index)));
 }
 
-/* Room for so many real lines, in whichever arithmetic a depth up to `depth` takes. */
+/* Room for so many real lines, in whichever arithmetic a depth up to `depth` takes, and natively. */
 static View take_lines(Workspace *work, const Engine *engine, ScalarType type, bool is_right, Index lines,
                        Index depth)
 {
-    const Index native = packed_bytes(native_packing(engine->lane, type), type, is_right, lines,
-                                      index_max(index_min(depth, engine->integer_depth - 1), 0));
+    const Index native = packed_bytes(native_packing(engine->lane, type), type, is_right, lines, depth);
     const Index integer = packed_bytes(integer_packing(engine->lane, type), type, is_right, lines,
                                        index_min(depth, integer_depth_limit(type)));
     return take_bytes(work, depth >= engine->integer_depth ? index_max(native, integer) : native);
@@ -95,6 +94,12 @@ Engine engine_beside(Workspace *work, const Engine *engine, ScalarType type, Ind
     Engine beside = *engine;
     beside.left = take_lines(work, engine, type, false, rows, depth);
     return beside;
+}
+
+Engine engine_as_native(Engine engine)
+{
+    engine.integer_depth = INT64_MAX;
+    return engine;
 }
 
 /* The lines that a room holds, in whole slabs. */

@@ -32,6 +32,8 @@ Engine engine_create_in(Workspace *work, Lane *lane, Arithmetic arithmetic, Scal
 Engine engine_create(Workspace *work, Lane *lane, ScalarType type, Index rows, Index columns, Index depth);
 /* The same, for products in between those of a LeftOperand, whose packing it leaves alone. */
 Engine engine_beside(Workspace *work, const Engine *engine, ScalarType type, Index rows, Index depth);
+/* In the same room, whose packed operands its products overwrite. */
+Engine engine_as_native(Engine engine);
 
 /* C -= A B */
 void local_gemm(const Engine *engine, View A, View B, View C);

@@ -118,6 +118,8 @@ static void ask_slab(Context *cx, Slab slab, const Question *question, bool is_f
     Workspace work = workspace_on(cx->device);
     if (question->kind == ASK_NONFINITE)
         find_nonfinite(cx, slab, question);
+    else if (question->kind == ASK_HISTOGRAMS)
+        histograms_add_slab(cx, question->histograms, slab);
     else
         (question->kind == ASK_PRODUCT ? multiply
          : question->kind == ASK_NORMS ? measure
@@ -131,6 +133,8 @@ static void join_ranks(Context *cx, Matrix A, const Question *question)
     if (question->kind == ASK_NORMS) {
         comm_reduce_all(cx->comm, question->norms.largest, length, REDUCE_MAX);
         comm_reduce_all(cx->comm, question->norms.sums, length, REDUCE_SUM);
+    } else if (question->kind == ASK_HISTOGRAMS) {
+        histograms_finish(cx, question->histograms, A);
     } else if (question->kind != ASK_NONFINITE) {
         comm_reduce_all(cx->comm, (double *)question->y,
                         2 * length * (question->kind == ASK_PRODUCT ? THIN_VECTORS : 1), REDUCE_SUM);

@@ -1,11 +1,12 @@
 /* Several questions about a matrix, answered together: one that is away is read once for all of them. */
 #pragma once
 
+#include "matrix/histogram.h"
 #include "matrix/vectors.h"
 
-typedef enum { ASK_PRODUCT, ASK_NORMS, ASK_DIAGONAL, ASK_NONFINITE } QuestionKind;
+typedef enum { ASK_PRODUCT, ASK_NORMS, ASK_DIAGONAL, ASK_NONFINITE, ASK_HISTOGRAMS } QuestionKind;
 
-/* Each means what its function in vectors.h does. */
+/* Each means what its function in vectors.h does, or what histogram.h says. */
 typedef struct {
     QuestionKind kind;
     Mask mask;
@@ -16,6 +17,7 @@ typedef struct {
     const double *weights;
     Norms norms;
     Index *position; /* a row, or -1, and a column */
+    Histograms *histograms;
 } Question;
 
 static inline Question ask_product(Mask mask, Direction direction, const Scalar *x, Scalar *y)
@@ -36,6 +38,11 @@ static inline Question ask_diagonal(Scalar *diagonal)
 static inline Question ask_nonfinite(Mask mask, Index position[2])
 {
     return (Question){ASK_NONFINITE, mask, .position = position};
+}
+
+static inline Question ask_histograms(Histograms *histograms)
+{
+    return (Question){ASK_HISTOGRAMS, MASK_ALL, .histograms = histograms};
 }
 
 /* Collective; a fault is recorded. */

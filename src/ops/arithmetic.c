@@ -1,6 +1,7 @@
 #include "ops/arithmetic.h"
 
 #include "matrix/products.h"
+#include "ops/like_sizes.h"
 
 /* Where a tuned family fails its proof, warns and puts every rank on the portable kernels. */
 static Status prove_kernels(Task *task, Arithmetic arithmetic, ScalarType type)
@@ -60,6 +61,14 @@ Status task_choose_arithmetic(Task *task, Index rows, Index columns, Index depth
     return STATUS_OK;
 }
 
+void task_turn_native(Task *task)
+{
+    task->cx->products.arithmetic = ARITHMETIC_NATIVE;
+    if (task->settings->arithmetic == ARITHMETIC_INTEGER)
+        notes_add(&task->outcome->remarks,
+                  "the product is native, since integer arithmetic might give some entries a larger error");
+}
+
 static Status choose_arithmetic_and_block(Task *task)
 {
     Context *cx = task->cx;
@@ -69,9 +78,12 @@ static Status choose_arithmetic_and_block(Task *task)
     const Index block = task->settings->block ? task->block : (Index)deep;
     /* The updates of a factorization shrink: most of the work is in those of about half its order. */
     TRY(task_choose_arithmetic(task, task->rows / 2, task->columns / 2, block));
+    if (cx->products.arithmetic == ARITHMETIC_AUTO && task_operand(task, 0)->factor != FACTOR_NONE &&
+        !like_sizes_are_noted(task))
+        task_turn_native(task);
     if (cx->products.arithmetic != ARITHMETIC_NATIVE && !task->settings->block)
         task->outcome->block = task->block = block;
-    return STATUS_OK;
+    return agree(cx);
 }
 
 Status task_prepare_products(Task *task, bool factors)

@@ -10,6 +10,8 @@ Status task_prepare_products(Task *task, bool factors);
 /* Collective; before the task measures its memory. Settles it anew, for whole matrices that make C this
  * large, at that depth. */
 Status task_choose_arithmetic(Task *task, Index rows, Index columns, Index depth);
+/* On every rank, for operands that integer products might serve worse. It takes no more memory. */
+void task_turn_native(Task *task);
 
 /* Collective. Whether `status` is a failure that native arithmetic is to have a try at, in which case the
  * operation must return it at once: task_run starts it again. */

@@ -2,6 +2,8 @@
 #include "ops/factors.h"
 
 #include "matrix/kept.h"
+#include "ops/arithmetic.h"
+#include "ops/like_sizes.h"
 #include "ops/scaling.h"
 
 #include <string.h>
@@ -44,7 +46,7 @@ Status factors_deliver(System *system, Verdict verdict)
                                     creal(verdict.det_sign), cimag(verdict.det_sign)};
     Stored stored[STORED_LIMIT];
     const int count = list_stored(system, summary, stored);
-    Dataset datasets[1 + STORED_LIMIT] = {{.name = factor_dataset(kind),
+    Dataset datasets[2 + STORED_LIMIT] = {{.name = factor_dataset(kind),
                                            .dimensions = 2,
                                            .matrix = &system->A,
                                            .is_triangular = kind != FACTOR_LU,
@@ -58,7 +60,7 @@ Status factors_deliver(System *system, Verdict verdict)
                                     .rows = is_vector ? stored[i].columns : stored[i].rows,
                                     .columns = is_vector ? 1 : stored[i].columns};
     }
-    return task_deliver(system->task, datasets, 1 + count);
+    return task_deliver(system->task, datasets, 1 + count + like_sizes_note(system, &datasets[1 + count]));
 }
 
 static bool is_permutation(const Index *order, Index count, double *seen)
@@ -153,6 +155,9 @@ bool factors_borrow(System *system)
     if (!at_hand || !has_mild_scales(system))
         return false;
     system->A = *at_hand;
+    /* They lie unscaled, and so their entries are no longer of like size. */
+    if (system->is_scaled && system->task->cx->products.arithmetic == ARITHMETIC_AUTO)
+        task_turn_native(system->task);
     return true;
 }
 

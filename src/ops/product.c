@@ -7,9 +7,9 @@
 #include "ops/arithmetic.h"
 #include "ops/fitting.h"
 #include "ops/matching.h"
+#include "ops/product_bound.h"
 #include "ops/product_check.h"
 
-#include <float.h>
 #include <inttypes.h>
 
 /* In slabs, a matrix stays on the devices if it takes no more than this share of their free memory. */
@@ -28,7 +28,6 @@ typedef struct {
     bool goes_in_slabs;
     const Matrix *lent[PLACE_COUNT]; /* kept operands that serve as they lie */
     Matrix matrices[PLACE_COUNT];
-    Norms of_B;
     ProductCheck check;
 } Product;
 
@@ -63,11 +62,6 @@ static bool is_turned(const Product *product, int place)
     return place == LEFT ? transposes : product->is_gram ? !transposes : product->is_B_a_row;
 }
 
-static bool balances(const Product *product)
-{
-    return !product->is_gram && product->task->cx->products.arithmetic != ARITHMETIC_NATIVE;
-}
-
 /* On one rank a matrix lies in any blocks, dealt either way. */
 static const Matrix *lent_operand(const Product *product, int place)
 {
@@ -76,7 +70,7 @@ static const Matrix *lent_operand(const Product *product, int place)
     const Matrix *kept = source_borrow(source_of(product, place));
     const bool is_changed = settings->has_scale || settings->shift != 0 ||
                             settings->triangle != TRIANGLE_BOTH || settings->center || task->added_diagonal;
-    if (!kept || kept->slabs || matrix_type(*kept) != task->type || balances(product) ||
+    if (!kept || kept->slabs || matrix_type(*kept) != task->type ||
         (is_changed && source_of(product, place) == task->sources[0]))
         return NULL;
     const bool lies_right = kept->is_dealt_by_columns == is_turned(product, place) &&
@@ -162,31 +156,6 @@ static Status load_operands(Product *product)
     return matrix_center(task->cx, B, task->settings->transpose ? FOR_COLUMNS : FOR_ROWS);
 }
 
-/* An integer product errs with the lengths of A's rows and B's columns. Powers of two give all B's rows one
- * size, and A's columns the rest, so that each row of C is as accurate as its own terms. */
-static Status balance(Product *product)
-{
-    Context *cx = product->task->cx;
-    const Matrix A = product->matrices[LEFT], B = product->matrices[RIGHT];
-    double *for_A = product->of_B.largest, *for_B = product->of_B.sums;
-    matrix_norms(cx, B, MASK_ALL, FOR_ROWS, NULL, product->of_B);
-    TRY(agree(cx));
-    const double largest = largest_of(for_A, B.rows);
-    const int least = type_is_double(matrix_type(B)) ? DBL_MIN_EXP : FLT_MIN_EXP;
-    bool is_even = true;
-    for (Index k = 0; k < B.rows; k++) {
-        is_even &= 4 * for_A[k] >= largest;
-        const int exponent = for_A[k] > 0 ? (int)index_max(ilogb(for_A[k]), least) : 0;
-        for_A[k] = for_A[k] > 0 ? ldexp(1, exponent) : 0;
-        for_B[k] = ldexp(1, -exponent);
-    }
-    if (is_even)
-        return STATUS_OK;
-    matrix_scale(cx, A, PART_ALL, NULL, for_A);
-    matrix_scale(cx, B, PART_ALL, for_B, NULL);
-    return agree(cx);
-}
-
 static Multiplication multiplication(const Product *product)
 {
     const Matrix B = product->matrices[RIGHT];
@@ -197,8 +166,6 @@ static Multiplication multiplication(const Product *product)
 static Status compute_product(void *state)
 {
     Product *product = state;
-    if (balances(product))
-        TRY(balance(product));
     return multiplication_form(product->task->cx, multiplication(product), product->matrices[RESULT]);
 }
 
@@ -242,10 +209,9 @@ static Status form_product(Product *product, Dataset result)
 {
     Task *task = product->task;
     TRY(plan_product(product));
-    product->of_B = (Norms){task_array(task, product->inner, sizeof(double)),
-                            task_array(task, product->inner, sizeof(double))};
     TRY(load_operands(product));
     TRY(context_enter(task->cx, STAGE_VERIFY));
+    TRY(product_bound_or_native(task, multiplication(product)));
     const Matrix B = product->matrices[RIGHT];
     TRY(product_check_create(&product->check, task,
                              product->is_gram ? matrix_transposed(B) : product->matrices[LEFT], B,

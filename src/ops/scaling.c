@@ -1,5 +1,6 @@
 #include "ops/scaling.h"
 
+#include "ops/like_sizes.h"
 #include "ops/operand.h"
 
 #include <float.h>
@@ -168,14 +169,17 @@ Status survey_general(System *system)
     TRY(scale_general(system, first, second, norms));
 
     const Norms of_first = spare_norms(system, 0), balanced = system->norms;
-    Question questions[4] = {ask_product(MASK_ALL, FOR_COLUMNS, probes.y, probes.left),
+    Question questions[6] = {ask_product(MASK_ALL, FOR_COLUMNS, probes.y, probes.left),
                              ask_product(MASK_ALL, FOR_ROWS, probes.z, probes.right)};
     int count = 2;
     if (system->is_scaled)
         questions[count++] = ask_norms(MASK_ALL, first.direction, NULL, of_first);
     if (is_balanced(system))
         questions[count++] = ask_norms(MASK_ALL, second.direction, first.balance, balanced);
+    LikeSizes test;
+    count += like_sizes_ask(system, system->is_scaled ? 0.5 : sizes->largest, &test, questions + count);
     matrix_survey(cx, system->A, questions, count);
+    like_sizes_conclude(system, &test);
     if (system->is_scaled) {
         sizes->largest = largest_of(of_first.largest, first.count);
         norms[0] = largest_of(of_first.sums, first.count);
@@ -198,16 +202,17 @@ Status survey_general(System *system)
 /* The probes come from the upper triangle and the diagonal's real parts alone, as the factorization will see
  * A. One set of norms serves both of the sizes: the balance is even to ten times, and usually to much less.
  */
-static void measure_hermitian(System *system, Scalar *diagonal)
+static void measure_hermitian(System *system, Scalar *diagonal, double largest)
 {
     const Matrix A = system->A;
     const Probes probes = system->probes;
     const Mask above = matrix_mask(A, PART_ABOVE, 0, 0);
-    const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, system->sizes.column_balance, system->norms),
-                                  ask_diagonal(diagonal),
-                                  ask_product(above, FOR_ROWS, probes.z, probes.right),
-                                  ask_product(above, FOR_COLUMNS, probes.z, probes.left)};
-    matrix_survey(system->task->cx, A, questions, COUNT_OF(questions));
+    Question questions[6] = {ask_norms(MASK_ALL, FOR_ROWS, system->sizes.column_balance, system->norms),
+                             ask_diagonal(diagonal), ask_product(above, FOR_ROWS, probes.z, probes.right),
+                             ask_product(above, FOR_COLUMNS, probes.z, probes.left)};
+    LikeSizes test;
+    matrix_survey(system->task->cx, A, questions, 4 + like_sizes_ask(system, largest, &test, questions + 4));
+    like_sizes_conclude(system, &test);
     for (Index at = 0; at < THIN_VECTORS * A.rows; at++) {
         probes.right[at] += conj(probes.left[at]) + creal(diagonal[at % A.rows]) * probes.z[at];
         probes.left[at] = conj(probes.right[at]);
@@ -231,11 +236,11 @@ Status survey_hermitian(System *system, Scalar *diagonal)
             reciprocal_or_one(system, roots[i] * system->rows.by[i]);
     apply_scales(system);
 
-    measure_hermitian(system, diagonal);
-    system->sizes.balanced_norm = system->sizes.norm = 0;
     double heaviest = 0;
     for (Index i = 0; i < n; i++)
         heaviest = larger(heaviest, 1 / system->sizes.row_balance[i]);
+    measure_hermitian(system, diagonal, heaviest * heaviest);
+    system->sizes.balanced_norm = system->sizes.norm = 0;
     for (Index i = 0; i < n; i++) {
         system->sizes.balanced_norm =
             larger(system->sizes.balanced_norm, system->norms.sums[i] * system->sizes.row_balance[i]);

@@ -51,6 +51,7 @@ typedef struct {
     double jitter;                /* added to the diagonal */
     double mean_diagonal;         /* of a Hermitian matrix, before that */
     bool is_scaled;
+    bool has_like_sizes; /* see like_sizes.h; false where nothing depends on it */
     Scales rows, columns;
     Sizes sizes;
     Probes probes;
