@@ -172,12 +172,13 @@ void reader_require_raw(Reader *reader, int descriptor, Index offset, size_t siz
 Quoted shell_word(const char *text)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
+    const char *folder = *text == '-' || *text == '~' || text[strcspn(text, ":/")] == ':' ? "./" : "";
     Quoted word = {"'"};
     if (*text && text[strspn(text, plain)] == '\0') {
-        snprintf(word.text, sizeof word.text, "%s", text);
+        snprintf(word.text, sizeof word.text, "%s%s", folder, text);
         return word;
     }
-    char *end = word.text + 1;
+    char *end = stpcpy(word.text + 1, folder);
     for (; *text && end + sizeof "'\\'''" < word.text + sizeof word.text; text++) {
         if (*text == '\'')
             end = stpcpy(end, "'\\'");

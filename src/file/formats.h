@@ -13,6 +13,10 @@ typedef enum {
     FORMAT_COUNT
 } Format;
 
+#define HDF5_SIGNATURE "\x89HDF\r\n\x1a\n"
+#define NPY_SIGNATURE "\x93NUMPY"
+#define ZIP_SIGNATURE "PK\x03\x04"
+
 enum { NO_SLICE = -1, ANY_SLICE = -2 };
 
 /* Tells the format by the content, and refuses what is recognised but not read. */
@@ -63,7 +67,8 @@ void reader_read_raw(Reader *reader, int descriptor, Index offset, size_t size, 
 /* Refuses a file that ends before that array does. */
 void reader_require_raw(Reader *reader, int descriptor, Index offset, size_t size);
 
-/* A word for a command that the user may paste into a shell. */
+/* A file's name for a command that the user may paste into a shell. No program takes it for an option or an
+ * address. */
 typedef struct {
     char text[NOTE_SIZE];
 } Quoted;

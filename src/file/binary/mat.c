@@ -4,6 +4,7 @@
 #ifdef ECHELON_HAS_MATIO
 
 #include "file/binary/mat_frames.h"
+#include "file/foreign.h"
 
 #include <matio.h>
 #include <stdio.h>
@@ -209,12 +210,31 @@ static void mat_close(void *state)
         Mat_Close(mat->file);
 }
 
+static Status refuse_unlike_parts(Reader *reader, const Mat *mat)
+{
+    return reader_refuse(reader,
+                         "the real and imaginary parts of this sparse matrix are stored in different types, "
+                         "which matio misreads; "
+                         "convert it with: " //
+                         PYTHON_WITH("scipy.io") "v = sys.argv[2]; scipy.io.savemat(f + \".mat\", dict([(v, "
+                                                 "scipy.io.loadmat(f)[v])]))' %s %s",
+                         shell_word(reader->path).text, shell_word(mat->top->name).text);
+}
+
 static Status open_sparse(Reader *reader, Mat *mat)
 {
     static const ReaderMethods methods = {sparse_start, NULL, sparse_read, mat_close};
     reader->methods = &methods;
+    double shape[2];
+    if (mat_is_empty_sparse(reader, mat->number, shape)) {
+        snprintf(reader->stored_type, sizeof reader->stored_type, "sparse %s", type_name(reader->type));
+        return reader_set_extent(reader, (uint64_t)shape[0], (uint64_t)shape[1]);
+    }
     TRY(reader_set_extent(reader, mat->variable->dims[0], mat->variable->dims[1]));
     TRY(load_variable(reader, mat, 0));
+    if (mat->variable->isComplex && mat->variable->data_type != MAT_T_DOUBLE &&
+        mat_has_unlike_parts(reader, mat->number))
+        return refuse_unlike_parts(reader, mat);
     /* Version 4 keeps the shape, and the imaginary parts, among the entries. */
     TRY(reader_set_extent(reader, mat->variable->dims[0], mat->variable->dims[1]));
     reader->type = type_of(mat->variable->isComplex, true);

@@ -3,11 +3,20 @@
 #include "file/raw.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-enum { MAT5_HEADER_BYTES = 128, TAG_BYTES = 8, MI_COMPRESSED = 15, START_BYTES = 512 };
+enum {
+    MAT5_HEADER_BYTES = 128,
+    TAG_BYTES = 8,
+    MI_DOUBLE = 9,
+    MI_MATRIX = 14,
+    MI_COMPRESSED = 15,
+    START_BYTES = 512
+};
 
 static uint32_t word_at(const unsigned char *bytes, size_t number, bool is_big_endian)
 {
@@ -91,39 +100,126 @@ static bool is_intact(const Reader *reader, int descriptor, Range element, bool 
     return bytes > entries && has_all_values(start, is_big, entries, bytes);
 }
 
-static bool has_whole_frames(const Reader *reader, int descriptor, Index size, Index checked, double entries)
+/* A file that is open for a walk over its variables. */
+typedef struct {
+    int descriptor;
+    Index size;
+    bool is_version_4, is_big;
+} Frames;
+
+static Frames open_frames(const Reader *reader)
 {
     unsigned char head[MAT5_HEADER_BYTES] = {0};
-    raw_read(descriptor, 0, head, sizeof head, 1);
-    const bool is_version_4 = mat_is_version_4(head), is_big = head[MAT5_HEADER_BYTES - 2] == 'M';
-    Index at = is_version_4 ? 0 : MAT5_HEADER_BYTES;
-    for (Index number = 0; at < size; number++) {
-        if (raw_read(descriptor, at, head, is_version_4 ? MAT4_HEADER_BYTES : TAG_BYTES, 1) != 0)
-            return false;
+    struct stat status = {0};
+    const int descriptor = open(reader->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0)
+        raw_read(descriptor, 0, head, sizeof head, 1);
+    return (Frames){descriptor, status.st_size, mat_is_version_4(head), head[MAT5_HEADER_BYTES - 2] == 'M'};
+}
+
+static void close_frames(Frames frames)
+{
+    if (frames.descriptor >= 0)
+        close(frames.descriptor);
+}
+
+/* The bytes of variable `number`, or of the last one; empty if the file ends inside one before that. */
+static Range find_variable(Frames frames, Index number)
+{
+    unsigned char head[MAT4_HEADER_BYTES];
+    Range element = range(0, frames.is_version_4 ? 0 : MAT5_HEADER_BYTES);
+    for (; number >= 0 && element.end < frames.size; number--) {
+        if (raw_read(frames.descriptor, element.end, head, frames.is_version_4 ? sizeof head : TAG_BYTES,
+                     1) != 0)
+            return range(0, 0);
         const double bytes =
-            is_version_4 ? version_4_bytes(head) : (double)TAG_BYTES + word_at(head, 1, is_big);
-        if (bytes == 0 || bytes > (double)(size - at))
-            return false;
-        const Range element = {at, at + (Index)bytes};
-        if (number == checked && !is_version_4 && !is_intact(reader, descriptor, element, is_big, entries))
-            return false;
-        at = element.end;
+            frames.is_version_4 ? version_4_bytes(head) : (double)TAG_BYTES + word_at(head, 1, frames.is_big);
+        if (bytes == 0 || bytes > (double)(frames.size - element.end))
+            return range(0, 0);
+        element = range(element.end, element.end + (Index)bytes);
     }
-    return at == size;
+    return element;
 }
 
 Status mat_check_frames(Reader *reader, Index checked, double entries)
 {
-    const int descriptor = open(reader->path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    const bool is_whole = descriptor >= 0 && fstat(descriptor, &status) == 0 &&
-                          has_whole_frames(reader, descriptor, status.st_size, checked, entries);
-    if (descriptor >= 0)
-        close(descriptor);
+    const Frames frames = open_frames(reader);
+    const bool is_whole =
+        frames.size > 0 && find_variable(frames, INT64_MAX).end == frames.size &&
+        (checked < 0 || frames.is_version_4 ||
+         is_intact(reader, frames.descriptor, find_variable(frames, checked), frames.is_big, entries));
+    close_frames(frames);
     if (reader->options.stop && *reader->options.stop)
         return fault_set(reader->fault, STATUS_INTERRUPTED, "interrupted while reading %s; run it again",
                          reader->name);
     return is_whole
                ? STATUS_OK
                : reader_refuse(reader, "this MATLAB file is damaged or truncated; copy or save it again");
+}
+
+/* An array is a list of elements, which for a struct are arrays again. A sparse one ends with its two parts.
+ */
+static bool find_unlike_parts(const unsigned char *bytes, size_t size, bool is_big, int depth)
+{
+    enum { SPARSE_CLASS = 5, COMPLEX_FLAG = 0x800, DEPTH_LIMIT = 100 };
+    uint32_t types[2] = {0};
+    for (size_t at = 0; at + TAG_BYTES <= size && depth < DEPTH_LIMIT;) {
+        const uint32_t tag = word_at(bytes + at, 0, is_big);
+        const size_t length = tag >> 16 ? 0 : word_at(bytes + at, 1, is_big);
+        at += TAG_BYTES;
+        if (length > size - at)
+            break;
+        if (tag == MI_MATRIX && find_unlike_parts(bytes + at, length, is_big, depth + 1))
+            return true;
+        types[0] = types[1];
+        types[1] = tag & 0xFFFF;
+        at += (length + 7) / 8 * 8;
+    }
+    const uint32_t flags = depth > 0 && size >= (size_t)2 * TAG_BYTES ? word_at(bytes, 2, is_big) : 0;
+    return (flags & 0xFF) == SPARSE_CLASS && (flags & COMPLEX_FLAG) && types[0] != types[1] &&
+           types[0] != MI_DOUBLE;
+}
+
+bool mat_has_unlike_parts(Reader *reader, Index number)
+{
+    const Frames frames = open_frames(reader);
+    const Range element = frames.is_version_4 ? range(0, 0) : find_variable(frames, number);
+    uLongf size = (uLongf)range_size(element);
+    unsigned char *bytes = size >= TAG_BYTES ? allocate(reader->fault, (Index)size, 1) : NULL;
+    if (bytes && raw_read(frames.descriptor, element.begin, bytes, size, 1) == 0 &&
+        word_at(bytes, 0, frames.is_big) == MI_COMPRESSED) {
+        unsigned char start[START_BYTES], *packed = bytes;
+        const Range stream = range(element.begin + TAG_BYTES, element.end);
+        size = (uLongf)inflated_bytes(reader, frames.descriptor, stream, start);
+        bytes = allocate(reader->fault, (Index)size, 1);
+        if (bytes)
+            uncompress(bytes, &size, packed + TAG_BYTES, (uLong)range_size(stream));
+        free(packed);
+    }
+    const bool is_found = bytes && find_unlike_parts(bytes, size, frames.is_big, 0);
+    free(bytes);
+    close_frames(frames);
+    return is_found;
+}
+
+/* Its table of rows, columns and values has only the last line, which holds the shape. */
+bool mat_is_empty_sparse(Reader *reader, Index number, double shape[2])
+{
+    enum { SPARSE_OF_DOUBLES = 2, BIG_ENDIAN_SPARSE_OF_DOUBLES = 1002 };
+    const Frames frames = open_frames(reader);
+    const Range element = find_variable(frames, number);
+    unsigned char head[MAT4_HEADER_BYTES] = {0}, values[2 * sizeof(double)] = {0};
+    raw_read(frames.descriptor, element.begin, head, sizeof head, 1);
+    const bool is_big = word_at(head, 0, true) == BIG_ENDIAN_SPARSE_OF_DOUBLES;
+    const Index start = element.begin + MAT4_HEADER_BYTES + word_at(head, 4, is_big);
+    const bool is_empty = frames.is_version_4 && (is_big || word_at(head, 0, false) == SPARSE_OF_DOUBLES) &&
+                          word_at(head, 1, is_big) == 1 && word_at(head, 2, is_big) >= 3 &&
+                          raw_read(frames.descriptor, start, values, sizeof values, 1) == 0;
+    for (size_t i = 0; i < 2; i++) {
+        const uint64_t bits = (uint64_t)word_at(values, 2 * i + !is_big, is_big) << 32 |
+                              word_at(values, 2 * i + is_big, is_big);
+        memcpy(&shape[i], &bits, sizeof bits);
+    }
+    close_frames(frames);
+    return is_empty && shape[0] >= 0 && shape[0] < 0x1p63 && shape[1] >= 0 && shape[1] < 0x1p63;
 }

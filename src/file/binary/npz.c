@@ -4,6 +4,7 @@
 #ifdef ECHELON_HAS_LIBZIP
 
 #include "file/binary/npy.h"
+#include "file/foreign.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,8 +122,9 @@ static Status refuse_other_archive(Reader *reader, zip_t *archive, const Members
     if (is_sparse)
         return reader_refuse(
             reader,
-            "this is a sparse matrix of SciPy's; convert it with: python3 -c 'import sys, scipy.io, "
-            "scipy.sparse; scipy.io.mmwrite(\"A.mtx\", scipy.sparse.load_npz(sys.argv[1]), precision=17)' %s",
+            "this is a sparse matrix of SciPy's; convert it with: " //
+            PYTHON_WITH("scipy.io, scipy.sparse") "scipy.io.mmwrite(f + \".mtx\", scipy.sparse.load_npz(f), "
+                                                  "precision=17)' %s",
             shell_word(reader->path).text);
     return STATUS_OK;
 }

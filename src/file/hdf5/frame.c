@@ -1,6 +1,8 @@
 /* A pandas data frame. Its columns are kept in blocks, one for each type, and are put back in order here. */
 #include "file/hdf5/variable.h"
 
+#include "file/foreign.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,12 +69,10 @@ static void frame_close(void *state)
 
 static Status refuse_frame(Reader *reader, const Frame *frame, const char *trouble)
 {
-    return reader_refuse(
-        reader,
-        "this data frame %s; convert its numeric columns with: python3 -c 'import sys, numpy, "
-        "pandas; numpy.save(\"A.npy\", pandas.read_hdf(*sys.argv[1:]).select_dtypes(\"number\")"
-        ".to_numpy())' %s %s",
-        trouble, shell_word(reader->path).text, shell_word(frame->location.path).text);
+    return reader_refuse(reader,
+                         "this data frame %s; convert it with: " //
+                         PYTHON_WITH("pandas") "pandas.read_hdf(f, sys.argv[2]).to_csv(f + \".csv\")' %s %s",
+                         trouble, shell_word(reader->path).text, shell_word(frame->location.path).text);
 }
 
 static Status open_fixed_block(Reader *reader, Frame *frame, hid_t group, hsize_t sizes[H5S_MAX_RANK])
