@@ -20,5 +20,7 @@ foreach(program ${entries})
   string(APPEND arrays "static const char ${program}_text[] = {${bytes}0};\n")
   string(APPEND table "{\"${program}\", ${program}_text},\n")
 endforeach()
+string(SHA256 digest "${arrays}")
 file(WRITE ${OUTPUT}
-     "#include \"device/sources.h\"\n${arrays}const ProgramSource program_sources[] = {\n${table}{0, 0}};\n")
+     "#include \"device/sources.h\"\n${arrays}const ProgramSource program_sources[] = {\n${table}{0, 0}};\n"
+     "const char program_sources_digest[] = \"${digest}\";\n")

@@ -56,7 +56,6 @@ def test_the_jobs_report_never_replaces_a_steps_input(echelon):
 
 
 def test_steps_inherit_options_and_are_measured_apart(echelon):
-    """The large step outweighs a tuned family's proof, which both steps make."""
     text = "cholesky gen:spd:1000\ngenerate spd 20 --block 4 --kernels gpu --report own.json\ndevices\n"
     report = job(echelon, text + "cholesky gen:spd:20\n", "--block 16 --verify full", ranks=2).report
     large, own, _, small = report["steps"]

@@ -120,10 +120,13 @@ def test_short_memory_cuts_products_into_pieces_and_then_turns_native(echelon, t
     assert frugal["slabs"] == tight["slabs"] == 1 and tight["check"]["passed"]
 
 
-def test_a_tuned_family_that_fails_its_proof_gives_way(echelon, tuned):
-    """The options spoil a name that only the tuned integer kernels use: so that they do not build, or are wrong."""
+def test_tuned_kernels_that_fail_their_proof_are_all_that_is_lost(echelon, tuned):
+    """The first option spoils a name of the tuned integer kernels. The second makes every tuned product skip tiles."""
     command = f"lu gen:random:300 {INTEGER} --block 64"
-    for options, cause in ("-DTileOrder=42", "do not build"), ("-Datomic_inc(at)=atomic_add(at,2)", "came out wrong"):
+    family = echelon(command).report["devices"][0]["path"]
+    for options, cause, left in (("-Dsubtract_tile=42", "do not build", family),
+                                 ("-Datomic_inc(at)=atomic_add(at,2)", "came out wrong", "mma")):
         report = echelon(command, env={"ECHELON_KERNEL_OPTIONS": options}).report
-        assert report["check"]["passed"] and report["devices"][0]["path"] == "gpu"
-        assert [cause in warning and "portable" in warning for warning in warnings_of(report)] == [True]
+        assert report["check"]["passed"] and report["devices"][0]["path"] == left
+        assert [cause in warning for warning in warnings_of(report)] == [True] * (1 + (left != family))
+        assert f"{left} family's integer kernels failed" in warnings_of(report)[-1]

@@ -19,6 +19,11 @@ const DeviceInfo *device_info(const Device *device)
     return &device->entry.info;
 }
 
+void device_set_gain(Device *device, ScalarType type, Gain gain)
+{
+    device->entry.info.gains[type] = gain;
+}
+
 Fault *device_fault(const Device *device)
 {
     return device->fault;
@@ -38,9 +43,12 @@ bool device_check(Device *device, cl_int code, const char *action)
         return true;
     const bool is_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
                            code == CL_INVALID_BUFFER_SIZE;
+    if (is_memory && !faulted(device->fault))
+        device->refused_bytes = device->held_bytes;
     fault_set(device->fault, STATUS_RESOURCE, "%s on %s (OpenCL error %d in %s); %s",
               is_memory ? "out of memory" : "device error", device->entry.info.name, code, action,
-              is_memory ? "check that no other job uses the device, or spread the job over more devices"
+              is_memory ? "if another job uses the device, say what is left with --device-memory; or spread "
+                          "the job over more devices"
                         : "check the device and its driver, or try another --device or --kernels");
     return false;
 }
@@ -68,6 +76,9 @@ Device *device_open(const CatalogEntry *entry, Fault *fault, Profile *profile)
     if (!device)
         return NULL;
     device->entry = *entry;
+    device->entry.info.integer_family = entry->info.family;
+    for (int type = 0; type < WORKING_TYPE_COUNT; type++)
+        device->entry.info.gains[type] = GAIN_AT_BEST;
     device->fault = fault;
     device->profile = profile;
     cl_device_id id = entry->handle;

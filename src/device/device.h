@@ -6,7 +6,15 @@
 #include "device/view.h"
 
 typedef struct Device Device;
-typedef enum { FAMILY_AUTO, FAMILY_TENSOR, FAMILY_GPU, FAMILY_CPU, FAMILY_MMA } Family;
+typedef enum { FAMILY_AUTO, FAMILY_TENSOR, FAMILY_GPU, FAMILY_CPU, FAMILY_MMA, FAMILY_COUNT } Family;
+
+/* In reals: the least inner dimension, and the shortest side of C, at which an integer product is faster. */
+typedef struct {
+    Index depth, side;
+} Gain;
+
+#define GAIN_AT_BEST ((Gain){64, 512})
+#define GAIN_NEVER ((Gain){INT32_MAX, INT32_MAX})
 
 typedef struct {
     int index; /* as `echelon devices` lists it */
@@ -15,9 +23,11 @@ typedef struct {
     bool is_in_host_memory; /* as a CPU and an integrated GPU are */
     bool has_slow_double;   /* known to run at a 32nd of single precision's rate, or less */
     Family family;          /* never FAMILY_AUTO */
+    Family integer_family;  /* of an open device: whose kernels form integer products */
     int compute_units;      /* those that this rank uses */
     int vector_bytes;       /* of a CPU's vector registers */
     size_t memory_bytes, largest_buffer_bytes;
+    Gain gains[WORKING_TYPE_COUNT]; /* of the mma family, as device_set_gain left them */
 } DeviceInfo;
 
 const char *family_name(Family family);
@@ -40,8 +50,10 @@ void device_prepare(Device *device, const char *program, ScalarType type);
 /* Waits for those builds. Such a wait, here or in a launch, counts as STAGE_BUILD. */
 void device_await_programs(Device *device);
 
-/* Drops every program, and builds the gpu family's from now on. The fast lane is then not to be used. */
-void device_take_portable_kernels(Device *device);
+/* Drops every program, and builds these families' from now on. With another `family`, the
+ * fast lane is not to be used. */
+void device_take_kernels(Device *device, Family family, Family integer_family);
+void device_set_gain(Device *device, ScalarType type, Gain gain);
 
 /* Submits every lane's work, so that it runs while the host waits for something else. The lanes' spans
  * end with that work, or they would count the wait too. */

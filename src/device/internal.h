@@ -26,6 +26,7 @@ typedef struct {
 } WidestLaunch;
 
 enum { WIDEST_LIMIT = 64, KERNEL_BUCKETS = 512, PACE_DEPTH = 2, SPARE_LIMIT = 64 };
+enum { OPTIONS_SIZE = 2048 };
 
 struct Buffer {
     Device *device;
@@ -60,7 +61,7 @@ struct Device {
     Buffer stop_flag;
     bool may_skip_work;
     Lane lanes[TRACK_COUNT]; /* those in use have a queue */
-    size_t held_bytes, peak_bytes;
+    size_t held_bytes, peak_bytes, refused_bytes;
     Buffer *spares[SPARE_LIMIT]; /* released by workspaces, the oldest first; they count as held */
     int spare_count;
     Errand errand; /* under way, if it has a subject */
@@ -122,6 +123,8 @@ void timing_end(Device *device, Timing *timing, cl_event last);
 /* Moves the timings that are complete into the profile. */
 void timings_collect(Device *device);
 
+/* For the compiler. */
+void program_options(const Device *device, const char *program, ScalarType type, char options[OPTIONS_SIZE]);
 /* NULL after a fault. */
 cl_kernel programs_find_kernel(Device *device, Kernel kernel);
 void programs_destroy(Device *device);

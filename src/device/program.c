@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTIONS_SIZE = 2048, LOG_SIZE = 3000 };
+enum { LOG_SIZE = 3000 };
 
 #define SM_90A_MARK "//sm_90a "
 
@@ -98,6 +98,12 @@ static void retarget(Program *program)
     compile(program);
 }
 
+static Family family_of(const Device *device, const char *program)
+{
+    const DeviceInfo *info = &device->entry.info;
+    return strcmp(program, "integer") == 0 ? info->integer_family : info->family;
+}
+
 static void *build(void *argument)
 {
     Program *program = argument;
@@ -112,24 +118,24 @@ static void *build(void *argument)
         clReleaseProgram(program->program);
         memset(program->log, 0, sizeof program->log);
     }
-    if (program->code == CL_SUCCESS && program->device->entry.info.family == FAMILY_TENSOR &&
+    if (program->code == CL_SUCCESS && family_of(program->device, program->source->name) == FAMILY_TENSOR &&
         strstr(text, SM_90A_MARK))
         retarget(program);
     return NULL;
 }
 
-static void write_options(Program *program)
+void program_options(const Device *device, const char *program, ScalarType type, char options[OPTIONS_SIZE])
 {
-    const CatalogEntry *entry = &program->device->entry;
-    const Family family = entry->info.family;
+    const CatalogEntry *entry = &device->entry;
+    const Family family = family_of(device, program);
     const char *extra = getenv("ECHELON_KERNEL_OPTIONS");
-    snprintf(program->options, sizeof program->options,
+    snprintf(options, OPTIONS_SIZE,
              "-w -cl-std=CL1.2%s -DIS_DOUBLE=%d -DIS_COMPLEX=%d -DHAS_DOUBLE=%d -DFAMILY_TENSOR=%d "
              "-DFAMILY_GPU=%d -DFAMILY_CPU=%d -DVECTOR_BYTES=%d %s%s",
-             entry->rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-             type_is_double(program->type), type_is_complex(program->type), entry->info.has_double,
-             family == FAMILY_TENSOR, family == FAMILY_GPU || family == FAMILY_MMA, family == FAMILY_CPU,
-             entry->info.vector_bytes, family == FAMILY_MMA ? "-DFAMILY_MMA=1 " : "", extra ? extra : "");
+             entry->rounds_correctly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", type_is_double(type),
+             type_is_complex(type), entry->info.has_double, family == FAMILY_TENSOR,
+             family == FAMILY_GPU || family == FAMILY_MMA, family == FAMILY_CPU, entry->info.vector_bytes,
+             family == FAMILY_MMA ? "-DFAMILY_MMA=1 " : "", extra ? extra : "");
 }
 
 static Program *find_or_start(Device *device, const char *name, ScalarType type)
@@ -149,7 +155,7 @@ static Program *find_or_start(Device *device, const char *name, ScalarType type)
         return NULL;
     *program = (Program){.next = device->programs, .device = device, .source = source, .type = type};
     device->programs = program;
-    write_options(program);
+    program_options(device, name, type, program->options);
     program->is_building =
         device_is_threadsafe(device) && pthread_create(&program->thread, NULL, build, program) == 0;
     if (!program->is_building)
@@ -245,9 +251,10 @@ void programs_destroy(Device *device)
     }
 }
 
-void device_take_portable_kernels(Device *device)
+void device_take_kernels(Device *device, Family family, Family integer_family)
 {
     device_finish(device);
     programs_destroy(device);
-    device->entry.info.family = FAMILY_GPU;
+    device->entry.info.family = family;
+    device->entry.info.integer_family = integer_family;
 }

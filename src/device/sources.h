@@ -7,3 +7,5 @@ typedef struct {
 
 /* One for each folder of kernels/; a NULL name ends the table. */
 extern const ProgramSource program_sources[];
+/* Changes with any of them. */
+extern const char program_sources_digest[];

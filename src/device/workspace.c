@@ -33,8 +33,30 @@ void device_release_spares(Device *device)
 void device_limit_memory(Device *device, size_t bytes)
 {
     device->entry.info.memory_bytes = bytes;
+    device->refused_bytes = 0;
     if (device->held_bytes > bytes)
         device_release_spares(device);
+}
+
+size_t device_refused_bytes(const Device *device)
+{
+    return device->refused_bytes;
+}
+
+Aside device_begin_aside(Device *device)
+{
+    const Aside aside = {device->entry.info.memory_bytes, device->peak_bytes, device->fault->injected_site};
+    device->entry.info.memory_bytes = SIZE_MAX / 2;
+    device->fault->injected_site = SITE_NONE;
+    return aside;
+}
+
+void device_end_aside(Device *device, Aside aside)
+{
+    device_release_spares(device);
+    device->entry.info.memory_bytes = aside.limit;
+    device->peak_bytes = aside.peak;
+    device->fault->injected_site = aside.injected_site;
 }
 
 size_t device_used_bytes(const Device *device)

@@ -19,9 +19,4 @@ Index integer_stash_bytes(const Lane *lane, ScalarType type, Index rows, Index c
 /* Packs U unless it is packed, into a room that holds all of it. */
 void integer_herk(const Engine *engine, const SharedOperand *shared, Index first, View C, RowMap map);
 
-/* In reals: the least inner dimension, and the shortest side of C, at which the native product is slower. */
-typedef struct {
-    Index depth, side;
-} Gain;
-
 Gain integer_gain(const Lane *lane, ScalarType type);

@@ -9,35 +9,37 @@ static Index moduli(ScalarType type)
     return INTEGER_MODULI(type_is_double(type));
 }
 
+static Family integer_family(const Lane *lane)
+{
+    return lane_info(lane)->integer_family;
+}
+
 static Index tile_columns(const Lane *lane)
 {
-    return lane_family(lane) == FAMILY_TENSOR ? INTEGER_WGMMA_COLUMNS : INTEGER_SLAB;
+    return integer_family(lane) == FAMILY_TENSOR ? INTEGER_WGMMA_COLUMNS : INTEGER_SLAB;
 }
 
 /* On so many compute units. The plain kernel has none. */
 static Index resident_groups(const Lane *lane, Index units, Index rows, Index real_columns)
 {
-    const Index each = lane_family(lane) == FAMILY_TENSOR ? 1 : lane_family(lane) == FAMILY_MMA ? 2 : 0;
+    const Index each = integer_family(lane) == FAMILY_TENSOR ? 1 : integer_family(lane) == FAMILY_MMA ? 2 : 0;
     return index_min(units * each, ceil_div(rows, INTEGER_SLAB) * ceil_div(real_columns, tile_columns(lane)));
 }
 
 Index integer_stash_bytes(const Lane *lane, ScalarType type, Index rows, Index columns)
 {
-    const Index tiles_each = lane_family(lane) == FAMILY_TENSOR ? 2 : 1;
+    const Index tiles_each = integer_family(lane) == FAMILY_TENSOR ? 2 : 1;
     return resident_groups(lane, lane_info(lane)->compute_units, rows, columns * type_parts(type)) *
            tiles_each * moduli(type) * INTEGER_SLAB * tile_columns(lane);
 }
 
-/* The depths come from timings on an H100, and the sides are estimates. A card with slow double precision
- * should gain from nearly any such product. */
+/* The tensor family runs on one chip, where the depths were timed and the side estimated. The mma family's
+ * cards differ too much for that: see local/rates.h. */
 Gain integer_gain(const Lane *lane, ScalarType type)
 {
-    const bool is_double = type_is_double(type);
-    if (lane_family(lane) == FAMILY_TENSOR)
-        return (Gain){is_double ? 1024 : 512, 8192};
-    if (lane_family(lane) != FAMILY_MMA)
-        return (Gain){INT64_MAX, INT64_MAX};
-    return is_double && lane_info(lane)->has_slow_double ? (Gain){64, 512} : (Gain){512, 4096};
+    if (integer_family(lane) == FAMILY_TENSOR)
+        return (Gain){type_is_double(type) ? 1024 : 512, 8192};
+    return integer_family(lane) == FAMILY_MMA ? lane_info(lane)->gains[type] : GAIN_NEVER;
 }
 
 /* Each doubling speeds the product by a tenth, and lengthens the panels, which only the tensor family hides.
@@ -45,9 +47,9 @@ Gain integer_gain(const Lane *lane, ScalarType type)
 Index integer_block(const Lane *lane, ScalarType type, Index order)
 {
     const Index reals = order * type_parts(type);
-    const Index deepest = lane_family(lane) == FAMILY_TENSOR ? 4096
-                          : lane_family(lane) == FAMILY_MMA  ? 2048
-                                                             : 0;
+    const Index deepest = integer_family(lane) == FAMILY_TENSOR ? 4096
+                          : integer_family(lane) == FAMILY_MMA  ? 2048
+                                                                : 0;
     const Index depth = reals >= 49152 ? 4096 : reals >= 24576 ? 2048 : reals >= 16384 ? 1024 : 0;
     return index_min(depth, deepest) / type_parts(type);
 }
@@ -74,7 +76,7 @@ static Grid product_grid(const Engine *engine, Index units, View C)
         return group_grid(lane, ceil_div(C.rows, INTEGER_PLAIN_ROWS), ceil_div(columns, INTEGER_SLAB));
     const Index stashes = (Index)view_bytes(engine->stash) / integer_stash_bytes(lane, C.type, 1, 1);
     return (Grid){{index_min(resident, stashes), 1},
-                  lane_family(lane) == FAMILY_TENSOR ? INTEGER_WGMMA_THREADS : INTEGER_MMA_THREADS};
+                  integer_family(lane) == FAMILY_TENSOR ? INTEGER_WGMMA_THREADS : INTEGER_MMA_THREADS};
 }
 
 /* Packed lines, from that slab on. */
@@ -114,7 +116,7 @@ static void multiply_residues(const Engine *engine, const LeftOperand *left, Pac
 {
     enum { LAUNCH_SIDE = 8192 };
     const Index parts = type_parts(C.type);
-    const Index width = lane_family(engine->lane) == FAMILY_TENSOR
+    const Index width = integer_family(engine->lane) == FAMILY_TENSOR
                             ? LAUNCH_SIDE / parts * index_max(LAUNCH_SIDE / C.rows, 1)
                             : C.columns;
     LeftOperand shifted = *left;

@@ -1,104 +1,272 @@
 #include "local/proof.h"
 
+#include "device/cache.h"
 #include "device/limit.h"
+#include "local/entries.h"
 #include "local/launch.h"
 #include "local/packing.h"
+#include "local/pivot.h"
+#include "local/triangle.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* More than one tile each way, with ragged edges. The lines repeat, so the host has few sums to form. */
-enum { ROWS = 131, COLUMNS = 259, DEPTH = 170, ROW_PERIOD = 13, COLUMN_PERIOD = 17 };
-
-/* Whole numbers, so small that every sum is exact in single precision. */
-static Scalar entry(ScalarType type, Index line, Index inner)
-{
-    const Index mixed = (line * line + 3) * (inner + 1) + inner * inner;
-    return CMPLX(mixed % 61 - 30, type_is_complex(type) ? mixed % 53 - 26 : 0);
-}
-
-static Scalar known_entry(ScalarType type, Index row, Index column)
-{
-    Scalar sum = 0;
-    for (Index inner = 0; inner < DEPTH; inner++)
-        sum += entry(type, row, inner) * entry(type, ROW_PERIOD + column, inner);
-    return -sum;
-}
-
-static void write_lines(Lane *lane, View lines, Index first, Index period, void *host)
-{
-    for (Index at = 0; at < lines.rows * DEPTH; at++)
-        scalar_put(lines.type, host, at, entry(lines.type, first + at / DEPTH % period, at % DEPTH));
-    lane_write(lane, lines, host);
-}
-
-static bool is_known_product(ScalarType type, const void *C)
-{
-    const double allowance = 8 * type_epsilon(type) * DEPTH * 30 * 30;
-    Scalar known[ROW_PERIOD][COLUMN_PERIOD];
-    for (Index i = 0; i < ROW_PERIOD; i++)
-        for (Index j = 0; j < COLUMN_PERIOD; j++)
-            known[i][j] = known_entry(type, i, j);
-    for (Index i = 0; i < ROWS; i++)
-        for (Index j = 0; j < COLUMNS; j++)
-            if (!(cabs(scalar_get(type, C, i * COLUMNS + j) - known[i % ROW_PERIOD][j % COLUMN_PERIOD]) <=
-                  allowance))
-                return false;
-    return true;
-}
+/* Each size passes a tile or a leaf of every family, and has a ragged edge. */
+enum { ROWS = 131, FEW_ROWS = 19, COLUMNS = 259, DEPTH = 21, RING_DEPTH = 170 };
+enum { ORDER = 150, FEW_COLUMNS = 11, SMALL_ORDER = 37, PANEL_ROWS = 601 /* a prime */ };
+/* Large operands repeat, so that the host has few sums to form. */
+enum { ROW_PERIOD = 13, COLUMN_PERIOD = 17 };
+enum { PASSED = 1 }; /* the only record: a failure may be the moment's, and is to be told each time */
 
 typedef struct {
-    View A, B, C;
-    Engine engine;
+    Lane *lane;
+    ScalarType type;
+    Workspace work;
+    Index inner; /* the length of the sums in the current problem */
+    int part;    /* of its triangle */
 } Proof;
 
-static Proof lay_out(Workspace *work, Lane *lane, Arithmetic arithmetic, ScalarType type)
+/* NaN stands for an entry that may be anything. */
+typedef Scalar (*Formula)(const Proof *proof, Index i, Index j);
+
+typedef struct {
+    Formula formula;
+    Index row_period, column_period; /* 0 for none */
+} Pattern;
+
+/* Writes the pattern into the view, or else says whether the view holds it. */
+static bool transfer(Proof *proof, View view, Pattern pattern, bool writes, double allowance)
 {
-    Proof proof = {.engine = engine_create_in(work, lane, arithmetic, type, ROWS, COLUMNS, DEPTH)};
-    proof.A = workspace_take(work, type, ROWS, DEPTH);
-    proof.B = workspace_take(work, type, COLUMNS, DEPTH);
-    proof.C = workspace_take(work, type, ROWS, COLUMNS);
-    return proof;
+    Fault *fault = device_fault(lane_device(proof->lane));
+    const Index height = pattern.row_period ? pattern.row_period : view.rows;
+    const Index width = pattern.column_period ? pattern.column_period : view.columns;
+    Scalar *table = allocate(fault, height * width, sizeof *table);
+    void *host = allocate(fault, 1, view_bytes(view));
+    bool is_right = table && host;
+    for (Index at = 0; is_right && at < height * width; at++)
+        table[at] = pattern.formula(proof, at / width, at % width);
+    if (is_right && !writes)
+        lane_read(proof->lane, view, host);
+    for (Index at = 0; is_right && at < view.rows * view.columns; at++) {
+        const Scalar known = table[at / view.columns % height * width + at % view.columns % width];
+        if (writes)
+            scalar_put(proof->type, host, at, known);
+        else
+            is_right = isnan(creal(known)) || cabs(scalar_get(proof->type, host, at) - known) <= allowance;
+    }
+    if (is_right && writes)
+        lane_write(proof->lane, view, host);
+    free(table);
+    free(host);
+    return is_right;
 }
 
-/* Straight to the kernel for large products, which local_gemm would not choose at this size. */
-static bool multiplies_rightly(Lane *lane, Arithmetic arithmetic, ScalarType type, void *host)
+static View make(Proof *proof, Index rows, Index columns, Pattern pattern)
 {
-    Workspace work = workspace_on(lane_device(lane));
-    const Proof proof = lay_out(&work, lane, arithmetic, type);
-    lane_write(lane, proof.C, host);
-    write_lines(lane, proof.A, 0, ROW_PERIOD, host);
-    write_lines(lane, proof.B, ROW_PERIOD, COLUMN_PERIOD, host);
-    const Packing packing = (arithmetic == ARITHMETIC_INTEGER ? integer_packing : native_packing)(lane, type);
-    const LeftOperand left = left_operand(proof.A);
-    packing.multiply(&proof.engine, &left, view_transposed(proof.B), proof.C);
-    lane_read(lane, proof.C, host);
-    workspace_release(&work);
-    device_release_spares(lane_device(lane));
-    return is_known_product(type, host);
+    const View view = workspace_take(&proof->work, proof->type, rows, columns);
+    transfer(proof, view, pattern, true, 0);
+    return view;
+}
+
+/* Every problem is well conditioned, and has numbers of about 1. */
+static bool matches(Proof *proof, View view, Pattern pattern)
+{
+    return transfer(proof, view, pattern, false, 1024 * type_epsilon(proof->type));
+}
+
+/* Multiples of 2^-6, with parts under 1/2. */
+static Scalar scattered(const Proof *proof, Index i, Index j)
+{
+    const Index mixed = (i * i + 3) * (j + 1) + j * j + i;
+    return CMPLX(mixed % 61 - 30, type_is_complex(proof->type) ? mixed % 53 - 26 : 0) / 64;
+}
+
+static Scalar zero(const Proof *proof, Index i, Index j)
+{
+    (void)proof, (void)i, (void)j;
+    return 0;
+}
+
+static Scalar sum_of(const Proof *proof, Formula left, Formula right, Index i, Index j, Index terms)
+{
+    Scalar sum = 0;
+    for (Index p = 0; p < terms; p++)
+        sum += left(proof, i, p) * right(proof, p, j);
+    return sum;
+}
+
+static Scalar negated_product(const Proof *proof, Index i, Index j)
+{
+    return -sum_of(proof, scattered, scattered, i, j, proof->inner);
+}
+
+/* Straight to the kernel for large products, which local_gemm would not choose at this size; then a product
+ * that a GPU does not pack. */
+static bool multiplies_rightly(Proof *proof, Arithmetic arithmetic)
+{
+    const bool is_integer = arithmetic == ARITHMETIC_INTEGER;
+    const Index depth = proof->inner =
+        is_integer || lane_family(proof->lane) == FAMILY_TENSOR ? RING_DEPTH : DEPTH;
+    const Engine engine =
+        engine_create_in(&proof->work, proof->lane, arithmetic, proof->type, ROWS, COLUMNS, depth);
+    const View A = make(proof, ROWS, depth, (Pattern){scattered, ROW_PERIOD, 0});
+    const View B = make(proof, depth, COLUMNS, (Pattern){scattered, 0, COLUMN_PERIOD});
+    const View large = make(proof, ROWS, COLUMNS, (Pattern){zero, 1, 1});
+    const View small = make(proof, FEW_ROWS, COLUMNS, (Pattern){zero, 1, 1});
+    const LeftOperand left = left_operand(A);
+    (is_integer ? integer_packing : native_packing)(proof->lane, proof->type)
+        .multiply(&engine, &left, B, large);
+    local_gemm(&engine, view_rows(A, range(0, FEW_ROWS)), B, small);
+    const Pattern known = {negated_product, ROW_PERIOD, COLUMN_PERIOD};
+    return matches(proof, large, known) && matches(proof, small, known);
+}
+
+static Scalar upper(const Proof *proof, Index i, Index j)
+{
+    return i > j ? 0 : i == j ? 1.5 + (double)(i % 3) / 4 : scattered(proof, i, j) / 16;
+}
+
+static Scalar upper_adjoint(const Proof *proof, Index i, Index j)
+{
+    return conj(upper(proof, j, i));
+}
+
+static Scalar unit_lower(const Proof *proof, Index i, Index j)
+{
+    return i < j ? 0 : i == j ? 1 : scattered(proof, i, j) / 16;
+}
+
+/* L and U in one matrix. */
+static Scalar factors(const Proof *proof, Index i, Index j)
+{
+    return (i > j ? unit_lower : upper)(proof, i, j);
+}
+
+static Scalar right_hand_side(const Proof *proof, Index i, Index j)
+{
+    return sum_of(proof, proof->part == PART_UPPER ? upper : unit_lower, scattered, i, j, proof->inner);
+}
+
+static bool solves_rightly(Proof *proof, Index order, Index columns)
+{
+    const Engine engine = engine_create(&proof->work, proof->lane, proof->type, order, columns,
+                                        triangle_depth(proof->lane, proof->type, order));
+    const View T = make(proof, order, order, (Pattern){factors, 0, 0});
+    bool is_right = true;
+    for (int is_upper = 0; is_upper < 2 && is_right; is_upper++) {
+        proof->inner = order;
+        proof->part = is_upper ? PART_UPPER : PART_UNIT_LOWER;
+        const View B = make(proof, order, columns, (Pattern){right_hand_side, 0, COLUMN_PERIOD});
+        local_trsm(&engine, T, proof->part, B);
+        is_right = matches(proof, B, (Pattern){scattered, 0, COLUMN_PERIOD});
+    }
+    return is_right;
+}
+
+static Scalar definite(const Proof *proof, Index i, Index j)
+{
+    return i > j ? 0 : sum_of(proof, upper_adjoint, upper, i, j, i + 1);
+}
+
+static Scalar cholesky_factor(const Proof *proof, Index i, Index j)
+{
+    return i > j ? NAN : upper(proof, i, j);
+}
+
+static bool factors_rightly(Proof *proof)
+{
+    const Engine engine = engine_create(&proof->work, proof->lane, proof->type, ORDER, ORDER,
+                                        triangle_depth(proof->lane, proof->type, ORDER));
+    const View A = make(proof, ORDER, ORDER, (Pattern){definite, 0, 0});
+    const View mark = mark_take(proof->lane, &proof->work);
+    local_cholesky_rows(&engine, A, 0, mark);
+    return matches(proof, A, (Pattern){cholesky_factor, 0, 0}) && mark_read(proof->lane, mark) < 0;
+}
+
+/* The row of L U that stands in this row of the panel. */
+static Index shuffled(Index row)
+{
+    return (row * 97 + 300) % PANEL_ROWS;
+}
+
+static Scalar transposed_panel(const Proof *proof, Index column, Index row)
+{
+    return sum_of(proof, unit_lower, upper, shuffled(row), column, column + 1);
+}
+
+static Scalar transposed_multipliers(const Proof *proof, Index column, Index row)
+{
+    return shuffled(row) < SMALL_ORDER ? NAN : unit_lower(proof, shuffled(row), column);
+}
+
+static bool pivots_rightly(Proof *proof)
+{
+    Workspace *work = &proof->work;
+    const Index width = SMALL_ORDER;
+    const Engine engine = engine_create(work, proof->lane, proof->type, width, PANEL_ROWS,
+                                        pivot_depth(proof->lane, proof->type, width));
+    const PivotWork search = pivot_work_create(work, engine, PANEL_ROWS);
+    const PivotPanel panel = {make(proof, width, PANEL_ROWS, (Pattern){transposed_panel, 0, 0}),
+                              make(proof, width + 1, width, (Pattern){zero, 1, 1}),
+                              workspace_take(work, TYPE_INDEX, PLAN_ROWS, width + 1),
+                              workspace_take(work, TYPE_INDEX, 1, 1)};
+    local_pivot_panel(&search, panel, -1);
+    Index sources[SMALL_ORDER + 1] = {0}, count = 0;
+    lane_read(proof->lane, panel_list(panel, PLAN_SOURCE), sources);
+    lane_read(proof->lane, panel.count, &count);
+    for (Index j = 0; j < width; j++)
+        if (sources[j] < 0 || sources[j] >= PANEL_ROWS || shuffled(sources[j]) != j)
+            return false;
+    return count == width && sources[width] == 0 &&
+           matches(proof, panel_triangles(panel), (Pattern){factors, 0, 0}) &&
+           matches(proof, panel.transposed, (Pattern){transposed_multipliers, 0, 0});
+}
+
+/* The first that goes wrong, or NULL. A later one builds on it, and could stray from its buffers. */
+static const char *find_wrong_problem(Proof *proof, Arithmetic arithmetic)
+{
+    if (!multiplies_rightly(proof, arithmetic))
+        return "product";
+    if (arithmetic == ARITHMETIC_INTEGER)
+        return NULL;
+    if (!solves_rightly(proof, ORDER, FEW_COLUMNS) ||
+        !solves_rightly(proof, SMALL_ORDER, triangle_narrow_columns(proof->lane) + FEW_COLUMNS))
+        return "triangular solve";
+    if (!factors_rightly(proof))
+        return "Cholesky factor";
+    return pivots_rightly(proof) ? NULL : "pivot search";
+}
+
+static void try_kernels(Lane *lane, Arithmetic arithmetic, ScalarType type)
+{
+    Device *device = lane_device(lane);
+    const Aside aside = device_begin_aside(device);
+    Proof proof = {.lane = lane, .type = type, .work = workspace_on(device)};
+    const char *wrong = find_wrong_problem(&proof, arithmetic);
+    if (wrong)
+        fault_set(device_fault(device), STATUS_RESOURCE, "a known %s %s came out wrong on %s",
+                  type_name(type), wrong, lane_info(lane)->name);
+    workspace_release(&proof.work);
+    device_end_aside(device, aside);
 }
 
 bool local_prove(Lane *lane, Arithmetic arithmetic, ScalarType type, Fault *reason)
 {
-    Fault *fault = device_fault(lane_device(lane));
-    Workspace need = WORKSPACE_MEASURED;
-    lay_out(&need, lane, arithmetic, type);
-    /* A shortage of memory is for the operation to report. */
-    if (need.bytes > (double)(lane_info(lane)->memory_bytes - device_used_bytes(lane_device(lane))))
+    Device *device = lane_device(lane);
+    Fault *fault = device_fault(device);
+    const Topic topic = {"proof", arithmetic == ARITHMETIC_INTEGER ? "integer" : "dense", type};
+    if (faulted(fault))
         return false;
-    void *host = allocate(fault, (Index)COLUMNS * DEPTH, type_size(type));
-    if (faulted(fault) || !host) {
-        free(host);
-        return false;
+    if (cache_read(device, topic) == PASSED)
+        return true;
+    try_kernels(lane, arithmetic, type);
+    if (!faulted(fault)) {
+        cache_write(device, topic, PASSED);
+        return true;
     }
-    const Fault untouched = *fault;
-    fault->injected_site = SITE_NONE;
-    if (!multiplies_rightly(lane, arithmetic, type, host))
-        fault_set(fault, STATUS_RESOURCE, "a known product came out wrong on %s", lane_info(lane)->name);
-    free(host);
-    if (fault->status == STATUS_INTERRUPTED) /* which says nothing against the kernels */
-        return false;
-    *reason = *fault;
-    *fault = untouched;
-    return !faulted(reason);
+    if (fault->status != STATUS_INTERRUPTED && device_refused_bytes(device) == 0) {
+        fault_adopt(reason, fault);
+        fault_clear(fault);
+    }
+    return false;
 }

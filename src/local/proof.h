@@ -1,8 +1,10 @@
-/* The tuned kernels rest on what a driver and a card happen to do, so they first form a known product. */
+/* Kernels rest on what a compiler, a driver and a card happen to do, so they first get known problems. */
 #pragma once
 
 #include "local/product.h"
 
-/* Whether this arithmetic's kernels build, and form it rightly. If they fail, `reason` gets the fault, and
- * the device does not. Without memory for the product there is neither proof nor fault. */
+/* Whether this arithmetic's kernels build, and get them right: a product and, for the native ones, triangular
+ * solves, a Cholesky factor and a pivot search. A build that has passed before is not tried again
+ * (device/cache.h). If the kernels fail, `reason` gets the fault, and the device does not. A shortage of
+ * memory or a request to stop says nothing against them, and is the device's fault. */
 bool local_prove(Lane *lane, Arithmetic arithmetic, ScalarType type, Fault *reason);

@@ -21,6 +21,11 @@ Index triangle_depth(const Lane *lane, ScalarType type, Index order)
     return index_min(order, split_point(order, leaf_order(lane, type)));
 }
 
+Index triangle_narrow_columns(const Lane *lane)
+{
+    return (Index)4 * GPU_NARROW_COLUMNS * lane_info(lane)->compute_units;
+}
+
 static View rows_reversed(View view)
 {
     view.offset += (view.rows - 1) * view.row_stride;
@@ -44,10 +49,10 @@ static void substitute(Lane *lane, View T, int part, View B, Index count, Index 
         return;
     }
     const bool is_cpu = lane_family(lane) == FAMILY_CPU;
-    const Index narrow_groups = ceil_div(B.columns, GPU_NARROW_COLUMNS);
-    if (!is_cpu && narrow_groups <= 4 * lane_info(lane)->compute_units) {
+    if (!is_cpu && B.columns <= triangle_narrow_columns(lane)) {
         LAUNCH(lane, dense_kernel("narrow_substitution", B.type),
-               ((Grid){{narrow_groups, 1}, GPU_SOLVE_THREADS}), VIEW(T), is_unit, VIEW(B));
+               ((Grid){{ceil_div(B.columns, GPU_NARROW_COLUMNS), 1}, GPU_SOLVE_THREADS}), VIEW(T), is_unit,
+               VIEW(B));
         return;
     }
     const Grid grid = {{ceil_div(B.columns, is_cpu ? CPU_SOLVE_COLUMNS : GPU_SOLVE_THREADS), 1},

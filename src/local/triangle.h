@@ -7,6 +7,9 @@
 /* The inner dimension of the products that these calls make, at most, for triangles of this order. */
 Index triangle_depth(const Lane *lane, ScalarType type, Index order);
 
+/* Up to so many columns, a GPU substitutes with many work-items to each. */
+Index triangle_narrow_columns(const Lane *lane);
+
 /* B = T^-1 B, for the triangle `part` of any square view T. B has unit column stride. */
 void local_trsm(const Engine *engine, View T, int part, View B);
 

@@ -62,7 +62,7 @@ void context_detach(Context *cx)
     device_close(cx->device);
     free(cx->placements);
     cx->device = NULL;
-    cx->proofs = 0;
+    cx->proofs = cx->passed_over = 0;
     cx->bulk = cx->fast = cx->link = NULL;
     cx->placements = NULL;
 }

@@ -54,7 +54,8 @@ typedef struct Context {
     int device_sharers;    /* the ranks on this rank's device, itself included */
     Placement *placements; /* one for each rank */
     Stream *stream;
-    unsigned proofs; /* that the device's tuned kernels have passed: a bit for each type and arithmetic */
+    unsigned proofs;      /* that the device's kernels have passed: a bit for each type and arithmetic */
+    unsigned passed_over; /* the families that failed one, likewise */
     Products products;
 } Context;
 

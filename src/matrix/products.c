@@ -1,7 +1,5 @@
 #include "matrix/products.h"
 
-#include "local/proof.h"
-
 /* Each further piece of C packs an operand again. */
 enum { FRUGAL_PIECE = 8192 };
 
@@ -30,14 +28,4 @@ bool context_is_wide(const Context *cx, ScalarType type, Index rows, Index colum
 {
     return columns > THIN_VECTORS && (cx->products.arithmetic == ARITHMETIC_INTEGER ||
                                       integer_is_faster(cx->bulk, type, rows, columns, depth));
-}
-
-void context_prove(Context *cx, Arithmetic arithmetic, ScalarType type, Fault *reason)
-{
-    const Family family = device_info(cx->device)->family;
-    const unsigned proof = 1U << (type + (arithmetic == ARITHMETIC_INTEGER ? WORKING_TYPE_COUNT : 0));
-    /* The mma family's native kernels are the portable ones. */
-    if ((arithmetic == ARITHMETIC_INTEGER ? family_is_tuned(family) : family == FAMILY_TENSOR) &&
-        !(cx->proofs & proof) && local_prove(cx->bulk, arithmetic, type, reason))
-        cx->proofs |= proof;
 }

@@ -16,11 +16,3 @@ Index context_piece(const Context *cx, Index lines);
 
 /* Whether a whole C of this shape is one for context_engine. A narrow one's time goes into packing. */
 bool context_is_wide(const Context *cx, ScalarType type, Index rows, Index columns, Index depth);
-
-static inline bool family_is_tuned(Family family)
-{
-    return family == FAMILY_TENSOR || family == FAMILY_MMA;
-}
-
-/* Local. Has a tuned family form a known product, unless it has done so; a failure goes to `reason`. */
-void context_prove(Context *cx, Arithmetic arithmetic, ScalarType type, Fault *reason);

@@ -1,32 +1,8 @@
 #include "ops/arithmetic.h"
 
 #include "matrix/products.h"
+#include "matrix/readiness.h"
 #include "ops/like_sizes.h"
-
-/* Where a tuned family fails its proof, warns and puts every rank on the portable kernels. */
-static Status prove_kernels(Task *task, Arithmetic arithmetic, ScalarType type)
-{
-    Context *cx = task->cx;
-    Fault reason = {0};
-    const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
-    context_prove(cx, arithmetic, type, &reason);
-    profile_enter(cx->profile, stage);
-    if (comm_agree(cx->comm, &reason) == STATUS_OK)
-        return agree(cx);
-
-    notes_add(
-        cx->warnings,
-        "the tuned kernels failed their proof, so the slower portable ones (--kernels gpu) are used: %.600s",
-        reason.message);
-    if (family_is_tuned(device_info(cx->device)->family)) {
-        device_take_portable_kernels(cx->device);
-        cx->fast = cx->bulk;
-    }
-    for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        if (family_is_tuned(cx->placements[rank].device.family))
-            cx->placements[rank].device.family = FAMILY_GPU;
-    return agree(cx);
-}
 
 /* --mixed factors in single precision, and in the working type only if that does not converge. */
 static ScalarType factoring_type(const Task *task)
@@ -54,9 +30,9 @@ Status task_choose_arithmetic(Task *task, Index rows, Index columns, Index depth
     if (cx->products.arithmetic == ARITHMETIC_NATIVE)
         return STATUS_OK;
     device_prepare(cx->device, "integer", task->type);
-    TRY(prove_kernels(task, ARITHMETIC_INTEGER, factoring_type(task)));
-    TRY(prove_kernels(task, ARITHMETIC_INTEGER, task->type));
-    if (cx->products.arithmetic == ARITHMETIC_AUTO) /* the family may have changed */
+    TRY(context_ready_integers(cx, factoring_type(task), task->type,
+                               cx->products.arithmetic == ARITHMETIC_INTEGER));
+    if (cx->products.arithmetic == ARITHMETIC_AUTO) /* the gain is known only now */
         cx->products.arithmetic = choose(task, rows, columns, depth);
     return STATUS_OK;
 }
@@ -88,7 +64,7 @@ static Status choose_arithmetic_and_block(Task *task)
 
 Status task_prepare_products(Task *task, bool factors)
 {
-    TRY(prove_kernels(task, ARITHMETIC_NATIVE, task->type));
+    TRY(context_ready_kernels(task->cx, task->type, factoring_type(task)));
     if (factors)
         return choose_arithmetic_and_block(task);
     return task->settings->arithmetic == ARITHMETIC_INTEGER ? task_choose_arithmetic(task, 0, 0, 0)

@@ -3,7 +3,7 @@
 
 #include "ops/task.h"
 
-/* Collective. Proves the tuned kernels, and settles the arithmetic of context_engine's products. `auto`
+/* Collective. Proves the kernels, and settles the arithmetic of context_engine's products. `auto`
  * leaves it native unless the task factors its first operand, whose default block is then as deep as the
  * products need. */
 Status task_prepare_products(Task *task, bool factors);

@@ -1,5 +1,6 @@
 /* The eigenpairs of largest modulus of a Hermitian matrix. */
 #include "linalg/eigen/leading.h"
+#include "matrix/readiness.h"
 #include "matrix/symmetry.h"
 #include "matrix/vectors.h"
 #include "ops/eigen_task.h"
@@ -180,5 +181,6 @@ Status eigen_count(Task *task)
     Leading leading = {.task = task};
     if (device_info(task->cx->device)->has_double || !type_is_double(task->type))
         tall_engine_prepare(task->cx->bulk, task->type);
+    TRY(context_ready_kernels(task->cx, task->type, task->type));
     return eigen_run_form(task, (EigenForm){lay_out, MOST_THRIFT, count, solve}, &leading, &leading.op);
 }

@@ -79,7 +79,8 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
     return memory;
 }
 
-/* Without its flag, the mma family is the gpu family, which PoCL may have compiled before. */
+/* Products in PTX do not build. Without its flag, the mma family is the gpu family, which PoCL may have
+ * compiled before. */
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                       void(CL_CALLBACK *notify)(cl_program, void *), void *subject)
 {
@@ -89,11 +90,16 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     char *source = calloc(size + 1, 1), changed[TEXT_SIZE];
     NEXT(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, size, source, NULL);
     const char *at = options ? strstr(options, flag) : NULL;
-    if (at && source && (getenv("MOCK_SLOW") || !strstr(source, "multiply_residues"))) {
+    const int is_tensor = options && strstr(options, "-DFAMILY_TENSOR=1");
+    const int is_dense = source && strstr(source, "void multiply_packed");
+    const int is_integer = source && strstr(source, "void multiply_residues");
+    free(source);
+    if ((is_tensor && is_dense) || (is_integer && (is_tensor || (at && !getenv("MOCK_SLOW")))))
+        return CL_BUILD_PROGRAM_FAILURE;
+    if (at) {
         snprintf(changed, sizeof changed, "%.*s%s", (int)(at - options), options, at + strlen(flag));
         options = changed;
     }
-    free(source);
     return NEXT(clBuildProgram)(program, count, devices, options, notify, subject);
 }
 
