@@ -1,10 +1,13 @@
 """Other people's machines, on mocks: control groups, Lustre, shared and integrated cards, and the platforms refused."""
 
+import json
 import os
 import subprocess
 
 import harness
 import mocks
+import numpy as np
+import oracle
 import pytest
 from harness import NATIVE, ROOT
 
@@ -78,6 +81,21 @@ def test_an_integrated_gpus_memory_is_the_hosts(echelon):
     assert run("discrete", ramp).report["slabs"] == 1
     shared = run("integrated", ramp).report
     assert shared["slabs"] > 1 and shared["devices"][0]["peak_bytes"] < 250 * MIB
+
+
+@pytest.mark.parametrize("arithmetic, kernel, side, launches", [("native", "multiply_packed", 1100, 2),
+                                                                ("integer", "multiply_residues", 300, 3)])
+def test_a_long_product_is_several_launches(echelon, arithmetic, kernel, side, launches):
+    """On one compute unit, a launch of a portable kernel takes 2^30 operations. The first run proves the kernels."""
+    a, b = oracle.random_matrix((side, 512), "float64"), oracle.random_matrix((512, side), "float64")
+    options = f"--block 512 --device cpu --kernels gpu --arithmetic {arithmetic}"
+    settings = {"ranks": 1, "env": {"POCL_MAX_PTHREAD_COUNT": 1, "ECHELON_CACHE_DIR": "cache"}}
+    echelon(f"gram {echelon.save('a.h5', a)} -o g.h5 {options}", **settings)
+    echelon(f"multiply a.h5 {echelon.save('b.h5', b)} -o c.h5 --trace trace.json {options}", **settings)
+    spans = json.loads((echelon.folder / "trace.json").read_text())["traceEvents"]
+    assert [span["name"] for span in spans].count(kernel) == launches
+    assert np.allclose(echelon.load("c.h5", "C"), a @ b, rtol=0, atol=1e-11)
+    assert np.allclose(echelon.load("g.h5", "G"), a @ a.T, rtol=0, atol=1e-11)
 
 
 @pytest.mark.parametrize("header, need", [

@@ -10,6 +10,10 @@ typedef struct {
     void (*multiply)(const Engine *engine, const LeftOperand *left, View B, View C);
 } Packing;
 
+/* How many tiles of so many operations one launch of a portable GPU kernel may take. A driver's watchdog ends
+ * one that lasts a second or two. */
+Index tiles_per_launch(const Lane *lane, Index tile_operations);
+
 Packing native_packing(const Lane *lane, ScalarType type);
 /* Makes a product that packing would not pay for, and says whether it was one. */
 bool native_multiply_small(Lane *lane, const LeftOperand *left, View B, View C);

@@ -109,16 +109,24 @@ static void restart_count(const Engine *engine, ScalarType type)
            BUFFER(engine->counter.buffer));
 }
 
-/* An H100 forms a large product up to a tenth faster in several launches, presumably because its groups
- * start each in step, and so find each other's operands in the cache. */
+/* The slabs of C's columns that one launch takes. Beside sparing a watchdog, an H100 forms a large product up
+ * to a tenth faster in several launches, presumably because its groups start each in step, and so find each
+ * other's operands in the cache. */
+static Index slabs_per_launch(const Lane *lane, Index depth, View C)
+{
+    enum { LAUNCH_SIDE = 8192 };
+    if (integer_family(lane) == FAMILY_CPU)
+        return ceil_div(C.columns * type_parts(C.type), INTEGER_SLAB);
+    if (integer_family(lane) != FAMILY_GPU)
+        return LAUNCH_SIDE / INTEGER_SLAB * index_max(LAUNCH_SIDE / C.rows, 1);
+    return tiles_per_launch(lane, 2 * moduli(C.type) * depth * C.rows * INTEGER_SLAB);
+}
+
 static void multiply_residues(const Engine *engine, const LeftOperand *left, Packed a, Packed b, Index depth,
                               View C)
 {
-    enum { LAUNCH_SIDE = 8192 };
     const Index parts = type_parts(C.type);
-    const Index width = integer_family(engine->lane) == FAMILY_TENSOR
-                            ? LAUNCH_SIDE / parts * index_max(LAUNCH_SIDE / C.rows, 1)
-                            : C.columns;
+    const Index width = slabs_per_launch(engine->lane, depth, C) * INTEGER_SLAB / parts;
     LeftOperand shifted = *left;
     for (Index first = 0; first < C.columns; first += width) {
         if (first > 0)

@@ -52,6 +52,27 @@ static void multiply_counted(const Engine *engine, const LeftOperand *left, Inde
     }
 }
 
+/* Under a second's work on the slowest GPUs, whose compute units are smaller if they are integrated; on an
+ * H100, 25 ms. */
+Index tiles_per_launch(const Lane *lane, Index tile_operations)
+{
+    const Index for_each_unit = (Index)1 << (lane_info(lane)->is_in_host_memory ? 30 : 32);
+    return index_max(for_each_unit * lane_info(lane)->compute_units / tile_operations, 1);
+}
+
+static void multiply_by_tiles(const Engine *engine, const LeftOperand *left, Index depth, View C)
+{
+    Lane *lane = engine->lane;
+    const Index tiles = ceil_div(C.rows, GPU_TILE) * ceil_div(C.columns * type_parts(C.type), GPU_TILE);
+    const Index most =
+        round_up(tiles_per_launch(lane, 2 * depth * GPU_TILE * GPU_TILE), lane_info(lane)->compute_units);
+    for (Index first = 0; first < tiles; first += most)
+        LAUNCH(lane, dense_kernel("multiply_packed", C.type),
+               group_grid(lane, index_min(most, tiles - first), 1), BUFFER(engine->left.buffer),
+               BUFFER(engine->right.buffer), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
+               INDEX(first));
+}
+
 static void multiply(const Engine *engine, const LeftOperand *left, View B, View C)
 {
     Lane *lane = engine->lane;
@@ -74,9 +95,7 @@ static void multiply(const Engine *engine, const LeftOperand *left, View B, View
     if (lane_family(lane) == FAMILY_TENSOR || lane_family(lane) == FAMILY_CPU)
         multiply_counted(engine, left, depth, C);
     else
-        LAUNCH(lane, dense_kernel("multiply_packed", C.type),
-               group_grid(lane, ceil_div(C.rows, GPU_TILE), ceil_div(columns, GPU_TILE)), BUFFER(a),
-               BUFFER(b), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper));
+        multiply_by_tiles(engine, left, depth, C);
 }
 
 Packing native_packing(const Lane *lane, ScalarType type)
