@@ -9,7 +9,7 @@ import mocks
 import numpy as np
 import oracle
 import pytest
-from harness import NATIVE, ROOT
+from harness import NATIVE, ROOT, warnings_of
 
 MIB = 2**20
 # The cpu family's kernels are quick to compile, and these tests are not about the kernels.
@@ -81,6 +81,20 @@ def test_an_integrated_gpus_memory_is_the_hosts(echelon):
     assert run("discrete", ramp).report["slabs"] == 1
     shared = run("integrated", ramp).report
     assert shared["slabs"] > 1 and shared["devices"][0]["peak_bytes"] < 250 * MIB
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_card_that_another_job_uses_gets_less(echelon, ranks):
+    a, b = oracle.random_matrix((1100, 1100), "float64"), oracle.random_matrix((1100, 2), "float64")
+    steps = [f"convert {echelon.save('a.h5', a)} --keep A --device-memory 3M --block 32",
+             f"solve kept:A {echelon.save('b.h5', b)} -o x.h5 --block 32", "rref a.h5"]
+    env = mocks.card(echelon.folder, "discrete", MOCK_FREE_MIB=7 if ranks == 1 else 4.5)
+    _, solved, refused = echelon.batch(steps, ON_MOCK, keep_going=True, ranks=ranks, env=env)
+    assert solved["exit_code"] == 0, solved["message"]
+    assert solved["slabs"] > 1 and oracle.solve_ratio(a, echelon.load("x.h5", "X"), b) < oracle.SOLVE_LIMIT
+    assert ["began again with --device-memory" in warning for warning in warnings_of(solved)] == [True]
+    assert refused["exit_code"] == 5 and "if another job uses the device" in refused["message"]
+    assert "cannot go in slabs" in refused["message"]
 
 
 @pytest.mark.parametrize("arithmetic, kernel, side, launches", [("native", "multiply_packed", 1100, 2),

@@ -61,6 +61,19 @@ void context_apply_budget(Context *cx)
                         (size_t)fmin((double)own_placement(cx)->device.memory_bytes, capped_bytes(cx)));
 }
 
+bool context_halve_budget(Context *cx)
+{
+    const double refused = own_placement(cx)->device.is_gpu ? (double)device_refused_bytes(cx->device) : 0;
+    const double half = least_of_all(cx, refused > 0 ? ceil(refused / 2 / 0x1p20) * 0x1p20 : INFINITY);
+    const bool is_less = cx->budget.device_bytes == 0 || half < cx->budget.device_bytes;
+    if (comm_any(cx->comm, isinf(half) || !is_less))
+        return false;
+    cx->budget.device_bytes = half;
+    context_apply_budget(cx);
+    device_reset_peak(cx->device);
+    return true;
+}
+
 double context_largest_buffer(const Context *cx)
 {
     double least = INFINITY;

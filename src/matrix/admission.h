@@ -6,6 +6,9 @@
 
 /* Local. Holds the next operation to the context's budget, and forgets where the last one lived. */
 void context_apply_budget(Context *cx);
+/* Collective. If a GPU's driver had no memory to give to the last operation, caps the budget at half of what
+ * it was asked for. False if none was short. */
+bool context_halve_budget(Context *cx);
 
 /* Collective. Whether context_admit would accept the job's size. */
 bool context_holds(Context *cx, MemoryNeed need);
