@@ -104,7 +104,7 @@ def test_factors_remember_whether_their_matrix_had_like_sizes(echelon):
         echelon.save("in.h5", array, name)
     echelon.batch(["cholesky in.h5:A -o u.h5", "lu in.h5:A -o lu.h5", "lu in.h5:A -o old.h5"], AUTO, env=PREFER_INTEGER)
     with h5py.File(echelon.folder / "old.h5", "a") as file:
-        del file["check/like_sizes"]
+        del file["check/like_sizes"], file.attrs["echelon_contents"]
     expected = {"solve u.h5 in.h5:B": "integer", "solve lu.h5 in.h5:B": "integer", "solve kept:u in.h5:B": "integer",
                 "solve old.h5 in.h5:B": "native", "solve in.h5:graded in.h5:graded_B --spd": "integer",
                 "solve kept:graded in.h5:graded_B": "native"}

@@ -2,6 +2,7 @@
 
 #include "file/hdf5/guest.h"
 #include "file/hdf5/lzf.h"
+#include "file/hdf5/soundness.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,7 +48,12 @@ void h5_prepare(void)
 hid_t h5_open_file(const char *path)
 {
     h5_prepare();
-    return H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (!h5_is_damaged_output(path))
+        return H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    H5Eclear2(H5E_DEFAULT);
+    H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_FILE, H5E_BADVALUE,
+             "its metadata contradicts itself");
+    return H5I_INVALID_HID;
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause)

@@ -112,8 +112,10 @@ static Status find_variable(Variable *variable, const char *part)
     if (part && h5_resolve(variable->file, part, variable->path))
         return STATUS_OK;
     const size_t length = part ? name_slice(part, &variable->slice) : 0;
-    if (length == 0)
+    if (length == 0) {
+        TRY(h5_require_whole_factor(variable->reader, variable->file));
         return find_main_result(variable) ? STATUS_OK : find_only_matrix(variable);
+    }
     char name[PATH_MAX];
     snprintf(name, sizeof name, "%.*s", (int)index_min((Index)length, PATH_MAX - 1), part);
     return h5_resolve(variable->file, name, variable->path) ? STATUS_OK : refuse_unknown_name(variable);
@@ -126,7 +128,8 @@ Status h5_open(Reader *reader, const char *part)
         return h5_refuse(reader, "open this HDF5 file");
     Variable variable = {.reader = reader, .file = file, .slice = NO_SLICE};
     TRY(find_variable(&variable, part));
-    return variable_open(&variable);
+    TRY(variable_open(&variable));
+    return h5_require_factor_labels(reader, file);
 }
 
 static Status restore_row_order(Reader *reader, hid_t dataset, size_t size, Index count, char *values)

@@ -134,6 +134,9 @@ static Status order_echelon(Reader *reader, hid_t file)
                              "this is output format %g, and this echelon reads up to %d; use a newer one",
                              format, OUTPUT_FORMAT);
     h5_text_attribute(file, "order", order, sizeof order);
+    if (strcmp(order, "row") != 0 && strcmp(order, "column") != 0)
+        return reader_refuse(reader,
+                             "it is damaged: its attribute order is neither row nor column; write it again");
     reader_set_order(reader, strcmp(order, "column") == 0 ? ORDER_COLUMN : ORDER_ROW, "as the file records");
     return STATUS_OK;
 }

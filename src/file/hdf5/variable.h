@@ -53,6 +53,11 @@ typedef struct {
 } SparseNames;
 Status h5_sparse_open(Variable *variable, SparseNames names);
 
+/* Refuses a file that has some signs of stored factors, but not all. */
+Status h5_require_whole_factor(Reader *reader, hid_t file);
+/* Of an open reader. Refuses stored factors whose labels could not be read. */
+Status h5_require_factor_labels(Reader *reader, hid_t file);
+
 /* Refuses a dataset whose filters or source files are missing. */
 Status h5_require_storage(Reader *reader, hid_t dataset);
 /* True if the values of a dataset lie in the file at `path`: its own, or one that it refers to. */

@@ -1,6 +1,6 @@
 /* The library lays the file out, inside space that is already reserved, and never sees the values: it does
  * not survive a full disk, and the ranks write their rows themselves. */
-#include "file/hdf5/h5.h"
+#include "file/hdf5/contents.h"
 #include "file/output/writer.h"
 
 #include <stdlib.h>
@@ -64,27 +64,38 @@ static bool create_dataset(hid_t file, Array *array)
     return array->offset > 0;
 }
 
-/* From HDF5 2 on, the default format moves the attributes, and with them the mark, away from the start. */
+/* HDF5 1.8's format is the oldest with checksums on its metadata. */
 static hid_t create_access(void)
 {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     return access;
+}
+
+/* Attributes and links stay in their group's header, and with them the mark stays at the file's start. */
+static hid_t create_root_properties(void)
+{
+    enum { MOST_IN_HEADER = 256 };
+    const hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+    H5Pset_attr_phase_change(creation, MOST_IN_HEADER, MOST_IN_HEADER);
+    H5Pset_link_phase_change(creation, MOST_IN_HEADER, MOST_IN_HEADER);
+    H5Pset_obj_track_times(creation, false);
+    return creation;
 }
 
 /* Creating a file on disk would give the reserved space back, so an empty one is made in memory. */
 static Status write_empty_file(Draft *draft)
 {
-    char image[METADATA_BYTES];
-    SCOPED const hid_t access = create_access();
-    H5Pset_fapl_core(access, sizeof image, false);
-    SCOPED const hid_t file = H5Fcreate(draft->temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    const ssize_t bytes =
-        H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 ? H5Fget_file_image(file, image, sizeof image) : -1;
-    if (bytes <= 0)
+    SCOPED const hid_t access = create_access(), creation = create_root_properties();
+    H5Pset_fapl_core(access, METADATA_BYTES, false);
+    SCOPED const hid_t file = H5Fcreate(draft->temporary, H5F_ACC_TRUNC, creation, access);
+    /* The copy that H5Fget_file_image makes has a wrong checksum, in HDF5 1.10. */
+    void **image = NULL;
+    const ssize_t bytes = H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 ? H5Fget_file_image(file, NULL, 0) : -1;
+    if (bytes <= 0 || H5Fget_vfd_handle(file, H5P_DEFAULT, (void **)&image) < 0)
         return fault_set(draft->fault, STATUS_RESOURCE, "cannot write %s: HDF5 fails to start a file (%s)",
                          draft->path, h5_last_error().text);
-    return draft_append(draft, image, (size_t)bytes);
+    return draft_append(draft, *image, (size_t)bytes);
 }
 
 static size_t label_size(const Labels *labels)
@@ -133,7 +144,8 @@ static bool fill_file(Fault *fault, const char *path, Array *arrays, int count, 
     for (int i = 0; is_written && i < count; i++)
         is_written = create_dataset(file, &arrays[i]);
     is_written = is_written && write_labels(fault, file, ROW_LABELS, arrays[0].labels.rows) &&
-                 write_labels(fault, file, COLUMN_LABELS, arrays[0].labels.columns);
+                 write_labels(fault, file, COLUMN_LABELS, arrays[0].labels.columns) &&
+                 h5_write_contents(file);
     return H5Fclose(file) >= 0 && is_written;
 }
 
