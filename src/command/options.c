@@ -28,8 +28,8 @@ const Option options[] = {
      .help = "In a job, keep the result on the devices for later steps, which name it kept:NAME.",
      .flags = OPTION_INCIDENTAL},
     {"overwrite", VALUE_NONE, NULL, FIELD(files.overwrite), OP_EVERY,
-     .help = "Replace a file that lacks echelon's mark, as every .mtx, .npy and .csv does. An input is never "
-             "replaced.",
+     .help = "Replace a file that lacks echelon's mark, as every .mtx, .npy and .csv does, or an output to "
+             "which something was added. An input is never replaced.",
      .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
     {"output-order", VALUE_CHOICE, "row|column", FIELD(files.output_order), WRITERS,
      .help = "How to store the result; column suits MATLAB, Julia, R and Fortran. Default: row.",

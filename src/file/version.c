@@ -1,6 +1,7 @@
 #include "file/version.h"
 
 #include "base/hash.h"
+#include "file/name.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -48,6 +49,22 @@ const char *watch_find_change(const Watch *watch)
             return file->path;
     }
     return NULL;
+}
+
+Index watch_count(const Watch *watch)
+{
+    Index count = 0;
+    for (const Watched *file = watch->first; file; file = file->next)
+        count++;
+    return count;
+}
+
+bool watch_includes(const Watch *watch, const char *path)
+{
+    for (const Watched *file = watch->first; file; file = file->next)
+        if (paths_are_same_file(file->path, path))
+            return true;
+    return false;
 }
 
 uint64_t watch_hash(const Watch *watch, uint64_t hash)

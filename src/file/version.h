@@ -21,6 +21,9 @@ typedef struct {
 void watch_add(Watch *watch, Fault *fault, const char *path);
 /* The path of a file that was since written or replaced, or NULL. */
 const char *watch_find_change(const Watch *watch);
+Index watch_count(const Watch *watch);
+/* By whatever name or link. */
+bool watch_includes(const Watch *watch, const char *path);
 /* Mixes in the files' sizes and time stamps, which every host sees alike. */
 uint64_t watch_hash(const Watch *watch, uint64_t hash);
 void watch_destroy(Watch *watch);

@@ -7,7 +7,6 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { DATASET_LIMIT = 32, LEAST_TEXT_BYTES = 2 /* a digit and a separator */ };
 
@@ -35,14 +34,7 @@ Status sink_check(Fault *fault, const SinkOptions *options)
                 fault, STATUS_USAGE,
                 "the output %s is the file of the input %s, which is never replaced; choose another name",
                 options->path, options->inputs[i]);
-    struct stat earlier;
-    if (!options->overwrite && stat(options->path, &earlier) == 0 && S_ISREG(earlier.st_mode) &&
-        earlier.st_size > 0 && !output_is_marked(options->path))
-        return fault_set(
-            fault, STATUS_USAGE,
-            "%s exists and lacks echelon's mark; choose another name, or give --overwrite to replace it",
-            options->path);
-    return STATUS_OK;
+    return options->overwrite ? STATUS_OK : output_require_replaceable(fault, options->path);
 }
 
 static void warn_of_misleading_name(Context *cx, const char *path)

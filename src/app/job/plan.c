@@ -13,6 +13,11 @@ static bool writes(const Command *step, const char *path)
            paths_coincide(step->trace, path);
 }
 
+static bool writes_any(const Command *step, const Watch *files)
+{
+    return step->files.output && watch_includes(files, step->files.output);
+}
+
 const Command *plan_user(const Job *job, const char *path)
 {
     for (int at = 0; path && at < job->count; at++)
@@ -26,9 +31,12 @@ int plan_producer(const Job *job, int at, const char *matrix)
     if (!matrix)
         return NO_STEP;
     const MatrixName name = name_split(matrix);
+    Watch linked = input_files(matrix);
     int producer = name.is_generator ? NO_STEP : at - 1;
-    while (producer != NO_STEP && !writes(&job->commands[producer], name.path))
+    while (producer != NO_STEP && !writes(&job->commands[producer], name.path) &&
+           !writes_any(&job->commands[producer], &linked))
         producer--;
+    watch_destroy(&linked);
     return producer;
 }
 

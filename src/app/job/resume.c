@@ -27,9 +27,20 @@ static uint64_t mix_file(uint64_t hash, const char *path)
     return hash_text(hash_text(hash, phrase_moment(about.st_mtim).text), phrase_moment(about.st_ctim).text);
 }
 
+/* A matrix that lies in its own file alone mixes in nothing more. */
+static uint64_t mix_linked_files(uint64_t hash, const char *name)
+{
+    Watch files = input_files(name);
+    hash = watch_count(&files) > 1 ? watch_hash(&files, hash) : hash;
+    watch_destroy(&files);
+    return hash;
+}
+
 static uint64_t mix_input(uint64_t hash, const char *name, const Fingerprint *kept)
 {
-    return kept ? hash_text(hash, kept->text) : name ? mix_file(hash, name_split(name).path) : hash;
+    if (kept)
+        return hash_text(hash, kept->text);
+    return name ? mix_linked_files(mix_file(hash, name_split(name).path), name) : hash;
 }
 
 uint64_t resume_mix_options(uint64_t hash, const Command *command)

@@ -6,6 +6,7 @@
 #include "app/report/text.h"
 #include "command/operation.h"
 #include "device/limit.h"
+#include "file/output/writer.h"
 
 #include <stdlib.h>
 
@@ -119,7 +120,9 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
 
     Step step;
     const bool may_start = step_begin(session, &step, &command) == STATUS_OK;
-    command.files.overwrite |= decision.state == RESULT_STALE; /* of the output alone, from here on */
+    /* Of the output alone, from here on. An HDF5 file lists its contents, and so shows what was added. */
+    command.files.overwrite |= decision.state == RESULT_STALE && command.files.output &&
+                               output_format(command.files.output) != OUTPUT_HDF5;
     step.record.skipped = may_start && decision.is_skipped;
     step.memory = memory;
     announce(session, job, at, step.record.skipped);

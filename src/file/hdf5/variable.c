@@ -250,5 +250,6 @@ Status variable_open(Variable *variable)
     if (object < 0)
         return refuse_unopened(variable);
     TRY(open_object(variable, object));
+    TRY(variable_watch_files(variable));
     return reader_require_stack(variable->reader, variable->slice);
 }

@@ -58,10 +58,10 @@ Status h5_require_whole_factor(Reader *reader, hid_t file);
 /* Of an open reader. Refuses stored factors whose labels could not be read. */
 Status h5_require_factor_labels(Reader *reader, hid_t file);
 
-/* Refuses a dataset whose filters or source files are missing. */
+/* Refuses a dataset whose filters are missing. */
 Status h5_require_storage(Reader *reader, hid_t dataset);
-/* True if the values of a dataset lie in the file at `path`: its own, or one that it refers to. */
-bool h5_dataset_uses(hid_t dataset, const char *path);
+/* Adds every file that the variable depends on to its reader's, and refuses one that lacks a source. */
+Status variable_watch_files(const Variable *variable);
 
 /* Which stored values stand for none, and how the others are unpacked. */
 enum { MARKER_LIMIT = 12 };

@@ -1,5 +1,6 @@
 #include "file/output/output.h"
 
+#include "file/hdf5/contents.h"
 #include "file/hdf5/variable.h"
 
 #include <inttypes.h>
@@ -20,29 +21,32 @@ static hid_t open_if_hdf5(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? h5_open_file(path) : H5I_INVALID_HID;
 }
 
-static bool is_linked_from(const char *path, const MatrixName *name)
+Watch input_files(const char *name)
 {
-    SCOPED const hid_t file = open_if_hdf5(name->path);
+    const MatrixName split = name_split(name);
+    SCOPED const hid_t file = split.is_generator ? H5I_INVALID_HID : open_if_hdf5(split.path);
     if (file < 0)
-        return false;
+        return (Watch){0};
     Fault fault = {0};
     Reader reader;
-    reader_init(&reader, &fault, name->path, name->part, (ReadOptions){.threads = 1});
-    bool is_linked = false;
-    if (h5_open(&reader, name->part) == STATUS_OK) {
-        SCOPED const hid_t object = H5Oopen(file, ((const Location *)reader.state)->path, H5P_DEFAULT);
-        is_linked = h5_dataset_uses(object, path);
-    }
+    reader_init(&reader, &fault, split.path, split.part, (ReadOptions){.threads = 1});
+    h5_open(&reader, split.part);
+    const Watch files = reader.files;
+    reader.files = (Watch){0};
     reader_close(&reader);
-    return is_linked;
+    return files;
 }
 
 bool output_is_input(const char *path, const char *name)
 {
     const MatrixName split = name_split(name);
     struct stat status;
-    return !split.is_generator && stat(path, &status) == 0 &&
-           (paths_are_same_file(path, split.path) || is_linked_from(path, &split));
+    if (split.is_generator || stat(path, &status) != 0)
+        return false;
+    Watch files = input_files(name);
+    const bool is_input = paths_are_same_file(path, split.path) || watch_includes(&files, path);
+    watch_destroy(&files);
+    return is_input;
 }
 
 /* The library opens no file that was cut short, but the mark is the first attribute in ours. */
@@ -57,10 +61,24 @@ static bool is_truncated_output(const char *path)
     return memmem(head, length, mark, sizeof mark) != NULL;
 }
 
-bool output_is_marked(const char *path)
+Status output_require_replaceable(Fault *fault, const char *path)
 {
-    SCOPED const hid_t file = open_if_hdf5(path);
-    return file >= 0 ? h5_has_attribute(file, mark) : is_truncated_output(path);
+    struct stat earlier;
+    if (stat(path, &earlier) != 0 || !S_ISREG(earlier.st_mode) || earlier.st_size == 0)
+        return STATUS_OK;
+    SCOPED const hid_t file = h5_open_file(path);
+    if (file >= 0 ? !h5_has_attribute(file, mark) : !is_truncated_output(path))
+        return fault_set(
+            fault, STATUS_USAGE,
+            "%s exists and lacks echelon's mark; choose another name, or give --overwrite to replace it",
+            path);
+    char addition[NOTE_SIZE];
+    if (file >= 0 && h5_find_addition(file, addition))
+        return fault_set(fault, STATUS_USAGE,
+                         "%s holds %s, which echelon did not write; choose another name, or give --overwrite "
+                         "to replace it",
+                         path, addition);
+    return STATUS_OK;
 }
 
 /* An extended attribute outlives an edit of the file, so it is valid for one size and time only. */

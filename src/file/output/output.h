@@ -1,14 +1,16 @@
 /* Files that appear under their name only when complete, and that replace nothing by accident. All local. */
 #pragma once
 
-#include "base/fault.h"
+#include "file/version.h"
 
 #include <limits.h>
 
+/* The files that an HDF5 matrix is read from, its own included; none for any other. Destroy it. */
+Watch input_files(const char *name);
 /* True if the matrix `name` is read from the file at `path`, also through links inside an HDF5 file. */
 bool output_is_input(const char *path, const char *name);
-/* Of a regular file: true if it is HDF5 with echelon's mark, even if it was cut short. */
-bool output_is_marked(const char *path);
+/* Refuses to replace a file that is not empty, unless it is HDF5 with echelon's mark and nothing added. */
+Status output_require_replaceable(Fault *fault, const char *path);
 /* Copies the fingerprint that a finished output was written with; false if it has none. */
 bool output_read_fingerprint(const char *path, char *fingerprint, size_t size);
 /* For the formats that have no room for it inside; does nothing where the file system cannot keep it. */
