@@ -14,7 +14,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { FORMAT = 1, PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096 };
+/* Another version may lay its records out otherwise, or compute other values. */
+#define FORMAT ((Index)(hash_text(HASH_START, ECHELON_VERSION) >> 1))
 
 typedef struct {
     uint64_t hash; /* of all that follows */
@@ -112,7 +114,7 @@ static void warn_of(Context *cx, Finding finding)
                                           [FOUND_OTHER_RANKS] = "the number of ranks has changed since",
                                           [FOUND_OTHER_ARITHMETIC] = "the arithmetic has changed since",
                                           [FOUND_OTHER_INPUTS] = "an input has changed since",
-                                          [FOUND_DAMAGE] = "there is damage in"};
+                                          [FOUND_DAMAGE] = "there is damage, or another version's work, in"};
     if (finding == FOUND_NOTHING)
         return;
     notes_add(cx->warnings, "starting afresh: %s the checkpoint in %s%s", reasons[finding],
