@@ -1,4 +1,5 @@
 #include "app/cli/help.h"
+#include "app/commands/agreement.h"
 #include "app/commands/step.h"
 #include "app/job/run.h"
 #include "app/launcher.h"
@@ -104,10 +105,10 @@ static Status execute(Session *session, const Command *command)
         return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
     }
     heed_injection(session);
+    const bool is_job = !refuse_unlike_commands(session, command) && command_is(command, OP_RUN);
     session->job_is_single = command->settings.has_type && !type_is_double(command->settings.type);
     is_at_work = atexit(explain_early_exit) == 0;
-    const Status status =
-        command_is(command, OP_RUN) ? run_job(session, command) : run_command(session, command);
+    const Status status = is_job ? run_job(session, command) : run_command(session, command);
     is_at_work = false;
     fflush(stdout);
     /* A driver may still be compiling. That cannot be cancelled, nor survive the handlers that exit() runs.

@@ -71,9 +71,7 @@ static void require_producers(const Running *running, int at, const json_t *repo
 static bool exceeds_limit(Context *cx, const Command *command)
 {
     const double limit = command->choice.budget.device_bytes;
-    double held = (double)device_used_bytes(cx->device);
-    comm_reduce_all(cx->comm, &held, 1, REDUCE_MAX);
-    return limit > 0 && held > limit;
+    return comm_any(cx->comm, limit > 0 && (double)device_used_bytes(cx->device) > limit);
 }
 
 static bool has_computed(Context *cx)
