@@ -3,7 +3,7 @@
 import h5py
 import oracle
 import pytest
-from harness import TYPES, costly
+from harness import NATIVE, TYPES, costly
 
 
 def contents(path):
@@ -39,3 +39,18 @@ def test_same_bits(echelon, dtype, options, counts):
     assert all(alone)
     for ranks in counts:
         assert not [line for line, one, many in zip(commands, alone, results(ranks)) if one != many], ranks
+
+
+def test_short_memory_changes_bits_only_through_the_block_or_the_slabs_of_an_inverse(echelon):
+    """One rank needs slabs under these limits, and more ranks do not."""
+    commands = ["lu gen:random:1000 --device-memory 11M", "lu gen:random:1000 --device-memory 6M --block 32",
+                "inverse gen:random:1000 --device-memory 8M --block 32"]
+    bits, homes = {}, set()
+    for ranks in 1, 2, 3:
+        reports = echelon.batch([f"{line} -o {at}.h5" for at, line in enumerate(commands)], f"--device cpu {NATIVE}", ranks=ranks)
+        for at, report in enumerate(reports):
+            method = report["operation"], report["block"], report["operation"] == "inverse" and report["home"]
+            result = contents(echelon.folder / f"{at}.h5")
+            assert result == bits.setdefault(method, result), (ranks, method)
+        homes.add(reports[1]["home"])
+    assert homes == {"host", "device"} and len(bits) <= 5

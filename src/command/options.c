@@ -127,7 +127,8 @@ const Option options[] = {
              "is then a checkpoint.",
      .flags = OPTION_INHERITED | OPTION_INCIDENTAL},
     {"block", VALUE_COUNT, "N", FIELD(settings.block), WRITERS | OP_RUN,
-     .help = "Rows per block. The default depends on the size and the kind of device.",
+     .help = "Rows per block. The default depends on the size and the kind of device, and shrinks where "
+             "memory is short.",
      .flags = OPTION_INHERITED},
     {"repeat", VALUE_COUNT, "N", FIELD(settings.repeat), CHECKED | OP_RUN,
      .help = "Time the computation N times after a warm-up, and report the median.",
