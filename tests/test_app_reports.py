@@ -98,15 +98,26 @@ def test_a_trace_has_every_ranks_kernels_and_messages(echelon):
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.texts = [], []
+        self.tags, self.texts, self.rows, self.cell = [], [], [], None
         self.feed(path.read_text())
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
         assert not [name for name, _ in attributes if name in ("src", "href") or name.startswith("on")]
+        if tag == "tr":
+            self.rows.append([])
+        if tag == "td":
+            self.cell = []
+
+    def handle_endtag(self, tag):
+        if tag == "td":
+            self.rows[-1].append(self.cell)
+            self.cell = None
 
     def handle_data(self, data):
         self.texts.append(data)
+        if self.cell is not None and data.strip():
+            self.cell.append(data.strip())
 
 
 def variant(echelon, name, rows, ranks, seconds, device="card"):
@@ -114,6 +125,7 @@ def variant(echelon, name, rows, ranks, seconds, device="card"):
     report.update(rows=rows, columns=rows, ranks=ranks, gflops=rows**3 / seconds / 1e9)
     report["seconds"]["compute"] = seconds
     report["devices"][0].update(name=device, host=device)
+    report["result"][device], report["warnings"], report["check"]["kind"] = device, [device], device
     report["phases"][device] = report["phases"]["update"]
     report["devices"][0]["phases"][device] = 1.0
     (echelon.folder / name).write_text(json.dumps(report))
@@ -135,6 +147,31 @@ def test_a_page_of_a_sweep_draws_the_rates_and_speed_ups(echelon):
     assert points == ["1000: 2", "2000: 5.333", "1: 1", "2: 1.5", "4: 3"]
 
 
+def test_a_page_has_each_steps_check_result_and_warnings(echelon):
+    echelon.save("singular.h5", [[1.0, 2], [2, 4]])
+    (echelon.folder / "a.job").write_text(
+        "lu gen:random:9 --verify full\nsolve gen:hilbert:10 gen:ramp:10\neigen gen:spd:9\nrref singular.h5\n"
+        "lu gen:random:9 --verify off\ncholesky singular.h5 --scale -1\n")
+    echelon("run a.job --report job.json", expect=4)
+    echelon("lu gen:random:9 --report damaged.json", expect=6, env={"ECHELON_INJECT": "result:1:0"})
+    echelon("report job.json damaged.json -o p.html")
+    steps = [*read(echelon, "job.json")["steps"], read(echelon, "damaged.json")]
+    rows = [row for row in Page(echelon.folder / "p.html").rows if row]
+    assert len(rows) == 2 * len(steps) and steps[1]["status"] == "ok" and steps[1]["warnings"]
+    for step, (*_, [status]), (_, _, check, result) in zip(steps, rows, rows[len(steps):]):
+        count = len(step["warnings"])
+        assert status.rstrip("s") == (f"{step['status']}, with {count} warning" if count else step["status"])
+        assert check[0].split()[0] == {True: "passed", False: "failed", None: "none"}[step["check"]["passed"]]
+        numbers = {name: value for name, value in step["check"].items() if isinstance(value, float)}
+        assert dict(zip(check[1::2], map(float, check[2::2]))) == pytest.approx(numbers, rel=0.01, abs=0)
+        shown, remarks = result[:2 * len(step["result"])], result[2 * len(step["result"]):]
+        assert shown[::2] == list(step["result"]) and remarks == [*filter(None, [step["message"]]), *step["warnings"]]
+        for text, value in zip(shown[1::2], step["result"].values()):
+            assert text == (value or "not known") if isinstance(value, (str, type(None))) else (
+                json.loads(text) == pytest.approx(value, rel=1e-11, abs=0))
+    assert {row[2][0] for row in rows[len(steps):]} == {"passed (full)", "passed (probe)", "none ran", "failed (probe)"}
+
+
 def test_names_in_a_page_stay_text(echelon):
     markup = "\"'><img src=x onerror=alert(1)>&amp;"
     names = [variant(echelon, f"{markup}{rows}", rows, 1, 1.0, f"</svg><script>{markup}") for rows in (10, 20)]
@@ -146,7 +183,8 @@ def test_names_in_a_page_stay_text(echelon):
 
 def test_a_page_refuses_what_is_no_report_and_survives_odd_ones(echelon):
     for text, code in [("{", 3), ("[1]", 3), ('{"format": 2, "operation": "lu"}', 3),
-                       ('{"format": 1, "operation": 5, "devices": [3], "seconds": [], "phases": {"a": 1}}', 0)]:
+                       ('{"format": 1, "operation": 5, "devices": [3], "seconds": [], "phases": {"a": 1}}', 0),
+                       ('{"format": 1, "operation": "lu", "warnings": [1, null], "check": [], "result": {"a": {}}}', 0)]:
         (echelon.folder / "r.json").write_text(text)
         echelon("report r.json -o p.html", expect=code)
         assert (echelon.folder / "p.html").exists() == (code == 0)

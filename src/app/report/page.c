@@ -6,9 +6,10 @@
 #include "app/report/series.h"
 #include "app/report/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { OPEN_RUN_LIMIT = 3 };
+enum { OPEN_RUN_LIMIT = 3, CHECK_DIGITS = 3, RESULT_DIGITS = 12 };
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">" PAGE_MARK "\n"
@@ -20,6 +21,7 @@ static const char head[] =
     ".scroll{overflow-x:auto}table{border-collapse:collapse;width:100%;font-size:.88em}\n"
     "th,td{padding:.25em .6em;text-align:left;border-bottom:1px solid var(--faint)}\n"
     ".n{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}.bad{color:#d55e00}\n"
+    ".field{display:inline-block;margin-right:1.2em}\n"
     ".pair{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(420px,100%),1fr));gap:0 2em}\n"
     "figure{margin:.7em 0}figcaption{font-weight:600}\n"
     "svg{width:100%;font-size:12px}text{fill:currentColor}.grid{stroke:var(--faint)}\n"
@@ -43,6 +45,20 @@ static Phrase phrase_size(const json_t *run)
     return rows > 0 ? phrase("%.0f x %.0f", rows, json_number_at(run, "columns")) : (Phrase){""};
 }
 
+static bool needs_attention(const json_t *run)
+{
+    return json_number_at(run, "exit_code") != 0 || json_array_size(json_object_get(run, "warnings")) > 0;
+}
+
+static void write_status(FILE *out, const json_t *run)
+{
+    const size_t count = json_array_size(json_object_get(run, "warnings"));
+    const char *status = json_text_at(run, "status");
+    write_element(out, "td", needs_attention(run) ? "bad" : "",
+                  count ? phrase("%.20s, with %zu warning%s", status, count, plural((Index)count)).text
+                        : status);
+}
+
 static void write_row(FILE *out, const json_t *run, size_t number)
 {
     const double compute = run_compute_seconds(run), gflops = json_number_at(run, "gflops");
@@ -57,7 +73,7 @@ static void write_row(FILE *out, const json_t *run, size_t number)
     write_element(out, "td", "n", compute > 0 ? phrase_seconds(compute).text : "");
     write_element(out, "td", "n", phrase_seconds(total).text);
     write_element(out, "td", "n", gflops > 0 ? phrase_rate(gflops * 1e9, "FLOP/s").text : "");
-    write_element(out, "td", json_number_at(run, "exit_code") != 0 ? "bad" : "", json_text_at(run, "status"));
+    write_status(out, run);
     fputs("</tr>\n", out);
 }
 
@@ -70,6 +86,72 @@ static void write_table(FILE *out, const json_t *runs)
           out);
     for (size_t at = 0; at < json_array_size(runs); at++)
         write_row(out, json_array_get(runs, at), at + 1);
+    fputs("</table></div>\n", out);
+}
+
+static void write_lines(FILE *out, const char *class, const json_t *lines)
+{
+    for (size_t at = 0; at < json_array_size(lines); at++)
+        if (json_is_string(json_array_get(lines, at)))
+            write_element(out, "p", class, json_string_value(json_array_get(lines, at)));
+}
+
+/* By whatever name, so that the fields of later operations show too. */
+static void write_field(FILE *out, const char *name, const json_t *value, size_t digits)
+{
+    char *spelled = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
+    fputs("<span class=\"field\">", out);
+    write_element(out, "span", "dim", name);
+    fputc(' ', out);
+    html_text(out, json_is_string(value)             ? json_string_value(value)
+                   : spelled && !json_is_null(value) ? spelled
+                                                     : "not known");
+    fputs("</span> ", out);
+    free(spelled);
+}
+
+static void write_check(FILE *out, const json_t *check)
+{
+    static const char *const numbers[] = {"ratio", "limit", "max_deviation"};
+    const json_t *passed = json_object_get(check, "passed");
+    if (!json_is_boolean(passed)) {
+        write_element(out, "td", "dim", "none ran");
+        return;
+    }
+    fputs("<td>", out);
+    write_element(
+        out, "span", json_is_true(passed) ? "field" : "field bad",
+        phrase("%s (%.20s)", json_is_true(passed) ? "passed" : "failed", json_text_at(check, "kind")).text);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (json_object_get(check, numbers[i]))
+            write_field(out, numbers[i], json_object_get(check, numbers[i]), CHECK_DIGITS);
+    fputs("</td>", out);
+}
+
+static void write_result(FILE *out, const json_t *run, size_t number)
+{
+    const char *name;
+    json_t *value;
+    fputs("<tr>", out);
+    write_element(out, "td", "n", phrase("%zu", number).text);
+    write_element(out, "td", "", json_text_at(run, "operation"));
+    write_check(out, json_object_get(run, "check"));
+    fputs("<td>", out);
+    json_object_foreach(json_object_get(run, "result"), name, value)
+        write_field(out, name, value, RESULT_DIGITS);
+    if (*json_text_at(run, "message"))
+        write_element(out, "p", "bad", json_text_at(run, "message"));
+    write_lines(out, "bad", json_object_get(run, "warnings"));
+    fputs("</td></tr>\n", out);
+}
+
+static void write_results(FILE *out, const json_t *runs)
+{
+    fputs("<h2>Checks and results</h2>\n<div class=\"scroll\"><table>\n<tr><th class=\"n\">#</th>"
+          "<th>operation</th><th>check</th><th>result</th></tr>\n",
+          out);
+    for (size_t at = 0; at < json_array_size(runs); at++)
+        write_result(out, json_array_get(runs, at), at + 1);
     fputs("</table></div>\n", out);
 }
 
@@ -147,12 +229,6 @@ static void write_devices(FILE *out, const json_t *devices)
     }
 }
 
-static void write_lines(FILE *out, const char *class, const json_t *lines)
-{
-    for (size_t at = 0; at < json_array_size(lines); at++)
-        write_element(out, "p", class, json_string_value(json_array_get(lines, at)));
-}
-
 static void write_run(FILE *out, const json_t *run, size_t number, bool is_open)
 {
     const char *command = json_text_at(run, "command");
@@ -161,9 +237,6 @@ static void write_run(FILE *out, const json_t *run, size_t number, bool is_open)
     write_element(out, "code", "", *command ? command : json_text_at(run, "operation"));
     fprintf(out, " on %g rank%s</summary>\n", ranks, ranks == 1 ? "" : "s");
     write_devices(out, json_object_get(run, "devices"));
-    if (*json_text_at(run, "message"))
-        write_element(out, "p", "bad", json_text_at(run, "message"));
-    write_lines(out, "bad", json_object_get(run, "warnings"));
     write_lines(out, "", json_object_get(run, "advice"));
 
     json_t *stages = stage_bars(run), *phases = phase_bars(run);
@@ -191,6 +264,7 @@ static void write_page(FILE *out, const json_t *runs)
     fputs(head, out);
     write_curves(out, runs);
     write_table(out, runs);
+    write_results(out, runs);
     fputs("<h2>Time by phase and rank</h2>\n", out);
     for (size_t at = 0; at < count; at++)
         write_run(out, json_array_get(runs, at), at + 1, count <= OPEN_RUN_LIMIT || at == costliest);
