@@ -7,7 +7,7 @@ import importlib
 import io
 import re
 import sys
-from typing import Any, NamedTuple, Union
+from typing import Any, Iterable, NamedTuple, Union
 
 import numpy as np
 
@@ -38,7 +38,13 @@ def require_pandas() -> Any:
 
 def as_pandas(value: object) -> Any:
     """A frame or a series, or else None. A list of series is a frame's rows, whose labels must line up too."""
-    pandas = sys.modules.get("pandas")
+    pandas, xarray = sys.modules.get("pandas"), sys.modules.get("xarray")
+    if xarray and isinstance(value, xarray.DataArray) and value.ndim in (1, 2):
+        table = value.to_pandas()
+        for axis, dimension in enumerate(value.dims):
+            if dimension not in value.indexes:
+                table = table.rename_axis(None, axis=axis)
+        return table
     if pandas and isinstance(value, (list, tuple)) and value and all(isinstance(row, pandas.Series) for row in value):
         return pandas.DataFrame(list(value)).reset_index(drop=True)
     return value if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)) else None
@@ -86,8 +92,19 @@ def _spell(index: Any) -> bytes | None:
         return None
     text = pandas.DataFrame(index=index).to_csv(header=False, chunksize=len(index), quoting=csv.QUOTE_ALL)
     rows = csv.reader(io.StringIO(text.replace("\0", " "), newline=""))
+    return _as_lines(rows)
+
+
+def _as_lines(rows: Iterable[Iterable[str]]) -> bytes:
     labels = (" / ".join(filter(None, (_CONTROL.sub(" ", level).strip(" ") for level in row))) for row in rows)
     return "".join(f"{label}\n" for label in labels).encode(errors="surrogateescape")
+
+
+def column_labels(table: object, array: Array) -> Labels:
+    """Of a table without an index, such as Arrow's or Polars's."""
+    names = getattr(table, "column_names", None) or getattr(table, "columns", None)
+    is_named = isinstance(names, list) and array.shape[1:] == (len(names),) and all(isinstance(name, str) for name in names)
+    return Labels(None, _as_lines([name] for name in names or ())) if is_named else Labels()
 
 
 def labels_of(table: Any) -> tuple[Labels, Indexes]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ._arrays import Array, as_array, wrap
 from ._context import Context, Venue
-from ._frames import Indexes, Labels, as_pandas, entries, labels_of
+from ._frames import Indexes, Labels, as_pandas, column_labels, entries, labels_of
 from ._library import EVERY_RANK, USAGE, Error, Handle, call, encode
 
 
@@ -51,9 +51,8 @@ class Given:
         elif operand is not None:
             table = as_pandas(operand)
             self._array = array = as_array(operand if table is None else entries(table, name), name)
-            if table is not None:
-                self._labels, self.indexes = labels_of(table)
-            self.description = f"an array {array.shape} of {array.dtype}", array.ndim, bool(self.indexes)
+            self._labels, self.indexes = (column_labels(operand, array), {}) if table is None else labels_of(table)
+            self.description = f"an array {array.shape} of {array.dtype}", array.ndim, any(self._labels)
 
     def _root(self, descriptions: list[Description | None]) -> int | None:
         """The rank that holds it, if any does. Every rank finds the same."""

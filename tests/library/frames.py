@@ -144,6 +144,22 @@ def test_columns_of_any_numeric_type():
     refused(3, "not empty", echelon.gram, frame[:0].astype("Float64"))
 
 
+def test_the_coordinates_of_xarray_are_labels():
+    xarray = pytest.importorskip("xarray")
+    a, b = xarray.DataArray(A), xarray.DataArray(B)
+    assert_series_equal(echelon.solve(a, b, labels=True), pd.Series([1.0, 2], SECTORS), check_names=False)
+    assert_array_equal(echelon.multiply(A, b), [16, 32])
+    assert_array_equal(echelon.solve(xarray.DataArray(A.to_numpy()), pd.Series([8.0, 4], [1, 0])), [3.5, 1])
+    assert a.dims == ("dim_0", "dim_1") and A.index.name is None
+
+
+@pytest.mark.parametrize("attribute", ["columns", "column_names"])
+def test_a_table_without_an_index_names_its_columns(attribute):
+    """As those of Polars and of Arrow do."""
+    table = type("Table", (), {attribute: ["north", "east"], "__array__": lambda *_, **__: np.array([[4.0, 3]])})()
+    assert np.asarray(echelon.kernel("exponential", pd.DataFrame({"east": [3.0], "north": [4.0]}), table)) == 1
+
+
 def test_pandas_is_optional():
     script = """if True:
         import sys
@@ -225,7 +241,7 @@ def problems(routes):
     }
 
 
-@pytest.mark.parametrize("seed, first_route", enumerate(Routes.NAMES))
+@pytest.mark.parametrize("seed, first_route", list(enumerate(Routes.NAMES)))
 def test_the_order_of_labelled_rows_and_columns_changes_no_answer(seed, first_route, tmp_path):
     warnings.filterwarnings("ignore", ".*same labels in different orders", echelon.EchelonWarning)
     routes = Routes(tmp_path, seed)
