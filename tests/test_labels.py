@@ -231,7 +231,7 @@ def test_the_indexes_of_pandas(echelon):
         file["levels/index_level0"], file["levels/index_label0"] = np.array([b"EU", b"US"]), np.int8([1, 0])
         file["levels/index_level1"], file["levels/index_label1"] = [2.0], np.int8([0, 0])
     echelon.batch([f"convert s.h5:/{name} --labels -o {name}.csv" for name in ("dates", "levels")])
-    assert read_table(echelon.folder / "dates.csv")[:2] == (["2024-01-02", "2024-01-02 06:30:00"], ["A"])
+    assert read_table(echelon.folder / "dates.csv")[:2] == (["2024-01-02 00:00:00", "2024-01-02 06:30:00"], ["A"])
     assert read_table(echelon.folder / "levels.csv")[0] == ["US / 2.0", "EU / 2.0"]
 
 

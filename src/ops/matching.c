@@ -246,8 +246,24 @@ static void warn_of_position(Task *task, const Names *names, Pairing pairing)
         names->found, names->wanted, pairing.odd);
 }
 
+static bool is_unread(Side side)
+{
+    return !side.labels && side.info->advice.has_unread_labels;
+}
+
+static void heed_unread_labels(Task *task, const Names *names, Side wanted, Side found)
+{
+    const Side unread = is_unread(wanted) ? wanted : found, other = is_unread(wanted) ? found : wanted;
+    if (is_unread(unread) && (is_unread(other) || !labels_say_nothing(other.labels)))
+        fault_set(task->cx->fault, STATUS_INPUT,
+                  "%s and %s cannot be matched, as the labels in %s are of a kind that is not read; store "
+                  "them as text, or give --by-position to pair them as they stand",
+                  names->wanted, names->found, unread.info->name);
+}
+
 static void heed_other_clues(Task *task, const Names *names, Side wanted, Side found)
 {
+    heed_unread_labels(task, names, wanted, found);
     if (labels_say_nothing(wanted.labels) || labels_say_nothing(found.labels))
         heed_other_axes(task, wanted, found);
     if (found.along == ALONG_ROWS)
