@@ -44,13 +44,24 @@ kernel THREADS(TILE_THREADS) void covariance(MATRIX(a), ARRAY(const widest, down
                                              const long kind)
 {
     const long top = get_group_id(1) * COVARIANCE_ROWS, left = get_group_id(0) * COVARIANCE_COLUMNS;
-    const long right = min(left + COVARIANCE_COLUMNS, a_shape.columns), dimension = down_shape.rows;
+    const long right = min(left + COVARIANCE_COLUMNS, a_shape.columns), dimension = factors_shape.columns - 1;
     const widest variance = AT(factors, 0, dimension);
     for (long j = left + get_local_id(0) * WIDTH; j < right; j += TILE_THREADS * WIDTH) {
         Lanes sums[COVARIANCE_ROWS];
         EACH (i, COVARIANCE_ROWS)
             sums[i] = 0;
-        for (long c = 0; c < dimension; c++) {
+        const bool has_remainders = down_shape.rows > dimension;
+        for (long c = 0; has_remainders && c < dimension; c++) {
+            const Lanes y = LOAD(&AT(across, c, j)), y_remainder = LOAD(&AT(across, dimension + c, j));
+            const widest per_length = AT(factors, 0, c);
+            EACH (i, COVARIANCE_ROWS) {
+                const Lanes step =
+                    ((AT(down, c, top + i) - y) + (AT(down, dimension + c, top + i) - y_remainder)) *
+                    per_length;
+                sums[i] = fma(step, step, sums[i]);
+            }
+        }
+        for (long c = 0; !has_remainders && c < dimension; c++) {
             const Lanes y = LOAD(&AT(across, c, j));
             const widest per_length = AT(factors, 0, c);
             EACH (i, COVARIANCE_ROWS) {

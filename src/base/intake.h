@@ -32,7 +32,11 @@ static inline Scalar intake_scaled(const Intake *intake, Scalar value)
 
 static inline Scalar scalar_rounded(ScalarType type, Scalar value)
 {
-    return type_is_double(type) ? value : CMPLX((float)creal(value), (float)cimag(value));
+    if (type_is_double(type))
+        return value;
+    /* GCC 12 drops the rounding where it vectorizes the pair. */
+    const volatile float real = (float)creal(value), imaginary = (float)cimag(value);
+    return CMPLX(real, imaginary);
 }
 
 /* For an entry that is `value` + `remainder`: the latter is what a double does not hold of it. Sets
@@ -50,7 +54,7 @@ static inline Scalar intake_entry(const Intake *intake, Index row, Index column,
         remainder = (double)(creall(exact) - creal(value));
     }
     value = intake_scaled(intake, value);
-    *has_rounded |= remainder != 0 || scalar_rounded(type, value) != value;
+    *has_rounded = *has_rounded || remainder != 0 || scalar_rounded(type, value) != value;
     return value;
 }
 

@@ -14,17 +14,28 @@ typedef struct {
     View down, across, factors;
 } Batches;
 
+/* A point's coordinates, and then their remainders if any point has them. */
+static Index point_size(const Covariance *K)
+{
+    return K->dimension * (K->of_rows.remainders || K->of_columns.remainders ? 2 : 1);
+}
+
+static double remainder_at(Points points, Index at)
+{
+    return points.remainders ? points.remainders[at] : 0;
+}
+
 static Index batch_size(const Covariance *K, Index count, Index coordinates)
 {
-    const Index limit = index_min(coordinates / K->dimension, BATCH_POINTS);
+    const Index limit = index_min(coordinates / point_size(K), BATCH_POINTS);
     return round_up(index_max(index_min(count, limit), 1), COVARIANCE_ROWS);
 }
 
 static Batches batches_take(Workspace *work, ScalarType type, const Covariance *K, View A, Index coordinates)
 {
     Batches batches;
-    batches.down = workspace_take(work, type, K->dimension, batch_size(K, A.rows, coordinates / 2));
-    batches.across = workspace_take(work, type, K->dimension, batch_size(K, A.columns, coordinates / 2));
+    batches.down = workspace_take(work, type, point_size(K), batch_size(K, A.rows, coordinates / 2));
+    batches.across = workspace_take(work, type, point_size(K), batch_size(K, A.columns, coordinates / 2));
     batches.factors = workspace_take(work, type, 1, K->dimension + 1);
     return batches;
 }
@@ -37,13 +48,15 @@ double covariance_workspace_bytes(const Context *cx, const Covariance *K)
 }
 
 /* The points that are number `held` among those that the layout owns become the columns of `to`. */
-static void upload_points(Context *cx, Points points, Layout layout, Range held, View to)
+static void upload_points(Context *cx, Points points, Index dimension, Layout layout, Range held, View to)
 {
     void *values = allocate(cx->fault, to.rows * to.columns, type_size(to.type));
     for (Index i = 0; values && i < range_size(held); i++) {
-        const double *point = points.coordinates + layout_global_row(layout, held.begin + i) * to.rows;
+        const Index first = layout_global_row(layout, held.begin + i) * dimension;
         for (Index c = 0; c < to.rows; c++)
-            scalar_put(to.type, values, c * to.columns + i, point[c]);
+            scalar_put(to.type, values, c * to.columns + i,
+                       c < dimension ? points.coordinates[first + c]
+                                     : remainder_at(points, first + c - dimension));
     }
     lane_write(cx->bulk, to, values);
     free(values);
@@ -86,11 +99,11 @@ static Status make_entries(Context *cx, Source *source, bool transposed, Matrix 
     upload_factors(cx, K, batches.factors);
     for (Index left = 0; left < mine.columns; left += batches.across.columns) {
         const Range columns = range(left, index_min(left + batches.across.columns, mine.columns));
-        upload_points(cx, across, LAYOUT_WHOLE, columns, batches.across);
+        upload_points(cx, across, K->dimension, LAYOUT_WHOLE, columns, batches.across);
         for (Index top = 0; top < mine.rows; top += batches.down.columns) {
             const Range band = range(top, index_min(top + batches.down.columns, mine.rows));
-            upload_points(cx, down, into.layout, range(held.begin + band.begin, held.begin + band.end),
-                          batches.down);
+            upload_points(cx, down, K->dimension, into.layout,
+                          range(held.begin + band.begin, held.begin + band.end), batches.down);
             local_covariance(cx->bulk, K->kind, batches.down, batches.across, batches.factors,
                              view_sub(mine, band, columns));
         }
@@ -106,6 +119,9 @@ static void close_covariance(Source *source)
     Covariance *K = (Covariance *)source;
     if (K->of_columns.coordinates != K->of_rows.coordinates)
         free(K->of_columns.coordinates);
+    if (K->of_columns.remainders != K->of_rows.remainders)
+        free(K->of_columns.remainders);
+    free(K->of_rows.remainders);
     free(K->of_rows.coordinates);
     free(K->lengths);
     free(K->diagonal);
@@ -125,11 +141,13 @@ Covariance *covariance_create(Fault *fault)
 
 long double covariance_entry(const Covariance *K, Index row, Index column)
 {
-    const double *x = K->of_rows.coordinates + row * K->dimension;
-    const double *y = K->of_columns.coordinates + column * K->dimension;
+    const Points X = K->of_rows, Y = K->of_columns;
     long double r_squared = 0;
     for (Index c = 0; c < K->dimension; c++) {
-        const long double step = ((long double)x[c] - y[c]) / K->lengths[c];
+        const Index i = row * K->dimension + c, j = column * K->dimension + c;
+        const long double step = ((long double)X.coordinates[i] - Y.coordinates[j] +
+                                  ((long double)remainder_at(X, i) - remainder_at(Y, j))) /
+                                 K->lengths[c];
         r_squared += step * step;
     }
     const long double r = sqrtl(fminl(r_squared, 1e6L));

@@ -8,13 +8,14 @@
 typedef struct {
     Index count;
     double *coordinates; /* point after point */
+    double *remainders;  /* what those lack; NULL if nothing */
 } Points;
 
 typedef struct {
     Source source;
     CovarianceKind kind;
     Index dimension;
-    Points of_rows, of_columns; /* the two may share their coordinates */
+    Points of_rows, of_columns; /* the two may share their arrays */
     double *lengths;            /* one for each coordinate */
     double variance;
     Scalar *diagonal; /* added to the matrix's; may be NULL */

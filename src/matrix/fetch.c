@@ -65,3 +65,32 @@ Status source_fetch(Context *cx, Source *source, bool transposed, ScalarType typ
     }
     return status;
 }
+
+bool devices_have_double(const Context *cx)
+{
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        if (!cx->placements[rank].device.has_double)
+            return false;
+    return true;
+}
+
+Status source_fetch_exactly(Context *cx, Source *source, bool transposed, ScalarType type, Scalar **values,
+                            Scalar **remainders)
+{
+    Intake *intake = source->info.intake;
+    *remainders = NULL;
+    if (intake)
+        intake->has_rounded = false;
+    TRY(source_fetch(cx, source, transposed, type, values));
+    if (!intake || !comm_any(cx->comm, intake->has_rounded))
+        return STATUS_OK;
+    if (!type_is_double(type) && devices_have_double(cx)) {
+        free(*values);
+        return source_fetch_exactly(cx, source, transposed, type_of(type_is_complex(type), true), values,
+                                    remainders);
+    }
+    intake->gives_remainders = true;
+    const Status status = source_fetch(cx, source, transposed, type, remainders);
+    intake->gives_remainders = false;
+    return status;
+}

@@ -71,6 +71,10 @@ static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Overlap *ove
         return;
     const Triangle mirrored = H->triangle == TRIANGLE_UPPER ? TRIANGLE_LOWER : TRIANGLE_UPPER;
     const Triangle counted = H->is_transposed && H->triangle != TRIANGLE_BOTH ? mirrored : H->triangle;
+    if (to.intake) {
+        from.intake = to.intake;
+        from.is_transposed = to.is_transposed;
+    }
     const Misfit misfit = overlap_copy(overlap, from, to, counted, crew, threads);
     if (!misfit.is_found)
         return;

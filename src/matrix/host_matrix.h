@@ -36,7 +36,7 @@ typedef struct {
     bool needs_every_line; /* as in SourceOptions */
     bool is_transposed;    /* of the matrix that `name` and `triangle` speak of */
 
-    Intake *intake; /* for a load; may be NULL. Its indices are those of that matrix too. */
+    Intake *intake; /* for a load or a store; may be NULL. Its indices are those of that matrix too. */
 } HostMatrix;
 
 /* Dense, row-major and replicated. */

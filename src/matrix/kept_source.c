@@ -16,6 +16,7 @@ typedef struct {
     Item *item;
     bool is_last_use;
     Matrix handed; /* it holds the entries already, until the next load */
+    Intake intake;
 } KeptSource;
 
 /* Whether each rank holds the same entries of both. */
@@ -35,6 +36,8 @@ static Status load_from_host(Context *cx, const Source *source, HostMatrix host,
                              Range rows)
 {
     host.name = source->info.name;
+    host.intake = source->info.intake;
+    host.is_transposed = ((const KeptSource *)source)->item->shape.as_row;
     return host_matrix_load(cx, transposed ? host_matrix_transposed(host) : host, into, rows);
 }
 
@@ -72,7 +75,8 @@ static Status load_kept(Context *cx, Source *source, bool transposed, Matrix int
         return STATUS_OK;
     const bool turns = transposed != item->shape.as_row;
     if (item->matrix.slabs)
-        return away_read(cx, turns ? matrix_transposed(item->matrix) : item->matrix, into, rows);
+        return away_convert(cx, turns ? matrix_transposed(item->matrix) : item->matrix, into, rows,
+                            (Conversion){source->info.intake, transposed});
     return item->is_resident ? load_resident(cx, source, item->matrix, turns, into, rows)
                              : load_from_host(cx, source, item->host, turns, into, rows);
 }
@@ -102,6 +106,7 @@ static Status read_array(Context *cx, Source *source, const char *dataset, Scala
 static void close_source(Source *source)
 {
     ((KeptSource *)source)->kept->open_sources--;
+    intake_clear(&((KeptSource *)source)->intake);
     free(source);
 }
 
@@ -151,6 +156,8 @@ Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use,
     *open =
         (KeptSource){.source = {.kind = &kept_kind}, .kept = kept, .item = item, .is_last_use = is_last_use};
     describe(kept, item, !dataset, &open->source.info);
+    if (!item->formula && !(item->matrix.slabs && item->matrix.local.conjugated))
+        open->source.info.intake = &open->intake;
     cx->budget.recipe = hash_number(cx->budget.recipe, kept->recipe);
     cx->budget.fingerprint = hash_number(cx->budget.fingerprint, kept->fingerprint);
     kept->open_sources++;

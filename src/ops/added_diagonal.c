@@ -28,5 +28,6 @@ Status task_read_added_diagonal(Task *task, Index count)
                          : V->rows == count          ? "; FILE.csv:NAME picks a column"
                                                      : "");
     TRY(task_match_diagonal(task, &source, count));
-    return source_fetch(task->cx, source, false, task->type, &task->added_diagonal);
+    return source_fetch_exactly(task->cx, source, false, task->type, &task->added_diagonal,
+                                &task->added_remainders);
 }

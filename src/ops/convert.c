@@ -2,6 +2,7 @@
 #include "ops/operations.h"
 
 #include "ops/fitting.h"
+#include "ops/offsets.h"
 
 #include <inttypes.h>
 
@@ -59,6 +60,10 @@ static Status pass_through(Task *task)
                          ? task_away_matrix(task, task->type, task->rows, task->columns, is_wide(task))
                          : task_matrix(task, task->type, task->rows, task->columns);
     TRY(task_load(task, A));
+    if (!task->settings->has_type) {
+        TRY(task_require_differences(task, A, FOR_COLUMNS));
+        TRY(task_require_differences(task, A, FOR_ROWS));
+    }
     const AxisLabels labels =
         info->factor == FACTOR_LU ? (AxisLabels){0} : task->labels; /* /LU is permuted */
     return task_deliver(

@@ -1,6 +1,7 @@
 /* The discrete Fourier transform, with NumPy's conventions. */
 #include "matrix/vectors.h"
 #include "ops/dft_check.h"
+#include "ops/offsets.h"
 #include "ops/operations.h"
 #include "ops/task.h"
 
@@ -54,7 +55,11 @@ static Status load_into(const Dft *dft, Matrix X)
     task.settings = &settings;
     task.rows = X.rows;
     task.columns = X.columns;
-    return task_load(&task, X);
+    TRY(task_load(&task, X));
+    const Transform transform = dft->fourier.transform;
+    if (transform.of_columns)
+        TRY(task_require_differences(dft->task, X, FOR_COLUMNS));
+    return transform.of_rows ? task_require_differences(dft->task, X, FOR_ROWS) : STATUS_OK;
 }
 
 /* Real input is loaded as such first: a generator would fill in imaginary parts too. */

@@ -119,25 +119,43 @@ static Status settle_lengths(Task *task, Covariance *K)
     return STATUS_OK;
 }
 
-/* In double precision whatever the working type, or map coordinates would lose their last metres. */
-static Status read_points(Task *task, int operand, Points *points)
+static double *real_parts(Fault *fault, Scalar *values, Index count)
+{
+    double *parts = values ? allocate(fault, count, sizeof *parts) : NULL;
+    for (Index at = 0; parts && at < count; at++)
+        parts[at] = creal(values[at]);
+    free(values);
+    return parts;
+}
+
+/* Two single-precision numbers hold 48 bits of a coordinate, and the distances need 20 of a length. */
+static Status require_resolution(const Task *task, int operand, const Covariance *K, const Points *points)
+{
+    for (Index at = 0; points->remainders && at < points->count * K->dimension; at++)
+        if (points->remainders[at] != 0 &&
+            fabs(points->coordinates[at]) > 0x1p28 * K->lengths[at % K->dimension])
+            return fault_set(
+                task->cx->fault, STATUS_INPUT,
+                "%s has the coordinate %.3g, which is too many lengths from 0 for a device without "
+                "double precision; subtract an offset from the points first",
+                task_operand(task, operand)->name, points->coordinates[at]);
+    return STATUS_OK;
+}
+
+/* With all their digits whatever the working type, or map coordinates would lose their last metres, and time
+ * stamps their last nanoseconds. */
+static Status read_points(Task *task, int operand, const Covariance *K, Points *points)
 {
     Context *cx = task->cx;
-    const Index entries = count_of(task, operand) * dimension_of(task, operand);
-    ScalarType type = TYPE_FLOAT64;
-    for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        type = cx->placements[rank].device.has_double ? type : TYPE_FLOAT32;
-    if (!type_is_double(type) && type_is_double(task_operand(task, operand)->type))
-        notes_add(cx->warnings,
-                  "a device has no double precision, so the points of %s are rounded to 7 digits",
-                  task_operand(task, operand)->name);
-    Scalar *values = NULL;
-    TRY(source_fetch(cx, task->sources[operand], is_transposed(task, operand), type, &values));
-    *points = (Points){count_of(task, operand), allocate(cx->fault, entries, sizeof(double))};
-    for (Index at = 0; points->coordinates && at < entries; at++)
-        points->coordinates[at] = creal(values[at]);
-    free(values);
-    return agree(cx);
+    const Index entries = count_of(task, operand) * K->dimension;
+    const bool is_double = devices_have_double(cx);
+    Scalar *values = NULL, *remainders = NULL;
+    source_fetch_exactly(cx, task->sources[operand], is_transposed(task, operand), type_of(false, is_double),
+                         &values, &remainders);
+    *points = (Points){count_of(task, operand), real_parts(cx->fault, values, entries),
+                       real_parts(cx->fault, remainders, entries)};
+    TRY(agree(cx));
+    return is_double ? STATUS_OK : require_resolution(task, operand, K, points);
 }
 
 static void describe(const Task *task, Covariance *K)
@@ -183,9 +201,9 @@ Status kernel_define(Task *task, Covariance **defined)
     K->dimension = dimension_of(task, 0);
     K->variance = settings->variance > 0 ? settings->variance : 1;
     TRY(settle_lengths(task, K));
-    TRY(read_points(task, 0, &K->of_rows));
+    TRY(read_points(task, 0, K, &K->of_rows));
     if (task->sources[1])
-        TRY(read_points(task, 1, &K->of_columns));
+        TRY(read_points(task, 1, K, &K->of_columns));
     else
         K->of_columns = K->of_rows;
     describe(task, K);

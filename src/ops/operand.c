@@ -1,11 +1,10 @@
 /* Loading an operand, and refusing what no operation could use. */
 #include "ops/operand.h"
 
-#include "matrix/diagonal.h"
 #include "matrix/mirror.h"
 #include "matrix/symmetry.h"
-#include "matrix/vanishing.h"
 #include "matrix/vectors.h"
+#include "ops/offsets.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -120,28 +119,29 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
     Context *cx = task->cx;
     const Settings *settings = task->settings;
     const bool is_whole = settings->triangle == TRIANGLE_BOTH,
-               is_scaled = settings->has_scale || settings->shift != 0,
-               is_changed = is_scaled || task->added_diagonal;
+               is_changed = settings->has_scale || settings->shift != 0 || task->added_diagonal;
     TRY(sink_require_room(cx, task->sink, task->result_type, task->result_entries));
+    TRY(task_prepare_intake(task));
     TRY(is_whole ? load(task, 0, settings->transpose, A) : complete_triangle(task, A));
-    if (is_scaled)
-        TRY(scale_without_loss(cx, A, settings->has_scale ? settings->scale : 1, settings->shift));
-    if (task->added_diagonal)
-        matrix_add_diagonal(cx, A, task->added_diagonal);
+    TRY(task_change_loaded(task, A));
 
     Index at[2] = {-1, 0};
     Question all[OPERAND_QUESTION_LIMIT + 1];
     for (int k = 0; k < count; k++)
         all[k] = questions[k];
+    int asked = count;
     if (is_whole || is_changed)
-        all[count++] = ask_nonfinite(matrix_mask(A, PART_ALL, 0, 0), at);
-    if (count > 0)
-        matrix_survey(cx, A, all, count);
+        all[asked++] = ask_nonfinite(matrix_mask(A, PART_ALL, 0, 0), at);
+    if (asked > 0)
+        matrix_survey(cx, A, all, asked);
     TRY(end_first_pass(task, A));
     if (at[0] < 0)
-        return STATUS_OK;
+        return task_offsets_diagonal_late(task) ? task_load_asking(task, A, questions, count)
+                                                : cx->fault->status;
     if (!is_changed)
         return refuse_nonfinite(task, 0, settings->transpose, A, at[0], at[1]);
+    if (task_operand(task, 0)->intake)
+        intake_clear(task_operand(task, 0)->intake);
     if (is_whole) /* it may have been there before */
         TRY(task_load_plain(task, 0, settings->transpose, A));
     return fault_set(cx->fault, STATUS_INPUT,
@@ -152,7 +152,8 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
 
 Status task_load(Task *task, Matrix A)
 {
-    return task_load_asking(task, A, NULL, 0);
+    TRY(task_load_asking(task, A, NULL, 0));
+    return task->settings->center ? task_center(task, A) : STATUS_OK;
 }
 
 /* The mirror left the offending entries of this row as they were, and so different from the upper ones. */

@@ -1,7 +1,6 @@
 /* The operations `multiply` and `gram`. */
 #include "ops/operations.h"
 
-#include "linalg/center.h"
 #include "linalg/multiply.h"
 #include "matrix/kept.h"
 #include "ops/arithmetic.h"
@@ -149,11 +148,7 @@ static Status load_operands(Product *product)
         return STATUS_OK;
     if (!product->is_gram)
         return task_load_plain(task, 1, product->is_B_a_row, B);
-    TRY(task_load(task, matrix_transposed(B)));
-    if (!task->settings->center)
-        return STATUS_OK;
-    TRY(context_enter(task->cx, STAGE_READ));
-    return matrix_center(task->cx, B, task->settings->transpose ? FOR_COLUMNS : FOR_ROWS);
+    return task_load(task, matrix_transposed(B));
 }
 
 static Multiplication multiplication(const Product *product)

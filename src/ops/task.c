@@ -126,6 +126,7 @@ static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
     for (int i = 0; i < task->array_count; i++)
         free(task->arrays[i]);
     free(task->added_diagonal);
+    free(task->added_remainders);
     for (int i = 0; i < task->rearranged_count; i++)
         source_close(task->rearranged[i]);
     device_release_spares(cx->device);

@@ -18,6 +18,7 @@ typedef struct {
     bool has_moved_columns;     /* to make that so */
     bool makes_matrix;          /* as in TaskRules */
     Scalar *added_diagonal;     /* the vector of --add-diagonal, or NULL */
+    Scalar *added_remainders;   /* what its entries lack, or NULL */
     Index result_entries;
     ScalarType result_type;
     bool is_damaged;       /* see task_expose_to_damage */
@@ -61,8 +62,9 @@ void *task_array(Task *task, Index count, size_t size);
 /* Local. The task will destroy the matrix. */
 Matrix task_adopt(Task *task, Matrix matrix);
 
-/* Loads the first operand into A with --transpose, --triangle, --scale, --shift and --add-diagonal applied,
- * and refuses NaN and infinity, and before that a result that its disk cannot hold. Ends in STAGE_VERIFY. */
+/* Loads the first operand into A with --transpose, --triangle, --scale, --shift, --add-diagonal and --center
+ * applied, and refuses NaN and infinity, and before that a result that its disk cannot hold. Ends in
+ * STAGE_VERIFY. */
 Status task_load(Task *task, Matrix A);
 /* The same for an operand as it stands, or for its transpose. */
 Status task_load_plain(Task *task, int operand, bool transposed, Matrix A);

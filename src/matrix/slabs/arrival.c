@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-static Status read_edited(Context *cx, Slabs *slabs, int edit_count, Slab into);
+static Status read_edited(Context *cx, Slabs *slabs, int edit_count, Slab into, Conversion conversion);
 
 static Matrix as_edited(const NotedEdit *noted, Matrix A)
 {
@@ -35,7 +35,7 @@ static void mirror_slab(Context *cx, Slabs *slabs, int number, Slab slab)
     for (Range piece = range(0, slab.lines.begin); piece.end < slab.lines.end && status == STATUS_OK;) {
         piece = range(piece.end, index_min(piece.end + count * A.layout.ranks, slab.lines.end));
         const Slab image = slab_in(room, other, piece);
-        status = read_edited(cx, slabs, number, image);
+        status = read_edited(cx, slabs, number, image, (Conversion){0});
         const Slab to = {A, piece};
         const Patch patch = {slab_view(to), row_map(matrix_row_layout(A), slab_rows(to).begin, 0),
                              row_map(matrix_column_layout(A), slab_columns(to).begin, 0)};
@@ -75,7 +75,7 @@ Status slabs_load(Context *cx, Slabs *slabs, int edit_count, Slab into, Wanted w
 }
 
 /* The wanted lines are gathered in host memory, from every slab that has a part of them. */
-static Status read_through_host(Context *cx, Slabs *slabs, int edit_count, Slab into)
+static Status read_through_host(Context *cx, Slabs *slabs, int edit_count, Slab into, Conversion conversion)
 {
     const View own = slab_view(into);
     TRY(context_require_host(cx, (double)view_bytes(own)));
@@ -84,6 +84,8 @@ static Status read_through_host(Context *cx, Slabs *slabs, int edit_count, Slab 
     HostMatrix host = host_matrix_like(cx->fault, held);
     host.held_rows.span = slab_rows(into);
     host.held_columns.span = slab_columns(into);
+    host.intake = conversion.intake;
+    host.is_transposed = conversion.is_transposed;
     Matrix from = slabs->lines;
     from.slabs = slabs;
     Visit visit = visit_of(cx, from);
@@ -92,13 +94,14 @@ static Status read_through_host(Context *cx, Slabs *slabs, int edit_count, Slab 
     visit.columns = slab_columns(into);
     while (visit_next(&visit))
         host_matrix_store(cx, visit.slab.matrix, host, visit.slab.lines);
+    host.intake = NULL;
     if (agree(cx) == STATUS_OK)
         host_matrix_load(cx, host, into.matrix, into.lines);
     free(host.values);
     return agree(cx);
 }
 
-static Status read_edited(Context *cx, Slabs *slabs, int edit_count, Slab into)
+static Status read_edited(Context *cx, Slabs *slabs, int edit_count, Slab into, Conversion conversion)
 {
     const Matrix A = slabs->lines, B = into.matrix;
     const bool is_alike = !B.is_dealt_by_columns &&
@@ -107,13 +110,14 @@ static Status read_edited(Context *cx, Slabs *slabs, int edit_count, Slab into)
     const bool is_direct =
         matrix_type(B) == matrix_type(A) && (is_alike || (!slabs->home && !reorders(slabs, edit_count)));
     return is_direct ? slabs_load(cx, slabs, edit_count, into, (Wanted){PART_ALL, {0, A.columns}})
-                     : read_through_host(cx, slabs, edit_count, into);
+                     : read_through_host(cx, slabs, edit_count, into, conversion);
 }
 
-Status away_read(Context *cx, Matrix from, Matrix into, Range lines)
+Status away_convert(Context *cx, Matrix from, Matrix into, Range lines, Conversion conversion)
 {
     const Slab slab = {from.is_dealt_by_columns ? matrix_transposed(into) : into, lines};
-    TRY(read_edited(cx, from.slabs, from.slabs->edit_count, slab));
+    conversion.is_transposed ^= from.is_dealt_by_columns;
+    TRY(read_edited(cx, from.slabs, from.slabs->edit_count, slab, conversion));
     if (from.local.conjugated)
         local_copy(cx->bulk, view_conjugated(slab_view(slab)), slab_view(slab));
     return agree(cx);

@@ -75,9 +75,20 @@ void matrix_edit(Context *cx, Matrix A, Edit edit);
 /* Collective. As matrix_mirror. */
 Index away_mirror(Context *cx, Matrix A, const double *allowance);
 
+/* For entries that change their type. */
+typedef struct {
+    Intake *intake;     /* may be NULL, and must be for a conjugated matrix */
+    bool is_transposed; /* of the matrix that the intake speaks of */
+} Conversion;
+
 /* Collective. Fills the given lines of `into`, which has the shape of `from`, and any type, dealing and
  * block. */
-Status away_read(Context *cx, Matrix from, Matrix into, Range lines);
+Status away_convert(Context *cx, Matrix from, Matrix into, Range lines, Conversion conversion);
+
+static inline Status away_read(Context *cx, Matrix from, Matrix into, Range lines)
+{
+    return away_convert(cx, from, into, lines, (Conversion){0});
+}
 
 /* An away matrix as the source of another. It needs no closing. */
 typedef struct {
