@@ -65,7 +65,7 @@ def test_only_entries_of_like_size_are_factored_in_integers(echelon, dtype, rank
                      f"solve in.h5:square_{name} gen:ramp:{N} --type {dtype}": arithmetic}
     reports = echelon.batch(expected, f"{AUTO} --block 32", ranks=ranks, env=PREFER_INTEGER)
     assert {line: report["arithmetic"] for line, report in zip(expected, reports)} == expected
-    assert not any(warnings_of(report) for report in reports)
+    assert [text for report in reports for text in warnings_of(report)] == []
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])
@@ -90,7 +90,7 @@ def test_held_edges_and_far_entries_keep_their_digits(echelon, ranks):
     factors = ["cholesky in.h5:plate --keep plate", "lu in.h5:chain -o lu.h5", "cholesky in.h5:chain -o u.h5"]
     reports = echelon.batch(factors + [f"{line} -o {at}.h5" for at, line in enumerate(expected)], AUTO, ranks=ranks,
                             env=PREFER_INTEGER)
-    assert not any(warnings_of(report) for report in reports)
+    assert [text for report in reports for text in warnings_of(report)] == []
     for at, (line, wanted) in enumerate(expected.items()):
         found = echelon.load(f"{at}.h5", "X" if line.startswith("solve") else "inverse")
         np.testing.assert_allclose(found, wanted, rtol=1e-12, atol=0, err_msg=line)
@@ -164,7 +164,7 @@ def test_every_entry_of_a_product_meets_the_native_bound(echelon, dtype, ranks, 
                             [f"gram {name}.h5:B --transpose -o {name}.g.h5" for name in grams],
                             f"--arithmetic {arithmetic} --block 32", ranks=ranks, env=PREFER_INTEGER)
     assert [report["arithmetic"] for report in reports] == [kind[2] for kind in kinds.values()] + list(grams.values())
-    assert not any(warnings_of(report) for report in reports)
+    assert [text for report in reports for text in warnings_of(report)] == []
     for name, (a, b, _) in kinds.items():
         assert entry_ratio(a, b, echelon.load(f"{name}.c.h5", "C")) <= 1, name
         assert name not in grams or entry_ratio(b.T, b.conj(), echelon.load(f"{name}.g.h5", "G")) <= 1, name
