@@ -99,16 +99,29 @@ def test_force_is_the_last_resort(echelon):
     assert forced["check"]["passed"] and ["singular to working precision" in text for text in warnings_of(forced)] == [True]
 
 
+def grows_either_way(n):
+    grows = inexact_wilkinson(n)
+    return block_diag(grows, grows.T)
+
+
+def test_refinement_repairs_a_moderate_growth(echelon):
+    a, x = grows_either_way(45), 1 / np.arange(1, 91)
+    echelon.save("a.h5", a)
+    echelon.save("b.h5", a @ x)
+    assert echelon("solve a.h5 b.h5 -o x.h5").result["refinements"] > 0
+    assert_allclose(echelon.load("x.h5", "X"), x, rtol=1e-11)
+
+
 def test_the_message_names_growth_or_the_number_range(echelon):
-    grows = inexact_wilkinson(45)
-    both = block_diag(grows, grows.T)
+    both = grows_either_way(150)
     easy = oracle.with_condition(20, 5, "float64")
-    for name, a in {"both": both, "b": both @ (1 / np.arange(1, 91)), "huge": easy * 1e200, "tiny": easy[:, 0] * 1e-120 + 1e-121}.items():
+    for name, a in {"both": both, "b": both @ (1 / np.arange(1, 301)), "mild": grows_either_way(45),
+                    "huge": easy * 1e200, "tiny": easy[:, 0] * 1e-120 + 1e-121}.items():
         echelon.save(f"{name}.h5", a)
-    *failures, unchecked = echelon.batch(["solve both.h5 b.h5 -o 0.h5", "inverse both.h5 -o 1.h5", "solve huge.h5 tiny.h5 -o 2.h5",
-                                          "solve both.h5 b.h5 --verify off -o 3.h5"], keep_going=True)
-    for report, cause in zip(failures, ("pivot growth", "pivot growth", "number range")):
-        assert report["exit_code"] == 6 and cause in report["message"] and "device" not in report["message"]
+    *failures, unchecked = echelon.batch(["solve both.h5 b.h5 -o 0.h5", "inverse mild.h5 -o 1.h5", "solve huge.h5 tiny.h5 -o 2.h5",
+                                          "inverse mild.h5 --verify off -o 3.h5"], keep_going=True)
+    for report, code, cause in zip(failures, (4, 6, 6), ("pivot growth", "pivot growth", "number range")):
+        assert report["exit_code"] == code and cause in report["message"] and "device" not in report["message"]
     assert unchecked["exit_code"] == 0 and "pivot growth" in " ".join(warnings_of(unchecked))
     assert [name for name in echelon.files() if name[0].isdigit()] == ["3.h5"]
 

@@ -118,5 +118,7 @@ static inline double reader_remainder(const Reader *reader, Index at)
 void reader_put(Reader *reader, void *values, Index at, Scalar value, double remainder);
 void reader_put_remainder(Reader *reader, Index at, double remainder);
 
+/* Of a file that echelon wrote. */
+bool reader_has_dataset(const Reader *reader, const char *dataset);
 /* Reads a whole small dataset of a file that echelon wrote, as it was before --output-order. */
 Status reader_read_array(Reader *reader, const char *dataset, ScalarType type, Index count, void *values);

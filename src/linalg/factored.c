@@ -64,31 +64,13 @@ static Status solve_on_devices(Context *cx, Factored F, Matrix B)
     return F.column_order ? matrix_unpermute_rows(cx, B, F.column_order) : STATUS_OK;
 }
 
-/* A slab of whole cycles of blocks is a matrix of its own. On several ranks it is dealt by rows for the
- * solve. */
 static void solve_slab(Context *cx, Factored F, Slab slab)
 {
-    const Matrix B = {slab_view(slab),
-                      slab.matrix.rows,
-                      range_size(slab.lines),
-                      slab.matrix.layout,
-                      slab.matrix.layout.ranks > 1,
-                      NULL};
-    if (B.layout.ranks == 1) {
-        solve_on_devices(cx, F, B);
-        return;
-    }
-    Matrix by_rows = matrix_create(cx, matrix_type(B), B.rows, B.columns, B.layout.block);
-    if (matrix_copy(cx, B, by_rows) == STATUS_OK && solve_on_devices(cx, F, by_rows) == STATUS_OK)
-        matrix_copy(cx, by_rows, B);
-    matrix_destroy(&by_rows);
-}
-
-/* That copy and its messages take up to three times the slab, and a rank's rows of it are whole blocks. */
-static double slab_copies(Matrix B)
-{
-    const Index most = layout_rows_before(layout_of_rank(B.layout, 0), B.rows);
-    return B.layout.ranks == 1 ? 1 : 2 + 2 * (double)(most * B.layout.ranks) / (double)B.rows;
+    Matrix B;
+    if (slab_to_rows(cx, slab, slab.matrix.layout.block, &B) == STATUS_OK &&
+        solve_on_devices(cx, F, B) == STATUS_OK)
+        slab_from_rows(cx, B, slab);
+    matrix_destroy(&B);
 }
 
 static double bytes_beside_slab(Context *cx, Matrix B)
@@ -100,7 +82,8 @@ static double bytes_beside_slab(Context *cx, Matrix B)
 double factored_bytes_in_slabs(Context *cx, Matrix B)
 {
     return bytes_beside_slab(cx, B) +
-           (slab_copies(B) + 2) / 3 * visit_least_bytes(matrix_type(B), B.columns, B.rows, B.layout.block);
+           (slab_by_rows_copies(B) + 2) / 3 *
+               visit_least_bytes(matrix_type(B), B.columns, B.rows, B.layout.block);
 }
 
 Status factored_solve(Context *cx, Factored F, Matrix B)
@@ -116,7 +99,7 @@ Status factored_solve(Context *cx, Factored F, Matrix B)
                            type_operations(matrix_type(B));
     visit.group = B.layout.ranks;
     visit.reserve = bytes_beside_slab(cx, B);
-    visit.share = 1 / fmax(slab_copies(B), 1.25); /* what is over goes to the factors' slabs */
+    visit.share = 1 / fmax(slab_by_rows_copies(B), 1.25); /* what is over goes to the factors' slabs */
     while (visit_next(&visit))
         solve_slab(cx, F, visit.slab);
     return agree(cx);

@@ -65,7 +65,14 @@ static void close_file(Source *source)
     free(source);
 }
 
-static const SourceKind file_kind = {load_file, read_array, close_file};
+static bool has_dataset(const Source *source, const char *dataset)
+{
+    return reader_has_dataset(&((const FileSource *)source)->reader, dataset);
+}
+
+static Status open_dataset(Context *cx, Source *source, const char *dataset, Source **opened);
+
+static const SourceKind file_kind = {load_file, has_dataset, open_dataset, read_array, close_file};
 
 static Source *open_file(Context *cx, const char *name, const MatrixName *split, SourceOptions options)
 {
@@ -97,6 +104,20 @@ static Source *open_file(Context *cx, const char *name, const MatrixName *split,
     reader_describe(reader, info->description, sizeof info->description);
     pass_warning_on(cx, reader);
     return &file->source;
+}
+
+static Status open_dataset(Context *cx, Source *source, const char *dataset, Source **opened)
+{
+    Reader *reader = &((FileSource *)source)->reader;
+    MatrixName split = {.part = dataset};
+    memcpy(split.path, reader->path, sizeof split.path);
+    *opened = open_file(cx, source->info.name, &split, (SourceOptions){0});
+    reader_require_unchanged(reader); /* it is still the same file */
+    if (agree(cx) != STATUS_OK) {
+        source_close(*opened);
+        *opened = NULL;
+    }
+    return cx->fault->status;
 }
 
 /* Nodes can have different files under one name. The ranks would then take different numbers of steps. */

@@ -108,7 +108,7 @@ Status generator_check(Fault *fault, const char *text)
 
 Source *generator_open(Fault *fault, const char *text, uint64_t seed)
 {
-    static const SourceKind kind = {generate, NULL, close_generator};
+    static const SourceKind kind = {.load = generate, .close = close_generator};
     Generator *generator = allocate(fault, 1, sizeof *generator);
     if (!generator || parse(fault, text, seed, &generator->formula, &generator->source.info) != STATUS_OK) {
         free(generator);

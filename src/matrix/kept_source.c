@@ -110,7 +110,17 @@ static void close_source(Source *source)
     free(source);
 }
 
-static const SourceKind kept_kind = {.load = load_kept, .read_array = read_array, .close = close_source};
+static bool has_dataset(const Source *source, const char *dataset)
+{
+    return find_item(((const KeptSource *)source)->kept, dataset) != NULL;
+}
+
+static Status open_dataset(Context *cx, Source *source, const char *dataset, Source **opened)
+{
+    return kept_open(cx, ((KeptSource *)source)->kept, dataset, false, opened);
+}
+
+static const SourceKind kept_kind = {load_kept, has_dataset, open_dataset, read_array, close_source};
 
 static FactorKind factor_kind(const Item *item)
 {

@@ -32,7 +32,9 @@ typedef struct Source Source;
 typedef struct {
     /* As source_load_lines. `into` is dealt by rows, and either of its strides may be 1. */
     Status (*load)(Context *cx, Source *source, bool transposed, Matrix into, Range rows);
-    /* NULL in a kind that holds no factors. */
+    /* These three are NULL in a kind that holds no factors. */
+    bool (*has_dataset)(const Source *source, const char *dataset);
+    Status (*open_dataset)(Context *cx, Source *source, const char *dataset, Source **opened);
     Status (*read_array)(Context *cx, Source *source, const char *dataset, ScalarType type, Index count,
                          void *values);
     void (*close)(Source *source);
@@ -63,6 +65,18 @@ static inline Status source_load(Context *cx, Source *source, bool transposed, M
         return agree(cx);
     }
     return source_load_lines(cx, source, transposed, into, range(0, matrix_by_lines(into).rows));
+}
+
+/* Collective. Whether stored factors came with that dataset. */
+static inline bool source_has_dataset(Context *cx, const Source *source, const char *dataset)
+{
+    return comm_any(cx->comm, source->kind->has_dataset(source, dataset));
+}
+
+/* Collective. Opens one that is a matrix. On failure *opened is NULL. */
+static inline Status source_open_dataset(Context *cx, Source *source, const char *dataset, Source **opened)
+{
+    return source->kind->open_dataset(cx, source, dataset, opened);
 }
 
 /* Collective. Reads a small dataset of stored factors ("/permutation", "/check/...") on every rank, as it was

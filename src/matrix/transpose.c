@@ -69,3 +69,29 @@ Status matrix_transpose(Context *cx, Matrix from, Matrix to)
 {
     return matrix_copy(cx, from, matrix_transposed(to));
 }
+
+Status slab_to_rows(Context *cx, Slab slab, Index block, Matrix *rows)
+{
+    const Matrix columns = slab_matrix(slab);
+    if (columns.layout.ranks > 1) {
+        *rows = matrix_create(cx, matrix_type(columns), columns.rows, columns.columns, block);
+        return matrix_copy(cx, columns, *rows);
+    }
+    *rows = columns;
+    rows->layout.block = block;
+    rows->is_dealt_by_columns = false;
+    buffer_share(rows->local.buffer);
+    return STATUS_OK;
+}
+
+Status slab_from_rows(Context *cx, Matrix rows, Slab slab)
+{
+    return rows.layout.ranks > 1 ? matrix_copy(cx, rows, slab_matrix(slab)) : STATUS_OK;
+}
+
+/* A rank's rows of the copy are whole blocks. */
+double slab_by_rows_copies(Matrix B)
+{
+    const Index most = layout_rows_before(layout_of_rank(B.layout, 0), B.rows);
+    return B.layout.ranks == 1 ? 1 : 2 + 2 * (double)(most * B.layout.ranks) / (double)B.rows;
+}

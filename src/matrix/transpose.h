@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "matrix/matrix.h"
+#include "matrix/slabs/away.h"
 
 /* Collective. `to` has the shape of `from`, or of its transpose. Their blocks may differ, unless every line
  * stays a line. */
@@ -11,3 +11,10 @@ Status matrix_transpose(Context *cx, Matrix from, Matrix to);
 
 /* The most workspace that those take on several ranks, in shares of a rank's lines, when `to` has so many. */
 double matrix_transpose_share(const Context *cx, Index lines, Index block);
+
+/* Collective. A slab of whole cycles of columns as a matrix that is distributed by rows, in such blocks;
+ * destroy it. On one rank it shares the slab's memory. The second brings its changes back. */
+Status slab_to_rows(Context *cx, Slab slab, Index block, Matrix *rows);
+Status slab_from_rows(Context *cx, Matrix rows, Slab slab);
+/* What a slab of B takes then, with that copy and its messages, in units of the slab. */
+double slab_by_rows_copies(Matrix B);

@@ -4,6 +4,7 @@
 #include "local/entries.h"
 #include "matrix/slabs/visit.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,6 +91,15 @@ double largest_of(const double *values, Index count)
     for (Index i = 0; i < count; i++)
         largest = larger(largest, values[i]);
     return largest;
+}
+
+double scale_to_one(double size, ScalarType type)
+{
+    const int limit = (type_is_double(type) ? DBL_MAX_EXP : FLT_MAX_EXP) - 2;
+    int exponent = isinf(size) ? limit : 0;
+    if (isfinite(size))
+        frexp(size, &exponent);
+    return ldexp(1, (int)-index_max(-limit, index_min(limit, exponent)));
 }
 
 typedef struct {

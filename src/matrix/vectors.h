@@ -56,6 +56,9 @@ static inline double larger(double a, double b)
 
 double largest_of(const double *values, Index count);
 
+/* Local. The power of two that brings `size` to between 1/2 and 1, as far as `type` can hold it. */
+double scale_to_one(double size, ScalarType type);
+
 /* The diagonal of a square matrix. */
 void matrix_diagonal(Context *cx, Matrix A, Scalar *diagonal);
 /* A small part of A, by rows. */

@@ -1,8 +1,7 @@
 #include "ops/attempts.h"
 
-#include "ops/factors.h"
-
 #include "ops/arithmetic.h"
+#include "ops/factors.h"
 
 /* What a failed attempt must not leave behind. */
 typedef struct {
@@ -125,8 +124,8 @@ Status attempt_every_way(System *system, Attempt attempt, void *state)
     const bool searches_rows = system->strategy.searches_rows;
     Failure kept = {0};
     /* Where no line needed scaling, the order of scaling changes nothing. */
-    for (int number = 0; number < 2 || (number < 4 && system->is_scaled); number++) {
-        system_adopt(system, (Strategy){searches_rows != (number % 2 == 1), number >= 2});
+    for (int number = 0; number < 2 || (number < 2 * system->scaling_count && system->is_scaled); number++) {
+        system_adopt(system, (Strategy){searches_rows != (number % 2 == 1), number / 2});
         TRY(system_prepare(system));
         const Status status = attempt(state, true);
         if (!calls_for_another_way(system, status))

@@ -221,8 +221,7 @@ static Status judge_factors_in_slabs(System *system, Matrix residual)
     visit.reserve = triangular_bytes(cx, residual);
     visit.share = system->is_away ? 1.0 / 3 : 1;
     while (visit_next(&visit)) {
-        const Matrix part = {slab_view(visit.slab), residual.rows, range_size(visit.slab.lines),
-                             residual.layout, .is_dealt_by_columns = true};
+        const Matrix part = slab_matrix(visit.slab);
         norm = fmaxl(norm, matrix_norm(system, part, FOR_COLUMNS));
         subtract_product_from_slab(cx, F.lower, F.upper, visit.slab);
         error = larger(error, residual_norm(system, part));

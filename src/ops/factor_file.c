@@ -1,4 +1,5 @@
-/* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. */
+/* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. Where
+ * solutions will need refinement, that matrix is there too. */
 #include "ops/factors.h"
 
 #include "matrix/kept.h"
@@ -7,6 +8,8 @@
 #include "ops/scaling.h"
 
 #include <string.h>
+
+#define MATRIX_DATASET "/check/matrix"
 
 /* The entries of /check/summary. */
 enum { AT_NORM, AT_RCOND, AT_LOG_ABS_DET, AT_SIGN_REAL, AT_SIGN_IMAGINARY, SUMMARY_SIZE };
@@ -37,6 +40,28 @@ static int list_stored(System *system, double *summary, Stored *list)
     return count;
 }
 
+static Status refuse_damage(Task *task)
+{
+    return fault_set(
+        task->cx->fault, STATUS_INPUT,
+        "%s is damaged: its /permutation or /check is not as echelon wrote it; factor the matrix again",
+        task_operand(task, 0)->name);
+}
+
+/* `datasets` has room for one more. */
+static Status deliver_with_matrix(System *system, Dataset *datasets, int count)
+{
+    Task *task = system->task;
+    if (!task->sink || task->rows != task->columns || !factors_need_refinement(system))
+        return task_deliver(task, datasets, count);
+    Matrix A = system_create_copy(system, 1);
+    datasets[count] = (Dataset){.name = MATRIX_DATASET, .dimensions = 2, .matrix = &A};
+    if (agree(task->cx) == STATUS_OK && system_load_scaled(system, A) == STATUS_OK)
+        task_deliver(task, datasets, count + 1);
+    matrix_destroy(&A);
+    return agree(task->cx);
+}
+
 Status factors_deliver(System *system, Verdict verdict)
 {
     const FactorKind kind = system->form != FORM_HERMITIAN   ? FACTOR_LU
@@ -46,7 +71,7 @@ Status factors_deliver(System *system, Verdict verdict)
                                     creal(verdict.det_sign), cimag(verdict.det_sign)};
     Stored stored[STORED_LIMIT];
     const int count = list_stored(system, summary, stored);
-    Dataset datasets[2 + STORED_LIMIT] = {{.name = factor_dataset(kind),
+    Dataset datasets[3 + STORED_LIMIT] = {{.name = factor_dataset(kind),
                                            .dimensions = 2,
                                            .matrix = &system->A,
                                            .is_triangular = kind != FACTOR_LU,
@@ -60,7 +85,25 @@ Status factors_deliver(System *system, Verdict verdict)
                                     .rows = is_vector ? stored[i].columns : stored[i].rows,
                                     .columns = is_vector ? 1 : stored[i].columns};
     }
-    return task_deliver(system->task, datasets, 1 + count + like_sizes_note(system, &datasets[1 + count]));
+    return deliver_with_matrix(system, datasets, 1 + count + like_sizes_note(system, &datasets[1 + count]));
+}
+
+Status factors_open_matrix(Task *task, Source **matrix)
+{
+    *matrix = NULL;
+    if (!source_has_dataset(task->cx, task->sources[0], MATRIX_DATASET))
+        return STATUS_OK;
+    TRY(source_open_dataset(task->cx, task->sources[0], MATRIX_DATASET, matrix));
+    if ((*matrix)->info.rows == task->rows && (*matrix)->info.columns == task->rows)
+        return STATUS_OK;
+    source_close(*matrix);
+    *matrix = NULL;
+    return refuse_damage(task);
+}
+
+bool factors_are_unjudged(Task *task)
+{
+    return task_operand(task, 0)->factor == FACTOR_LU && !like_sizes_have_note(task);
 }
 
 static bool is_permutation(const Index *order, Index count, double *seen)
@@ -138,10 +181,7 @@ Status factors_read(System *system, Verdict *verdict)
     const bool has_order = system->form == FORM_HERMITIAN ||
                            is_permutation(system->pivots.permutation, system->A.rows, system->norms.sums);
     if (!has_order || !adopt_scales(system, system->rows) || !adopt_scales(system, system->columns))
-        return fault_set(task->cx->fault, STATUS_INPUT,
-                         "%s is damaged: its /permutation or /check is not as echelon wrote it; factor the "
-                         "matrix again",
-                         task_operand(task, 0)->name);
+        return refuse_damage(task);
     system->sizes.norm = summary[AT_NORM];
     *verdict = (Verdict){summary[AT_LOG_ABS_DET], CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
                          summary[AT_RCOND]};

@@ -49,6 +49,20 @@ Status factor_in_place(System *system, Matrix A)
                      minor, remedy_for_indefinite(system));
 }
 
+bool factors_need_refinement(const System *system)
+{
+    if (system->has_like_sizes)
+        return false;
+    if (comm_any(system->task->cx->comm, system->task->cx->products.were_integer))
+        return true;
+    if (system->form == FORM_HERMITIAN)
+        return false;
+    for (Index i = 0; i < system->A.rows; i++)
+        if (system->pivots.permutation[i] != i)
+            return true;
+    return !system->sizes.has_leading_diagonal;
+}
+
 /* With scales R and C, and R in the pivots' order, the scaled factors are R L R^-1 and R U C. */
 void factors_rescale(System *system, Rescaling rescaling)
 {

@@ -13,6 +13,11 @@ static inline int least_jitter_exponent(ScalarType type)
  * is STATUS_NO_RESULT. */
 Status factor_in_place(System *system, Matrix A);
 
+/* Whether the factors alone may leave a small unknown to the rounding of large ones. Where all entries are
+ * of like size, so are all equations' terms. Native pivots on a leading diagonal, such as Cholesky's, join
+ * only the unknowns that A itself joins, and no more strongly. */
+bool factors_need_refinement(const System *system);
+
 /* Between the factors of the scaled matrix and those of the user's. */
 typedef enum { TO_SCALED, TO_UNSCALED } Rescaling;
 void factors_rescale(System *system, Rescaling rescaling);
@@ -27,6 +32,10 @@ Status factors_refuse_changes(Task *task);
 /* Reads what factors_deliver wrote beside the factors. With those, the system is as if the matrix behind them
  * had been prepared and factored. */
 Status factors_read(System *system, Verdict *verdict);
+/* The scaled matrix that came with the factors, as they need refinement; else NULL. Close it. */
+Status factors_open_matrix(Task *task, Source **matrix);
+/* Whether they are an LU from version 0.1.0, which never asked whether they need it. */
+bool factors_are_unjudged(Task *task);
 /* Local. Makes factors at hand the system's, unscaled and only to be read, unless their scales are extreme.
  */
 bool factors_borrow(System *system);

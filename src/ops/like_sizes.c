@@ -82,11 +82,15 @@ int like_sizes_note(const System *system, Dataset *datasets)
     return 1;
 }
 
+bool like_sizes_have_note(Task *task)
+{
+    return source_has_dataset(task->cx, task->sources[0], NOTE_DATASET);
+}
+
 bool like_sizes_are_noted(Task *task)
 {
     Index note = 0;
-    const Status status = source_read_array(task->cx, task->sources[0], NOTE_DATASET, TYPE_INDEX, 1, &note);
-    if (status == STATUS_INPUT) /* they are an earlier release's */
-        fault_clear(task->cx->fault);
-    return status == STATUS_OK && note == 1;
+    return like_sizes_have_note(task) &&
+           source_read_array(task->cx, task->sources[0], NOTE_DATASET, TYPE_INDEX, 1, &note) == STATUS_OK &&
+           note == 1;
 }

@@ -27,5 +27,6 @@ void like_sizes_conclude(System *system, const LikeSizes *test);
 
 /* Factors lack A, so square ones keep the answer in a dataset. Returns how many it wrote. */
 int like_sizes_note(const System *system, Dataset *datasets);
-/* Collective. Whether the factors that are the first operand say yes. */
+/* Collective. Whether the factors that are the first operand have it, and whether it says yes. */
+bool like_sizes_have_note(Task *task);
 bool like_sizes_are_noted(Task *task);

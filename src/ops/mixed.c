@@ -111,3 +111,16 @@ Status mixed_solve(Equations *equations)
         matrix_copy_columns(cx, equations->refined, equations->X);
     return STATUS_OK;
 }
+
+Status mixed_substitute(const Equations *equations, Matrix B)
+{
+    Context *cx = equations->system.task->cx;
+    Matrix low = matrix_create(cx, matrix_type(equations->low_factors), B.rows, B.columns, B.layout.block);
+    matrix_narrow(cx, B, low);
+    if (substitute(equations, equations->low_factors, low) == STATUS_OK) {
+        matrix_fill(cx, B, PART_ALL, 0);
+        matrix_add_widened(cx, low, B);
+    }
+    matrix_destroy(&low);
+    return agree(cx);
+}

@@ -3,18 +3,6 @@
 #include "ops/like_sizes.h"
 #include "ops/operand.h"
 
-#include <float.h>
-
-/* The power of two that brings `size` to between 1/2 and 1, as far as `type` can hold it. */
-static double scale_to_one(double size, ScalarType type)
-{
-    const int limit = (type_is_double(type) ? DBL_MAX_EXP : FLT_MAX_EXP) - 2;
-    int exponent = isinf(size) ? limit : 0;
-    if (isfinite(size))
-        frexp(size, &exponent);
-    return ldexp(1, (int)-index_max(-limit, index_min(limit, exponent)));
-}
-
 static bool is_in_range(double size, ScalarType precision)
 {
     const double bound = type_is_double(precision) ? 0x1p256 : 0x1p24;
@@ -53,10 +41,10 @@ static bool choose_scales(const System *system, const double *sizes, Index count
     return differ || !fits;
 }
 
-void apply_scales(System *system)
+void apply_scales(const System *system, Matrix A)
 {
     if (system->is_scaled)
-        matrix_scale(system->task->cx, system->A, PART_ALL, system->rows.by, system->columns.by);
+        matrix_scale(system->task->cx, A, PART_ALL, system->rows.by, system->columns.by);
 }
 
 static double reciprocal_or_one(const System *system, double size)
@@ -97,11 +85,14 @@ static double determinant_gain(Dimension first, Dimension second, const double *
     return gain;
 }
 
+typedef enum { ROWS_FIRST, COLUMNS_FIRST, HALFWAY } Scaling;
+
 /* Either order leaves no entry above 1, so the larger determinant marks the better conditioned matrix. In the
- * other order the pivots follow the units, which can cost digits that rcond does not show. */
-static bool columns_promise_more(System *system, Dimension rows, Dimension columns)
+ * other order the pivots follow the units, which can cost digits that rcond does not show. Where neither
+ * leads by a bit for each row, a large entry may belong to its row as well as to its column, as a penalty on
+ * the diagonal does. Halfway between the two it leads both, and so becomes their pivot. */
+static Scaling choose_scaling(System *system, Dimension rows, Dimension columns)
 {
-    enum { CLEAR_LEAD = 2 };
     const ScalarType type = matrix_type(system->A);
     for (Index i = 0; i < rows.count; i++) {
         rows.scales.by[i] = scale_to_one(rows.norms.largest[i], type);
@@ -111,8 +102,17 @@ static bool columns_promise_more(System *system, Dimension rows, Dimension colum
     const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, columns.scales.by, of_rows),
                                   ask_norms(MASK_ALL, FOR_COLUMNS, rows.scales.by, of_columns)};
     matrix_survey(system->task->cx, system->A, questions, COUNT_OF(questions));
-    return determinant_gain(columns, rows, of_rows.largest) >
-           determinant_gain(rows, columns, of_columns.largest) + CLEAR_LEAD;
+    const double lead = determinant_gain(columns, rows, of_rows.largest) -
+                        determinant_gain(rows, columns, of_columns.largest);
+    const Scaling better = lead > 0 ? COLUMNS_FIRST : ROWS_FIRST,
+                  worse = lead > 0 ? ROWS_FIRST : COLUMNS_FIRST;
+    const Scaling if_clear[] = {better, worse, HALFWAY}, if_close[] = {HALFWAY, better, worse};
+    const Scaling scaling =
+        (fabs(lead) > 2 + (double)rows.count ? if_clear : if_close)[system->strategy.scaling];
+    system->scaling_count = COUNT_OF(if_clear);
+    for (Index j = 0; scaling == HALFWAY && j < columns.count; j++)
+        columns.norms.largest[j] = sqrt(columns.norms.largest[j]) * sqrt(of_columns.largest[j]);
+    return scaling;
 }
 
 /* Loads A, and says whether its columns are to be scaled first. */
@@ -124,11 +124,12 @@ static Status load_and_choose_order(System *system, Dimension rows, Dimension co
                                   ask_norms(MASK_ALL, FOR_COLUMNS, NULL, columns.norms)};
     TRY(task_load_asking(system->task, system->A, questions, 1 + guesses));
     const bool may_choose = is_balanced(system) && differ_tenfold(rows.norms.largest, rows.count);
-    *is_turned = system->strategy.scales_other_way;
+    *is_turned = system->strategy.scaling > 0;
+    system->scaling_count = 2;
     if (!guesses && (may_choose || *is_turned))
         matrix_norms(system->task->cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, columns.norms);
     if (may_choose && differ_tenfold(columns.norms.largest, columns.count))
-        *is_turned ^= columns_promise_more(system, rows, columns);
+        *is_turned = choose_scaling(system, rows, columns) != ROWS_FIRST;
     return STATUS_OK;
 }
 
@@ -150,7 +151,7 @@ static Status scale_general(System *system, Dimension first, Dimension second, d
     norms[1] = 0;
     for (Index j = 0; j < second.count; j++)
         norms[1] = larger(norms[1], of_second.sums[j] * second.scales.by[j]);
-    apply_scales(system);
+    apply_scales(system, system->A);
     return agree(cx);
 }
 
@@ -169,13 +170,16 @@ Status survey_general(System *system)
     TRY(scale_general(system, first, second, norms));
 
     const Norms of_first = spare_norms(system, 0), balanced = system->norms;
-    Question questions[6] = {ask_product(MASK_ALL, FOR_COLUMNS, probes.y, probes.left),
+    Scalar *diagonal = system->work[1];
+    Question questions[7] = {ask_product(MASK_ALL, FOR_COLUMNS, probes.y, probes.left),
                              ask_product(MASK_ALL, FOR_ROWS, probes.z, probes.right)};
     int count = 2;
     if (system->is_scaled)
         questions[count++] = ask_norms(MASK_ALL, first.direction, NULL, of_first);
-    if (is_balanced(system))
+    if (is_balanced(system)) {
         questions[count++] = ask_norms(MASK_ALL, second.direction, first.balance, balanced);
+        questions[count++] = ask_diagonal(diagonal);
+    }
     LikeSizes test;
     count += like_sizes_ask(system, system->is_scaled ? 0.5 : sizes->largest, &test, questions + count);
     matrix_survey(cx, system->A, questions, count);
@@ -194,8 +198,12 @@ Status survey_general(System *system)
     if (is_turned)
         matrix_norms(cx, system->A, MASK_ALL, FOR_COLUMNS, rows.balance, balanced);
     sizes->balanced_norm = 0;
-    for (Index j = 0; j < columns.count; j++)
+    sizes->has_leading_diagonal = true;
+    for (Index j = 0; j < columns.count; j++) {
         sizes->balanced_norm = larger(sizes->balanced_norm, balanced.sums[j] * columns.balance[j]);
+        sizes->has_leading_diagonal &=
+            4 * scalar_modulus(diagonal[j]) * rows.balance[j] * columns.balance[j] >= 1;
+    }
     return agree(cx);
 }
 
@@ -234,7 +242,7 @@ Status survey_hermitian(System *system, Scalar *diagonal)
     for (Index i = 0; i < n; i++)
         system->sizes.row_balance[i] = system->sizes.column_balance[i] =
             reciprocal_or_one(system, roots[i] * system->rows.by[i]);
-    apply_scales(system);
+    apply_scales(system, system->A);
 
     double heaviest = 0;
     for (Index i = 0; i < n; i++)

@@ -10,7 +10,7 @@ Status survey_general(System *system);
 Status survey_hermitian(System *system, Scalar *diagonal);
 
 /* Local. */
-void apply_scales(System *system);
+void apply_scales(const System *system, Matrix A);
 
 /* 1 for a size that is safely inside the range of `precision`; else the power of two that brings it to 1. */
 double scale_into_range(double size, ScalarType precision);

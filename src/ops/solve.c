@@ -17,7 +17,7 @@ static Scales equation_scales(const Equations *equations)
     return equations->is_transposed ? equations->system.columns : equations->system.rows;
 }
 
-static Scales unknown_scales(const Equations *equations)
+Scales unknown_scales(const Equations *equations)
 {
     return equations->is_transposed ? equations->system.rows : equations->system.columns;
 }
@@ -32,7 +32,8 @@ Status substitute(const Equations *equations, Matrix factors, Matrix B)
 {
     const System *system = &equations->system;
     Context *cx = system->task->cx;
-    const Factored F = equations_factored(equations, factors);
+    Factored F = equations_factored(equations, factors);
+    F.lower.sides = F.upper.sides = equations->X.columns; /* however few of them B holds */
     const bool unscales = equations->is_borrowed && system->is_scaled;
     if (unscales)
         matrix_scale(cx, B, PART_ALL, equation_scales(equations).back, NULL);
@@ -42,6 +43,12 @@ Status substitute(const Equations *equations, Matrix factors, Matrix B)
     if (unscales)
         matrix_scale(cx, B, PART_ALL, unknown_scales(equations).back, NULL);
     return STATUS_OK;
+}
+
+void scale_sides(const Equations *equations, Matrix B)
+{
+    matrix_scale(equations->system.task->cx, B, PART_ALL, equation_scales(equations).by,
+                 equations->sides.back);
 }
 
 /* Loads B into X, scales it, and keeps its probes. */
@@ -61,19 +68,19 @@ static Status prepare_sides(Equations *equations)
         equations->sides.back[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
         equations->sides.by[k] = 1 / equations->sides.back[k];
     }
-    matrix_scale(cx, B, PART_ALL, rows, equations->sides.back);
+    scale_sides(equations, B);
     matrix_norms(cx, B, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
     matrix_apply(cx, B, MASK_ALL, FOR_COLUMNS, system->probes.y, equations->probed_B);
     return agree(cx);
 }
 
 /* A matrix that needs another strategy is not one for single precision. */
-static bool refines(const Equations *equations)
+static bool is_mixed(const Equations *equations)
 {
     const System *system = &equations->system;
     return system->task->settings->mixed && !system->is_away &&
            (system->form == FORM_HERMITIAN ||
-            (system->strategy.searches_rows && !system->strategy.scales_other_way));
+            (system->strategy.searches_rows && system->strategy.scaling == 0));
 }
 
 static Status compute_solution(void *state)
@@ -81,17 +88,25 @@ static Status compute_solution(void *state)
     Equations *equations = state;
     System *system = &equations->system;
     Context *cx = system->task->cx;
+    equations->refinements = 0;
+    equations->fell_back = true;
     /* B's scales follow A's, which --jitter can change, so it is loaded afresh for each attempt. */
     TRY(prepare_sides(equations));
     TRY(context_enter(cx, STAGE_COMPUTE));
-    if (refines(equations)) {
+    if (is_mixed(equations))
         TRY(mixed_solve(equations));
-        if (!equations->fell_back)
+    if (!equations->fell_back) {
+        TRY(refine_entrywise(equations));
+        if (!equations->has_stalled)
             return STATUS_OK;
+        equations->fell_back = true;
+        TRY(prepare_sides(equations));
+        TRY(context_enter(cx, STAGE_COMPUTE));
     }
     if (!equations->is_stored)
         TRY(factor_in_place(system, system->A));
-    return substitute(equations, system->A, equations->X);
+    TRY(substitute(equations, system->A, equations->X));
+    return refine_entrywise(equations);
 }
 
 static Status restore_matrix(void *state)
@@ -161,6 +176,8 @@ static Status assess(Equations *equations, bool must_pass)
         TRY(triangular_solve(task->cx, equations_factored(equations, equations->system.A).upper, equations->X,
                              PART_ALL));
     }
+    if (must_pass || task->settings->verify != VERIFY_OFF)
+        TRY(require_right_unknowns(equations));
     const ScaledResult result = {.task = task,
                                  .X = equations->X,
                                  .rows = unknown_scales(equations),
@@ -177,17 +194,22 @@ static Status assess(Equations *equations, bool must_pass)
     return status;
 }
 
+static void record_refinements(const Equations *equations)
+{
+    Task *task = equations->system.task;
+    if (task->settings->mixed || equations->is_refined)
+        facts_set_integer(&task->outcome->result, "refinements", equations->refinements);
+    if (task->settings->mixed)
+        facts_set_boolean(&task->outcome->result, "fell_back", equations->fell_back);
+}
+
 static Status attempt(void *state, bool must_pass)
 {
     Equations *equations = state;
     System *system = &equations->system;
     Task *task = system->task;
-    equations->fell_back = true;
     TRY(task_compute(task, compute_solution, restore_matrix, equations));
-    if (task->settings->mixed) {
-        facts_set_integer(&task->outcome->result, "refinements", equations->refinements);
-        facts_set_boolean(&task->outcome->result, "fell_back", equations->fell_back);
-    }
+    record_refinements(equations);
     const Matrix factors = equations->fell_back ? system->A : equations->low_factors;
     equations->verdict = verdict_from_factors(system, factors);
     TRY(verdict_estimate_rcond(system, factors, &equations->verdict));
@@ -219,7 +241,11 @@ static Status solve_from_factors(Equations *equations)
     if (!equations->is_borrowed)
         TRY(factors_load(system, false));
     TRY(verdict_require_regular(system, equations->verdict));
-    TRY(task_compute(task, compute_solution, NULL, equations));
+    TRY(factors_open_matrix(task, &equations->stored_matrix));
+    task_compute(task, compute_solution, NULL, equations);
+    source_close(equations->stored_matrix);
+    TRY(agree(task->cx));
+    record_refinements(equations);
     const Status status = assess(equations, false);
     factors_excuse_full_check(task);
     return status;

@@ -1,8 +1,9 @@
 #include "ops/system.h"
 
+#include "matrix/admission.h"
 #include "matrix/kept.h"
 #include "matrix/mirror.h"
-#include "matrix/slabs/away.h"
+#include "matrix/slabs/visit.h"
 #include "ops/operand.h"
 #include "ops/scaling.h"
 
@@ -161,6 +162,30 @@ Status system_load(System *system, Matrix into)
     return load(system, into, true);
 }
 
+Status system_load_scaled(System *system, Matrix into)
+{
+    TRY(system_load(system, into));
+    apply_scales(system, into);
+    return agree(system->task->cx);
+}
+
+Matrix system_create_copy(const System *system, double copies)
+{
+    const Task *task = system->task;
+    const double row_bytes =
+        (double)matrix_padded_stride(task->type, task->columns) * (double)type_size(task->type);
+    const MemoryNeed need = {.type = task->type,
+                             .rows = task->rows,
+                             .block = task->block,
+                             .row_bytes = copies * row_bytes,
+                             .widest_row_bytes = row_bytes,
+                             .workspace_bytes =
+                                 visit_least_bytes(task->type, task->rows, task->columns, task->block)};
+    return context_holds(task->cx, need)
+               ? matrix_create(task->cx, task->type, task->rows, task->columns, task->block)
+               : matrix_create_away(task->cx, task->type, task->rows, task->columns, task->block, false);
+}
+
 Status system_prepare(System *system)
 {
     system_hold(system);
@@ -176,6 +201,6 @@ Status system_restore(void *state)
 {
     System *system = state;
     TRY(load(system, system->A, system->needs_both));
-    apply_scales(system);
+    apply_scales(system, system->A);
     return agree(system->task->cx);
 }

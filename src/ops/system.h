@@ -15,8 +15,8 @@ typedef enum {
 
 /* The two choices in the elimination of a general matrix. */
 typedef struct {
-    bool searches_rows;    /* and exchanges columns: the transpose is eliminated */
-    bool scales_other_way; /* than the more promising: rows first, or columns first */
+    bool searches_rows; /* and exchanges columns: the transpose is eliminated */
+    int scaling;        /* which of the system's scalings, from the most promising on */
 } Strategy;
 
 /* Powers of two, so that scaling is exact, and their reciprocals. */
@@ -30,6 +30,7 @@ typedef struct {
     double norm; /* the larger of the 1-norm and the infinity-norm */
     /* What is left to balance it fully, and its 1-norm then: rcond is of that matrix. */
     double *row_balance, *column_balance, balanced_norm;
+    bool has_leading_diagonal; /* in that matrix, no entry is far above the diagonal ones */
 } Sizes;
 
 /* THIN_VECTORS random vectors y and z, with y^T A and A z for the scaled matrix. */
@@ -51,6 +52,7 @@ typedef struct {
     double jitter;                /* added to the diagonal */
     double mean_diagonal;         /* of a Hermitian matrix, before that */
     bool is_scaled;
+    int scaling_count;   /* the ways to scale a general matrix that are worth a try */
     bool has_like_sizes; /* see like_sizes.h; false where nothing depends on it */
     Scales rows, columns;
     Sizes sizes;
@@ -81,6 +83,11 @@ void system_adopt(System *system, Strategy strategy);
 Status system_prepare(System *system);
 /* Loads A as the user means it, unscaled. */
 Status system_load(System *system, Matrix into);
+/* The same, scaled. */
+Status system_load_scaled(System *system, Matrix into);
+/* A matrix of A's shape, distributed by rows, for the caller to destroy. It is out of core unless the devices
+ * have room for so many. */
+Matrix system_create_copy(const System *system, double copies);
 /* Makes system->A what system_prepare left. */
 Status system_restore(void *state);
 

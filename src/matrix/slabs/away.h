@@ -45,6 +45,13 @@ static inline View slab_view(Slab slab)
     return matrix_sub(slab.matrix, slab_rows(slab), slab_columns(slab));
 }
 
+/* One that begins at a whole cycle of blocks is a matrix of its own. */
+static inline Matrix slab_matrix(Slab slab)
+{
+    return (Matrix){slab_view(slab),    range_size(slab_rows(slab)),     range_size(slab_columns(slab)),
+                    slab.matrix.layout, slab.matrix.is_dealt_by_columns, NULL};
+}
+
 /* The mask for that view, given the one for the whole matrix. */
 static inline Mask slab_mask(Slab slab, Mask whole)
 {
