@@ -85,6 +85,20 @@ static void write_cell(Case *c, Scalar value, char decimal_mark, char exponent_m
     fprintf(c->stream, "%s%s%s", quote, text, quote);
 }
 
+static void short_decimals_round_as_strtod_does(void **state)
+{
+    for (int round = 0; round < 100 * ROUNDS; round++) {
+        char text[20] = "";
+        const Index length = 2 + below(17);
+        for (Index i = 0; i < length; i++)
+            text[i] = (char)('0' + below(10));
+        text[below(length)] = below(4) ? '.' : '9';
+        Number number;
+        assert_true(number_parse(text, text + length, (NumberRules){.is_wanted = true}, &number));
+        assert_true(number.value == strtod(text, NULL));
+    }
+}
+
 static void tables_of_any_dialect_read_back(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
@@ -283,6 +297,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_keep_their_bits),
+        cmocka_unit_test(short_decimals_round_as_strtod_does),
         cmocka_unit_test(tables_of_any_dialect_read_back),
         cmocka_unit_test(matrix_market_reads_back),
         cmocka_unit_test(npy_reads_back_and_no_prefix_does),

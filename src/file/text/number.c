@@ -1,5 +1,6 @@
 #include "file/text/number.h"
 
+#include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
@@ -44,10 +45,11 @@ static bool accept_word(Scan *scan, const char *word)
 
 static Index skip_digits(Scan *scan)
 {
-    const char *first = scan->at;
-    while (is_digit(peek(scan)))
-        scan->at++;
-    return scan->at - first;
+    const char *first = scan->at, *at = first;
+    while (at < scan->end && is_digit(*at))
+        at++;
+    scan->at = at;
+    return at - first;
 }
 
 static void skip_spaces(Scan *scan)
@@ -59,6 +61,8 @@ static void skip_spaces(Scan *scan)
 /* -1, 1, or 0 if there is none. */
 static int scan_sign(Scan *scan)
 {
+    if (is_digit(peek(scan)))
+        return 0;
     if (accept_one_of(scan, "-") || (peek(scan) == '\xE2' && accept_word(scan, "\xE2\x88\x92")))
         return -1;
     return accept_one_of(scan, "+");
@@ -99,6 +103,8 @@ static bool scan_mantissa(Scan *scan, bool allows_comma, char *decimal_mark)
 static const char *scan_exponent(Scan *scan, bool has_fraction)
 {
     const char *start = scan->at;
+    if (start == scan->end)
+        return start;
     const bool has_letter = accept_one_of(scan, "eEdDqQ");
     const char *exponent = scan->at;
     const bool has_sign = scan_sign(scan) != 0;
@@ -111,12 +117,14 @@ static const char *scan_exponent(Scan *scan, bool has_fraction)
 }
 
 /* 17 digits name a double, but a whole number past 2^53 or a longer decimal means itself. */
-static bool is_longer_than_double(const char *digits, double value)
+static bool is_longer_than_double(const char *digits, const char *end, double value)
 {
     enum { DOUBLE_DIGITS = 17 };
-    const char *first = digits + strspn(digits, "0.");
-    return isfinite(value) &&
-           (value >= 0x1p53 || strlen(first) - (strchr(first, '.') != NULL) > DOUBLE_DIGITS);
+    while (*digits == '0' || *digits == '.')
+        digits++;
+    const Index length = end - digits;
+    return isfinite(value) && (value >= 0x1p53 || length > DOUBLE_DIGITS + 1 ||
+                               (length > DOUBLE_DIGITS && !strchr(digits, '.')));
 }
 
 /* Subtracts the double's own decimals from these, column by column. */
@@ -136,6 +144,24 @@ static double find_remainder(const char *digits, double value, locale_t neutral)
     return (double)(difference / powl(10, places));
 }
 
+/* Up to 15 digits and their power of ten are both exact doubles, so one division rounds rightly (Clinger). */
+static bool convert_short(const char *mantissa, const char *mantissa_end, char decimal_mark, double *value)
+{
+    enum { EXACT_DIGITS = 15 };
+    if (FLT_EVAL_METHOD != 0 || mantissa_end - mantissa > EXACT_DIGITS)
+        return false;
+    int64_t whole = 0, power = 1;
+    for (bool is_fraction = false; mantissa < mantissa_end; mantissa++) {
+        is_fraction |= *mantissa == decimal_mark;
+        if (is_digit(*mantissa)) {
+            whole = 10 * whole + (*mantissa - '0');
+            power *= is_fraction ? 10 : 1;
+        }
+    }
+    *value = (double)whole / (double)power;
+    return true;
+}
+
 static double convert(const char *mantissa, const char *mantissa_end, char decimal_mark, Scan exponent,
                       double *remainder)
 {
@@ -152,7 +178,7 @@ static double convert(const char *mantissa, const char *mantissa_end, char decim
     const locale_t neutral = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     const double value = strtod_l(plain, NULL, neutral);
     *remainder =
-        !has_exponent && is_longer_than_double(plain, value) ? find_remainder(plain, value, neutral) : 0;
+        !has_exponent && is_longer_than_double(plain, end, value) ? find_remainder(plain, value, neutral) : 0;
     freelocale(neutral);
     return value;
 }
@@ -170,9 +196,11 @@ static bool scan_magnitude(Scan *scan, bool allows_comma, double *value)
     const char *mantissa_end = scan->at, *exponent = scan_exponent(scan, decimal_mark == '.');
     if (scan->at - mantissa > NUMBER_LENGTH_LIMIT)
         return false;
-    *value = scan->rules.is_wanted ? convert(mantissa, mantissa_end, decimal_mark,
-                                             (Scan){.at = exponent, .end = scan->at}, &scan->remainder)
-                                   : 0;
+    *value = scan->remainder = 0;
+    if (scan->rules.is_wanted &&
+        (exponent < scan->at || !convert_short(mantissa, mantissa_end, decimal_mark, value)))
+        *value = convert(mantissa, mantissa_end, decimal_mark, (Scan){.at = exponent, .end = scan->at},
+                         &scan->remainder);
     return true;
 }
 
