@@ -142,17 +142,84 @@ static size_t await_line(Lines *lines)
     return length;
 }
 
+static bool is_boundary(char c)
+{
+    return strchr(",;|\t \r\n", c) != NULL;
+}
+
+/* Counts from the start of the line, and reads on if need be. 0 beyond the end of the file. */
+static char byte_at(Lines *lines, size_t at)
+{
+    while (lines->begin + at >= lines->end && !lines->is_at_end && !faulted(lines->reader->fault))
+        refill(lines);
+    return (char)(lines->begin + at < lines->end ? lines->buffer[lines->begin + at] : '\0');
+}
+
+/* The place of the quote that closes a cell, or else `opening`: a stray quote must not swallow rows. */
+static size_t closing_quote(Lines *lines, size_t opening)
+{
+    enum { REACH = 1 << 17 };
+    if (strchr("\r\n", byte_at(lines, opening + 1)))
+        return opening; /* a ditto mark */
+    for (size_t at = opening + 1; at < opening + REACH && byte_at(lines, at); at++) {
+        if (byte_at(lines, at) != '"')
+            continue;
+        if (byte_at(lines, ++at) != '"')
+            return is_boundary(byte_at(lines, at)) ? at - 1 : opening;
+    }
+    return opening;
+}
+
+/* Extends a line of `length` bytes over the breaks inside its quoted cells, and returns its new length. */
+static size_t span_quotes(Lines *lines, size_t length)
+{
+    const size_t start =
+        strncmp(lines->buffer + lines->begin, utf8_mark, strlen(utf8_mark)) == 0 ? strlen(utf8_mark) : 0;
+    const bool is_comment = strchr("#%!", byte_at(lines, start));
+    for (size_t at = start; at < length && !is_comment; at++) {
+        const char *line = lines->buffer + lines->begin, *quote = memchr(line + at, '"', length - at);
+        if (!quote)
+            break;
+        at = (size_t)(quote - line);
+        if (at == start || is_boundary(quote[-1]))
+            at = closing_quote(lines, at);
+        if (at > length)
+            for (length = at; !strchr("\r\n", byte_at(lines, length));)
+                length++;
+    }
+    return length;
+}
+
+/* Each break becomes one space. Returns how many there were. */
+static Index join_lines(char *line)
+{
+    Index breaks = 0;
+    char *kept = line;
+    for (const char *at = line; *at; at++) {
+        at += at[0] == '\r' && at[1] == '\n';
+        const bool is_break = *at == '\r' || *at == '\n';
+        breaks += is_break;
+        *kept++ = (char)(is_break ? ' ' : *at);
+    }
+    *kept = '\0';
+    return breaks;
+}
+
 char *lines_next(Lines *lines)
 {
-    const size_t length = await_line(lines);
+    const size_t first_length = await_line(lines);
     if (faulted(lines->reader->fault) || lines->begin == lines->end)
+        return NULL;
+    const size_t length = span_quotes(lines, first_length);
+    if (faulted(lines->reader->fault))
         return NULL;
     char *line = lines->buffer + lines->begin;
     lines->follows_carriage_return = line[length] == '\r';
     lines->lacks_line_end = line[length] == '\0';
     lines->begin += length + !lines->lacks_line_end;
-    lines->number++;
+    lines->number += 1 + lines->joined;
     line[length] = '\0';
+    lines->joined = length > first_length ? join_lines(line) : 0;
     /* Files that were joined have marks in the middle too. */
     while (strncmp(line, utf8_mark, strlen(utf8_mark)) == 0)
         line += strlen(utf8_mark);

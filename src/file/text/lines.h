@@ -11,6 +11,7 @@ enum { LINE_LIMIT_MIB = 256 };
 typedef struct {
     Reader *reader; /* takes the faults */
     Index number;   /* of the line last given, from 1 */
+    Index joined;   /* the further lines that it took in */
     gzFile file;
     char *buffer;
     size_t capacity, begin, end;
@@ -26,7 +27,8 @@ typedef struct {
 Status lines_open(Lines *lines, Reader *reader);
 /* Accepts a zeroed Lines. */
 void lines_close(Lines *lines);
-/* The next line, without its end, valid until the next call. NULL at the end of the file or after a fault. */
+/* The next line, without its end, valid until the next call. NULL at the end of the file or after a fault.
+ * A line break inside a quoted cell does not end the line, and becomes a space. */
 char *lines_next(Lines *lines);
 
 bool line_is_market_banner(const char *line);
