@@ -138,10 +138,7 @@ def test_numbers_that_may_be_a_header_are_read_and_warned_of(echelon):
     doubtful = [
         (SERIES, [0, 5, 6, 7, 9]),
         (CODES, [[101, 102, 201], [4, 1, 0], [1, 5, 2], [5, 6, 2]]),
-        ('"775","2166"\n2,1\n1,3\n0,0\n', [[775, 2166], *SMALL, [0, 0]]),
         ("775,2166\n2,1\n1,3\n", [[775, 2166], *SMALL]),
-        ("2020Q1,2020Q2\n2,1\n1,3\n0,0\n", [[20200, 202000], *SMALL, [0, 0]]),
-        ("t,y\n2020Q1,5\n2020Q2,6\n", [[20200, 5], [202000, 6]]),
         ("A long title\n" + SERIES, " --header-rows 1", [0, 5, 6, 7, 9]),
     ]
     plain = [
@@ -150,7 +147,9 @@ def test_numbers_that_may_be_a_header_are_read_and_warned_of(echelon):
         (CODES, " --header-rows 1", [[4, 1, 0], [1, 5, 2], [5, 6, 2]]),
         ("1\n0.5\n0.25\n", [1, 0.5, 0.25]),
         ("8\n2\n", [8, 2]),
-        ("t,y\n2020Q1,5\n2020Q2,6\n", " --header-rows 1 --label-columns 1", [5, 6]),
+        ("t,y\n2020Q1,5\n2020Q2,6\n", [5, 6]),
+        ("2020Q1,2020Q2\n2,1\n1,3\n", SMALL),
+        ('"775","2166"\n2,1\n1,3\n', SMALL),
         ("0 1 1\n1 0 1\n1 1 0\n", 1 - np.eye(3)),
     ]
     warnings = [warnings_of(report) for report in check_texts(echelon, doubtful + plain)]
@@ -202,8 +201,13 @@ def test_triplets_and_flat_lists(echelon, ranks):
 def test_the_option_that_a_refusal_names_leads_to_the_matrix(echelon):
     pending = {
         "corner": (",7,9\n3,2,1\n5,1,3\n", "--header-rows", SMALL),
-        "index": ("id,a,b\n7,2,1\n9,1,3\n", "--label-columns", SMALL),
+        "index": ("key,a,b\n7,2,1\n9,1,3\n", "--label-columns", SMALL),
         "header": ("Title\n775;2166\n2;1\n1;3\n", "--header-rows", SMALL),
+        "numbered": ("0,1,2\n2.0,0.0,0.0\n0.0,1.0,0.0\n0.0,0.0,4.0\n", "--header-rows", np.diag([2, 1, 4])),
+        "short": ("Height Weight\n775 2 1\n31 1 3\n", "--label-columns", SMALL),
+        "groups": ("smoker,a,b\nFalse,2,1\nTrue,1,3\n", "--label-columns", SMALL),
+        "level": ("well,a,b\n,7,9\nW1,2,1\nW2,1,3\n", "--header-rows", SMALL),
+        "pairs": ("a,a,4\nb,a,2\na,b,2\nb,b,10\n", "--layout", STIFF),
         "one_word": ("7,2,1\nx,1,3\n", "--label-columns", SMALL),
         "size": ("2\n4\n2\n2\n10\n", "--layout", STIFF),
         "rows": ("2\n4 2\n2 10\n", "--layout", STIFF),

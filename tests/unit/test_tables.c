@@ -180,6 +180,38 @@ static void flat_lists_of_any_line_length_read_back(void **state)
     }
 }
 
+static void long_numbers_keep_their_remainders(void **state)
+{
+    static const struct {
+        TextLayout layout;
+        const char *part, *text;
+    } cases[] = {{TEXT_TABLE, NULL, "id,t\n7,1760000000000000100\n"},
+                 {TEXT_TABLE, "t", "x,t\n7,1760000000000000100\n"},
+                 {TEXT_TABLE, NULL, "1760000000000000100.0\n"},
+                 {TEXT_FLAT, NULL, "1760000000000000100\n"},
+                 {TEXT_TRIPLETS, NULL, "1 1 1760000000000000100\n"},
+                 {TEXT_TRIPLETS, NULL, "a,a,1760000000000000100\n"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const int descriptor = memfd_create("matrix", 0);
+        dprintf(descriptor, "%s", cases[i].text);
+        MatrixName name = {.part = cases[i].part};
+        snprintf(name.path, sizeof name.path, "/proc/self/fd/%d", descriptor);
+        Fault fault = {0};
+        Reader reader;
+        Entry entries[2] = {0};
+        assert_int_equal(reader_open(&reader, &fault, &name, (ReadOptions){.text.layout = cases[i].layout}),
+                         STATUS_OK);
+        reader_start(&reader);
+        if (reader_is_sparse(&reader))
+            reader_read_entries(&reader, 1, TYPE_COMPLEX128, entries);
+        else
+            reader_read_tile(&reader, (Tile){{0, 1}, {0, 1}}, TYPE_COMPLEX128, &entries[0].value);
+        assert_true(entries[0].value == 1.76e18 && reader_remainder(&reader, 0) == 100);
+        reader_close(&reader);
+        close(descriptor);
+    }
+}
+
 static void comparing_labels_finds_their_order(void **state)
 {
     enum { COUNT = 40 };
@@ -209,6 +241,7 @@ int main(void)
         cmocka_unit_test(named_columns_come_in_the_order_asked),
         cmocka_unit_test(triplets_in_any_order_read_back),
         cmocka_unit_test(flat_lists_of_any_line_length_read_back),
+        cmocka_unit_test(long_numbers_keep_their_remainders),
         cmocka_unit_test(comparing_labels_finds_their_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

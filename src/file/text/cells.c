@@ -1,7 +1,5 @@
 #include "file/text/cells.h"
 
-#include "file/text/number.h"
-
 #include <string.h>
 #include <strings.h>
 
@@ -75,13 +73,15 @@ static const char *content_end(const char *line, char separator)
 
 Cells cells_of(const char *line, char separator)
 {
-    return (Cells){line, content_end(line, separator), separator};
+    return (Cells){line, content_end(line, separator), separator,
+                   separator == SEPARATOR_SPACES && is_letter(*line) && !strpbrk(line, " \t")};
 }
 
 static bool ends_cell(const Cells *cells, const char *at)
 {
     return at == cells->end || *at == cells->separator ||
-           (cells->separator == SEPARATOR_SPACES && *at == '\t');
+           (cells->separator == SEPARATOR_SPACES && *at == '\t') ||
+           (cells->has_hard_spaces && space_at(at, cells->end, 0));
 }
 
 /* The closing quote of a cell that is quoted as a whole, or NULL. */
@@ -162,16 +162,54 @@ static bool starts_with_spreadsheet_error(const char *text)
            strncmp(text, "#N/D", 4) == 0 || (strncmp(text, "#NV", 3) == 0 && !is_letter(text[3]));
 }
 
+bool cell_is_among(Cell cell, const char *const *words)
+{
+    for (; *words; words++)
+        if ((**words | ' ') == (*cell.begin | ' ') && strlen(*words) == cell_length(cell) &&
+            strncasecmp(cell.begin, *words, cell_length(cell)) == 0)
+            return true;
+    return false;
+}
+
 static bool is_missing_marker(Cell cell)
 {
-    static const char *const markers[] = {"na",   "n/a", "n.a.",    "n.d.",         "<na>",        "null",
-                                          "none", "nil", "missing", "nat",          "?",           "-",
-                                          "--",   ".",   "\\n",     "\xE2\x80\x93", "\xE2\x80\x94"};
-    const size_t length = (size_t)(cell.end - cell.begin);
-    for (size_t i = 0; i < COUNT_OF(markers); i++)
-        if (strlen(markers[i]) == length && strncasecmp(cell.begin, markers[i], length) == 0)
-            return true;
-    return starts_with_spreadsheet_error(cell.begin);
+    return CELL_IS_ONE_OF(cell, "na", "n/a", "n.a.", "n.d.", "<na>", "null", "none", "nil", "missing", "nat",
+                          "?", "-", "--", ".", "\\n", "\xE2\x80\x93", "\xE2\x80\x94") ||
+           starts_with_spreadsheet_error(cell.begin);
+}
+
+/* Spreadsheets write them in their user's language. */
+static bool is_true(Cell cell)
+{
+    return CELL_IS_ONE_OF(cell, "true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar");
+}
+
+bool cell_is_logical(Cell cell)
+{
+    return is_letter(*cell.begin) &&
+           (is_true(cell) || CELL_IS_ONE_OF(cell, "false", "falsch", "faux", "falso", "onwaar"));
+}
+
+/* 2024Q1. Fortran's quadruple precision has that exponent mark too, but after a decimal point. */
+static bool is_quarter(Cell cell)
+{
+    return cell_length(cell) == 6 && is_among(cell.begin[4], "Qq") && is_among(cell.begin[5], "1234") &&
+           strspn(cell.begin, digits) == 4;
+}
+
+bool cell_parse_exactly(Cell cell, NumberRules rules, Number *number, double *remainder)
+{
+    if (number_parse_exactly(cell.begin, cell.end, rules, number, remainder))
+        return !is_quarter(cell);
+    *number = (Number){.value = is_true(cell)};
+    *remainder = 0;
+    return cell_is_logical(cell);
+}
+
+bool cell_parse(Cell cell, NumberRules rules, Number *number)
+{
+    double remainder;
+    return cell_parse_exactly(cell, rules, number, &remainder);
 }
 
 /* 2024-01, 1/2/24, 12:30 or 01.02.2024. */
@@ -194,7 +232,7 @@ CellKind cell_kind(Cell cell)
     Number number;
     if (cell.begin == cell.end)
         return CELL_EMPTY;
-    if (number_parse(cell.begin, cell.end, (NumberRules){0}, &number))
+    if (cell_parse(cell, (NumberRules){0}, &number))
         return CELL_NUMBER;
     if (is_missing_marker(cell))
         return CELL_MISSING;
@@ -204,13 +242,13 @@ CellKind cell_kind(Cell cell)
             return CELL_TEXT;
         has_digit |= is_among(*at, digits);
     }
-    return has_digit && !is_date_or_time(cell) ? CELL_MALFORMED : CELL_TEXT;
+    return has_digit && !is_date_or_time(cell) && !cell_is_interval(cell) ? CELL_MALFORMED : CELL_TEXT;
 }
 
 bool cell_resembles_value(Cell cell)
 {
     static const char full_width[] = "\xEF\xBC";
-    if (is_date_or_time(cell))
+    if (is_date_or_time(cell) || is_quarter(cell) || cell_is_interval(cell))
         return false;
     for (const char *at = cell.begin + 1; at + 1 < cell.end; at++)
         if (is_among(at[-1], digits) && *at == '.' && is_among(at[1], digits))
@@ -240,38 +278,9 @@ bool cell_is_interval(Cell cell)
     return false;
 }
 
-bool cell_is_code(Cell cell)
+bool cell_is_unit(Cell cell)
 {
-    Index letters = 0, small_letters = 0, numerals = 0, like_digits = 0;
-    for (const char *at = cell.begin; at < cell.end; at++) {
-        if (!is_letter(*at) && !is_among(*at, digits) && !is_among(*at, "_-"))
-            return cell_is_interval(cell);
-        letters += is_letter(*at);
-        small_letters += *at >= 'a';
-        numerals += is_among(*at, digits);
-        like_digits += is_among(*at, "OoIl");
-    }
-    if (numerals == 0 || letters == like_digits || *cell.begin == '-')
-        return false;
-    /* After a number, small letters and a single capital are a unit or a slip. */
-    return is_letter(*cell.begin) ? letters > 1 || small_letters == 0
-                                  : small_letters == 0 && (letters > 1 || !is_letter(cell.end[-1]));
-}
-
-bool cell_may_be_slip(Cell cell)
-{
-    if (!cell_is_code(cell) || cell_is_interval(cell))
-        return false;
-    Index others = 0;
-    for (const char *at = cell.begin; at < cell.end; at++)
-        others += !is_among(*at, digits);
-    return others == 1 || (is_among(*cell.begin, digits) && is_among(cell.end[-1], digits));
-}
-
-bool cell_is_quarter(Cell cell)
-{
-    return cell_length(cell) == 6 && strspn(cell.begin, digits) == 4 && is_among(cell.begin[4], "Qq") &&
-           is_among(cell.begin[5], "1234");
+    return cell.begin < cell.end && is_among(*cell.begin, "([") && !cell_is_interval(cell);
 }
 
 bool cell_is_overflow(Cell cell)

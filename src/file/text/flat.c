@@ -63,9 +63,10 @@ static void flat_read_tile(Reader *reader, Tile tile, void *values)
                 return;
             }
         Number number = {0};
-        if (!number_parse(cell.begin, cell.end, flat->rules, &number))
+        double remainder = 0;
+        if (!cell_parse_exactly(cell, flat->rules, &number, &remainder))
             refuse_cell(reader, flat, cell);
-        scalar_put(reader->type, values, at, number.value);
+        reader_put(reader, values, at, number.value, remainder);
     }
 }
 
@@ -83,10 +84,9 @@ static bool is_title(const Row *row)
 static Status find_first_line(Reader *reader, Flat *flat, Sample *sample)
 {
     const Stated stated = reader->options.text.header_rows;
-    TRY(sample_choose_separator(reader, sample));
-    TRY(sample_read_rows(reader, (Premises){.header_rows = stated.count}, sample));
+    TRY(sample_open(reader, sample));
     const Row *first = sample_skip(sample, sample->rows, stated.count);
-    while (!stated.is_stated && first < sample->rows + sample->count - 1 && is_title(first))
+    while (!stated.is_stated && first < sample->end - 1 && is_title(first))
         first++;
     if (first > sample->rows)
         reader_remark(reader, "skipped what stands above line %" PRId64, first->line);
@@ -104,7 +104,7 @@ static Status count_values(Reader *reader, Flat *flat)
     flat_start(reader);
     for (Cell cell; !faulted(reader->fault) && next_cell(flat, &cell);) {
         Number number = {0};
-        if (!number_parse(cell.begin, cell.end, (NumberRules){.is_wanted = flat->next == 1}, &number))
+        if (!cell_parse(cell, (NumberRules){.is_wanted = flat->next == 1}, &number))
             refuse_cell(reader, flat, cell);
         first = flat->next == 1 ? creal(number.value) : first;
         marks_note(&marks, number.form, flat->lines.number, cell);
@@ -130,14 +130,14 @@ Status flat_open(Reader *reader, const char *part)
         return reader_refuse(
             reader, "--layout flat reads a whole file of values, which has no columns to name or to count");
     Flat *flat = reader_attach(reader, &methods, sizeof *flat);
-    Sample *sample = flat ? allocate(reader->fault, 1, sizeof *sample) : NULL;
-    if (sample && find_first_line(reader, flat, sample) == STATUS_OK &&
+    Sample sample = {0};
+    if (flat && find_first_line(reader, flat, &sample) == STATUS_OK &&
         count_values(reader, flat) == STATUS_OK) {
         const Order order = reader->options.order;
         reader->writer = separator_name(flat->separator);
         reader_set_order(reader, order == ORDER_COLUMN ? ORDER_COLUMN : ORDER_ROW,
                          order == ORDER_UNSTATED ? "as --layout flat says" : "as --order says");
     }
-    free(sample);
+    sample_close(&sample);
     return reader->fault->status;
 }

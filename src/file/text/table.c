@@ -37,7 +37,7 @@ bool table_next_row(Reader *reader, Table *table)
             heed_octave_comment(reader, table, line);
         } else if (table->lines.number < table->layout.first_line) {
             table->skipped.headings++;
-        } else {
+        } else if (table->lines.number != table->layout.total_line) {
             table->cells = cells_of(line, table->layout.separator);
             table->row++;
             table->cell = 0;
@@ -59,7 +59,7 @@ void table_start(Reader *reader)
 Cell table_cell(Table *table, Index column)
 {
     const TableLayout *layout = &table->layout;
-    const Index place = layout->picks ? layout->picks[column] : layout->first_cell + column;
+    const Index place = table_place(table, column);
     Cell cell = {0};
     for (; table->cell <= place; table->cell++) {
         if (!cells_next(&table->cells, &cell))
@@ -85,7 +85,7 @@ static void table_read_tile(Reader *reader, Tile tile, void *values)
             const Cell cell = table_cell(table, column);
             Number number = {0};
             double remainder = 0;
-            if (!number_parse_exactly(cell.begin, cell.end, table->rules, &number, &remainder))
+            if (!cell_parse_exactly(cell, table->rules, &number, &remainder))
                 table_refuse_cell(reader, table, column, cell);
             reader_put(reader, values, at++, number.value, remainder);
         }
@@ -97,66 +97,56 @@ static void table_close(void *state)
     Table *table = state;
     lines_close(&table->lines);
     labels_destroy(&table->survey.first_row);
-    free(table->layout.picks);
+    layout_destroy(&table->layout);
     free(table->passed);
 }
 
-static Status try_layout(Reader *reader, Table *table, Attempt attempt)
+/* A first column may be numbers throughout the sample, and have its names further down. */
+static Status survey_whole_table(Reader *reader, Table *table, Sample *sample)
 {
+    TRY(layout_find(reader, sample, 0, &table->layout));
+    if (table_survey(reader, table, sample) != STATUS_INPUT || !table->survey.has_text_in_first_column ||
+        table->lines.number <= sample->end[-1].line || reader->options.text.label_columns.is_stated)
+        return reader->fault->status;
+    const Index label_cells = table->layout.first_cell + 1;
+    fault_clear(reader->fault);
     *reader->warning = '\0';
-    TRY(table_find_layout(reader, attempt, &table->layout));
-    return table_survey(reader, table, attempt);
+    layout_destroy(&table->layout);
+    TRY(layout_find(reader, sample, label_cells, &table->layout));
+    return table_survey(reader, table, sample);
 }
 
-/* A table that reads as numbers with words around them is taken so. Only one that does not is tried with more
- * of it as labels, and must then bear that out. If none fits, the credible one with the fewest misfits is
- * blamed. */
-static Status find_layout(Reader *reader, Table *table)
+static Status examine(Reader *reader, Table *table, Sample *sample, const char *part)
 {
-    enum { MORE_LABEL_CELLS = 2 };
-    const TextOptions *stated = &reader->options.text;
-    const Survey *survey = &table->survey;
-    TRY(try_layout(reader, table, (Attempt){0}));
-    Fault blame = survey->first_misfit;
-    Index fewest = survey->misfits;
-    for (Index cells = 0; cells <= (stated->label_columns.is_stated ? 0 : MORE_LABEL_CELLS); cells++)
-        for (int headers = 0; headers <= !stated->header_rows.is_stated && fewest > 0; headers++) {
-            const Status status = try_layout(reader, table, (Attempt){true, headers, cells, false});
-            if (status == STATUS_OK && survey->is_credible && survey->misfits < fewest) {
-                blame = survey->first_misfit;
-                fewest = survey->misfits;
-            }
-            if (status != STATUS_OK && status != STATUS_INPUT)
-                return status;
-            fault_clear(reader->fault);
-        }
-    if (fewest > 0 && try_layout(reader, table, (Attempt){.splits_intervals = true}) == STATUS_OK &&
-        survey->misfits == 0)
-        return STATUS_OK;
-    if (reader->fault->status == STATUS_INPUT)
-        fault_clear(reader->fault);
-    return fault_adopt(reader->fault, &blame);
-}
-
-static Status find_columns(Reader *reader, Table *table, const char *list)
-{
-    TRY(table_find_columns(reader, list, &table->layout));
-    table->passed = allocate(reader->fault, table->layout.width + 1, sizeof *table->passed);
+    TRY(sample_open(reader, sample));
+    if (part)
+        TRY(layout_pick_columns(reader, sample, part, &table->layout));
+    TRY(part ? table_survey(reader, table, sample) : survey_whole_table(reader, table, sample));
+    TRY(marks_settle(reader, &table->survey.marks, table->layout.separator, &table->rules));
+    const bool is_table = reader->options.text.layout == TEXT_TABLE;
+    if (is_table && table_leave_out_totals(reader, table))
+        table_survey(reader, table, sample);
     TRY(reader->fault->status);
-    TRY(table_survey(reader, table, (Attempt){0}));
-    return fault_adopt(reader->fault, &table->survey.first_misfit);
+    TRY(reader_set_extent(reader, (uint64_t)(table->row + 1), (uint64_t)table_columns(table)));
+    if (is_table)
+        table_give_row_labels(reader, table);
+    return reader->fault->status;
 }
 
 static void say_what_was_skipped(Reader *reader, const Table *table)
 {
     const TableLayout *layout = &table->layout;
+    Index label_columns = layout->are_picks_named ? 0 : layout->first_cell;
+    for (Index i = 0; i < layout->text_count && !layout->are_picks_named; i++)
+        label_columns +=
+            layout->texts[i].place >= layout->first_cell && layout->texts[i].place < layout->width;
     const struct {
         Index count;
         const char *what, *of;
     } kinds[] = {{table->skipped.headings, "title or header line", ""},
                  {table->skipped.comments, "comment", ""},
                  {table->skipped.blanks, "blank line", ""},
-                 {layout->picks ? 0 : layout->first_cell, "column", " of row labels or blanks"},
+                 {label_columns, "column", " of row labels or blanks"},
                  {layout->trailing_cells, "last column", " of text"}};
     char text[NOTE_SIZE] = "", *end = text;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -192,10 +182,11 @@ Status table_open(Reader *reader, const char *part)
     const Order order =
         part && reader->options.order == ORDER_COLUMN ? ORDER_UNSTATED : reader->options.order;
     reader->is_reversed = order == ORDER_COLUMN;
-    TRY(part ? find_columns(reader, table, part) : find_layout(reader, table));
+    Sample sample;
+    examine(reader, table, &sample, part);
+    sample_close(&sample);
+    TRY(reader->fault->status);
     reader->writer = separator_name(table->layout.separator);
-    TRY(reader_set_extent(reader, (uint64_t)(table->row + 1), (uint64_t)table_columns(table)));
-    TRY(marks_settle(reader, &table->survey.marks, table->layout.separator, &table->rules));
     say_what_was_skipped(reader, table);
 
     reader->is_one_dimensional = reader->stored.columns == 1 && (part || reader->stored.rows > 1);
@@ -205,5 +196,6 @@ Status table_open(Reader *reader, const char *part)
     table_note_first_column(reader, table);
     if (!part)
         table_voice_doubts(reader, table);
+    TRY(reader->fault->status);
     return refuse_market_without_banner(reader, table);
 }

@@ -17,14 +17,9 @@ Quoted count_for_input(const Reader *reader, Index count)
     return value;
 }
 
-static Index header_rows(const Table *table)
-{
-    return table->skipped.headings - table->layout.is_separator_stated;
-}
-
 static Quoted one_more_header(const Reader *reader, const Table *table)
 {
-    return count_for_input(reader, header_rows(table) + 1);
+    return count_for_input(reader, table_header_rows(table) + 1);
 }
 
 /* For trouble in the first row or the first column of values. */
@@ -32,7 +27,7 @@ static Quoted advise_on_labels(const Reader *reader, const Table *table, Index c
 {
     const TableLayout *layout = &table->layout;
     Quoted advice = {""};
-    if (layout->picks)
+    if (layout->are_picks_named)
         return advice;
     if (table->row == 0)
         snprintf(advice.text, sizeof advice.text,
@@ -53,9 +48,9 @@ void table_refuse_cell(Reader *reader, const Table *table, Index column, Cell ce
     const Index line = table->lines.number;
     const Quoted shown = excerpt(cell.begin, cell_length(cell)),
                  labels = advise_on_labels(reader, table, column);
-    const bool may_pick = kind == CELL_TEXT && !table->layout.picks && table->layout.width > 1;
+    const bool may_pick = kind == CELL_TEXT && !table->layout.are_picks_named && table->layout.width > 1;
     const bool may_be_triangle = kind != CELL_TEXT && column != table->row &&
-                                 table->row < table_columns(table) && !table->layout.picks &&
+                                 table->row < table_columns(table) && !table->layout.are_picks_named &&
                                  reader->options.triangle == TRIANGLE_BOTH &&
                                  reader->options.text.place == 0 && table->row + column == 1;
     if (cell_is_overflow(cell))
@@ -78,20 +73,10 @@ void table_refuse_cell(Reader *reader, const Table *table, Index column, Cell ce
                             may_pick ? "; to read some columns only, name them as FILE:HEADER,HEADER" : "");
 }
 
-void table_refuse_label(Reader *reader, const Table *table, Cell cell)
-{
-    reader_refuse(
-        reader,
-        "line %" PRId64 " has %s%s among the row labels; if that column holds labels, give "
-        "--label-columns %s (and count any header lines with --header-rows), and else correct its values",
-        table->lines.number, cell_is_overflow(cell) ? "the overflowed field " : "the number ",
-        excerpt(cell.begin, cell_length(cell)).text, count_for_input(reader, table->layout.first_cell).text);
-}
-
 void table_refuse_width(Reader *reader, const Table *table, Index width)
 {
     const TableLayout *layout = &table->layout;
-    const bool is_first_input = reader->options.text.place == 0 && !layout->picks;
+    const bool is_first_input = reader->options.text.place == 0 && !layout->are_picks_named;
     const bool starts_triangle = table->row <= 1 && width - layout->first_cell == table->row + 1 &&
                                  (table->row == 0 || layout->width < width);
     reader_refuse(reader,
@@ -109,15 +94,20 @@ void table_refuse_width(Reader *reader, const Table *table, Index width)
                   advise_on_labels(reader, table, -1).text);
 }
 
+/* Several words above a single column are more likely a title. */
+bool table_has_header(const Reader *reader)
+{
+    const Labels *labels = &reader->column_labels;
+    return labels->count > 1 || (labels->count == 1 && !strchr(label_at(labels, 0), ' '));
+}
+
 /* NULL, or why the first row of values may be a header. */
 static const char *doubt_about_first_row(Reader *reader, const Table *table)
 {
-    const Spelling *first = &table->survey.first_values, *others = &table->survey.other_values;
+    const Style *first = &table->survey.first_values, *others = &table->survey.other_values;
     const Labels *texts = &table->survey.first_row;
     if (others->cells == 0)
         return NULL;
-    if (first->quoted == first->cells && others->quoted == 0)
-        return "is quoted, unlike the rest";
     if (first->wholes != reader->stored.columns || labels_find_repeat(reader->fault, texts))
         return NULL;
     if (others->pointed > 0 && labels_count_up(texts) && strcmp(label_at(texts, 0), "1") != 0)
@@ -163,7 +153,7 @@ static void advise_on_shape(Reader *reader, const Table *table, bool may_be_trip
         snprintf(reader->advice.one_row_fewer, ADVICE_SIZE,
                  "; if its line %" PRId64 " is a header, give --header-rows %.40s", table->layout.first_line,
                  one_more_header(reader, table).text);
-    if (may_be_triplets)
+    if (may_be_triplets || table_has_pairs(table))
         text = stpcpy(text, "; if each line is a row, a column and a value, give --layout triplets, and "
                             "--triangle if they are half of a symmetric matrix");
     else if (table->layout.first_cell == 0 && (rows == 1 || columns == 1) &&
@@ -195,21 +185,24 @@ void table_note_first_column(Reader *reader, const Table *table)
 void table_voice_doubts(Reader *reader, Table *table)
 {
     const TextOptions *options = &reader->options.text;
-    table_warn_of_slips(reader, table);
     const bool is_settled = options->header_rows.is_stated && options->header_rows.count == 0;
     const char *doubt = is_settled || table_has_header(reader) ? NULL : doubt_about_first_row(reader, table);
-    if (doubt)
+    const Style *others = &table->survey.other_values;
+    /* As pandas writes a frame whose columns have no names. 0,1 is a common row. */
+    if (doubt && others->pointed == others->cells && reader->stored.columns > 2 &&
+        labels_count_up(&table->survey.first_row) && !options->header_rows.is_stated)
+        reader_refuse(reader,
+                      "line %" PRId64
+                      " counts up like a header, and is spelled unlike the rest; give --header-rows %s if it "
+                      "is a header, and else --header-rows %s",
+                      table->layout.first_line, one_more_header(reader, table).text,
+                      count_for_input(reader, table_header_rows(table)).text);
+    else if (doubt)
         reader_warn(reader,
                     "line %" PRId64
                     " was read as numbers, but %s; if it is a header, give --header-rows %s (and "
                     "--label-columns for any column of labels)",
                     table->layout.first_line, doubt, one_more_header(reader, table).text);
-    if (!doubt && table->survey.quarter_line > 0 &&
-        !(options->header_rows.is_stated && options->label_columns.is_stated))
-        reader_warn(reader,
-                    "line %" PRId64 " has a cell like 2024Q1, which was read as Fortran's 2024e1; if it is a "
-                    "quarter, count the labels with --header-rows and --label-columns",
-                    table->survey.quarter_line);
     const bool may_be_triplets = options->place == 0 && options->layout == TEXT_TABLE &&
                                  reader->stored.columns == 3 && reader->type == TYPE_FLOAT64 &&
                                  reader->row_labels.count == 0;

@@ -1,4 +1,5 @@
 /* --layout triplets: a table whose rows are a row, a column and a value. */
+#include "base/hash.h"
 #include "file/text/table.h"
 
 #include <inttypes.h>
@@ -10,6 +11,7 @@
 typedef struct {
     Reader table;
     Index next, origin;
+    Pair *pairs; /* all entries, if they are named */
 } Triplets;
 
 static Entry next_triplet(Reader *reader, Triplets *triplets)
@@ -36,7 +38,8 @@ static void triplets_start(Reader *reader)
 {
     Triplets *triplets = reader->state;
     triplets->next = 0;
-    reader_start(&triplets->table);
+    if (!triplets->pairs)
+        reader_start(&triplets->table);
 }
 
 static Index triplets_read(Reader *reader, Index count, Entry *entries)
@@ -44,7 +47,9 @@ static Index triplets_read(Reader *reader, Index count, Entry *entries)
     Triplets *triplets = reader->state;
     Index made = 0;
     for (Index k = 0; k < count && !faulted(reader->fault); k++) {
-        const Entry stated = next_triplet(reader, triplets);
+        const Pair *pair = triplets->pairs ? &triplets->pairs[triplets->next++] : NULL;
+        const Entry stated = pair ? pair->entry : next_triplet(reader, triplets);
+        reader_put_remainder(reader, made, pair ? pair->remainder : reader_remainder(&triplets->table, 2));
         const Entry entry = {stated.row - triplets->origin, stated.column - triplets->origin, stated.value};
         if (index_min(entry.row, entry.column) < 0 || entry.row >= reader->stored.rows ||
             entry.column >= reader->stored.columns)
@@ -57,14 +62,30 @@ static Index triplets_read(Reader *reader, Index count, Entry *entries)
 
 static void triplets_close(void *state)
 {
-    reader_close(&((Triplets *)state)->table);
+    Triplets *triplets = state;
+    reader_close(&triplets->table);
+    free(triplets->pairs);
 }
 
 typedef struct {
     Index lowest, last_row, last_column;
     Index used, ignored; /* off the diagonal, and not zero */
+    uint64_t imbalance;  /* 0 if those are each other's mirror images */
     Entry first;
 } Census;
+
+/* The same for an entry and its mirror image. */
+static uint64_t pair_hash(Entry entry)
+{
+    const double imaginary = entry.row < entry.column ? cimag(entry.value) : -cimag(entry.value);
+    const double parts[] = {(double)index_min(entry.row, entry.column),
+                            (double)index_max(entry.row, entry.column), creal(entry.value) + 0.0,
+                            imaginary + 0.0};
+    unsigned char bytes[sizeof parts];
+    memcpy(bytes, parts, sizeof parts);
+    const uint64_t hash = hash_bytes(HASH_START, bytes, sizeof bytes);
+    return hash * (hash >> 32 | 1);
+}
 
 static Census take_census(Reader *reader, Triplets *triplets)
 {
@@ -76,8 +97,11 @@ static Census take_census(Reader *reader, Triplets *triplets)
         census.lowest = index_min(census.lowest, index_min(entry.row, entry.column));
         census.last_row = index_max(census.last_row, entry.row);
         census.last_column = index_max(census.last_column, entry.column);
-        if (entry.row != entry.column && entry.value != 0)
-            ++*(reader_ignores(reader, entry.row, entry.column) ? &census.ignored : &census.used);
+        if (entry.row == entry.column || entry.value == 0 || reader->options.triangle == TRIANGLE_BOTH)
+            continue;
+        const bool is_ignored = reader_ignores(reader, entry.row, entry.column);
+        ++*(is_ignored ? &census.ignored : &census.used);
+        census.imbalance += is_ignored ? -pair_hash(entry) : pair_hash(entry);
     }
     return census;
 }
@@ -85,7 +109,7 @@ static Census take_census(Reader *reader, Triplets *triplets)
 static Status question_census(Reader *reader, const Triplets *triplets, Census census)
 {
     const Table *table = triplets->table.state;
-    const Index headers = table->skipped.headings - table->layout.is_separator_stated;
+    const Index headers = table_header_rows(table);
     const Stated stated = reader->options.text.header_rows;
     if (!stated.is_stated && reader->entry_count > 1 &&
         census.first.value == (double)(reader->entry_count - 1) && census.first.row == census.last_row &&
@@ -99,8 +123,10 @@ static Status question_census(Reader *reader, const Triplets *triplets, Census c
     if (census.ignored > 0 && census.used == 0)
         return reader_refuse(reader, "all of its entries lie in the %s triangle; give --triangle %s", other,
                              other);
-    if (census.ignored > 0 && census.ignored != census.used)
-        reader_warn(reader, "--triangle leaves out %" PRId64 " of its entries, which lie in the %s triangle",
+    if (census.ignored > 0 && census.imbalance != 0)
+        reader_warn(reader,
+                    "--triangle leaves out %" PRId64
+                    " of its entries, which lie in the %s triangle and do not mirror the others",
                     census.ignored, other);
     return STATUS_OK;
 }
@@ -117,11 +143,13 @@ Status triplets_open(Reader *reader, const char *part)
     options.order = ORDER_UNSTATED;
     reader_init(table, reader->fault, reader->path, part, options);
     TRY(table_open(table, part));
-    if (table->stored.columns != 3)
+    const bool has_pairs = table_has_pairs(table->state);
+    if (table->stored.columns != 3 && !has_pairs)
         return reader_refuse(
             reader,
-            "--layout triplets needs three columns of numbers (row, column and value), and it has %" PRId64
-            "; leave the option out, or name three, as FILE:HEADER,HEADER,HEADER",
+            "--layout triplets needs three columns (row, column and value), and it has %" PRId64
+            " of numbers; leave the option out, name three, as FILE:HEADER,HEADER,HEADER, or if the rows and "
+            "the columns are names, give --label-columns 2",
             table->stored.columns);
     reader->entry_count = table->stored.rows;
     reader->type = table->type;
@@ -129,6 +157,10 @@ Status triplets_open(Reader *reader, const char *part)
     snprintf(reader->stored_type, sizeof reader->stored_type, "sparse %s", type_name(table->type));
     memcpy(reader->remarks, table->remarks, sizeof reader->remarks);
     memcpy(reader->warning, table->warning, sizeof reader->warning);
+    if (has_pairs) {
+        triplets->pairs = pairs_read(reader, table);
+        return reader->fault->status;
+    }
 
     const Census census = take_census(reader, triplets);
     TRY(reader->fault->status);
