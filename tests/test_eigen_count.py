@@ -22,8 +22,9 @@ def assert_leading(a, values, vectors, count, name):
     a, values, vectors = oracle.wide(a) * scale, oracle.wide(values) * scale, oracle.wide(vectors)
     assert oracle.norm1(a @ vectors - vectors * values) <= oracle.LIMIT * n * eps * oracle.norm1(a), name
     assert oracle.norm1(np.eye(count) - vectors.conj().T @ vectors) <= oracle.LIMIT * n * eps, name
-    expected = np.sort(np.abs(np.linalg.eigvalsh(a)))[::-1]
-    assert np.abs(values) == pytest.approx(expected[:count], abs=64 * eps * expected[0]), name
+    exact = np.linalg.eigvalsh(a)
+    expected = sorted(exact, key=lambda value: -abs(value) * (1 + (value > 0) * np.sqrt(eps)))
+    assert values == pytest.approx(expected[:count], abs=64 * eps * abs(expected[0])), name
 
 
 def solve_all(echelon, cases, ranks=None, options=""):
@@ -72,6 +73,44 @@ def test_hard_spectra(echelon, dtype):
     near = 2 * np.cos(np.pi / 20)
     assert found["ring"] == pytest.approx([2, -2, near, near, -near, -near], rel=1e-5)
     assert found["hidden_end"] == pytest.approx([-1.001], rel=1e-5)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_tie_goes_to_the_positive_value_as_without_count(echelon, ranks):
+    ring = np.roll(np.eye(200), 1, axis=0)
+    echelon.save("ring.h5", ring + ring.T)
+    tail = np.linspace(-0.5, 0.5, 198)
+    echelon.save("tied.h5", with_values([1, -1 - 1e-9, *tail], "float64"))
+    echelon.save("apart.h5", with_values([1, -1 - 1e-7, *tail], "float64"))
+    cases = {f"ring.h5 --count 1 --seed {seed}": 2 for seed in ([1, 2, 3, 4], [5], [6])[ranks - 1]}
+    cases |= {"tied.h5": 1, "tied.h5 --count 1": 1, "apart.h5": -1 - 1e-7, "apart.h5 --count 1": -1 - 1e-7}
+    for (line, value), report in zip(cases.items(), echelon.batch([f"eigen {line}" for line in cases], ranks=ranks)):
+        assert report["result"]["eigenvalue"] == pytest.approx([value, 0], abs=1e-13), line
+
+
+def test_a_flat_or_repeated_top_converges(echelon):
+    points = np.random.default_rng(1).random((200, 2))
+    covariance = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / (2 * 0.2**2))
+    repeated = [*np.ones(150), *np.linspace(0, 0.9, 150)]
+    cases = {"flat": (oracle.hermitian(np.linalg.inv(covariance + 0.01 * np.eye(200))), 3),
+             "repeated": (with_values(repeated, "float64"), 3),
+             "negative": (with_values([-2, *-np.array(repeated)], "complex128"), 3)}
+    alone, *shared = (solve_all(echelon, {f"{name}_{ranks}": case for name, case in cases.items()}, ranks)
+                      for ranks in (1, 2, 3))
+    for found in shared:
+        assert np.array_equal(list(found.values()), list(alone.values()))
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_the_manuals_way_to_the_smallest_values(echelon, ranks):
+    """Shift by minus the modulus of the dominant value, and add that to the results."""
+    spectra = {"negative": np.linspace(-5, 2, 60), "positive": np.linspace(-2, 5, 60), "definite": np.linspace(1, 9, 60)}
+    inputs = [echelon.save(f"{name}.h5", with_values(values, "float64")) for name, values in spectra.items()]
+    reports = echelon.batch([f"eigen {name} --count 1" for name in inputs], ranks=ranks)
+    moduli = [abs(report["result"]["eigenvalue"][0]) for report in reports]
+    echelon.batch([f"eigen {name} --count 3 --shift -{m!r} -o out.{name}" for name, m in zip(inputs, moduli)], ranks=ranks)
+    for name, modulus, values in zip(inputs, moduli, spectra.values()):
+        assert echelon.load(f"out.{name}", "eigenvalues") + modulus == pytest.approx(values[:3], abs=1e-12), name
 
 
 def test_options_and_refusals(echelon):

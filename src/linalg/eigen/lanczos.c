@@ -1,12 +1,13 @@
 /* Block Lanczos with thick restarts. The block is wider than the count, so a repeated eigenvalue is found as
  * often as it occurs, and every block is made orthogonal to the whole basis V. Only the small H = V^H A V is
  * on the host, where rank 0 solves the projected problems for all. */
+#include "linalg/eigen/lanczos.h"
+
 #include "device/errand.h"
-#include "linalg/eigen/leading.h"
-#include "linalg/eigen/projected.h"
 #include "local/entries.h"
 #include "local/inputs.h"
 #include "local/launch.h"
+#include "matrix/admission.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
@@ -17,31 +18,10 @@ enum {
     MOST_BLOCKS = 16,
     USUAL_CAPACITY = 384,
     USUAL_BLOCKS = 6,
-    QUICK_ORDER = 512, /* of a projected problem */
-    PASS_LIMIT = 12    /* of orthogonalisation; each gains half of the digits */
+    LARGEST_CAPACITY = 2048, /* to grow to */
+    MOST_IDLE_RESTARTS = 4,
+    PASS_LIMIT = 12 /* of orthogonalisation; each gains half of the digits */
 };
-
-typedef struct {
-    Context *cx;
-    Operator *op;
-    const LeadingRoom *room;
-    EigenOptions options;
-    double epsilon, norm; /* the longest product or largest Ritz value so far */
-    int exponent;         /* by which A is taken smaller */
-    Index size, last;     /* of the basis, and of its last block */
-    Index coupled;        /* the vectors of the next block */
-    Index draws;
-    /* Row-major. H has the capacity as its stride, and its upper triangle counts. A V = V H + (the next
-     * block) `coupling`, within the last block's columns. */
-    Scalar *H, *coupling, *small;
-    Scalar *ritz; /* a vector in each row, by rising value */
-    double *values, *residuals;
-    Index *ranking; /* of the Ritz pairs */
-    /* For LAPACK, which may run as an errand. */
-    Index order;
-    bool is_complex;
-    Fault failure;
-} Lanczos;
 
 /* The width shapes the messages, so it is one for all ranks, whatever their devices. */
 static Index least_width(const Context *cx)
@@ -52,24 +32,35 @@ static Index least_width(const Context *cx)
     return 1;
 }
 
+static Index whole_if_near(Index capacity, Index width, Index order)
+{
+    return capacity + width > order ? order : capacity;
+}
+
+/* The parts of a room whose size goes with the basis's. */
+static void take_basis(Workspace *work, const Operator *op, Index capacity, bool is_thrifty,
+                       LeadingRoom *room)
+{
+    const Index order = op->order, width = room->width;
+    const Index kept = capacity == order ? width : index_max(capacity / width / 3, 1) * width;
+    room->tall = tall_engine_create(work, op->cx->bulk, op->type, order, capacity, width, is_thrifty);
+    room->basis = workspace_take(work, op->type, order, capacity);
+    room->spare = workspace_take(work, op->type, order, kept);
+    room->small = workspace_take(work, op->type, capacity, kept);
+}
+
 LeadingRoom leading_room_create(Workspace *work, const Operator *op, Index count, Index blocks)
 {
-    Lane *lane = op->cx->bulk;
     const Index order = op->order, least = blocks > 0 ? 1 : least_width(op->cx);
     const Index width = index_min(index_max(round_up(count + 2 + count / 8, 4), least), index_max(order, 1));
     const Index usual = index_min(index_max(USUAL_CAPACITY / width, USUAL_BLOCKS), MOST_BLOCKS);
     const Index wanted = (blocks > 0 ? index_min(blocks, usual) : usual) * width;
-    const Index capacity = wanted + width > order ? order : wanted;
-    const Index kept = capacity == order ? width : index_max(capacity / width / 3, 1) * width;
-    return (LeadingRoom){count,
-                         width,
-                         tall_engine_create(work, lane, op->type, order, capacity, width, blocks > 0),
-                         workspace_take(work, op->type, order, capacity),
-                         workspace_take(work, op->type, order, width),
-                         workspace_take(work, op->type, order, width),
-                         workspace_take(work, op->type, op->layout.ranks > 1 ? op->mine.columns : 0, width),
-                         workspace_take(work, op->type, order, kept),
-                         workspace_take(work, op->type, capacity, kept)};
+    LeadingRoom room = {.count = count, .width = width};
+    take_basis(work, op, whole_if_near(wanted, width, order), blocks > 0, &room);
+    room.product = workspace_take(work, op->type, order, width);
+    room.fresh = workspace_take(work, op->type, order, width);
+    room.mine = workspace_take(work, op->type, op->layout.ranks > 1 ? op->mine.columns : 0, width);
+    return room;
 }
 
 static View dense_part(View room, Index columns)
@@ -101,39 +92,6 @@ static View basis_of(const Lanczos *lanczos)
     return view_columns(lanczos->room->basis, range(0, lanczos->size));
 }
 
-static void call_lapack(void *subject)
-{
-    Lanczos *lanczos = subject;
-    hermitian_eigenpairs(&lanczos->failure, lanczos->order, lanczos->is_complex, lanczos->ritz,
-                         lanczos->values);
-}
-
-static void adopt_failure(void *subject)
-{
-    const Lanczos *lanczos = subject;
-    fault_adopt(lanczos->cx->fault, &lanczos->failure);
-}
-
-/* The eigenvectors of the Hermitian row-major matrix in `ritz` replace it, as rows. */
-static Status diagonalize(Lanczos *lanczos, Index order)
-{
-    Context *cx = lanczos->cx;
-    Comm *comm = cx->comm;
-    const bool is_solver = comm_rank(comm) == 0 && !faulted(cx->fault);
-    lanczos->order = order;
-    if (order > QUICK_ORDER) {
-        if (is_solver)
-            errand_start(cx->device, (Errand){call_lapack, adopt_failure, lanczos});
-        TRY(context_await_errands(cx));
-    } else if (is_solver) {
-        call_lapack(lanczos);
-        adopt_failure(lanczos);
-    }
-    comm_broadcast(comm, lanczos->ritz, (size_t)(order * order) * sizeof(Scalar), 0);
-    comm_broadcast(comm, lanczos->values, (size_t)order * sizeof(double), 0);
-    return agree(lanczos->cx);
-}
-
 /* Stathopoulos and Wu's step: W D U L^-1/2 is orthonormal, if D W^H W D = U L U^H has a unit diagonal. It is
  * so to rounding only where W nearly was already. */
 static Status whiten(Lanczos *lanczos, View W, bool *was_near)
@@ -149,7 +107,7 @@ static Status whiten(Lanczos *lanczos, View W, bool *was_near)
     }
     for (Index at = 0; at < width * width; at++)
         G[at] /= lengths[at / width] * lengths[at % width];
-    TRY(diagonalize(lanczos, width));
+    TRY(lanczos_diagonalize(lanczos, width));
     *was_near &= lanczos->values[0] > 0.5;
     for (Index j = 0; j < width; j++) {
         const double root =
@@ -220,76 +178,14 @@ static Status extend(Lanczos *lanczos)
     return STATUS_OK;
 }
 
-/* The residuals settle at a quarter of this, through the errors of the projected problem. */
-static double roundoff_of(const Lanczos *lanczos)
-{
-    return lanczos->epsilon * lanczos->norm * (10 + sqrt((double)lanczos->size) / 2);
-}
-
-/* Ranks the Ritz pairs by modulus, the positive one first where that ties, and finds their residuals. */
-static Status project(Lanczos *lanczos)
-{
-    const Index size = lanczos->size, last = lanczos->last;
-    for (Index i = 0; i < size; i++)
-        memcpy(lanczos->ritz + i * size, lanczos->H + i * lanczos->room->basis.columns,
-               (size_t)size * sizeof(Scalar));
-    TRY(diagonalize(lanczos, size));
-    const double *values = lanczos->values;
-    lanczos->norm = fmax(lanczos->norm, fmax(-values[0], values[size - 1]));
-    const double tie = 16 * lanczos->epsilon * lanczos->norm;
-    for (Index place = 0, low = 0, high = size - 1; place < size; place++) {
-        const bool is_tie = values[high] > tie && values[high] + tie >= -values[low];
-        lanczos->ranking[place] = is_tie || values[high] >= -values[low] ? high-- : low++;
-    }
-    for (Index k = 0; k < size && fault_heed_stop(lanczos->cx->fault, lanczos->cx->stop) == STATUS_OK; k++) {
-        const Scalar *tail = lanczos->ritz + (k + 1) * size - last;
-        double square = 0;
-        for (Index i = 0; i < lanczos->coupled; i++) {
-            Scalar entry = 0;
-            for (Index j = 0; j < last; j++)
-                entry += lanczos->coupling[i * last + j] * tail[j];
-            square += creal(entry) * creal(entry) + cimag(entry) * cimag(entry);
-        }
-        lanczos->residuals[k] = sqrt(square);
-    }
-    return agree(lanczos->cx);
-}
-
-/* Counts the leading pairs that have converged, and that no value still on its way might pass. Such a rival
- * is the first one at either end of the spectrum that is not wanted. */
-static void assess(const Lanczos *lanczos, LeadingPairs *pairs)
-{
-    const Index count = lanczos->room->count;
-    const double *values = lanczos->values, roundoff = roundoff_of(lanczos),
-                 tolerance = lanczos->options.tolerance;
-    Index low = 0, high = lanczos->size - 1;
-    for (Index place = 0; place < count; place++)
-        lanczos->ranking[place] == high ? high-- : low++;
-    double rival = 0;
-    for (Index k = low; k <= high; k += index_max(high - low, 1)) {
-        const double settled = fmax(fmax(tolerance, sqrt(lanczos->epsilon)) * fabs(values[k]), roundoff);
-        rival =
-            lanczos->residuals[k] > settled ? fmax(rival, fabs(values[k]) + lanczos->residuals[k]) : rival;
-    }
-    pairs->converged = 0;
-    pairs->reached = 0;
-    for (Index place = 0; place < count; place++) {
-        const double value = values[lanczos->ranking[place]],
-                     residual = lanczos->residuals[lanczos->ranking[place]];
-        const bool is_done = residual <= fmax(roundoff, tolerance * fabs(value)) && fabs(value) >= rival;
-        pairs->converged += is_done && pairs->converged == place;
-        pairs->reached = residual > roundoff ? fmax(pairs->reached, residual / fabs(value)) : pairs->reached;
-        pairs->values[place] = ldexpl(value, lanczos->exponent);
-    }
-}
-
-/* The first Ritz vectors of the ranking, in the spare room. */
-static View lift(Lanczos *lanczos, Index count)
+/* The first Ritz vectors of the ranking, or else the `refined` ones, in the spare room. */
+static View lift(Lanczos *lanczos, Index count, const Scalar *refined)
 {
     const View vectors = dense_part(lanczos->room->spare, count);
     for (Index i = 0; i < lanczos->size; i++)
         for (Index j = 0; j < count; j++)
-            lanczos->small[i * count + j] = -lanczos->ritz[lanczos->ranking[j] * lanczos->size + i];
+            lanczos->small[i * count + j] = refined ? -refined[j * lanczos->size + i]
+                                                    : -lanczos->ritz[lanczos->ranking[j] * lanczos->size + i];
     local_tall_negated(&lanczos->room->tall, basis_of(lanczos), upload_small(lanczos, lanczos->size, count),
                        vectors);
     return vectors;
@@ -304,11 +200,74 @@ static void restart(Lanczos *lanczos)
         lanczos->ranking[place] == high ? high-- : low++;
     lanczos->ranking[kept - 2] = high;
     lanczos->ranking[kept - 1] = low;
-    local_copy(lanczos->cx->bulk, lift(lanczos, kept), view_columns(lanczos->room->basis, range(0, kept)));
+    local_copy(lanczos->cx->bulk, lift(lanczos, kept, NULL),
+               view_columns(lanczos->room->basis, range(0, kept)));
     memset(lanczos->H, 0, (size_t)(capacity * capacity) * sizeof *lanczos->H);
     for (Index k = 0; k < kept; k++)
         lanczos->H[k * capacity + k] = lanczos->values[lanczos->ranking[k]];
     lanczos->size = kept;
+}
+
+/* Collective. H is zero. */
+static Status create_arrays(Lanczos *lanczos)
+{
+    Fault *fault = lanczos->cx->fault;
+    const LeadingRoom *room = lanczos->room;
+    const Index capacity = room->basis.columns, square = capacity * capacity,
+                small = capacity * room->small.columns;
+    lanczos->H = allocate(fault, 2 * square + small + room->width * room->width, sizeof(Scalar));
+    lanczos->values = allocate(fault, 2 * capacity, sizeof(double));
+    lanczos->ranking = allocate(fault, capacity, sizeof(Index));
+    TRY(agree(lanczos->cx));
+    lanczos->ritz = lanczos->H + square;
+    lanczos->small = lanczos->ritz + square;
+    lanczos->coupling = lanczos->small + small;
+    lanczos->residuals = lanczos->values + capacity;
+    return STATUS_OK;
+}
+
+/* After a restart, doubles the room for the basis if memory allows. A flat top is resolved only by a basis
+ * that holds all the eigenvectors below it, which restarts would keep discarding. */
+static Status grow(Lanczos *lanczos)
+{
+    Context *cx = lanczos->cx;
+    const Lanczos old = *lanczos;
+    LeadingRoom room = *old.room;
+    const Index held = room.basis.columns, capacity = whole_if_near(2 * held, room.width, old.op->order);
+    Workspace work = WORKSPACE_MEASURED;
+    take_basis(&work, old.op, capacity, false, &room);
+    if (comm_any(cx->comm, work.bytes > context_free_bytes(cx) / 2 ||
+                               (double)view_bytes(room.basis) > context_largest_buffer(cx)) ||
+        capacity > LARGEST_CAPACITY)
+        return STATUS_OK;
+    work = workspace_on(cx->device);
+    take_basis(&work, old.op, capacity, false, &room);
+    local_copy(cx->bulk, basis_of(lanczos), view_columns(room.basis, range(0, old.size)));
+    workspace_release(&lanczos->work);
+    lanczos->work = work;
+    lanczos->grown = room;
+    lanczos->room = &lanczos->grown;
+    const Status status = create_arrays(lanczos);
+    for (Index k = 0; status == STATUS_OK && k < old.size; k++)
+        lanczos->H[k * capacity + k] = old.H[k * held + k];
+    free(old.H);
+    free(old.values);
+    free(old.ranking);
+    return status;
+}
+
+static Status restart_or_grow(Lanczos *lanczos)
+{
+    double residual = 0;
+    for (Index place = 0; place < lanczos->room->count; place++)
+        residual = fmax(residual, lanczos->residuals[lanczos->ranking[place]]);
+    const bool has_halved = residual < lanczos->best / 2;
+    lanczos->best = has_halved ? residual : lanczos->best;
+    lanczos->idle_restarts = has_halved ? 0 : lanczos->idle_restarts + 1;
+    restart(lanczos);
+    /* A basis that has grown makes longer rounds. */
+    const Index patience = lanczos->room == &lanczos->grown ? MOST_IDLE_RESTARTS / 2 : MOST_IDLE_RESTARTS;
+    return has_halved || lanczos->idle_restarts % patience != 0 ? STATUS_OK : grow(lanczos);
 }
 
 static Status end_iteration(const Lanczos *lanczos, LeadingPairs *pairs)
@@ -329,6 +288,7 @@ static Status iterate(Lanczos *lanczos, LeadingPairs *pairs)
     local_fill(lanczos->cx->bulk, room->fresh, MASK_ALL, 0);
     TRY(orthonormalize(lanczos, room->fresh));
     while (pairs->converged < room->count && pairs->iterations < limit) {
+        room = lanczos->room;
         TRY(extend(lanczos));
         TRY(end_iteration(lanczos, pairs));
         const bool is_full = lanczos->coupled == 0 || lanczos->size + lanczos->coupled > room->basis.columns;
@@ -338,20 +298,18 @@ static Status iterate(Lanczos *lanczos, LeadingPairs *pairs)
             lanczos->size * lanczos->size * lanczos->size < lanczos->op->order * lanczos->op->order / 16;
         if (!is_full && !is_cheap && pairs->iterations < limit)
             continue;
-        TRY(project(lanczos));
-        assess(lanczos, pairs);
+        TRY(lanczos_assess(lanczos, pairs));
         has_restarted |= is_full;
         if (is_full && pairs->converged < room->count)
-            restart(lanczos);
+            TRY(restart_or_grow(lanczos));
     }
-    if (pairs->converged == room->count)
-        pairs->vectors = lift(lanczos, room->count);
     return STATUS_OK;
 }
 
 static void destroy(void *subject)
 {
     Lanczos *lanczos = subject;
+    free(lanczos->refined);
     free(lanczos->ranking);
     free(lanczos->values);
     free(lanczos->H);
@@ -361,33 +319,29 @@ static void destroy(void *subject)
 Status eigen_find_leading(Operator *op, const LeadingRoom *room, EigenOptions options, LeadingPairs *pairs)
 {
     Context *cx = op->cx;
-    const Index capacity = room->basis.columns, square = capacity * capacity,
-                small = capacity * room->small.columns;
     *pairs = (LeadingPairs){.values = pairs->values};
     Lanczos *lanczos = allocate(cx->fault, 1, sizeof *lanczos);
     if (!lanczos)
         return agree(cx);
-    *lanczos =
-        (Lanczos){.cx = cx,
-                  .op = op,
-                  .room = room,
-                  .options = options,
-                  .epsilon = type_epsilon(op->type),
-                  .exponent = operator_block_exponent(op),
-                  .coupled = room->width,
-                  .H = allocate(cx->fault, 2 * square + small + room->width * room->width, sizeof(Scalar)),
-                  .values = allocate(cx->fault, 2 * capacity, sizeof(double)),
-                  .ranking = allocate(cx->fault, capacity, sizeof(Index)),
-                  .is_complex = type_is_complex(op->type)};
-    Status status = agree(cx);
-    if (status == STATUS_OK) {
-        lanczos->ritz = lanczos->H + square;
-        lanczos->small = lanczos->ritz + square;
-        lanczos->coupling = lanczos->small + small;
-        lanczos->residuals = lanczos->values + capacity;
-        iterate(lanczos, pairs);
-        status = agree(cx);
+    *lanczos = (Lanczos){.cx = cx,
+                         .op = op,
+                         .room = room,
+                         .work = workspace_on(cx->device),
+                         .options = options,
+                         .epsilon = type_epsilon(op->type),
+                         .exponent = operator_block_exponent(op),
+                         .coupled = room->width,
+                         .best = INFINITY,
+                         .is_complex = type_is_complex(op->type)};
+    if (create_arrays(lanczos) == STATUS_OK && iterate(lanczos, pairs) == STATUS_OK &&
+        pairs->converged == room->count) {
+        const View vectors = lift(lanczos, room->count, lanczos->refined);
+        pairs->vectors = dense_part(room->spare, room->count);
+        if (lanczos->room != room)
+            local_copy(cx->bulk, vectors, pairs->vectors);
     }
+    const Status status = agree(cx);
+    workspace_release(&lanczos->work);
     errand_dispose(cx->device, lanczos, destroy);
     return status;
 }

@@ -101,3 +101,22 @@ void hermitian_eigenpairs(Fault *fault, Index order, bool is_complex, Scalar *A,
         A[at] = real[at];
     free(real);
 }
+
+void singular_vectors(Fault *fault, Index rows, Index columns, bool is_complex, Scalar *A, double *values)
+{
+    const lapack_int m = (lapack_int)rows, n = (lapack_int)columns;
+    double *spare = allocate(fault, columns + (is_complex ? 0 : rows * columns), sizeof *spare);
+    if (spare && is_complex) {
+        require(fault, "zgesvd",
+                LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'O', m, n, A, m, values, NULL, 1, NULL, 1, spare));
+    } else if (spare) {
+        double *real = spare + columns;
+        for (Index at = 0; at < rows * columns; at++)
+            real[at] = creal(A[at]);
+        require(fault, "dgesvd",
+                LAPACKE_dgesvd(LAPACK_COL_MAJOR, 'N', 'O', m, n, real, m, values, NULL, 1, NULL, 1, spare));
+        for (Index at = 0; at < rows * columns; at++)
+            A[at] = real[at];
+    }
+    free(spare);
+}
