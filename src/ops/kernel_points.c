@@ -131,7 +131,7 @@ static double *real_parts(Fault *fault, Scalar *values, Index count)
 /* Two single-precision numbers hold 48 bits of a coordinate, and the distances need 20 of a length. */
 static Status require_resolution(const Task *task, int operand, const Covariance *K, const Points *points)
 {
-    for (Index at = 0; points->remainders && at < points->count * K->dimension; at++)
+    for (Index at = 0; points->coordinates && points->remainders && at < points->count * K->dimension; at++)
         if (points->remainders[at] != 0 &&
             fabs(points->coordinates[at]) > 0x1p28 * K->lengths[at % K->dimension])
             return fault_set(
