@@ -8,21 +8,25 @@
 #include "linalg/rref.h"
 #include "matrix/permute.h"
 #include "ops/checks.h"
+#include "ops/column_units.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 typedef struct {
     System system;
     bool reduces;
-    double tolerance, largest_rejected; /* of the scaled matrix */
-    Scalar *probed_G;                   /* y^T G, with an entry for each row of R */
-    Matrix G;                           /* for --verify full; its pivot columns count */
+    ColumnUnits units;
+    double largest_rejected; /* in the user's units */
+    Scalar *probed_G;        /* y^T G, with an entry for each row of R */
+    Matrix G;                /* for --verify full; its pivot columns count */
 } Echelon;
 
 /* One power of two, for the whole matrix. */
-static double scale_of(const System *system)
+static double scale_of(const Echelon *echelon)
 {
-    return system->rows.by[0] * system->columns.by[0];
+    const System *system = &echelon->system;
+    return system->rows.by[0] * system->columns.by[0] / units_gain(&echelon->units, 0);
 }
 
 /* Picks the pivot columns out of THIN_VECTORS vectors over A's columns. */
@@ -63,7 +67,7 @@ static Status compute_form(void *state)
     Echelon *echelon = state;
     System *system = &echelon->system;
     Context *cx = system->task->cx;
-    TRY(eliminate(cx, system->A, echelon->tolerance, &system->pivots));
+    TRY(units_eliminate(&echelon->units));
     if (!echelon->reduces && system->task->settings->verify != VERIFY_OFF)
         TRY(keep_multipliers(echelon));
     clear_left_of_pivots(cx, system->A, &system->pivots);
@@ -75,34 +79,74 @@ static Status restore_matrix(void *state)
     return system_restore(&((Echelon *)state)->system);
 }
 
-static void announce_rank(Echelon *echelon)
+typedef struct {
+    double smallest_pivot, tolerance, largest_rejected;
+} Margins;
+
+/* `as_decided` keeps the columns' gains. */
+static Margins margins_of(const Echelon *echelon, bool as_decided)
 {
-    const System *system = &echelon->system;
-    const Pivots *pivots = &system->pivots;
-    double smallest = INFINITY, rejected = 0;
-    for (Index j = 0, passed = 0; j < system->A.columns; j++) {
-        const double size = scalar_modulus(pivots->candidates[j]);
+    const Pivots *pivots = &echelon->system.pivots;
+    const ColumnUnits *units = &echelon->units;
+    const double scale = scale_of(echelon);
+    Margins margins = {INFINITY, (as_decided ? units->tolerance : units->plain_tolerance) / scale, 0};
+    for (Index j = 0, passed = 0; j < echelon->system.A.columns; j++) {
+        const double size =
+            scalar_modulus(pivots->candidates[j]) / (as_decided ? 1 : units_gain(units, j)) / scale;
         if (passed < pivots->rank && pivots->columns[passed] == j) {
-            smallest = fmin(smallest, size);
+            margins.smallest_pivot = fmin(margins.smallest_pivot, size);
             passed++;
         } else {
-            rejected = fmax(rejected, size);
+            margins.largest_rejected = fmax(margins.largest_rejected, size);
         }
     }
-    echelon->largest_rejected = rejected;
+    return margins;
+}
 
-    const double scale = scale_of(system);
-    Facts *result = &system->task->outcome->result;
-    facts_set_integer(result, "rank", pivots->rank);
-    facts_set_real(result, "tolerance", echelon->tolerance / scale);
-    facts_set_real(result, "smallest_pivot", smallest / scale);
-    facts_set_real(result, "largest_rejected", rejected / scale);
-    if (smallest < 10 * echelon->tolerance || smallest < 1000 * rejected)
+static void warn_of_noise(const Echelon *echelon)
+{
+    const System *system = &echelon->system;
+    Index count = 0, first = 0;
+    for (Index j = 0, passed = 0; j < system->A.columns && passed < system->A.rows; j++) {
+        const double left = scalar_modulus(system->pivots.candidates[j]), size = system->sizes.of_columns[j];
+        if (passed < system->pivots.rank && system->pivots.columns[passed] == j)
+            passed++;
+        else if (size <= echelon->units.noise &&
+                 left > size * echelon->units.tolerance / system->sizes.largest)
+            first = count++ == 0 ? j : first;
+    }
+    if (count > 0)
+        notes_add(system->task->cx->warnings,
+                  "column %" PRId64
+                  " (counting from 1)%s was taken for rounding error, being only %.1e of the "
+                  "largest entry; if it holds data, multiply it by a large number first",
+                  first + 1, count > 1 ? ", like others," : "",
+                  system->sizes.of_columns[first] / system->sizes.largest);
+}
+
+static void announce_rank(Echelon *echelon)
+{
+    Task *task = echelon->system.task;
+    const Margins plain = margins_of(echelon, false), decided = margins_of(echelon, true);
+    echelon->largest_rejected = plain.largest_rejected;
+    const bool is_plain = plain.smallest_pivot > plain.tolerance && plain.tolerance >= plain.largest_rejected;
+    const Margins shown = is_plain ? plain : decided;
+    Facts *result = &task->outcome->result;
+    facts_set_integer(result, "rank", echelon->system.pivots.rank);
+    facts_set_real(result, "tolerance", shown.tolerance);
+    facts_set_real(result, "smallest_pivot", shown.smallest_pivot);
+    facts_set_real(result, "largest_rejected", shown.largest_rejected);
+    if (!is_plain)
+        notes_add(&task->outcome->remarks, "the pivots and the tolerance are given for columns of one size");
+    if (decided.smallest_pivot < 10 * decided.tolerance ||
+        decided.smallest_pivot < 1000 * decided.largest_rejected)
         notes_add(
-            system->task->cx->warnings,
-            "the rank decision is close: the smallest pivot is %.2g, the tolerance %.2g, and the largest "
+            task->cx->warnings,
+            "the rank decision is close: %sthe smallest pivot is %.2g, the tolerance %.2g, and the largest "
             "rejected entry %.2g; another --tolerance may give another rank",
-            smallest / scale, echelon->tolerance / scale, rejected / scale);
+            echelon->units.differ ? "for columns of one size, " : "", decided.smallest_pivot,
+            decided.tolerance, decided.largest_rejected);
+    warn_of_noise(echelon);
 }
 
 static Status check_form(Echelon *echelon)
@@ -150,18 +194,29 @@ static Status check_form_fully(Echelon *echelon)
     TRY(subtract_echelon_product(cx, echelon->G, system->A, &system->pivots, residual));
     const long double rounding =
         (double)index_max(residual.rows, residual.columns) * type_epsilon(task->type) * norm * growth;
-    const double dropped = (double)residual.rows * echelon->largest_rejected / scale_of(system) / 10;
+    const double dropped = (double)residual.rows * echelon->largest_rejected / 10;
     return task_judge(task, relative_ratio(residual_norm(system, residual), rounding + dropped, 1),
                       CHECK_LIMIT);
 }
 
-/* A reduced form is the same at any scale; `ref` keeps the pivots' values. */
+/* `ref` keeps the pivots' values. A reduced form takes no scale but the ratio of its column's to its pivot's.
+ */
 static void rescale(Echelon *echelon, bool unscales)
 {
     System *system = &echelon->system;
+    Context *cx = system->task->cx;
     if (system->is_scaled && !echelon->reduces)
-        matrix_scale(system->task->cx, system->A, PART_ALL, unscales ? system->rows.back : system->rows.by,
+        matrix_scale(cx, system->A, PART_ALL, unscales ? system->rows.back : system->rows.by,
                      unscales ? system->columns.back : system->columns.by);
+    if (!echelon->reduces || !echelon->units.differ)
+        return;
+    const double *gains = echelon->units.gains;
+    double *of_rows = system->norms.largest, *of_columns = system->norms.sums;
+    for (Index i = 0; i < system->A.rows; i++)
+        of_rows[i] = i < system->pivots.rank ? pow(gains[system->pivots.columns[i]], unscales ? 1 : -1) : 1;
+    for (Index j = 0; j < system->A.columns; j++)
+        of_columns[j] = unscales ? 1 / gains[j] : gains[j];
+    matrix_scale(cx, system->A, PART_ALL, of_rows, of_columns);
 }
 
 static Status assess(Echelon *echelon)
@@ -179,14 +234,6 @@ static Status assess(Echelon *echelon)
     return task->settings->verify == VERIFY_FULL ? check_form_fully(echelon) : STATUS_OK;
 }
 
-/* MATLAB's, which alone can exceed every entry of a large matrix in single precision. */
-static double default_tolerance(const System *system)
-{
-    const double epsilon = type_epsilon(matrix_type(system->A));
-    const double longer = (double)index_max(system->A.rows, system->A.columns);
-    return fmin(longer * 2 * epsilon * system->sizes.row_norm, sqrt(epsilon) * system->sizes.largest);
-}
-
 static Status echelon_body(Task *task, bool reduces)
 {
     const Settings *settings = task->settings;
@@ -196,10 +243,10 @@ static Status echelon_body(Task *task, bool reduces)
     if (settings->verify == VERIFY_FULL)
         echelon.G = task_adopt(task, system_twin(system, task->type));
     echelon.probed_G = task_array(task, THIN_VECTORS * task->rows, sizeof(Scalar));
+    system->sizes.of_columns = task_array(task, task->columns, sizeof(double));
     TRY(system_create(system));
     TRY(system_prepare(system));
-    echelon.tolerance =
-        settings->has_tolerance ? settings->tolerance * scale_of(system) : default_tolerance(system);
+    TRY(units_equilibrate(&echelon.units, system));
     TRY(task_compute(task, compute_form, restore_matrix, &echelon));
 
     const double m = (double)task->rows, n = (double)task->columns, r = (double)system->pivots.rank;

@@ -148,6 +148,8 @@ static Status scale_general(System *system, Dimension first, Dimension second, d
     if (system->is_scaled || !system->A.slabs)
         matrix_norms(cx, system->A, MASK_ALL, second.direction, first.scales.by, of_second);
     system->is_scaled |= choose_scales(system, of_second.largest, second.count, by_lines, second.scales);
+    for (Index j = 0; system->sizes.of_columns && j < second.count; j++)
+        system->sizes.of_columns[j] = of_second.largest[j] * second.scales.by[j];
     norms[1] = 0;
     for (Index j = 0; j < second.count; j++)
         norms[1] = larger(norms[1], of_second.sums[j] * second.scales.by[j]);

@@ -10,7 +10,7 @@
 typedef enum {
     FORM_GENERAL,   /* scaled by rows and by columns */
     FORM_HERMITIAN, /* scaled on both sides alike */
-    FORM_ECHELON    /* scaled as a whole, since the rank decision compares its entries */
+    FORM_ECHELON    /* scaled as a whole; column_units.h does the rest */
 } Form;
 
 /* The two choices in the elimination of a general matrix. */
@@ -27,7 +27,8 @@ typedef struct {
 /* The sizes of the scaled matrix. */
 typedef struct {
     double largest, row_norm;
-    double norm; /* the larger of the 1-norm and the infinity-norm */
+    double *of_columns; /* the largest entry of each, where the caller has given room */
+    double norm;        /* the larger of the 1-norm and the infinity-norm */
     /* What is left to balance it fully, and its 1-norm then: rcond is of that matrix. */
     double *row_balance, *column_balance, balanced_norm;
     bool has_leading_diagonal; /* in that matrix, no entry is far above the diagonal ones */
