@@ -29,7 +29,10 @@ typedef enum {
     ECHELON_FLOAT64 = 2,
     ECHELON_COMPLEX64 = 3,
     ECHELON_COMPLEX128 = 4,
-    ECHELON_INT64 = 5
+    ECHELON_INT64 = 5,
+    /* For operands only: a real number as the sum of two doubles, the nearest first. The second counts where
+       an offset is subtracted, as in centring. */
+    ECHELON_FLOAT64_PAIR = 6
 } echelon_type;
 
 /* The values are those of CBLAS. */

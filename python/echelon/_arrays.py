@@ -7,17 +7,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._library import COLUMN_MAJOR, INPUT, ROW_MAJOR, TYPES, Error, Handle, call
+from ._library import COLUMN_MAJOR, FLOAT64_PAIR, INPUT, ROW_MAJOR, TYPES, Error, Handle, call
 
 Array = NDArray[Any]
 
-_TYPE_NUMBERS = {name: number for number, name in TYPES.items()}
+_PAIR = np.dtype([("nearest", float), ("remainder", float)], align=True)
+_TYPE_NUMBERS = {_PAIR: FLOAT64_PAIR, **{np.dtype(name): number for number, name in TYPES.items()}}
 
 
 def _working_type(stored: np.dtype[Any]) -> str:
     if stored.kind == "c":
         return "complex64" if stored.itemsize == 8 else "complex128"
     return "float32" if stored.kind == "f" and stored.itemsize <= 4 else "float64"
+
+
+def is_past_whole_doubles(array: Array) -> bool:
+    """Whether a real array reaches where doubles skip whole numbers."""
+    return array.size > 0 and bool(np.fmax.reduce(array, None) >= 2**53 or np.fmin.reduce(array, None) <= -2**53)
+
+
+def _with_remainders(value: object, given: Array, nearest: Array) -> Array:
+    """Pairs, if the doubles lost digits: nanosecond times, once centred, consist of those."""
+    may_be_whole = given.dtype.kind in "iu" or isinstance(value, (list, tuple))
+    if given.dtype != np.longdouble and not (may_be_whole and is_past_whole_doubles(nearest)):
+        return nearest
+    pairs = np.zeros(nearest.shape, _PAIR)
+    pairs["nearest"] = nearest
+    np.subtract(np.asarray(value, np.longdouble), nearest, out=pairs["remainder"], where=np.isfinite(nearest))
+    return pairs if pairs["remainder"].any() else nearest
 
 
 def _has_masked(value: object) -> bool:
@@ -27,7 +44,7 @@ def _has_masked(value: object) -> bool:
 
 
 def as_array(value: object, name: str) -> Array:
-    """A vector or a matrix in one of the four types. It is copied only for its type, or if it lies in neither order."""
+    """A vector or a matrix in a type of the library. It is copied only for its type, or if it lies in neither order."""
     try:
         if _has_masked(value):
             raise Error(f"{name} has masked entries; fill them in", INPUT)
@@ -39,9 +56,14 @@ def as_array(value: object, name: str) -> Array:
         raise Error(f"{name} is not an array of numbers, but {type(value).__name__} of {array.dtype}{remedy}", INPUT)
     if array.ndim not in (1, 2) or array.size == 0:
         raise Error(f"{name} has the shape {array.shape}; give a vector or a matrix that is not empty", INPUT)
-    array = array.astype(_working_type(array.dtype), copy=False)
+    nearest = array.astype(_working_type(array.dtype), copy=False)
+    array = _with_remainders(value, array, nearest) if nearest.dtype == np.float64 else nearest
     matrix = _as_matrix(array)
     return array if _leading_dimension(matrix) or _leading_dimension(matrix.T) else array.copy()
+
+
+def type_name(array: Array) -> str:
+    return "float64 pairs" if array.dtype == _PAIR else array.dtype.name
 
 
 def _as_matrix(array: Array) -> Array:
@@ -66,5 +88,5 @@ def wrap(context: Handle, array: Array | None, root: int, handle: Handle) -> Non
         return
     handle.uses = matrix = _as_matrix(array)
     by_rows = _leading_dimension(matrix)
-    call("matrix_create_whole", context, _TYPE_NUMBERS[matrix.dtype.name], ROW_MAJOR if by_rows else COLUMN_MAJOR,
+    call("matrix_create_whole", context, _TYPE_NUMBERS[matrix.dtype], ROW_MAJOR if by_rows else COLUMN_MAJOR,
          *matrix.shape, matrix.ctypes.data, by_rows or _leading_dimension(matrix.T), root, handle.place)

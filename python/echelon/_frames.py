@@ -11,7 +11,7 @@ from typing import Any, Iterable, NamedTuple, Union
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import Array, is_past_whole_doubles
 from ._library import INPUT, USAGE, Error
 
 # An array, or after `labels=True` a pandas object.
@@ -69,11 +69,17 @@ def entries(table: Any, name: str) -> Array:
             where = f"its column {column!r} holds" if table.ndim == 2 else "it holds"
             raise Error(f"{name} is not an array of numbers: {where} {dtype}; labels belong in the index", INPUT)
     common = np.result_type(*stored.values()) if stored else np.dtype(float)
-    if all(isinstance(dtype, np.dtype) for dtype in stored):
-        array: Array = frame.to_numpy(common)
-    else:
-        array = np.stack([_filled(column, common) for _, column in frame.items()]).T
+    array = _in_type(frame, common)
+    has_whole_numbers = any(dtype.kind in "iu" for dtype in stored.values())
+    if has_whole_numbers and array.dtype == np.float64 and is_past_whole_doubles(array):
+        array = _in_type(frame, np.dtype(np.longdouble))
     return array[:, 0] if table.ndim == 1 else array
+
+
+def _in_type(frame: Any, dtype: np.dtype[Any]) -> Array:
+    if all(isinstance(own, np.dtype) for own in set(frame.dtypes)):
+        return np.asarray(frame.to_numpy(dtype))
+    return np.stack([_filled(column, dtype) for _, column in frame.items()]).T
 
 
 def _filled(column: Any, dtype: np.dtype[Any]) -> Array:

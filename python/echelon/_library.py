@@ -20,6 +20,7 @@ USAGE, INPUT, NO_RESULT, RESOURCE = 2, 3, 4, 5
 ROW_MAJOR, COLUMN_MAJOR = 101, 102
 EVERY_RANK = -1
 TYPES = {1: "float32", 2: "float64", 3: "complex64", 4: "complex128", 5: "int64"}
+FLOAT64_PAIR = 6
 
 
 class Error(Exception):

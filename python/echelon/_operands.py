@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ._arrays import Array, as_array, wrap
+from ._arrays import Array, as_array, type_name, wrap
 from ._context import Context, Venue
 from ._frames import Indexes, Labels, as_pandas, column_labels, entries, labels_of
 from ._library import EVERY_RANK, USAGE, Error, Handle, call, encode
@@ -52,7 +52,7 @@ class Given:
             table = as_pandas(operand)
             self._array = array = as_array(operand if table is None else entries(table, name), name)
             self._labels, self.indexes = (column_labels(operand, array), {}) if table is None else labels_of(table)
-            self.description = f"an array {array.shape} of {array.dtype}", array.ndim, any(self._labels)
+            self.description = f"an array {array.shape} of {type_name(array)}", array.ndim, any(self._labels)
 
     def _root(self, descriptions: list[Description | None]) -> int | None:
         """The rank that holds it, if any does. Every rank finds the same."""

@@ -44,7 +44,7 @@ static void check_storage(Fault *fault, const Description *given, int rank)
 static Status check_shape(Fault *fault, const Description *given)
 {
     const Index *size = given->common.size;
-    if (given->common.type < ECHELON_FLOAT32 || given->common.type > ECHELON_INT64)
+    if (given->common.type < ECHELON_FLOAT32 || given->common.type > ECHELON_FLOAT64_PAIR)
         return fault_set(fault, STATUS_USAGE, "the type is %" PRId64 ", which is no echelon_type",
                          given->common.type);
     if (size[0] < 1 || size[1] < 1)
@@ -93,11 +93,10 @@ static const Description *check_cover(Fault *fault, const Description *all, int 
 
 static Status settle(Context *cx, Description *mine, HostMatrix *host)
 {
-    static const ScalarType types[] = {[ECHELON_FLOAT32] = TYPE_FLOAT32,
-                                       [ECHELON_FLOAT64] = TYPE_FLOAT64,
-                                       [ECHELON_COMPLEX64] = TYPE_COMPLEX64,
-                                       [ECHELON_COMPLEX128] = TYPE_COMPLEX128,
-                                       [ECHELON_INT64] = TYPE_INDEX};
+    static const ScalarType types[] = {
+        [ECHELON_FLOAT32] = TYPE_FLOAT32,     [ECHELON_FLOAT64] = TYPE_FLOAT64,
+        [ECHELON_COMPLEX64] = TYPE_COMPLEX64, [ECHELON_COMPLEX128] = TYPE_COMPLEX128,
+        [ECHELON_INT64] = TYPE_INDEX,         [ECHELON_FLOAT64_PAIR] = TYPE_PAIR};
     if (!mine->takes_part)
         mine->held[0] = mine->held[1] = holding_of_range(range(0, 0));
     else if (!faulted(cx->fault) && check_shape(cx->fault, mine) == STATUS_OK)

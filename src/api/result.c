@@ -93,6 +93,9 @@ static HostMatrix fit(Fault *fault, const Dataset *dataset, HostMatrix to)
     if (to.type == TYPE_INDEX && dataset->type != TYPE_INDEX)
         fault_set(fault, STATUS_USAGE, "%s is %s, which a matrix of integers cannot hold", dataset->name + 1,
                   type_name(dataset->type));
+    if (to.type == TYPE_PAIR)
+        fault_set(fault, STATUS_USAGE,
+                  "ECHELON_FLOAT64_PAIR is for operands; copy a result into ECHELON_FLOAT64");
     return fitted;
 }
 

@@ -144,6 +144,12 @@ def test_columns_of_any_numeric_type():
     refused(3, "not empty", echelon.gram, frame[:0].astype("Float64"))
 
 
+def test_whole_numbers_keep_their_digits_beside_fractions():
+    frame = pd.DataFrame({"ns": 1760000000000000000 + np.arange(0, 400, 100), "level": [0.5, 0.5, 1.5, 1.5]})
+    for kind in ("int64", "Int64", "category", object):
+        assert_array_equal(echelon.gram(frame.astype({"ns": kind}), center=True, transpose=True), [[50000, 200], [200, 1]])
+
+
 def test_the_coordinates_of_xarray_are_labels():
     xarray = pytest.importorskip("xarray")
     a, b = xarray.DataArray(A), xarray.DataArray(B)

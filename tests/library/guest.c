@@ -215,6 +215,10 @@ int main(void)
     CHECK(order[0] == 1 && order[1] == 0 && number == -1);
     FAILS(echelon_result_get_number(factor, "rank", &number), ECHELON_USAGE, "no number 'rank'");
     FAILS(echelon_result_copy(factor, "X", X), ECHELON_USAGE, "no dataset 'X'");
+    SUCCEEDS(
+        echelon_matrix_create_whole(context, ECHELON_FLOAT64_PAIR, ECHELON_ROW_MAJOR, 1, 2, a, 2, 0, &kept));
+    FAILS(echelon_result_copy(factor, "permutation", kept), ECHELON_USAGE, "for operands");
+    echelon_matrix_destroy(&kept);
     give_wrong_arguments(A, settings);
     override_defaults();
     match_by_labels();

@@ -161,6 +161,16 @@ def test_a_false_switch_overrides_the_contexts_true(tmp_path):
         assert np.load(path) == 0.5
 
 
+def test_whole_numbers_past_a_doubles_digits_keep_their_differences():
+    steps = np.arange(0, 400, 100)
+    times = 1760000000000000000 + steps
+    for x in (times, -times, times.astype("uint64") + 2**63, times.astype("longdouble"), times.tolist(),
+              [[time, 0.5] for time in times.tolist()]):
+        assert_allclose(np.asarray(echelon.kernel("exponential", x, length=100))[0], np.exp(-steps / 100), rtol=1e-14)
+        assert echelon.gram(x, center=True, transpose=True)[0, 0] == 50000
+        assert_array_equal(echelon.convert(x, type="float64"), np.asarray(x, float))
+
+
 def test_masked_entries_are_never_used():
     a = np.ma.masked_equal([[2.0, 1], [0, 4]], 1)
     for operand in (a, list(a), tuple(a), [a[0], [0, 4]], [2, np.ma.masked]):
