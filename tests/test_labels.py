@@ -128,10 +128,13 @@ def solve_each(echelon, cases, ranks):
 def test_labels_that_position_would_part_are_refused(echelon, ranks):
     write(echelon, a=",a,b\na,2,0\nb,0,4\n", bare="a,b\n2,0\n0,4\n", indexed=",a,b\n0,2,0\n1,0,4\n", umlaut=",ä,b\nä,2,0\nb,0,4\n",
           other=",y\np,8\na,2\n", twice=",y\na,8\na,2\n", capitals=",y\nB,8\nA,2\n", turned=",y\nb,8\na,2\n", big=",y\np,8\nÄ,2\n",
-          codes="n,775,31\n775,2,0\n31,0,4\n", coded="n,y\n31,8\n775,2\n", both=",,y\na,b,8\nb,a,2\n")
+          codes="n,775,31\n775,2,0\n31,0,4\n", coded="n,y\n31,8\n775,2\n", both=",,y\na,b,8\nb,a,2\n",
+          ids=",a,b\n7,2,0\n10,0,4\n", padded=",y\n010,8\n007,2\n", days=",a,b\n2020-01-01,2,0\n2020-01-02,0,4\n",
+          midnights=",y\n2020-01-02 00:00:00,8\n2020-01-01 00:00:00,2\n")
     (echelon.folder / "latin.csv").write_text(",y\np,8\nä,2\n", encoding="latin-1")
     cases = {"a.csv other.csv": ['"a" is number 1', "but number 2", '"p" is in only one'], "a.csv twice.csv": ['"a" repeats'],
              "a.csv capitals.csv": ['"a"', '"A"', "letter case"], "umlaut.csv big.csv": ['"ä"', '"Ä"'], "umlaut.csv latin.csv": ['"ä"'],
+             "ids.csv padded.csv": ['"7"', '"007"'], "days.csv midnights.csv": ['"2020-01-01 00:00:00"'],
              "bare.csv turned.csv": ['"a"', "label both axes"], "indexed.csv turned.csv": ['"a"', "label both axes"],
              "codes.csv coded.csv:y": ['"775"', "--label-columns auto,1"], "a.csv both.csv": ["several columns of labels"]}
     for (operands, phrases), (report, _) in zip(cases.items(), solve_each(echelon, cases, ranks)):

@@ -185,11 +185,25 @@ LabelComparison labels_compare(Fault *fault, const Labels *wanted, const Labels 
     return comparison;
 }
 
-/* In the thread's locale. A byte that starts no character is taken for Latin-1. */
-static void add_in_lower_case(Fault *fault, Labels *labels, const char *text)
+/* Writers differ in the zeros that they put around a whole number, and after a date. Gives the end. */
+static const char *drop_idle_zeros(const char **text)
+{
+    static const char midnight[] = " 00:00:00";
+    const char *end = *text + strlen(*text), *point = *text + strspn(*text, "0123456789");
+    if (point > *text && (point == end || (*point == '.' && point + 1 + strspn(point + 1, "0") == end))) {
+        while (**text == '0' && *text + 1 < point)
+            ++*text;
+        return point;
+    }
+    const char *clock = strstr(*text, midnight);
+    return clock && clock + strlen(midnight) == end ? clock : end;
+}
+
+/* In lower case, by the thread's locale. A byte that starts no character is taken for Latin-1. */
+static void add_folded(Fault *fault, Labels *labels, const char *text)
 {
     labels_add(fault, labels, "", 0);
-    for (const char *end = text + strlen(text); text < end && !faulted(fault);) {
+    for (const char *end = drop_idle_zeros(&text); text < end && !faulted(fault);) {
         wchar_t wide = 0;
         char lower[MB_LEN_MAX];
         const size_t read = mbrtowc(&wide, text, (size_t)(end - text), &(mbstate_t){0});
@@ -201,12 +215,12 @@ static void add_in_lower_case(Fault *fault, Labels *labels, const char *text)
     }
 }
 
-static Labels in_lower_case(Fault *fault, const Labels *labels)
+static Labels folded(Fault *fault, const Labels *labels)
 {
     Labels lower = {0};
     const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(unicode);
     for (Index i = 0; i < labels->count; i++)
-        add_in_lower_case(fault, &lower, label_at(labels, i));
+        add_folded(fault, &lower, label_at(labels, i));
     uselocale(before);
     if (unicode)
         freelocale(unicode);
@@ -233,7 +247,7 @@ static bool find_astray(Fault *fault, const Labels *labels, const Labels *others
 bool labels_find_parted(Fault *fault, const Labels *first, const Labels *second, Index *first_place,
                         Index *second_place)
 {
-    Labels lower[] = {in_lower_case(fault, first), in_lower_case(fault, second)};
+    Labels lower[] = {folded(fault, first), folded(fault, second)};
     const bool is_found =
         !faulted(fault) && (find_astray(fault, &lower[0], &lower[1], first_place, second_place) ||
                             find_astray(fault, &lower[1], &lower[0], second_place, first_place));

@@ -64,7 +64,8 @@ typedef struct {
 
 /* For LABELS_REORDERED, order[i] is the place in `found` of label i of `wanted`. `order` may be NULL. */
 LabelComparison labels_compare(Fault *fault, const Labels *wanted, const Labels *found, Index *order);
-/* Finds a label that both lists have, ignoring case, but not in the same places. */
+/* Finds a label that both lists have, ignoring case and zeros that change no value, but not in the same
+ * places. */
 bool labels_find_parted(Fault *fault, const Labels *first, const Labels *second, Index *first_place,
                         Index *second_place);
 /* A label that repeats, or NULL. */

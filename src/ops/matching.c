@@ -76,9 +76,10 @@ static void refuse(Task *task, const Names *names, Pairing pairing, const char *
     if (obstacle)
         snprintf(cause, sizeof cause, "%s", obstacle);
     else if (strcmp(pairing.wanted, pairing.found) != 0)
-        snprintf(cause, sizeof cause,
-                 "the latter spell it \"%s\", and letter case%s counts; spell both alike", pairing.found,
-                 is_ascii(pairing.found) ? "" : " or encoding (use UTF-8)");
+        snprintf(
+            cause, sizeof cause,
+            "the latter spell it \"%s\", and every character counts, as does letter case%s; spell both alike",
+            pairing.found, is_ascii(pairing.found) ? "" : " or encoding (use UTF-8)");
     else
         snprintf(cause, sizeof cause, "\"%s\" %s; give both the same labels, each once", pairing.odd,
                  pairing.odd_repeats ? "repeats" : "is in only one of them");
