@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,16 +39,18 @@ def _with_remainders(value: object, given: Array, nearest: Array) -> Array:
 
 def _has_masked(value: object) -> bool:
     """`numpy.asarray` takes what lies under a mask, also from the rows in a list."""
-    parts = value if isinstance(value, (list, tuple)) else [value]
-    return any(isinstance(part, np.ma.MaskedArray) and np.any(part.mask) for part in parts)
+    parts = value if isinstance(value, Sequence) and not isinstance(value, memoryview) else [value]
+    rows = (np.asanyarray(part) for part in parts if hasattr(part, "__array__") and not isinstance(part, np.generic))
+    return any(np.any(getattr(row, "mask", False)) for row in rows)
 
 
 def as_array(value: object, name: str) -> Array:
     """A vector or a matrix in a type of the library. It is copied only for its type, or if it lies in neither order."""
     try:
-        if _has_masked(value):
+        given = np.asanyarray(value) if hasattr(value, "__array__") else value  # netCDF4's variables give masks
+        if _has_masked(given):
             raise Error(f"{name} has masked entries; fill them in", INPUT)
-        array = np.asarray(value)
+        array = np.asarray(given)
     except (TypeError, ValueError, np.ma.MaskError) as cause:
         raise Error(f"{name} is not an array of numbers: {cause}", INPUT) from None
     if array.dtype.kind not in "biufc":

@@ -45,8 +45,12 @@ def as_pandas(value: object) -> Any:
             if dimension not in value.indexes:
                 table = table.rename_axis(None, axis=axis)
         return table
-    if pandas and isinstance(value, (list, tuple)) and value and all(isinstance(row, pandas.Series) for row in value):
-        return pandas.DataFrame(list(value)).reset_index(drop=True)
+    if pandas and isinstance(value, (list, tuple)):
+        series = [row for row in value if isinstance(row, pandas.Series)]
+        if series and len(series) == len(value):
+            return pandas.DataFrame(series).reset_index(drop=True)
+        if not all(row.index.equals(series[0].index) for row in series):
+            raise Error("a list holds series with different indexes beside rows that have none; make all series", INPUT)
     return value if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)) else None
 
 

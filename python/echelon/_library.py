@@ -102,7 +102,8 @@ class Handle:
 
 def _message() -> str:
     """With a factor's dataset written as its item."""
-    return re.sub(r"(?<=name it: [AB]):/(LU|L|U)$", r'["\1"]', library.echelon_message().decode(errors="replace"))
+    return re.sub(r"((?:name it|as a matrix): [AB]):/(LU|L|U)$", r'\1["\2"]',
+                  library.echelon_message().decode(errors="replace"))
 
 
 def encode(text: object) -> bytes:

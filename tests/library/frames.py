@@ -48,6 +48,7 @@ def test_the_same_labels_in_another_order_are_matched():
                             (echelon.convert([B[SECTORS], B]), [[4, 8], [4, 8]])]:
         assert type(found) is np.ndarray
         assert_array_equal(found, expected)
+    refused(3, "different indexes", echelon.convert, [B[SECTORS], B, [1, 2]])
 
 
 def test_a_kernel_matches_coordinates_by_name_and_keeps_its_points():
@@ -71,6 +72,7 @@ def test_pairing_by_position():
     for labels in (["mill", "mine"], ["Mill", "Farm"]):
         refused(3, '(?i)"(mill|farm)".*`by_position`', echelon.solve, A, B.set_axis(labels))
         assert_array_equal(echelon.solve(A, B.set_axis(labels), by_position=True), [3.5, 1])
+    refused(3, '"1".*"1.0"', echelon.solve, A.set_axis([1, 2]), B.set_axis([2.0, 1.0]))
     refused(3, '"a --shift 2"', echelon.solve, A.set_axis(["a --shift 2", "b"]), B.set_axis(["c", "a --shift 2"]))
 
 

@@ -1,5 +1,6 @@
 """The Python package as its users call it. These tests need only it, NumPy and pytest, and run in any folder."""
 
+import collections
 import gc
 import os
 import pickle
@@ -125,6 +126,8 @@ def test_a_factor_serves_many_solves(dtype, tmp_path):
 def test_a_factor_is_not_taken_for_a_matrix(tmp_path):
     factor = echelon.cholesky(definite(4))
     failure(3, r'name it: A\["U"\]$', echelon.multiply, factor, np.ones(4))
+    with pytest.raises(echelon.Error, match=r'as a matrix: A\["U"\]$'):
+        factor.solve(np.ones(4), shift=1)
     with pytest.warns(echelon.EchelonWarning, match="plain triangular"):
         factor.save(tmp_path / "U.npy")
     assert_array_equal(np.load(tmp_path / "U.npy"), factor["U"])
@@ -173,7 +176,8 @@ def test_whole_numbers_past_a_doubles_digits_keep_their_differences():
 
 def test_masked_entries_are_never_used():
     a = np.ma.masked_equal([[2.0, 1], [0, 4]], 1)
-    for operand in (a, list(a), tuple(a), [a[0], [0, 4]], [2, np.ma.masked]):
+    variable, row = (type("Variable", (), {"__array__": lambda *_, part=part, **__: part})() for part in (a, a[0]))
+    for operand in (a, list(a), tuple(a), collections.deque(a), [a[0], [0, 4]], [2, np.ma.masked], variable, [row, row]):
         failure(3, "masked", echelon.gram, operand)
     assert_array_equal(echelon.convert(list(np.ma.masked_equal(a.data, 7))), a.data)
 
