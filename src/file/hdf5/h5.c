@@ -79,7 +79,7 @@ Status h5_refuse(Reader *reader, const char *action)
             reader,
             "cannot %s: it is damaged, or needs a newer HDF5 than this build's %d.%d (%s); with "
             "the h5py that wrote it, convert it by: python3 -c 'import sys, h5py, numpy; "
-            "numpy.save(\"A.npy\", h5py.File(sys.argv[1])[sys.argv[2]][()])' %s DATASET",
+            "numpy.save(sys.argv[1] + \".npy\", h5py.File(sys.argv[1])[sys.argv[2]][()])' %s DATASET",
             action, H5_VERS_MAJOR, H5_VERS_MINOR, cause.text, shell_word(reader->path).text);
     if (strstr(cause.text, "lock") && strstr(cause.text, "errno"))
         return reader_refuse(reader,

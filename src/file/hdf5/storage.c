@@ -15,8 +15,9 @@ static Status require_filters(Reader *reader, hid_t creation)
             reader,
             "it is compressed by filter %d, %s, whose plug-in is missing; set HDF5_PLUGIN_PATH to "
             "it, or convert the file with: HDF5_PLUGIN_PATH=$(python3 -c 'import hdf5plugin; "
-            "print(hdf5plugin.PLUGIN_PATH)') h5repack -f NONE %s new.h5",
-            filter, excerpt(name, strlen(name)).text, shell_word(reader->path).text);
+            "print(hdf5plugin.PLUGIN_PATH)') h5repack -f NONE %s %s.h5",
+            filter, excerpt(name, strlen(name)).text, shell_word(reader->path).text,
+            shell_word(reader->path).text);
     }
     return STATUS_OK;
 }
