@@ -38,16 +38,39 @@ def test_flipped_bits(echelon):
         assert not faults and codes[0] and codes[3], name
 
 
+def save_penalised(echelon):
+    """Its rows are out of order, so its factor file holds the matrix too."""
+    np.save(echelon.folder / "a.npy", np.loadtxt(DATA / "faults/penalty.csv", delimiter=",")[::-1])
+    np.save(echelon.folder / "b.npy", np.loadtxt(DATA / "faults/penalty_b.csv")[::-1])
+
+
+@pytest.mark.parametrize("ranks, options", [(1, ""), (2, "--output-order column"), (3, "--type complex128")])
+def test_damage_to_any_entry_is_seen(echelon, ranks, options):
+    """No probe notices the tiny entries of a penalised matrix, yet its solution hangs on them."""
+    save_penalised(echelon)
+    echelon(f"lu a.npy {options} --block 1 -o lu.h5", ranks=ranks)
+    for at in range(32):
+        shutil.copy(echelon.folder / "lu.h5", echelon.folder / f"{at}.h5")
+        with h5py.File(echelon.folder / f"{at}.h5", "r+") as file:
+            dataset, place = file["LU" if at < 16 else "check/matrix"], divmod(at % 16, 4)
+            dataset[place] = 1.5 * dataset[place] or 1e-300
+    *damaged, whole = echelon.batch([*(f"solve {at}.h5 b.npy" for at in range(32)), "inverse 0.h5",
+                                     "solve lu.h5 b.npy -o x.npy"], keep_going=True, ranks=4 - ranks)
+    assert all(report["exit_code"] == 3 and "checksum" in report["message"] for report in damaged)
+    assert np.allclose(np.load(echelon.folder / "x.npy").ravel(), [1, -826.8, -61, -3319.2], rtol=1e-12), whole
+
+
 def test_no_part_of_the_check_may_be_missing(echelon):
-    echelon("lu gen:random:3 -o lu.h5")
+    save_penalised(echelon)
+    echelon("lu a.npy -o lu.h5")
     with h5py.File(echelon.folder / "lu.h5") as file:
         names = list(file["check"])
     for name in names:
         shutil.copy(echelon.folder / "lu.h5", echelon.folder / f"{name}.h5")
         with h5py.File(echelon.folder / f"{name}.h5", "r+") as file:
             file.move(f"check/{name}", f"check/{name}2")
-    reports = echelon.batch([f"solve {name}.h5 gen:ramp:3" for name in names], keep_going=True)
-    assert len(names) >= 7 and {report["exit_code"] for report in reports} == {3}
+    reports = echelon.batch([f"solve {name}.h5 gen:ramp:4" for name in names], keep_going=True)
+    assert "matrix" in names and {report["exit_code"] for report in reports} == {3}
 
 
 def test_new_files_have_checksums_on_their_metadata(echelon):

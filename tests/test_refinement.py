@@ -126,5 +126,6 @@ def test_a_refinement_that_stalls_writes_nothing(echelon, ranks):
     echelon("lu a.h5 -o lu.h5")
     with h5py.File(echelon.folder / "lu.h5", "a") as file:
         file["check/matrix"][...] *= 3
+        del file["check/checksums"], file.attrs["echelon_contents"]
     run = echelon("solve lu.h5 b.h5 --block 8 -o x.h5", ranks=ranks, expect=6)
     assert "refining it does not help" in run.stderr and "solve A B" in run.stderr and "x.h5" not in echelon.files()

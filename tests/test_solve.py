@@ -95,6 +95,7 @@ def test_a_damaged_factor_file_fails_the_check(echelon, line, dataset):
     echelon(f"{line} -o factor.h5")
     with h5py.File(echelon.folder / "factor.h5", "r+") as file:
         file[dataset][10, 40] += 1e-3
+        del file["check/checksums"], file.attrs["echelon_contents"]  # as in 0.1.0, so that only the probes can tell
     echelon("solve factor.h5 gen:random:60x1 -o x.h5", expect=6)
     assert echelon.files() == ["factor.h5"]
 

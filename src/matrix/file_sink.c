@@ -1,5 +1,6 @@
 #include "matrix/file_sink.h"
 
+#include "file/checksum.h"
 #include "file/name.h"
 #include "file/raw.h"
 #include "matrix/store.h"
@@ -164,28 +165,49 @@ static Status publish(Context *cx, FileSink *sink)
     return STATUS_OK;
 }
 
+static void store_checksums(Context *cx, FileSink *sink, Array array, const uint32_t own[CHECKSUM_COUNT])
+{
+    for (Index at = 0; at < CHECKSUM_COUNT; at++) {
+        double sum = own[at];
+        comm_reduce_all(cx->comm, &sum, 1, REDUCE_SUM);
+        if (is_first_rank(cx))
+            store_values(&(Destination){&sink->draft, sink->format, array, .threads = 1}, at, 1,
+                         &(Index){(Index)sum & UINT32_MAX});
+    }
+}
+
 static Status write_file(Context *cx, Sink *base, const Dataset *datasets, int count, const Facts *facts)
 {
     FileSink *sink = (FileSink *)base;
     assert(count >= 1 && count <= DATASET_LIMIT);
     const int written = sink->format == OUTPUT_HDF5 ? count : 1;
-    Array arrays[DATASET_LIMIT];
-    for (int i = 0; i < written; i++)
+    Array arrays[DATASET_LIMIT + 1];
+    bool is_factor = false;
+    for (int i = 0; i < written; i++) {
         arrays[i] = array_of(sink, &datasets[i]);
-    if (is_first_rank(cx) && write_frame(cx, sink, arrays, written, facts) == STATUS_OK &&
+        is_factor |= strstr(datasets[i].name, "/check/") != NULL;
+    }
+    arrays[written] =
+        (Array){.name = CHECKSUM_DATASET, .dimensions = 1, .type = TYPE_INDEX, .shape = {CHECKSUM_COUNT, 1}};
+    if (is_first_rank(cx) && write_frame(cx, sink, arrays, written + is_factor, facts) == STATUS_OK &&
         comm_size(cx->comm) > 1)
         draft_share(&sink->draft);
     TRY(join_draft(cx, sink));
+    uint32_t checksums[CHECKSUM_COUNT] = {0};
     for (int i = 0; i < written; i++) {
         comm_broadcast(cx->comm, &arrays[i].offset, sizeof arrays[i].offset, 0);
+        uint32_t *checksum = &checksums[i == 0 ? CHECKSUM_OF_FACTORS : CHECKSUM_OF_MATRIX];
         const Destination destination = {&sink->draft, sink->format, arrays[i],
-                                         raw_threads(comm_node_size(cx->comm))};
+                                         raw_threads(comm_node_size(cx->comm)),
+                                         is_factor && datasets[i].matrix ? checksum : NULL};
         sink->draft.skips_zeros = datasets[i].is_triangular;
         if (datasets[i].matrix)
             TRY(store_matrix(cx, &destination, *datasets[i].matrix));
         else if (is_first_rank(cx))
             store_host_array(cx, &destination, datasets[i].values);
     }
+    if (is_factor)
+        store_checksums(cx, sink, arrays[written], checksums);
     return publish(cx, sink);
 }
 

@@ -1,5 +1,6 @@
 #include "matrix/file_source.h"
 
+#include "file/checksum.h"
 #include "file/raw.h"
 #include "matrix/generator.h"
 #include "matrix/load.h"
@@ -70,9 +71,33 @@ static bool has_dataset(const Source *source, const char *dataset)
     return reader_has_dataset(&((const FileSource *)source)->reader, dataset);
 }
 
+/* The files of version 0.1.0 have no checksums. */
+static Status require_checksum(Context *cx, Source *factors, Source *matrix, int which)
+{
+    TRY(agree(cx));
+    if (!source_has_dataset(cx, factors, CHECKSUM_DATASET))
+        return STATUS_OK;
+    Index expected[CHECKSUM_COUNT] = {0};
+    TRY(read_array(cx, factors, CHECKSUM_DATASET, TYPE_INDEX, CHECKSUM_COUNT, expected));
+    double sum = checksum_part(&((FileSource *)matrix)->reader, comm_rank(cx->comm), comm_size(cx->comm));
+    comm_reduce_all(cx->comm, &sum, 1, REDUCE_SUM);
+    TRY(agree(cx));
+    if (((Index)sum & UINT32_MAX) != expected[which])
+        fault_set(cx->fault, STATUS_INPUT,
+                  "%s is damaged: its values fail their checksum; factor the matrix again",
+                  factors->info.name);
+    return agree(cx);
+}
+
+static Status require_intact(Context *cx, Source *source)
+{
+    return require_checksum(cx, source, source, CHECKSUM_OF_FACTORS);
+}
+
 static Status open_dataset(Context *cx, Source *source, const char *dataset, Source **opened);
 
-static const SourceKind file_kind = {load_file, has_dataset, open_dataset, read_array, close_file};
+static const SourceKind file_kind = {load_file,  has_dataset, open_dataset,
+                                     read_array, close_file,  require_intact};
 
 static Source *open_file(Context *cx, const char *name, const MatrixName *split, SourceOptions options)
 {
@@ -113,7 +138,7 @@ static Status open_dataset(Context *cx, Source *source, const char *dataset, Sou
     memcpy(split.path, reader->path, sizeof split.path);
     *opened = open_file(cx, source->info.name, &split, (SourceOptions){0});
     reader_require_unchanged(reader); /* it is still the same file */
-    if (agree(cx) != STATUS_OK) {
+    if (require_checksum(cx, source, *opened, CHECKSUM_OF_MATRIX) != STATUS_OK) {
         source_close(*opened);
         *opened = NULL;
     }

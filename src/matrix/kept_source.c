@@ -120,7 +120,7 @@ static Status open_dataset(Context *cx, Source *source, const char *dataset, Sou
     return kept_open(cx, ((KeptSource *)source)->kept, dataset, false, opened);
 }
 
-static const SourceKind kept_kind = {load_kept, has_dataset, open_dataset, read_array, close_source};
+static const SourceKind kept_kind = {load_kept, has_dataset, open_dataset, read_array, .close = close_source};
 
 static FactorKind factor_kind(const Item *item)
 {

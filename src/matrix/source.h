@@ -38,6 +38,7 @@ typedef struct {
     Status (*read_array)(Context *cx, Source *source, const char *dataset, ScalarType type, Index count,
                          void *values);
     void (*close)(Source *source);
+    Status (*require_intact)(Context *cx, Source *source); /* NULL in a kind that nothing can damage */
 } SourceKind;
 
 /* The first member of each kind's own struct. */
@@ -71,6 +72,12 @@ static inline Status source_load(Context *cx, Source *source, bool transposed, M
 static inline bool source_has_dataset(Context *cx, const Source *source, const char *dataset)
 {
     return comm_any(cx->comm, source->kind->has_dataset(source, dataset));
+}
+
+/* Collective. Refuses stored factors that fail their checksum, which takes a pass over them. */
+static inline Status source_require_intact(Context *cx, Source *source)
+{
+    return source->kind->require_intact ? source->kind->require_intact(cx, source) : STATUS_OK;
 }
 
 /* Collective. Opens one that is a matrix. On failure *opened is NULL. */

@@ -1,5 +1,6 @@
 #include "matrix/store.h"
 
+#include "file/checksum.h"
 #include "matrix/admission.h"
 #include "matrix/share.h"
 #include "matrix/slabs/visit.h"
@@ -18,6 +19,8 @@ void store_values(const Destination *destination, Index first, Index count, cons
 {
     const Array *array = &destination->array;
     const size_t size = type_size(array->type);
+    if (destination->checksum)
+        *destination->checksum += checksum_values(array->type, first, count, values);
     if (is_text(destination->format))
         text_write_values(destination->draft, destination->format, array, first, count, values);
     else

@@ -10,6 +10,7 @@ typedef struct {
     OutputFormat format;
     Array array;
     int threads;
+    uint32_t *checksum; /* unless NULL, takes in what this rank stores */
 } Destination;
 
 /* Local. `count` values, of which the first is number `first` in the stored order. Text takes them in order.

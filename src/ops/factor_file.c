@@ -182,6 +182,8 @@ Status factors_read(System *system, Verdict *verdict)
                            is_permutation(system->pivots.permutation, system->A.rows, system->norms.sums);
     if (!has_order || !adopt_scales(system, system->rows) || !adopt_scales(system, system->columns))
         return refuse_damage(task);
+    if (system->is_scaled || !like_sizes_are_noted(task)) /* otherwise the probes see what matters */
+        TRY(source_require_intact(task->cx, task->sources[0]));
     system->sizes.norm = summary[AT_NORM];
     *verdict = (Verdict){summary[AT_LOG_ABS_DET], CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
                          summary[AT_RCOND]};
