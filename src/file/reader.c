@@ -167,15 +167,18 @@ static void convert_tile(Reader *reader, Tile tile, ScalarType type, char *value
         Scalar originals[STRETCH];
         memcpy(originals, values + (size_t)first * from_size, (size_t)length * from_size);
         Index row = tile.rows.begin + first / width, column = tile.columns.begin + first % width;
+        const bool only_rounds =
+            !intake_changes(intake) && (intake->has_rounded || !(narrows || reader->remainders));
         for (Index at = first; at < first + length; at++) {
             const Scalar value = scalar_get(reader->type, originals, at - first);
             check_value(reader, row, column, type, value);
             if (narrows)
                 note_underflow(reader, row, column, value);
             scalar_put(type, values, at,
-                       intake_entry(intake, reader->is_reversed ? column : row,
-                                    reader->is_reversed ? row : column, value, reader_remainder(reader, at),
-                                    type, &intake->has_rounded));
+                       only_rounds ? value
+                                   : intake_entry(intake, reader->is_reversed ? column : row,
+                                                  reader->is_reversed ? row : column, value,
+                                                  reader_remainder(reader, at), type, &intake->has_rounded));
             if (++column == tile.columns.end) {
                 column = tile.columns.begin;
                 row++;

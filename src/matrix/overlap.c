@@ -72,15 +72,17 @@ static bool copy_run(const Copy *copy, const Run *outer, Index line, const Run *
     }
     const bool drops_imaginary = type_is_complex(from->type) && !type_is_complex(to->type);
     const bool narrows = to->type != TYPE_INDEX && !type_is_double(to->type);
+    const bool changes = intake && intake_changes(intake);
     bool has_rounded = false;
     for (Index k = 0; k < inner->count; k++) {
         const Index at[] = {outer->first[IN_MATRIX] + line, inner->first[IN_MATRIX] + k};
         const Scalar value = scalar_get(from->type, origin, k * from->strides[1]);
         scalar_put(to->type, target, k * to->strides[1],
-                   intake ? intake_entry(intake, at[from->is_transposed], at[!from->is_transposed], value,
-                                         remainder_at(from->type, origin, k * from->strides[1]), to->type,
-                                         &has_rounded)
-                          : value);
+                   changes || (intake && !has_rounded)
+                       ? intake_entry(intake, at[from->is_transposed], at[!from->is_transposed], value,
+                                      remainder_at(from->type, origin, k * from->strides[1]), to->type,
+                                      &has_rounded)
+                       : value);
         if ((drops_imaginary && cimag(value) != 0) ||
             (narrows && (overflows_single(creal(value)) || overflows_single(cimag(value))))) {
             const Misfit found = {true, {at[0], at[1]}, value};
