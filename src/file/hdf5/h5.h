@@ -8,6 +8,9 @@
 #define OUTPUT_FORMAT 1
 #define ROW_LABELS "/row_labels"
 #define COLUMN_LABELS "/column_labels"
+/* The labels' aliases, one list after the other. */
+#define ROW_ALIASES "/row_aliases"
+#define COLUMN_ALIASES "/column_aliases"
 
 /* Closes a handle of any kind when it goes out of scope. */
 #define SCOPED __attribute__((cleanup(h5_release), unused))

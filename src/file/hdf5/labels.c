@@ -136,6 +136,21 @@ void h5_keep_labels(Reader *reader, Labels rows, Labels columns)
         labels_destroy(&reader->column_labels);
 }
 
+static Labels read_with_aliases(Reader *reader, hid_t file, const char *name, const char *aliases,
+                                Index count)
+{
+    Labels labels = h5_read_labels(reader, file, name, count);
+    Labels all = h5_read_labels(reader, file, aliases, labels.count ? TEXT_BYTES_LIMIT : 0), alias = {0};
+    for (Index i = 0; i < all.count; i++) {
+        labels_add(reader->fault, &alias, label_at(&all, i), strlen(label_at(&all, i)));
+        if (alias.count == labels.count)
+            labels_add_alias(reader->fault, &labels, &alias);
+    }
+    labels_destroy(&alias);
+    labels_destroy(&all);
+    return labels;
+}
+
 Status h5_read_own_labels(Reader *reader, hid_t file, hid_t dataset)
 {
     char name[NAME_SIZE];
@@ -146,7 +161,8 @@ Status h5_read_own_labels(Reader *reader, hid_t file, hid_t dataset)
     /* They are A's, and the rows of /LU stand in another order. */
     const bool is_permuted = strcmp(name, "/LU") == 0 && !*reader->main_dataset;
     const Extent shape = reader_shape(reader);
-    h5_keep_labels(reader, h5_read_labels(reader, file, ROW_LABELS, is_permuted ? 0 : shape.rows),
-                   h5_read_labels(reader, file, COLUMN_LABELS, shape.columns));
+    h5_keep_labels(reader,
+                   read_with_aliases(reader, file, ROW_LABELS, ROW_ALIASES, is_permuted ? 0 : shape.rows),
+                   read_with_aliases(reader, file, COLUMN_LABELS, COLUMN_ALIASES, shape.columns));
     return reader->fault->status;
 }

@@ -108,7 +108,13 @@ static size_t label_size(const Labels *labels)
 
 static Index label_bytes(const Labels *labels)
 {
-    return labels ? labels->count * (Index)label_size(labels) + DATASET_METADATA_BYTES + ALIGNMENT : 0;
+    if (!labels)
+        return 0;
+    Index alias_size = 0;
+    for (Index k = 0; k < labels->alias_count; k++)
+        alias_size = index_max(alias_size, (Index)label_size(&labels->aliases[k]));
+    return labels->count * ((Index)label_size(labels) + labels->alias_count * alias_size) +
+           (labels->alias_count ? 2 : 1) * (Index)(DATASET_METADATA_BYTES + ALIGNMENT);
 }
 
 static bool write_labels(Fault *fault, hid_t file, const char *name, const Labels *labels)
@@ -132,6 +138,18 @@ static bool write_labels(Fault *fault, hid_t file, const char *name, const Label
     return is_written;
 }
 
+static bool write_aliases(Fault *fault, hid_t file, const char *name, const Labels *labels)
+{
+    Labels all = {0};
+    for (Index k = 0; labels && k < labels->alias_count; k++)
+        for (Index i = 0; i < labels->count; i++)
+            labels_add(fault, &all, label_at(&labels->aliases[k], i),
+                       strlen(label_at(&labels->aliases[k], i)));
+    const bool is_written = write_labels(fault, file, name, all.count ? &all : NULL);
+    labels_destroy(&all);
+    return is_written;
+}
+
 static bool fill_file(Fault *fault, const char *path, Array *arrays, int count, const Attributes *attributes)
 {
     SCOPED const hid_t access = create_access();
@@ -145,6 +163,8 @@ static bool fill_file(Fault *fault, const char *path, Array *arrays, int count, 
         is_written = create_dataset(file, &arrays[i]);
     is_written = is_written && write_labels(fault, file, ROW_LABELS, arrays[0].labels.rows) &&
                  write_labels(fault, file, COLUMN_LABELS, arrays[0].labels.columns) &&
+                 write_aliases(fault, file, ROW_ALIASES, arrays[0].labels.rows) &&
+                 write_aliases(fault, file, COLUMN_ALIASES, arrays[0].labels.columns) &&
                  h5_write_contents(file);
     return H5Fclose(file) >= 0 && is_written;
 }
