@@ -165,6 +165,17 @@ def test_a_result_in_hdf5_is_matched(echelon, ranks):
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_result_keeps_every_column_that_may_name_its_rows(echelon, ranks):
+    write(echelon, a=",a,b\na,2,0\nb,0,4\n", y="name,y,remark,sector\nbeer,8,dear,b\nair,2,free,a\n",
+          m="name,p,q,sector\nbeer,0,4,b\nair,2,0,a\n", z=",y\na,2\nb,8\n")
+    stored = ["convert y.csv:y -o y.h5 --keep y", "convert y.csv:y --transpose -o row.h5 --keep row",
+              "convert y.csv --transpose --output-order column -o wide.h5", "lu m.csv -o lu.h5", "lu m.csv -o lu.h5"]
+    x = np.array([[1.0], [2]])
+    assert_tables(echelon, stored, {"solve lu.h5 z.csv": (["p", "q"], ["y"], x),
+                                    **{f"solve a.csv {y}": (["a", "b"], ["y"], x) for y in ("y.h5", "kept:y", "row.h5", "wide.h5", "kept:row")}}, ranks)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_a_diagonal_pairs_each_label_with_itself(echelon, ranks):
     names, order = np.array(list("abcde")), [3, 0, 4, 1, 2]
     G, b = random_matrix(5, 5), random_matrix(5, 1, seed=1)

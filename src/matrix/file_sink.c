@@ -103,7 +103,9 @@ static AxisLabels labels_to_write(const FileSink *sink, const Dataset *dataset, 
 {
     if (sink->format != OUTPUT_HDF5 && !(sink->format == OUTPUT_CSV && sink->options.wants_labels))
         return (AxisLabels){0};
-    const AxisLabels labels = dataset->as_row ? labels_transposed(dataset->labels) : dataset->labels;
+    const Index columns = dataset->matrix ? dataset->matrix->columns : dataset->columns;
+    const bool is_turned = dataset->as_row || (dataset->dimensions < 2 && columns > 1); /* into a column */
+    const AxisLabels labels = is_turned ? labels_transposed(dataset->labels) : dataset->labels;
     return (AxisLabels){labels.rows && labels.rows->count == shape.rows ? labels.rows : NULL,
                         labels.columns && labels.columns->count == shape.columns ? labels.columns : NULL};
 }
