@@ -28,12 +28,11 @@ kernel THREADS(GROUP_THREADS) void pack_right(MATRIX(b), global real *restrict p
 kernel THREADS(GROUP_THREADS) void multiply_packed(global const real2 *restrict packed_a,
                                                    global const real2 *restrict packed_b, const long depth,
                                                    MATRIX(c), ROW_MAP(map), const long is_upper,
-                                                   const long first_tile)
+                                                   const long first_column)
 {
     enum { PAIRS = STAGE / 2, LOADS = PAIRS / GROUP_THREADS };
     local real2 left[PAIRS], right[PAIRS];
-    const uint tile = first_tile + get_group_id(0), tile_rows = (c_shape.rows + GPU_TILE - 1) / GPU_TILE;
-    const long row = (long)(tile % tile_rows) * GPU_TILE, column = (long)(tile / tile_rows) * GPU_TILE;
+    const long row = get_group_id(0) * GPU_TILE, column = first_column + get_group_id(1) * GPU_TILE;
     const int stages = column + GPU_TILE > FIRST_NEEDED(map, is_upper, row) ? depth / GPU_DEPTH : 0;
     /* 32 neighbours cover 4 x 8 pairs, so that they share most of what they read. */
     const int me = get_local_id(0), y = me / 64 * 4 + me / 8 % 4, x = me / 32 % 2 * 8 + me % 8;

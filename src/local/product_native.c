@@ -63,14 +63,14 @@ Index tiles_per_launch(const Lane *lane, Index tile_operations)
 static void multiply_by_tiles(const Engine *engine, const LeftOperand *left, Index depth, View C)
 {
     Lane *lane = engine->lane;
-    const Index tiles = ceil_div(C.rows, GPU_TILE) * ceil_div(C.columns * type_parts(C.type), GPU_TILE);
-    const Index most =
-        round_up(tiles_per_launch(lane, 2 * depth * GPU_TILE * GPU_TILE), lane_info(lane)->compute_units);
-    for (Index first = 0; first < tiles; first += most)
+    const Index down = ceil_div(C.rows, GPU_TILE),
+                across = ceil_div(C.columns * type_parts(C.type), GPU_TILE);
+    const Index most = ceil_div(tiles_per_launch(lane, 2 * depth * GPU_TILE * GPU_TILE), index_max(down, 1));
+    for (Index first = 0; first < across; first += most)
         LAUNCH(lane, dense_kernel("multiply_packed", C.type),
-               group_grid(lane, index_min(most, tiles - first), 1), BUFFER(engine->left.buffer),
+               group_grid(lane, down, index_min(most, across - first)), BUFFER(engine->left.buffer),
                BUFFER(engine->right.buffer), INDEX(depth), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
-               INDEX(first));
+               INDEX(first * GPU_TILE));
 }
 
 static void multiply(const Engine *engine, const LeftOperand *left, View B, View C)
