@@ -56,13 +56,13 @@ class Problem:
 
 PROBLEMS = [
     Problem("solve", 104, 2500, "float64", "--block 16"),
-    Problem("inverse", 410, 0, "float64", "--block 16"),
+    Problem("inverse", 410, 0, "float64", "--block 8"),
     Problem("multiply", 410, 330, "float64", "--block 16"),
-    Problem("solve", 330, 70, "float64", "--block 16", is_sparse=True),
-    Problem("solve", 104, 1300, "float64", "--block 16", is_sparse=True, is_stored=True),
-    Problem("inverse", 250, 0, "complex128", "--spd --block 16"),
+    Problem("solve", 520, 40, "float64", "--block 16", is_sparse=True),
+    Problem("solve", 104, 2500, "float64", "--block 16", is_sparse=True, is_stored=True),
+    Problem("inverse", 280, 0, "complex128", "--spd --block 8"),
     Problem("solve", 300, 400, "float64"),
-    Problem("solve", 104, 2500, "float32", "--block 32", "integer"),
+    Problem("solve", 160, 4000, "float32", "--block 32", "integer"),
     Problem("multiply", 1100, 100, "float32", "--block 64", "integer"),
 ]
 
@@ -141,7 +141,8 @@ class Sweep:
         for problem, plans in self.plans.items():
             limits = sorted(plans)
             changes = [(low, high) for low, high in zip(limits, limits[1:]) if plans[low] != plans[high]]
-            edges += [(problem, *change) for change in sorted({changes[0], changes[len(changes) // 2], changes[-1]})]
+            chosen = {0, len(changes) // 2, len(changes) - 1}
+            edges += [(problem, *change) for at, change in enumerate(changes) if at in chosen]
         for _ in range(rounds):
             trials = [(problem, (low + high) // 2) for problem, low, high in edges]
             self.run(trials)

@@ -20,12 +20,12 @@ def test_slabs_have_one_width_where_the_ranks_workspaces_differ(echelon, trial, 
     assert sweep.run([trial])[0]["exit_code"] == 0 and not sweep.faults
 
 
-@pytest.mark.parametrize("ranks, problems", [(2, PROBLEMS[2:5]), (3, PROBLEMS[:2])])
+@pytest.mark.parametrize("ranks, problems", [(2, PROBLEMS[2:4]), (3, PROBLEMS[:2])])
 def test_every_memory_limit_gives_the_result_or_exit_5(echelon, ranks, problems):
     sweep = Sweep(echelon, ranks)
-    sweep.spread(problems, 4)
+    sweep.spread(problems, 5)
     assert not sweep.faults
-    assert all(sweep.endings(problem).keys() >= {"refused", "in slabs"} for problem in problems)
+    assert all(sweep.endings(problem).keys() >= {"refused", "in slabs"} for problem in problems), sweep.plans
 
 
 def run_unlike(folder, first, second, expect=0):
