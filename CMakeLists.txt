@@ -44,7 +44,7 @@ target_link_libraries(echelon_core PUBLIC
   MPI::MPI_C OpenCL::OpenCL ${HDF5_C_LIBRARIES} ZLIB::ZLIB Threads::Threads ${JANSSON_LIBRARY} ${LAPACKE_LIBRARY} m)
 
 # VkFFT only writes kernel text, and optimising its 30,000 lines would take longer than all the rest.
-set_source_files_properties(src/local/fft.c PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(src/local/fourier/fft.c PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(echelon src/app/main.c)
 target_link_libraries(echelon PRIVATE echelon_core)

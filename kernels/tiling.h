@@ -23,7 +23,7 @@
 
 #define POWER_ROWS 4 /* that one work-group multiplies by a vector */
 
-/* Surveys of a spectrum: see local/spectrum.h. */
+/* Surveys of a spectrum: see local/fourier/spectrum.h. */
 #define SPECTRUM_RUN 32 /* neighbours that share one evaluation of a wave */
 #define SPECTRUM_PROBES 4
 #define SPECTRUM_PEAKS 3
@@ -62,7 +62,7 @@
 #define GPU_PIVOT_COLUMNS 16
 #define CPU_PIVOT_COLUMNS 16
 
-/* The rows of a pivot plan: see local/pivot.h. */
+/* The rows of a pivot plan: see local/panel/pivot.h. */
 #define PLAN_SOURCE 0
 #define PLAN_TARGET 1
 #define PLAN_DISPLACED_TO 2

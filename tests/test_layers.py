@@ -4,7 +4,7 @@ import re
 
 from harness import ROOT
 
-LAYERS = ["base", "comm", "device", "file", "local", "matrix", "linalg", "ops", "command", "api", "app"]
+LAYERS = ["base", "comm", "device", "file", "local", "runtime", "matrix", "operand", "pblas", "linalg", "ops", "command", "api", "app"]
 HOMES = {
     "mpi.h": {"app", "comm"},
     "CL/": {"device"},

@@ -1,4 +1,4 @@
-/* Covariances from points: see local/covariance.h. */
+/* Covariances from points: see local/entrywise/covariance.h. */
 
 /* A single-precision matrix is the double-precision one, rounded. A CPU takes WIDTH columns at once. */
 #if FAMILY_CPU

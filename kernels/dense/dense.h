@@ -32,7 +32,7 @@ INLINE real right_entry(MATRIX(b), long p, long column)
 /* The first real column that row i of the product c needs. */
 #define FIRST_NEEDED(map, is_upper, i) ((is_upper) ? clamp(MAPPED(map, i) * PARTS, 0L, REAL_COLUMNS(c)) : 0)
 
-/* A PivotPanel (local/pivot.h), with its labels and the groups' mail. */
+/* A PivotPanel (local/panel/pivot.h), with its labels and the groups' mail. */
 #define PANEL MATRIX(transposed), MATRIX(top), ARRAY(long, plan), global int *labels, global ulong *mail
 #define PANEL_WIDTH transposed_shape.rows
 #define PANEL_ROWS transposed_shape.columns

@@ -1,4 +1,4 @@
-/* The bookkeeping around the leaves of local/pivot.h. */
+/* The bookkeeping around the leaves of local/panel/pivot.h. */
 
 kernel THREADS(PLAIN_THREADS) void begin_plan(PANEL, const long mail_words)
 {

@@ -1,4 +1,4 @@
-/* A leaf of local/pivot.h for CPUs: one work-item, in two passes down each column. */
+/* A leaf of local/panel/pivot.h for CPUs: one work-item, in two passes down each column. */
 #if FAMILY_CPU
 
 #define RUN (256 / sizeof(scalar)) /* entries of a column that stay in registers */

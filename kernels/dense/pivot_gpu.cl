@@ -1,5 +1,6 @@
-/* A leaf of local/pivot.h for any GPU, at one launch a column: each launch eliminates with the candidates
- * that the one before left in the mail, and leaves those of the next column. A work-item takes one row. */
+/* A leaf of local/panel/pivot.h for any GPU, at one launch a column: each launch eliminates with the
+ * candidates that the one before left in the mail, and leaves those of the next column. A work-item takes one
+ * row. */
 #if !FAMILY_CPU
 
 INLINE Candidate group_best(Candidate mine, local Candidate *shared)

@@ -1,6 +1,6 @@
-/* A leaf of local/pivot.h in one launch. The leaf stays in registers, and for each column the work-groups,
- * which must all be resident, post their best row in the mail and read the others'.
- * Every 8-byte word of mail carries its column's tag, so no fence is needed. */
+/* A leaf of local/panel/pivot.h in one launch. The leaf stays in registers, and for each column the
+ * work-groups, which must all be resident, post their best row in the mail and read the others'. Every 8-byte
+ * word of mail carries its column's tag, so no fence is needed. */
 #if FAMILY_TENSOR
 
 #define LEAF_ENTRIES                                                                                         \

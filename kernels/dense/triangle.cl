@@ -1,4 +1,4 @@
-/* Between the steps of a substitution: see local/triangle.h. */
+/* Between the steps of a substitution: see local/panel/triangle.h. */
 
 kernel THREADS(PLAIN_THREADS) void subtract_rows(MATRIX(from), ROW_MAP(map), MATRIX(to))
 {

@@ -1,4 +1,4 @@
-/* The leaves of local/triangle.h for CPUs. */
+/* The leaves of local/panel/triangle.h for CPUs. */
 #if FAMILY_CPU
 
 /* B = T^-1 B for a lower triangle; a work-item takes a strip of columns. */

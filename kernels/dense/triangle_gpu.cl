@@ -1,4 +1,4 @@
-/* The leaves of local/triangle.h for GPUs, the tensor family's included. */
+/* The leaves of local/panel/triangle.h for GPUs, the tensor family's included. */
 #if !FAMILY_CPU
 
 #if FAMILY_TENSOR && !IS_COMPLEX

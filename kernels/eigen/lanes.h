@@ -1,5 +1,5 @@
-/* The passes of `eigen` over its matrix: see local/power.h. Built for real types only: a complex row is a
- * real one of twice the length. */
+/* The passes of `eigen` over its matrix: see local/reduction/power.h. Built for real types only: a complex
+ * row is a real one of twice the length. */
 
 #if FAMILY_CPU
 #define POWER_THREADS 1

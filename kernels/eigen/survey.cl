@@ -4,17 +4,17 @@
 kernel THREADS(POWER_THREADS) void compare(MATRIX(x), const real scale, MATRIX(y), MATRIX(found))
 {
     const long part = get_group_id(1);
-    real low = INFINITY, high = 0, smallest = INFINITY, largest = 0, overlap = 0, square = 0;
+    real low = INFINITY, high = 0, smallest = INFINITY, largest = 0, inner_product = 0, square = 0;
     for (long j = get_global_id(0); j < x_shape.columns; j += get_global_size(0)) {
         const real before = AT(x, part, j) * scale, after = AT(y, part, j), ratio = after / before;
         low = fmin(low, ratio);
         high = fmax(high, ratio);
         smallest = fmin(smallest, after);
         largest = fmax(largest, after);
-        overlap = fma(before, after, overlap);
+        inner_product = fma(before, after, inner_product);
         square = fma(before, before, square);
     }
-    const real findings[] = {low, high, smallest, largest, overlap, square};
+    const real findings[] = {low, high, smallest, largest, inner_product, square};
     EACH (at, 6)
         AT(found, part * get_global_size(0) + get_global_id(0), at) = findings[at];
 }

@@ -1,4 +1,5 @@
-/* The steps between local transforms, and the direct method: see local/fourier.h. All views are dense. */
+/* The steps between local transforms, and the direct method: see local/fourier/fourier.h. All views are
+ * dense. */
 
 #define ENTRY(name, at) name[name##_shape.offset + (at)]
 #define COUNT(name) (name##_shape.rows * name##_shape.columns)

@@ -1,5 +1,5 @@
-/* Weighted sums and peaks of signals or spectra: see local/spectrum.h. Each work-item walks over runs of
- * neighbouring entries, and leaves one row of findings for the host to merge. */
+/* Weighted sums and peaks of signals or spectra: see local/fourier/spectrum.h. Each work-item walks over runs
+ * of neighbouring entries, and leaves one row of findings for the host to merge. */
 
 #define SIGNALS(name)                                                                                        \
     MATRIX(name), const Layout name##_layout, const long name##_fold, const long name##_count

@@ -1,4 +1,4 @@
-/* Subtraction, entry by entry: see local/differences.h. */
+/* Subtraction, entry by entry: see local/entrywise/differences.h. */
 
 kernel THREADS(ENTRY_THREADS) void subtract(MATRIX(a), MATRIX(b))
 {

@@ -1,4 +1,4 @@
-/* Entry-by-entry work: see local/entries.h. */
+/* Entry-by-entry work: see local/entrywise/entries.h. */
 
 kernel THREADS(ENTRY_THREADS) void fill(MATRIX(a), MASK(mask), const scalar value)
 {

@@ -1,4 +1,5 @@
-/* Histograms of the moduli in each row: see local/histogram.h. The counts are exact, so their order is free.
+/* Histograms of the moduli in each row: see local/reduction/histogram.h. The counts are exact, so their order
+ * is free.
  */
 
 #define FRACTION_BITS (IS_DOUBLE ? 20 : 23) /* in the leading word of a real */

@@ -1,4 +1,4 @@
-/* Matrices made on the device, and entries added to one: see local/inputs.h. */
+/* Matrices made on the device, and entries added to one: see local/entrywise/inputs.h. */
 
 /* A single-precision matrix is the double-precision one, rounded. */
 #if HAS_DOUBLE

@@ -1,4 +1,4 @@
-/* Copies that reorder: see local/moves.h. */
+/* Copies that reorder: see local/entrywise/moves.h. */
 
 #define LISTED(list, i) (list##_shape.columns ? AT(list, 0, i) : (i))
 

@@ -1,4 +1,4 @@
-/* The entry-by-entry steps of refinement: see local/residuals.h. */
+/* The entry-by-entry steps of refinement: see local/entrywise/residuals.h. */
 
 kernel THREADS(ENTRY_THREADS) void copy_moduli(MATRIX(from), MATRIX(to), const scalar sign)
 {

@@ -1,4 +1,5 @@
-/* Sums of squares: see local/squares.h. They are compensated, so that a long block costs no digits. */
+/* Sums of squares: see local/reduction/squares.h. They are compensated, so that a long block costs no digits.
+ */
 
 kernel THREADS(ENTRY_THREADS) void sum_squares(MATRIX(a), const long block, MATRIX(sums))
 {

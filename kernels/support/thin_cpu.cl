@@ -1,5 +1,5 @@
-/* The passes of local/thin.h for CPUs. They work on one stretch of a row at a time, copied to the cache with
- * its mask applied. Each sum runs in an order that depends on the length alone. */
+/* The passes of local/reduction/thin.h for CPUs. They work on one stretch of a row at a time, copied to the
+ * cache with its mask applied. Each sum runs in an order that depends on the length alone. */
 #if FAMILY_CPU
 
 #define STRETCH THIN_CPU_COLUMNS

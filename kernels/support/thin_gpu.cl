@@ -1,5 +1,5 @@
-/* One pass over a matrix against a few vectors, on a GPU: see local/thin.h. The vectors are the rows of x
- * and y. Each sum runs in an order that depends on the length alone. */
+/* One pass over a matrix against a few vectors, on a GPU: see local/reduction/thin.h. The vectors are the
+ * rows of x and y. Each sum runs in an order that depends on the length alone. */
 #if !FAMILY_CPU
 
 #define LINES THIN_ROWS /* rows, or columns, for which one work-item keeps sums */

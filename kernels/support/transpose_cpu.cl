@@ -1,4 +1,4 @@
-/* The transposing copies of local/moves.h for CPUs. A work-item walks TRANSPOSE_TILE rows a
+/* The transposing copies of local/entrywise/moves.h for CPUs. A work-item walks TRANSPOSE_TILE rows a
  * column at a time, so that `transposed` is reached in runs and the rows' cache lines serve several columns.
  */
 #if FAMILY_CPU

@@ -146,7 +146,7 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
         add_number(account, "slabs", "", (double)index_max(cx->budget.slabs, 1));
         add_text(account, cx->fault, "arithmetic",
                  arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE));
-        add_text(account, cx->fault, "home", home_name(cx->budget.home));
+        add_text(account, cx->fault, "home", backing_name(cx->budget.backing));
         add_text(account, cx->fault, "type", type_name(outcome->type));
         add_text(account, cx->fault, "device", cx->placements[0].device.name);
         add_lists(account, context, kept, lines);

@@ -5,8 +5,8 @@
 #include "base/hash.h"
 #include "comm/handle.h"
 #include "file/hdf5/guest.h"
-#include "matrix/admission.h"
-#include "matrix/slabs/scratch.h"
+#include "runtime/admission.h"
+#include "runtime/scratch.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 
 #include "api/process.h"
 #include "file/reader.h"
-#include "matrix/host_source.h"
+#include "operand/host_source.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -58,7 +58,7 @@ static bool overlap(const Description *a, const Description *b)
 {
     for (int axis = 0; axis < 2; axis++)
         if (a->held[axis].layout.rank != b->held[axis].layout.rank ||
-            range_size(range_overlap(a->held[axis].span, b->held[axis].span)) == 0)
+            range_size(range_intersection(a->held[axis].span, b->held[axis].span)) == 0)
             return false;
     return true;
 }
@@ -300,7 +300,7 @@ Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions option
         HostMatrix host = matrix->host;
         host.name = name;
         host.triangle = options.triangle;
-        host.needs_every_line = options.needs_every_line;
+        host.needs_every_row_and_column = options.needs_every_row_and_column;
         TRY(require_equal_copies(cx, host));
         TRY(host_source_open(cx, host, source));
         (*source)->info.labels = axis_labels(&matrix->row_labels, &matrix->column_labels);

@@ -1,7 +1,7 @@
 /* OpenCL drivers change the process as they start. That is undone here. */
 #pragma once
 
-#include "matrix/context.h"
+#include "runtime/context.h"
 
 /* Collective. As context_attach, leaving the environment and the handling of signals as they were. */
 Status attach_without_trace(Context *cx, DeviceChoice choice);

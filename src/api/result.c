@@ -2,7 +2,7 @@
 #include "api/internal.h"
 
 #include "api/process.h"
-#include "matrix/file_sink.h"
+#include "operand/file_sink.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

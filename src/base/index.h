@@ -43,7 +43,7 @@ static inline Index range_size(Range r)
     return r.end - r.begin;
 }
 
-static inline Range range_overlap(Range a, Range b)
+static inline Range range_intersection(Range a, Range b)
 {
     return range(index_max(a.begin, b.begin), index_min(a.end, b.end));
 }

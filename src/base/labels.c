@@ -8,13 +8,13 @@
 #include <wctype.h>
 
 /* NULL after a fault, and then `items` is as it was. */
-static void *grown(Fault *fault, void *items, Index *room, Index needed, size_t size)
+static void *grown(Fault *fault, void *items, Index *capacity, Index needed, size_t size)
 {
-    if (needed <= *room)
+    if (needed <= *capacity)
         return items;
     void *larger = reallocarray(items, 2 * (size_t)needed, size);
     if (larger)
-        *room = 2 * needed;
+        *capacity = 2 * needed;
     else
         fault_set(fault, STATUS_RESOURCE, "no host memory for the labels; ask for more memory");
     return larger;
@@ -23,7 +23,7 @@ static void *grown(Fault *fault, void *items, Index *room, Index needed, size_t 
 /* Writes over the last `overlap` bytes. */
 static bool append(Fault *fault, Labels *labels, Index overlap, const char *text, size_t length)
 {
-    char *texts = grown(fault, labels->texts, &labels->byte_room, labels->bytes + (Index)length + 1, 1);
+    char *texts = grown(fault, labels->texts, &labels->byte_capacity, labels->bytes + (Index)length + 1, 1);
     if (!texts)
         return false;
     labels->texts = texts;
@@ -36,7 +36,7 @@ static bool append(Fault *fault, Labels *labels, Index overlap, const char *text
 
 void labels_add(Fault *fault, Labels *labels, const char *text, size_t length)
 {
-    Index *starts = grown(fault, labels->starts, &labels->start_room, labels->count + 1, sizeof *starts);
+    Index *starts = grown(fault, labels->starts, &labels->start_workspace, labels->count + 1, sizeof *starts);
     if (!starts)
         return;
     labels->starts = starts;
@@ -61,8 +61,8 @@ static void free_texts(Labels *labels)
 
 void labels_add_alias(Fault *fault, Labels *labels, Labels *alias)
 {
-    Index room = labels->alias_count;
-    Labels *aliases = grown(fault, labels->aliases, &room, room + 1, sizeof *aliases);
+    Index capacity = labels->alias_count;
+    Labels *aliases = grown(fault, labels->aliases, &capacity, capacity + 1, sizeof *aliases);
     if (aliases) {
         labels->aliases = aliases;
         aliases[labels->alias_count++] = *alias;

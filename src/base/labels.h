@@ -10,7 +10,7 @@ typedef struct Labels {
     Index count;
     char *texts;   /* one after the other, each with its final zero */
     Index *starts; /* in `texts` */
-    Index bytes, byte_room, start_room;
+    Index bytes, byte_capacity, start_workspace;
     struct Labels *aliases; /* other columns of their table, which may name the same rows */
     Index alias_count;
 } Labels;

@@ -1,4 +1,4 @@
-/* Rows are dealt to ranks in blocks, cyclically. */
+/* Rows are distributed to ranks in blocks, cyclically. */
 #pragma once
 
 #include "base/index.h"

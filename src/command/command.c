@@ -4,7 +4,7 @@
 #include "command/options.h"
 #include "command/spelling.h"
 #include "file/name.h"
-#include "ops/kernel.h"
+#include "ops/products/kernel.h"
 
 #include <stdlib.h>
 #include <string.h>

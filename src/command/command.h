@@ -1,8 +1,8 @@
 /* One command, from the command line or from a line of a job file. */
 #pragma once
 
-#include "matrix/context.h"
 #include "ops/settings.h"
+#include "runtime/context.h"
 
 enum { OPTION_LIMIT = 64 };
 

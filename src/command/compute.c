@@ -1,8 +1,8 @@
 #include "command/compute.h"
 
 #include "command/operation.h"
-#include "matrix/admission.h"
-#include "matrix/file_sink.h"
+#include "operand/file_sink.h"
+#include "runtime/admission.h"
 
 #include <stdio.h>
 
@@ -15,7 +15,7 @@ static Status open_matrix(Context *cx, Memory memory, const char *name, SourceOp
 }
 
 /* A lost line makes a square matrix singular, unless its diagonal is added to. */
-static bool needs_every_line(const Command *command)
+static bool needs_every_row_and_column(const Command *command)
 {
     const unsigned tolerant = OP_DFT | OP_EIGEN | OP_MULTIPLY | OP_GRAM | OP_KERNEL;
     return !(command->operation->id & tolerant) && command->settings.shift == 0 &&
@@ -38,7 +38,7 @@ static Status open_sources(Context *cx, const Command *command, Memory memory, O
         const SourceOptions options = {
             command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH, settings->seed + (uint64_t)i,
             text_options(&command->files, i == ADDED_DIAGONAL ? command->operand_count : i, text_count),
-            i == 0 && needs_every_line(command)};
+            i == 0 && needs_every_row_and_column(command)};
         TRY(open_matrix(cx, memory, name, options, &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);
     }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "command/command.h"
-#include "matrix/file_source.h"
-#include "matrix/kept.h"
+#include "operand/file_source.h"
+#include "operand/kept.h"
 
 /* The matrices that are not in files: a job's kept results, or those of a program that calls the library. */
 typedef struct {

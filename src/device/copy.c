@@ -18,17 +18,17 @@ struct Staging {
     cl_event copy;
 };
 
-static cl_int enqueue_run(Lane *lane, CopyTarget target, View view, void *host, cl_bool blocks,
+static cl_int enqueue_run(Queue *queue, CopyTarget target, View view, void *host, cl_bool blocks,
                           cl_event *event)
 {
     const size_t start = (size_t)view.offset * type_size(view.type), bytes = view_bytes(view);
     cl_mem memory = view.buffer->memory;
     if (target == TO_HOST)
-        return clEnqueueReadBuffer(lane->queue, memory, blocks, start, bytes, host, 0, NULL, event);
-    return clEnqueueWriteBuffer(lane->queue, memory, blocks, start, bytes, host, 0, NULL, event);
+        return clEnqueueReadBuffer(queue->handle, memory, blocks, start, bytes, host, 0, NULL, event);
+    return clEnqueueWriteBuffer(queue->handle, memory, blocks, start, bytes, host, 0, NULL, event);
 }
 
-static cl_int enqueue_rectangle(Lane *lane, CopyTarget target, View view, void *host, cl_bool blocks,
+static cl_int enqueue_rectangle(Queue *queue, CopyTarget target, View view, void *host, cl_bool blocks,
                                 cl_event *event)
 {
     const size_t size = type_size(view.type);
@@ -37,39 +37,39 @@ static cl_int enqueue_rectangle(Lane *lane, CopyTarget target, View view, void *
     const size_t region[3] = {(size_t)view.columns * size, (size_t)view.rows, 1};
     cl_mem memory = view.buffer->memory;
     if (target == TO_HOST)
-        return clEnqueueReadBufferRect(lane->queue, memory, blocks, origin, host_origin, region, pitch, 0,
+        return clEnqueueReadBufferRect(queue->handle, memory, blocks, origin, host_origin, region, pitch, 0,
                                        region[0], 0, host, 0, NULL, event);
-    return clEnqueueWriteBufferRect(lane->queue, memory, blocks, origin, host_origin, region, pitch, 0,
+    return clEnqueueWriteBufferRect(queue->handle, memory, blocks, origin, host_origin, region, pitch, 0,
                                     region[0], 0, host, 0, NULL, event);
 }
 
 /* The caller owns the event; NULL if nothing was started. */
-static cl_event start_copy(Lane *lane, CopyTarget target, View view, void *host, cl_bool blocks)
+static cl_event start_copy(Queue *queue, CopyTarget target, View view, void *host, cl_bool blocks)
 {
-    Device *device = lane->device;
+    Device *device = queue->device;
     if (blocks && !view_is_empty(view))
-        lane_settle(lane);
+        queue_settle(queue);
     if (view_is_empty(view) || !device_is_ready(device))
         return NULL;
     assert(view.column_stride == 1 || view.columns == 1);
-    lane_close_span(lane);
+    queue_close_span(queue);
     if (blocks)
         device_flush(device);
     cl_event event = NULL;
     const bool is_run = view.rows == 1 || view.row_stride == view.columns;
     const char *name = target == TO_HOST ? "copy to host" : "copy to device";
     if (!device_check(device,
-                      (is_run ? enqueue_run : enqueue_rectangle)(lane, target, view, host, blocks, &event),
+                      (is_run ? enqueue_run : enqueue_rectangle)(queue, target, view, host, blocks, &event),
                       name))
         return NULL;
-    lane_note_work(lane);
+    queue_note_work(queue);
     if (timing_is_wanted(device)) {
         clRetainEvent(event);
-        Timing timing = timing_begin(lane, name, PHASE_TRANSFER, event);
+        Timing timing = timing_begin(queue, name, PHASE_TRANSFER, event);
         timing.span.bytes = (double)view_bytes(view);
         timing_end(device, &timing, event);
     }
-    lane_flush(lane);
+    queue_flush(queue);
     return event;
 }
 
@@ -82,31 +82,31 @@ static void await_copy(Device *device, cl_event *copy)
     event_release(copy);
 }
 
-void lane_read(Lane *lane, View from, void *to)
+void queue_read(Queue *queue, View from, void *to)
 {
-    cl_event copy = start_copy(lane, TO_HOST, from, to, CL_TRUE);
+    cl_event copy = start_copy(queue, TO_HOST, from, to, CL_TRUE);
     event_release(&copy);
-    if (faulted(lane->device->fault) && to)
+    if (faulted(queue->device->fault) && to)
         memset(to, 0, view_bytes(from));
 }
 
-void lane_write(Lane *lane, View to, const void *from)
+void queue_write(Queue *queue, View to, const void *from)
 {
-    cl_event copy = start_copy(lane, TO_DEVICE, to, (void *)from, CL_TRUE);
+    cl_event copy = start_copy(queue, TO_DEVICE, to, (void *)from, CL_TRUE);
     event_release(&copy);
 }
 
-Mark lane_begin_read(Lane *lane, View from, void *to)
+Mark queue_begin_read(Queue *queue, View from, void *to)
 {
-    return (Mark){start_copy(lane, TO_HOST, from, to, CL_FALSE), lane};
+    return (Mark){start_copy(queue, TO_HOST, from, to, CL_FALSE), queue};
 }
 
-Mark lane_begin_write(Lane *lane, View to, const void *from)
+Mark queue_begin_write(Queue *queue, View to, const void *from)
 {
-    return (Mark){start_copy(lane, TO_DEVICE, to, (void *)from, CL_FALSE), lane};
+    return (Mark){start_copy(queue, TO_DEVICE, to, (void *)from, CL_FALSE), queue};
 }
 
-/* On a queue of its own, so as not to wait for any lane's work. */
+/* On a queue of its own, so as not to wait for any queue's work. */
 static void pin(Staging *staging)
 {
     const Device *device = staging->device;
@@ -149,7 +149,7 @@ void staging_destroy(Staging *staging)
     if (!staging)
         return;
     await_copy(staging->device, &staging->copy);
-    cl_command_queue queue = staging->device->lanes[TRACK_LINK].queue;
+    cl_command_queue queue = staging->device->queues[TRACK_LINK].handle;
     if (staging->pinned)
         clEnqueueUnmapMemObject(queue, staging->pinned_buffer, staging->pinned, 0, NULL, NULL);
     if (staging->pinned_buffer)
@@ -158,17 +158,17 @@ void staging_destroy(Staging *staging)
     free(staging);
 }
 
-void lane_start_read(Lane *lane, View from, Staging *to)
+void queue_start_read(Queue *queue, View from, Staging *to)
 {
     assert(view_bytes(from) <= to->bytes);
     void *host = staging_memory(to);
-    to->copy = start_copy(lane, TO_HOST, from, host, CL_FALSE);
+    to->copy = start_copy(queue, TO_HOST, from, host, CL_FALSE);
     if (!to->copy)
         memset(host, 0, view_bytes(from));
 }
 
-void lane_start_write(Lane *lane, View to, Staging *from)
+void queue_start_write(Queue *queue, View to, Staging *from)
 {
     assert(view_bytes(to) <= from->bytes);
-    from->copy = start_copy(lane, TO_DEVICE, to, staging_memory(from), CL_FALSE);
+    from->copy = start_copy(queue, TO_DEVICE, to, staging_memory(from), CL_FALSE);
 }

@@ -63,7 +63,7 @@ bool device_is_ready(Device *device)
 
 /* NVIDIA's driver and PoCL let two queues work on one buffer. A few cores gain nothing from it, but
  * for tests. */
-static bool has_fast_lane(const CatalogEntry *entry)
+static bool has_fast_queue(const CatalogEntry *entry)
 {
     const DeviceInfo *info = &entry->info;
     return info->family == FAMILY_TENSOR || getenv("ECHELON_STAGED") ||
@@ -86,36 +86,36 @@ Device *device_open(const CatalogEntry *entry, Fault *fault, Profile *profile)
     device->context = clCreateContext(NULL, 1, &id, NULL, NULL, &code);
     device_check(device, code, "opening the device");
     for (Track track = TRACK_BULK; track < TRACK_COUNT; track++)
-        if (track != TRACK_FAST || has_fast_lane(entry))
-            lane_open(&device->lanes[track], device, track);
+        if (track != TRACK_FAST || has_fast_queue(entry))
+            queue_open(&device->queues[track], device, track);
     if (!faulted(fault))
         return device;
     device_close(device);
     return NULL;
 }
 
-Lane *device_lane(Device *device, Track track)
+Queue *device_queue(Device *device, Track track)
 {
-    return &device->lanes[device->lanes[track].queue ? track : TRACK_BULK];
+    return &device->queues[device->queues[track].handle ? track : TRACK_BULK];
 }
 
-static void each_lane(Device *device, void (*action)(Lane *lane))
+static void each_queue(Device *device, void (*action)(Queue *queue))
 {
     for (Track track = TRACK_BULK; track < TRACK_COUNT; track++)
-        if (device->lanes[track].queue)
-            action(&device->lanes[track]);
+        if (device->queues[track].handle)
+            action(&device->queues[track]);
 }
 
 void device_flush(Device *device)
 {
-    each_lane(device, lane_close_span);
-    each_lane(device, lane_flush);
+    each_queue(device, queue_close_span);
+    each_queue(device, queue_flush);
 }
 
 void device_finish(Device *device)
 {
-    each_lane(device, lane_close_span);
-    each_lane(device, lane_finish);
+    each_queue(device, queue_close_span);
+    each_queue(device, queue_finish);
     device->may_skip_work = false;
     timings_collect(device);
     device->widest_count = 0;
@@ -125,11 +125,11 @@ void device_close(Device *device)
 {
     if (!device)
         return;
-    while (!errand_is_over(device))
+    while (!worker_is_over(device))
         continue;
     device_finish(device);
     device_release_spares(device);
-    each_lane(device, lane_close);
+    each_queue(device, queue_close);
     programs_destroy(device);
     if (device->stop_flag.memory)
         clReleaseMemObject(device->stop_flag.memory);
@@ -166,7 +166,7 @@ static cl_int back_by_host(Buffer *buffer, size_t bytes)
 }
 
 /* PoCL does not enforce its total, and aborts when the host runs out. */
-static bool has_room(Device *device, size_t bytes)
+static bool has_space(Device *device, size_t bytes)
 {
     const DeviceInfo *info = device_info(device);
     if (bytes >= LARGE_BUFFER_BYTES || device->held_bytes + bytes > info->memory_bytes)
@@ -184,7 +184,7 @@ static bool has_room(Device *device, size_t bytes)
 
 Buffer *buffer_create(Device *device, size_t bytes)
 {
-    if (faulted(device->fault) || !has_room(device, bytes))
+    if (faulted(device->fault) || !has_space(device, bytes))
         return NULL;
     Buffer *buffer = allocate(device->fault, 1, sizeof *buffer);
     if (!buffer)

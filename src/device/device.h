@@ -51,14 +51,14 @@ void device_prepare(Device *device, const char *program, ScalarType type);
 void device_await_programs(Device *device);
 
 /* Drops every program, and builds these families' from now on. With another `family`, the
- * fast lane is not to be used. */
+ * fast queue is not to be used. */
 void device_take_kernels(Device *device, Family family, Family integer_family);
 void device_set_gain(Device *device, ScalarType type, Gain gain);
 
-/* Submits every lane's work, so that it runs while the host waits for something else. The lanes' spans
+/* Submits every queue's work, so that it runs while the host waits for something else. The queues' spans
  * end with that work, or they would count the wait too. */
 void device_flush(Device *device);
-/* Waits for every lane, and moves their timings into the profile. */
+/* Waits for every queue, and moves their timings into the profile. */
 void device_finish(Device *device);
 /* Frees the buffers that workspaces have released. */
 void device_release_spares(Device *device);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "device/catalog.h"
-#include "device/errand.h"
 #include "device/mark.h"
 #include "device/native.h"
+#include "device/worker.h"
 
 #include <pthread.h>
 
@@ -36,15 +36,15 @@ struct Buffer {
     int other_holders;
 };
 
-struct Lane {
+struct Queue {
     Device *device;
-    cl_command_queue queue;
+    cl_command_queue handle;
     Track track;
     Phase phase;
-    Room room;
+    Reservation reservation;
     Timing timing;               /* the open span, if `first` is set */
     cl_event mark;               /* ends all that is queued; NULL once more has been queued */
-    cl_event gates[TRACK_COUNT]; /* the mark of each lane that this one last waited for */
+    cl_event gates[TRACK_COUNT]; /* the mark of each queue that this one last waited for */
     cl_event paces[PACE_DEPTH];  /* the oldest first */
     double paced_at;
     Index quick_steps; /* in a row */
@@ -60,11 +60,11 @@ struct Device {
     const volatile sig_atomic_t *stop; /* these three: see stop.h */
     Buffer stop_flag;
     bool may_skip_work;
-    Lane lanes[TRACK_COUNT]; /* those in use have a queue */
+    Queue queues[TRACK_COUNT]; /* those in use have a queue */
     size_t held_bytes, peak_bytes, refused_bytes;
     Buffer *spares[SPARE_LIMIT]; /* released by workspaces, the oldest first; they count as held */
     int spare_count;
-    Errand errand; /* under way, if it has a subject */
+    WorkerCall worker; /* under way, if it has a subject */
     pthread_t runner;
     Program *programs;
     CachedKernel *kernels[KERNEL_BUCKETS];
@@ -98,26 +98,26 @@ static inline void event_share(cl_event *to, cl_event event)
 }
 
 bool event_is_over(cl_event event);
-/* Keeps messages moving meanwhile. The event's lane must have been flushed. */
+/* Keeps messages moving meanwhile. The event's queue must have been flushed. */
 void event_await(Device *device, cl_event event, const char *action);
 
 /* Frees the oldest spares, until they add up to `bytes`. */
 void spares_drop(Device *device, size_t bytes);
 
-void lane_open(Lane *lane, Device *device, Track track);
-void lane_close(Lane *lane);
-void lane_flush(Lane *lane);
-/* Before a call that blocks on the lane: waits for its work, if messages have to keep moving. */
-void lane_settle(Lane *lane);
+void queue_open(Queue *queue, Device *device, Track track);
+void queue_close(Queue *queue);
+void queue_flush(Queue *queue);
+/* Before a call that blocks on the queue: waits for its work, if messages have to keep moving. */
+void queue_settle(Queue *queue);
 /* Call it after queueing a kernel or a copy. */
-void lane_note_work(Lane *lane);
+void queue_note_work(Queue *queue);
 /* Ends the open span of launches, if there is one. */
-void lane_close_span(Lane *lane);
+void queue_close_span(Queue *queue);
 
 /* Whether work queued now is to be timed. */
 bool timing_is_wanted(const Device *device);
 /* Takes over the event. */
-Timing timing_begin(const Lane *lane, const char *name, Phase phase, cl_event first);
+Timing timing_begin(const Queue *queue, const char *name, Phase phase, cl_event first);
 /* Keeps the timing, which `last` ends, until the device is done with it. A NULL `last` drops it. */
 void timing_end(Device *device, Timing *timing, cl_event last);
 /* Moves the timings that are complete into the profile. */

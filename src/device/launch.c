@@ -47,44 +47,45 @@ static cl_int set_argument(cl_kernel kernel, cl_uint at, ScalarType type, const 
 }
 
 /* Ends a span of another phase or stage, and says whether the next launch begins one. */
-static bool begins_span(Lane *lane)
+static bool begins_span(Queue *queue)
 {
-    const Span *open = &lane->timing.span;
-    if (lane->timing.first && (open->phase != lane->phase || open->stage != lane->device->profile->stage)) {
-        lane_close_span(lane);
+    const Span *open = &queue->timing.span;
+    if (queue->timing.first &&
+        (open->phase != queue->phase || open->stage != queue->device->profile->stage)) {
+        queue_close_span(queue);
         /* An event costs as much as two launches, so the marker that ends one span begins the next. */
-        if (lane->mark && timing_is_wanted(lane->device)) {
-            clRetainEvent(lane->mark);
-            lane->timing = timing_begin(lane, "", lane->phase, lane->mark);
-            lane->timing.follows_first = true;
+        if (queue->mark && timing_is_wanted(queue->device)) {
+            clRetainEvent(queue->mark);
+            queue->timing = timing_begin(queue, "", queue->phase, queue->mark);
+            queue->timing.follows_first = true;
         }
     }
-    return !lane->timing.first && timing_is_wanted(lane->device);
+    return !queue->timing.first && timing_is_wanted(queue->device);
 }
 
 /* PoCL loads a kernel again for a wider grid than it has seen, and aborts if that kernel is running on
- * another queue meanwhile. This is the lane that such a launch must not overlap; otherwise its own. */
-static Lane *rival_of(Lane *lane, cl_kernel kernel, const size_t items[2])
+ * another queue meanwhile. This is the queue that such a launch must not overlap; otherwise its own. */
+static Queue *rival_of(Queue *queue, cl_kernel kernel, const size_t items[2])
 {
-    Device *device = lane->device;
-    if (device->entry.info.is_gpu || !device->lanes[TRACK_FAST].queue)
-        return lane;
+    Device *device = queue->device;
+    if (device->entry.info.is_gpu || !device->queues[TRACK_FAST].handle)
+        return queue;
     const size_t width = items[0] > items[1] ? items[0] : items[1];
     int at = 0;
     while (at < device->widest_count && device->widest[at].kernel != kernel)
         at++;
     if (at < device->widest_count && width <= device->widest[at].items)
-        return lane;
+        return queue;
     if (at < WIDEST_LIMIT) {
         device->widest[at] = (WidestLaunch){kernel, width};
         device->widest_count += at == device->widest_count;
     }
-    return &device->lanes[lane->track == TRACK_FAST ? TRACK_BULK : TRACK_FAST];
+    return &device->queues[queue->track == TRACK_FAST ? TRACK_BULK : TRACK_FAST];
 }
 
-void lane_launch(Lane *lane, Kernel kernel, Grid grid, const Argument *arguments, size_t count)
+void queue_launch(Queue *queue, Kernel kernel, Grid grid, const Argument *arguments, size_t count)
 {
-    Device *device = lane->device;
+    Device *device = queue->device;
     if (grid.groups[0] <= 0 || grid.groups[1] <= 0 || !device_is_ready(device))
         return;
     cl_kernel compiled = programs_find_kernel(device, kernel);
@@ -98,36 +99,36 @@ void lane_launch(Lane *lane, Kernel kernel, Grid grid, const Argument *arguments
     }
     const size_t group[2] = {(size_t)grid.threads, 1};
     const size_t items[2] = {(size_t)grid.groups[0] * group[0], (size_t)grid.groups[1]};
-    Lane *rival = rival_of(lane, compiled, items);
-    lane_after(lane, rival);
+    Queue *rival = rival_of(queue, compiled, items);
+    queue_after(queue, rival);
     cl_event event = NULL;
-    cl_event *wanted = begins_span(lane) ? &event : NULL;
+    cl_event *wanted = begins_span(queue) ? &event : NULL;
     device_check(device,
-                 clEnqueueNDRangeKernel(lane->queue, compiled, 2, NULL, items, group, 0, NULL, wanted),
+                 clEnqueueNDRangeKernel(queue->handle, compiled, 2, NULL, items, group, 0, NULL, wanted),
                  kernel.name);
-    lane_note_work(lane);
+    queue_note_work(queue);
     if (event) {
-        lane->timing = timing_begin(lane, kernel.name, lane->phase, event);
+        queue->timing = timing_begin(queue, kernel.name, queue->phase, event);
         if (device->profile->tracing)
-            timing_end(device, &lane->timing, event);
+            timing_end(device, &queue->timing, event);
     }
-    lane_after(rival, lane);
+    queue_after(rival, queue);
 }
 
-bool lane_begin_native(Lane *lane, const char *name)
+bool queue_begin_native(Queue *queue, const char *name)
 {
-    if (!device_is_ready(lane->device))
+    if (!device_is_ready(queue->device))
         return false;
     cl_event event = NULL;
-    if (begins_span(lane) &&
-        device_check(lane->device, clEnqueueMarkerWithWaitList(lane->queue, 0, NULL, &event), name))
-        lane->timing = timing_begin(lane, name, lane->phase, event);
-    return !faulted(lane->device->fault);
+    if (begins_span(queue) &&
+        device_check(queue->device, clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &event), name))
+        queue->timing = timing_begin(queue, name, queue->phase, event);
+    return !faulted(queue->device->fault);
 }
 
-void lane_end_native(Lane *lane)
+void queue_end_native(Queue *queue)
 {
-    lane_note_work(lane);
-    if (lane->device->profile->tracing)
-        lane_close_span(lane);
+    queue_note_work(queue);
+    if (queue->device->profile->tracing)
+        queue_close_span(queue);
 }

@@ -6,7 +6,7 @@
 
 struct Pin {
     cl_mem buffer;
-    cl_command_queue queue; /* its own, so as not to wait for any lane's work */
+    cl_command_queue queue; /* its own, so as not to wait for any queue's work */
     void *mapped;
 };
 
@@ -39,7 +39,7 @@ bool mark_is_passed(Mark *mark)
         clGetEventInfo(mark->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
     if (status > CL_COMPLETE)
         return false;
-    device_check(mark->lane->device, code == CL_SUCCESS ? status : code, "running kernels");
+    device_check(mark->queue->device, code == CL_SUCCESS ? status : code, "running kernels");
     mark_release(mark);
     return true;
 }
@@ -51,8 +51,8 @@ void mark_await(Mark *mark)
     /* Messages that move meanwhile may release the caller's mark. */
     cl_event event = NULL;
     event_share(&event, mark->event);
-    device_flush(mark->lane->device);
-    event_await(mark->lane->device, event, "running kernels");
+    device_flush(mark->queue->device);
+    event_await(mark->queue->device, event, "running kernels");
     event_release(&event);
     mark_release(mark);
 }

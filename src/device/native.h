@@ -1,7 +1,7 @@
-/* The OpenCL objects behind a lane, for a library that queues kernels of its own. */
+/* The OpenCL objects behind a queue, for a library that queues kernels of its own. */
 #pragma once
 
-#include "device/lane.h"
+#include "device/queue.h"
 
 #include <CL/cl.h>
 
@@ -13,12 +13,13 @@ typedef struct {
     Profile *profile;
 } Native;
 
-Native lane_native(const Lane *lane);
+Native queue_native(const Queue *queue);
 cl_mem buffer_native(const Buffer *buffer);
 
 /* Bracket the library's work, so that it is ordered and timed like a launch. False after a fault: then
  * queue nothing, and do not call the second. */
-bool lane_begin_native(Lane *lane, const char *name);
-void lane_end_native(Lane *lane);
-/* Counts the time since `began` as the lane's, for work that ran on another queue while the lane was idle. */
-void lane_record_native(const Lane *lane, const char *name, double began);
+bool queue_begin_native(Queue *queue, const char *name);
+void queue_end_native(Queue *queue);
+/* Counts the time since `began` as the queue's, for work that ran on another queue while the queue was idle.
+ */
+void queue_record_native(const Queue *queue, const char *name, double began);

@@ -10,10 +10,10 @@ bool timing_is_wanted(const Device *device)
     return device->profile->tracing || device->profile->stage == STAGE_COMPUTE;
 }
 
-Timing timing_begin(const Lane *lane, const char *name, Phase phase, cl_event first)
+Timing timing_begin(const Queue *queue, const char *name, Phase phase, cl_event first)
 {
-    const Profile *profile = lane->device->profile;
-    Timing timing = {.span = {.track = lane->track, .phase = phase, .stage = profile->stage},
+    const Profile *profile = queue->device->profile;
+    Timing timing = {.span = {.track = queue->track, .phase = phase, .stage = profile->stage},
                      .first = first,
                      .queued = clock_seconds()};
     if (profile->tracing)
@@ -21,16 +21,16 @@ Timing timing_begin(const Lane *lane, const char *name, Phase phase, cl_event fi
     return timing;
 }
 
-void lane_record_native(const Lane *lane, const char *name, double began)
+void queue_record_native(const Queue *queue, const char *name, double began)
 {
-    Span span = timing_begin(lane, name, lane->phase, NULL).span;
+    Span span = timing_begin(queue, name, queue->phase, NULL).span;
     span.begin = began;
     span.end = clock_seconds();
-    profile_record(lane->device->profile, span);
+    profile_record(queue->device->profile, span);
 }
 
 /* Collecting first keeps the list as short as the queues. */
-static bool make_room(Device *device)
+static bool make_space(Device *device)
 {
     if (device->timing_count < device->timing_capacity)
         return true;
@@ -48,7 +48,7 @@ static bool make_room(Device *device)
 
 void timing_end(Device *device, Timing *timing, cl_event last)
 {
-    if (last && make_room(device)) {
+    if (last && make_space(device)) {
         event_share(&timing->last, last);
         device->timings[device->timing_count++] = *timing;
     } else {

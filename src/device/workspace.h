@@ -23,6 +23,6 @@ static inline Workspace workspace_on(Device *device)
 /* Dense and uninitialised, in a buffer of its own. A failure is a recorded fault. */
 View workspace_take(Workspace *work, ScalarType type, Index rows, Index columns);
 
-/* The buffers may serve the next taker at once, in the order of the bulk lane. So another lane must follow
- * the bulk lane before it uses one, and the bulk lane must follow that lane before the release. */
+/* The buffers may serve the next taker at once, in the order of the bulk queue. So another queue must follow
+ * the bulk queue before it uses one, and the bulk queue must follow that queue before the release. */
 void workspace_release(Workspace *work);

@@ -76,7 +76,7 @@ static int move(Share whole, int threads)
     bool is_started[THREAD_LIMIT];
     for (Index i = 0; i < count; i++) {
         shares[i] = whole;
-        shares[i].bytes = range_overlap(whole.bytes, range(i * each, (i + 1) * each));
+        shares[i].bytes = range_intersection(whole.bytes, range(i * each, (i + 1) * each));
         is_started[i] = i > 0 && pthread_create(&helpers[i], NULL, move_share, &shares[i]) == 0;
     }
     int error = 0;

@@ -28,8 +28,8 @@ static Tile piece_of(Tile within, Extent whole, Extent piece, Index number)
     const Index across = ceil_div(whole.columns, piece.columns);
     const Index row = within.rows.begin + number / across * piece.rows;
     const Index column = within.columns.begin + number % across * piece.columns;
-    return (Tile){range_overlap(within.rows, range(row, row + piece.rows)),
-                  range_overlap(within.columns, range(column, column + piece.columns))};
+    return (Tile){range_intersection(within.rows, range(row, row + piece.rows)),
+                  range_intersection(within.columns, range(column, column + piece.columns))};
 }
 
 Index tiling_count(Tiling tiling)

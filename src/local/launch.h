@@ -3,14 +3,14 @@
 
 #include "local/row_map.h"
 
-static inline const DeviceInfo *lane_info(const Lane *lane)
+static inline const DeviceInfo *queue_info(const Queue *queue)
 {
-    return device_info(lane_device(lane));
+    return device_info(queue_device(queue));
 }
 
-static inline Family lane_family(const Lane *lane)
+static inline Family queue_family(const Queue *queue)
 {
-    return lane_info(lane)->family;
+    return queue_info(queue)->family;
 }
 
 static inline Kernel support_kernel(const char *name, ScalarType type)
@@ -30,21 +30,21 @@ static inline Index type_parts(ScalarType type)
 }
 
 /* Groups of GROUP_THREADS work-items, or of one on a CPU. */
-static inline Grid group_grid(const Lane *lane, Index across, Index down)
+static inline Grid group_grid(const Queue *queue, Index across, Index down)
 {
-    return (Grid){{across, down}, lane_family(lane) == FAMILY_CPU ? 1 : GROUP_THREADS};
+    return (Grid){{across, down}, queue_family(queue) == FAMILY_CPU ? 1 : GROUP_THREADS};
 }
 
 /* Work-items that share out a list: one entry each on a GPU, `cpu_share` on a CPU, and more past the limit.
  */
-static inline Grid item_grid(const Lane *lane, Index count, Index cpu_share, Index group_limit)
+static inline Grid item_grid(const Queue *queue, Index count, Index cpu_share, Index group_limit)
 {
-    const Index share = lane_family(lane) == FAMILY_CPU ? cpu_share : GROUP_THREADS;
-    return group_grid(lane, index_min(ceil_div(count, share), group_limit), 1);
+    const Index share = queue_family(queue) == FAMILY_CPU ? cpu_share : GROUP_THREADS;
+    return group_grid(queue, index_min(ceil_div(count, share), group_limit), 1);
 }
 
 /* The grid on which EACH_ROW and EACH_COLUMN cover a matrix. */
-Grid entry_grid(const Lane *lane, Index rows, Index columns);
+Grid entry_grid(const Queue *queue, Index rows, Index columns);
 
 /* Where a recursion over `count` rows or columns divides: near the middle, after whole leaves. */
 static inline Index split_point(Index count, Index leaf)

@@ -2,11 +2,11 @@
 
 #include "device/cache.h"
 #include "device/limit.h"
-#include "local/entries.h"
+#include "local/entrywise/entries.h"
 #include "local/launch.h"
-#include "local/packing.h"
-#include "local/pivot.h"
-#include "local/triangle.h"
+#include "local/panel/pivot.h"
+#include "local/panel/triangle.h"
+#include "local/product/packing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ enum { ROW_PERIOD = 13, COLUMN_PERIOD = 17 };
 enum { PASSED = 1 }; /* the only record: a failure may be the moment's, and is to be told each time */
 
 typedef struct {
-    Lane *lane;
+    Queue *queue;
     ScalarType type;
     Workspace work;
     Index inner; /* the length of the sums in the current problem */
@@ -37,7 +37,7 @@ typedef struct {
 /* Writes the pattern into the view, or else says whether the view holds it. */
 static bool transfer(Proof *proof, View view, Pattern pattern, bool writes, double allowance)
 {
-    Fault *fault = device_fault(lane_device(proof->lane));
+    Fault *fault = device_fault(queue_device(proof->queue));
     const Index height = pattern.row_period ? pattern.row_period : view.rows;
     const Index width = pattern.column_period ? pattern.column_period : view.columns;
     Scalar *table = allocate(fault, height * width, sizeof *table);
@@ -46,7 +46,7 @@ static bool transfer(Proof *proof, View view, Pattern pattern, bool writes, doub
     for (Index at = 0; is_right && at < height * width; at++)
         table[at] = pattern.formula(proof, at / width, at % width);
     if (is_right && !writes)
-        lane_read(proof->lane, view, host);
+        queue_read(proof->queue, view, host);
     for (Index at = 0; is_right && at < view.rows * view.columns; at++) {
         const Scalar known = table[at / view.columns % height * width + at % view.columns % width];
         if (writes)
@@ -55,7 +55,7 @@ static bool transfer(Proof *proof, View view, Pattern pattern, bool writes, doub
             is_right = isnan(creal(known)) || cabs(scalar_get(proof->type, host, at) - known) <= allowance;
     }
     if (is_right && writes)
-        lane_write(proof->lane, view, host);
+        queue_write(proof->queue, view, host);
     free(table);
     free(host);
     return is_right;
@@ -106,15 +106,15 @@ static bool multiplies_rightly(Proof *proof, Arithmetic arithmetic)
 {
     const bool is_integer = arithmetic == ARITHMETIC_INTEGER;
     const Index depth = proof->inner =
-        is_integer || lane_family(proof->lane) == FAMILY_TENSOR ? RING_DEPTH : DEPTH;
+        is_integer || queue_family(proof->queue) == FAMILY_TENSOR ? RING_DEPTH : DEPTH;
     const Engine engine =
-        engine_create_in(&proof->work, proof->lane, arithmetic, proof->type, ROWS, COLUMNS, depth);
+        engine_create_in(&proof->work, proof->queue, arithmetic, proof->type, ROWS, COLUMNS, depth);
     const View A = make(proof, ROWS, depth, (Pattern){scattered, ROW_PERIOD, 0});
     const View B = make(proof, depth, COLUMNS, (Pattern){scattered, 0, COLUMN_PERIOD});
     const View large = make(proof, ROWS, COLUMNS, (Pattern){zero, 1, 1});
     const View small = make(proof, FEW_ROWS, COLUMNS, (Pattern){zero, 1, 1});
     const LeftOperand left = left_operand(A);
-    (is_integer ? integer_packing : native_packing)(proof->lane, proof->type)
+    (is_integer ? integer_packing : native_packing)(proof->queue, proof->type)
         .multiply(&engine, &left, B, large);
     local_gemm(&engine, view_rows(A, range(0, FEW_ROWS)), B, small);
     const Pattern known = {negated_product, ROW_PERIOD, COLUMN_PERIOD};
@@ -149,8 +149,8 @@ static Scalar right_hand_side(const Proof *proof, Index i, Index j)
 
 static bool solves_rightly(Proof *proof, Index order, Index columns)
 {
-    const Engine engine = engine_create(&proof->work, proof->lane, proof->type, order, columns,
-                                        triangle_depth(proof->lane, proof->type, order));
+    const Engine engine = engine_create(&proof->work, proof->queue, proof->type, order, columns,
+                                        triangle_depth(proof->queue, proof->type, order));
     const View T = make(proof, order, order, (Pattern){factors, 0, 0});
     bool is_right = true;
     for (int is_upper = 0; is_upper < 2 && is_right; is_upper++) {
@@ -175,12 +175,12 @@ static Scalar cholesky_factor(const Proof *proof, Index i, Index j)
 
 static bool factors_rightly(Proof *proof)
 {
-    const Engine engine = engine_create(&proof->work, proof->lane, proof->type, ORDER, ORDER,
-                                        triangle_depth(proof->lane, proof->type, ORDER));
+    const Engine engine = engine_create(&proof->work, proof->queue, proof->type, ORDER, ORDER,
+                                        triangle_depth(proof->queue, proof->type, ORDER));
     const View A = make(proof, ORDER, ORDER, (Pattern){definite, 0, 0});
-    const View mark = mark_take(proof->lane, &proof->work);
+    const View mark = mark_take(proof->queue, &proof->work);
     local_cholesky_rows(&engine, A, 0, mark);
-    return matches(proof, A, (Pattern){cholesky_factor, 0, 0}) && mark_read(proof->lane, mark) < 0;
+    return matches(proof, A, (Pattern){cholesky_factor, 0, 0}) && mark_read(proof->queue, mark) < 0;
 }
 
 /* The row of L U that stands in this row of the panel. */
@@ -203,8 +203,8 @@ static bool pivots_rightly(Proof *proof)
 {
     Workspace *work = &proof->work;
     const Index width = SMALL_ORDER;
-    const Engine engine = engine_create(work, proof->lane, proof->type, width, PANEL_ROWS,
-                                        pivot_depth(proof->lane, proof->type, width));
+    const Engine engine = engine_create(work, proof->queue, proof->type, width, PANEL_ROWS,
+                                        pivot_depth(proof->queue, proof->type, width));
     const PivotWork search = pivot_work_create(work, engine, PANEL_ROWS);
     const PivotPanel panel = {make(proof, width, PANEL_ROWS, (Pattern){transposed_panel, 0, 0}),
                               make(proof, width + 1, width, (Pattern){zero, 1, 1}),
@@ -212,8 +212,8 @@ static bool pivots_rightly(Proof *proof)
                               workspace_take(work, TYPE_INDEX, 1, 1)};
     local_pivot_panel(&search, panel, -1);
     Index sources[SMALL_ORDER + 1] = {0}, count = 0;
-    lane_read(proof->lane, panel_list(panel, PLAN_SOURCE), sources);
-    lane_read(proof->lane, panel.count, &count);
+    queue_read(proof->queue, panel_list(panel, PLAN_SOURCE), sources);
+    queue_read(proof->queue, panel.count, &count);
     for (Index j = 0; j < width; j++)
         if (sources[j] < 0 || sources[j] >= PANEL_ROWS || shuffled(sources[j]) != j)
             return false;
@@ -230,36 +230,36 @@ static const char *find_wrong_problem(Proof *proof, Arithmetic arithmetic)
     if (arithmetic == ARITHMETIC_INTEGER)
         return NULL;
     if (!solves_rightly(proof, ORDER, FEW_COLUMNS) ||
-        !solves_rightly(proof, SMALL_ORDER, triangle_narrow_columns(proof->lane) + FEW_COLUMNS))
+        !solves_rightly(proof, SMALL_ORDER, triangle_narrow_columns(proof->queue) + FEW_COLUMNS))
         return "triangular solve";
     if (!factors_rightly(proof))
         return "Cholesky factor";
     return pivots_rightly(proof) ? NULL : "pivot search";
 }
 
-static void try_kernels(Lane *lane, Arithmetic arithmetic, ScalarType type)
+static void try_kernels(Queue *queue, Arithmetic arithmetic, ScalarType type)
 {
-    Device *device = lane_device(lane);
+    Device *device = queue_device(queue);
     const Aside aside = device_begin_aside(device);
-    Proof proof = {.lane = lane, .type = type, .work = workspace_on(device)};
+    Proof proof = {.queue = queue, .type = type, .work = workspace_on(device)};
     const char *wrong = find_wrong_problem(&proof, arithmetic);
     if (wrong)
         fault_set(device_fault(device), STATUS_RESOURCE, "a known %s %s came out wrong on %s",
-                  type_name(type), wrong, lane_info(lane)->name);
+                  type_name(type), wrong, queue_info(queue)->name);
     workspace_release(&proof.work);
     device_end_aside(device, aside);
 }
 
-bool local_prove(Lane *lane, Arithmetic arithmetic, ScalarType type, Fault *reason)
+bool local_prove(Queue *queue, Arithmetic arithmetic, ScalarType type, Fault *reason)
 {
-    Device *device = lane_device(lane);
+    Device *device = queue_device(queue);
     Fault *fault = device_fault(device);
     const Topic topic = {"proof", arithmetic == ARITHMETIC_INTEGER ? "integer" : "dense", type};
     if (faulted(fault))
         return false;
     if (cache_read(device, topic) == PASSED)
         return true;
-    try_kernels(lane, arithmetic, type);
+    try_kernels(queue, arithmetic, type);
     if (!faulted(fault)) {
         cache_write(device, topic, PASSED);
         return true;

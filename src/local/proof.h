@@ -1,10 +1,10 @@
 /* Kernels rest on what a compiler, a driver and a card happen to do, so they first get known problems. */
 #pragma once
 
-#include "local/product.h"
+#include "local/product/product.h"
 
 /* Whether this arithmetic's kernels build, and get them right: a product and, for the native ones, triangular
  * solves, a Cholesky factor and a pivot search. A build that has passed before is not tried again
  * (device/cache.h). If the kernels fail, `reason` gets the fault, and the device does not. A shortage of
  * memory or a request to stop says nothing against them, and is the device's fault. */
-bool local_prove(Lane *lane, Arithmetic arithmetic, ScalarType type, Fault *reason);
+bool local_prove(Queue *queue, Arithmetic arithmetic, ScalarType type, Fault *reason);

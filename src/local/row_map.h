@@ -1,7 +1,7 @@
 /* How the rows of a local view stand in the whole matrix, and so where its diagonal runs. */
 #pragma once
 
-#include "device/lane.h"
+#include "device/queue.h"
 #include "tiling.h"
 
 #include <assert.h>

@@ -1,18 +1,18 @@
 #include "matrix/diagonal.h"
 
 #include "device/workspace.h"
-#include "local/inputs.h"
+#include "local/entrywise/inputs.h"
 
 #include <stdlib.h>
 
 void slab_add_diagonal(Context *cx, Slab slab, const Scalar *values)
 {
-    const Matrix A = matrix_by_lines(slab.matrix);
-    const Range lines = range_overlap(slab.lines, range(0, A.columns));
-    const View mine = matrix_sub(A, lines, range(0, A.columns));
+    const Matrix A = matrix_by_rows(slab.matrix);
+    const Range indices = range_intersection(slab.indices, range(0, A.columns));
+    const View mine = matrix_sub(A, indices, range(0, A.columns));
     Index *places = allocate(cx->fault, mine.rows, sizeof *places);
     void *terms = allocate(cx->fault, mine.rows, type_size(mine.type));
-    const Index first = layout_rows_before(A.layout, lines.begin);
+    const Index first = layout_rows_before(A.layout, indices.begin);
     for (Index i = 0; places && terms && i < mine.rows; i++) {
         const Index row = layout_global_row(A.layout, first + i);
         places[i] = i * A.columns + row;
@@ -21,8 +21,8 @@ void slab_add_diagonal(Context *cx, Slab slab, const Scalar *values)
     Workspace work = workspace_on(cx->device);
     const View device_places = workspace_take(&work, TYPE_INDEX, 1, mine.rows);
     const View device_terms = workspace_take(&work, mine.type, 1, mine.rows);
-    lane_write(cx->bulk, device_places, places);
-    lane_write(cx->bulk, device_terms, terms);
+    queue_write(cx->bulk, device_places, places);
+    queue_write(cx->bulk, device_terms, terms);
     local_add_entries(cx->bulk, mine, device_places, device_terms);
     workspace_release(&work);
     free(places);

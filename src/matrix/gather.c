@@ -1,15 +1,16 @@
 #include "matrix/gather.h"
 
-#include "local/entries.h"
+#include "local/entrywise/entries.h"
 
 #include <string.h>
 
 /* As many whole cycles of blocks as one staging buffer holds, or else a part of one block. */
 static Range next_stretch(Layout layout, Index begin, View whole)
 {
-    const Index room = (Index)(STAGING_BYTES / type_size(whole.type)) / layout.ranks;
-    const Index end = layout.block <= room ? begin + room / layout.block * layout.block * layout.ranks
-                                           : index_min(begin + room, round_up(begin + 1, layout.block));
+    const Index capacity = (Index)(STAGING_BYTES / type_size(whole.type)) / layout.ranks;
+    const Index end = layout.block <= capacity
+                          ? begin + capacity / layout.block * layout.block * layout.ranks
+                          : index_min(begin + capacity, round_up(begin + 1, layout.block));
     return range(begin, index_min(end, whole.columns));
 }
 
@@ -18,7 +19,7 @@ static void gather_stretch(Context *cx, View mine, Layout layout, View whole, Ra
     const size_t size = type_size(whole.type);
     const Layout first_owner = layout_of_rank(layout, layout_owner(layout, stretch.begin));
     const size_t slot = (size_t)range_size(layout_local_range(first_owner, stretch)) * size;
-    lane_start_read(cx->bulk, view_columns(mine, layout_local_range(layout, stretch)), cx->staging[0]);
+    queue_start_read(cx->bulk, view_columns(mine, layout_local_range(layout, stretch)), cx->staging[0]);
     char *by_rank = staging_memory(cx->staging[1]), *in_order = staging_memory(cx->staging[2]);
     comm_gather_all(cx->comm, staging_memory(cx->staging[0]), slot, by_rank);
     for (Index at = stretch.begin, end; at < stretch.end; at = end) {
@@ -28,7 +29,7 @@ static void gather_stretch(Context *cx, View mine, Layout layout, View whole, Ra
         memcpy(in_order + (size_t)(at - stretch.begin) * size,
                by_rank + (size_t)owner.rank * slot + (size_t)skipped * size, (size_t)(end - at) * size);
     }
-    lane_start_write(cx->bulk, view_columns(whole, stretch), cx->staging[2]);
+    queue_start_write(cx->bulk, view_columns(whole, stretch), cx->staging[2]);
 }
 
 void gather_vector(Context *cx, View mine, Layout layout, View whole)

@@ -1,4 +1,4 @@
-/* Between a vector whose entries are dealt out like a matrix's rows, and a whole copy on every device. */
+/* Between a vector whose entries are distributed like a matrix's rows, and a whole copy on every device. */
 #pragma once
 
 #include "matrix/matrix.h"

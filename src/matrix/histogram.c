@@ -26,8 +26,8 @@ void histograms_add_slab(Context *cx, Histograms *set, Slab slab)
 {
     slab.matrix = counted(set, slab.matrix);
     const Matrix A = slab.matrix;
-    if (A.is_dealt_by_columns && !set->unfinished &&
-        (A.layout.ranks > 1 || range_size(slab.lines) < A.columns))
+    if (A.is_distributed_by_columns && !set->unfinished &&
+        (A.layout.ranks > 1 || range_size(slab.indices) < A.columns))
         set->unfinished = allocate(cx->fault, A.rows, HISTOGRAM_BINS * sizeof *set->unfinished);
 
     const View own = slab_view(slab);
@@ -39,16 +39,16 @@ void histograms_add_slab(Context *cx, Histograms *set, Slab slab)
             ? slab_share(slab, true,
                          weights_upload(cx, &work, own.type, matrix_row_layout(A), set->largest, A.rows))
             : NO_VIEW;
-    const View room =
+    const View workspace =
         workspace_take(&work, own.type, at_once, (Index)(sizeof(RowCounts) / type_size(own.type)));
     RowCounts *rows = allocate(cx->fault, at_once, sizeof *rows);
     for (Index first = 0; rows && first < own.rows && !faulted(cx->fault); first += at_once) {
         const Range some = range(first, index_min(first + at_once, own.rows));
-        const View counts = view_rows(room, range(0, range_size(some)));
+        const View counts = view_rows(workspace, range(0, range_size(some)));
         local_count_moduli(cx->bulk, view_rows(own, some),
                            set->largest ? view_columns(largest, some) : NO_VIEW, set->common, set->width,
                            counts);
-        lane_read(cx->bulk, counts, rows);
+        queue_read(cx->bulk, counts, rows);
         for (Index i = 0; i < counts.rows; i++)
             deliver(set, &rows[i], first + i);
     }

@@ -2,9 +2,9 @@
  * depends on the ranks or the slabs. */
 #pragma once
 
-#include "local/histogram.h"
-#include "local/thin.h"
-#include "matrix/slabs/away.h"
+#include "local/reduction/histogram.h"
+#include "local/reduction/thin.h"
+#include "matrix/slabs/out_of_core.h"
 
 typedef struct {
     Direction direction;
@@ -17,7 +17,7 @@ typedef struct {
     double *unfinished; /* starts as NULL: those that cross the ranks and slabs */
 } Histograms;
 
-/* Local. It takes no more device memory than visit_vector_bytes. */
+/* Local. It takes no more device memory than slab_vector_bytes. */
 void histograms_add_slab(Context *cx, Histograms *set, Slab slab);
 /* Collective; after the last slab, or a fault. */
 void histograms_finish(Context *cx, Histograms *set, Matrix A);

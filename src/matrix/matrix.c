@@ -1,6 +1,6 @@
 #include "matrix/matrix.h"
 
-#include "matrix/slabs/away.h"
+#include "matrix/slabs/out_of_core.h"
 
 enum { LONG_ROW_BYTES = 2048, ROW_ALIGNMENT = 128, CACHE_PERIOD = 1024 };
 
@@ -56,13 +56,14 @@ Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index 
 }
 
 Matrix matrix_shape(const Context *cx, ScalarType type, Index rows, Index columns, Index block,
-                    bool is_dealt_by_columns)
+                    bool is_distributed_by_columns)
 {
     const Layout layout = {block, comm_size(cx->comm), comm_rank(cx->comm)};
-    View local = is_dealt_by_columns ? view_dense(NULL, type, rows, layout_rows_before(layout, columns))
-                                     : view_dense(NULL, type, layout_rows_before(layout, rows), columns);
-    local.row_stride = index_max(local.row_stride, 1 + is_dealt_by_columns);
-    return (Matrix){local, rows, columns, layout, is_dealt_by_columns, NULL};
+    View local = is_distributed_by_columns
+                     ? view_dense(NULL, type, rows, layout_rows_before(layout, columns))
+                     : view_dense(NULL, type, layout_rows_before(layout, rows), columns);
+    local.row_stride = index_max(local.row_stride, 1 + is_distributed_by_columns);
+    return (Matrix){local, rows, columns, layout, is_distributed_by_columns, NULL};
 }
 
 void matrix_destroy(Matrix *matrix)

@@ -1,7 +1,7 @@
-/* A matrix whose rows, or else whose columns, are dealt to the ranks. Those are its lines. */
+/* A matrix whose rows, or else whose columns, are distributed to the ranks. Those are its lines. */
 #pragma once
 
-#include "matrix/context.h"
+#include "runtime/context.h"
 
 typedef struct Slabs Slabs;
 
@@ -9,20 +9,20 @@ typedef struct {
     View local; /* this rank's lines, in order; one of the strides is 1 */
     Index rows, columns;
     Layout layout;
-    bool is_dealt_by_columns;
-    Slabs *slabs; /* NULL, unless it is away from the devices: see slabs/away.h */
+    bool is_distributed_by_columns;
+    Slabs *slabs; /* NULL, unless it is out of core: see slabs/out_of_core.h */
 } Matrix;
 
-/* Local; a failure is a recorded fault. Dealt by rows and row-major, with uninitialised content. Long rows
- * are padded, so that a column does not fall into one cache set. */
+/* Local; a failure is a recorded fault. Distributed by rows and row-major, with uninitialised content. Long
+ * rows are padded, so that a column does not fall into one cache set. */
 Matrix matrix_create(Context *cx, ScalarType type, Index rows, Index columns, Index block);
 /* The same with no padding. */
 Matrix matrix_create_dense(Context *cx, ScalarType type, Index rows, Index columns, Index block);
-/* Row-major too, but dealt by columns, so that every exchange of rows is local and contiguous. */
+/* Row-major too, but distributed by columns, so that every exchange of rows is local and contiguous. */
 Matrix matrix_create_by_columns(Context *cx, ScalarType type, Index rows, Index columns, Index block);
 /* One of those without memory, to measure workspace by. */
 Matrix matrix_shape(const Context *cx, ScalarType type, Index rows, Index columns, Index block,
-                    bool is_dealt_by_columns);
+                    bool is_distributed_by_columns);
 /* The stride that those give a row of so many entries. */
 Index matrix_padded_stride(ScalarType type, Index columns);
 /* Accepts a zeroed Matrix, and leaves one. */
@@ -36,7 +36,8 @@ static inline ScalarType matrix_type(Matrix A)
 /* The same entries in the same memory. */
 static inline Matrix matrix_transposed(Matrix A)
 {
-    return (Matrix){view_transposed(A.local), A.columns, A.rows, A.layout, !A.is_dealt_by_columns, A.slabs};
+    return (Matrix){view_transposed(A.local),     A.columns, A.rows, A.layout,
+                    !A.is_distributed_by_columns, A.slabs};
 }
 
 static inline Matrix matrix_conjugated(Matrix A)
@@ -45,20 +46,20 @@ static inline Matrix matrix_conjugated(Matrix A)
     return A;
 }
 
-/* A or its transpose, whichever is dealt by rows. */
-static inline Matrix matrix_by_lines(Matrix A)
+/* A or its transpose, whichever is distributed by rows. */
+static inline Matrix matrix_by_rows(Matrix A)
 {
-    return A.is_dealt_by_columns ? matrix_transposed(A) : A;
+    return A.is_distributed_by_columns ? matrix_transposed(A) : A;
 }
 
 static inline Layout matrix_row_layout(Matrix A)
 {
-    return A.is_dealt_by_columns ? LAYOUT_WHOLE : A.layout;
+    return A.is_distributed_by_columns ? LAYOUT_WHOLE : A.layout;
 }
 
 static inline Layout matrix_column_layout(Matrix A)
 {
-    return A.is_dealt_by_columns ? A.layout : LAYOUT_WHOLE;
+    return A.is_distributed_by_columns ? A.layout : LAYOUT_WHOLE;
 }
 
 /* This rank's share of the given global rows and columns. */
@@ -75,7 +76,7 @@ static inline Matrix matrix_leading(Matrix A, Index rows, Index columns)
                     rows,
                     columns,
                     A.layout,
-                    A.is_dealt_by_columns,
+                    A.is_distributed_by_columns,
                     A.slabs};
 }
 

@@ -1,4 +1,4 @@
-/* Making a square matrix Hermitian from its upper triangle. It is dealt and stored either way. */
+/* Making a square matrix Hermitian from its upper triangle. It is distributed and stored either way. */
 #pragma once
 
 #include "matrix/matrix.h"

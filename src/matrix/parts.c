@@ -1,7 +1,7 @@
 #include "matrix/parts.h"
 
-#include "local/entries.h"
-#include "matrix/slabs/away.h"
+#include "local/entrywise/entries.h"
+#include "matrix/slabs/out_of_core.h"
 
 typedef struct {
     Index part;
@@ -22,8 +22,8 @@ void matrix_fill(Context *cx, Matrix A, int part, Scalar value)
 
 void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to)
 {
-    assert((from.is_dealt_by_columns == to.is_dealt_by_columns || to.layout.ranks == 1) && !to.slabs &&
-           !from.slabs);
+    assert((from.is_distributed_by_columns == to.is_distributed_by_columns || to.layout.ranks == 1) &&
+           !to.slabs && !from.slabs);
     if (part == PART_ALL) {
         local_copy(cx->bulk, from.local, to.local);
         return;
@@ -72,8 +72,8 @@ void matrix_conjugate(Context *cx, Matrix A)
 static void scale_and_shift_slab(Context *cx, Slab slab, const void *arguments)
 {
     const Change *change = arguments;
-    slab.matrix = matrix_by_lines(slab.matrix);
-    local_scale_and_shift(cx->bulk, slab_view(slab), row_map(slab.matrix.layout, slab.lines.begin, 0),
+    slab.matrix = matrix_by_rows(slab.matrix);
+    local_scale_and_shift(cx->bulk, slab_view(slab), row_map(slab.matrix.layout, slab.indices.begin, 0),
                           change->value, change->shift);
 }
 
@@ -86,12 +86,13 @@ void matrix_scale_and_shift(Context *cx, Matrix A, Scalar scale, Scalar shift)
 static void damage_slab(Context *cx, Slab slab, const void *arguments)
 {
     (void)arguments;
-    const Matrix result = matrix_by_lines(slab.matrix);
+    const Matrix result = matrix_by_rows(slab.matrix);
     const Index k = result.layout.rank;
     const Range columns =
         block_range(result, index_min(k, (result.columns - 1) / result.layout.block), result.columns);
     local_scale_and_shift(
-        cx->bulk, matrix_sub(result, range_overlap(block_range(result, k, result.rows), slab.lines), columns),
+        cx->bulk,
+        matrix_sub(result, range_intersection(block_range(result, k, result.rows), slab.indices), columns),
         MAP_IDENTITY, 1.25, 0);
 }
 

@@ -1,5 +1,5 @@
-/* Entry-by-entry work on a distributed matrix, or on a triangle of it. All is local, on the bulk lane.
- * A part is a set of PART_ bits, and speaks of the matrix itself, however that is dealt and stored. */
+/* Entry-by-entry work on a distributed matrix, or on a triangle of it. All is local, on the bulk queue.
+ * A part is a set of PART_ bits, and speaks of the matrix itself, however that is distributed and stored. */
 #pragma once
 
 #include "local/row_map.h"
@@ -8,8 +8,9 @@
 /* For this rank's share of A from global row `row` and column `column` on. */
 static inline Mask matrix_mask(Matrix A, int part, Index row, Index column)
 {
-    return A.is_dealt_by_columns ? (Mask){part | PART_MAPS_COLUMNS, row_map(A.layout, column, row), NO_VIEW}
-                                 : (Mask){part, row_map(A.layout, row, column), NO_VIEW};
+    return A.is_distributed_by_columns
+               ? (Mask){part | PART_MAPS_COLUMNS, row_map(A.layout, column, row), NO_VIEW}
+               : (Mask){part, row_map(A.layout, row, column), NO_VIEW};
 }
 
 /* For all of a row-major A, whose local row i meets the diagonal in global column steps[i]. */
@@ -21,11 +22,11 @@ static inline Mask matrix_steps_mask(Matrix A, int part, View steps)
 }
 
 void matrix_fill(Context *cx, Matrix A, int part, Scalar value);
-/* The two are on the devices, and dealt alike. Zeros stand outside the part. */
+/* The two are on the devices, and distributed alike. Zeros stand outside the part. */
 void matrix_copy_part(Context *cx, Matrix from, int part, Matrix to);
 /* Likewise, for a mask as matrix_mask or matrix_steps_mask gives it. */
 void matrix_copy_masked(Context *cx, Matrix from, Mask mask, Matrix to);
-/* Of two that are on the devices and dealt by rows alike, the first columns that both have. */
+/* Of two that are on the devices and distributed by rows alike, the first columns that both have. */
 void matrix_copy_columns(Context *cx, Matrix from, Matrix to);
 /* From double precision to single, and to += from the other way. They lie alike on the devices. */
 void matrix_narrow(Context *cx, Matrix from, Matrix to);

@@ -1,35 +1,34 @@
 #include "matrix/permute.h"
 
-#include "local/entries.h"
-#include "local/moves.h"
-#include "matrix/parcels.h"
-#include "matrix/slabs/away.h"
+#include "local/entrywise/entries.h"
+#include "local/entrywise/moves.h"
+#include "matrix/slabs/out_of_core.h"
 #include "matrix/vectors.h"
+#include "runtime/all_to_all.h"
 
 #include <stdlib.h>
 
 /* The parcel lies the way the matrix does, so that both are walked along their memory. */
-static View shaped_like(View matrix, View parcel)
+static View shaped_like(View matrix, View piece)
 {
-    return view_is_column_major(matrix)
-               ? view_transposed(view_reshaped(parcel, 0, parcel.columns, parcel.rows))
-               : parcel;
+    return view_is_column_major(matrix) ? view_transposed(view_reshaped(piece, 0, piece.columns, piece.rows))
+                                        : piece;
 }
 
-static void pick_rows(Lane *lane, View from, View list, View parcel)
+static void pick_rows(Queue *queue, View from, View list, View piece)
 {
     if (view_is_column_major(from))
-        local_gather_columns(lane, view_transposed(from), list, view_transposed(shaped_like(from, parcel)));
+        local_gather_columns(queue, view_transposed(from), list, view_transposed(shaped_like(from, piece)));
     else
-        local_move_rows(lane, parcel.rows, rows_listed(from, list), rows_in_order(parcel));
+        local_move_rows(queue, piece.rows, rows_listed(from, list), rows_in_order(piece));
 }
 
-static void place_rows(Lane *lane, View parcel, View list, View to)
+static void place_rows(Queue *queue, View piece, View list, View to)
 {
     if (view_is_column_major(to))
-        local_scatter_columns(lane, view_transposed(shaped_like(to, parcel)), list, view_transposed(to));
+        local_scatter_columns(queue, view_transposed(shaped_like(to, piece)), list, view_transposed(to));
     else
-        local_move_rows(lane, parcel.rows, rows_in_order(parcel), rows_listed(to, list));
+        local_move_rows(queue, piece.rows, rows_in_order(piece), rows_listed(to, list));
 }
 
 void view_permute_rows(Context *cx, View A, const Index *order, Index width)
@@ -37,10 +36,10 @@ void view_permute_rows(Context *cx, View A, const Index *order, Index width)
     width = index_min(width, A.columns);
     Workspace work = workspace_on(cx->device);
     const View list = list_upload(cx, &work, order, A.rows),
-               room = workspace_take(&work, A.type, A.rows, width);
+               workspace = workspace_take(&work, A.type, A.rows, width);
     for (Index left = 0; left < A.columns; left += width) {
         const View stripe = view_columns(A, range(left, index_min(left + width, A.columns)));
-        const View moved = view_reshaped(room, 0, stripe.rows, stripe.columns);
+        const View moved = view_reshaped(workspace, 0, stripe.rows, stripe.columns);
         pick_rows(cx->bulk, stripe, list, moved);
         local_copy(cx->bulk, shaped_like(stripe, moved), stripe);
     }
@@ -69,22 +68,22 @@ static void group_moves(Context *cx, Workspace *work, Matrix A, const Index *ord
         }
         lists[rank] = view_columns(all, range(first, count));
     }
-    lane_write(cx->bulk, all, rows);
+    queue_write(cx->bulk, all, rows);
     free(rows);
 }
 
-static void exchange_stripe(Parcels *parcels, View stripe, const View *leaving, const View *arriving)
+static void exchange_stripe(AllToAll *exchange, View stripe, const View *leaving, const View *arriving)
 {
-    Lane *lane = parcels->cx->bulk;
-    const int ranks = comm_size(parcels->cx->comm);
+    Queue *queue = exchange->cx->bulk;
+    const int ranks = comm_size(exchange->cx->comm);
     for (int rank = 0; rank < ranks; rank++) {
-        pick_rows(lane, stripe, leaving[rank],
-                  parcel_to(parcels, rank, leaving[rank].columns, stripe.columns));
-        parcel_expect(parcels, rank, arriving[rank].columns, stripe.columns);
+        pick_rows(queue, stripe, leaving[rank],
+                  all_to_all_send(exchange, rank, leaving[rank].columns, stripe.columns));
+        all_to_all_expect(exchange, rank, arriving[rank].columns, stripe.columns);
     }
-    parcels_exchange(parcels);
+    all_to_all_run(exchange);
     for (int rank = 0; rank < ranks; rank++)
-        place_rows(lane, parcels->received[rank], arriving[rank], stripe);
+        place_rows(queue, exchange->received[rank], arriving[rank], stripe);
 }
 
 static void permute_across_ranks(Context *cx, Matrix A, const Index *order)
@@ -94,13 +93,15 @@ static void permute_across_ranks(Context *cx, Matrix A, const Index *order)
     View *arriving = allocate(cx->fault, A.layout.ranks, sizeof *arriving);
     group_moves(cx, &work, A, order, true, leaving);
     group_moves(cx, &work, A, order, false, arriving);
-    const Index room = A.local.rows * index_min(A.layout.block, A.columns);
-    Parcels parcels;
-    if (parcels_open(cx, &parcels, matrix_type(A), room, room) == STATUS_OK && leaving && arriving)
+    const Index capacity = A.local.rows * index_min(A.layout.block, A.columns);
+    AllToAll exchange;
+    if (all_to_all_open(cx, &exchange, matrix_type(A), capacity, capacity) == STATUS_OK && leaving &&
+        arriving)
         for (Index k = 0; k < matrix_block_count(A, A.columns) && (k == 0 || agree_to_go_on(cx) == STATUS_OK);
              k++)
-            exchange_stripe(&parcels, view_columns(A.local, block_range(A, k, A.columns)), leaving, arriving);
-    parcels_close(&parcels);
+            exchange_stripe(&exchange, view_columns(A.local, block_range(A, k, A.columns)), leaving,
+                            arriving);
+    all_to_all_close(&exchange);
     workspace_release(&work);
     free(leaving);
     free(arriving);
@@ -108,13 +109,13 @@ static void permute_across_ranks(Context *cx, Matrix A, const Index *order)
 
 Status matrix_permute_rows(Context *cx, Matrix A, const Index *order)
 {
-    const Phase before = lane_phase(cx->bulk, PHASE_SWAP);
-    assert(!A.slabs || A.is_dealt_by_columns);
+    const Phase before = queue_phase(cx->bulk, PHASE_SWAP);
+    assert(!A.slabs || A.is_distributed_by_columns);
     if (matrix_row_layout(A).ranks == 1)
         matrix_edit(cx, A, (Edit){permute_slab, order, (size_t)A.rows * sizeof *order, true});
     else
         permute_across_ranks(cx, A, order);
-    lane_phase(cx->bulk, before);
+    queue_phase(cx->bulk, before);
     return agree(cx);
 }
 

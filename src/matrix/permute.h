@@ -1,5 +1,5 @@
-/* Permuting a distributed matrix in place, however it is dealt and stored, through a block or two of
- * workspace. All collective. Of a matrix that is away, the dealt lines cannot change places. */
+/* Permuting a distributed matrix in place, however it is distributed and stored, through a block or two of
+ * workspace. All collective. Of a matrix that is out of core, the distributed lines cannot change places. */
 #pragma once
 
 #include "matrix/matrix.h"

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct Source Source;
 
 typedef struct {
-    /* As source_load_lines. `into` is dealt by rows, and either of its strides may be 1. */
+    /* As source_load_part. `into` is distributed by rows, and either of its strides may be 1. */
     Status (*load)(Context *cx, Source *source, bool transposed, Matrix into, Range rows);
     /* These three are NULL in a kind that holds no factors. */
     bool (*has_dataset)(const Source *source, const char *dataset);
@@ -47,25 +47,27 @@ struct Source {
     SourceInfo info;
 };
 
-/* Collective. Fills the given dealt lines of `into`, which has the source's shape or its transpose's.
+/* Collective. Fills the given distributed lines of `into`, which has the source's shape or its transpose's.
  * Converts to into's type, and refuses what overflows it or loses an imaginary part. NaN and infinity pass.
  */
-static inline Status source_load_lines(Context *cx, Source *source, bool transposed, Matrix into, Range lines)
+static inline Status source_load_part(Context *cx, Source *source, bool transposed, Matrix into,
+                                      Range indices)
 {
-    return source->kind->load(cx, source, transposed != into.is_dealt_by_columns, matrix_by_lines(into),
-                              lines);
+    return source->kind->load(cx, source, transposed != into.is_distributed_by_columns, matrix_by_rows(into),
+                              indices);
 }
 
-/* A matrix that is away only notes where its lines are to come from, so the source must outlive its use. */
+/* A matrix that is out of core only notes where its lines are to come from, so the source must outlive its
+ * use. */
 void slabs_follow(Slabs *slabs, Source *source, bool transposed);
 
 static inline Status source_load(Context *cx, Source *source, bool transposed, Matrix into)
 {
     if (into.slabs) {
-        slabs_follow(into.slabs, source, transposed != into.is_dealt_by_columns);
+        slabs_follow(into.slabs, source, transposed != into.is_distributed_by_columns);
         return agree(cx);
     }
-    return source_load_lines(cx, source, transposed, into, range(0, matrix_by_lines(into).rows));
+    return source_load_part(cx, source, transposed, into, range(0, matrix_by_rows(into).rows));
 }
 
 /* Collective. Whether stored factors came with that dataset. */

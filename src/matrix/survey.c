@@ -1,11 +1,11 @@
 #include "matrix/survey.h"
 
-#include "local/entries.h"
-#include "matrix/slabs/visit.h"
+#include "local/entrywise/entries.h"
+#include "matrix/slabs/iterator.h"
 
 #include <stdlib.h>
 
-/* One side of a thin product: an entry for each row of A or for each column, dealt out as they are. */
+/* One side of a thin product: an entry for each row of A or for each column, distributed as they are. */
 typedef struct {
     bool is_rows;
     Layout layout;
@@ -20,17 +20,17 @@ static Side side_of(Matrix A, bool is_rows)
 
 static Side answer_side(Matrix A, const Question *question)
 {
-    return side_of(A,
-                   question->kind == ASK_DIAGONAL ? !A.is_dealt_by_columns : question->direction == FOR_ROWS);
+    return side_of(A, question->kind == ASK_DIAGONAL ? !A.is_distributed_by_columns
+                                                     : question->direction == FOR_ROWS);
 }
 
 /* Room for a slab's answer, where the other slabs' lines have zeros. */
-static View answer_room(Context *cx, Workspace *work, Slab slab, Side side, Index count)
+static View answer_workspace(Context *cx, Workspace *work, Slab slab, Side side, Index count)
 {
-    const View room = workspace_take(work, matrix_type(slab.matrix), count, side.held);
-    if (slab_share(slab, side.is_rows, room).columns < side.held)
-        local_fill(cx->bulk, room, MASK_ALL, 0);
-    return room;
+    const View workspace = workspace_take(work, matrix_type(slab.matrix), count, side.held);
+    if (slab_share(slab, side.is_rows, workspace).columns < side.held)
+        local_fill(cx->bulk, workspace, MASK_ALL, 0);
+    return workspace;
 }
 
 /* The first slab's answer is put in place, and later ones are added. */
@@ -50,7 +50,7 @@ static void multiply(Context *cx, Workspace *work, Slab slab, const Question *qu
     const Side out = answer_side(slab.matrix, question), in = side_of(slab.matrix, !out.is_rows);
     const View A = question->conjugates ? view_conjugated(slab_view(slab)) : slab_view(slab);
     const View x = workspace_take(work, A.type, THIN_VECTORS, in.held),
-               y = answer_room(cx, work, slab, out, THIN_VECTORS);
+               y = answer_workspace(cx, work, slab, out, THIN_VECTORS);
     share_of_values_upload(cx, question->x, in.length, in.layout, x);
     local_apply(cx->bulk, A, slab_mask(slab, question->mask), question->direction,
                 slab_share(slab, in.is_rows, x), slab_share(slab, out.is_rows, y));
@@ -60,7 +60,7 @@ static void multiply(Context *cx, Workspace *work, Slab slab, const Question *qu
 static void measure(Context *cx, Workspace *work, Slab slab, const Question *question, bool is_first)
 {
     const Side out = answer_side(slab.matrix, question), in = side_of(slab.matrix, !out.is_rows);
-    const View A = slab_view(slab), found = answer_room(cx, work, slab, out, 2);
+    const View A = slab_view(slab), found = answer_workspace(cx, work, slab, out, 2);
     const View weights = question->weights
                              ? weights_upload(cx, work, A.type, in.layout, question->weights, in.length)
                              : NO_VIEW;
@@ -80,10 +80,10 @@ static void measure(Context *cx, Workspace *work, Slab slab, const Question *que
 
 static void take_diagonal(Context *cx, Workspace *work, Slab slab, const Question *question, bool is_first)
 {
-    slab.matrix = matrix_by_lines(slab.matrix);
+    slab.matrix = matrix_by_rows(slab.matrix);
     const Side side = side_of(slab.matrix, true);
-    const View own = answer_room(cx, work, slab, side, 1);
-    local_take_diagonal(cx->bulk, slab_view(slab), row_map(side.layout, slab.lines.begin, 0),
+    const View own = answer_workspace(cx, work, slab, side, 1);
+    local_take_diagonal(cx->bulk, slab_view(slab), row_map(side.layout, slab.indices.begin, 0),
                         slab_share(slab, true, own));
     if (slab.matrix.local.conjugated)
         local_copy(cx->bulk, view_conjugated(own), own);
@@ -143,16 +143,16 @@ static void join_ranks(Context *cx, Matrix A, const Question *question)
 
 void matrix_survey(Context *cx, Matrix A, const Question *questions, int count)
 {
-    Visit visit = visit_of(cx, A);
-    visit.part = 0;
+    SlabIterator iterator = slab_iterator(cx, A);
+    iterator.part = 0;
     for (int k = 0; k < count; k++) {
-        visit.part |= questions[k].mask.part & PART_ALL;
+        iterator.part |= questions[k].mask.part & PART_ALL;
         if (questions[k].kind == ASK_NONFINITE)
             questions[k].position[0] = -1;
     }
-    for (bool is_first = true; visit_next(&visit); is_first = false)
+    for (bool is_first = true; slab_next(&iterator); is_first = false)
         for (int k = 0; k < count; k++)
-            ask_slab(cx, visit.slab, &questions[k], is_first);
+            ask_slab(cx, iterator.slab, &questions[k], is_first);
     for (int k = 0; k < count; k++)
         join_ranks(cx, A, &questions[k]);
 }

@@ -1,4 +1,5 @@
-/* Several questions about a matrix, answered together: one that is away is read once for all of them. */
+/* Several questions about a matrix, answered together: one that is out of core is read once for all of them.
+ */
 #pragma once
 
 #include "matrix/histogram.h"

@@ -1,8 +1,8 @@
-/* Copying and transposing a distributed matrix into another. Both are dealt and stored either way.
+/* Copying and transposing a distributed matrix into another. Both are distributed and stored either way.
  */
 #pragma once
 
-#include "matrix/slabs/away.h"
+#include "matrix/slabs/out_of_core.h"
 
 /* Collective. `to` has the shape of `from`, or of its transpose. Their blocks may differ, unless every line
  * stays a line. */
@@ -10,7 +10,7 @@ Status matrix_copy(Context *cx, Matrix from, Matrix to);
 Status matrix_transpose(Context *cx, Matrix from, Matrix to);
 
 /* The most workspace that those take on several ranks, in shares of a rank's lines, when `to` has so many. */
-double matrix_transpose_share(const Context *cx, Index lines, Index block);
+double matrix_transpose_share(const Context *cx, Index extent, Index block);
 
 /* Collective. A slab of whole cycles of columns as a matrix that is distributed by rows, in such blocks;
  * destroy it. On one rank it shares the slab's memory. The second brings its changes back. */

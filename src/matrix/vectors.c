@@ -1,8 +1,8 @@
 #include "matrix/vectors.h"
 
 #include "file/tiling.h"
-#include "local/entries.h"
-#include "matrix/slabs/visit.h"
+#include "local/entrywise/entries.h"
+#include "matrix/slabs/iterator.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -32,7 +32,7 @@ void share_of_values_upload(Context *cx, const Scalar *values, Index length, Lay
             for (Index i = 0; i < index_min(run, to.columns - start); i++)
                 scalar_put(to.type, converted, v * to.columns + start + i, own[i]);
         }
-    lane_write(cx->bulk, to, converted);
+    queue_write(cx->bulk, to, converted);
     free(converted);
 }
 
@@ -44,7 +44,7 @@ void share_of_values_download(Context *cx, View from, Layout layout, Index lengt
         memset(values, 0, (size_t)(from.rows * length) * sizeof *values);
     if (!converted)
         return;
-    lane_read(cx->bulk, from, converted);
+    queue_read(cx->bulk, from, converted);
     for (Index v = 0; v < from.rows; v++)
         for (Index start = 0; start < from.columns; start += run) {
             Scalar *own = values + v * length + layout_global_row(layout, start);
@@ -81,7 +81,7 @@ View list_upload(Context *cx, Workspace *work, const Index *list, Index count)
 {
     const View to = workspace_take(work, TYPE_INDEX, 1, count);
     if (to.buffer)
-        lane_write(cx->bulk, to, list);
+        queue_write(cx->bulk, to, list);
     return to;
 }
 
@@ -159,7 +159,7 @@ static void fetch_own(Context *cx, Matrix A, Tile held, Tile all, Scalar *values
     const View dense = workspace_take(&work, own.type, own.rows, own.columns);
     void *entries = allocate(cx->fault, own.rows * own.columns, type_size(own.type));
     local_copy(cx->bulk, own, dense);
-    lane_read(cx->bulk, dense, entries);
+    queue_read(cx->bulk, dense, entries);
     workspace_release(&work);
 
     const Layout down = matrix_row_layout(A), across = matrix_column_layout(A);
@@ -178,13 +178,13 @@ void matrix_fetch(Context *cx, Matrix A, Range rows, Range columns, Scalar *valu
 {
     const Tile all = {rows, columns};
     memset(values, 0, (size_t)tile_size(all) * sizeof *values);
-    Visit visit = visit_of(cx, A);
-    visit.rows = rows;
-    visit.columns = columns;
-    while (visit_next(&visit))
-        fetch_own(cx, visit.slab.matrix,
-                  (Tile){range_overlap(rows, slab_rows(visit.slab)),
-                         range_overlap(columns, slab_columns(visit.slab))},
+    SlabIterator iterator = slab_iterator(cx, A);
+    iterator.rows = rows;
+    iterator.columns = columns;
+    while (slab_next(&iterator))
+        fetch_own(cx, iterator.slab.matrix,
+                  (Tile){range_intersection(rows, slab_rows(iterator.slab)),
+                         range_intersection(columns, slab_columns(iterator.slab))},
                   all, values);
     comm_reduce_all(cx->comm, (double *)values, 2 * tile_size(all), REDUCE_SUM);
 }

@@ -1,10 +1,10 @@
-/* Host vectors, the same on every rank, against a distributed matrix, dealt and stored either way.
+/* Host vectors, the same on every rank, against a distributed matrix, distributed and stored either way.
  * A set of them lies end to end. All is collective unless it says otherwise; after a fault the values mean
  * nothing. */
 #pragma once
 
 #include "device/workspace.h"
-#include "local/thin.h"
+#include "local/reduction/thin.h"
 #include "matrix/parts.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@ static inline double scalar_modulus(Scalar value)
     return cimag(value) == 0 ? fabs(creal(value)) : cabs(value);
 }
 
-/* Local. Between a dense view and host values, on the bulk lane. */
+/* Local. Between a dense view and host values, on the bulk queue. */
 void values_upload(Context *cx, const Scalar *values, View to);
 void values_download(Context *cx, View from, Scalar *values);
 /* The same for any view, by way of a dense one of its shape. */
@@ -28,7 +28,7 @@ void share_of_values_download(Context *cx, View from, Layout layout, Index lengt
 /* Local. One row of workspace with the layout's share of `count` weights; LAYOUT_WHOLE takes them all. */
 View weights_upload(Context *cx, Workspace *work, ScalarType type, Layout layout, const double *weights,
                     Index count);
-/* Local. A list for local/moves.h. */
+/* Local. A list for local/entrywise/moves.h. */
 View list_upload(Context *cx, Workspace *work, const Index *list, Index count);
 
 /* y = A x or, FOR_COLUMNS, the transpose of A times x, for THIN_VECTORS vectors. */
@@ -64,7 +64,7 @@ void matrix_diagonal(Context *cx, Matrix A, Scalar *diagonal);
 /* A small part of A, by rows. */
 void matrix_fetch(Context *cx, Matrix A, Range rows, Range columns, Scalar *values);
 
-/* Local. One real value for each row, of an A that is on the devices and dealt by rows. */
+/* Local. One real value for each row, of an A that is on the devices and distributed by rows. */
 void matrix_set_column(Context *cx, Matrix A, Index column, const double *values);
 
 /* A[i][j] *= row_weights[i] column_weights[j]; NULL stands for ones. Local. */

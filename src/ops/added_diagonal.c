@@ -1,7 +1,7 @@
 /* The vector of --add-diagonal. */
 #include "ops/task.h"
 
-#include "matrix/fetch.h"
+#include "operand/fetch.h"
 #include "ops/matching.h"
 
 #include <inttypes.h>

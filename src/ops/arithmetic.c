@@ -1,8 +1,8 @@
 #include "ops/arithmetic.h"
 
-#include "matrix/products.h"
-#include "matrix/readiness.h"
-#include "ops/like_sizes.h"
+#include "ops/linear_systems/like_sizes.h"
+#include "runtime/engines.h"
+#include "runtime/readiness.h"
 
 /* --mixed factors in single precision, and in the working type only if that does not converge. */
 static ScalarType factoring_type(const Task *task)

@@ -18,18 +18,18 @@ static Need measure(const Task *task, void *state)
 {
     (void)state;
     const double row_bytes = (double)task->columns * (double)type_size(task->type);
-    const Index lines = is_wide(task) ? task->columns : task->rows,
+    const Index extent = is_wide(task) ? task->columns : task->rows,
                 length = is_wide(task) ? task->rows : task->columns;
-    SlabNeed slabs = slab_need(task, lines, length, 0);
-    slabs.device_bytes -= visit_vector_bytes(task->type, lines, length); /* it multiplies by none */
+    SlabNeed slabs = slab_need(task, extent, length, 0);
+    slabs.device_bytes -= slab_vector_bytes(task->type, extent, length); /* it multiplies by none */
     return (Need){{task->type, task->rows, task->block, row_bytes, row_bytes, 0}, slabs};
 }
 
 /* A size beyond both is most often a damaged header. */
-static Status require_room_for_output(Task *task)
+static Status require_space_for_output(Task *task)
 {
     Fault *fault = task->cx->fault;
-    if (sink_require_room(task->cx, task->sink, task->result_type, task->result_entries) == STATUS_OK)
+    if (sink_require_space(task->cx, task->sink, task->result_type, task->result_entries) == STATUS_OK)
         return STATUS_OK;
     const Fault refusal = *fault;
     fault_clear(fault);
@@ -55,9 +55,9 @@ static Status pass_through(Task *task)
     bool goes_in_slabs = false;
     TRY(task_fit(task, measure, NULL, &goes_in_slabs));
     if (goes_in_slabs)
-        TRY(require_room_for_output(task));
+        TRY(require_space_for_output(task));
     const Matrix A = goes_in_slabs
-                         ? task_away_matrix(task, task->type, task->rows, task->columns, is_wide(task))
+                         ? task_out_of_core_matrix(task, task->type, task->rows, task->columns, is_wide(task))
                          : task_matrix(task, task->type, task->rows, task->columns);
     TRY(task_load(task, A));
     if (!task->settings->has_type) {

@@ -3,7 +3,7 @@
 enum { SMALLEST_BLOCK = 8 };
 
 /* With no more than the least, a slab is one block, and all the time goes into bringing back earlier ones. */
-static SlabNeed with_elbow_room(SlabNeed need)
+static SlabNeed with_margin(SlabNeed need)
 {
     need.device_bytes *= 1.5;
     return need;
@@ -76,7 +76,7 @@ Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void
     if (!*goes_in_slabs)
         return context_admit(cx, whole);
     while (!task->settings->block && task->block >= 2 * SMALLEST_BLOCK &&
-           !context_holds_slabs(cx, with_elbow_room(need.slabs))) {
+           !context_holds_slabs(cx, with_margin(need.slabs))) {
         const Index halved = task->outcome->block = task->block /= 2;
         need = measure(task, state);
         if (task->block != halved) /* it is a kept factor's */
@@ -85,16 +85,17 @@ Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void
     return context_admit_slabs(cx, whole, need.slabs);
 }
 
-SlabNeed slab_need(const Task *task, Index lines, Index length, double workspace_bytes)
+SlabNeed slab_need(const Task *task, Index extent, Index length, double workspace_bytes)
 {
     return (SlabNeed){.device_bytes =
-                          visit_least_bytes(task->type, lines, length, task->block) + workspace_bytes,
-                      .buffer_bytes = 2 * (double)index_min(task->block, lines) * (double)length *
+                          slab_least_bytes(task->type, extent, length, task->block) + workspace_bytes,
+                      .buffer_bytes = 2 * (double)index_min(task->block, extent) * (double)length *
                                       (double)type_size(task->type)};
 }
 
-Matrix task_away_matrix(Task *task, ScalarType type, Index rows, Index columns, bool is_dealt_by_columns)
+Matrix task_out_of_core_matrix(Task *task, ScalarType type, Index rows, Index columns,
+                               bool is_distributed_by_columns)
 {
-    return task_adopt(task,
-                      matrix_create_away(task->cx, type, rows, columns, task->block, is_dealt_by_columns));
+    return task_adopt(task, matrix_create_out_of_core(task->cx, type, rows, columns, task->block,
+                                                      is_distributed_by_columns));
 }

@@ -1,9 +1,9 @@
 /* Whether an operation's large matrices lie on the devices, or go through them in slabs. */
 #pragma once
 
-#include "matrix/admission.h"
-#include "matrix/slabs/visit.h"
+#include "matrix/slabs/iterator.h"
 #include "ops/task.h"
+#include "runtime/admission.h"
 
 typedef struct {
     MemoryNeed whole;
@@ -19,7 +19,8 @@ void task_narrow_block(Task *task, Need (*measure)(const Task *task, void *state
 Status task_fit(Task *task, Need (*measure)(const Task *task, void *state), void *state, bool *goes_in_slabs);
 
 /* For visits to one matrix with so many lines of that length, beside so much workspace. It stores nothing. */
-SlabNeed slab_need(const Task *task, Index lines, Index length, double workspace_bytes);
+SlabNeed slab_need(const Task *task, Index extent, Index length, double workspace_bytes);
 
-/* Local. As task_matrix, but away from the devices. */
-Matrix task_away_matrix(Task *task, ScalarType type, Index rows, Index columns, bool is_dealt_by_columns);
+/* Local. As task_matrix, but out of core. */
+Matrix task_out_of_core_matrix(Task *task, ScalarType type, Index rows, Index columns,
+                               bool is_distributed_by_columns);

@@ -1,7 +1,7 @@
 #include "ops/matching.h"
 
 #include "base/pairing.h"
-#include "matrix/rearranged.h"
+#include "operand/rearranged.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -204,11 +204,11 @@ static Names names_of(const Task *task, Side wanted, Side found)
 /* A square matrix is often saved with labels on one axis only. They may well be the other's too. */
 static void heed_other_axes(Task *task, Side wanted, Side found)
 {
-    Side *const sides[] = {&wanted, &found};
-    for (size_t i = 0; i < COUNT_OF(sides); i++)
-        if (labels_say_nothing(sides[i]->labels)) {
-            sides[i]->labels = sides[i]->across;
-            sides[i]->along = other_axis(sides[i]->along);
+    Side *const rhs[] = {&wanted, &found};
+    for (size_t i = 0; i < COUNT_OF(rhs); i++)
+        if (labels_say_nothing(rhs[i]->labels)) {
+            rhs[i]->labels = rhs[i]->across;
+            rhs[i]->along = other_axis(rhs[i]->along);
         }
     if (labels_say_nothing(wanted.labels) || labels_say_nothing(found.labels))
         return;

@@ -1,9 +1,9 @@
 #include "ops/offsets.h"
 
-#include "linalg/center.h"
 #include "matrix/diagonal.h"
-#include "matrix/vanishing.h"
+#include "matrix/host/underflow.h"
 #include "ops/operand.h"
+#include "pblas/center.h"
 
 /* Sizes from 1 / SAFE_SIZE to SAFE_SIZE lie well inside the range of every type. */
 #define SAFE_SIZE 0x1p100
@@ -152,14 +152,15 @@ static bool offset_columns(const Task *task, const Centers *centers, Index count
 
 Status task_center(Task *task, Matrix A)
 {
-    const Direction direction = A.is_dealt_by_columns != task->settings->transpose ? FOR_ROWS : FOR_COLUMNS;
+    const Direction direction =
+        A.is_distributed_by_columns != task->settings->transpose ? FOR_ROWS : FOR_COLUMNS;
     const Index count = task_operand(task, 0)->columns;
     const Centers centers = {task_array(task, count, sizeof(Scalar)),
                              task_array(task, count, sizeof(double))};
     for (int reloads = 0;; reloads++) {
         TRY(context_enter(task->cx, STAGE_READ));
         const bool may_reload = has_rounded(task) && reloads < MOST_RELOADS && scale_of(task) != 0;
-        TRY(matrix_center(task->cx, matrix_by_lines(A), direction, may_reload ? &centers : NULL));
+        TRY(matrix_center(task->cx, matrix_by_rows(A), direction, may_reload ? &centers : NULL));
         if (!may_reload || !offset_columns(task, &centers, count))
             return STATUS_OK;
         TRY(task_load_asking(task, A, NULL, 0));

@@ -2,7 +2,7 @@
  * working type, wherever rounding first would lose the difference. All collective. */
 #pragma once
 
-#include "local/thin.h"
+#include "local/reduction/thin.h"
 #include "ops/task.h"
 
 /* Comes before a load. Leaves to the operand's intake what it can do of --scale, --shift and --add-diagonal.

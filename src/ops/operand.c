@@ -12,7 +12,7 @@
 
 #define POSITION "row %" PRId64 ", column %" PRId64
 
-/* A matrix that is away is read by the first pass over it. */
+/* A matrix that is out of core is read by the first pass over it. */
 static Status load(Task *task, int operand, bool transposed, Matrix A)
 {
     TRY(context_enter(task->cx, STAGE_READ));
@@ -120,7 +120,7 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
     const Settings *settings = task->settings;
     const bool is_whole = settings->triangle == TRIANGLE_BOTH,
                is_changed = settings->has_scale || settings->shift != 0 || task->added_diagonal;
-    TRY(sink_require_room(cx, task->sink, task->result_type, task->result_entries));
+    TRY(sink_require_space(cx, task->sink, task->result_type, task->result_entries));
     TRY(task_prepare_intake(task));
     TRY(is_whole ? load(task, 0, settings->transpose, A) : complete_triangle(task, A));
     TRY(task_change_loaded(task, A));
@@ -184,7 +184,7 @@ static void allow_for_cancellation(const Task *task, const Scalar *diagonal, Ind
 
 /* The first mirror has evened out the small gaps, which are the evidence, so A is loaded again. */
 static Status test_for_cancellation(Task *task, Matrix A, const Scalar *diagonal, double *allowance,
-                                    Scalar *lines)
+                                    Scalar *band)
 {
     Context *cx = task->cx;
     TRY(agree(cx));
@@ -194,7 +194,7 @@ static Status test_for_cancellation(Task *task, Matrix A, const Scalar *diagonal
     allow_for_cancellation(task, diagonal, A.rows, gap, allowance);
     const Index row = matrix_mirror(cx, A, allowance);
     if (row >= 0)
-        return locate_asymmetry(task, A, row, gap, lines, lines + A.rows);
+        return locate_asymmetry(task, A, row, gap, band, band + A.rows);
     task_warn_of_rounding_gap(task, gap);
     return STATUS_OK;
 }
@@ -222,15 +222,15 @@ Status task_test_hermitian(Task *task, Matrix A, const Scalar *diagonal)
             cx->fault, STATUS_INPUT,
             "a complex --scale leaves no Hermitian matrix; use a real one, or `solve` without --spd");
     double *allowance = allocate(cx->fault, A.rows, sizeof *allowance);
-    Scalar *lines = allocate(cx->fault, 2 * A.rows, sizeof *lines);
-    if (agree(cx) == STATUS_OK && allowance && lines) {
+    Scalar *band = allocate(cx->fault, 2 * A.rows, sizeof *band);
+    if (agree(cx) == STATUS_OK && allowance && band) {
         const double root = pow(type_epsilon(matrix_type(A)), 0.25);
         for (Index i = 0; i < A.rows; i++)
             allowance[i] = root * sqrt(scalar_modulus(diagonal[i]));
         if (!matrix_seems_hermitian(cx, A, diagonal, allowance) && matrix_mirror(cx, A, allowance) >= 0)
-            test_for_cancellation(task, A, diagonal, allowance, lines);
+            test_for_cancellation(task, A, diagonal, allowance, band);
     }
-    free(lines);
+    free(band);
     free(allowance);
     return agree(cx);
 }

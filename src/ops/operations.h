@@ -2,8 +2,8 @@
  * Outcome. On return the profile's STAGE_COMPUTE holds one computation: with --repeat, the median. */
 #pragma once
 
-#include "matrix/context.h"
 #include "ops/settings.h"
+#include "runtime/context.h"
 
 Status run_cholesky(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
 Status run_lu(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
@@ -15,6 +15,6 @@ Status run_dft(Context *cx, const Settings *settings, const Operands *operands, 
 Status run_eigen(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
 Status run_multiply(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
 Status run_gram(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
-/* A sink that keeps the result (matrix/kept.h) gets only the points. */
+/* A sink that keeps the result (operand/kept.h) gets only the points. */
 Status run_kernel(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);
 Status run_convert(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome);

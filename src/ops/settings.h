@@ -3,9 +3,9 @@
 
 #include "base/facts.h"
 #include "base/storage.h"
-#include "local/product.h"
-#include "matrix/sink.h"
+#include "local/product/product.h"
 #include "matrix/source.h"
+#include "operand/sink.h"
 
 typedef enum { VERIFY_PROBE, VERIFY_FULL, VERIFY_OFF } Verify;
 typedef enum { AXIS_DEFAULT, AXIS_ROWS, AXIS_COLUMNS, AXIS_BOTH } Axis;

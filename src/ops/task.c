@@ -1,11 +1,11 @@
 #include "ops/task.h"
 
-#include "matrix/admission.h"
-#include "matrix/kept.h"
-#include "matrix/slabs/scratch.h"
 #include "matrix/vectors.h"
+#include "operand/kept.h"
 #include "ops/arithmetic.h"
 #include "ops/matching.h"
+#include "runtime/admission.h"
+#include "runtime/scratch.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -20,10 +20,10 @@ static Index default_block(Context *cx, Index order)
     return order >= 2048 ? 256 : order >= 512 ? 128 : 64;
 }
 
-Index task_block_for(const Task *task, Index lines)
+Index task_block_for(const Task *task, Index extent)
 {
-    const Index block = task->settings->block ? task->settings->block : default_block(task->cx, lines);
-    return index_min(block, index_max(lines, 1 << 16));
+    const Index block = task->settings->block ? task->settings->block : default_block(task->cx, extent);
+    return index_min(block, index_max(extent, 1 << 16));
 }
 
 static Status accept_operands(Task *task, TaskRules rules)

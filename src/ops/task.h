@@ -50,8 +50,8 @@ static inline const SourceInfo *task_operand(const Task *task, int operand)
     return &task->sources[operand]->info;
 }
 
-/* The block for so many dealt lines: the user's, or else the default. */
-Index task_block_for(const Task *task, Index lines);
+/* The block for so many distributed lines: the user's, or else the default. */
+Index task_block_for(const Task *task, Index extent);
 /* Sets task->added_diagonal, for a diagonal of `count` entries. A part of task_run, unless `makes_matrix`. */
 Status task_read_added_diagonal(Task *task, Index count);
 

@@ -2,7 +2,7 @@
  * The roots take turns, and each message is begun only when the one before has arrived. */
 #include "comm/attach.h"
 #include "device/workspace.h"
-#include "matrix/stream.h"
+#include "runtime/stream.h"
 
 #include <stdio.h>
 

@@ -6,11 +6,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size == 0)
         return -1;
-    const size_t room = 1 + (size_t)data[0] * data[0];
-    unsigned char *plain = malloc(room);
-    const size_t made = lzf_unpack(data + 1, size - 1, plain, room);
+    const size_t capacity = 1 + (size_t)data[0] * data[0];
+    unsigned char *plain = malloc(capacity);
+    const size_t made = lzf_unpack(data + 1, size - 1, plain, capacity);
     free(plain);
-    if (made > room || made > LZF_GROWTH_LIMIT * (size - 1))
+    if (made > capacity || made > LZF_GROWTH_LIMIT * (size - 1))
         abort();
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "matrix/generator.h"
+#include "operand/generator.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

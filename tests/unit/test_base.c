@@ -41,8 +41,8 @@ static void layout_counts_past_32_bits(void **state)
 static void ranges_are_never_negative(void **state)
 {
     assert_int_equal(range_size(range(5, 2)), 0);
-    assert_int_equal(range_size(range_overlap(range(0, 3), range(7, 9))), 0);
-    assert_int_equal(range_size(range_overlap(range(0, 8), range(5, 20))), 3);
+    assert_int_equal(range_size(range_intersection(range(0, 3), range(7, 9))), 0);
+    assert_int_equal(range_size(range_intersection(range(0, 8), range(5, 20))), 3);
     assert_int_equal(range_size(layout_local_range((Layout){4, 3, 2}, range(0, 8))), 0);
 }
 

@@ -1,7 +1,7 @@
 /* The integer product against sums of 128-bit integers, on the first device, in its best family. */
 #include "base/random.h"
 #include "device/catalog.h"
-#include "local/product.h"
+#include "local/product/product.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -14,7 +14,7 @@
 static Fault fault;
 static Profile profile;
 static Catalog catalog;
-static Lane *best;
+static Queue *best;
 
 /* Lines of whole numbers, each line with a power of two. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     Index rows, columns, depth;
     int storage;
     int left_power, right_power; /* about the exponents of the entries */
-    Index room;                  /* the engine's rows and columns; 0 for all */
+    Index capacity;              /* the engine's rows and columns; 0 for all */
 } Case;
 
 static int digits(ScalarType type)
@@ -42,31 +42,31 @@ static int digits(ScalarType type)
 static Lines draw(ScalarType type, Index count, Index depth, int power, uint64_t seed)
 {
     const size_t size = (size_t)(count * depth);
-    const Lines lines = {count, depth, calloc(size, sizeof *lines.wholes), calloc((size_t)count, sizeof(int)),
-                         calloc(size, sizeof(Scalar))};
+    const Lines indices = {count, depth, calloc(size, sizeof *indices.wholes),
+                           calloc((size_t)count, sizeof(int)), calloc(size, sizeof(Scalar))};
     const int least = type_is_double(type) ? -1074 : -149;
     for (Index i = 0; i < count; i++) {
         const int wanted = power - (int)(i % 7) - digits(type),
                   bits = digits(type) - (int)index_max(least - wanted, 0);
-        lines.powers[i] = (int)index_max(wanted, least);
+        indices.powers[i] = (int)index_max(wanted, least);
         for (Index at = i * depth; at < (i + 1) * depth; at++) {
             for (int part = 0; part <= type_is_complex(type); part++) {
                 const double size = random_fraction(seed, (uint64_t)(2 * at + part));
                 const double shape = random_fraction(~seed, (uint64_t)(2 * at + part));
                 /* Some lines are all positive, and some have entries of many sizes. */
-                lines.wholes[at][part] = (int64_t)ldexp(i % 3 && shape < 0.5 ? -size : size,
-                                                        bits - (i % 2 ? (int)(at * 5 % 23) : 0));
+                indices.wholes[at][part] = (int64_t)ldexp(i % 3 && shape < 0.5 ? -size : size,
+                                                          bits - (i % 2 ? (int)(at * 5 % 23) : 0));
             }
-            lines.values[at] = CMPLX(ldexp((double)lines.wholes[at][0], lines.powers[i]),
-                                     ldexp((double)lines.wholes[at][1], lines.powers[i]));
+            indices.values[at] = CMPLX(ldexp((double)indices.wholes[at][0], indices.powers[i]),
+                                       ldexp((double)indices.wholes[at][1], indices.powers[i]));
         }
     }
-    return lines;
+    return indices;
 }
 
-static void discard(Lines lines)
+static void discard(Lines indices)
 {
-    free(lines.wholes), free(lines.powers), free(lines.values);
+    free(indices.wholes), free(indices.powers), free(indices.values);
 }
 
 /* A matrix inside a larger buffer, whose other entries are MARGIN. */
@@ -82,7 +82,7 @@ static Index place(View view, Index i, Index j)
     return view.offset + i * view.row_stride + j * view.column_stride;
 }
 
-static Stored store(Workspace *work, Lane *lane, Case c, const Scalar *values, Index rows, Index columns,
+static Stored store(Workspace *work, Queue *queue, Case c, const Scalar *values, Index rows, Index columns,
                     bool is_transposed, bool is_conjugated)
 {
     const Index skipped = c.storage & ODD ? 1 : 2, length = is_transposed ? rows : columns;
@@ -97,27 +97,28 @@ static Stored store(Workspace *work, Lane *lane, Case c, const Scalar *values, I
     for (Index at = 0; at < rows * columns; at++)
         scalar_put(c.type, host, place(view, at / columns, at % columns),
                    is_conjugated ? conj(values[at]) : values[at]);
-    lane_write(lane, whole, host);
+    queue_write(queue, whole, host);
     return (Stored){whole, view, host};
 }
 
 /* C - A B^T for the lines A and B, or with a map the upper part of C - A[map] B^T. */
-static Scalar *subtract(Lane *lane, Case c, Lines A, Lines B, const Scalar *C, const RowMap *map)
+static Scalar *subtract(Queue *queue, Case c, Lines A, Lines B, const Scalar *C, const RowMap *map)
 {
-    Workspace work = workspace_on(lane_device(lane));
-    const Stored a =
-        store(&work, lane, c, A.values, A.count, c.depth, c.storage & A_TRANSPOSED, c.storage & A_CONJUGATED);
-    const Stored b =
-        store(&work, lane, c, B.values, B.count, c.depth, c.storage & B_TRANSPOSED, c.storage & B_CONJUGATED);
-    const Stored out = store(&work, lane, c, C, c.rows, c.columns, c.storage & C_TRANSPOSED, false);
-    const Index room = c.room ? c.room : index_max(c.rows, c.columns);
-    const Engine engine = engine_create_in(&work, lane, ARITHMETIC_INTEGER, c.type, room, room, c.depth);
+    Workspace work = workspace_on(queue_device(queue));
+    const Stored a = store(&work, queue, c, A.values, A.count, c.depth, c.storage & A_TRANSPOSED,
+                           c.storage & A_CONJUGATED);
+    const Stored b = store(&work, queue, c, B.values, B.count, c.depth, c.storage & B_TRANSPOSED,
+                           c.storage & B_CONJUGATED);
+    const Stored out = store(&work, queue, c, C, c.rows, c.columns, c.storage & C_TRANSPOSED, false);
+    const Index capacity = c.capacity ? c.capacity : index_max(c.rows, c.columns);
+    const Engine engine =
+        engine_create_in(&work, queue, ARITHMETIC_INTEGER, c.type, capacity, capacity, c.depth);
     if (map)
         local_gemm_with(&engine, &(LeftOperand){a.view, *map, true, false}, view_transposed(b.view),
                         out.view);
     else
         local_gemm(&engine, a.view, view_transposed(b.view), out.view);
-    lane_read(lane, out.whole, out.host);
+    queue_read(queue, out.whole, out.host);
     if (faulted(&fault))
         fail_msg("%s", fault.message);
 
@@ -134,13 +135,13 @@ static Scalar *subtract(Lane *lane, Case c, Lines A, Lines B, const Scalar *C, c
     return result;
 }
 
-static long double norm(ScalarType type, Lines lines, Index i)
+static long double norm(ScalarType type, Lines extent, Index i)
 {
     long double sum = 0;
-    for (Index at = i * lines.depth; at < (i + 1) * lines.depth; at++)
+    for (Index at = i * extent.depth; at < (i + 1) * extent.depth; at++)
         for (int part = 0; part < 2; part++)
-            sum += (long double)lines.wholes[at][part] * (long double)lines.wholes[at][part];
-    return fmaxl(ldexpl(sqrtl(sum), lines.powers[i]), type_is_double(type) ? 0x1p-1022 : 0x1p-126);
+            sum += (long double)extent.wholes[at][part] * (long double)extent.wholes[at][part];
+    return fmaxl(ldexpl(sqrtl(sum), extent.powers[i]), type_is_double(type) ? 0x1p-1022 : 0x1p-126);
 }
 
 static long double complex exact_product(Lines A, Index i, Lines B, Index j)
@@ -207,7 +208,7 @@ static void any_shape_and_storage(void **state)
 static void deeper_than_the_sums_hold(void **state)
 {
     for (ScalarType type = 0; type < TYPE_INDEX; type++)
-        check_error((Case){type, 2, 3, 140001, .room = 1});
+        check_error((Case){type, 2, 3, 140001, .capacity = 1});
 }
 
 /* The lines' norms overflow, their entries are subnormal, and the products reach both ends. */
@@ -256,7 +257,7 @@ static void neither_pieces_nor_places_change_a_bit(void **state)
         const Case whole = {type, 600, 600, 40};
         const Problem p = pose(whole);
         const RowMap map = {{50, 3, 1}, 0, 0};
-        const Case share = {type, 200, 600, 40, A_TRANSPOSED | ODD, .room = 1};
+        const Case share = {type, 200, 600, 40, A_TRANSPOSED | ODD, .capacity = 1};
         Scalar *expected = subtract(best, whole, p.A, p.B, p.C.values, NULL);
         for (Index i = 0; i < share.rows; i++)
             memcpy(p.C.values + i * 600, p.C.values + layout_global_row(map.layout, i) * 600,
@@ -289,7 +290,7 @@ static void every_family_has_the_same_bits(void **state)
             const Case c = {type, own->is_gpu ? 400 : 41, own->is_gpu ? 700 : 150, 300, B_CONJUGATED};
             const Problem p = pose(c);
             Scalar *expected = subtract(best, c, p.A, p.B, p.C.values, NULL);
-            Scalar *result = subtract(device_lane(device, TRACK_BULK), c, p.A, p.B, p.C.values, NULL);
+            Scalar *result = subtract(device_queue(device, TRACK_BULK), c, p.A, p.B, p.C.values, NULL);
             assert_int_equal(memcmp(result, expected, (size_t)(c.rows * c.columns) * sizeof(Scalar)), 0);
             free(expected), free(result);
             dismiss(p);
@@ -324,13 +325,13 @@ static int open_device(void **state)
         return 1;
     for (ScalarType type = 0; type < TYPE_INDEX; type++)
         device_prepare(device, "integer", type);
-    best = device_lane(device, TRACK_BULK);
+    best = device_queue(device, TRACK_BULK);
     return 0;
 }
 
 static int close_device(void **state)
 {
-    device_close(best ? lane_device(best) : NULL);
+    device_close(best ? queue_device(best) : NULL);
     profile_destroy(&profile);
     return 0;
 }

@@ -1,11 +1,11 @@
 /* The dense kernels alone, on odd sizes, offsets and strides, against sums on the host and LAPACK.
  * With the argument `gpu` it tests the portable family, and otherwise the device's own. */
 #include "base/random.h"
-#include "local/entries.h"
-#include "local/pivot.h"
-#include "local/room.h"
-#include "local/triangle.h"
-#include "matrix/context.h"
+#include "local/entrywise/entries.h"
+#include "local/panel/pivot.h"
+#include "local/panel/triangle.h"
+#include "local/product/reservation.h"
+#include "runtime/context.h"
 
 #include <lapacke.h>
 #include <math.h>
@@ -41,9 +41,9 @@ static Scalar entry(Scalar *buffer, View view, Index i, Index j)
 static Operand operand(Index rows, Index columns, bool is_column_major)
 {
     static uint64_t seed;
-    const Index lines = is_column_major ? columns : rows, length = is_column_major ? rows : columns;
-    const View whole = workspace_take(&work, type, lines + 2, length + 3);
-    const View inner = view_sub(whole, range(1, lines + 1), range(2, length + 2));
+    const Index extent = is_column_major ? columns : rows, length = is_column_major ? rows : columns;
+    const View whole = workspace_take(&work, type, extent + 2, length + 3);
+    const View inner = view_sub(whole, range(1, extent + 1), range(2, length + 2));
     const Index count = whole.rows * whole.columns;
     Operand made = {is_column_major ? view_transposed(inner) : inner, whole,
                     allocate(&fault, 2 * count, sizeof(Scalar)), NULL};
@@ -61,14 +61,14 @@ static void upload(const Operand *x)
 {
     for (Index at = 0; at < x->whole.rows * x->whole.columns; at++)
         scalar_put(type, x->after, at, x->before[at]);
-    lane_write(cx.bulk, x->whole, x->after);
+    queue_write(cx.bulk, x->whole, x->after);
 }
 
 /* Asserts that nothing around the matrix has changed. */
 static void download(const Operand *x)
 {
     void *stored = allocate(&fault, 1, view_bytes(x->whole));
-    lane_read(cx.bulk, x->whole, stored);
+    queue_read(cx.bulk, x->whole, stored);
     assert_string_equal(fault.message, "");
     for (Index i = 0, at = 0; i < x->whole.rows; i++)
         for (Index j = 0; j < x->whole.columns; j++, at++) {
@@ -93,14 +93,14 @@ static void check_product(Index m, Index n, Index depth, int shape, bool yields)
     A.view.conjugated = shape % 3 == 1;
     B.view.conjugated = shape % 3 == 2;
     upload(&A), upload(&B), upload(&C);
-    const Index room = shape % 2 ? 100 : index_max(m, n); /* too little, so that it works in pieces */
-    const Engine engine = engine_create(&work, cx.bulk, type, room, room, depth);
+    const Index capacity = shape % 2 ? 100 : index_max(m, n); /* too little, so that it works in pieces */
+    const Engine engine = engine_create(&work, cx.bulk, type, capacity, capacity, depth);
     if (yields) {
-        room_make(cx.bulk, cx.fast, 1, workspace_take(&work, TYPE_INDEX, 1, 1));
-        room_release(cx.fast, type);
+        reservation_make(cx.bulk, cx.fast, 1, workspace_take(&work, TYPE_INDEX, 1, 1));
+        reservation_release(cx.fast, type);
     }
     local_gemm(&engine, A.view, B.view, C.view);
-    room_close(cx.bulk, cx.fast);
+    reservation_close(cx.bulk, cx.fast);
     download(&C);
     for (Index i = 0; i < m; i++)
         for (Index j = 0; j < n; j++) {
@@ -217,7 +217,7 @@ static void check_pivots(Index rows, Index width)
                               workspace_take(&work, TYPE_INDEX, 1, 1)};
     local_pivot_panel(&search, panel, -1);
     Index *sources = allocate(&fault, width + 1 + rows, sizeof *sources), *order = sources + width + 1;
-    lane_read(cx.bulk, panel_list(panel, PLAN_SOURCE), sources);
+    queue_read(cx.bulk, panel_list(panel, PLAN_SOURCE), sources);
     download(&A), download(&top);
 
     lapack_int *swaps = allocate(&fault, width, sizeof *swaps);

@@ -1,14 +1,14 @@
 /* The distributed matrix, dealt by rows or columns and stored either way, against plain loops on the host.
  * test_orientations.py runs this on several ranks. Entries are small integers, so all is exact. */
 #include "app/launcher.h"
-#include "matrix/file_sink.h"
-#include "matrix/file_source.h"
-#include "matrix/host_matrix.h"
+#include "matrix/host/host_matrix.h"
 #include "matrix/mirror.h"
 #include "matrix/permute.h"
 #include "matrix/symmetry.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
+#include "operand/file_sink.h"
+#include "operand/file_source.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -62,7 +62,7 @@ static void fetch(Matrix A)
 static void put(Matrix A)
 {
     host_matrix_load(cx, host_matrix_whole(found, TYPE, A.rows, A.columns), A,
-                     range(0, matrix_by_lines(A).rows));
+                     range(0, matrix_by_rows(A).rows));
 }
 
 static Matrix filled(int orientation, Index rows, Index columns)
@@ -215,12 +215,12 @@ static void check_file(const char *path, int orientation)
     Matrix A = filled(orientation, ROWS, COLUMNS);
     assert_int_equal(source_open(cx, path, (SourceOptions){0}, &source), STATUS_OK);
     matrix_fill(cx, A, PART_ALL, 0);
-    source_load_lines(cx, source, false, A, range(17, matrix_by_lines(A).rows));
-    source_load_lines(cx, source, false, A, range(0, 14));
-    ASSERT_ENTRIES(
-        A, range_size(range_overlap(range(14, 17), A.is_dealt_by_columns ? range(j, j + 1) : range(i, i + 1)))
-               ? 0
-               : entry(i, j));
+    source_load_part(cx, source, false, A, range(17, matrix_by_rows(A).rows));
+    source_load_part(cx, source, false, A, range(0, 14));
+    ASSERT_ENTRIES(A, range_size(range_intersection(
+                          range(14, 17), A.is_distributed_by_columns ? range(j, j + 1) : range(i, i + 1)))
+                          ? 0
+                          : entry(i, j));
     source_close(source);
     matrix_destroy(&A);
 }

@@ -1,8 +1,8 @@
 #include "device/catalog.h"
 #include "device/mark.h"
 #include "device/stop.h"
-#include "local/entries.h"
-#include "local/product.h"
+#include "local/entrywise/entries.h"
+#include "local/product/product.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -28,13 +28,13 @@ static void a_request_to_stop_ends_a_cpus_queued_products(void **state)
     Device *device = device_open(cpu, &fault, &profile);
     assert_non_null(device);
     device_set_stop(device, &stop);
-    Lane *lane = device_lane(device, TRACK_BULK);
+    Queue *queue = device_queue(device, TRACK_BULK);
     Workspace work = workspace_on(device);
     const View ones = workspace_take(&work, TYPE_FLOAT64, ORDER, ORDER);
     const View C = workspace_take(&work, TYPE_FLOAT64, ORDER, ORDER);
-    const Engine engine = engine_create(&work, lane, TYPE_FLOAT64, ORDER, ORDER, ORDER);
-    local_fill(lane, ones, MASK_ALL, 1);
-    local_fill(lane, C, MASK_ALL, 0);
+    const Engine engine = engine_create(&work, queue, TYPE_FLOAT64, ORDER, ORDER, ORDER);
+    local_fill(queue, ones, MASK_ALL, 1);
+    local_fill(queue, C, MASK_ALL, 0);
     local_gemm(&engine, ones, ones, C);
     device_finish(device);
     const double *entry = view_host_memory(C);

@@ -1,8 +1,8 @@
 /* The stream alone, on as many ranks as it is started on. test_routes.py runs it over every route. */
 #include "app/launcher.h"
 #include "device/workspace.h"
-#include "local/entries.h"
-#include "matrix/stream.h"
+#include "local/entrywise/entries.h"
+#include "runtime/stream.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -33,13 +33,13 @@ static Message post(Index message, Index length, int root)
 {
     for (Index at = 0; at < length; at++)
         host[at] = rank == root ? entry_of(message, at) : -1;
-    lane_write(cx.bulk, slot_of(message, length), host);
+    queue_write(cx.bulk, slot_of(message, length), host);
     return stream_post(&cx, cx.bulk, slot_of(message, length), root);
 }
 
 static void expect_data(Index message, Index length)
 {
-    lane_read(cx.bulk, slot_of(message, length), host);
+    queue_read(cx.bulk, slot_of(message, length), host);
     for (Index at = 0; at < length; at++)
         assert_int_equal(host[at], entry_of(message, at));
 }
@@ -69,11 +69,11 @@ static void rows_of_a_matrix_leave_as_they_lie(void **state)
         return;
     for (Index at = 0; at < (Index)ROWS * STRIDE; at++)
         host[at] = at;
-    lane_write(cx.bulk, whole, host);
+    queue_write(cx.bulk, whole, host);
     const View dense = view_reshaped(slots[1], 0, 1, (Index)ROWS * COLUMNS);
     const View data = rank == 0 ? view_columns(whole, range(SKIPPED, SKIPPED + COLUMNS)) : dense;
     stream_reclaim(&cx, stream_post(&cx, cx.bulk, data, 0), cx.bulk);
-    lane_read(cx.bulk, dense, host);
+    queue_read(cx.bulk, dense, host);
     for (Index at = 0; rank > 0 && at < dense.columns; at++)
         assert_int_equal(host[at], at / COLUMNS * STRIDE + SKIPPED + at % COLUMNS);
 }
@@ -128,7 +128,7 @@ static void a_message_follows_the_work_queued_before_it(void **state)
     const Message sent = stream_post(&cx, cx.fast, data, root);
     stream_await(&cx, sent, cx.bulk);
     static double values[LONGEST];
-    lane_read(cx.bulk, data, values);
+    queue_read(cx.bulk, data, values);
     stream_reclaim(&cx, sent, cx.bulk);
     for (Index at = 0; at < LONGEST; at++)
         assert_true(values[at] == 50);
@@ -144,7 +144,7 @@ static void a_faulted_root_sends_zeros(void **state)
     const Message sent = post(0, LONGEST, root);
     assert_int_equal(stream_read_head(&cx, sent), 0);
     stream_reclaim(&cx, sent, cx.bulk);
-    lane_read(cx.bulk, slot_of(0, LONGEST), host);
+    queue_read(cx.bulk, slot_of(0, LONGEST), host);
     for (Index at = 0; at < LONGEST; at++)
         assert_int_equal(host[at], 0);
     fault_set(&fault, STATUS_NO_RESULT, "a verdict on those zeros");

@@ -3,7 +3,7 @@
 #include "app/job/resume.h"
 #include "base/hash.h"
 #include "command/operation.h"
-#include "matrix/slabs/scratch.h"
+#include "runtime/scratch.h"
 
 #include <limits.h>
 #include <unistd.h>

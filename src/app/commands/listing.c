@@ -3,7 +3,7 @@
 #include "app/report/summary.h"
 #include "app/report/text.h"
 #include "file/inspect.h"
-#include "matrix/devices.h"
+#include "runtime/devices.h"
 
 #include <string.h>
 

@@ -172,7 +172,7 @@ Status step_end(Session *session, Step *step, json_t *reports)
         print_failure(record);
     if (record->status == STATUS_RESOURCE)
         session_detach(session); /* the device may be the cause */
-    step->verdict = session->fault;
+    step->outcome = session->fault;
     fault_clear(&session->fault);
     return record->status;
 }

@@ -11,7 +11,7 @@ typedef struct {
     bool is_traced, was_tracing;
     Index first_span;
     bool message_shown;
-    Fault verdict; /* once it has ended */
+    Fault outcome; /* once it has ended */
 } Step;
 
 /* A fault that the session already holds, such as a mistake in the command, fails the step. */

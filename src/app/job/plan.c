@@ -4,8 +4,8 @@
 #include "app/report/document.h"
 #include "command/operation.h"
 #include "file/name.h"
-#include "matrix/file_sink.h"
-#include "matrix/generator.h"
+#include "operand/file_sink.h"
+#include "operand/generator.h"
 
 static bool writes(const Command *step, const char *path)
 {

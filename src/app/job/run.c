@@ -134,7 +134,7 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
     if (has_failed && !whole->record.command->keep_going)
         keeping_drop_all(&running->keeping);
     step_end(session, &step, whole->record.steps);
-    return step.verdict;
+    return step.outcome;
 }
 
 /* Leaves the first failure in the session's fault, or a signal if one came: the job is then unfinished. */
@@ -143,10 +143,10 @@ static void run_steps(Session *session, Step *whole, Running *running)
     const Job *job = &running->job;
     Fault failure = {0};
     for (int at = 0; at < job->count; at++) {
-        const Fault verdict = run_step(session, whole, running, at);
-        if (verdict.status == STATUS_INTERRUPTED)
+        const Fault outcome = run_step(session, whole, running, at);
+        if (outcome.status == STATUS_INTERRUPTED)
             fault_clear(&failure);
-        job_blame(&failure, job->commands[at].job, job->commands[at].line, &verdict);
+        job_blame(&failure, job->commands[at].job, job->commands[at].line, &outcome);
         whole->message_shown = faulted(&failure);
         if (failure.status == STATUS_INTERRUPTED || (faulted(&failure) && !whole->record.command->keep_going))
             break;

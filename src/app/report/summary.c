@@ -122,23 +122,23 @@ static void print_phases(FILE *out, const Record *record)
         fputc('\n', out);
 }
 
-static void print_home(FILE *out, const Record *record)
+static void print_backing(FILE *out, const Record *record)
 {
     const Budget *budget = &record->budget;
-    if (budget->home == HOME_DEVICE)
+    if (budget->backing == BACKING_NONE)
         return;
     print_label(out, "slabs", 0);
     fprintf(out, "%lld; the rest of the matrix ", (long long)index_max(budget->slabs, 1));
     if (!budget->has_stored) {
         fputs("is read from its source as it is needed", out);
-    } else if (budget->home == HOME_HOST) {
+    } else if (budget->backing == BACKING_HOST) {
         fputs("is in host memory", out);
     } else {
         fputs("is on disk, in ", out);
         print_plain(out, budget->scratch);
     }
-    if (budget->resumed_lines > 0)
-        fprintf(out, "; resumed after %lld finished rows or columns", (long long)budget->resumed_lines);
+    if (budget->resumed_extent > 0)
+        fprintf(out, "; resumed after %lld finished rows or columns", (long long)budget->resumed_extent);
     fputc('\n', out);
 }
 
@@ -159,7 +159,7 @@ static void print_speed(FILE *out, const Record *record)
         out, "memory", 0,
         phrase("%s on the %sdevice", phrase_bytes((double)peak).text, record->ranks > 1 ? "fullest " : "")
             .text);
-    print_home(out, record);
+    print_backing(out, record);
 }
 
 static Phrase phrase_entry(const Preview *preview, Index row, Index column)

@@ -11,17 +11,17 @@ enum { LIST_SIZE = 4096 };
 #define ALWAYS_WRITTEN                                                                                       \
     "/@echelon_format /@operation /@version /@command /@order /@main_dataset /@fingerprint " ROW_LABELS      \
     " " COLUMN_LABELS
-#define VERDICT " /@log_abs_det /@det_sign /@rcond"
+#define DIAGNOSTICS " /@log_abs_det /@det_sign /@rcond"
 #define CHECK                                                                                                \
     " /check /check/summary /check/row_scales /check/column_scales /check/probes /check/left /check/right"
 #define JITTER " /@shift /@failed_minor"
 
 /* Version 0.1.0 wrote no list. This is all that it wrote beside the main dataset. */
 static const char *const unlisted_contents[][2] = {
-    {"cholesky", VERDICT JITTER CHECK},
-    {"lu", VERDICT CHECK " /permutation"},
-    {"solve", VERDICT JITTER " /@refinements /@fell_back /@log_likelihood"},
-    {"inverse", VERDICT JITTER},
+    {"cholesky", DIAGNOSTICS JITTER CHECK},
+    {"lu", DIAGNOSTICS CHECK " /permutation"},
+    {"solve", DIAGNOSTICS JITTER " /@refinements /@fell_back /@log_likelihood"},
+    {"inverse", DIAGNOSTICS JITTER},
     {"ref", " /pivot_columns /@rank /@tolerance /@smallest_pivot /@largest_rejected"},
     {"rref", " /pivot_columns /@rank /@tolerance /@smallest_pivot /@largest_rejected"},
     {"eigen", " /eigenvalue /eigenvalues /@eigenvalue /@last_eigenvalue /@iterations /@residual /@method "
@@ -132,7 +132,7 @@ bool h5_lacks_listed_part(hid_t file, const char *prefix)
 
 bool h5_is_part_of_factor(const char *word)
 {
-    return has_word(ALWAYS_WRITTEN VERDICT JITTER CHECK " /U /L /LU /permutation", word);
+    return has_word(ALWAYS_WRITTEN DIAGNOSTICS JITTER CHECK " /U /L /LU /permutation", word);
 }
 
 bool h5_find_addition(hid_t file, char addition[NOTE_SIZE])

@@ -21,14 +21,14 @@ static size_t undo_lzf(unsigned flags, size_t count, const unsigned parameters[]
     if (!(flags & H5Z_FLAG_REVERSE))
         return 0;
     const size_t most = bytes * LZF_GROWTH_LIMIT;
-    size_t room = count >= 3 && parameters[2] > 0 && parameters[2] <= most ? parameters[2] : bytes;
-    for (; room > 0 && room <= 2 * most; room *= 2) {
-        void *plain = H5allocate_memory(room, false);
-        const size_t made = plain ? lzf_unpack(*buffer, bytes, plain, room) : 0;
+    size_t size = count >= 3 && parameters[2] > 0 && parameters[2] <= most ? parameters[2] : bytes;
+    for (; size > 0 && size <= 2 * most; size *= 2) {
+        void *plain = H5allocate_memory(size, false);
+        const size_t made = plain ? lzf_unpack(*buffer, bytes, plain, size) : 0;
         if (made > 0) {
             H5free_memory(*buffer);
             *buffer = plain;
-            *capacity = room;
+            *capacity = size;
             return made;
         }
         H5free_memory(plain);

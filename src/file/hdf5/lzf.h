@@ -7,4 +7,4 @@
 enum { LZF_GROWTH_LIMIT = 88 };
 
 /* Returns the number of bytes made: 0 if the data is damaged, or needs more room. */
-size_t lzf_unpack(const unsigned char *packed, size_t bytes, unsigned char *plain, size_t room);
+size_t lzf_unpack(const unsigned char *packed, size_t bytes, unsigned char *plain, size_t capacity);

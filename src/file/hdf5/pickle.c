@@ -10,7 +10,7 @@ typedef struct {
     Pickled *next_node;
     char *next_text;
     Pickled **stack, **memo; /* NULL on the stack is a mark */
-    Index depth, room;
+    Index depth, capacity;
 } Machine;
 
 static Pickled *push(Machine *machine, Pickled value)
@@ -107,7 +107,7 @@ static bool run_with_line(Machine *machine, char code, const char *line, const c
 {
     if (code == 'p' || code == 'g') {
         const Index place = strtoll(line, NULL, 10);
-        if (place < 0 || place >= machine->room)
+        if (place < 0 || place >= machine->capacity)
             return false;
         return code == 'p'            ? (machine->memo[place] = pop(machine, 0))
                : machine->memo[place] ? push(machine, *machine->memo[place])
@@ -141,11 +141,12 @@ static const Pickled *run(Machine *machine, const char *at)
 
 Pickle pickle_parse(Fault *fault, const char *text)
 {
-    const Index room = (Index)strlen(text) + 1;
-    Pickle pickle = {NULL, allocate(fault, room, sizeof(Pickled)), allocate(fault, room, 2)};
-    Pickled **places = (Pickled **)allocate(fault, 2 * room, sizeof(Pickled *));
+    const Index capacity = (Index)strlen(text) + 1;
+    Pickle pickle = {NULL, allocate(fault, capacity, sizeof(Pickled)), allocate(fault, capacity, 2)};
+    Pickled **places = (Pickled **)allocate(fault, 2 * capacity, sizeof(Pickled *));
     if (pickle.nodes && pickle.texts && places)
-        pickle.root = run(&(Machine){pickle.nodes, pickle.texts, places, places + room, 0, room}, text);
+        pickle.root =
+            run(&(Machine){pickle.nodes, pickle.texts, places, places + capacity, 0, capacity}, text);
     free((void *)places);
     return pickle;
 }

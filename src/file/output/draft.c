@@ -195,7 +195,7 @@ static bool seems_to_fit(const char *path, Index bytes)
 
 /* A reservation can be slow and the stated free space wrong, so the one is tried only to confirm the other.
  */
-Status output_require_room(Fault *fault, const char *path, Index bytes)
+Status output_require_space(Fault *fault, const char *path, Index bytes)
 {
     Draft trial = {0};
     if (!seems_to_fit(path, bytes) && draft_create(&trial, fault, path) == STATUS_OK)

@@ -18,7 +18,7 @@ void output_attach_fingerprint(const char *path, const char *fingerprint);
 /* Makes this node forget what it has cached about a name that another node has just replaced. */
 void output_refresh(const char *path);
 /* Refuses a size beyond the file-size limit or the free space. */
-Status output_require_room(Fault *fault, const char *path, Index bytes);
+Status output_require_space(Fault *fault, const char *path, Index bytes);
 
 /* A temporary file beside its target. Failures are STATUS_RESOURCE; after one, writes do nothing. */
 typedef struct {

@@ -33,19 +33,19 @@ static size_t read_utf16(Lines *lines, char *decoded)
     char bytes[sizeof lines->undecoded + READ_BYTES];
     memcpy(bytes, lines->undecoded, lines->undecoded_bytes);
     size_t left = lines->undecoded_bytes + read_bytes(lines, bytes + lines->undecoded_bytes, READ_BYTES);
-    size_t room = DECODED_BYTES;
+    size_t capacity = DECODED_BYTES;
     char *next = bytes;
-    iconv(lines->decoder, &next, &left, &decoded, &room);
+    iconv(lines->decoder, &next, &left, &decoded, &capacity);
     if (left >= (lines->is_at_end ? 1 : sizeof lines->undecoded)) {
         reader_refuse(lines->reader, "its UTF-16 text is damaged or truncated; save it again as UTF-8");
         left = 0;
     }
     memcpy(lines->undecoded, next, left);
     lines->undecoded_bytes = left;
-    return DECODED_BYTES - room;
+    return DECODED_BYTES - capacity;
 }
 
-static Status make_room(Lines *lines)
+static Status make_space(Lines *lines)
 {
     const size_t kept = lines->end - lines->begin;
     if (kept > (size_t)LINE_LIMIT_MIB << 20)
@@ -76,7 +76,7 @@ static void refill(Lines *lines)
     if (reader->options.stop && *reader->options.stop)
         fault_set(reader->fault, STATUS_INTERRUPTED, "interrupted while reading %s; run it again",
                   reader->name);
-    if (make_room(lines) != STATUS_OK)
+    if (make_space(lines) != STATUS_OK)
         return;
     char *fresh = lines->buffer + lines->end;
     const size_t count = lines->is_utf16 ? read_utf16(lines, fresh) : read_bytes(lines, fresh, READ_BYTES);

@@ -159,14 +159,14 @@ static void advise_on_shape(Reader *reader, const Table *table, bool may_be_trip
     else if (table->layout.first_cell == 0 && (rows == 1 || columns == 1) &&
              (count == side * side || (count == side * side + 1 && stated_side == (uint64_t)side)))
         text = stpcpy(text, "; if it lists a square matrix's values by rows, give --layout flat");
-    const size_t room = (size_t)(reader->advice.square + ADVICE_SIZE - text);
+    const size_t capacity = (size_t)(reader->advice.square + ADVICE_SIZE - text);
     if (rows == columns + 1 && columns > 1)
-        snprintf(text, room,
+        snprintf(text, capacity,
                  "; if line %" PRId64
                  " is a header, give --header-rows %.40s (and --label-columns for labels)",
                  table->layout.first_line, one_more_header(reader, table).text);
     else if (columns == rows + 1 && rows > 1)
-        snprintf(text, room,
+        snprintf(text, capacity,
                  "; if its first column of numbers holds labels, give --label-columns %.40s (and "
                  "--header-rows for a header)",
                  count_for_input(reader, table->layout.first_cell + 1).text);

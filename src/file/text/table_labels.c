@@ -164,10 +164,10 @@ Status layout_assign_roles(Reader *reader, const Sample *sample, const Row *head
     const Index plink = header && !stated.is_stated ? header_plink_columns(sample, header) : 0;
     Strip names = header ? sample_across(reader->fault, sample, header, (Range){0, count}) : (Strip){0};
     unsigned char *seen = scan_columns(reader->fault, sample, layout, count);
-    Index room = 2 + index_min(layout->first_cell + stated.count, count) + stated_cells + plink;
+    Index capacity = 2 + index_min(layout->first_cell + stated.count, count) + stated_cells + plink;
     for (Index place = 0; seen && place < count; place++)
-        room += seen[place] & SEEN_TEXT || header_is_identifier(name_at(&names.labels, place));
-    layout->texts = allocate(reader->fault, room, sizeof *layout->texts);
+        capacity += seen[place] & SEEN_TEXT || header_is_identifier(name_at(&names.labels, place));
+    layout->texts = allocate(reader->fault, capacity, sizeof *layout->texts);
     if (seen && layout->texts && layout->are_picks_named && reader->options.text.layout == TEXT_TRIPLETS)
         pick_pairs(layout, seen);
     else if (seen && layout->texts)

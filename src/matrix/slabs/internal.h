@@ -1,10 +1,10 @@
-/* What the files of this folder share. They see an away matrix by its lines: dealt by rows. */
+/* What the files of this folder share. They see an out-of-core matrix by its lines: distributed by rows. */
 #pragma once
 
 #include "base/hash.h"
-#include "matrix/admission.h"
-#include "matrix/slabs/home.h"
-#include "matrix/slabs/visit.h"
+#include "matrix/slabs/backing_store.h"
+#include "matrix/slabs/iterator.h"
+#include "runtime/admission.h"
 
 typedef struct {
     Edit edit; /* without `change` it is a mirror, and its arguments are the allowance, if any */
@@ -12,10 +12,10 @@ typedef struct {
 } NotedEdit;
 
 struct Slabs {
-    Matrix lines;
+    Matrix by_rows;
     Source *source; /* or else `home`, or neither */
     bool is_source_transposed;
-    Home *home;
+    BackingStore *backing;
     NotedEdit *edits;
     int edit_count;
     Index first_gap; /* that a mirror has met */
@@ -27,14 +27,15 @@ typedef struct {
     Range across;
 } Wanted;
 
-/* Collective. Fills a slab that is dealt and stored as the matrix is, as that was after so many edits. */
+/* Collective. Fills a slab that is distributed and stored as the matrix is, as that was after so many edits.
+ */
 Status slabs_load(Context *cx, Slabs *slabs, int edit_count, Slab into, Wanted wanted);
 bool slabs_are_mirrored(const Slabs *slabs);
 /* Forgets the content. */
 void slabs_clear(Slabs *slabs);
 
 /* Workspace for `count` lines of A on each rank, and a slab in it. */
-View slab_room(Workspace *work, Matrix A, Index count);
-Slab slab_in(View room, Matrix A, Range lines);
+View slab_workspace(Workspace *work, Matrix A, Index count);
+Slab slab_in(View workspace, Matrix A, Range indices);
 /* How many lines of A on each rank fit into so many bytes: whole multiples of `unit`, and one at least. */
-Index lines_that_fit(Matrix A, double bytes, Index unit);
+Index extent_that_fits(Matrix A, double bytes, Index unit);

@@ -1,0 +1,142 @@
+#include "linalg/linear_systems/factored.h"
+
+#include "matrix/permute.h"
+#include "matrix/slabs/iterator.h"
+#include "matrix/transpose.h"
+#include "matrix/vectors.h"
+
+#include <stdlib.h>
+
+Factored factored_by_cholesky(Matrix triangle, int part)
+{
+    const Factor held = factor_of(triangle, part), adjoint = factor_conjugated(factor_transposed(held));
+    return (Factored){.lower = part == PART_LOWER ? held : adjoint,
+                      .upper = part == PART_LOWER ? adjoint : held};
+}
+
+Factored factored_by_elimination(Matrix LU, const Index *permutation)
+{
+    const Index depth = index_min(LU.rows, LU.columns);
+    return (Factored){.lower = factor_of(matrix_leading(LU, LU.rows, depth), PART_UNIT_LOWER),
+                      .upper = factor_of(matrix_leading(LU, depth, LU.columns), PART_UPPER),
+                      .row_order = permutation};
+}
+
+Factored factored_transposed(Factored F)
+{
+    return (Factored){factor_transposed(F.upper), factor_transposed(F.lower), F.column_order, F.row_order};
+}
+
+Factored factored_conjugated(Factored F)
+{
+    return (Factored){factor_conjugated(F.lower), factor_conjugated(F.upper), F.row_order, F.column_order};
+}
+
+Factored factored_lower_half(Factored F)
+{
+    return (Factored){.lower = F.lower, .row_order = F.row_order};
+}
+
+static int triangle_count(Factored F)
+{
+    return F.upper.part ? 2 : 1;
+}
+
+static Status substitute(Context *cx, Factored F, Matrix B)
+{
+    const Factor triangles[] = {F.lower, F.upper};
+    Status status = STATUS_OK;
+    for (int k = 0; k < triangle_count(F) && status == STATUS_OK; k++) {
+        ProgressSpan half = {0};
+        if (progress_is_spanned(cx))
+            progress_open(cx, &half, (Stretch){"substitution", k, k + 1, triangle_count(F)});
+        status = triangular_solve(cx, triangles[k], B, PART_ALL);
+        progress_close(cx, &half);
+    }
+    return status;
+}
+
+static Status solve_on_devices(Context *cx, Factored F, Matrix B)
+{
+    if (F.row_order)
+        TRY(matrix_permute_rows(cx, B, F.row_order));
+    TRY(substitute(cx, F, B));
+    return F.column_order ? matrix_unpermute_rows(cx, B, F.column_order) : STATUS_OK;
+}
+
+static void solve_slab(Context *cx, Factored F, Slab slab)
+{
+    Matrix B;
+    if (slab_to_rows(cx, slab, slab.matrix.layout.block, &B) == STATUS_OK &&
+        solve_on_devices(cx, F, B) == STATUS_OK)
+        slab_from_rows(cx, B, slab);
+    matrix_destroy(&B);
+}
+
+static double bytes_beside_slab(Context *cx, Matrix B)
+{
+    return triangular_bytes(cx, matrix_shape(cx, matrix_type(B), B.rows, B.columns, B.layout.block, false)) +
+           slab_least_bytes(matrix_type(B), B.rows, B.rows, B.layout.block);
+}
+
+double factored_bytes_in_slabs(Context *cx, Matrix B)
+{
+    return bytes_beside_slab(cx, B) + (slab_by_rows_copies(B) + 2) / 3 *
+                                          slab_least_bytes(matrix_type(B), B.columns, B.rows, B.layout.block);
+}
+
+Status factored_solve(Context *cx, Factored F, Matrix B)
+{
+    if (!B.slabs)
+        return solve_on_devices(cx, F, B);
+    F.lower.rhs = F.upper.rhs = B.columns; /* so that no bit depends on where a slab ends */
+    SlabIterator iterator = slab_iterator(cx, B);
+    iterator.kind = SLAB_UPDATE;
+    iterator.task = "substitution";
+    iterator.salt = out_of_core_key(F.lower.matrix);
+    iterator.all_operations = triangle_count(F) * (double)B.rows * (double)B.rows * (double)B.columns *
+                              type_operations(matrix_type(B));
+    iterator.group = B.layout.ranks;
+    iterator.reserve = bytes_beside_slab(cx, B);
+    iterator.share = 1 / fmax(slab_by_rows_copies(B), 1.25); /* what is over goes to the factors' slabs */
+    while (slab_next(&iterator))
+        solve_slab(cx, F, iterator.slab);
+    return agree(cx);
+}
+
+/* `rows` has room for the vectors, one beside the other. */
+static Status solve_through(Context *cx, Factored F, Scalar *vectors, Matrix B, Scalar *rows)
+{
+    const Index n = B.rows;
+    for (Index i = 0; i < B.local.rows; i++) {
+        const Index row = layout_global_row(B.layout, i), from = F.row_order ? F.row_order[row] : row;
+        for (int v = 0; v < THIN_VECTORS; v++)
+            rows[i * THIN_VECTORS + v] = vectors[v * n + from];
+    }
+    values_upload(cx, rows, B.local);
+    TRY(substitute(cx, F, B));
+    matrix_fetch(cx, B, range(0, n), range(0, THIN_VECTORS), rows);
+    for (Index i = 0; i < n; i++)
+        for (int v = 0; v < THIN_VECTORS; v++)
+            vectors[v * n + (F.column_order ? F.column_order[i] : i)] = rows[i * THIN_VECTORS + v];
+    return STATUS_OK;
+}
+
+Status factored_solve_vectors(Context *cx, Factored F, Scalar *vectors)
+{
+    const Matrix T = F.lower.matrix;
+    Workspace work = workspace_on(cx->device);
+    const Matrix B = {
+        workspace_take(&work, matrix_type(T), layout_rows_before(T.layout, T.rows), THIN_VECTORS),
+        T.rows,
+        THIN_VECTORS,
+        T.layout,
+        false,
+        NULL};
+    Scalar *rows = allocate(cx->fault, T.rows * THIN_VECTORS, sizeof *rows);
+    if (agree(cx) == STATUS_OK && rows)
+        solve_through(cx, F, vectors, B, rows);
+    free(rows);
+    workspace_release(&work);
+    return agree(cx);
+}

@@ -1,0 +1,21 @@
+#include "local/entrywise/residuals.h"
+
+#include "local/launch.h"
+
+void local_copy_moduli(Queue *queue, View from, double sign, View to)
+{
+    LAUNCH(queue, support_kernel("copy_moduli", to.type), entry_grid(queue, to.rows, to.columns), VIEW(from),
+           VIEW(to), SCALAR(sign));
+}
+
+void local_weigh_residuals(Queue *queue, View residuals, View sizes, double rounding)
+{
+    LAUNCH(queue, support_kernel("weigh_residuals", sizes.type), entry_grid(queue, sizes.rows, sizes.columns),
+           VIEW(residuals), VIEW(sizes), SCALAR(rounding));
+}
+
+void local_add_correction(Queue *queue, View correction, View noise, View X)
+{
+    LAUNCH(queue, support_kernel("add_correction", X.type), entry_grid(queue, X.rows, X.columns),
+           VIEW(correction), VIEW(noise), VIEW(X));
+}

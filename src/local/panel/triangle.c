@@ -1,0 +1,163 @@
+#include "local/panel/triangle.h"
+
+#include "local/entrywise/entries.h"
+#include "local/launch.h"
+#include "local/reduction/thin.h"
+
+static bool uses_tensor_cores(const Queue *queue, ScalarType type)
+{
+    return queue_family(queue) == FAMILY_TENSOR && !type_is_complex(type);
+}
+
+static Index leaf_order(const Queue *queue, ScalarType type)
+{
+    if (uses_tensor_cores(queue, type))
+        return TENSOR_BAND;
+    return queue_family(queue) == FAMILY_CPU ? CPU_TRIANGLE : GPU_TRIANGLE(type_size(type));
+}
+
+Index triangle_depth(const Queue *queue, ScalarType type, Index order)
+{
+    return index_min(order, split_point(order, leaf_order(queue, type)));
+}
+
+Index triangle_narrow_columns(const Queue *queue)
+{
+    return (Index)4 * GPU_NARROW_COLUMNS * queue_info(queue)->compute_units;
+}
+
+static View rows_reversed(View view)
+{
+    view.offset += (view.rows - 1) * view.row_stride;
+    view.row_stride = -view.row_stride;
+    return view;
+}
+
+/* The tensor cores' kernel solves `count` systems that lie at even steps, in elements, from the first. */
+static void substitute(Queue *queue, View T, int part, View B, Index count, Index T_step, Index B_step)
+{
+    /* An upper triangle is a lower one read backwards. */
+    if (part & PART_ABOVE) {
+        T = view_transposed(rows_reversed(view_transposed(rows_reversed(T))));
+        B = rows_reversed(B);
+    }
+    const Kernel kernel = dense_kernel("substitute", B.type);
+    const Argument is_unit = INDEX((part & PART_UNIT) != 0);
+    if (uses_tensor_cores(queue, B.type)) {
+        LAUNCH(queue, kernel, ((Grid){{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), count}, TENSOR_BAND}),
+               VIEW(T), is_unit, VIEW(B), INDEX(T_step), INDEX(B_step));
+        return;
+    }
+    const bool is_cpu = queue_family(queue) == FAMILY_CPU;
+    if (!is_cpu && B.columns <= triangle_narrow_columns(queue)) {
+        LAUNCH(queue, dense_kernel("narrow_substitution", B.type),
+               ((Grid){{ceil_div(B.columns, GPU_NARROW_COLUMNS), 1}, GPU_SOLVE_THREADS}), VIEW(T), is_unit,
+               VIEW(B));
+        return;
+    }
+    const Grid grid = {{ceil_div(B.columns, is_cpu ? CPU_SOLVE_COLUMNS : GPU_SOLVE_THREADS), 1},
+                       is_cpu ? 1 : GPU_SOLVE_THREADS};
+    LAUNCH(queue, kernel, grid, VIEW(T), is_unit, VIEW(B));
+}
+
+/* The real kernels of the tensor cores and of CPUs pass over several leaves, which beats the recursion up to
+ * this order. */
+static Index whole_order(const Queue *queue, View B)
+{
+    if (uses_tensor_cores(queue, B.type))
+        return 4 * TENSOR_BAND;
+    return (queue_family(queue) == FAMILY_CPU && !type_is_complex(B.type) ? 8 : 1) *
+           leaf_order(queue, B.type);
+}
+
+/* local_trsm for `count` systems, as `substitute` takes them. */
+static void solve_systems(const Engine *engine, View T, int part, View B, Index count, Index T_step,
+                          Index B_step)
+{
+    Queue *queue = engine->queue;
+    if (T.rows <= whole_order(queue, B)) {
+        substitute(queue, T, part, B, count, T_step, B_step);
+        return;
+    }
+    const Range head = range(0, split_point(T.rows, leaf_order(queue, B.type))),
+                tail = range(head.end, T.rows);
+    const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
+    solve_systems(engine, view_sub(T, first, first), part, view_rows(B, first), count, T_step, B_step);
+    View left = view_sub(T, second, first), solved = B;
+    for (Index k = 0; k < count; k++, left.offset += T_step, solved.offset += B_step)
+        local_gemm(engine, left, view_rows(solved, first), view_rows(solved, second));
+    solve_systems(engine, view_sub(T, second, second), part, view_rows(B, second), count, T_step, B_step);
+}
+
+void local_trsm(const Engine *engine, View T, int part, View B)
+{
+    if (!view_is_empty(B))
+        solve_systems(engine, T, part, B, 1, 0, 0);
+}
+
+/* A leaf is read by one work-group, and the products between leaves by the whole device. */
+void local_trsv(const Engine *engine, View T, int part, View B)
+{
+    const Index leaf = 2 * leaf_order(engine->queue, B.type);
+    if (T.rows <= leaf) {
+        local_trsm(engine, T, part, B);
+        return;
+    }
+    const Range head = range(0, split_point(T.rows, leaf)), tail = range(head.end, T.rows);
+    const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
+    local_trsv(engine, view_sub(T, first, first), part, view_rows(B, first));
+    local_subtract_applied(engine->queue, view_sub(T, second, first), MASK_ALL, FOR_ROWS,
+                           view_transposed(view_rows(B, first)), view_transposed(view_rows(B, second)));
+    local_trsv(engine, view_sub(T, second, second), part, view_rows(B, second));
+}
+
+void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses)
+{
+    Queue *queue = engine->queue;
+    const Index order = inverses.columns;
+    const bool is_batched = uses_tensor_cores(queue, T.type);
+    for (Index first = 0; first < T.rows; first += order) {
+        const View inverse = view_rows(inverses, range(first, index_min(first + order, T.rows)));
+        local_copy_part(queue, inverse, MASK_OF(PART_UNIT), inverse);
+    }
+    for (Index first = 0, count = 1; first < T.rows; first += count * order) {
+        const Range rows = range(first, index_min(first + order, T.rows));
+        const Index column = layout_global_row(layout, first);
+        const View block = view_sub(T, rows, range(column, column + range_size(rows)));
+        const View inverse = view_sub(inverses, rows, range(0, block.rows));
+        count = is_batched ? index_max((T.rows - first) / order, 1) : 1;
+        solve_systems(engine, block, part, inverse, count,
+                      order * (T.row_stride + layout.ranks * T.column_stride), order * inverses.row_stride);
+    }
+}
+
+void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View mark)
+{
+    Queue *queue = engine->queue;
+    const Index leaf = leaf_order(queue, rows.type);
+    if (view_is_empty(rows))
+        return;
+    const bool solves_at_once = queue_family(queue) == FAMILY_CPU && rows.rows <= whole_order(queue, rows) &&
+                                rows.columns > rows.rows;
+    if (rows.rows <= leaf || solves_at_once) {
+        const View A11 = view_columns(rows, range(0, rows.rows));
+        if (rows.rows <= leaf)
+            LAUNCH(queue, dense_kernel("factor_triangle", rows.type), group_grid(queue, 1, 1), VIEW(A11),
+                   INDEX(first_row), BUFFER(mark.buffer));
+        else
+            local_cholesky_rows(engine, A11, first_row, mark);
+        local_trsm(engine, view_adjoint(A11), PART_LOWER, view_columns(rows, range(rows.rows, rows.columns)));
+        return;
+    }
+    const Range head = range(0, split_point(rows.rows, leaf)), right = range(head.end, rows.columns);
+    const View lower_rows = view_sub(rows, range(head.end, rows.rows), right);
+    local_cholesky_rows(engine, view_rows(rows, head), first_row, mark);
+    local_herk(engine, view_sub(rows, head, right), lower_rows, MAP_IDENTITY);
+    local_cholesky_rows(engine, lower_rows, first_row + head.end, mark);
+}
+
+void local_subtract_rows(Queue *queue, View from, RowMap map, View to)
+{
+    LAUNCH(queue, dense_kernel("subtract_rows", to.type), item_grid(queue, to.rows, to.rows + 1, 1024),
+           VIEW(from), ROW_MAP(map), VIEW(to));
+}

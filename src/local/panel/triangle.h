@@ -1,0 +1,28 @@
+/* Triangles on one device, by recursion: products between the halves, substitution at the leaves.
+ * Inverting diagonal blocks would be quicker, but breaks down on kernel matrices. */
+#pragma once
+
+#include "local/product/product.h"
+
+/* The inner dimension of the products that these calls make, at most, for triangles of this order. */
+Index triangle_depth(const Queue *queue, ScalarType type, Index order);
+
+/* Up to so many columns, a GPU substitutes with many work-items to each. */
+Index triangle_narrow_columns(const Queue *queue);
+
+/* B = T^-1 B, for the triangle `part` of any square view T. B has unit column stride. */
+void local_trsm(const Engine *engine, View T, int part, View B);
+
+/* The same for at most THIN_VECTORS columns, faster and with other bits. */
+void local_trsv(const Engine *engine, View T, int part, View B);
+
+/* For estimates only. T is a layout's share of a triangle; its diagonal blocks' inverses go, one under the
+ * other, into `inverses`, which is one block wide. */
+void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses);
+
+/* Turns the block row [A11 A12] of a Hermitian matrix into [U11 U12], reading the upper triangle only.
+ * At a pivot that is not positive, `mark` (entries.h) falls to first_row plus its row. */
+void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View mark);
+
+/* to[i] -= from[map(i)], for rows of a few entries. */
+void local_subtract_rows(Queue *queue, View from, RowMap map, View to);

@@ -1,0 +1,26 @@
+/* What product.c needs of an arithmetic: how it packs operands, and the product of a piece that fits. */
+#pragma once
+
+#include "local/product/product.h"
+
+/* In real entries. A line is a row of A or a column of B, and a slab is the lines packed together. */
+typedef struct {
+    Index left_slab, right_slab, depth_step;
+    Index entry_bytes, line_bytes; /* of each entry, and beside them */
+    void (*multiply)(const Engine *engine, const LeftOperand *left, View B, View C);
+} Packing;
+
+/* How many tiles of so many operations one launch of a portable GPU kernel may take. A driver's watchdog ends
+ * one that lasts a second or two. */
+Index tiles_per_launch(const Queue *queue, Index tile_operations);
+
+Packing native_packing(const Queue *queue, ScalarType type);
+/* Makes a product that packing would not pay for, and says whether it was one. */
+bool native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C);
+
+Packing integer_packing(const Queue *queue, ScalarType type);
+Index integer_stash_bytes(const Queue *queue, ScalarType type, Index rows, Index columns);
+/* Packs U unless it is packed, into a room that holds all of it. */
+void integer_herk(const Engine *engine, const SharedOperand *shared, Index first, View C, RowMap map);
+
+Gain integer_gain(const Queue *queue, ScalarType type);

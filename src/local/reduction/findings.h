@@ -1,0 +1,36 @@
+/* A reduction that the host finishes: each work-item of a grid leaves one row of findings. */
+#pragma once
+
+#include "device/queue.h"
+#include "device/workspace.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    View view;
+    void *values;
+} Findings;
+
+static inline Findings findings_take(Workspace *work, ScalarType type, Grid grid, Index width)
+{
+    return (Findings){workspace_take(work, type, grid.groups[0] * grid.threads, width), NULL};
+}
+
+/* Waits, and returns the number of rows: 0 after a fault. */
+static inline Index findings_read(Queue *queue, Findings *found)
+{
+    Fault *fault = device_fault(queue_device(queue));
+    found->values = allocate(fault, found->view.rows * found->view.columns, type_size(found->view.type));
+    queue_read(queue, found->view, found->values);
+    return faulted(fault) ? 0 : found->view.rows;
+}
+
+static inline Scalar finding(const Findings *found, Index item, Index at)
+{
+    return scalar_get(found->view.type, found->values, item * found->view.columns + at);
+}
+
+static inline void findings_destroy(Findings *found)
+{
+    free(found->values);
+}

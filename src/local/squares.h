@@ -1,7 +1,0 @@
-/* Sums of squares on one device. */
-#pragma once
-
-#include "device/lane.h"
-
-/* sums[k][j] is the sum of the squared moduli in column j of A's k-th block of rows. */
-void local_sum_squares(Lane *lane, View A, Index block, View sums);

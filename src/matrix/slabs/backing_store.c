@@ -1,0 +1,273 @@
+/* A block is a record: its note, and then its entries, dense and in the order in which the devices hold them.
+ */
+#include "matrix/slabs/backing_store.h"
+
+#include "base/pages.h"
+#include "base/threads.h"
+#include "file/raw.h"
+#include "file/tiling.h"
+#include "local/entrywise/entries.h"
+#include "matrix/permute.h"
+#include "runtime/admission.h"
+#include "runtime/checkpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BYTES_PER_THREAD = 1 << 20 };
+
+struct BackingStore {
+    BackingPlan plan;
+    Index count, *offsets; /* of this rank's records, and their end */
+    Index **orders;
+    Pages *pages; /* or else the checkpoint */
+    Checkpoint *checkpoint;
+    int other_holders, threads;
+    Crew crew;
+    size_t turn; /* of the staging buffers */
+};
+
+static Index record_of(const BackingStore *backing, Index block)
+{
+    return block / backing->plan.by_rows.layout.ranks;
+}
+
+static Range kept_columns(const BackingStore *backing, Index block)
+{
+    const Matrix A = backing->plan.by_rows;
+    return range(backing->plan.part == PART_UPPER ? block * A.layout.block : 0, A.columns);
+}
+
+static Range lines_of(const BackingStore *backing, Index block)
+{
+    return block_range(backing->plan.by_rows, block, backing->plan.by_rows.rows);
+}
+
+static void lay_records_out(BackingStore *backing)
+{
+    const Matrix A = backing->plan.by_rows;
+    for (Index record = 0; record < backing->count; record++) {
+        const Index block = record * A.layout.ranks + A.layout.rank;
+        const Index entries = range_size(lines_of(backing, block)) * range_size(kept_columns(backing, block));
+        backing->offsets[record + 1] = backing->offsets[record] + (Index)backing->plan.note_bytes +
+                                       entries * (Index)type_size(matrix_type(A));
+    }
+}
+
+/* A GPU leaves the host's cores idle: some fault the pages in, and the others copy. */
+static void map_memory(Context *cx, BackingStore *backing)
+{
+    const size_t bytes = (size_t)backing->offsets[backing->count];
+    const int faulting = device_info(cx->device)->is_gpu ? backing->threads / 3 : 0;
+    backing->threads -= faulting;
+    backing->pages = pages_map(bytes, faulting);
+    if (!backing->pages)
+        fault_set(cx->fault, STATUS_RESOURCE,
+                  "not enough host memory for %.4g GiB of the matrix; raise the limit (ulimit -v), or keep "
+                  "it on disk with --scratch",
+                  (double)bytes / 0x1p30);
+}
+
+Status backing_open(Context *cx, BackingPlan plan, BackingStore **opened, Index *finished)
+{
+    const Layout layout = plan.by_rows.layout;
+    const Index count = ceil_div(plan.by_rows.local.rows, layout.block);
+    BackingStore *backing = *opened = allocate(cx->fault, 1, sizeof *backing);
+    if (backing)
+        *backing = (BackingStore){.plan = plan,
+                                  .count = count,
+                                  .crew = CREW_EMPTY,
+                                  .offsets = allocate(cx->fault, count + 1, sizeof(Index)),
+                                  .orders = allocate(cx->fault, count + 1, sizeof(Index *)),
+                                  .threads = raw_threads(comm_node_size(cx->comm))};
+    if (agree(cx) != STATUS_OK || !backing)
+        return cx->fault->status;
+    lay_records_out(backing);
+    if (cx->budget.scratch)
+        return checkpoint_open(cx, (Records){layout, count, backing->offsets, plan.key}, &backing->checkpoint,
+                               finished);
+    TRY(context_require_host(cx, (double)backing->offsets[count]));
+    map_memory(cx, backing);
+    return agree(cx);
+}
+
+BackingStore *backing_share(BackingStore *backing)
+{
+    if (backing)
+        backing->other_holders++;
+    return backing;
+}
+
+void backing_release(BackingStore *backing)
+{
+    if (!backing || backing->other_holders-- > 0)
+        return;
+    crew_dismiss(&backing->crew);
+    pages_unmap(backing->pages);
+    checkpoint_close(backing->checkpoint);
+    for (Index record = 0; backing->orders && record < backing->count; record++)
+        free(backing->orders[record]);
+    free(backing->orders);
+    free(backing->offsets);
+    free(backing);
+}
+
+uint64_t backing_key(const BackingStore *backing)
+{
+    return backing->plan.key;
+}
+
+/* Rows of a record, which are dense on the other side. */
+typedef struct {
+    char *kept, *dense;
+    Index rows, width, pitch; /* the last two in bytes */
+    bool writes;
+    int shares;
+} Copy;
+
+static void copy_share(void *subject, int share)
+{
+    const Copy *copy = subject;
+    const Index each = ceil_div(copy->rows * copy->width, copy->shares);
+    const Index end = index_min((share + 1) * each, copy->rows * copy->width);
+    for (Index at = share * each, bytes; at < end; at += bytes) {
+        bytes = index_min(copy->width - at % copy->width, end - at);
+        char *kept = copy->kept + at / copy->width * copy->pitch + at % copy->width;
+        memcpy(copy->writes ? kept : copy->dense + at, copy->writes ? copy->dense + at : kept, (size_t)bytes);
+    }
+}
+
+static void move_bytes(Context *cx, BackingStore *backing, Index record, Index start, Copy copy)
+{
+    if (faulted(cx->fault) || copy.width == 0)
+        return;
+    if (copy.width == copy.pitch) {
+        copy.width = copy.pitch = copy.rows * copy.width;
+        copy.rows = 1;
+    }
+    if (backing->pages) {
+        copy.kept = pages_memory(backing->pages) + backing->offsets[record] + start;
+        copy.shares = (int)index_min(index_min(backing->threads, SHARE_LIMIT),
+                                     ceil_div(copy.rows * copy.width, BYTES_PER_THREAD));
+        crew_share(&backing->crew, copy.shares, copy_share, &copy);
+        return;
+    }
+    for (Index row = 0; row < copy.rows; row++)
+        (copy.writes ? checkpoint_write : checkpoint_read)(backing->checkpoint, record,
+                                                           start + row * copy.pitch,
+                                                           copy.dense + row * copy.width, (size_t)copy.width);
+}
+
+void backing_write_note(Context *cx, BackingStore *backing, Index block, const void *note)
+{
+    move_bytes(
+        cx, backing, record_of(backing, block), 0,
+        (Copy){.dense = (char *)note, .rows = 1, .width = (Index)backing->plan.note_bytes, .writes = true});
+}
+
+void backing_read_note(Context *cx, BackingStore *backing, Index block, void *note)
+{
+    move_bytes(cx, backing, record_of(backing, block), 0,
+               (Copy){.dense = note, .rows = 1, .width = (Index)backing->plan.note_bytes});
+}
+
+/* Between some lines and columns of a block and a view of their shape. The device's copies and the host's
+ * overlap. */
+static void move_patch(Context *cx, BackingStore *backing, Queue *queue, Tile patch, View view, bool writes)
+{
+    if (view_is_empty(view))
+        return;
+    const Index block = patch.rows.begin / backing->plan.by_rows.layout.block,
+                size = (Index)type_size(view.type);
+    const Range indices = lines_of(backing, block), kept = kept_columns(backing, block);
+    const Index down = patch.rows.begin - indices.begin, across = patch.columns.begin - kept.begin;
+    const bool is_turned = view_is_column_major(backing->plan.by_rows.local);
+    const Index pitch = range_size(is_turned ? indices : kept),
+                corner = is_turned ? across * pitch + down : down * pitch + across;
+    const View stored = is_turned ? view_transposed(view) : view;
+    const Tiling tiling =
+        tiling_plan((Extent){stored.rows, stored.columns}, (Extent){1, 1}, (Index)STAGING_BYTES / size);
+    const size_t count = (size_t)tiling_count(tiling), depth = COUNT_OF(cx->staging);
+    for (size_t k = 0, started = 0; k < count; k++) {
+        for (; writes && started < count && started < k + depth; started++) {
+            const Tile ahead = tiling_tile(tiling, (Index)started);
+            queue_start_read(queue, view_sub(stored, ahead.rows, ahead.columns),
+                             cx->staging[(backing->turn + started) % depth]);
+        }
+        const Tile tile = tiling_tile(tiling, (Index)k);
+        Staging *staging = cx->staging[(backing->turn + k) % depth];
+        const Copy copy = {.dense = staging_memory(staging),
+                           .rows = range_size(tile.rows),
+                           .width = range_size(tile.columns) * size,
+                           .pitch = pitch * size,
+                           .writes = writes};
+        move_bytes(cx, backing, record_of(backing, block),
+                   (Index)backing->plan.note_bytes +
+                       (corner + tile.rows.begin * pitch + tile.columns.begin) * size,
+                   copy);
+        if (!writes)
+            queue_start_write(queue, view_sub(stored, tile.rows, tile.columns), staging);
+    }
+    backing->turn += count;
+}
+
+/* This rank's first block that has any of these lines. */
+static Index first_own_block(Layout layout, Range indices)
+{
+    return layout_global_row(layout, layout_rows_before(layout, indices.begin)) / layout.block;
+}
+
+void backing_write(Context *cx, BackingStore *backing, Queue *queue, Slab slab)
+{
+    const Layout layout = backing->plan.by_rows.layout;
+    for (Index block = first_own_block(layout, slab.indices); block * layout.block < slab.indices.end;
+         block += layout.ranks) {
+        const Tile patch = {lines_of(backing, block), kept_columns(backing, block)};
+        move_patch(cx, backing, queue, patch, matrix_sub(slab.matrix, patch.rows, patch.columns), true);
+    }
+}
+
+void backing_commit(Context *cx, BackingStore *backing, Index end)
+{
+    if (backing->checkpoint && !faulted(cx->fault))
+        checkpoint_commit(backing->checkpoint, end);
+}
+
+void backing_read_patch(Context *cx, BackingStore *backing, Queue *queue, Range rows, Range columns,
+                        View into)
+{
+    move_patch(cx, backing, queue, (Tile){rows, columns}, into, false);
+}
+
+void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range columns)
+{
+    const Matrix A = backing->plan.by_rows;
+    for (Index block = first_own_block(A.layout, into.indices); block * A.layout.block < into.indices.end;
+         block += A.layout.ranks) {
+        const Range whole = lines_of(backing, block), indices = range_intersection(whole, into.indices),
+                    kept = kept_columns(backing, block);
+        Range wanted = range_intersection(
+            columns, range(part & PART_BELOW ? 0 : whole.begin, part & PART_ABOVE ? A.columns : whole.end));
+        const Index *order = range_size(wanted) > 0 && wanted.end > whole.end
+                                 ? backing->orders[record_of(backing, block)]
+                                 : NULL;
+        if (order)
+            wanted = range(index_min(wanted.begin, whole.end), A.columns);
+        local_fill(cx->bulk,
+                   matrix_sub(into.matrix, indices, range_intersection(wanted, range(0, kept.begin))),
+                   MASK_ALL, 0);
+        wanted = range_intersection(wanted, kept);
+        move_patch(cx, backing, cx->bulk, (Tile){indices, wanted}, matrix_sub(into.matrix, indices, wanted),
+                   false);
+        if (order)
+            view_permute_rows(cx,
+                              view_transposed(matrix_sub(into.matrix, indices, range(whole.end, A.columns))),
+                              order, A.layout.block);
+    }
+}
+
+void backing_reorder(BackingStore *backing, Index block, Index *order)
+{
+    free(backing->orders[record_of(backing, block)]);
+    backing->orders[record_of(backing, block)] = order;
+}

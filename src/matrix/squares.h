@@ -1,8 +1,0 @@
-/* The squared 2-norms of a distributed matrix's columns. */
-#pragma once
-
-#include "matrix/matrix.h"
-
-/* Collective. The squares must stay in range, and an away A is dealt by columns. The bits do not depend on
- * the rank count. */
-Status matrix_column_squares(Context *cx, Matrix A, double *squares);

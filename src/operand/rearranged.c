@@ -1,0 +1,95 @@
+#include "operand/rearranged.h"
+
+#include "matrix/permute.h"
+#include "matrix/slabs/out_of_core.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Source source;
+    Source *original;
+    Index *order; /* NULL in a transposed one */
+    Labels row_labels;
+} Rearranged;
+
+static Status load_transposed(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    return source_load_part(cx, ((Rearranged *)source)->original, !transposed, into, rows);
+}
+
+static Status load_all_rows(Context *cx, const Rearranged *self, Matrix into)
+{
+    TRY(source_load_part(cx, self->original, false, into, range(0, into.rows)));
+    return matrix_permute_rows(cx, into, self->order);
+}
+
+static Status load_reordered(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    const Rearranged *self = (const Rearranged *)source;
+    if (transposed) {
+        TRY(source_load_part(cx, self->original, true, into, rows));
+        view_permute_rows(cx, view_transposed(matrix_sub(into, rows, range(0, into.columns))), self->order,
+                          into.layout.block);
+        return agree(cx);
+    }
+    if (range_size(rows) == into.rows)
+        return load_all_rows(cx, self, into);
+    /* A few rows may come from anywhere in the original, whose columns have them all. */
+    Matrix whole =
+        matrix_create_out_of_core(cx, matrix_type(into), into.rows, into.columns, into.layout.block, true);
+    if (agree(cx) == STATUS_OK && source_load(cx, self->original, false, whole) == STATUS_OK &&
+        matrix_permute_rows(cx, whole, self->order) == STATUS_OK)
+        out_of_core_read(cx, whole, into, rows);
+    matrix_destroy(&whole);
+    return agree(cx);
+}
+
+static void close_rearranged(Source *source)
+{
+    Rearranged *self = (Rearranged *)source;
+    free(self->order);
+    labels_destroy(&self->row_labels);
+    free(self);
+}
+
+static Rearranged *wrap(Fault *fault, const SourceKind *kind, Source *original)
+{
+    Rearranged *self = allocate(fault, 1, sizeof *self);
+    if (self)
+        *self = (Rearranged){.source = {.kind = kind, .info = original->info}, .original = original};
+    return self;
+}
+
+Source *source_transposed(Fault *fault, Source *original)
+{
+    static const SourceKind kind = {.load = load_transposed, .close = close_rearranged};
+    Rearranged *self = wrap(fault, &kind, original);
+    if (!self)
+        return NULL;
+    SourceInfo *info = &self->source.info;
+    info->rows = original->info.columns;
+    info->columns = original->info.rows;
+    info->is_one_dimensional = false;
+    info->advice.first_numbers = NULL;
+    info->labels = labels_transposed(original->info.labels);
+    return &self->source;
+}
+
+Source *source_reordered(Fault *fault, Source *original, const Index *order)
+{
+    static const SourceKind kind = {.load = load_reordered, .close = close_rearranged};
+    Rearranged *self = wrap(fault, &kind, original);
+    if (!self)
+        return NULL;
+    const Index count = original->info.rows;
+    self->order = allocate(fault, count, sizeof *order);
+    self->row_labels = labels_copy(fault, original->info.labels.rows, order);
+    if (faulted(fault)) {
+        close_rearranged(&self->source);
+        return NULL;
+    }
+    memcpy(self->order, order, (size_t)count * sizeof *order);
+    self->source.info.labels = axis_labels(&self->row_labels, original->info.labels.columns);
+    return &self->source;
+}

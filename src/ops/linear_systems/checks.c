@@ -1,0 +1,278 @@
+#include "ops/linear_systems/checks.h"
+
+#include "matrix/mirror.h"
+#include "matrix/permute.h"
+#include "matrix/slabs/iterator.h"
+
+#include <float.h>
+
+double probe_noise(const System *system)
+{
+    const Index longer = index_max(system->A.rows, system->A.columns);
+    return sqrt((double)longer) * type_epsilon(system->precision) * system->sizes.norm;
+}
+
+double solution_noise(const System *system)
+{
+    return probe_noise(system) * fmin(1, 0.125 + 16 / sqrt((double)system->A.rows));
+}
+
+double check_ratio(double error, double allowance)
+{
+    return error == 0 ? 0 : isinf(allowance) ? NAN : error / allowance;
+}
+
+double check_worst(Context *cx, double ratio)
+{
+    double worst = isnan(ratio) ? INFINITY : ratio;
+    comm_reduce_all(cx->comm, &worst, 1, REDUCE_MAX);
+    return worst;
+}
+
+static double smallest_of(const double *values, Index count)
+{
+    double smallest = INFINITY;
+    for (Index i = 0; i < count; i++)
+        smallest = fmin(smallest, values[i]);
+    return smallest;
+}
+
+static Status blame_range(Task *task)
+{
+    fault_clear(task->cx->fault);
+    return fault_set(
+        task->cx->fault, STATUS_CHECK_FAILED,
+        "the result lies below the number range of %s, where underflow takes its digits, and was not "
+        "written; rescale the input with --scale%s",
+        type_name(task->type), type_is_double(task->type) ? "" : ", or use double precision with --type");
+}
+
+static void rescale(const ScaledResult *result, const double *rows, const double *columns)
+{
+    if (result->is_scaled)
+        matrix_scale(result->task->cx, result->X, PART_ALL, rows, columns);
+}
+
+Status check_and_unscale(const ScaledResult *result, bool must_pass)
+{
+    Task *task = result->task;
+    Context *cx = task->cx;
+    const Matrix X = result->X;
+    const bool is_checked = task->settings->verify != VERIFY_OFF;
+    const bool may_underflow =
+        smallest_of(result->rows.by, X.rows) * smallest_of(result->columns.by, X.columns) <
+        sqrt(type_is_double(task->type) ? DBL_MIN : FLT_MIN);
+    bool was_right = false;
+    if (is_checked ? may_underflow : must_pass) {
+        was_right = check_worst(cx, result->measure(result->state)) < CHECK_LIMIT;
+        TRY(agree(cx));
+        if (!was_right && !is_checked)
+            return fault_set(cx->fault, STATUS_CHECK_FAILED, "the result would fail its check");
+    }
+    TRY(context_enter(cx, STAGE_COMPUTE));
+    rescale(result, result->rows.by, result->columns.by);
+    TRY(context_enter(cx, STAGE_VERIFY));
+    task_expose_to_damage(task, X);
+    if (result->is_scaled || result->may_overflow)
+        TRY(task_require_finite_result(task, X));
+    if (!is_checked)
+        return STATUS_OK;
+    rescale(result, result->rows.back, result->columns.back);
+    const Status status = task_judge(task, result->measure(result->state), CHECK_LIMIT);
+    if (status == STATUS_CHECK_FAILED && was_right)
+        return blame_range(task);
+    rescale(result, result->rows.by, result->columns.by);
+    return status;
+}
+
+static void apply_factor(Context *cx, Factor T, const Scalar *x, Scalar *y)
+{
+    matrix_apply(cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_ROWS, x, y);
+}
+
+static bool growth_explains(System *system, double ratio)
+{
+    const Matrix A = system->A;
+    if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled)
+        return false;
+    matrix_norms(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->norms);
+    return ratio < largest_of(system->norms.sums, A.rows) / system->sizes.norm;
+}
+
+Status check_factors(System *system, bool *is_undecided)
+{
+    Context *cx = system->task->cx;
+    const Index m = system->A.rows;
+    Scalar *half = system->work[0], *whole = system->work[1];
+    if (system->task->settings->verify == VERIFY_OFF)
+        return STATUS_OK;
+
+    const Factored F = system_factored(system, system->A);
+    apply_factor(cx, F.upper, system->probes.z, half);
+    apply_factor(cx, F.lower, half, whole);
+    double error = 0;
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < m; i++) {
+            const Index row = F.row_order ? F.row_order[i] : i;
+            error = larger(error, scalar_modulus(whole[v * m + i] - system->probes.right[v * m + row]));
+        }
+    const double ratio = check_worst(cx, check_ratio(error, probe_noise(system)));
+    *is_undecided = growth_explains(system, ratio);
+    return *is_undecided ? agree(cx) : task_judge(system->task, ratio, CHECK_LIMIT);
+}
+
+/* Row i of the inverse solves x^T A = e_i^T, and is held to its own length; after a search along the rows,
+ * column i solves A x = e_i. */
+double inverse_ratio(void *state)
+{
+    System *system = state;
+    Context *cx = system->task->cx;
+    const Probes probes = system->probes;
+    const Index n = system->A.rows;
+    const bool by_columns = system->strategy.searches_rows;
+    const Scalar *wanted = by_columns ? probes.y : probes.z;
+    Scalar *found = system->work[0];
+    const Matrix X = system_eliminated(system, system->A);
+    matrix_apply(cx, X, MASK_ALL, FOR_ROWS, by_columns ? probes.left : probes.right, found);
+    matrix_norms(cx, X, MASK_ALL, FOR_ROWS, NULL, system->norms);
+    double ratio = 0;
+    for (Index i = 0; i < n; i++) {
+        const double allowance = solution_noise(system) * norms_length(system->norms, i);
+        for (int v = 0; v < THIN_VECTORS; v++)
+            ratio =
+                larger(ratio, check_ratio(scalar_modulus(found[v * n + i] - wanted[v * n + i]), allowance));
+    }
+    return ratio;
+}
+
+/* Norms A's lines with one weight on every entry, and gives the largest sum. */
+static double weighted_norm(System *system, Matrix A, Direction direction, double weight)
+{
+    double *weights = (double *)system->work[1];
+    for (Index i = 0; i < index_max(A.rows, A.columns); i++)
+        weights[i] = weight;
+    matrix_norms(system->task->cx, A, MASK_ALL, direction, weights, system->norms);
+    return largest_of(system->norms.sums, direction == FOR_ROWS ? A.rows : A.columns);
+}
+
+long double matrix_norm(System *system, Matrix A, Direction direction)
+{
+    const double norm = weighted_norm(system, A, direction, 1);
+    const double shrunken = weighted_norm(system, A, direction, 0x1p-40);
+    return isinf(norm) ? shrunken * 0x1p40L : norm;
+}
+
+double residual_norm(System *system, Matrix residual)
+{
+    const double norm = weighted_norm(system, residual, FOR_COLUMNS, 1);
+    Check *check = &system->task->outcome->check;
+    check->has_max_deviation = true;
+    check->max_deviation = largest_of(system->norms.largest, residual.columns);
+    return norm;
+}
+
+double relative_ratio(double error, long double norm, double unit)
+{
+    return error == 0 ? 0 : (double)(error / norm / unit);
+}
+
+static double lapack_unit(const System *system)
+{
+    return (double)index_max(system->A.rows, system->A.columns) * type_epsilon(system->precision);
+}
+
+/* In the probe's place the residual must be as strict as the probe. */
+static double probe_unit(const System *system)
+{
+    return probe_noise(system) / system->sizes.norm;
+}
+
+static Status judge_factors(System *system, Matrix residual, double unit)
+{
+    Context *cx = system->task->cx;
+    const Factored F = system_factored(system, system->A);
+    TRY(system_load(system, residual));
+    const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
+    if (F.row_order)
+        TRY(matrix_permute_rows(cx, residual, F.row_order));
+    /* The product needs an upper factor that is distributed by rows, which L^H is only once it is written
+     * out. */
+    const bool is_lower = system->form == FORM_HERMITIAN && system->triangle == PART_LOWER;
+    if (is_lower)
+        matrix_mirror(cx, matrix_transposed(system->A), NULL);
+    TRY(subtract_product(cx, F.lower, is_lower ? factor_of(system->A, PART_UPPER) : F.upper, residual));
+    if (is_lower)
+        matrix_fill(cx, system->A, PART_ABOVE, 0);
+    return task_judge(system->task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
+}
+
+/* Of an LU that no memory was set aside for: each slab of the residual is measured and dropped. */
+static Status judge_factors_in_slabs(System *system, Matrix residual)
+{
+    Context *cx = system->task->cx;
+    Check *check = &system->task->outcome->check;
+    const Factored F = system_factored(system, system->A);
+    TRY(agree(cx));
+    TRY(system_load(system, residual));
+    TRY(matrix_permute_rows(cx, residual, F.row_order));
+    long double norm = 0;
+    double error = 0, deviation = 0;
+    SlabIterator iterator = slab_iterator(cx, residual);
+    iterator.group = residual.layout.ranks; /* so that a slab is a matrix of its own */
+    iterator.reserve = triangular_bytes(cx, residual);
+    iterator.share = system->is_out_of_core ? 1.0 / 3 : 1;
+    while (slab_next(&iterator)) {
+        const Matrix part = slab_matrix(iterator.slab);
+        norm = fmaxl(norm, matrix_norm(system, part, FOR_COLUMNS));
+        subtract_product_from_slab(cx, F.lower, F.upper, iterator.slab);
+        error = larger(error, residual_norm(system, part));
+        deviation = larger(deviation, check->max_deviation);
+    }
+    TRY(agree(cx));
+    check->max_deviation = deviation;
+    return task_judge(system->task, relative_ratio(error, norm, probe_unit(system)), CHECK_LIMIT);
+}
+
+Status check_factors_fully(System *system, bool is_undecided)
+{
+    Task *task = system->task;
+    const bool is_full = task->settings->verify == VERIFY_FULL;
+    if (!is_full && !is_undecided)
+        return STATUS_OK;
+    const Matrix A = system->A;
+    Matrix residual =
+        is_full ? system_twin(system, task->type)
+                : matrix_create_out_of_core(task->cx, task->type, A.rows, A.columns, A.layout.block, true);
+    const Status status =
+        is_full ? judge_factors(system, residual, is_undecided ? probe_unit(system) : lapack_unit(system))
+                : judge_factors_in_slabs(system, residual);
+    matrix_destroy(&residual);
+    return status;
+}
+
+static Status judge_inverse(System *system, Matrix loaded, Matrix residual)
+{
+    Context *cx = system->task->cx;
+    const Matrix X = system_eliminated(system, system->A), A = system_eliminated(system, loaded);
+    TRY(system_load(system, loaded));
+    matrix_fill(cx, residual, PART_ALL, 0);
+    matrix_fill(cx, residual, PART_DIAGONAL, 1);
+    TRY(subtract_product(cx, factor_of(X, PART_ALL), factor_of(A, PART_ALL), residual));
+    const long double norm = matrix_norm(system, A, FOR_COLUMNS);
+    const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);
+    return task_judge(
+        system->task,
+        relative_ratio(residual_norm(system, residual), norm * inverse_norm, lapack_unit(system)),
+        CHECK_LIMIT);
+}
+
+Status check_inverse_fully(System *system)
+{
+    if (system->task->settings->verify != VERIFY_FULL)
+        return STATUS_OK;
+    Matrix A = system_twin(system, system->task->type), residual = system_twin(system, system->task->type);
+    const Status status = judge_inverse(system, A, system_eliminated(system, residual));
+    matrix_destroy(&residual);
+    matrix_destroy(&A);
+    return status;
+}

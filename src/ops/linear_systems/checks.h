@@ -1,0 +1,47 @@
+/* The checks. The default ones compare a result with the system's probes, and need no copy of A; the full
+ * ones form LAPACK's residuals from a fresh one. All collective. */
+#pragma once
+
+#include "ops/linear_systems/system.h"
+
+/* What rounding leaves in one entry of a probe, for vectors of unit size. Errors of either sign add up as
+ * the square root of their number; LAPACK's factor N would let a random answer pass in single precision. */
+double probe_noise(const System *system);
+/* Less, for a large system's solutions: one wrong block is a small part of their length. */
+double solution_noise(const System *system);
+/* error / allowance, where no error needs no allowance. */
+double check_ratio(double error, double allowance);
+
+/* The worst of the ranks' ratios, where NaN counts as infinity. */
+double check_worst(Context *cx, double ratio);
+
+/* A solution or an inverse of the scaled system, which rows.by and columns.by make the user's. */
+typedef struct {
+    Task *task;
+    Matrix X;
+    Scales rows, columns;
+    bool is_scaled, may_overflow;
+    double (*measure)(void *state); /* the check's ratio, of X as scaled */
+    void *state;
+} ScaledResult;
+
+/* X goes through the scales and back, so that the check sees whatever those cost. It ends unscaled.
+ * `must_pass` is as for an Attempt. */
+Status check_and_unscale(const ScaledResult *result, bool must_pass);
+/* A measure for it, of the System whose A has become the inverse. */
+double inverse_ratio(void *state);
+
+/* Takes scaled factors, and does nothing under --verify off. Where U grew so much that the probe's own
+ * rounding could explain a failure, it sets *is_undecided and leaves it to the full check. */
+Status check_factors(System *system, bool *is_undecided);
+
+/* Records the largest entry of a residual, and gives its 1-norm. */
+double residual_norm(System *system, Matrix residual);
+/* The infinity-norm FOR_ROWS, the 1-norm FOR_COLUMNS. It may lie beyond the range of A's entries. */
+long double matrix_norm(System *system, Matrix A, Direction direction);
+/* error / (norm unit), where no error needs no norm. */
+double relative_ratio(double error, long double norm, double unit);
+
+/* These take results as the user gets them, and do nothing unless undecided or under --verify full. */
+Status check_factors_fully(System *system, bool is_undecided);
+Status check_inverse_fully(System *system);

@@ -1,0 +1,220 @@
+#include "ops/linear_systems/diagnostics.h"
+
+#include <string.h>
+
+static bool is_odd(const Index *permutation, Index count, double *seen)
+{
+    bool odd = false;
+    memset(seen, 0, (size_t)count * sizeof *seen);
+    for (Index start = 0; start < count; start++)
+        for (Index i = permutation[start]; seen[i] == 0; i = permutation[i]) {
+            seen[i] = 1;
+            odd ^= i != start;
+        }
+    return odd;
+}
+
+Diagnostics diagnostics_from_factors(System *system, Matrix factors)
+{
+    const Index n = factors.rows;
+    const bool is_cholesky = system->form == FORM_HERMITIAN;
+    const Scalar *pivots = system->pivots.candidates;
+    if (is_cholesky)
+        matrix_diagonal(system->task->cx, factors, system->pivots.candidates);
+
+    /* Exponents add exactly, so that neither overflow nor scaling costs a digit. */
+    Scalar sign = !is_cholesky && is_odd(system->pivots.permutation, n, system->norms.sums) ? -1 : 1;
+    double fraction = 1, exponent = 0;
+    for (Index i = 0; i < n; i++) {
+        const double size = scalar_modulus(pivots[i]);
+        if (size == 0)
+            return (Diagnostics){-INFINITY, 0, 0};
+        sign *= pivots[i] / size;
+        for (int times = is_cholesky ? 2 : 1; times > 0; times--) {
+            int own = 0, carried = 0;
+            fraction = frexp(fraction * frexp(size, &own), &carried);
+            exponent += own + carried;
+        }
+        exponent -= ilogb(system->rows.by[i]) + ilogb(system->columns.by[i]);
+    }
+    return (Diagnostics){log(2 * fraction) + (exponent - 1) * M_LN2, sign / scalar_modulus(sign), 0};
+}
+
+static void divide_by(Scalar *x, const double *balance, Index n)
+{
+    for (Index i = 0; i < n; i++) {
+        const double factor = 1 / balance[i];
+        for (int v = 0; v < THIN_VECTORS; v++)
+            x[v * n + i] *= factor;
+    }
+}
+
+/* x = B^-1 x or B^-H x, for the fully balanced matrix B. */
+static Status apply_inverse(System *system, Factored F, bool is_adjoint, Scalar *x)
+{
+    const Sizes *sizes = &system->sizes;
+    divide_by(x, is_adjoint ? sizes->column_balance : sizes->row_balance, system->A.rows);
+    TRY(factored_solve_vectors(system->task->cx, is_adjoint ? factored_conjugated(factored_transposed(F)) : F,
+                               x));
+    divide_by(x, is_adjoint ? sizes->row_balance : sizes->column_balance, system->A.rows);
+    return STATUS_OK;
+}
+
+static double one_norm(const Scalar *x, Index n)
+{
+    double sum = 0;
+    for (Index i = 0; i < n; i++)
+        sum += scalar_modulus(x[i]);
+    return sum;
+}
+
+/* Replaces x with the unit vectors at which its rows are largest. */
+static void pick_columns(Scalar *x, Index n, double *promise)
+{
+    for (Index i = 0; i < n; i++) {
+        promise[i] = 0;
+        for (int v = 0; v < THIN_VECTORS; v++)
+            promise[i] = larger(promise[i], scalar_modulus(x[v * n + i]));
+    }
+    memset(x, 0, (size_t)(THIN_VECTORS * n) * sizeof *x);
+    for (int v = 0; v < THIN_VECTORS; v++) {
+        Index best = 0;
+        for (Index i = 1; i < n; i++)
+            best = promise[i] > promise[best] ? i : best;
+        x[v * n + best] = 1;
+        promise[best] = -1;
+    }
+}
+
+/* An inverse that overflowed belongs to a singular matrix. The last digits are dropped: they mean nothing,
+ * and a norm's would depend on the rank count. */
+static Status settle_rcond(System *system, double inverse_norm, Diagnostics *diagnostics)
+{
+    const double rcond = 1 / inverse_norm / system->sizes.balanced_norm;
+    int exponent = 0;
+    const double fraction = round(frexp(isfinite(rcond) ? fmin(rcond, 1) : 0, &exponent) * 0x1p12);
+    diagnostics->rcond = ldexp(fraction, exponent - 12);
+    comm_reduce_all(system->task->cx->comm, &diagnostics->rcond, 1, REDUCE_MIN);
+    return agree(system->task->cx);
+}
+
+/* Hager's method on a block of vectors, after Higham and Tisseur: the signs of a first solution point,
+ * through the adjoint, to the inverse's heaviest columns. It gives a lower bound, seldom a third short. */
+static Status estimate_rcond(System *system, Factored F, Diagnostics *diagnostics)
+{
+    const Index n = system->A.rows;
+    Scalar *x = system->work[0];
+    double starts[THIN_VECTORS], estimate = 0;
+    for (int v = 0; v < THIN_VECTORS; v++) {
+        for (Index i = 0; i < n; i++)
+            x[v * n + i] = v == 0   ? 1
+                           : v == 1 ? (i % 2 ? -1 : 1) * (1 + (double)i / (double)n)
+                                    : probe_entry(v, i);
+        starts[v] = one_norm(x + v * n, n);
+    }
+    TRY(apply_inverse(system, F, false, x));
+    for (int v = 0; v < THIN_VECTORS; v++)
+        estimate = larger(estimate, one_norm(x + v * n, n) / starts[v]);
+
+    for (Index i = 0; i < THIN_VECTORS * n; i++)
+        x[i] = cimag(x[i]) == 0 ? copysign(1, creal(x[i])) : x[i] / cabs(x[i]);
+    TRY(apply_inverse(system, F, true, x));
+    pick_columns(x, n, system->norms.sums);
+    TRY(apply_inverse(system, F, false, x));
+    for (int v = 0; v < THIN_VECTORS; v++)
+        estimate = larger(estimate, one_norm(x + v * n, n));
+    return settle_rcond(system, estimate, diagnostics);
+}
+
+Factored with_inverted_blocks(const System *system, Workspace *work, Factored F)
+{
+    factor_invert_blocks(system->task->cx, work, &F.upper);
+    if (system->form == FORM_HERMITIAN)
+        F.lower = factor_conjugated(factor_transposed(F.upper));
+    else
+        factor_invert_blocks(system->task->cx, work, &F.lower);
+    return F;
+}
+
+Status diagnostics_estimate_rcond(System *system, Matrix factors, Diagnostics *diagnostics)
+{
+    Context *cx = system->task->cx;
+    TRY(agree(cx));
+    if (diagnostics->det_sign == 0)
+        return STATUS_OK;
+    const Factored exact = system_factored(system, factors);
+    Workspace work = workspace_on(cx->device);
+    const Status status = estimate_rcond(system, with_inverted_blocks(system, &work, exact), diagnostics);
+    workspace_release(&work);
+    if (status != STATUS_OK || diagnostics->rcond >= pow(type_epsilon(matrix_type(factors)), 2.0 / 3))
+        return status;
+    /* This near to singular, the blocks' inverses can be a thousand times out, and the verdict with them. */
+    return estimate_rcond(system, exact, diagnostics);
+}
+
+Status diagnostics_measure_rcond(System *system, Matrix inverse, Diagnostics *diagnostics)
+{
+    const Index n = inverse.rows;
+    TRY(agree(system->task->cx));
+    if (diagnostics->det_sign == 0)
+        return STATUS_OK;
+    double *weights = (double *)system->work[0], norm = 0;
+    for (Index i = 0; i < n; i++)
+        weights[i] = 1 / system->sizes.column_balance[i];
+    matrix_norms(system->task->cx, inverse, MASK_ALL, FOR_COLUMNS, weights, system->norms);
+    for (Index j = 0; j < n; j++)
+        norm = larger(norm, system->norms.sums[j] / system->sizes.row_balance[j]);
+    return settle_rcond(system, norm, diagnostics);
+}
+
+static void record(Task *task, Diagnostics diagnostics)
+{
+    Facts *result = &task->outcome->result;
+    facts_set_real(result, "log_abs_det", diagnostics.log_abs_det);
+    facts_set_pair(result, "det_sign", creal(diagnostics.det_sign), cimag(diagnostics.det_sign) + 0);
+    facts_set_real(result, "rcond", diagnostics.rcond);
+}
+
+void diagnostics_announce(System *system, Diagnostics diagnostics)
+{
+    Task *task = system->task;
+    const double epsilon = type_epsilon(system->precision), digits = round(-log10(epsilon));
+    record(task, diagnostics);
+    system->is_unusable = diagnostics.rcond < epsilon;
+    if (system->is_unusable)
+        notes_add(
+            task->cx->warnings,
+            "the matrix is singular to working precision (rcond %.2g): a solution would lose all of its "
+            "%.0f digits",
+            diagnostics.rcond, digits);
+    else if (diagnostics.rcond < sqrt(epsilon))
+        notes_add(
+            task->cx->warnings,
+            "the matrix is ill-conditioned (rcond %.2g): a solution is likely to lose about %.0f of its "
+            "%.0f digits",
+            diagnostics.rcond, round(-log10(diagnostics.rcond)), digits);
+}
+
+Status diagnostics_require_regular(System *system, Diagnostics diagnostics)
+{
+    Task *task = system->task;
+    const ScalarType precision = system->precision;
+    const double epsilon = type_epsilon(precision);
+    if (diagnostics.det_sign != 0 && (diagnostics.rcond >= epsilon || task->settings->force)) {
+        diagnostics_announce(system, diagnostics);
+        return STATUS_OK;
+    }
+    record(task, diagnostics);
+    system->is_unusable = true;
+    if (diagnostics.det_sign == 0)
+        return fault_set(task->cx->fault, STATUS_NO_RESULT,
+                         "%s is singular: a pivot is exactly zero; `rref` shows its rank and which columns "
+                         "depend on the others, and --shift regularises it",
+                         task_operand(task, 0)->name);
+    return fault_set(
+        task->cx->fault, STATUS_NO_RESULT,
+        "%s is singular to working precision (rcond %.2g is under %.2g); %s`rref` shows its rank, "
+        "--shift regularises it, and --force writes the result regardless",
+        task_operand(task, 0)->name, diagnostics.rcond, epsilon,
+        type_is_double(precision) ? "" : "double precision (--type) may do, ");
+}

@@ -1,0 +1,227 @@
+/* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. Where
+ * solutions will need refinement, that matrix is there too. */
+#include "ops/linear_systems/factors.h"
+
+#include "operand/kept.h"
+#include "ops/arithmetic.h"
+#include "ops/linear_systems/like_sizes.h"
+#include "ops/linear_systems/scaling.h"
+
+#include <string.h>
+
+#define MATRIX_DATASET "/check/matrix"
+
+/* The entries of /check/summary. */
+enum { AT_NORM, AT_RCOND, AT_LOG_ABS_DET, AT_SIGN_REAL, AT_SIGN_IMAGINARY, SUMMARY_SIZE };
+
+typedef struct {
+    const char *name;
+    ScalarType type;
+    Index rows, columns; /* one row is a vector */
+    void *values;
+} Stored;
+
+enum { STORED_LIMIT = 8 };
+
+static int list_stored(System *system, double *summary, Stored *list)
+{
+    const Index m = system->A.rows, n = system->A.columns;
+    int count = 0;
+    if (system->form != FORM_HERMITIAN)
+        list[count++] = (Stored){"/permutation", TYPE_INDEX, 1, m, system->pivots.permutation};
+    if (m != n)
+        return count;
+    list[count++] = (Stored){"/check/summary", TYPE_FLOAT64, 1, SUMMARY_SIZE, summary};
+    list[count++] = (Stored){"/check/row_scales", TYPE_FLOAT64, 1, n, system->rows.by};
+    list[count++] = (Stored){"/check/column_scales", TYPE_FLOAT64, 1, n, system->columns.by};
+    list[count++] = (Stored){"/check/probes", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.y};
+    list[count++] = (Stored){"/check/left", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.left};
+    list[count++] = (Stored){"/check/right", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.right};
+    return count;
+}
+
+static Status refuse_damage(Task *task)
+{
+    return fault_set(
+        task->cx->fault, STATUS_INPUT,
+        "%s is damaged: its /permutation or /check is not as echelon wrote it; factor the matrix again",
+        task_operand(task, 0)->name);
+}
+
+/* `datasets` has room for one more. */
+static Status deliver_with_matrix(System *system, Dataset *datasets, int count)
+{
+    Task *task = system->task;
+    if (!task->sink || task->rows != task->columns || !factors_need_refinement(system))
+        return task_deliver(task, datasets, count);
+    Matrix A = system_create_copy(system, 1);
+    datasets[count] = (Dataset){.name = MATRIX_DATASET, .dimensions = 2, .matrix = &A};
+    if (agree(task->cx) == STATUS_OK && system_load_scaled(system, A) == STATUS_OK)
+        task_deliver(task, datasets, count + 1);
+    matrix_destroy(&A);
+    return agree(task->cx);
+}
+
+Status factors_deliver(System *system, Diagnostics diagnostics)
+{
+    const FactorKind kind = system->form != FORM_HERMITIAN   ? FACTOR_LU
+                            : system->triangle == PART_LOWER ? FACTOR_CHOLESKY_LOWER
+                                                             : FACTOR_CHOLESKY_UPPER;
+    double summary[SUMMARY_SIZE] = {system->sizes.norm, diagnostics.rcond, diagnostics.log_abs_det,
+                                    creal(diagnostics.det_sign), cimag(diagnostics.det_sign)};
+    Stored stored[STORED_LIMIT];
+    const int count = list_stored(system, summary, stored);
+    Dataset datasets[3 + STORED_LIMIT] = {{.name = factor_dataset(kind),
+                                           .dimensions = 2,
+                                           .matrix = &system->A,
+                                           .is_triangular = kind != FACTOR_LU,
+                                           .labels = system->task->labels}};
+    for (int i = 0; i < count; i++) {
+        const bool is_vector = stored[i].rows == 1;
+        datasets[1 + i] = (Dataset){.name = stored[i].name,
+                                    .dimensions = is_vector ? 1 : 2,
+                                    .values = stored[i].values,
+                                    .type = stored[i].type,
+                                    .rows = is_vector ? stored[i].columns : stored[i].rows,
+                                    .columns = is_vector ? 1 : stored[i].columns};
+    }
+    return deliver_with_matrix(system, datasets, 1 + count + like_sizes_note(system, &datasets[1 + count]));
+}
+
+Status factors_open_matrix(Task *task, Source **matrix)
+{
+    *matrix = NULL;
+    if (!source_has_dataset(task->cx, task->sources[0], MATRIX_DATASET))
+        return STATUS_OK;
+    TRY(source_open_dataset(task->cx, task->sources[0], MATRIX_DATASET, matrix));
+    if ((*matrix)->info.rows == task->rows && (*matrix)->info.columns == task->rows)
+        return STATUS_OK;
+    source_close(*matrix);
+    *matrix = NULL;
+    return refuse_damage(task);
+}
+
+bool factors_are_unjudged(Task *task)
+{
+    return task_operand(task, 0)->factor == FACTOR_LU && !like_sizes_have_note(task);
+}
+
+static bool is_permutation(const Index *order, Index count, double *seen)
+{
+    memset(seen, 0, (size_t)count * sizeof *seen);
+    for (Index i = 0; i < count; i++)
+        if (order[i] < 0 || order[i] >= count || seen[order[i]]++ > 0)
+            return false;
+    return true;
+}
+
+static bool adopt_scales(System *system, Scales scales)
+{
+    for (Index i = 0; i < system->A.rows; i++) {
+        if (!isnormal(scales.by[i]))
+            return false;
+        scales.back[i] = 1 / scales.by[i];
+        system->is_scaled |= scales.by[i] != 1;
+    }
+    return true;
+}
+
+const Matrix *factors_at_hand(const Task *task)
+{
+    if (task_operand(task, 0)->factor == FACTOR_NONE)
+        return NULL;
+    const Matrix *resident = source_borrow(task->sources[0]);
+    const Matrix *held = resident ? resident : source_borrow_out_of_core(task->sources[0]);
+    return held && matrix_type(*held) == task->type ? held : NULL;
+}
+
+static bool has_mild_scales(const System *system)
+{
+    for (Index i = 0; i < system->A.rows; i++)
+        if (scale_into_range(system->rows.by[i], system->precision) != 1 ||
+            scale_into_range(system->columns.by[i], system->precision) != 1)
+            return false;
+    return true;
+}
+
+Status factors_refuse_changes(Task *task)
+{
+    const Settings *settings = task->settings;
+    const SourceInfo *info = task_operand(task, 0);
+    const char *misfit = settings->has_scale                   ? "--scale"
+                         : settings->shift != 0                ? "--shift"
+                         : settings->mixed                     ? "--mixed"
+                         : settings->triangle != TRIANGLE_BOTH ? "--triangle"
+                                                               : NULL;
+    if (!misfit)
+        return STATUS_OK;
+    return fault_set(
+        task->cx->fault, STATUS_USAGE,
+        "%s cannot apply to the stored factors in %s; give the matrix itself, or name a factor to use "
+        "it as a matrix: %s:%s",
+        misfit, info->name, info->name, factor_dataset(info->factor));
+}
+
+Status factors_read(System *system, Diagnostics *diagnostics)
+{
+    Task *task = system->task;
+    const SourceInfo *info = task_operand(task, 0);
+    if (type_is_double(task->type) && !type_is_double(info->type)) {
+        system->precision = info->type;
+        notes_add(task->cx->warnings,
+                  "%s was factored in single precision, so the result has no more than that", info->name);
+    }
+    double summary[SUMMARY_SIZE] = {0};
+    Stored stored[STORED_LIMIT];
+    const int count = list_stored(system, summary, stored);
+    for (int i = 0; i < count; i++)
+        if (stored[i].values != source_borrow_array(task->sources[0], stored[i].name, stored[i].type))
+            TRY(source_read_array(task->cx, task->sources[0], stored[i].name, stored[i].type,
+                                  stored[i].rows * stored[i].columns, stored[i].values));
+    const bool has_order = system->form == FORM_HERMITIAN ||
+                           is_permutation(system->pivots.permutation, system->A.rows, system->norms.sums);
+    if (!has_order || !adopt_scales(system, system->rows) || !adopt_scales(system, system->columns))
+        return refuse_damage(task);
+    if (system->is_scaled || !like_sizes_are_noted(task)) /* otherwise the probes see what matters */
+        TRY(source_require_intact(task->cx, task->sources[0]));
+    system->sizes.norm = summary[AT_NORM];
+    *diagnostics = (Diagnostics){summary[AT_LOG_ABS_DET],
+                                 CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]), summary[AT_RCOND]};
+    system->triangle = task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER ? PART_LOWER : PART_UPPER;
+    return STATUS_OK;
+}
+
+bool factors_borrow(System *system)
+{
+    const Matrix *at_hand = factors_at_hand(system->task);
+    if (!at_hand || !has_mild_scales(system))
+        return false;
+    system->A = *at_hand;
+    /* They lie unscaled, and so their entries are no longer of like size. */
+    if (system->is_scaled && system->task->cx->products.arithmetic == ARITHMETIC_AUTO)
+        task_turn_native(system->task);
+    return true;
+}
+
+Status factors_load(System *system, bool as_upper)
+{
+    Task *task = system->task;
+    const bool turns = as_upper && task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER;
+    system_hold(system);
+    TRY(task_load_plain(task, 0, turns, system->A));
+    if (turns) {
+        matrix_conjugate(task->cx, system->A);
+        system->triangle = PART_UPPER;
+    }
+    factors_rescale(system, TO_SCALED);
+    return agree(task->cx);
+}
+
+void factors_excuse_full_check(Task *task)
+{
+    if (task->settings->verify != VERIFY_FULL)
+        return;
+    task->outcome->check.kind = VERIFY_PROBE;
+    notes_add(task->cx->warnings,
+              "--verify full needs the matrix itself; a factor file allows the probe check only");
+}

@@ -1,0 +1,141 @@
+/* The operation `kernel`. */
+#include "ops/products/kernel.h"
+
+#include "matrix/vectors.h"
+#include "operand/kept.h"
+#include "ops/fitting.h"
+#include "ops/operations.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+/* The check takes about so many entries along each side, and at least one of every block. */
+enum { SAMPLES = 64, STANDING_ROWS = 16 };
+
+typedef struct {
+    Task *task;
+    Covariance *K;
+    Matrix A;
+    Index rows; /* those that A holds */
+} Making;
+
+/* Odd, so that the samples fall on every place in a kernel's tile. */
+static Index sample_step(const Task *task, Index count)
+{
+    const Index step = index_min(ceil_div(count, SAMPLES), index_max(task->block, SAMPLES));
+    return task->settings->verify == VERIFY_FULL ? 1 : step - (step % 2 == 0);
+}
+
+/* The error in the distance is multiplied by the exponent. */
+static double entry_ratio(const Making *making, Index row, Index column, Scalar found)
+{
+    const Covariance *K = making->K;
+    const ScalarType type = making->task->type, inner = coordinate_type(making->task->cx->device);
+    const long double exact = covariance_entry(K, row, column);
+    const Scalar added = row == column && K->diagonal ? K->diagonal[row] : 0;
+    const long double exponent = exact > 0 ? fabsl(logl(exact / K->variance)) : 0;
+    const long double allowance =
+        type_epsilon(type) * (exact + cabs(added)) +
+        type_epsilon(inner) * exact * (1 + exponent) * sqrtl((long double)K->dimension + 3) +
+        (type_is_double(type) ? DBL_MIN : FLT_MIN) * fmaxl(K->variance, 1);
+    return (double)(hypotl(creal(found) - exact - creal(added), cimag(found) - cimag(added)) / allowance);
+}
+
+/* A lattice of this rank's entries, with the last row and column, against the host's own arithmetic. */
+static double sampled_ratio(const Making *making, Slab slab)
+{
+    Context *cx = making->task->cx;
+    const Matrix A = slab.matrix;
+    const View mine = slab_view(slab);
+    const Index down = sample_step(making->task, mine.rows), across = sample_step(making->task, A.columns);
+    const Index left = (A.columns - 1) % across, first = layout_rows_before(A.layout, slab.indices.begin);
+    Workspace work = workspace_on(cx->device);
+    const View samples = workspace_take(&work, mine.type, 1, ceil_div(A.columns, across));
+    Scalar *found = allocate(cx->fault, samples.columns, sizeof *found);
+    double ratio = 0;
+    for (Index i = mine.rows - 1; i >= 0 && !faulted(cx->fault); i -= down) {
+        View line = view_sub(mine, range(i, i + 1), range(left, left + samples.columns));
+        line.column_stride *= across;
+        values_download_through(cx, line, samples, found);
+        for (Index j = 0; j < samples.columns; j++)
+            ratio = larger(ratio, entry_ratio(making, layout_global_row(A.layout, first + i),
+                                              left + j * across, found[j]));
+    }
+    free(found);
+    workspace_release(&work);
+    return ratio;
+}
+
+static Status check_entries(const Making *making)
+{
+    Task *task = making->task;
+    double ratio = 0;
+    for (SlabIterator iterator = slab_iterator(task->cx, making->A); slab_next(&iterator);)
+        ratio = larger(ratio, sampled_ratio(making, iterator.slab));
+    return task_judge(task, ratio, CHECK_LIMIT);
+}
+
+/* An out-of-core matrix is made by each pass over it. */
+static Status make_entries(void *state)
+{
+    const Making *making = state;
+    return source_load(making->task->cx, &making->K->source, false, making->A);
+}
+
+static Need measure(const Task *task, void *state)
+{
+    const Making *making = state;
+    const Index columns = making->K->of_columns.count;
+    const double row_bytes = (double)columns * (double)type_size(task->type);
+    const double work = covariance_workspace_bytes(task->cx, making->K) + row_bytes;
+    return (Need){{task->type, making->rows, task->block, row_bytes, row_bytes, work},
+                  slab_need(task, making->rows, columns, work)};
+}
+
+static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
+{
+    const SourceInfo *info = &K->source.info;
+    task->outcome->rows = info->rows;
+    task->outcome->columns = info->columns;
+    task->outcome->block = task->block = task_block_for(task, info->rows);
+    /* Where only the points are kept, the first rows stand for all in the check. */
+    Making making = {task, K,
+                     .rows = is_kept && !task->sink ? index_min(info->rows, STANDING_ROWS) : info->rows};
+    bool goes_in_slabs = false;
+    TRY(task_fit(task, measure, &making, &goes_in_slabs));
+    TRY(sink_require_space(task->cx, task->sink, task->type, info->rows * info->columns));
+    making.A = goes_in_slabs ? task_out_of_core_matrix(task, task->type, making.rows, info->columns, false)
+                             : task_matrix(task, task->type, making.rows, info->columns);
+    TRY(task_compute(task, make_entries, NULL, &making));
+    task_expose_to_damage(task, making.A);
+    if (task->settings->verify != VERIFY_OFF)
+        TRY(check_entries(&making));
+    if (making.rows < info->rows)
+        return STATUS_OK;
+    return task_deliver(
+        task, &(Dataset){.name = "/K", .dimensions = 2, .matrix = &making.A, .labels = info->labels}, 1);
+}
+
+static Status kernel_body(Task *task)
+{
+    Covariance *K = NULL;
+    Kept *kept = kept_behind(task->sink);
+    if (kept)
+        task->sink = kept_other_sink(kept);
+    TRY(context_admit(task->cx, (MemoryNeed){.type = task->type}));
+    Status status = kernel_define(task, &K);
+    if (status == STATUS_OK)
+        status = make_and_deliver(task, K, kept != NULL);
+    if (status == STATUS_OK && kept)
+        kept_adopt(task->cx->fault, kept, "/K", &K->source);
+    else if (K)
+        source_close(&K->source);
+    return status;
+}
+
+Status run_kernel(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
+{
+    const TaskRules rules = {
+        .operands = operands->sources[1] ? 2 : 1, .makes_matrix = true, .program = "covariance"};
+    return task_run(cx, settings, operands, outcome, rules, kernel_body);
+}

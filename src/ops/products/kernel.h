@@ -1,0 +1,11 @@
+/* The settings of `kernel`, and the matrix that they and the points define. */
+#pragma once
+
+#include "operand/covariance.h"
+#include "ops/task.h"
+
+/* Local. Refuses an unknown kind and lengths that are not positive numbers. */
+Status kernel_check_settings(Fault *fault, const Settings *settings);
+
+/* Collective. Reads the task's points. Close *defined even after a failure. */
+Status kernel_define(Task *task, Covariance **defined);

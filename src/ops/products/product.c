@@ -1,0 +1,276 @@
+/* The operations `multiply` and `gram`. */
+#include "ops/operations.h"
+
+#include "operand/kept.h"
+#include "ops/arithmetic.h"
+#include "ops/fitting.h"
+#include "ops/matching.h"
+#include "ops/products/product_bound.h"
+#include "ops/products/product_check.h"
+#include "pblas/multiply.h"
+
+#include <inttypes.h>
+
+/* In slabs, a matrix stays on the devices if it takes no more than this share of their free memory. */
+#define SMALL_SHARE 0.2
+
+enum { DEEP_PANEL = 4096 };
+enum { LEFT, RIGHT, RESULT, PLACE_COUNT };
+
+/* C = A B. For `gram` there is no A: B is the transpose of X, and C is B's transpose times its conjugate. */
+typedef struct {
+    Task *task;
+    bool is_gram, is_B_a_row;
+    Index rows, inner, columns;
+    Index first_block, first_depth; /* C's and B's blocks, before they are made smaller to fit */
+    double free_bytes;
+    bool goes_in_slabs;
+    const Matrix *lent[PLACE_COUNT]; /* kept operands that serve as they lie */
+    Matrix matrices[PLACE_COUNT];
+    ProductCheck check;
+} Product;
+
+static Matrix shape_of(const Product *product, int place)
+{
+    const Task *task = product->task;
+    const Index depth = index_max(product->first_depth * task->block / product->first_block, 1);
+    return matrix_shape(task->cx, task->type, place == RIGHT ? product->inner : product->rows,
+                        place == LEFT ? product->inner : product->columns,
+                        place == RIGHT ? depth : task->block, false);
+}
+
+static double share_bytes(Matrix A)
+{
+    return (double)layout_rows_before(layout_of_rank(A.layout, 0), A.rows) * (double)A.local.row_stride *
+           (double)type_size(matrix_type(A));
+}
+
+static bool is_small(const Product *product, Matrix A)
+{
+    return share_bytes(A) <= SMALL_SHARE * product->free_bytes;
+}
+
+static Source *source_of(const Product *product, int place)
+{
+    return product->task->sources[place == RIGHT && !product->is_gram];
+}
+
+static bool is_turned(const Product *product, int place)
+{
+    const bool transposes = product->task->settings->transpose;
+    return place == LEFT ? transposes : product->is_gram ? !transposes : product->is_B_a_row;
+}
+
+/* On one rank a matrix lies in any blocks, distributed either way. */
+static const Matrix *lent_operand(const Product *product, int place)
+{
+    const Task *task = product->task;
+    const Settings *settings = task->settings;
+    const Matrix *kept = source_borrow(source_of(product, place));
+    const bool is_changed = settings->has_scale || settings->shift != 0 ||
+                            settings->triangle != TRIANGLE_BOTH || settings->center || task->added_diagonal;
+    if (!kept || kept->slabs || matrix_type(*kept) != task->type ||
+        (is_changed && source_of(product, place) == task->sources[0]))
+        return NULL;
+    const bool lies_right = kept->is_distributed_by_columns == is_turned(product, place) &&
+                            kept->layout.block == shape_of(product, place).layout.block;
+    return lies_right || kept->layout.ranks == 1 ? kept : NULL;
+}
+
+static Need measure(const Task *task, void *state)
+{
+    Product *product = state;
+    const double work = multiplication_bytes(task->cx, shape_of(product, RIGHT), shape_of(product, RESULT));
+    const double vectors =
+        slab_vector_bytes(task->type, product->inner, index_max(product->rows, product->columns));
+    Need need = {{task->type, product->rows, task->block, 0, 0, work + vectors},
+                 {.device_bytes = work + vectors}};
+    const double held =
+        (double)layout_rows_before((Layout){task->block, comm_size(task->cx->comm), 0}, product->rows);
+    for (int place = product->is_gram ? RIGHT : LEFT; place < PLACE_COUNT; place++) {
+        product->lent[place] = place == RESULT ? NULL : lent_operand(product, place);
+        if (product->lent[place])
+            continue;
+        const Matrix A = shape_of(product, place);
+        if (place != RESULT)
+            need.whole.workspace_bytes -= source_yielded_bytes(source_of(product, place));
+        /* Whatever its own rows, it counts as so much for each row of the result. */
+        const double row_bytes = share_bytes(A) / held;
+        if (place == RIGHT)
+            need.whole.workspace_bytes += share_bytes(A);
+        else
+            need.whole.row_bytes +=
+                row_bytes * (place == RESULT && task->settings->verify == VERIFY_FULL ? 2 : 1);
+        need.whole.widest_row_bytes = fmax(need.whole.widest_row_bytes, row_bytes);
+        const bool stays = is_small(product, A);
+        const double block_bytes =
+            share_bytes(matrix_leading(A, index_min(A.layout.block, A.rows), A.columns));
+        need.slabs.device_bytes += stays ? share_bytes(A)
+                                         : slab_least_bytes(task->type, A.rows, A.columns, A.layout.block) -
+                                               slab_vector_bytes(task->type, A.rows, A.columns);
+        need.slabs.buffer_bytes = fmax(need.slabs.buffer_bytes, stays ? share_bytes(A) : 2 * block_bytes);
+        if (place == RESULT && !stays)
+            need.slabs.stored_bytes =
+                share_bytes(A) * (product->is_gram ? 0.5 + (double)task->block / (double)A.rows : 1);
+    }
+    return need;
+}
+
+static Matrix create(const Product *product, int place)
+{
+    Task *task = product->task;
+    Matrix A = shape_of(product, place);
+    const Matrix *lent = product->lent[place];
+    if (lent) {
+        A.local = is_turned(product, place) ? view_transposed(lent->local) : lent->local;
+        return A;
+    }
+    if (product->goes_in_slabs && !is_small(product, A))
+        return task_adopt(
+            task, matrix_create_out_of_core(task->cx, task->type, A.rows, A.columns, A.layout.block, false));
+    return task_adopt(task, place == RESULT
+                                ? matrix_create(task->cx, task->type, A.rows, A.columns, A.layout.block)
+                                : matrix_create_for(task->cx, source_of(product, place), task->type, A.rows,
+                                                    A.columns, A.layout.block, false));
+}
+
+static Status load_operands(Product *product)
+{
+    Task *task = product->task;
+    TRY(sink_require_space(task->cx, task->sink, task->type, task->result_entries));
+    if (!product->is_gram) {
+        product->matrices[LEFT] = create(product, LEFT);
+        if (!product->lent[LEFT])
+            TRY(task_load(task, product->matrices[LEFT]));
+    }
+    const Matrix B = product->matrices[RIGHT] = create(product, RIGHT);
+    if (product->lent[RIGHT])
+        return STATUS_OK;
+    if (!product->is_gram)
+        return task_load_plain(task, 1, product->is_B_a_row, B);
+    return task_load(task, matrix_transposed(B));
+}
+
+static Multiplication multiplication(const Product *product)
+{
+    const Matrix B = product->matrices[RIGHT];
+    return (Multiplication){product->matrices[LEFT], product->is_gram ? matrix_conjugated(B) : B,
+                            product->is_gram};
+}
+
+static Status compute_product(void *state)
+{
+    Product *product = state;
+    return multiplication_form(product->task->cx, multiplication(product), product->matrices[RESULT]);
+}
+
+static Status check_product(Product *product)
+{
+    Task *task = product->task;
+    const Matrix C = product->matrices[RESULT];
+    task_expose_to_damage(task, C);
+    TRY(task_require_finite_result(task, C));
+    if (task->settings->verify == VERIFY_OFF)
+        return STATUS_OK;
+    TRY(task_judge(task, product_probe_ratio(&product->check, C), CHECK_LIMIT));
+    if (task->settings->verify != VERIFY_FULL)
+        return STATUS_OK;
+    const Matrix residual = task_matrix(task, task->type, C.rows, C.columns);
+    matrix_copy_part(task->cx, C, PART_ALL, residual);
+    TRY(multiplication_subtract(task->cx, multiplication(product), residual));
+    return task_judge(task, product_residual_ratio(&product->check, residual), CHECK_LIMIT);
+}
+
+static Status plan_product(Product *product)
+{
+    Task *task = product->task;
+    task->outcome->flops = (product->is_gram ? 1 : 2) * type_operations(task->type) * (double)product->rows *
+                           (double)product->inner * (double)product->columns;
+    task->result_entries = (Index)fmin((double)product->rows * (double)product->columns, 0x1p56);
+    task->outcome->block = task->block = product->first_block = task_block_for(task, product->rows);
+    /* A GPU's products go faster the deeper they are; a CPU's are best with a block, which stays in its
+     * cache. */
+    const Index block = task_block_for(task, product->inner);
+    product->first_depth = block >= 512 ? index_max(block, DEEP_PANEL) : block;
+    TRY(task_choose_arithmetic(task, product->rows, product->columns,
+                               index_min(product->first_depth, product->inner)));
+    product->free_bytes = context_free_bytes(task->cx);
+    if (task->settings->verify == VERIFY_FULL)
+        return context_admit(task->cx, measure(task, product).whole);
+    return task_fit(task, measure, product, &product->goes_in_slabs);
+}
+
+static Status form_product(Product *product, Dataset result)
+{
+    Task *task = product->task;
+    TRY(plan_product(product));
+    TRY(load_operands(product));
+    TRY(context_enter(task->cx, STAGE_VERIFY));
+    TRY(product_bound_or_native(task, multiplication(product)));
+    const Matrix B = product->matrices[RIGHT];
+    TRY(product_check_create(&product->check, task,
+                             product->is_gram ? matrix_transposed(B) : product->matrices[LEFT], B,
+                             product->is_gram));
+    product->matrices[RESULT] = create(product, RESULT);
+    TRY(task_compute(task, compute_product, NULL, product));
+    TRY(check_product(product));
+    result.matrix = &product->matrices[RESULT];
+    return task_deliver(task, &result, 1);
+}
+
+static Status refuse_shapes(Task *task)
+{
+    const SourceInfo *A = task_operand(task, 0), *B = task_operand(task, 1);
+    const bool would_fit_turned = B->rows == task->rows && B->columns != task->columns;
+    const char *turn = task->settings->transpose ? "; leave out --transpose"
+                                                 : "; for the first one's transpose, add --transpose";
+    return fault_set(task->cx->fault, STATUS_INPUT,
+                     "%s%s is %" PRId64 " x %" PRId64 ", so the second matrix needs %" PRId64
+                     " row%s, but %s%s is %" PRId64 " x %" PRId64 "%s",
+                     A->name, task->settings->transpose ? ", transposed," : "", task->rows, task->columns,
+                     task->columns, task->columns == 1 ? "" : "s", B->name,
+                     task->settings->transpose_second ? ", transposed," : "", B->rows, B->columns,
+                     would_fit_turned ? turn : task_remedy_for_second(task, task->columns).text);
+}
+
+static Status multiply_body(Task *task)
+{
+    const SourceInfo *B = task_operand(task, 1);
+    const bool is_row = B->rows != task->columns;
+    if (is_row && (B->rows != 1 || B->columns != task->columns))
+        return refuse_shapes(task);
+    Product product = {task, .is_B_a_row = is_row, .rows = task->rows, .inner = task->columns,
+                       .columns = is_row ? 1 : B->columns};
+    TRY(task_match(task, &task->sources[1], ALONG_ROWS, ALONG_COLUMNS));
+    const AxisLabels of_B = task_operand(task, 1)->labels;
+    return form_product(&product,
+                        (Dataset){.name = "/C",
+                                  .dimensions = product.columns == 1 ? 1 : 2,
+                                  .labels = {task->labels.rows, is_row ? of_B.rows : of_B.columns}});
+}
+
+static Status gram_body(Task *task)
+{
+    if (task->settings->shift != 0 || task->added_diagonal)
+        notes_add(task->cx->warnings,
+                  "%s changes the diagonal of %s, not of its Gram matrix; for that, give it to the step that "
+                  "uses the "
+                  "result",
+                  task->added_diagonal ? "--add-diagonal" : "--shift", task_operand(task, 0)->name);
+    Product product = {task, .is_gram = true, .rows = task->rows, .inner = task->columns,
+                       .columns = task->rows};
+    return form_product(
+        &product, (Dataset){.name = "/G", .dimensions = 2, .labels = {task->labels.rows, task->labels.rows}});
+}
+
+Status run_multiply(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
+{
+    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 2, .program = "dense"},
+                    multiply_body);
+}
+
+Status run_gram(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
+{
+    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"},
+                    gram_body);
+}

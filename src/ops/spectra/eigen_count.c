@@ -1,0 +1,186 @@
+/* The eigenpairs of largest modulus of a Hermitian matrix. */
+#include "linalg/spectra/leading.h"
+#include "matrix/symmetry.h"
+#include "matrix/vectors.h"
+#include "ops/operand.h"
+#include "ops/spectra/eigen_task.h"
+#include "runtime/readiness.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    Task *task;
+    Operator op;
+    LeadingWork workspace;
+    Asymmetry asymmetry;
+    LeadingPairs pairs;
+    Wide *vector;    /* room for one */
+    Scalar *entries; /* likewise */
+} Leading;
+
+/* The eigenvalues are promised only against the largest, so the asymmetry is judged as a whole. */
+static bool is_rounding(const Leading *leading)
+{
+    Task *task = leading->task;
+    const double gap = matrix_rounding_gap(task->cx, leading->op.A), reach = sqrt((double)task->rows) * gap;
+    if (comm_any(task->cx->comm, !(leading->asymmetry.norm < reach)))
+        return false;
+    task_warn_of_rounding_gap(task, (double)leading->asymmetry.norm);
+    return true;
+}
+
+static Status require_hermitian(Leading *leading)
+{
+    Task *task = leading->task;
+    const Asymmetry *found = &leading->asymmetry;
+    TRY(eigen_measure_asymmetry(&leading->op, task->settings->seed, &leading->asymmetry));
+    if (!found->is_gross || is_rounding(leading))
+        return STATUS_OK;
+    const Scalar values[] = {found->entry, found->mirrored};
+    char texts[2][64], mirror[160] = ", not real";
+    for (int at = 0; at < 2; at++)
+        snprintf(texts[at], sizeof texts[at], cimag(values[at]) == 0 ? "%.10g" : "%.10g%+.10gi",
+                 creal(values[at]), cimag(values[at]));
+    const bool is_swapped = task->settings->transpose;
+    const Index i = (is_swapped ? found->column : found->row) + 1,
+                j = (is_swapped ? found->row : found->column) + 1;
+    if (i != j)
+        snprintf(mirror, sizeof mirror, " but row %" PRId64 ", column %" PRId64 " is %s", j, i, texts[1]);
+    return fault_set(
+        task->cx->fault, STATUS_INPUT,
+        "%s is not %s, as --count needs: row %" PRId64 ", column %" PRId64 " is %s%s (counting from 1). "
+        "Without --count, eigen takes any square matrix%s",
+        task_operand(task, 0)->name, type_is_complex(task->type) ? "Hermitian" : "symmetric", i, j, texts[0],
+        mirror, i == j ? "" : "; if only one triangle is filled in, name it with --triangle");
+}
+
+static Status search(void *state)
+{
+    Leading *leading = state;
+    const LeadingPairs *pairs = &leading->pairs;
+    const Index count = leading->workspace.count;
+    TRY(eigen_find_leading(&leading->op, &leading->workspace, eigen_options(leading->task), &leading->pairs));
+    if (pairs->converged == count)
+        return STATUS_OK;
+    char less[64] = "";
+    if (pairs->reached > 0 && pairs->reached < 0.1)
+        snprintf(less, sizeof less, ", or ask for less with --tolerance %.0e",
+                 pow(10, ceil(log10(pairs->reached))));
+    return fault_set(leading->task->cx->fault, STATUS_NO_RESULT,
+                     "no convergence after %" PRId64 " iterations: %" PRId64 " of the %" PRId64
+                     " pairs are ready, "
+                     "and the best estimate of the first value is %.12Lg. Raise --max-iterations%s",
+                     pairs->iterations, pairs->converged, count, pairs->values[0], less);
+}
+
+static Matrix place_vectors(Leading *leading)
+{
+    Task *task = leading->task;
+    Context *cx = task->cx;
+    const Matrix V = task_adopt(
+        task, matrix_create_dense(cx, task->type, task->rows, leading->workspace.count, task->block));
+    const View column = view_reshaped(leading->workspace.fresh, 0, V.rows, 1),
+               mine = view_rows(column, range(0, V.local.rows));
+    for (Index j = 0; j < V.columns; j++) {
+        values_download_through(cx, view_columns(leading->pairs.vectors, range(j, j + 1)), column,
+                                leading->entries);
+        comm_broadcast(cx->comm, leading->entries, (size_t)V.rows * sizeof *leading->entries, 0);
+        for (Index i = 0; i < V.rows; i++)
+            leading->vector[i] = leading->entries[i];
+        eigen_standardize(leading->vector, V.rows, type_epsilon(task->type));
+        for (Index i = 0; i < mine.rows; i++)
+            leading->entries[i] = (Scalar)leading->vector[layout_global_row(V.layout, i)];
+        values_upload_through(cx, leading->entries, mine, view_columns(V.local, range(j, j + 1)));
+    }
+    return V;
+}
+
+static Status check(Leading *leading, Matrix V)
+{
+    Task *task = leading->task;
+    Outcome *outcome = task->outcome;
+    if (task->settings->verify == VERIFY_OFF)
+        return agree(task->cx);
+    LeadingResidual found;
+    TRY(eigen_measure_leading(&leading->op, &leading->workspace, eigen_options(task).tolerance,
+                              leading->asymmetry.norm, leading->pairs.values, V, &found));
+    const WideReal modulus = fabsl(leading->pairs.values[0]);
+    facts_set_real(&outcome->result, "residual", (double)(found.residual / (modulus > 0 ? modulus : 1)));
+    facts_set_real(&outcome->result, "orthogonality", found.orthogonality);
+    outcome->check.has_max_deviation = task->settings->verify == VERIFY_FULL;
+    outcome->check.max_deviation = (double)found.deviation;
+    return task_judge(task, found.ratio, CHECK_LIMIT);
+}
+
+static Status deliver(Leading *leading, void *stored)
+{
+    Task *task = leading->task;
+    const ScalarType real = type_real(task->type);
+    const Index count = leading->workspace.count;
+    for (Index j = 0; j < count; j++)
+        scalar_put(real, stored, j, (double)leading->pairs.values[j]);
+    const double first = creal(scalar_get(real, stored, 0));
+    if (!isfinite(first))
+        return fault_set(task->cx->fault, STATUS_NO_RESULT,
+                         "the eigenvalue is too large for %s; make the matrix smaller with --scale",
+                         type_name(task->type));
+    facts_set_pair(&task->outcome->result, "eigenvalue", first, 0);
+    facts_set_real(&task->outcome->result, "last_eigenvalue", creal(scalar_get(real, stored, count - 1)));
+    const Matrix V = place_vectors(leading);
+    task_expose_to_damage(task, V);
+    TRY(check(leading, V));
+    const Dataset datasets[] = {
+        {.name = "/eigenvectors", .dimensions = 2, .matrix = &V, .labels = {.rows = task->labels.columns}},
+        {.name = "/eigenvalues",
+         .dimensions = 1,
+         .values = stored,
+         .type = real,
+         .rows = count,
+         .columns = 1}};
+    return task_deliver(task, datasets, (int)COUNT_OF(datasets));
+}
+
+enum { MOST_THRIFT = 3 };
+
+static void lay_out(void *state, Workspace *work, int thrift)
+{
+    Leading *leading = state;
+    const Index blocks = thrift == 0 ? 0 : LEADING_LEAST_BLOCKS << (MOST_THRIFT - thrift);
+    leading->workspace = leading_work_create(work, &leading->op, leading->task->settings->count, blocks);
+}
+
+static Status solve(void *state)
+{
+    Leading *leading = state;
+    Task *task = leading->task;
+    const Index count = leading->workspace.count;
+    leading->pairs.values = task_array(task, count, sizeof *leading->pairs.values);
+    leading->vector = task_array(task, task->rows, sizeof *leading->vector);
+    leading->entries = task_array(task, task->rows, sizeof *leading->entries);
+    void *stored = task_array(task, count, sizeof(double));
+    TRY(agree(task->cx));
+    TRY(require_hermitian(leading));
+    const Status status = task_compute(task, search, NULL, leading);
+    const double order = (double)task->rows;
+    facts_set_text(&task->outcome->result, "method", "lanczos");
+    facts_set_integer(&task->outcome->result, "iterations", leading->pairs.iterations);
+    task->outcome->flops = 2 * type_operations(task->type) * order * order *
+                           (double)(leading->workspace.width * leading->pairs.iterations);
+    return status == STATUS_OK ? deliver(leading, stored) : status;
+}
+
+Status eigen_count(Task *task)
+{
+    const Index count = task->settings->count;
+    if (count > task->rows)
+        return fault_set(task->cx->fault, STATUS_INPUT,
+                         "--count is %" PRId64 ", but %s has only %" PRId64 " eigenvalue%s; ask for no more",
+                         count, task_operand(task, 0)->name, task->rows, task->rows == 1 ? "" : "s");
+    task->result_entries = task->rows * count;
+    Leading leading = {.task = task};
+    if (device_info(task->cx->device)->has_double || !type_is_double(task->type))
+        tall_engine_prepare(task->cx->bulk, task->type);
+    TRY(context_ready_kernels(task->cx, task->type, task->type));
+    return eigen_run_form(task, (EigenForm){lay_out, MOST_THRIFT, count, solve}, &leading, &leading.op);
+}

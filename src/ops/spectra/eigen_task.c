@@ -1,0 +1,104 @@
+#include "ops/spectra/eigen_task.h"
+
+#include "ops/fitting.h"
+
+enum { LEAST_ITERATION_LIMIT = 10000, ITERATIONS_PER_ROW = 10 };
+
+EigenOptions eigen_options(const Task *task)
+{
+    const Settings *settings = task->settings;
+    const Index usual_limit = index_max(LEAST_ITERATION_LIMIT, ITERATIONS_PER_ROW * task->rows);
+    return (EigenOptions){.tolerance = settings->has_tolerance ? settings->tolerance : 0,
+                          .search_limit = settings->max_iterations ? settings->max_iterations : usual_limit,
+                          .total_limit = settings->max_iterations ? settings->max_iterations : INT64_MAX,
+                          .seed = settings->seed};
+}
+
+void eigen_standardize(Wide *v, Index count, double epsilon)
+{
+    Index top = 0;
+    for (Index i = 0; i < count; i++)
+        top = wide_square(v[i]) > wide_square(v[top]) ? i : top;
+    WideReal square = 0, runner_up = 0;
+    for (Index i = 0; i < count; i++) {
+        square += wide_square(v[i]);
+        runner_up = i == top ? runner_up : fmaxl(runner_up, wide_square(v[i]));
+    }
+    const Wide factor = conjl(v[top]) / cabsl(v[top]) / sqrtl(square);
+    for (Index i = 0; i < count; i++)
+        v[i] *= factor;
+    /* Where entries tie, rounding must not make another one the largest. */
+    v[top] = fmaxl(creall(v[top]), sqrtl(runner_up / square) * (1 + 4 * epsilon));
+}
+
+typedef struct {
+    EigenForm form;
+    void *state;
+    Operator *op;
+    int thrift;
+} Plan;
+
+static void lay_out(const Task *task, const Plan *plan, Workspace *work)
+{
+    *plan->op = operator_lay_out(task->cx, work, task->type, task->rows, task->block);
+    plan->form.lay_out(plan->state, work, plan->thrift);
+}
+
+static double workspace_bytes(const Task *task, const Plan *plan)
+{
+    Workspace work = WORKSPACE_MEASURED;
+    lay_out(task, plan, &work);
+    return work.bytes;
+}
+
+/* A file is read once, for the many passes. */
+static bool is_stored(const Task *task)
+{
+    return !task_operand(task, 0)->is_computed || task->cx->budget.scratch;
+}
+
+static Need measure(const Task *task, void *state)
+{
+    const Plan *plan = state;
+    const double order = (double)task->rows, size = (double)type_size(task->type), row = (order + 64) * size;
+    const double result_row = ((double)plan->form.result_columns + 1) * size,
+                 work = workspace_bytes(task, plan);
+    Need need = {{task->type, task->rows, task->block, row + result_row, row, work},
+                 slab_need(task, task->rows, task->columns, work + order * result_row)};
+    need.slabs.stored_bytes = is_stored(task) ? order * order * size : 0;
+    return need;
+}
+
+static Status load_and_solve(Task *task, const Plan *plan, bool goes_in_slabs)
+{
+    const Matrix A = goes_in_slabs
+                         ? task_out_of_core_matrix(task, task->type, task->rows, task->columns, false)
+                         : task_matrix(task, task->type, task->rows, task->columns);
+    TRY(agree(task->cx));
+    TRY(task_load(task, A));
+    if (is_stored(task))
+        TRY(matrix_settle(task->cx, A, PART_ALL));
+    TRY(operator_open(plan->op, A));
+    return plan->form.solve(plan->state);
+}
+
+Status eigen_run_form(Task *task, EigenForm form, void *state, Operator *op)
+{
+    Context *cx = task->cx;
+    Plan plan = {form, state, op, 0};
+    for (const double half = context_free_bytes(cx) / 2; plan.thrift < form.most_thrift; plan.thrift++) {
+        double bytes = workspace_bytes(task, &plan);
+        comm_reduce_all(cx->comm, &bytes, 1, REDUCE_MAX);
+        if (bytes <= half)
+            break;
+    }
+    bool goes_in_slabs = false;
+    TRY(task_fit(task, measure, &plan, &goes_in_slabs));
+    device_prepare(cx->device, "eigen", type_real(task->type));
+    Workspace work = workspace_on(cx->device);
+    lay_out(task, &plan, &work);
+    const Status status = load_and_solve(task, &plan, goes_in_slabs);
+    operator_close(op);
+    workspace_release(&work);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* One rank's scratch file: records that are each written once, from start to end, under a header that says
+ * how many lines are safely on disk. Local unless it says otherwise; failures are recorded faults. */
+#pragma once
+
+#include "runtime/context.h"
+
+typedef struct Checkpoint Checkpoint;
+
+/* There is one for each of the rank's blocks of lines. */
+typedef struct {
+    Layout layout;
+    Index count;
+    const Index *offsets; /* and their end; they stay the caller's */
+    uint64_t key;
+} Records;
+
+/* Collective. Claims the disk space. If the budget resumes, *finished counts the lines that every rank finds
+ * whole; where there were others that it cannot use, it warns. Close it after a failure too. */
+Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index *finished);
+/* Accepts NULL. The file stays only if it holds finished lines, and the run was stopped or lacked a resource.
+ */
+void checkpoint_close(Checkpoint *checkpoint);
+
+void checkpoint_write(Checkpoint *checkpoint, Index record, Index start, void *data, size_t bytes);
+void checkpoint_read(Checkpoint *checkpoint, Index record, Index start, void *data, size_t bytes);
+void checkpoint_commit(Checkpoint *checkpoint, Index extent);
