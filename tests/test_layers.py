@@ -1,11 +1,13 @@
-"""A folder of src/ includes only the folders before it, and each outside library has one home."""
+"""A folder of src/ includes only the folders before it, each outside library is used in one layer, and folders stay small."""
 
 import re
+from collections import Counter
 
 from harness import ROOT
 
 LAYERS = ["base", "comm", "device", "file", "local", "runtime", "matrix", "operand", "pblas", "linalg", "ops", "command", "api", "app"]
-HOMES = {
+MOST_FILES = 40
+USERS = {
     "mpi.h": {"app", "comm"},
     "CL/": {"device"},
     "hdf5": {"file"},
@@ -40,13 +42,13 @@ def test_a_layer_includes_only_those_before_it():
         assert not [name for name in includes(text) if name.split("/")[0] in forbidden], path
 
 
-def test_each_library_has_one_home():
+def test_each_library_is_included_only_by_its_layers():
     for layer, path, text in sources():
         is_vkfft_adapter = any("vkFFT" in name for name in includes(text))
         for name in includes(text):
-            for prefix, homes in HOMES.items():
+            for prefix, users in USERS.items():
                 if name.startswith(prefix) and not (prefix == "CL/" and is_vkfft_adapter):
-                    assert layer in homes, f"{path} includes {name}"
+                    assert layer in users, f"{path} includes {name}"
 
 
 def test_no_layer_above_the_algorithms_launches_a_kernel():
@@ -59,3 +61,15 @@ def test_only_the_app_prints_or_exits():
     for layer, path, text in sources():
         code = re.sub(r'"(\\.|[^"\\\n])*"', '""', text)
         assert layer == "app" or not PRINTS_OR_EXITS.search(code), path
+
+
+def test_no_folder_holds_too_many_files():
+    files = [path for top in ("src", "tests") for path in (ROOT / top).rglob("*") if path.is_file()]
+    counts = Counter(path.parent.relative_to(ROOT) for path in files)
+    assert not {str(folder): count for folder, count in counts.items()
+                if count > MOST_FILES and not {"data", "__pycache__"} & set(folder.parts)}
+
+
+def test_no_test_imports_another():
+    for path in (ROOT / "tests").rglob("*.py"):
+        assert not re.search(r"^(from|import) test_", path.read_text(), re.MULTILINE), path

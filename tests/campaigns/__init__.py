@@ -1,0 +1,1 @@
+"""Long searches for wrong answers. Each runs alone with `python3 -m`, and the suite runs a sample of it."""
