@@ -39,6 +39,12 @@ typedef struct {
                          void *values);
     void (*close)(Source *source);
     Status (*require_intact)(Context *cx, Source *source); /* NULL in a kind that nothing can damage */
+    /* These are NULL in a kind that has no memory of its own to lend. */
+    const Matrix *(*borrow)(const Source *source);
+    const void *(*borrow_array)(const Source *source, const char *dataset, ScalarType type);
+    double (*yielded_bytes)(const Source *source);
+    /* Collective. Frees those bytes, or else gives them to `shape`, which has no memory, and returns true. */
+    bool (*yield)(Context *cx, Source *source, Matrix *shape);
 } SourceKind;
 
 /* The first member of each kind's own struct. */
@@ -94,6 +100,38 @@ static inline Status source_read_array(Context *cx, Source *source, const char *
                                        Index count, void *values)
 {
     return source->kind->read_array(cx, source, dataset, type, count, values);
+}
+
+/* Local, and the same on every rank. The source's own matrix, on the devices or out of core, to read and
+ * never to change while the source is open; NULL if it has none. */
+static inline const Matrix *source_borrow(const Source *source)
+{
+    return source->kind->borrow ? source->kind->borrow(source) : NULL;
+}
+
+/* The same for what source_read_array would copy; NULL unless the source holds it in that type. */
+static inline const void *source_borrow_array(const Source *source, const char *dataset, ScalarType type)
+{
+    return source->kind->borrow_array ? source->kind->borrow_array(source, dataset, type) : NULL;
+}
+
+/* Local. The device memory that the next function would take over or free. */
+static inline double source_yielded_bytes(const Source *source)
+{
+    return source->kind->yielded_bytes ? source->kind->yielded_bytes(source) : 0;
+}
+
+/* Collective; a failure is a recorded fault. As matrix_create or matrix_create_by_columns, for a matrix that
+ * `source` is to be loaded into next. If the source yields memory that lies as asked, that is the result, and
+ * the first load costs nothing. */
+static inline Matrix matrix_create_for(Context *cx, Source *source, ScalarType type, Index rows,
+                                       Index columns, Index block, bool is_distributed_by_columns)
+{
+    Matrix A = matrix_shape(cx, type, rows, columns, block, is_distributed_by_columns);
+    if (source->kind->yield && source->kind->yield(cx, source, &A))
+        return A;
+    return (is_distributed_by_columns ? matrix_create_by_columns : matrix_create)(cx, type, rows, columns,
+                                                                                  block);
 }
 
 /* Local; accepts NULL. */

@@ -221,7 +221,7 @@ static void close_file(Sink *base)
 
 Status sink_open(Context *cx, SinkOptions options, Sink **sink)
 {
-    static const SinkKind kind = {require_space, write_file, close_file};
+    static const SinkKind kind = {.require_space = require_space, .write = write_file, .close = close_file};
     FileSink *file = allocate(cx->fault, 1, sizeof *file);
     Status status = agree(cx);
     if (file && status == STATUS_OK) {

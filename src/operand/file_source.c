@@ -72,14 +72,14 @@ static bool has_dataset(const Source *source, const char *dataset)
 }
 
 /* The files of version 0.1.0 have no checksums. */
-static Status require_checksum(Context *cx, Source *factors, Source *matrix, int which)
+static Status require_checksum(Context *cx, Source *factors, FileSource *matrix, int which)
 {
     TRY(agree(cx));
     if (!source_has_dataset(cx, factors, CHECKSUM_DATASET))
         return STATUS_OK;
     Index expected[CHECKSUM_COUNT] = {0};
     TRY(read_array(cx, factors, CHECKSUM_DATASET, TYPE_INDEX, CHECKSUM_COUNT, expected));
-    double sum = checksum_part(&((FileSource *)matrix)->reader, comm_rank(cx->comm), comm_size(cx->comm));
+    double sum = checksum_part(&matrix->reader, comm_rank(cx->comm), comm_size(cx->comm));
     comm_reduce_all(cx->comm, &sum, 1, REDUCE_SUM);
     TRY(agree(cx));
     if (((Index)sum & UINT32_MAX) != expected[which])
@@ -91,15 +91,19 @@ static Status require_checksum(Context *cx, Source *factors, Source *matrix, int
 
 static Status require_intact(Context *cx, Source *source)
 {
-    return require_checksum(cx, source, source, CHECKSUM_OF_FACTORS);
+    return require_checksum(cx, source, (FileSource *)source, CHECKSUM_OF_FACTORS);
 }
 
 static Status open_dataset(Context *cx, Source *source, const char *dataset, Source **opened);
 
-static const SourceKind file_kind = {load_file,  has_dataset, open_dataset,
-                                     read_array, close_file,  require_intact};
+static const SourceKind file_kind = {.load = load_file,
+                                     .has_dataset = has_dataset,
+                                     .open_dataset = open_dataset,
+                                     .read_array = read_array,
+                                     .close = close_file,
+                                     .require_intact = require_intact};
 
-static Source *open_file(Context *cx, const char *name, const MatrixName *split, SourceOptions options)
+static FileSource *open_file(Context *cx, const char *name, const MatrixName *split, SourceOptions options)
 {
     FileSource *file = allocate(cx->fault, 1, sizeof *file);
     if (!file)
@@ -114,7 +118,7 @@ static Source *open_file(Context *cx, const char *name, const MatrixName *split,
                                  .stop = cx->stop,
                                  .text = options.text};
     if (reader_open(reader, cx->fault, split, reading) != STATUS_OK)
-        return &file->source;
+        return file;
     const Extent shape = reader_shape(reader);
     SourceInfo *info = &file->source.info;
     *info = (SourceInfo){.rows = shape.rows,
@@ -128,7 +132,7 @@ static Source *open_file(Context *cx, const char *name, const MatrixName *split,
     snprintf(info->name, sizeof info->name, "%s", name);
     reader_describe(reader, info->description, sizeof info->description);
     pass_warning_on(cx, reader);
-    return &file->source;
+    return file;
 }
 
 static Status open_dataset(Context *cx, Source *source, const char *dataset, Source **opened)
@@ -136,9 +140,10 @@ static Status open_dataset(Context *cx, Source *source, const char *dataset, Sou
     Reader *reader = &((FileSource *)source)->reader;
     MatrixName split = {.part = dataset};
     memcpy(split.path, reader->path, sizeof split.path);
-    *opened = open_file(cx, source->info.name, &split, (SourceOptions){0});
+    FileSource *file = open_file(cx, source->info.name, &split, (SourceOptions){0});
+    *opened = file ? &file->source : NULL;
     reader_require_unchanged(reader); /* it is still the same file */
-    if (require_checksum(cx, source, *opened, CHECKSUM_OF_MATRIX) != STATUS_OK) {
+    if (require_checksum(cx, source, file, CHECKSUM_OF_MATRIX) != STATUS_OK) {
         source_close(*opened);
         *opened = NULL;
     }
@@ -146,13 +151,12 @@ static Status open_dataset(Context *cx, Source *source, const char *dataset, Sou
 }
 
 /* Nodes can have different files under one name. The ranks would then take different numbers of steps. */
-static Status require_same_everywhere(Context *cx, const Source *source)
+static Status require_same_everywhere(Context *cx, const Source *source, const FileSource *file)
 {
-    const bool is_file = source->kind == &file_kind;
-    const Reader *reader = is_file ? &((const FileSource *)source)->reader : &(const Reader){0};
-    const Index mine[] = {
-        source->info.rows,     source->info.columns, source->info.type,   reader->chunk.rows,
-        reader->chunk.columns, reader->entry_count,  reader->is_reversed, is_file};
+    const Reader *reader = file ? &file->reader : &(const Reader){0};
+    const Index mine[] = {source->info.rows,   source->info.columns,  source->info.type,
+                          reader->chunk.rows,  reader->chunk.columns, reader->entry_count,
+                          reader->is_reversed, file != NULL};
     Index first[COUNT_OF(mine)];
     memcpy(first, mine, sizeof mine);
     comm_broadcast(cx->comm, first, sizeof first, 0);
@@ -173,13 +177,15 @@ static void tie_checkpoints_to(Context *cx, const Reader *reader)
 Status source_open(Context *cx, const char *name, SourceOptions options, Source **source)
 {
     const MatrixName split = name_split(name);
-    Source *opened = split.is_generator ? generator_open(cx->fault, split.part, options.seed)
-                                        : open_file(cx, name, &split, options);
+    FileSource *file = split.is_generator ? NULL : open_file(cx, name, &split, options);
+    Source *opened = file ? &file->source : NULL;
+    if (split.is_generator)
+        opened = generator_open(cx->fault, split.part, options.seed);
     Status status = agree(cx);
     if (opened && status == STATUS_OK)
-        status = require_same_everywhere(cx, opened);
-    if (opened && status == STATUS_OK && opened->kind == &file_kind)
-        tie_checkpoints_to(cx, &((const FileSource *)opened)->reader);
+        status = require_same_everywhere(cx, opened, file);
+    if (file && status == STATUS_OK)
+        tie_checkpoints_to(cx, &file->reader);
     if (status != STATUS_OK)
         source_close(opened);
     *source = status == STATUS_OK ? opened : NULL;

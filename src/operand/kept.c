@@ -105,26 +105,14 @@ static void close_sink(Sink *sink)
     ((Kept *)sink)->also = NULL;
 }
 
-Sink *kept_sink(Kept *kept, Sink *also)
+static Sink *output(Sink *sink)
 {
-    static const SinkKind kind = {.require_space = require_space, .write = take_over, .close = close_sink};
-    kept->sink.kind = &kind;
-    kept->also = also;
-    return &kept->sink;
+    return sink_output(((Kept *)sink)->also);
 }
 
-Kept *kept_behind(Sink *sink)
+static void keep_formula(Fault *fault, Sink *sink, const char *dataset, Source *formula)
 {
-    return sink && sink->kind->write == take_over ? (Kept *)sink : NULL;
-}
-
-Sink *kept_other_sink(const Kept *kept)
-{
-    return kept->also;
-}
-
-void kept_adopt(Fault *fault, Kept *kept, const char *dataset, Source *formula)
-{
+    Kept *kept = (Kept *)sink;
     const SourceInfo *info = &formula->info;
     forget(kept);
     Item *item = &kept->items[kept->count++];
@@ -137,6 +125,18 @@ void kept_adopt(Fault *fault, Kept *kept, const char *dataset, Source *formula)
                           .labels = info->labels},
                item);
     item->formula = formula;
+}
+
+Sink *kept_sink(Kept *kept, Sink *also)
+{
+    static const SinkKind kind = {.require_space = require_space,
+                                  .write = take_over,
+                                  .close = close_sink,
+                                  .output = output,
+                                  .keep_formula = keep_formula};
+    kept->sink.kind = &kind;
+    kept->also = also;
+    return &kept->sink;
 }
 
 void kept_note_origin(const Context *cx, Kept *kept, Index block)

@@ -16,12 +16,6 @@ void kept_destroy(Kept *kept);
 /* Local. It writes to `also` first, which may be NULL, and closing it closes only that. */
 Sink *kept_sink(Kept *kept, Sink *also);
 
-/* Local. The result that a sink keeps, or NULL for any other sink and for none; and that result's `also`. */
-Kept *kept_behind(Sink *sink);
-Sink *kept_other_sink(const Kept *kept);
-/* Local. Keeps, and later closes, a source that makes its entries, in place of a delivered matrix. */
-void kept_adopt(Fault *fault, Kept *kept, const char *dataset, Source *formula);
-
 /* Local, after the operation that made it in such blocks. Ties the checkpoints of its readers to all that its
  * bits depend on. */
 void kept_note_origin(const Context *cx, Kept *kept, Index block);
@@ -42,21 +36,3 @@ const Dataset *kept_dataset(const Kept *kept, int number);
 Status kept_store(Context *cx, const Kept *kept, int number, HostMatrix to);
 /* Collective. Delivers all of it again. */
 Status kept_deliver(Context *cx, const Kept *kept, Sink *sink);
-
-/* These take a source of any kind. */
-
-/* Local, and the same on every rank. The source's matrix as it was delivered, to read and never to change,
- * for as long as the source is open; NULL unless it is kept on the devices. */
-const Matrix *source_borrow(const Source *source);
-/* The same for one that is kept out of core. */
-const Matrix *source_borrow_out_of_core(const Source *source);
-/* The same for what source_read_array would copy; NULL unless it is kept in that type. */
-const void *source_borrow_array(const Source *source, const char *dataset, ScalarType type);
-
-/* Local. The device memory that the next function would take over or free. */
-double source_yielded_bytes(const Source *source);
-/* Collective; a failure is a recorded fault. As matrix_create or matrix_create_by_columns, for a matrix that
- * `source` is to be loaded into next. At its last use a kept matrix first moves to the host, where retries
- * find it. If it lay as asked, its memory is the result, and that first load costs nothing. */
-Matrix matrix_create_for(Context *cx, Source *source, ScalarType type, Index rows, Index columns, Index block,
-                         bool is_distributed_by_columns);

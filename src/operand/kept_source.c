@@ -120,7 +120,63 @@ static Status open_dataset(Context *cx, Source *source, const char *dataset, Sou
     return kept_open(cx, ((KeptSource *)source)->kept, dataset, false, opened);
 }
 
-static const SourceKind kept_kind = {load_kept, has_dataset, open_dataset, read_array, .close = close_source};
+static const Matrix *borrow(const Source *source)
+{
+    const Item *item = ((const KeptSource *)source)->item;
+    return (item->is_resident || item->matrix.slabs) && !item->shape.as_row ? &item->matrix : NULL;
+}
+
+static const void *borrow_array(const Source *source, const char *dataset, ScalarType type)
+{
+    const Item *item = find_item(((const KeptSource *)source)->kept, dataset);
+    return item && item->host.is_replicated && item->host.type == type ? item->host.values : NULL;
+}
+
+static bool is_yielding(const KeptSource *open)
+{
+    return open->item->is_resident && !open->item->shape.as_row && open->is_last_use &&
+           open->kept->open_sources == 1;
+}
+
+static double yielded_bytes(const Source *source)
+{
+    const KeptSource *open = (const KeptSource *)source;
+    return is_yielding(open) ? (double)view_bytes(open->item->matrix.local) : 0;
+}
+
+static bool can_serve_as(Matrix A, Matrix wanted)
+{
+    return matrix_type(A) == matrix_type(wanted) && A.rows == wanted.rows && A.columns == wanted.columns &&
+           is_distributed_alike(A, wanted) && A.local.column_stride == 1 && A.local.offset == 0 &&
+           !A.local.conjugated && (A.local.row_stride > 1 || !wanted.is_distributed_by_columns);
+}
+
+/* The entries first move to the host, where retries find them. */
+static bool yield(Context *cx, Source *source, Matrix *shape)
+{
+    KeptSource *open = (KeptSource *)source;
+    if (!is_yielding(open))
+        return false;
+    const Matrix A = open->item->matrix;
+    const bool serves = everywhere(cx, can_serve_as(A, *shape));
+    if (serves) {
+        buffer_share(A.local.buffer);
+        shape->local = A.local;
+    }
+    if (kept_move_item(cx, open->item) == STATUS_OK && serves)
+        open->handed = *shape;
+    return serves;
+}
+
+static const SourceKind kept_kind = {.load = load_kept,
+                                     .has_dataset = has_dataset,
+                                     .open_dataset = open_dataset,
+                                     .read_array = read_array,
+                                     .close = close_source,
+                                     .borrow = borrow,
+                                     .borrow_array = borrow_array,
+                                     .yielded_bytes = yielded_bytes,
+                                     .yield = yield};
 
 static FactorKind factor_kind(const Item *item)
 {
@@ -173,65 +229,4 @@ Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use,
     kept->open_sources++;
     *source = &open->source;
     return STATUS_OK;
-}
-
-const Matrix *source_borrow(const Source *source)
-{
-    const Item *item = source->kind == &kept_kind ? ((const KeptSource *)source)->item : NULL;
-    return item && item->is_resident && !item->shape.as_row ? &item->matrix : NULL;
-}
-
-const Matrix *source_borrow_out_of_core(const Source *source)
-{
-    const Item *item = source->kind == &kept_kind ? ((const KeptSource *)source)->item : NULL;
-    return item && item->matrix.slabs && !item->shape.as_row ? &item->matrix : NULL;
-}
-
-static bool yields_its_memory(const Source *source)
-{
-    const KeptSource *open = (const KeptSource *)source;
-    return source_borrow(source) && open->is_last_use && open->kept->open_sources == 1;
-}
-
-double source_yielded_bytes(const Source *source)
-{
-    return yields_its_memory(source) ? (double)view_bytes(source_borrow(source)->local) : 0;
-}
-
-const void *source_borrow_array(const Source *source, const char *dataset, ScalarType type)
-{
-    const Item *item =
-        source->kind == &kept_kind ? find_item(((const KeptSource *)source)->kept, dataset) : NULL;
-    return item && item->host.is_replicated && item->host.type == type ? item->host.values : NULL;
-}
-
-static bool can_serve_as(Matrix A, Matrix wanted)
-{
-    return A.rows == wanted.rows && A.columns == wanted.columns && is_distributed_alike(A, wanted) &&
-           A.local.column_stride == 1 && A.local.offset == 0 && !A.local.conjugated &&
-           (A.local.row_stride > 1 || !wanted.is_distributed_by_columns);
-}
-
-Matrix matrix_create_for(Context *cx, Source *source, ScalarType type, Index rows, Index columns, Index block,
-                         bool is_distributed_by_columns)
-{
-    KeptSource *open = (KeptSource *)source;
-    const Matrix *resident = source_borrow(source);
-    if (resident && yields_its_memory(source)) {
-        const Matrix A = *resident;
-        const Matrix wanted = {.local = A.local,
-                               .rows = rows,
-                               .columns = columns,
-                               .layout = {block, A.layout.ranks, A.layout.rank},
-                               .is_distributed_by_columns = is_distributed_by_columns};
-        const bool serves = everywhere(cx, type == matrix_type(A) && can_serve_as(A, wanted));
-        if (serves)
-            buffer_share(A.local.buffer);
-        if (kept_move_item(cx, open->item) == STATUS_OK && serves)
-            open->handed = wanted;
-        if (serves)
-            return wanted;
-    }
-    return (is_distributed_by_columns ? matrix_create_by_columns : matrix_create)(cx, type, rows, columns,
-                                                                                  block);
 }

@@ -1,8 +1,7 @@
 /* Where an operation's results go, once they have passed their check. */
 #pragma once
 
-#include "base/labels.h"
-#include "matrix/matrix.h"
+#include "matrix/source.h"
 
 /* A distributed matrix, distributed and stored either way; or else a dense host array, the same on every
  * rank. */
@@ -27,6 +26,9 @@ typedef struct {
     Status (*write)(Context *cx, Sink *sink, const Dataset *datasets, int count, const Facts *facts);
     /* Local. Removes what an unfinished result left. */
     void (*close)(Sink *sink);
+    /* These two are NULL in a kind that keeps nothing for later operations. */
+    Sink *(*output)(Sink *sink);
+    void (*keep_formula)(Fault *fault, Sink *sink, const char *dataset, Source *formula);
 } SinkKind;
 
 /* The first member of each kind's own struct. */
@@ -34,7 +36,25 @@ struct Sink {
     const SinkKind *kind;
 };
 
-/* These two accept NULL. */
+/* Local. Keeps, and later closes, a source that makes its entries, in place of a written matrix. */
+static inline void sink_keep_formula(Fault *fault, Sink *sink, const char *dataset, Source *formula)
+{
+    sink->kind->keep_formula(fault, sink, dataset, formula);
+}
+
+/* The rest accept NULL. */
+
+static inline bool sink_keeps_formulas(const Sink *sink)
+{
+    return sink && sink->kind->keep_formula;
+}
+
+/* The sink that writes the result out for the user: this one, one that it forwards to, or NULL. */
+static inline Sink *sink_output(Sink *sink)
+{
+    return sink && sink->kind->output ? sink->kind->output(sink) : sink;
+}
+
 static inline Status sink_require_space(Context *cx, Sink *sink, ScalarType type, Index entries)
 {
     return sink && sink->kind->require_space ? sink->kind->require_space(cx, sink, type, entries) : STATUS_OK;

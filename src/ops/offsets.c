@@ -1,9 +1,9 @@
 #include "ops/offsets.h"
 
+#include "linalg/products/center.h"
 #include "matrix/diagonal.h"
 #include "matrix/host/underflow.h"
 #include "ops/operand.h"
-#include "pblas/center.h"
 
 /* Sizes from 1 / SAFE_SIZE to SAFE_SIZE lie well inside the range of every type. */
 #define SAFE_SIZE 0x1p100

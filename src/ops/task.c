@@ -1,7 +1,6 @@
 #include "ops/task.h"
 
 #include "matrix/vectors.h"
-#include "operand/kept.h"
 #include "ops/arithmetic.h"
 #include "ops/matching.h"
 #include "runtime/admission.h"
@@ -252,8 +251,7 @@ Status task_deliver(Task *task, const Dataset *datasets, int count)
                   "--labels adds nothing, as no labels of the operands belong to the result");
     if (task->sink)
         TRY(task->sink->kind->write(task->cx, task->sink, datasets, count, &outcome->result));
-    const Kept *kept = kept_behind(task->sink);
-    if (kept ? kept_other_sink(kept) : task->sink)
+    if (sink_output(task->sink))
         return STATUS_OK;
     for (int i = 0; i < count && i < (int)COUNT_OF(outcome->previews); i++)
         keep_preview(task, &datasets[i], &outcome->previews[i]);

@@ -14,7 +14,7 @@
 
 typedef struct {
     Sweep sweep;
-    Factor T;
+    Triangular T;
     Matrix B;
     Engine engine;
     View far;     /* of this rank's last block, with a row for each of B's */
@@ -112,7 +112,7 @@ static void receive(Sweep *sweep, const Panel *panel)
 static const Method fan_in = {
     .name = "substitution", .measure = measure, .factor = factor, .receive = receive};
 
-Status solve_by_fan_in(Context *cx, Factor T, Matrix B)
+Status solve_by_fan_in(Context *cx, Triangular T, Matrix B)
 {
     const ScalarType type = matrix_type(B);
     Workspace work = workspace_on(cx->device);

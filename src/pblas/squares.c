@@ -53,7 +53,7 @@ static void add_blocks_of_rows(Context *cx, Matrix A, double *squares)
 }
 
 /* However A is distributed, the sums of its blocks of rows are added in their order. */
-Status matrix_column_squares(Context *cx, Matrix A, double *squares)
+Status pblas_column_squares(Context *cx, Matrix A, double *squares)
 {
     memset(squares, 0, (size_t)A.columns * sizeof *squares);
     if (!A.is_distributed_by_columns) {

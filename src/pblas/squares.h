@@ -5,4 +5,4 @@
 
 /* Collective. The squares must stay in range, and an away A is distributed by columns. The bits do not depend
  * on the rank count. */
-Status matrix_column_squares(Context *cx, Matrix A, double *squares);
+Status pblas_column_squares(Context *cx, Matrix A, double *squares);

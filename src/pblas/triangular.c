@@ -13,23 +13,23 @@
 
 #include <math.h>
 
-Factor factor_transposed(Factor T)
+Triangular triangular_transposed(Triangular T)
 {
     const int rhs = PART_ABOVE | PART_BELOW;
-    return (Factor){matrix_transposed(T.matrix), (T.part & rhs) == rhs ? T.part : T.part ^ rhs, T.inverses,
-                    T.rhs};
+    return (Triangular){matrix_transposed(T.matrix), (T.part & rhs) == rhs ? T.part : T.part ^ rhs,
+                        T.inverses, T.rhs};
 }
 
-Factor factor_conjugated(Factor T)
+Triangular triangular_conjugated(Triangular T)
 {
-    return (Factor){matrix_conjugated(T.matrix), T.part, view_conjugated(T.inverses), T.rhs};
+    return (Triangular){matrix_conjugated(T.matrix), T.part, view_conjugated(T.inverses), T.rhs};
 }
 
-void factor_invert_blocks(Context *cx, Workspace *work, Factor *T)
+void triangular_invert_blocks(Context *cx, Workspace *work, Triangular *T)
 {
     if (T->matrix.slabs)
         return;
-    const Factor by_rows = T->matrix.is_distributed_by_columns ? factor_transposed(*T) : *T;
+    const Triangular by_rows = T->matrix.is_distributed_by_columns ? triangular_transposed(*T) : *T;
     const Matrix A = by_rows.matrix;
     const Index width = index_min(A.layout.block, A.rows);
     T->inverses = workspace_take(work, matrix_type(A), A.local.rows, width);
@@ -39,12 +39,12 @@ void factor_invert_blocks(Context *cx, Workspace *work, Factor *T)
     workspace_release(&packs);
 }
 
-static bool is_thin(Factor T, Index columns)
+static bool is_thin(Triangular T, Index columns)
 {
     return index_max(T.rhs, columns) <= THIN_VECTORS;
 }
 
-void solve_diagonal_block(const Engine *engine, Factor T, Range block, View B1, View spare)
+void solve_diagonal_block(const Engine *engine, Triangular T, Range block, View B1, View spare)
 {
     Queue *queue = engine->queue;
     queue_phase(queue, PHASE_SOLVE);
@@ -62,7 +62,7 @@ void solve_diagonal_block(const Engine *engine, Factor T, Range block, View B1, 
 
 typedef struct {
     Sweep sweep;
-    Factor left, right;
+    Triangular left, right;
     Matrix C;
     bool masks_right;
     Engine engine;
@@ -196,7 +196,8 @@ static const Method trapezoid_product = {.name = "product",
                                          .apply = subtract,
                                          .operations = product_operations};
 
-static Update lay_out(Context *cx, Workspace *work, const Method *method, Factor left, Factor right, Matrix C)
+static Update lay_out(Context *cx, Workspace *work, const Method *method, Triangular left, Triangular right,
+                      Matrix C)
 {
     Update u = {sweep_over(cx, method, C), left, right, C, .masks_right = method == &trapezoid_product};
     u.sweep.panel_extent = right.matrix.rows;
@@ -222,15 +223,15 @@ double triangular_bytes(Context *cx, Matrix B)
 {
     Workspace work = WORKSPACE_MEASURED;
     const Matrix C = matrix_by_rows(B);
-    lay_out(cx, &work, &trapezoid_product, factor_of(matrix_transposed(C), PART_LOWER),
-            factor_of(C, PART_UPPER), C);
+    lay_out(cx, &work, &trapezoid_product, triangular_of(matrix_transposed(C), PART_LOWER),
+            triangular_of(C, PART_UPPER), C);
     Workspace solving = WORKSPACE_MEASURED;
-    lay_out(cx, &solving, &substitution, factor_of(matrix_transposed(C), PART_LOWER), factor_of(C, PART_ALL),
-            C);
+    lay_out(cx, &solving, &substitution, triangular_of(matrix_transposed(C), PART_LOWER),
+            triangular_of(C, PART_ALL), C);
     return fmax(work.bytes, solving.bytes);
 }
 
-Status sweep_by_slabs_of(Sweep *sweep, Factor *T)
+Status sweep_by_slabs_of(Sweep *sweep, Triangular *T)
 {
     SlabIterator iterator = slab_iterator(sweep->cx, T->matrix);
     iterator.part = (T->part & PART_ALL) | PART_DIAGONAL;
@@ -246,7 +247,7 @@ Status sweep_by_slabs_of(Sweep *sweep, Factor *T)
     return agree(sweep->cx);
 }
 
-static Status run(Context *cx, const Method *method, Factor left, Factor right, Matrix C)
+static Status run(Context *cx, const Method *method, Triangular left, Triangular right, Matrix C)
 {
     Workspace work = workspace_on(cx->device);
     Update u = lay_out(cx, &work, method, left, right, C);
@@ -255,24 +256,24 @@ static Status run(Context *cx, const Method *method, Factor left, Factor right, 
     return status;
 }
 
-Status triangular_solve(Context *cx, Factor T, Matrix B, int B_part)
+Status pblas_trsm(Context *cx, Triangular T, Matrix B, int B_part)
 {
     if (T.matrix.is_distributed_by_columns && is_thin(T, B.columns))
         return solve_by_fan_in(cx, T, B);
-    return run(cx, &substitution, T, factor_of(B, B_part), B);
+    return run(cx, &substitution, T, triangular_of(B, B_part), B);
 }
 
-Status subtract_product(Context *cx, Factor A, Factor B, Matrix C)
+Status subtract_product(Context *cx, Triangular A, Triangular B, Matrix C)
 {
     const Method *method = A.part == PART_ALL ? &whole_product : &trapezoid_product;
     if (C.is_distributed_by_columns)
-        return run(cx, method, factor_transposed(B), factor_transposed(A), matrix_transposed(C));
+        return run(cx, method, triangular_transposed(B), triangular_transposed(A), matrix_transposed(C));
     return run(cx, method, A, B, C);
 }
 
-Status subtract_product_from_slab(Context *cx, Factor A, Factor B, Slab C)
+Status subtract_product_from_slab(Context *cx, Triangular A, Triangular B, Slab C)
 {
-    const Factor left = factor_transposed(B), right = factor_transposed(A);
+    const Triangular left = triangular_transposed(B), right = triangular_transposed(A);
     Workspace work = workspace_on(cx->device);
     Update u = lay_out(cx, &work, &trapezoid_product, left, right, matrix_transposed(C.matrix));
     SlabIterator outer = slab_iterator(cx, left.matrix);

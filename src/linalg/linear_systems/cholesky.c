@@ -263,7 +263,7 @@ Status cholesky_invert(Context *cx, Matrix U, Matrix work)
     const Matrix Y = work, X = U;
     matrix_fill(cx, Y, PART_ALL, 0);
     matrix_fill(cx, Y, PART_DIAGONAL, 1);
-    TRY(triangular_solve(cx, factor_of(U, PART_UPPER), Y, PART_UPPER));
+    TRY(pblas_trsm(cx, triangular_of(U, PART_UPPER), Y, PART_UPPER));
     matrix_mirror(cx, Y, NULL);
     matrix_fill(cx, Y, PART_ABOVE, 0);
     matrix_fill(cx, X, PART_ALL, 0);

@@ -85,7 +85,7 @@ Status check_and_unscale(const ScaledResult *result, bool must_pass)
     return status;
 }
 
-static void apply_factor(Context *cx, Factor T, const Scalar *x, Scalar *y)
+static void apply_factor(Context *cx, Triangular T, const Scalar *x, Scalar *y)
 {
     matrix_apply(cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_ROWS, x, y);
 }
@@ -107,7 +107,7 @@ Status check_factors(System *system, bool *is_undecided)
     if (system->task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
 
-    const Factored F = system_factored(system, system->A);
+    const PLUQ F = system_factored(system, system->A);
     apply_factor(cx, F.upper, system->probes.z, half);
     apply_factor(cx, F.lower, half, whole);
     double error = 0;
@@ -190,7 +190,7 @@ static double probe_unit(const System *system)
 static Status judge_factors(System *system, Matrix residual, double unit)
 {
     Context *cx = system->task->cx;
-    const Factored F = system_factored(system, system->A);
+    const PLUQ F = system_factored(system, system->A);
     TRY(system_load(system, residual));
     const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
     if (F.row_order)
@@ -200,7 +200,7 @@ static Status judge_factors(System *system, Matrix residual, double unit)
     const bool is_lower = system->form == FORM_HERMITIAN && system->triangle == PART_LOWER;
     if (is_lower)
         matrix_mirror(cx, matrix_transposed(system->A), NULL);
-    TRY(subtract_product(cx, F.lower, is_lower ? factor_of(system->A, PART_UPPER) : F.upper, residual));
+    TRY(subtract_product(cx, F.lower, is_lower ? triangular_of(system->A, PART_UPPER) : F.upper, residual));
     if (is_lower)
         matrix_fill(cx, system->A, PART_ABOVE, 0);
     return task_judge(system->task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
@@ -211,7 +211,7 @@ static Status judge_factors_in_slabs(System *system, Matrix residual)
 {
     Context *cx = system->task->cx;
     Check *check = &system->task->outcome->check;
-    const Factored F = system_factored(system, system->A);
+    const PLUQ F = system_factored(system, system->A);
     TRY(agree(cx));
     TRY(system_load(system, residual));
     TRY(matrix_permute_rows(cx, residual, F.row_order));
@@ -257,7 +257,7 @@ static Status judge_inverse(System *system, Matrix loaded, Matrix residual)
     TRY(system_load(system, loaded));
     matrix_fill(cx, residual, PART_ALL, 0);
     matrix_fill(cx, residual, PART_DIAGONAL, 1);
-    TRY(subtract_product(cx, factor_of(X, PART_ALL), factor_of(A, PART_ALL), residual));
+    TRY(subtract_product(cx, triangular_of(X, PART_ALL), triangular_of(A, PART_ALL), residual));
     const long double norm = matrix_norm(system, A, FOR_COLUMNS);
     const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);
     return task_judge(

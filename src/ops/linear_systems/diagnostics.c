@@ -50,12 +50,11 @@ static void divide_by(Scalar *x, const double *balance, Index n)
 }
 
 /* x = B^-1 x or B^-H x, for the fully balanced matrix B. */
-static Status apply_inverse(System *system, Factored F, bool is_adjoint, Scalar *x)
+static Status apply_inverse(System *system, PLUQ F, bool is_adjoint, Scalar *x)
 {
     const Sizes *sizes = &system->sizes;
     divide_by(x, is_adjoint ? sizes->column_balance : sizes->row_balance, system->A.rows);
-    TRY(factored_solve_vectors(system->task->cx, is_adjoint ? factored_conjugated(factored_transposed(F)) : F,
-                               x));
+    TRY(pluq_solve_vectors(system->task->cx, is_adjoint ? pluq_conjugated(pluq_transposed(F)) : F, x));
     divide_by(x, is_adjoint ? sizes->row_balance : sizes->column_balance, system->A.rows);
     return STATUS_OK;
 }
@@ -100,7 +99,7 @@ static Status settle_rcond(System *system, double inverse_norm, Diagnostics *dia
 
 /* Hager's method on a block of vectors, after Higham and Tisseur: the signs of a first solution point,
  * through the adjoint, to the inverse's heaviest columns. It gives a lower bound, seldom a third short. */
-static Status estimate_rcond(System *system, Factored F, Diagnostics *diagnostics)
+static Status estimate_rcond(System *system, PLUQ F, Diagnostics *diagnostics)
 {
     const Index n = system->A.rows;
     Scalar *x = system->work[0];
@@ -126,13 +125,13 @@ static Status estimate_rcond(System *system, Factored F, Diagnostics *diagnostic
     return settle_rcond(system, estimate, diagnostics);
 }
 
-Factored with_inverted_blocks(const System *system, Workspace *work, Factored F)
+PLUQ with_inverted_blocks(const System *system, Workspace *work, PLUQ F)
 {
-    factor_invert_blocks(system->task->cx, work, &F.upper);
+    triangular_invert_blocks(system->task->cx, work, &F.upper);
     if (system->form == FORM_HERMITIAN)
-        F.lower = factor_conjugated(factor_transposed(F.upper));
+        F.lower = triangular_conjugated(triangular_transposed(F.upper));
     else
-        factor_invert_blocks(system->task->cx, work, &F.lower);
+        triangular_invert_blocks(system->task->cx, work, &F.lower);
     return F;
 }
 
@@ -142,7 +141,7 @@ Status diagnostics_estimate_rcond(System *system, Matrix factors, Diagnostics *d
     TRY(agree(cx));
     if (diagnostics->det_sign == 0)
         return STATUS_OK;
-    const Factored exact = system_factored(system, factors);
+    const PLUQ exact = system_factored(system, factors);
     Workspace work = workspace_on(cx->device);
     const Status status = estimate_rcond(system, with_inverted_blocks(system, &work, exact), diagnostics);
     workspace_release(&work);

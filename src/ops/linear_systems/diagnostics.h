@@ -21,5 +21,5 @@ Status diagnostics_measure_rcond(System *system, Matrix inverse, Diagnostics *di
 void diagnostics_announce(System *system, Diagnostics diagnostics);
 Status diagnostics_require_regular(System *system, Diagnostics diagnostics);
 
-/* Local. The system's factors, for quick and rough solves: see factor_invert_blocks. */
-Factored with_inverted_blocks(const System *system, Workspace *work, Factored F);
+/* Local. The system's factors, for quick and rough solves: see triangular_invert_blocks. */
+PLUQ with_inverted_blocks(const System *system, Workspace *work, PLUQ F);

@@ -25,7 +25,7 @@ typedef struct {
 } Equations;
 
 /* Local. Those of the equations' own matrix, which may be the transpose of what was factored. */
-Factored equations_factored(const Equations *equations, Matrix factors);
+PLUQ equations_factored(const Equations *equations, Matrix factors);
 /* B = A^-1 B with the scaled factors. */
 Status substitute(const Equations *equations, Matrix factors, Matrix B);
 /* Local. Those that make the scaled unknowns the user's. */

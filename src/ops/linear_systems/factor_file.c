@@ -2,7 +2,6 @@
  * solutions will need refinement, that matrix is there too. */
 #include "ops/linear_systems/factors.h"
 
-#include "operand/kept.h"
 #include "ops/arithmetic.h"
 #include "ops/linear_systems/like_sizes.h"
 #include "ops/linear_systems/scaling.h"
@@ -130,8 +129,7 @@ const Matrix *factors_at_hand(const Task *task)
 {
     if (task_operand(task, 0)->factor == FACTOR_NONE)
         return NULL;
-    const Matrix *resident = source_borrow(task->sources[0]);
-    const Matrix *held = resident ? resident : source_borrow_out_of_core(task->sources[0]);
+    const Matrix *held = source_borrow(task->sources[0]);
     return held && matrix_type(*held) == task->type ? held : NULL;
 }
 

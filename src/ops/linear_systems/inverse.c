@@ -23,8 +23,8 @@ static Status solve_for_inverse(Inversion *inversion, Matrix solutions, bool by_
     TRY(agree(cx));
     matrix_fill(cx, solutions, PART_ALL, 0);
     matrix_fill(cx, solutions, PART_DIAGONAL, 1);
-    const Factored F = system_factored(system, system->A);
-    return factored_solve(cx, by_columns ? F : factored_transposed(F), solutions);
+    const PLUQ F = system_factored(system, system->A);
+    return pluq_solve(cx, by_columns ? F : pluq_transposed(F), solutions);
 }
 
 static Matrix out_of_core_solutions(Inversion *inversion)

@@ -50,7 +50,7 @@ static double backward_error(Equations *equations)
     return worst / type_epsilon(matrix_type(equations->refined));
 }
 
-static Status refine(Equations *equations, Factored F, bool *has_converged)
+static Status refine(Equations *equations, PLUQ F, bool *has_converged)
 {
     System *system = &equations->system;
     Context *cx = system->task->cx;
@@ -60,10 +60,10 @@ static Status refine(Equations *equations, Factored F, bool *has_converged)
     double before = INFINITY;
     for (equations->refinements = 0;; equations->refinements++) {
         matrix_narrow(cx, R, D);
-        TRY(factored_solve(cx, F, D));
+        TRY(pluq_solve(cx, F, D));
         matrix_add_widened(cx, D, X);
         start_residual(equations);
-        TRY(subtract_product(cx, factor_of(system->A, PART_ALL), factor_of(X, PART_ALL), R));
+        TRY(subtract_product(cx, triangular_of(system->A, PART_ALL), triangular_of(X, PART_ALL), R));
 
         const double error = backward_error(equations);
         TRY(agree(cx));
@@ -81,7 +81,7 @@ static Status refine(Equations *equations, Factored F, bool *has_converged)
 static Status refine_quickly_or_surely(Equations *equations, bool *has_converged)
 {
     const System *system = &equations->system;
-    const Factored F = system_factored(system, equations->low_factors);
+    const PLUQ F = system_factored(system, equations->low_factors);
     if (equations->correction.columns <= THIN_VECTORS) {
         Workspace work = workspace_on(system->task->cx->device);
         const Status status = refine(equations, with_inverted_blocks(system, &work, F), has_converged);

@@ -14,7 +14,7 @@ static double quadratic_form(const Equations *equations, Index column)
 }
 
 /* y^T T */
-static void probe_factor(const Equations *equations, Factor T, const Scalar *y, Scalar *product)
+static void probe_factor(const Equations *equations, Triangular T, const Scalar *y, Scalar *product)
 {
     matrix_apply(equations->system.task->cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_COLUMNS, y,
                  product);
@@ -31,7 +31,7 @@ static double halves_ratio(Equations *equations, Scalar *half, Scalar *other)
 {
     System *system = &equations->system;
     const Matrix W = equations->X;
-    const Factored F = equations_factored(equations, system->A);
+    const PLUQ F = equations_factored(equations, system->A);
     const Scalar *whole = equations->is_transposed ? system->probes.right : system->probes.left;
     for (Index at = 0; at < THIN_VECTORS * W.rows; at++)
         other[at] = system->probes.y[at] * probe_scale(equations, at);
@@ -58,7 +58,7 @@ Status quadratic_assess(Equations *equations)
     Task *task = equations->system.task;
     task_expose_to_damage(task, equations->X);
     TRY(context_enter(task->cx, STAGE_COMPUTE));
-    TRY(matrix_column_squares(task->cx, equations->X, equations->forms));
+    TRY(pblas_column_squares(task->cx, equations->X, equations->forms));
     TRY(context_enter(task->cx, STAGE_VERIFY));
     for (Index k = 0; k < equations->X.columns; k++)
         if (!(quadratic_form(equations, k) <= (type_is_double(task->type) ? DBL_MAX : FLT_MAX)))

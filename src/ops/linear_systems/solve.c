@@ -22,24 +22,24 @@ Scales unknown_scales(const Equations *equations)
     return equations->is_transposed ? equations->system.rows : equations->system.columns;
 }
 
-Factored equations_factored(const Equations *equations, Matrix factors)
+PLUQ equations_factored(const Equations *equations, Matrix factors)
 {
-    const Factored F = system_factored(&equations->system, factors);
-    return equations->is_transposed ? factored_transposed(F) : F;
+    const PLUQ F = system_factored(&equations->system, factors);
+    return equations->is_transposed ? pluq_transposed(F) : F;
 }
 
 Status substitute(const Equations *equations, Matrix factors, Matrix B)
 {
     const System *system = &equations->system;
     Context *cx = system->task->cx;
-    Factored F = equations_factored(equations, factors);
+    PLUQ F = equations_factored(equations, factors);
     F.lower.rhs = F.upper.rhs = equations->X.columns; /* however few of them B holds */
     const bool unscales = equations->is_borrowed && system->is_scaled;
     if (unscales)
         matrix_scale(cx, B, PART_ALL, equation_scales(equations).back, NULL);
     if (system->task->settings->quadratic)
-        return factored_solve(cx, factored_lower_half(F), B);
-    TRY(factored_solve(cx, F, B));
+        return pluq_solve(cx, pluq_lower_half(F), B);
+    TRY(pluq_solve(cx, F, B));
     if (unscales)
         matrix_scale(cx, B, PART_ALL, unknown_scales(equations).back, NULL);
     return STATUS_OK;
@@ -149,7 +149,7 @@ static Status judge_solution(Equations *equations, Matrix residual)
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
     matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
 
-    TRY(subtract_product(cx, factor_of(system->A, PART_ALL), factor_of(X, PART_ALL), residual));
+    TRY(subtract_product(cx, triangular_of(system->A, PART_ALL), triangular_of(X, PART_ALL), residual));
     /* Only their largest entries count, so the sums of B and X make room for the residual's measures. */
     const Norms errors = {equations->of_B.sums, equations->of_X.sums};
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, errors);
@@ -172,8 +172,8 @@ static Status assess(Equations *equations, bool must_pass)
         if (task->settings->verify != VERIFY_FULL || equations->is_stored)
             return STATUS_OK;
         /* The full check is that of the solution. */
-        TRY(triangular_solve(task->cx, equations_factored(equations, equations->system.A).upper, equations->X,
-                             PART_ALL));
+        TRY(pblas_trsm(task->cx, equations_factored(equations, equations->system.A).upper, equations->X,
+                       PART_ALL));
     }
     if (must_pass || task->settings->verify != VERIFY_OFF)
         TRY(require_right_unknowns(equations));

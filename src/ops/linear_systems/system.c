@@ -2,7 +2,6 @@
 
 #include "matrix/mirror.h"
 #include "matrix/slabs/iterator.h"
-#include "operand/kept.h"
 #include "ops/linear_systems/scaling.h"
 #include "ops/operand.h"
 #include "runtime/admission.h"
@@ -134,13 +133,12 @@ Matrix system_twin(const System *system, ScalarType type)
                                  system->task->cx, type, shape.rows, shape.columns, shape.layout.block));
 }
 
-Factored system_factored(const System *system, Matrix factors)
+PLUQ system_factored(const System *system, Matrix factors)
 {
     if (system->form == FORM_HERMITIAN)
-        return factored_by_cholesky(factors, system->triangle);
-    const Factored F =
-        factored_by_elimination(system_eliminated(system, factors), system->pivots.permutation);
-    return system->strategy.searches_rows ? factored_transposed(F) : F;
+        return pluq_of_cholesky(factors, system->triangle);
+    const PLUQ F = pluq_of_elimination(system_eliminated(system, factors), system->pivots.permutation);
+    return system->strategy.searches_rows ? pluq_transposed(F) : F;
 }
 
 static Status load(System *system, Matrix into, bool needs_both)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "linalg/linear_systems/elimination.h"
-#include "linalg/linear_systems/factored.h"
+#include "linalg/linear_systems/pluq.h"
 #include "matrix/vectors.h"
 #include "ops/task.h"
 
@@ -98,7 +98,7 @@ Matrix system_twin(const System *system, ScalarType type);
 /* Local. What `eliminate` and `invert` take, of A or a twin. */
 Matrix system_eliminated(const System *system, Matrix A);
 /* Local. The factors that have overwritten A or a twin. */
-Factored system_factored(const System *system, Matrix factors);
+PLUQ system_factored(const System *system, Matrix factors);
 
 Status norms_create(Task *task, Index count, Norms *norms);
 Scales scales_create(Task *task, Index count);

@@ -2,7 +2,6 @@
 #include "ops/linear_systems/factors.h"
 
 #include "linalg/linear_systems/cholesky.h"
-#include "operand/kept.h"
 #include "ops/fitting.h"
 
 typedef struct {
@@ -67,7 +66,7 @@ static SlabNeed add_rhs(System *system, SlabNeed need, Index rhs, bool inverts)
     if (!system->is_rhs_out_of_core)
         return beside;
     const Matrix by_columns = matrix_shape(task->cx, task->type, task->rows, rhs, task->block, true);
-    need.device_bytes = fmax(need.device_bytes, factored_bytes_in_slabs(task->cx, by_columns));
+    need.device_bytes = fmax(need.device_bytes, pluq_bytes_in_slabs(task->cx, by_columns));
     need.stored_bytes += (double)task->rows * (double)rhs * size;
     return need;
 }

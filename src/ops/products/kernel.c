@@ -2,7 +2,6 @@
 #include "ops/products/kernel.h"
 
 #include "matrix/vectors.h"
-#include "operand/kept.h"
 #include "ops/fitting.h"
 #include "ops/operations.h"
 
@@ -119,15 +118,14 @@ static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
 static Status kernel_body(Task *task)
 {
     Covariance *K = NULL;
-    Kept *kept = kept_behind(task->sink);
-    if (kept)
-        task->sink = kept_other_sink(kept);
+    Sink *kept = sink_keeps_formulas(task->sink) ? task->sink : NULL;
+    task->sink = sink_output(task->sink);
     TRY(context_admit(task->cx, (MemoryNeed){.type = task->type}));
     Status status = kernel_define(task, &K);
     if (status == STATUS_OK)
         status = make_and_deliver(task, K, kept != NULL);
     if (status == STATUS_OK && kept)
-        kept_adopt(task->cx->fault, kept, "/K", &K->source);
+        sink_keep_formula(task->cx->fault, kept, "/K", &K->source);
     else if (K)
         source_close(&K->source);
     return status;

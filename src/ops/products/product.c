@@ -1,7 +1,6 @@
 /* The operations `multiply` and `gram`. */
 #include "ops/operations.h"
 
-#include "operand/kept.h"
 #include "ops/arithmetic.h"
 #include "ops/fitting.h"
 #include "ops/matching.h"

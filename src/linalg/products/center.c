@@ -1,4 +1,4 @@
-#include "pblas/center.h"
+#include "linalg/products/center.h"
 
 #include "local/entrywise/differences.h"
 #include "local/entrywise/entries.h"

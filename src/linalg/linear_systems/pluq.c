@@ -1,4 +1,4 @@
-#include "linalg/linear_systems/factored.h"
+#include "linalg/linear_systems/pluq.h"
 
 #include "matrix/permute.h"
 #include "matrix/slabs/iterator.h"
@@ -7,56 +7,58 @@
 
 #include <stdlib.h>
 
-Factored factored_by_cholesky(Matrix triangle, int part)
+PLUQ pluq_of_cholesky(Matrix triangle, int part)
 {
-    const Factor held = factor_of(triangle, part), adjoint = factor_conjugated(factor_transposed(held));
-    return (Factored){.lower = part == PART_LOWER ? held : adjoint,
-                      .upper = part == PART_LOWER ? adjoint : held};
+    const Triangular held = triangular_of(triangle, part),
+                     adjoint = triangular_conjugated(triangular_transposed(held));
+    return (PLUQ){.lower = part == PART_LOWER ? held : adjoint, .upper = part == PART_LOWER ? adjoint : held};
 }
 
-Factored factored_by_elimination(Matrix LU, const Index *permutation)
+PLUQ pluq_of_elimination(Matrix LU, const Index *permutation)
 {
     const Index depth = index_min(LU.rows, LU.columns);
-    return (Factored){.lower = factor_of(matrix_leading(LU, LU.rows, depth), PART_UNIT_LOWER),
-                      .upper = factor_of(matrix_leading(LU, depth, LU.columns), PART_UPPER),
-                      .row_order = permutation};
+    return (PLUQ){.lower = triangular_of(matrix_leading(LU, LU.rows, depth), PART_UNIT_LOWER),
+                  .upper = triangular_of(matrix_leading(LU, depth, LU.columns), PART_UPPER),
+                  .row_order = permutation};
 }
 
-Factored factored_transposed(Factored F)
+PLUQ pluq_transposed(PLUQ F)
 {
-    return (Factored){factor_transposed(F.upper), factor_transposed(F.lower), F.column_order, F.row_order};
+    return (PLUQ){triangular_transposed(F.upper), triangular_transposed(F.lower), F.column_order,
+                  F.row_order};
 }
 
-Factored factored_conjugated(Factored F)
+PLUQ pluq_conjugated(PLUQ F)
 {
-    return (Factored){factor_conjugated(F.lower), factor_conjugated(F.upper), F.row_order, F.column_order};
+    return (PLUQ){triangular_conjugated(F.lower), triangular_conjugated(F.upper), F.row_order,
+                  F.column_order};
 }
 
-Factored factored_lower_half(Factored F)
+PLUQ pluq_lower_half(PLUQ F)
 {
-    return (Factored){.lower = F.lower, .row_order = F.row_order};
+    return (PLUQ){.lower = F.lower, .row_order = F.row_order};
 }
 
-static int triangle_count(Factored F)
+static int triangle_count(PLUQ F)
 {
     return F.upper.part ? 2 : 1;
 }
 
-static Status substitute(Context *cx, Factored F, Matrix B)
+static Status substitute(Context *cx, PLUQ F, Matrix B)
 {
-    const Factor triangles[] = {F.lower, F.upper};
+    const Triangular triangles[] = {F.lower, F.upper};
     Status status = STATUS_OK;
     for (int k = 0; k < triangle_count(F) && status == STATUS_OK; k++) {
         ProgressSpan half = {0};
         if (progress_is_spanned(cx))
             progress_open(cx, &half, (Stretch){"substitution", k, k + 1, triangle_count(F)});
-        status = triangular_solve(cx, triangles[k], B, PART_ALL);
+        status = pblas_trsm(cx, triangles[k], B, PART_ALL);
         progress_close(cx, &half);
     }
     return status;
 }
 
-static Status solve_on_devices(Context *cx, Factored F, Matrix B)
+static Status solve_on_devices(Context *cx, PLUQ F, Matrix B)
 {
     if (F.row_order)
         TRY(matrix_permute_rows(cx, B, F.row_order));
@@ -64,7 +66,7 @@ static Status solve_on_devices(Context *cx, Factored F, Matrix B)
     return F.column_order ? matrix_unpermute_rows(cx, B, F.column_order) : STATUS_OK;
 }
 
-static void solve_slab(Context *cx, Factored F, Slab slab)
+static void solve_slab(Context *cx, PLUQ F, Slab slab)
 {
     Matrix B;
     if (slab_to_rows(cx, slab, slab.matrix.layout.block, &B) == STATUS_OK &&
@@ -79,13 +81,13 @@ static double bytes_beside_slab(Context *cx, Matrix B)
            slab_least_bytes(matrix_type(B), B.rows, B.rows, B.layout.block);
 }
 
-double factored_bytes_in_slabs(Context *cx, Matrix B)
+double pluq_bytes_in_slabs(Context *cx, Matrix B)
 {
     return bytes_beside_slab(cx, B) + (slab_by_rows_copies(B) + 2) / 3 *
                                           slab_least_bytes(matrix_type(B), B.columns, B.rows, B.layout.block);
 }
 
-Status factored_solve(Context *cx, Factored F, Matrix B)
+Status pluq_solve(Context *cx, PLUQ F, Matrix B)
 {
     if (!B.slabs)
         return solve_on_devices(cx, F, B);
@@ -105,7 +107,7 @@ Status factored_solve(Context *cx, Factored F, Matrix B)
 }
 
 /* `rows` has room for the vectors, one beside the other. */
-static Status solve_through(Context *cx, Factored F, Scalar *vectors, Matrix B, Scalar *rows)
+static Status solve_through(Context *cx, PLUQ F, Scalar *vectors, Matrix B, Scalar *rows)
 {
     const Index n = B.rows;
     for (Index i = 0; i < B.local.rows; i++) {
@@ -122,7 +124,7 @@ static Status solve_through(Context *cx, Factored F, Scalar *vectors, Matrix B, 
     return STATUS_OK;
 }
 
-Status factored_solve_vectors(Context *cx, Factored F, Scalar *vectors)
+Status pluq_solve_vectors(Context *cx, PLUQ F, Scalar *vectors)
 {
     const Matrix T = F.lower.matrix;
     Workspace work = workspace_on(cx->device);
