@@ -3,6 +3,7 @@
 #include "command/options.h"
 
 #include <ctype.h>
+#include <string.h>
 
 static void roff_line(FILE *out, const char *text)
 {
@@ -46,9 +47,8 @@ static void roff_option(FILE *out, const Option *option)
              option->value ? option->value : "");
     roff_line(out, text);
     roff_line(out, option->help);
-    operation_list(option->operations, text, sizeof text);
-    if (option->operations != OP_EVERY)
-        fprintf(out, ".br\nFor %s.\n", text);
+    if (!option_is_universal(option))
+        fprintf(out, ".br\nFor %s.\n", operations_sharing(option).text);
 }
 
 static void write_man_page(FILE *out)
@@ -62,17 +62,18 @@ static void write_man_page(FILE *out)
     fputs("Without a launcher it runs as one rank.\n"
           "Without \\fB\\-o\\fR it prints its summary, and a small result as well.\n.SH OPERATIONS\n",
           out);
-    for (const Operation *operation = operations; operation->name; operation++)
-        roff_operation(out, operation);
+    for (const Operation *const *operation = operations; *operation; operation++)
+        roff_operation(out, *operation);
     roff_definitions(out, "NAMING A MATRIX", matrix_forms);
     fputs(".SH OPTIONS\n", out);
-    for (const Option *option = options; option->name; option++)
-        roff_option(out, option);
+    const Options all = options_of(NULL);
+    for (int i = 0; all.each[i]; i++)
+        roff_option(out, all.each[i]);
     roff_definitions(out, "EXIT STATUS", exit_codes);
     fputs(".SH EXAMPLES\n.nf\n", out);
-    for (const Operation *operation = operations; operation->name; operation++)
-        for (int i = 0; i < EXAMPLE_LIMIT && operation->examples[i]; i++)
-            roff_line(out, operation->examples[i]);
+    for (const Operation *const *operation = operations; *operation; operation++)
+        for (int i = 0; i < EXAMPLE_LIMIT && (*operation)->examples[i]; i++)
+            roff_line(out, (*operation)->examples[i]);
     fputs(".fi\n.SH SEE ALSO\n.BR mpirun (1),\n.BR srun (1).\n"
           "The manual is installed in share/doc/echelon, and examples in share/echelon.\n",
           out);
@@ -81,8 +82,12 @@ static void write_man_page(FILE *out)
 static void complete_values(FILE *out)
 {
     fputs("    case $previous in\n", out);
-    for (const Option *option = options; option->name; option++) {
-        if (option->kind == VALUE_NONE || option->kind == VALUE_FILE)
+    const Options all = options_of(NULL);
+    for (int i = 0; all.each[i]; i++) {
+        const Option *option = all.each[i];
+        if (option != option_named(NULL, option->name, strlen(option->name)))
+            continue;
+        if (option->kind == VALUE_NONE || option->kind == VALUE_FILE || option->kind == VALUE_MATRIX)
             continue;
         const char *choices = option->kind == VALUE_CHOICE   ? option->value
                               : option->kind == VALUE_DEVICE ? "auto|gpu|cpu"
@@ -98,11 +103,11 @@ static void complete_values(FILE *out)
 static void complete_options(FILE *out)
 {
     fputs("    [[ -z $words && $current == -* ]] && case $operation in\n", out);
-    for (const Operation *operation = operations; operation->name; operation++) {
-        fprintf(out, "    %s) words='", operation->name);
-        for (const Option *option = options; option->name; option++)
-            if (option_applies(option, operation))
-                fprintf(out, "--%s ", option->name);
+    for (const Operation *const *operation = operations; *operation; operation++) {
+        fprintf(out, "    %s) words='", (*operation)->name);
+        const Options options = options_of(*operation);
+        for (int i = 0; options.each[i]; i++)
+            fprintf(out, "--%s ", options.each[i]->name);
         fputs("' ;;\n", out);
     }
     fputs("    *) words='--help --version' ;;\n    esac\n", out);
@@ -114,8 +119,8 @@ static void write_completion(FILE *out)
         "# shellcheck shell=bash\n# Completion for echelon. Where it offers nothing, bash offers files.\n"
         "_echelon() {\n    local current=$2 previous=$3 operation='' words='' word\n    local operations=' ",
         out);
-    for (const Operation *operation = operations; operation->name; operation++)
-        fprintf(out, "%s ", operation->name);
+    for (const Operation *const *operation = operations; *operation; operation++)
+        fprintf(out, "%s ", (*operation)->name);
     fputs("'\n    for word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n"
           "        [[ -z $operation && $operations == *\" $word \"* ]] && operation=$word\n    done\n",
           out);

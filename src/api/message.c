@@ -87,7 +87,7 @@ void respell(const char *text, const Labels *callers, char *respelt, size_t size
         const bool starts_word = at >= quoted_until && (at == text || strchr(" (", at[-1]));
         quoted_until = starts_word ? at + quotation_length(at) : quoted_until;
         const size_t length = starts_word && strncmp(at, "--", 2) == 0 ? word_length(at + 2) : 0;
-        const Option *option = length > 0 ? option_named(at + 2, length) : NULL;
+        const Option *option = length > 0 ? option_named(NULL, at + 2, length) : NULL;
         if (option && !is_callers(callers, text, at, 2 + length)) {
             at = spell_setting(option, at + 2 + length, respelt + used, size - used);
             used += strlen(respelt + used);

@@ -128,11 +128,11 @@ static Status save(Context *cx, echelon_result result, const char *path, const F
     const Index meant[] = {result->number, files->overwrite, files->output_order, wants_labels};
     TRY(require_same(cx, meant, sizeof meant, "the result or the settings"));
     TRY(require_same(cx, path, strlen(path), "the path"));
-    const bool is_lu = strcmp(result->operation, "lu") == 0;
+    const Operation *operation = result->request.command.operation;
     const SinkOptions options = {.path = path,
                                  .overwrite = files->overwrite,
-                                 .needs_hdf5 = is_lu,
-                                 .is_factor = is_lu || strcmp(result->operation, "cholesky") == 0,
+                                 .needs_hdf5 = operation->needs_hdf5,
+                                 .is_factor = operation->gives_factor,
                                  .wants_labels = wants_labels,
                                  .order = files->output_order,
                                  .operation = result->operation,

@@ -1,7 +1,6 @@
 #include "api/internal.h"
 
 #include "base/hash.h"
-#include "command/operation.h"
 #include "command/options.h"
 
 #include <stdlib.h>
@@ -32,24 +31,17 @@ static Status check_arguments(echelon_context context, const char *name, const e
 {
     Fault *fault = &context->fault;
     const Operation *operation = name ? operation_named(name) : NULL;
-    if (!operation || !operation->compute) {
-        unsigned computing = 0;
-        for (const Operation *known = operations; known->name; known++)
-            computing |= known->compute ? (unsigned)known->id : 0;
-        char names[256];
-        operation_list(computing, names, sizeof names);
+    if (!operation || !operation->run)
         return fault_set(fault, STATUS_USAGE, "unknown operation '%s'; there are %s", name ? name : "",
-                         names);
-    }
+                         operations_taking(NULL).text);
     const int given = (matrices[0] != NULL) + (matrices[1] != NULL);
-    const bool is_kernel = operation->id == OP_KERNEL;
-    const int least = operation->id == OP_GENERATE ? 0 : is_kernel ? 1 : operation->operand_count;
-    if (given < least || given > least + is_kernel || (matrices[1] && !matrices[0]))
+    const Arity arity = operation_arity(operation);
+    if (given < arity.least || given > arity.most || (matrices[1] && !matrices[0]))
         return fault_set(fault, STATUS_USAGE, "%s takes %s", name,
-                         least == 0   ? "no matrix"
-                         : least == 2 ? "two matrices"
-                         : is_kernel  ? "a first matrix, and perhaps a second"
-                                      : "a first matrix, and no second");
+                         arity.least == 0   ? "no matrix"
+                         : arity.least == 2 ? "two matrices"
+                         : arity.most == 2  ? "a first matrix, and perhaps a second"
+                                            : "a first matrix, and no second");
     for (int i = 0; i < MATRIX_COUNT; i++)
         if (matrices[i] && matrices[i]->context != context)
             return fault_set(fault, STATUS_USAGE, "%s %s", matrix_names[i],
@@ -66,12 +58,13 @@ static uint64_t mix_text(uint64_t hash, const char *text)
 static Status require_same_request(Context *cx, const Command *command, const echelon_matrix *matrices)
 {
     uint64_t meant[1 + MATRIX_COUNT] = {mix_text(0, command->operation ? command->operation->name : NULL)};
-    for (const Option *option = options; option->name; option++) {
-        const char *given = command->given[option - options];
-        if (option->kind != VALUE_DEVICE)
-            meant[0] = mix_text(meant[0], given && strcmp(option->name, "scratch") == 0 ? "" : given);
+    for (const Given *given = command->given; given->option; given++) {
+        const char *name = given->option->name;
+        if (given->option->kind != VALUE_DEVICE)
+            meant[0] = mix_text(mix_text(meant[0], name), strcmp(name, "scratch") == 0 ? "" : given->text);
     }
-    meant[0] = mix_text(meant[0], command->settings.kernel);
+    for (int i = 0; i < WORD_LIMIT; i++)
+        meant[0] = mix_text(meant[0], command->settings.words[i]);
     for (int i = 0; i < command->operand_count; i++)
         meant[0] = mix_text(meant[0], command->operands[i]);
     for (int i = 0; i < MATRIX_COUNT; i++)

@@ -2,18 +2,12 @@
 #include "api/internal.h"
 
 #include "command/options.h"
+#include "command/parse.h"
 #include "command/spelling.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char *const operand_settings[] = {"kind", "size"};
-static const char *const program_options[] = {"report", "trace",      "help", "version",
-                                              "alone",  "keep-going", "keep", "resume"};
-static const char *const context_options[] = {"device", "kernels"};
-
-#define IS_AMONG(name, names) is_among(name, names, COUNT_OF(names))
 
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
@@ -136,9 +130,11 @@ static const Option *nearest_option(const char *name)
 {
     const Option *nearest = NULL;
     size_t least = strlen(name) < 5 ? 2 : 3;
-    for (const Option *option = options; option->name; option++) {
+    const Options all = options_of(NULL);
+    for (int i = 0; all.each[i]; i++) {
+        const Option *option = all.each[i];
         const size_t distance = edit_distance(name, strlen(name), option->name);
-        if (distance < least && !IS_AMONG(option->name, program_options)) {
+        if (distance < least && !(option->flags & OPTION_OF_PROGRAM)) {
             nearest = option;
             least = distance;
         }
@@ -151,7 +147,7 @@ static void add_option(Request *request, const Setting *setting, bool is_for_con
                        Fault *fault)
 {
     const char *name = setting->name, *value = setting->value;
-    const Option *option = option_named(name, strlen(name));
+    const Option *option = option_named(NULL, name, strlen(name));
     const Option *nearest = option ? option : nearest_option(name);
     const bool is_true = strcmp(value, "true") == 0 || strcmp(value, "1") == 0;
     if (!option && nearest)
@@ -159,18 +155,18 @@ static void add_option(Request *request, const Setting *setting, bool is_for_con
     else if (!option)
         fault_set(fault, STATUS_USAGE, "unknown setting '%s'; the names are those of the program's options",
                   name);
-    else if (IS_AMONG(name, program_options))
+    else if (option->flags & OPTION_OF_PROGRAM)
         fault_set(fault, STATUS_USAGE, "--%s is for the program alone", name);
     else if (is_for_context && !(option->flags & OPTION_INHERITED))
         fault_set(fault, STATUS_USAGE, "--%s is a setting of an operation, not of a context", name);
-    else if (!is_for_context && IS_AMONG(name, context_options))
+    else if (!is_for_context && option->flags & OPTION_OF_CONTEXT)
         fault_set(fault, STATUS_USAGE, "--%s is a setting of a context, not of an operation", name);
-    else if (setting->matrix && strcmp(name, "add-diagonal") != 0)
+    else if (setting->matrix && option->kind != VALUE_MATRIX)
         fault_set(fault, STATUS_USAGE, "--%s takes no matrix", name);
     else if (option->kind != VALUE_NONE || is_true)
         add_word(request, fault, "--", name, option->kind == VALUE_NONE ? NULL : value);
     else if (strcmp(value, "false") == 0 || strcmp(value, "0") == 0)
-        inherited->given[option - options] = NULL;
+        command_give(inherited, (Given){option, NULL});
     else
         fault_set(fault, STATUS_USAGE, "--%s is true or false, not '%s'", name, value);
 }
@@ -182,7 +178,8 @@ Status request_parse(Request *request, const char *operation, const char *const 
     *request = (Request){.words = allocate(fault, 2 + setting_count + count, sizeof *request->words)};
     if (!request->words)
         return fault->status;
-    const size_t leading = strcmp(operation, "generate") == 0 ? 2 : strcmp(operation, "kernel") == 0;
+    const char *const *operand_settings = operation_named(operation)->words;
+    const size_t leading = (size_t)operation_word_count(operation_named(operation));
     Command inherited = defaults ? defaults->command : (Command){0};
     add_word(request, fault, "", operation, NULL);
     for (int i = 0; i < setting_count; i++)

@@ -5,6 +5,7 @@
 #include "app/launcher.h"
 #include "app/report/document.h"
 #include "app/signals.h"
+#include "command/parse.h"
 #include "file/hdf5/guest.h"
 
 #include <fcntl.h>
@@ -105,7 +106,7 @@ static Status execute(Session *session, const Command *command)
         return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
     }
     heed_injection(session);
-    const bool is_job = !refuse_unlike_commands(session, command) && command_is(command, OP_RUN);
+    const bool is_job = !refuse_unlike_commands(session, command) && command->operation == &utility_run;
     session->job_is_single = command->settings.has_type && !type_is_double(command->settings.type);
     is_at_work = atexit(explain_early_exit) == 0;
     const Status status = is_job ? run_job(session, command) : run_command(session, command);

@@ -1,200 +1,130 @@
 #include "command/command.h"
 
-#include "command/operation.h"
-#include "command/options.h"
-#include "command/spelling.h"
+#include "command/value.h"
 #include "file/name.h"
-#include "ops/products/kernel.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Keeps the known name nearest to a mistyped word. */
-typedef struct {
-    const char *word;
-    size_t length;
-    const char *best;
-    size_t distance;
-} Guess;
-
-static Guess guess_start(const char *word, size_t length)
+Status command_begin(Command *command, int most_operands, Fault *fault)
 {
-    return (Guess){word, length, NULL, length < 5 ? 2 : 3};
+    *command = (Command){.settings = {.seed = 1, .scale = 1}};
+    command->operands = allocate(fault, most_operands, sizeof *command->operands);
+    return fault->status;
 }
 
-static void guess_consider(Guess *guess, const char *name)
+/* Its place, or else the list's end. */
+static int find_given(const Given *list, const char *name)
 {
-    const bool abbreviates = guess->length >= 3 && strncmp(guess->word, name, guess->length) == 0;
-    const size_t distance = abbreviates ? 0 : edit_distance(guess->word, guess->length, name);
-    if (distance < guess->distance) {
-        guess->best = name;
-        guess->distance = distance;
-    }
+    int at = 0;
+    while (list[at].option && strcmp(list[at].option->name, name) != 0)
+        at++;
+    return at;
 }
 
-static void refuse_option(const char *word, Fault *fault)
+void command_give(Command *command, Given given)
 {
-    const char *name = word + strspn(word, "-");
-    Guess guess = guess_start(name, strcspn(name, "="));
-    for (const Option *option = options; option->name; option++)
-        guess_consider(&guess, option->name);
-    if (guess.best)
-        fault_set(fault, STATUS_USAGE, "unknown option '%s'; did you mean --%s?", word, guess.best);
-    else
-        fault_set(fault, STATUS_USAGE, "unknown option '%s'; `echelon OPERATION --help` lists the options",
-                  word);
+    command->given[find_given(command->given, given.option->name)] = given;
 }
 
-/* Results that users look for as operations, and that come with another. */
-static const char *find_byproduct(const char *word)
+const char *command_given(const Command *command, const char *name)
 {
-    static const char determinant[] = "`lu` reports the determinant's sign and logarithm",
-                      condition[] = "`lu` reports the reciprocal condition number";
-    static const char *const byproducts[][2] = {{"det", determinant},
-                                                {"determinant", determinant},
-                                                {"logdet", determinant},
-                                                {"slogdet", determinant},
-                                                {"cond", condition},
-                                                {"rcond", condition},
-                                                {"rank", "`ref` reports the rank"},
-                                                {"fft", "`dft` is the fast Fourier transform"},
-                                                {"transpose", "`convert --transpose` writes the transpose"}};
-    for (size_t i = 0; i < COUNT_OF(byproducts); i++)
-        if (strcmp(word, byproducts[i][0]) == 0)
-            return byproducts[i][1];
-    return NULL;
+    return command->given[find_given(command->given, name)].text;
 }
 
-static void refuse_operation(const char *word, Fault *fault)
-{
-    Guess guess = guess_start(word, strlen(word));
-    for (const Operation *operation = operations; operation->name; operation++)
-        guess_consider(&guess, operation->name);
-    if (find_byproduct(word))
-        fault_set(fault, STATUS_USAGE, "unknown operation '%s'; %s", word, find_byproduct(word));
-    else if (guess.best)
-        fault_set(fault, STATUS_USAGE, "unknown operation '%s'; did you mean %s?", word, guess.best);
-    else if (strcmp(word, "echelon") == 0)
-        fault_set(fault, STATUS_USAGE, "a command starts with its operation; leave out the word 'echelon'");
-    else
-        fault_set(fault, STATUS_USAGE, "unknown operation '%s'; `echelon --help` lists the operations", word);
-}
-
-/* Sets *attached to the value in --name=value, if there is one. */
-static const Option *find_option(const char *word, const char **attached)
-{
-    if (word[1] == '-') {
-        const char *end = word + strcspn(word, "=");
-        *attached = *end ? end + 1 : NULL;
-        return option_named(word + 2, (size_t)(end - word - 2));
-    }
-    *attached = NULL;
-    for (const Option *option = options; option->name; option++)
-        if (option->letter == word[1] && !word[2])
-            return option;
-    return NULL;
-}
-
-/* Notes the option in `word`, and returns whether it took `next` as its value. */
-static bool take_option(Command *command, const char *word, const char *next, Fault *fault)
-{
-    const char *value = NULL;
-    const Option *option = find_option(word, &value);
-    if (!option) {
-        refuse_option(word, fault);
-        return false;
-    }
-    const bool is_flag = option->kind == VALUE_NONE;
-    const bool takes_next = !is_flag && !value && next && strncmp(next, "--", 2) != 0;
-    if (is_flag && value)
-        fault_set(fault, STATUS_USAGE, "--%s takes no value", option->name);
-    else if (!is_flag && !value && !takes_next)
-        fault_set(fault, STATUS_USAGE, "--%s needs a value: --%s %s", option->name, option->name,
-                  option->value);
-    else
-        command->given[option - options] = is_flag ? "" : takes_next ? next : value;
-    return takes_next;
-}
-
-static void sort_words(Command *command, char *const *words, int count, Fault *fault)
-{
-    bool options_ended = false, named = false;
-    for (int i = 0; i < count; i++) {
-        const char *word = words[i];
-        if (!options_ended && strcmp(word, "--") == 0) {
-            options_ended = true;
-        } else if (!options_ended && word[0] == '-' && word[1]) {
-            i += take_option(command, word, i + 1 < count ? words[i + 1] : NULL, fault);
-        } else if (named) {
-            command->operands[command->operand_count++] = word;
-        } else if (strcmp(word, "help") == 0) {
-            command->help = true;
-        } else {
-            named = true;
-            command->operation = operation_named(word);
-            if (!command->operation)
-                refuse_operation(word, fault);
-        }
-    }
-}
-
-static void store_options(Command *command, const Command *parent, Fault *fault)
+/* Leaves in command->given those that the operation takes, with the inherited ones, in the order of its help.
+ */
+static void sort_options(Command *command, const Command *parent, Fault *fault)
 {
     const Operation *operation = command->operation;
-    for (const Option *option = options; option->name; option++) {
-        const char **given = &command->given[option - options];
-        const bool applies = !operation || option_applies(option, operation);
-        if (!*given && parent && applies && option->flags & OPTION_INHERITED)
-            *given = parent->given[option - options];
-        if (*given && applies) {
-            option_store(option, *given, command, fault);
-        } else if (*given) {
-            char names[256];
-            operation_list(option->operations, names, sizeof names);
-            fault_set(fault, STATUS_USAGE, "--%s does not apply to %s; it is for %s", option->name,
-                      operation->name, names);
-        }
+    const Options options = options_of(operation);
+    Given sorted[COUNT_OF(command->given)] = {0};
+    int count = 0;
+    for (const Option *const *option = options.each; *option; option++) {
+        const char *name = (*option)->name;
+        Given given = command->given[find_given(command->given, name)];
+        if (!given.option && parent && (*option)->flags & OPTION_INHERITED)
+            given = parent->given[find_given(parent->given, name)];
+        given.option = *option;
+        if (given.text)
+            sorted[count++] = given;
+    }
+    for (const Given *given = command->given; operation && given->option; given++) {
+        const char *name = given->option->name;
+        if (given->text && !sorted[find_given(sorted, name)].option)
+            fault_set(fault, STATUS_USAGE, "--%s does not apply to %s; it is for %s", name, operation->name,
+                      operations_taking(name).text);
+    }
+    memcpy(command->given, sorted, sizeof sorted);
+}
+
+/* No value is larger than a Counts. */
+static size_t own_size(const Operation *operation)
+{
+    size_t size = 1;
+    for (int i = 0; i < OWN_OPTION_LIMIT && operation->options[i]; i++) {
+        const Field field = operation->options[i]->field;
+        if (field.within == IN_OWN && field.offset + sizeof(Counts) > size)
+            size = field.offset + sizeof(Counts);
+    }
+    return size;
+}
+
+/* NULL where the command has no such field. */
+static void *locate(Command *command, Field field)
+{
+    if (field.within == IN_INPUTS)
+        return &command->inputs[field.offset];
+    char *const bases[] = {
+        [IN_SETTINGS] = (char *)&command->settings, [IN_OWN] = command->own, [IN_COMMAND] = (char *)command};
+    return bases[field.within] ? bases[field.within] + field.offset : NULL;
+}
+
+static void store_options(Command *command, Fault *fault)
+{
+    if (command->operation)
+        command->settings.own = command->own = allocate(fault, 1, own_size(command->operation));
+    for (const Given *given = command->given; given->option; given++) {
+        void *field = locate(command, given->option->field);
+        bool *is_given = locate(command, given->option->is_given);
+        if (field)
+            value_store(given->option, given->text, field, fault);
+        if (is_given)
+            *is_given = true;
     }
 }
 
-static bool is_given(const Command *command, const char *name)
-{
-    return command->given[option_named(name, strlen(name)) - options] != NULL;
-}
-
-static void complete_settings(Command *command)
-{
-    Settings *settings = &command->settings;
-    settings->operation = command->operation->name;
-    command->files.is_layout_stated = is_given(command, "layout");
-    settings->spd |= settings->quadratic;
-    settings->has_type = is_given(command, "type");
-    settings->has_scale = is_given(command, "scale");
-    settings->has_tolerance = is_given(command, "tolerance");
-}
-
-static void check_operands(const Command *command, Fault *fault)
+static void take_operands(Command *command, Fault *fault)
 {
     const Operation *operation = command->operation;
-    const int wanted = operation->operand_count, most = wanted + operation->optional_operands;
-    if (command->operand_count < abs(wanted))
+    const Arity arity = operation_arity(operation);
+    const int words = operation_word_count(operation), count = command->operand_count - words;
+    if (count < arity.least)
         fault_set(fault, STATUS_USAGE, "%s needs %s, as in: %s", operation->name, operation->operands,
                   operation->examples[0]);
-    else if (wanted != ONE_OR_MORE && command->operand_count > most)
-        fault_set(fault, STATUS_USAGE, "'%s' is one operand too many: %s takes %s%s", command->operands[most],
-                  operation->name, wanted ? operation->operands : "none",
-                  operation->compute ? ", and an output file follows -o" : "");
+    else if (count > arity.most)
+        fault_set(fault, STATUS_USAGE, "'%s' is one operand too many: %s takes %s%s",
+                  command->operands[words + arity.most], operation->name,
+                  *operation->operands ? operation->operands : "none",
+                  operation->run ? ", and an output file follows -o" : "");
+    if (count < 0)
+        return;
+    memcpy(command->settings.words, command->operands, (size_t)words * sizeof *command->operands);
+    memmove(command->operands, command->operands + words, (size_t)count * sizeof *command->operands);
+    command->operand_count = count;
+    for (int i = 0; operation->run && i < count && i < arity.most; i++)
+        command->inputs[i] = command->operands[i];
 }
 
-static void take_kernel_kind(Command *command, Fault *fault)
+static void name_generator(Command *command, Fault *fault)
 {
-    if (!command_is(command, OP_KERNEL) || command->operand_count == 0)
-        return;
-    command->settings.kernel = command->operands[0];
-    memmove(command->operands, command->operands + 1,
-            (size_t)--command->operand_count * sizeof *command->operands);
-    kernel_check_settings(fault, &command->settings);
+    const char *const *words = command->settings.words;
+    const size_t size = sizeof "gen::" + strlen(words[0]) + strlen(words[1]);
+    command->inputs[0] = command->generator = allocate(fault, 1, size);
+    if (command->generator)
+        snprintf(command->generator, size, "gen:%s:%s", words[0], words[1]);
 }
 
 /* A file may be called "kept" too. */
@@ -211,30 +141,20 @@ static void refuse_kept_name(const char *name, Fault *fault)
 static void refuse_kept_names(const Command *command, Fault *fault)
 {
     for (int place = 0; place < SOURCE_LIMIT; place++)
-        refuse_kept_name(command_input(command, place), fault);
-    if (command_is(command, OP_INSPECT) && command->operand_count > 0)
+        refuse_kept_name(command->inputs[place], fault);
+    if (command->operation == &utility_inspect && command->operand_count > 0)
         refuse_kept_name(command->operands[0], fault);
 }
 
-static void check_combinations(const Command *command, const Command *parent, Fault *fault)
+static void check_files(const Command *command, const Command *parent, Fault *fault)
 {
-    const Settings *settings = &command->settings;
-    const OperationId id = command->operation->id;
-    if (settings->jitter && id != OP_CHOLESKY && !settings->spd)
-        fault_set(fault, STATUS_USAGE, "--jitter retries a Cholesky factorization; add --spd");
     if (!parent)
         refuse_kept_names(command, fault);
-    if (settings->quadratic && settings->mixed)
-        fault_set(fault, STATUS_USAGE,
-                  "--mixed refines a solution, and --quadratic forms none; leave one out");
-    if (id == OP_SOLVE && settings->variance > 0 && !settings->quadratic)
-        fault_set(fault, STATUS_USAGE,
-                  "--variance is what the quadratic forms are subtracted from; add --quadratic");
     if (command->keep && !parent)
         fault_set(fault, STATUS_USAGE,
                   "--keep is for the steps of a job file (`echelon run`); a single command keeps its result "
                   "with -o");
-    if (id == OP_REPORT && !command->files.output)
+    if (command->operation == &utility_report && !command->files.output)
         fault_set(fault, STATUS_USAGE, "report needs a name for its page: add -o FILE.html");
     if (is_standard_output(command->files.output))
         fault_set(fault, STATUS_USAGE, "-o needs a file; without -o a small result is printed");
@@ -242,42 +162,37 @@ static void check_combinations(const Command *command, const Command *parent, Fa
         fault_set(fault, STATUS_USAGE, "--trace needs a file, not standard output");
 }
 
-Status command_parse(Command *command, char *const *words, int count, const Command *parent, Fault *fault)
+Status command_finish(Command *command, const Command *parent, Fault *fault)
 {
-    *command = (Command){.settings = {.seed = 1, .scale = 1}};
-    command->operands = allocate(fault, count, sizeof *command->operands);
-    command->text = shell_line("echelon", words, count, fault);
-    if (!command->operands || !command->text)
-        return fault->status;
-
-    sort_words(command, words, count, fault);
-    store_options(command, parent, fault);
+    const Operation *operation = command->operation;
+    sort_options(command, parent, fault);
+    store_options(command, fault);
     if (command->help || command->version)
         return fault->status;
-    if (!command->operation)
+    if (!operation)
         return fault_set(
             fault, STATUS_USAGE,
             "name an operation, as in `echelon cholesky gen:spd:4`; `echelon --help` lists them");
-    complete_settings(command);
-    check_operands(command, fault);
-    take_kernel_kind(command, fault);
-    check_combinations(command, parent, fault);
+    take_operands(command, fault);
+    if (!faulted(fault) && operation->generates)
+        name_generator(command, fault);
+    if (!faulted(fault) && operation->check_settings)
+        operation->check_settings(fault, &command->settings);
+    check_files(command, parent, fault);
     return fault->status;
 }
 
 void command_destroy(Command *command)
 {
+    for (const Given *given = command->given; given->option; given++) {
+        const Reals *reals =
+            given->option->kind == VALUE_POSITIVES ? locate(command, given->option->field) : NULL;
+        free(reals ? reals->values : NULL);
+    }
     free(command->operands);
     free(command->text);
-}
-
-const char *command_input(const Command *command, int place)
-{
-    if (!command->operation || !command->operation->compute || command_is(command, OP_GENERATE))
-        return NULL;
-    if (place == ADDED_DIAGONAL)
-        return command->files.added_diagonal;
-    return place < command->operand_count ? command->operands[place] : NULL;
+    free(command->own);
+    free(command->generator);
 }
 
 bool is_standard_output(const char *path)

@@ -1,23 +1,20 @@
-/* One command, from the command line or from a line of a job file. */
+/* One command, from the command line, a line of a job file or a call of the library. */
 #pragma once
 
-#include "ops/settings.h"
+#include "command/catalog.h"
+#include "command/options.h"
 #include "runtime/context.h"
-
-enum { OPTION_LIMIT = 64 };
 
 #define KEPT_PREFIX "kept:"
 
-typedef struct Operation Operation;
-
 /* One for each input, in the order of the command. */
 typedef struct {
-    Stated each[3];
+    Stated each[SOURCE_LIMIT];
 } Counts;
 
 /* What the options say about files. */
 typedef struct {
-    const char *output, *fingerprint, *added_diagonal;
+    const char *output, *fingerprint;
     const char *current_output; /* in place of `output`, where that is up to date and is left alone */
     bool overwrite;
     Order order, output_order;
@@ -38,29 +35,40 @@ static inline TextOptions text_options(const Files *files, int place, int count)
 }
 
 typedef struct {
+    const Option *option;
+    const char *text; /* its value as typed: "" for a switch, and NULL for one that is turned off */
+} Given;
+
+typedef struct {
     const Operation *operation; /* NULL if none was named, or an unknown one */
-    const char **operands;      /* a kernel's KIND is in the settings instead */
+    const char **operands;      /* once it is finished, without the operation's words */
     int operand_count;
-    const char *given[OPTION_LIMIT]; /* each option's value as typed, by its row in the table; else NULL */
-    char *text;                      /* the whole command, quoted for a shell */
-    const char *job;                 /* the job file that holds it, or NULL */
+    Given given[OPTION_LIMIT + 1]; /* ends with a NULL option */
+    char *text;                    /* the whole command, quoted for a shell */
+    const char *job;               /* the job file that holds it, or NULL */
     int line;
 
-    /* The options' values. */
+    /* What command_finish makes of those. */
+    const char *inputs[SOURCE_LIMIT]; /* the names of the matrices in Operands.sources, or NULL */
     Settings settings;
     Files files;
     DeviceChoice choice;
     const char *keep, *report, *trace;
     bool resume, keep_going, alone, quiet, help, version;
+    char *own, *generator; /* the memory of settings.own, and of a name that the words make */
 } Command;
 
-/* The words must outlive the command. `parent` is the `run` whose options a step inherits, or NULL.
- * Parsing goes on past a mistake, so that the mistake can be written to the command's --report. */
-Status command_parse(Command *command, char *const *words, int count, const Command *parent, Fault *fault);
+/* A command is begun, gets its operation, operands and options in any order, and is finished. Their texts
+ * must outlive it. Destroy it after a failure too. */
+Status command_begin(Command *command, int most_operands, Fault *fault);
+/* Only the option's name counts. A later value replaces an earlier one. */
+void command_give(Command *command, Given given);
+/* Checks and stores all that was given. `parent` is the `run` whose options a step inherits, or NULL. */
+Status command_finish(Command *command, const Command *parent, Fault *fault);
 void command_destroy(Command *command);
 
-/* The name of the matrix that is read into that place of Operands.sources, or NULL. */
-const char *command_input(const Command *command, int place);
+/* The option's value as typed, or NULL. */
+const char *command_given(const Command *command, const char *name);
 
 /* `path` may be NULL. */
 bool is_standard_output(const char *path);

@@ -1,10 +1,10 @@
 #include "command/compute.h"
 
-#include "command/operation.h"
-#include "operand/file_sink.h"
+#include "ops/task.h"
 #include "runtime/admission.h"
 
-#include <stdio.h>
+#include <assert.h>
+#include <string.h>
 
 static Status open_matrix(Context *cx, Memory memory, const char *name, SourceOptions options,
                           Source **source)
@@ -14,54 +14,47 @@ static Status open_matrix(Context *cx, Memory memory, const char *name, SourceOp
     return *source ? STATUS_OK : source_open(cx, name, options, source);
 }
 
-/* A lost line makes a square matrix singular, unless its diagonal is added to. */
+/* A lost row or column makes a square matrix singular, unless its diagonal is added to. */
 static bool needs_every_row_and_column(const Command *command)
 {
-    const unsigned tolerant = OP_DFT | OP_EIGEN | OP_MULTIPLY | OP_GRAM | OP_KERNEL;
-    return !(command->operation->id & tolerant) && command->settings.shift == 0 &&
-           !command->files.added_diagonal;
+    return !command->operation->allows_zero_rows && command->settings.shift == 0 &&
+           !command->inputs[ADDED_DIAGONAL];
 }
 
 static Status open_sources(Context *cx, const Command *command, Memory memory, Operands *operands,
                            Outcome *outcome)
 {
     const Settings *settings = &command->settings;
-    const bool generates = command_is(command, OP_GENERATE);
-    const int text_count = command->operand_count + (command->files.added_diagonal != NULL);
-    char generator[NOTE_SIZE];
-    if (generates)
-        snprintf(generator, sizeof generator, "gen:%s:%s", command->operands[0], command->operands[1]);
+    int count = 0, place = 0;
+    for (int i = 0; i < SOURCE_LIMIT; i++)
+        count += command->inputs[i] != NULL;
     for (int i = 0; i < SOURCE_LIMIT; i++) {
-        const char *name = generates && i == 0 ? generator : command_input(command, i);
-        if (!name)
+        if (!command->inputs[i])
             continue;
         const SourceOptions options = {
             command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH, settings->seed + (uint64_t)i,
-            text_options(&command->files, i == ADDED_DIAGONAL ? command->operand_count : i, text_count),
-            i == 0 && needs_every_row_and_column(command)};
-        TRY(open_matrix(cx, memory, name, options, &operands->sources[i]));
+            text_options(&command->files, place++, count), i == 0 && needs_every_row_and_column(command)};
+        TRY(open_matrix(cx, memory, command->inputs[i], options, &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);
     }
     return STATUS_OK;
 }
 
-static Status open_output(Context *cx, const Command *command, Operands *operands)
+SinkOptions command_sink_options(const Command *command)
 {
     const Files *files = &command->files;
-    if (!files->output)
-        return STATUS_OK;
     SinkOptions options = {.path = files->output,
                            .overwrite = files->overwrite,
-                           .needs_hdf5 = command_is(command, OP_LU),
-                           .is_factor = command_is(command, OP_LU) || command_is(command, OP_CHOLESKY),
+                           .needs_hdf5 = command->operation->needs_hdf5,
+                           .is_factor = command->operation->gives_factor,
                            .wants_labels = command->settings.labels,
                            .order = files->output_order,
                            .operation = command->operation->name,
                            .command = command->text,
                            .fingerprint = files->fingerprint};
-    for (int i = 0; i < SOURCE_LIMIT; i++)
-        options.inputs[i] = command_input(command, i);
-    return sink_open(cx, options, &operands->sink);
+    static_assert(COUNT_OF(options.inputs) >= SOURCE_LIMIT, "no input may be replaced");
+    memcpy(options.inputs, command->inputs, sizeof command->inputs);
+    return options;
 }
 
 static bool works_in_single(const Settings *settings, const Operands *operands)
@@ -79,10 +72,11 @@ static Status open_and_run(Context *cx, const Command *command, Memory memory, O
     TRY(open_sources(cx, command, memory, operands, outcome));
     if (!cx->device)
         TRY(cx->attach_late(cx->client, works_in_single(&command->settings, operands)));
-    TRY(open_output(cx, command, operands));
+    if (command->files.output)
+        TRY(sink_open(cx, command_sink_options(command), &operands->sink));
     if (memory.result)
         operands->sink = kept_sink(memory.result, operands->sink);
-    return command->operation->compute(cx, &command->settings, operands, outcome);
+    return task_run(cx, command->operation, &command->settings, operands, outcome);
 }
 
 static Status compute_once(Context *cx, const Command *command, Memory memory, Outcome *outcome)

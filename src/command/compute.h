@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command/command.h"
+#include "operand/file_sink.h"
 #include "operand/file_source.h"
 #include "operand/kept.h"
 
@@ -12,6 +13,9 @@ typedef struct {
     void *state;
     Kept *result; /* takes the result, besides any output file; may be NULL */
 } Memory;
+
+/* For the command's -o. */
+SinkOptions command_sink_options(const Command *command);
 
 /* Collective. `memory` may be zeroed. */
 Status command_compute(Context *cx, const Command *command, Memory memory, Outcome *outcome);

@@ -1,6 +1,4 @@
 /* `convert` and `generate`: a matrix goes to the devices, and from there to a file. */
-#include "ops/operations.h"
-
 #include "ops/fitting.h"
 #include "ops/offsets.h"
 
@@ -73,8 +71,27 @@ static Status pass_through(Task *task)
         1);
 }
 
-Status run_convert(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .takes_factor = true},
-                    pass_through);
-}
+const Operation operation_generate = {
+    .name = "generate",
+    .operands = "KIND SIZE",
+    .purpose = "make a test matrix",
+    .details = "KIND is random, normal, integers, spd, identity, hilbert, ramp or fourier, and SIZE is N or "
+               "MxN. Writes /A, with the same bits as the operand gen:KIND:SIZE.",
+    .examples = {"echelon generate hilbert 4",
+                 "echelon generate random 1000x200 --type complex64 --seed 7 -o a.npy"},
+    .words = {"kind", "size"},
+    .datasets = {{"/A", .shape = SHAPE_AS_FIRST}},
+    .generates = true,
+    .only_copies = true,
+    .run = pass_through};
+
+const Operation operation_convert = {.name = "convert",
+                                     .operands = "A",
+                                     .purpose = "rewrite a matrix in another format or type",
+                                     .details = "Writes /A.",
+                                     .examples = {"echelon convert stiffness.mtx.gz -o stiffness.h5",
+                                                  "echelon convert factor.h5:/U --type float32 -o U.npy"},
+                                     .datasets = {{"/A", .shape = SHAPE_AS_FIRST}},
+                                     .takes_factor = true,
+                                     .only_copies = true,
+                                     .run = pass_through};

@@ -104,12 +104,12 @@ static void require_same_order(Task *task, const Names *names, Pairing pairing, 
         refuse(task, names, pairing, pairing.kind == PAIRING_REORDERED ? obstacle : NULL);
 }
 
-static bool uses_diagonal(const Task *task, TaskRules rules)
+static bool uses_diagonal(const Task *task)
 {
     const Settings *settings = task->settings;
     if (task_operand(task, 0)->factor != FACTOR_NONE)
         return settings->diagonal;
-    return rules.uses_diagonal || settings->spd || settings->diagonal || settings->shift != 0 ||
+    return task->operation->uses_diagonal || settings->spd || settings->diagonal || settings->shift != 0 ||
            settings->triangle != TRIANGLE_BOTH || task->sources[ADDED_DIAGONAL];
 }
 
@@ -124,11 +124,11 @@ static AxisLabels first_labels(const Task *task)
 }
 
 /* The first operand's diagonal must pair each label with itself, wherever it matters. */
-static void match_own_axes(Task *task, TaskRules rules)
+static void match_own_axes(Task *task)
 {
     Context *cx = task->cx;
     const SourceInfo *info = task_operand(task, 0);
-    const bool matters = uses_diagonal(task, rules), is_square = task->rows == task->columns;
+    const bool matters = uses_diagonal(task), is_square = task->rows == task->columns;
     if (!task->labels.rows || !task->labels.columns || !(matters || is_square))
         return;
     Names names;
@@ -159,9 +159,9 @@ static void match_own_axes(Task *task, TaskRules rules)
 
 /* The matrix that `kernel` makes has a row for each point of the first operand, and a column for each of the
  * second. */
-static void match_points(Task *task, TaskRules rules)
+static void match_points(Task *task)
 {
-    if (!task->sources[1] || !uses_diagonal(task, rules))
+    if (!task->sources[1] || !uses_diagonal(task))
         return;
     Names names;
     name_axis(task, task_operand(task, 0), ALONG_ROWS, names.wanted);
@@ -172,16 +172,16 @@ static void match_points(Task *task, TaskRules rules)
         "the diagonal is added to, and the points keep their order; sort both alike");
 }
 
-Status task_arrange_operands(Task *task, TaskRules rules)
+Status task_arrange_operands(Task *task)
 {
     const FactorKind factor = task_operand(task, 0)->factor;
     task->labels = first_labels(task);
-    task->has_one_order = !rules.makes_matrix && task->rows == task->columns &&
-                          (uses_diagonal(task, rules) || (factor != FACTOR_NONE && factor != FACTOR_LU));
+    task->has_one_order = !task->operation->makes_matrix && task->rows == task->columns &&
+                          (uses_diagonal(task) || (factor != FACTOR_NONE && factor != FACTOR_LU));
     if (task->settings->transpose_second && task->sources[1])
         adopt(task, &task->sources[1], source_transposed(task->cx->fault, task->sources[1]));
     if (!task->settings->by_position)
-        (rules.makes_matrix ? match_points : match_own_axes)(task, rules);
+        (task->operation->makes_matrix ? match_points : match_own_axes)(task);
     return agree(task->cx);
 }
 
@@ -327,10 +327,11 @@ Status task_match_diagonal(Task *task, Source **source, Index count)
 {
     Side side = first_side(task, ALONG_ROWS);
     if (count != task->rows || !side.labels) {
-        const SourceInfo *second = task->makes_matrix && task->sources[1] ? task_operand(task, 1) : NULL;
+        const SourceInfo *second =
+            task->operation->makes_matrix && task->sources[1] ? task_operand(task, 1) : NULL;
         if (second && second->rows == count)
             side = (Side){second, ALONG_ROWS, second->labels.rows, NULL};
-        else if (!task->makes_matrix && task->columns == count)
+        else if (!task->operation->makes_matrix && task->columns == count)
             side = first_side(task, ALONG_COLUMNS);
     }
     return match(task, source, ALONG_ROWS, side, count);

@@ -7,7 +7,7 @@ typedef enum { ALONG_ROWS, ALONG_COLUMNS } Along;
 
 /* Collective, and a part of task_run: applies --transpose-second, and sets task->labels. Where the first
  * operand's diagonal matters, matches its columns to its rows. */
-Status task_arrange_operands(Task *task, TaskRules rules);
+Status task_arrange_operands(Task *task);
 
 /* Collective. Pairs the rows or columns (`own`) of *source with the first operand's (`first`, after
  * --transpose), by the rule of base/pairing.h. It may replace *source with one in that order, which lives as

@@ -8,30 +8,25 @@
 #include "operand/sink.h"
 
 typedef enum { VERIFY_PROBE, VERIFY_FULL, VERIFY_OFF } Verify;
-typedef enum { AXIS_DEFAULT, AXIS_ROWS, AXIS_COLUMNS, AXIS_BOTH } Axis;
-typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } Norm;
-typedef enum { METHOD_FFT, METHOD_DIRECT } DftMethod;
 
+enum { WORD_LIMIT = 2 };
+
+/* The options that code of several operations reads. Those of one operation alone are in `own`. */
 typedef struct {
-    const char *operation; /* its name, for messages */
+    const char *words[WORD_LIMIT]; /* see Operation */
+    const void *own;               /* the operation's struct, whose members its options name with OWN */
     Triangle triangle;
     bool has_type, has_scale, has_tolerance;
     ScalarType type;
     Scalar scale, shift;
-    double tolerance;
+    double tolerance, variance;
     uint64_t seed; /* the caller sets the default, 1 */
-    bool transpose, lower, spd, jitter, mixed, force, diagonal, inverse;
-    bool transpose_second, by_position;
+    bool transpose, transpose_second, by_position, center;
+    bool lower, spd, jitter, mixed, force, diagonal, quadratic;
     bool labels; /* a preview shows them */
-    Axis axis;
-    Norm norm;
-    DftMethod method;
     Verify verify;
     Arithmetic arithmetic;
-    Index block, repeat, max_iterations, count;
-    bool center, quadratic;
-    const char *kernel, *lengths; /* its KIND, and a list as in "0.5,20" */
-    double variance;
+    Index block, repeat;
 } Settings;
 
 enum { ADDED_DIAGONAL = 2, SOURCE_LIMIT };

@@ -25,12 +25,17 @@ Index task_block_for(const Task *task, Index extent)
     return index_min(block, index_max(extent, 1 << 16));
 }
 
-static Status accept_operands(Task *task, TaskRules rules)
+static int operand_count(const Task *task)
 {
-    for (int i = 0; i < rules.operands; i++) {
+    return task->sources[1] ? 2 : 1;
+}
+
+static Status accept_operands(Task *task)
+{
+    for (int i = 0; i < operand_count(task); i++) {
         const SourceInfo *info = task_operand(task, i);
         task->type = i == 0 ? info->type : type_common(task->type, info->type);
-        if (info->factor != FACTOR_NONE && (i > 0 || !rules.takes_factor))
+        if (info->factor != FACTOR_NONE && (i > 0 || !task->operation->takes_factor))
             return fault_set(task->cx->fault, STATUS_INPUT,
                              "%s holds a factorization, not a matrix; `solve` and `inverse` take it first. "
                              "To use the factor itself as a matrix, name it: %s:%s",
@@ -56,7 +61,7 @@ static Status settle_type(Task *task)
     return STATUS_OK;
 }
 
-static Status settle_shape(Task *task, TaskRules rules)
+static Status settle_shape(Task *task)
 {
     const Settings *settings = task->settings;
     const SourceInfo *info = task_operand(task, 0);
@@ -70,54 +75,55 @@ static Status settle_shape(Task *task, TaskRules rules)
     task->outcome->columns = task->columns;
     task->outcome->block = block;
     task->outcome->type = task->type;
-    if (task->rows != task->columns && (rules.needs_square || settings->triangle != TRIANGLE_BOTH))
+    if (task->rows != task->columns && (task->operation->needs_square || settings->triangle != TRIANGLE_BOTH))
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64 "%s%s",
-                         settings->operation, rules.needs_square ? "" : " --triangle",
+                         task->operation->name, task->operation->needs_square ? "" : " --triangle",
                          task_operand(task, 0)->name, info->rows, info->columns, info->advice.square,
-                         rules.needs_square ? "; `lu`, `ref` and `rref` take any shape" : "");
+                         task->operation->needs_square ? "; `lu`, `ref` and `rref` take any shape" : "");
     return STATUS_OK;
 }
 
-static void foresee_result(Task *task, TaskRules rules)
+static void foresee_result(Task *task)
 {
-    const SourceInfo *last = task_operand(task, rules.operands - 1);
-    const double entries = rules.gives_vector || task->settings->diagonal
+    const SourceInfo *last = task_operand(task, operand_count(task) - 1);
+    const double entries = task->operation->gives_vector || task->settings->diagonal
                                ? (double)task->rows
                                : (double)last->rows * (double)last->columns;
     task->result_entries = (Index)fmin(entries, 0x1p56);
     task->result_type = task->type;
 }
 
-static Status open_task(Task *task, TaskRules rules)
+static Status open_task(Task *task)
 {
     Context *cx = task->cx;
+    const char *program = task->operation->program;
     TRY(context_enter(cx, STAGE_READ));
-    TRY(accept_operands(task, rules));
+    TRY(accept_operands(task));
     TRY(settle_type(task));
-    TRY(settle_shape(task, rules));
-    TRY(task_arrange_operands(task, rules));
-    if (!rules.makes_matrix)
+    TRY(settle_shape(task));
+    TRY(task_arrange_operands(task));
+    if (!task->operation->makes_matrix)
         TRY(task_read_added_diagonal(task, index_min(task->rows, task->columns)));
-    foresee_result(task, rules);
+    foresee_result(task);
     if (device_info(cx->device)->has_double || !type_is_double(task->type)) {
         device_prepare(cx->device, "support", task->type);
-        if (rules.program)
-            device_prepare(cx->device, rules.program, task->type);
+        if (program)
+            device_prepare(cx->device, program, task->type);
     }
     TRY(agree(cx));
-    return rules.program && strcmp(rules.program, "dense") == 0 ? task_prepare_products(task, rules.factors)
-                                                                : STATUS_OK;
+    return program && strcmp(program, "dense") == 0 ? task_prepare_products(task, task->operation->factors)
+                                                    : STATUS_OK;
 }
 
-static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
+static Status run_once(Task *task)
 {
     Context *cx = task->cx;
     cx->products = (Products){.arithmetic = ARITHMETIC_NATIVE};
     context_apply_budget(cx);
     cx->budget.is_repeat = task->is_starting_over;
-    if (open_task(task, rules) == STATUS_OK)
-        body(task);
+    if (open_task(task) == STATUS_OK)
+        task->operation->run(task);
     task->outcome->is_integer = cx->products.were_integer;
     device_finish(cx->device);
     for (int i = 0; i < task->matrix_count; i++)
@@ -132,23 +138,23 @@ static Status run_once(Task *task, TaskRules rules, Status (*body)(Task *task))
     return agree(cx);
 }
 
-Status task_run(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome,
-                TaskRules rules, Status (*body)(Task *task))
+Status task_run(Context *cx, const Operation *operation, const Settings *settings, const Operands *operands,
+                Outcome *outcome)
 {
     const Task fresh = {
         .cx = cx,
+        .operation = operation,
         .settings = settings,
         .outcome = outcome,
         .sources = {operands->sources[0], operands->sources[1], operands->sources[ADDED_DIAGONAL]},
         .sink = operands->sink,
-        .makes_matrix = rules.makes_matrix,
         .type = TYPE_FLOAT64};
     const Outcome untouched = *outcome;
     const int warnings = cx->warnings->count;
     Task task = fresh;
     const char *cause = "an earlier run had no good result";
     if (!checkpoints_hold_repeat(cx)) {
-        const Status status = run_once(&task, rules, body);
+        const Status status = run_once(&task);
         if (!task_starts_over(&task, status))
             return status;
         cause = status == STATUS_CHECK_FAILED ? "the result failed its check" : "there was no result";
@@ -163,7 +169,7 @@ Status task_run(Context *cx, const Settings *settings, const Operands *operands,
               cause);
     task = fresh;
     task.is_starting_over = true;
-    return run_once(&task, rules, body);
+    return run_once(&task);
 }
 
 Matrix task_adopt(Task *task, Matrix matrix)
@@ -214,6 +220,11 @@ Status task_judge(Task *task, double ratio, double limit)
                                         : "double precision with --type, or another --device");
 }
 
+static bool is_for_check(const Dataset *dataset)
+{
+    return strncmp(dataset->name, "/check/", 7) == 0;
+}
+
 static void keep_labels(const Labels *labels, char (*kept)[PREVIEW_LABEL_SIZE])
 {
     for (Index i = 0; labels && i < index_min(labels->count, PREVIEW_LIMIT); i++)
@@ -226,7 +237,7 @@ static void keep_preview(const Task *task, const Dataset *dataset, Preview *prev
     const Matrix *matrix = dataset->matrix;
     const Index rows = matrix ? matrix->rows : dataset->rows,
                 columns = matrix ? matrix->columns : dataset->columns;
-    if (rows > PREVIEW_LIMIT || columns > PREVIEW_LIMIT || strncmp(dataset->name, "/check/", 7) == 0)
+    if (rows > PREVIEW_LIMIT || columns > PREVIEW_LIMIT || is_for_check(dataset))
         return;
     preview->name = dataset->name;
     preview->type = matrix ? matrix_type(*matrix) : dataset->type;
@@ -245,6 +256,8 @@ static void keep_preview(const Task *task, const Dataset *dataset, Preview *prev
 Status task_deliver(Task *task, const Dataset *datasets, int count)
 {
     Outcome *outcome = task->outcome;
+    for (int i = 0; i < count; i++)
+        assert(is_for_check(&datasets[i]) || operation_dataset(task->operation, datasets[i].name));
     TRY(context_enter(task->cx, STAGE_WRITE));
     if (task->settings->labels && !datasets[0].labels.rows && !datasets[0].labels.columns)
         notes_add(task->cx->warnings,

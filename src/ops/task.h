@@ -1,12 +1,13 @@
 /* The steps that every operation shares, in the order in which it takes them. All are collective. */
 #pragma once
 
-#include "ops/settings.h"
+#include "ops/operation.h"
 
 enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64 };
 
-typedef struct {
+struct Task {
     Context *cx;
+    const Operation *operation;
     const Settings *settings;
     Outcome *outcome;
     Source *sources[SOURCE_LIMIT];
@@ -16,7 +17,6 @@ typedef struct {
     AxisLabels labels;          /* likewise */
     bool has_one_order;         /* its rows and its columns are the same things, in the same order */
     bool has_moved_columns;     /* to make that so */
-    bool makes_matrix;          /* as in TaskRules */
     Scalar *added_diagonal;     /* the vector of --add-diagonal, or NULL */
     Scalar *added_remainders;   /* what its entries lack, or NULL */
     Index result_entries;
@@ -28,22 +28,13 @@ typedef struct {
     void *arrays[TASK_ARRAY_LIMIT];
     Source *rearranged[12];
     int matrix_count, array_count, rearranged_count;
-} Task;
+};
 
-typedef struct {
-    int operands;
-    bool takes_factor; /* the first operand may be stored factors */
-    bool needs_square;
-    bool uses_diagonal;  /* whatever the options, it pairs each row with the column of the same number */
-    bool gives_vector;   /* otherwise the result is as large as the last operand */
-    bool factors;        /* the first operand, with updates that may gain by integer products */
-    bool makes_matrix;   /* the first operand is not the matrix whose diagonal --add-diagonal changes */
-    const char *program; /* kernels to build beside "support" while the input is read; may be NULL */
-} TaskRules;
-
-/* Settles the type and the default block, runs `body`, and frees all; twice where task_starts_over. */
-Status task_run(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome,
-                TaskRules rules, Status (*body)(Task *task));
+/* Settles the type and the default block, runs the operation, and frees all; twice where task_starts_over.
+ * The outcome starts zeroed. On return the profile's STAGE_COMPUTE holds one computation: with --repeat, the
+ * median. */
+Status task_run(Context *cx, const Operation *operation, const Settings *settings, const Operands *operands,
+                Outcome *outcome);
 
 static inline const SourceInfo *task_operand(const Task *task, int operand)
 {

@@ -1,6 +1,6 @@
 /* The advice names the cause that took the time, and is silent about a healthy run. */
 #include "app/report/advice.h"
-#include "command/operation.h"
+#include "command/catalog.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

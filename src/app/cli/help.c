@@ -3,6 +3,9 @@
 #include "app/report/text.h"
 #include "command/options.h"
 
+#include <ctype.h>
+#include <string.h>
+
 enum { MEANING_COLUMN = 24 };
 
 const char program_purpose[] = "Dense linear algebra from file to file, on any OpenCL device, across MPI "
@@ -48,16 +51,27 @@ static void print_definitions(FILE *out, const char *title, const Definition *de
         print_definition(out, definitions->term, definitions->meaning);
 }
 
+static bool has_namesake(const Options *options, int at)
+{
+    const Option *before = at > 0 ? options->each[at - 1] : NULL, *after = options->each[at + 1];
+    const char *name = options->each[at]->name;
+    return (before && strcmp(before->name, name) == 0) || (after && strcmp(after->name, name) == 0);
+}
+
 static void print_options(FILE *out, const Operation *operation)
 {
     fputs("\nOptions:\n", out);
-    for (const Option *option = options; option->name; option++) {
-        if (operation && !option_applies(option, operation))
-            continue;
+    const Options options = options_of(operation);
+    for (int i = 0; options.each[i]; i++) {
+        const Option *option = options.each[i];
         const Phrase letter = option->letter ? phrase("-%c, ", option->letter) : (Phrase){""};
         const Phrase term = phrase("%s--%s%s%s", letter.text, option->name, option->value ? " " : "",
                                    option->value ? option->value : "");
-        print_definition(out, term.text, option->help);
+        char meaning[NOTE_SIZE];
+        if (has_namesake(&options, i))
+            snprintf(meaning, sizeof meaning, "For %s: %c%s", operations_sharing(option).text,
+                     tolower(*option->help), option->help + 1);
+        print_definition(out, term.text, has_namesake(&options, i) ? meaning : option->help);
     }
 }
 
@@ -66,8 +80,9 @@ static void print_general_help(FILE *out)
     fputs("Usage: [mpirun -n P | srun] echelon OPERATION MATRIX... [-o FILE] [options]\n\n", out);
     print_wrapped(out, program_purpose, 0, 0);
     fputs("\nOperations:\n", out);
-    for (const Operation *operation = operations; operation->name; operation++)
-        print_definition(out, phrase("%s %s", operation->name, operation->operands).text, operation->purpose);
+    for (int i = 0; operations[i]; i++)
+        print_definition(out, phrase("%s %s", operations[i]->name, operations[i]->operands).text,
+                         operations[i]->purpose);
     print_definitions(out, "Naming a matrix", matrix_forms);
     print_options(out, NULL);
     print_definitions(out, "Exit codes", exit_codes);
@@ -88,7 +103,7 @@ void help_print(FILE *out, const Operation *operation)
             *operation->operands ? " " : "");
     fprintf(out, "%s: %s.\n", operation->name, operation->purpose);
     print_wrapped(out, operation->details, 0, 0);
-    if (operation->compute && operation->id != OP_GENERATE)
+    if (operation->run && operation_arity(operation).most > 0)
         print_definitions(out, "Naming a matrix", matrix_forms);
     print_options(out, operation);
     fputs("\nExamples:\n", out);

@@ -1,7 +1,7 @@
 /* --help, and the tables that it shares with the man page. */
 #pragma once
 
-#include "command/operation.h"
+#include "command/catalog.h"
 
 #include <stdio.h>
 

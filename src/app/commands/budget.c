@@ -2,7 +2,6 @@
 
 #include "app/job/resume.h"
 #include "base/hash.h"
-#include "command/operation.h"
 #include "runtime/scratch.h"
 
 #include <limits.h>
@@ -21,8 +20,8 @@ static uint64_t identity_of(const Command *command)
 {
     const char *output = command->files.output ? command->files.output : command->files.current_output;
     uint64_t hash = hash_path(hash_text(HASH_START, command->operation->name), output);
-    for (int i = 0; i < command->operand_count; i++)
-        hash = hash_path(hash, command->operands[i]);
+    for (int i = 0; i < ADDED_DIAGONAL && command->inputs[i]; i++)
+        hash = hash_path(hash, command->inputs[i]);
     if (output || !command->job)
         return hash;
     return hash_number(hash_path(hash, command->job), (uint64_t)command->line);
@@ -31,8 +30,7 @@ static uint64_t identity_of(const Command *command)
 /* All the words that bear on the result. */
 static uint64_t recipe_of(const Command *command)
 {
-    const char *kind = command->settings.kernel;
-    uint64_t hash = hash_text(hash_text(HASH_START, command->operation->name), kind ? kind : "");
+    uint64_t hash = resume_hash_operation(command);
     for (int i = 0; i < command->operand_count; i++)
         hash = hash_text(hash, command->operands[i]);
     return resume_mix_options(hash, command);

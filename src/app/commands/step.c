@@ -9,7 +9,6 @@
 #include "app/report/text.h"
 #include "app/report/trace.h"
 #include "command/compute.h"
-#include "command/operation.h"
 
 Status step_begin(Session *session, Step *step, const Command *command)
 {
@@ -65,18 +64,15 @@ Status step_perform(Session *session, Step *step)
 {
     const Command *command = step->record.command;
     TRY(agree_to_go_on(&session->cx));
-    switch (command->operation->id) {
-    case OP_DEVICES:
-        return list_devices(session, command);
-    case OP_INSPECT:
-        return list_matrices(session, command);
-    case OP_REPORT:
-        if (session->rank == 0)
-            page_write(command, &session->fault);
-        return session_agree(session);
-    default:
+    if (command->operation->run)
         return compute(session, &step->record, step->memory);
-    }
+    if (command->operation == &utility_devices)
+        return list_devices(session, command);
+    if (command->operation == &utility_inspect)
+        return list_matrices(session, command);
+    if (session->rank == 0)
+        page_write(command, &session->fault);
+    return session_agree(session);
 }
 
 static void write_report(const Record *record, Fault *fault)
@@ -127,7 +123,7 @@ static void print_failure(const Record *record)
 static void print_success(Session *session, Record *record, Fault *late)
 {
     const Command *command = record->command;
-    const bool summarizes = command->operation->compute && !record->skipped && !command->quiet;
+    const bool summarizes = command->operation->run && !record->skipped && !command->quiet;
     if (summarizes)
         summary_print(session->out, record, !session->placement_shown);
     Fault loss = {0};
@@ -146,7 +142,7 @@ Status step_end(Session *session, Step *step, json_t *reports)
 {
     Record *record = &step->record;
     const Usage usage = session_take_usage(session);
-    session_gather(session, command_is(record->command, OP_RUN) ? &session->spent : &usage);
+    session_gather(session, record->command->operation == &utility_run ? &session->spent : &usage);
     record->usages = session->usages;
     record->ranks = session->ranks;
 

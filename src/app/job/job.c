@@ -1,7 +1,7 @@
 #include "app/job/job.h"
 
 #include "app/job/words.h"
-#include "command/operation.h"
+#include "command/parse.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static void check_step(const Command *step, Fault *fault)
         fault_set(fault, STATUS_USAGE, "--help and --version are for the command line, not for a job file");
     else if (step->alone)
         fault_set(fault, STATUS_USAGE, "--alone holds for the whole job; give it to `echelon run`");
-    else if (command_is(step, OP_RUN))
+    else if (step->operation == &utility_run)
         fault_set(fault, STATUS_USAGE, "a job file cannot run another; copy its lines here");
 }
 

@@ -1,6 +1,5 @@
 #include "app/job/keeping.h"
 
-#include "command/operation.h"
 #include "file/name.h"
 
 #include <stdio.h>
@@ -57,14 +56,14 @@ static void link_step(Keeping *keeping, int at, Fault *fault)
     if (step->keep && (!*step->keep || strchr(step->keep, ':')))
         fault_set(fault, STATUS_USAGE, "--keep takes a name without a colon, as in --keep K, not '%s'",
                   step->keep);
-    for (int i = 0; !step->operation->compute && i < step->operand_count; i++)
+    for (int i = 0; !step->operation->run && i < step->operand_count; i++)
         if (kept_name(step->operands[i]).name && !is_file(job, at, step->operands[i]))
             fault_set(fault, STATUS_USAGE,
                       "%s reads files, not %s; give the step that keeps it an -o, and name that file",
                       step->operation->name, step->operands[i]);
     keeping->links[at].last_user = NO_STEP;
     for (int place = 0; place < SOURCE_LIMIT; place++) {
-        const char *operand = command_input(step, place);
+        const char *operand = step->inputs[place];
         const KeptName wanted = kept_name(operand);
         int keeper = wanted.name ? at - 1 : NO_STEP;
         while (keeper != NO_STEP && !keeps(&job->commands[keeper], wanted))
@@ -112,7 +111,7 @@ static Status open_kept(Context *cx, void *state, const char *name, SourceOption
     const int at = keeping->current;
     for (int place = 0; place < SOURCE_LIMIT; place++) {
         const int keeper = keeping->links[at].keepers[place];
-        if (keeper == NO_STEP || strcmp(command_input(&keeping->job->commands[at], place), name) != 0)
+        if (keeper == NO_STEP || strcmp(keeping->job->commands[at].inputs[place], name) != 0)
             continue;
         const Link *link = &keeping->links[keeper];
         if (link->kept)

@@ -2,10 +2,11 @@
 
 #include "app/job/resume.h"
 #include "app/report/document.h"
-#include "command/operation.h"
+#include "command/compute.h"
 #include "file/name.h"
-#include "operand/file_sink.h"
 #include "operand/generator.h"
+
+#include <string.h>
 
 static bool writes(const Command *step, const char *path)
 {
@@ -51,14 +52,8 @@ static void require_unused(const Job *job, const char *path, Fault *fault)
 
 static void check_generators(const Command *step, Fault *fault)
 {
-    if (command_is(step, OP_GENERATE)) {
-        char kind_and_size[NOTE_SIZE];
-        snprintf(kind_and_size, sizeof kind_and_size, "%s:%s", step->operands[0], step->operands[1]);
-        generator_check(fault, kind_and_size);
-        return;
-    }
     for (int place = 0; place < SOURCE_LIMIT; place++) {
-        const char *input = command_input(step, place);
+        const char *input = step->inputs[place];
         const MatrixName name = input ? name_split(input) : (MatrixName){0};
         if (name.is_generator)
             generator_check(fault, name.part);
@@ -69,10 +64,9 @@ static void check_output(const Command *step, bool resumes, Fault *fault)
 {
     const Files *files = &step->files;
     const bool is_jobs_own = resumes && resume_state(step, (Fingerprint){""}) != RESULT_ABSENT;
-    const SinkOptions sink = {.path = files->output,
-                              .overwrite = files->overwrite || is_jobs_own,
-                              .needs_hdf5 = command_is(step, OP_LU),
-                              .operation = step->operation->name};
+    SinkOptions sink = command_sink_options(step);
+    sink.overwrite |= is_jobs_own;
+    memset(sink.inputs, 0, sizeof sink.inputs); /* earlier steps may have yet to write them */
     /* A finished output may since have been write-protected. */
     if (sink_check(fault, &sink) == STATUS_OK && !is_jobs_own)
         require_writable(files->output, fault);
@@ -81,9 +75,8 @@ static void check_output(const Command *step, bool resumes, Fault *fault)
 static void check_step(const Command *step, bool resumes, Fault *fault)
 {
     documents_check(step, fault);
-    if (step->operation->compute)
-        check_generators(step, fault);
-    if (step->operation->compute && step->files.output)
+    check_generators(step, fault);
+    if (step->operation->run && step->files.output)
         check_output(step, resumes, fault);
 }
 

@@ -1,7 +1,5 @@
 #include "app/job/reruns.h"
 
-#include "command/operation.h"
-
 Fingerprint reruns_fingerprint(const Keeping *keeping, const Forecast *steps, int at)
 {
     const Fingerprint *kept[SOURCE_LIMIT];
@@ -32,7 +30,7 @@ static void forecast_step(const Keeping *keeping, Forecast *steps, int at)
     step->fingerprint = reruns_fingerprint(keeping, steps, at);
     for (int place = 0; place < SOURCE_LIMIT; place++) {
         const int keeper = keeping->links[at].keepers[place];
-        step->is_changed |= keeper == NO_STEP ? is_rewritten(job, steps, at, command_input(command, place))
+        step->is_changed |= keeper == NO_STEP ? is_rewritten(job, steps, at, command->inputs[place])
                                               : steps[keeper].is_changed;
     }
     step->is_stale = step->is_changed || is_rewritten(job, steps, at, command->files.output) ||
@@ -45,7 +43,7 @@ void reruns_forecast(const Keeping *keeping, Forecast *steps)
     for (int at = 0; at < keeping->job->count; at++)
         end = keeping->links[at].last_user < end ? end : keeping->links[at].last_user + 1;
     for (int at = 0; at < end; at++)
-        if (keeping->job->commands[at].operation->compute)
+        if (keeping->job->commands[at].operation->run)
             forecast_step(keeping, steps, at);
     for (int at = end - 1; at >= 0; at--) {
         const bool runs = steps[at].is_needed || (steps[at].is_stale && !only_keeps(keeping, at));

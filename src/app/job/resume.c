@@ -3,7 +3,6 @@
 #include "app/report/json.h"
 #include "app/report/text.h"
 #include "base/hash.h"
-#include "command/operation.h"
 #include "command/options.h"
 #include "file/name.h"
 #include "file/output/output.h"
@@ -43,22 +42,30 @@ static uint64_t mix_input(uint64_t hash, const char *name, const Fingerprint *ke
     return name ? mix_linked_files(mix_file(hash, name_split(name).path), name) : hash;
 }
 
+uint64_t resume_hash_operation(const Command *command)
+{
+    uint64_t hash = hash_text(HASH_START, command->operation->name);
+    for (int i = 0; i < operation_word_count(command->operation); i++)
+        hash = hash_text(hash, command->settings.words[i]);
+    return hash;
+}
+
 uint64_t resume_mix_options(uint64_t hash, const Command *command)
 {
-    for (const Option *option = options; option->name; option++)
-        if (command->given[option - options] && !(option->flags & OPTION_INCIDENTAL))
-            hash = hash_text(hash_text(hash, option->name), command->given[option - options]);
+    for (const Given *given = command->given; given->option; given++)
+        if (!(given->option->flags & OPTION_INCIDENTAL))
+            hash = hash_text(hash_text(hash, given->option->name), given->text);
     return hash;
 }
 
 Fingerprint resume_fingerprint(const Command *command, const Fingerprint *const kept[SOURCE_LIMIT])
 {
-    uint64_t hash = hash_text(HASH_START, command->operation->name);
-    if (command->settings.kernel)
-        hash = hash_text(hash, command->settings.kernel);
-    for (int i = 0; i < command->operand_count; i++)
-        hash = mix_input(hash_text(hash, command->operands[i]), command_input(command, i), kept[i]);
-    hash = mix_input(hash, command_input(command, ADDED_DIAGONAL), kept[ADDED_DIAGONAL]);
+    uint64_t hash = resume_hash_operation(command);
+    for (int i = 0; i < SOURCE_LIMIT; i++) {
+        if (i < command->operand_count)
+            hash = hash_text(hash, command->operands[i]);
+        hash = mix_input(hash, command->inputs[i], kept[i]);
+    }
     hash = resume_mix_options(hash, command);
     Fingerprint fingerprint;
     snprintf(fingerprint.text, sizeof fingerprint.text, "%016" PRIx64, hash);

@@ -20,6 +20,8 @@ typedef enum {
 uint64_t resume_mix_options(uint64_t hash, const Command *command);
 /* For each input that an earlier step keeps, `kept` has that step's fingerprint; for the others NULL. */
 Fingerprint resume_fingerprint(const Command *command, const Fingerprint *const kept[SOURCE_LIMIT]);
+/* Of its name and its words. */
+uint64_t resume_hash_operation(const Command *command);
 /* Of the step's output or, if it has none, of its report. */
 ResultState resume_state(const Command *command, Fingerprint fingerprint);
 /* True if the step's report is there, and records a success with this fingerprint. */

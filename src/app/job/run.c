@@ -4,7 +4,6 @@
 #include "app/job/reruns.h"
 #include "app/report/json.h"
 #include "app/report/text.h"
-#include "command/operation.h"
 #include "device/limit.h"
 #include "file/output/writer.h"
 
@@ -27,7 +26,7 @@ static Decision decide(Session *session, Running *running, int at, bool resumes)
 {
     const Command *command = &running->job.commands[at];
     Decision decision = {.state = RESULT_ABSENT};
-    if (session->rank == 0 && command->operation->compute) {
+    if (session->rank == 0 && command->operation->run) {
         Forecast *forecast = &running->forecasts[at];
         decision.fingerprint = forecast->fingerprint =
             reruns_fingerprint(&running->keeping, running->forecasts, at);
@@ -57,8 +56,8 @@ static void require_producers(const Running *running, int at, const json_t *repo
     const Job *job = &running->job;
     const Command *command = &job->commands[at];
     for (int place = 0; place < SOURCE_LIMIT; place++) {
-        const bool is_inspected = place == 0 && command_is(command, OP_INSPECT);
-        const char *input = is_inspected ? command->operands[0] : command_input(command, place);
+        const bool is_inspected = place == 0 && command->operation == &utility_inspect;
+        const char *input = is_inspected ? command->operands[0] : command->inputs[place];
         const int keeper = running->keeping.links[at].keepers[place];
         const int producer = keeper != NO_STEP ? keeper : plan_producer(job, at, input);
         if (producer != NO_STEP &&
@@ -104,7 +103,7 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
     const Job *job = &running->job;
     Command command = job->commands[at];
     const Decision decision = decide(session, running, at, whole->record.command->resume);
-    command.files.fingerprint = command.operation->compute ? decision.fingerprint.text : NULL;
+    command.files.fingerprint = command.operation->run ? decision.fingerprint.text : NULL;
     if (decision.is_skipped)
         command.trace = NULL;
     /* It may run only to keep its result; a new file would outdate its readers. */

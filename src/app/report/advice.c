@@ -1,7 +1,5 @@
 #include "app/report/advice.h"
 
-#include "command/operation.h"
-
 /* A loss shorter than this is not worth a line, whatever its share. */
 static const double NOTICEABLE_SECONDS = 1;
 static const double LARGE_SHARE = 0.3, LARGE_IMBALANCE = 1.25;
@@ -32,7 +30,7 @@ static void advise_on_stages(const Record *record, Notes *advice)
                   100 * (seconds[STAGE_STARTUP] + seconds[STAGE_BUILD]) / total);
     if (is_small(record))
         return;
-    if (is_large(seconds[STAGE_READ], total) && record->command->operation->id != OP_CONVERT)
+    if (is_large(seconds[STAGE_READ], total) && !record->command->operation->only_copies)
         notes_add(advice,
                   "reading took %.0f%%; plain row-major HDF5 on a fast disk reads fastest, and "
                   "`echelon convert` writes it",

@@ -1,6 +1,5 @@
 #include "app/report/document.h"
 
-#include "command/operation.h"
 #include "file/name.h"
 
 #include <errno.h>
@@ -41,12 +40,13 @@ bool command_reads(const Command *command, const char *path)
 {
     if (paths_coincide(command->job, path))
         return true;
-    if (command_is(command, OP_GENERATE))
-        return false;
     for (int i = 0; i < command->operand_count; i++)
         if (names_file(command->operands[i], path))
             return true;
-    return command->files.added_diagonal && names_file(command->files.added_diagonal, path);
+    for (int i = ADDED_DIAGONAL; i < SOURCE_LIMIT; i++)
+        if (command->inputs[i] && names_file(command->inputs[i], path))
+            return true;
+    return false;
 }
 
 static bool is_stream(const char *path)
@@ -116,7 +116,7 @@ bool documents_check(const Command *command, Fault *fault)
         require_distinct(command->trace, command->report, &refusal);
         check_path(command->trace, command, overwrite, &refusal);
     }
-    if (output && (command_is(command, OP_REPORT) || (command->job && command_reads(command, output))))
+    if (output && (command->operation == &utility_report || (command->job && command_reads(command, output))))
         check_path(output, command, overwrite, &refusal);
     fault_adopt(fault, &refusal);
     return may_report;

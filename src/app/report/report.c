@@ -2,7 +2,6 @@
 
 #include "app/report/advice.h"
 #include "app/report/json.h"
-#include "command/operation.h"
 #include "command/options.h"
 
 #include <stdlib.h>
@@ -120,11 +119,9 @@ static json_t *describe_hosts(const Record *record)
 static json_t *describe_settings(const Command *command)
 {
     json_t *settings = json_object();
-    for (const Option *option = options; option->name; option++) {
-        const char *given = command->given[option - options];
-        if (given)
-            put(settings, option->name, option->kind == VALUE_NONE ? json_true() : json_text(given));
-    }
+    for (const Given *given = command->given; given->option; given++)
+        put(settings, given->option->name,
+            given->option->kind == VALUE_NONE ? json_true() : json_text(given->text));
     return settings;
 }
 
@@ -173,7 +170,7 @@ json_t *report_create(const Record *record)
     put(report, "result", describe_result(&outcome->result));
     put(report, "check", describe_check(&outcome->check));
     put(report, "advice", describe_advice(record));
-    if (command_is(command, OP_RUN))
+    if (command->operation == &utility_run)
         put(report, "steps", record->steps ? json_incref(record->steps) : json_array());
     return report;
 }

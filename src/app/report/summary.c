@@ -208,10 +208,9 @@ static void print_preview(FILE *out, const Preview *preview)
 void summary_print(FILE *out, const Record *record, bool with_devices)
 {
     const Outcome *outcome = &record->outcome;
-    const Settings *settings = &record->command->settings;
-    fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld\n", settings->operation, (long long)outcome->rows,
-            (long long)outcome->columns, type_name(outcome->type), record->ranks, plural(record->ranks),
-            (long long)outcome->block);
+    fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld\n", record->command->operation->name,
+            (long long)outcome->rows, (long long)outcome->columns, type_name(outcome->type), record->ranks,
+            plural(record->ranks), (long long)outcome->block);
     print_notes(out, "input", &outcome->inputs);
     if (with_devices)
         print_map(out, record);

@@ -2,7 +2,6 @@
 #include "matrix/vectors.h"
 #include "ops/fourier/dft_check.h"
 #include "ops/offsets.h"
-#include "ops/operations.h"
 #include "ops/task.h"
 
 #include <float.h>
@@ -10,6 +9,13 @@
 #include <stdio.h>
 
 enum { NOISE_ROUNDOFFS = 100 }; /* a bin this much smaller than the spectra is no peak */
+
+typedef struct {
+    bool inverse;
+    enum { AXIS_ROWS, AXIS_COLUMNS, AXIS_BOTH } axis;
+    enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } norm;
+    enum { METHOD_FFT, METHOD_DIRECT } method;
+} DftSettings;
 
 typedef struct {
     Task *task;
@@ -20,17 +26,17 @@ typedef struct {
 static Transform describe(const Task *task)
 {
     const Settings *settings = task->settings;
+    const DftSettings *own = settings->own;
     const bool is_vector = task->rows == 1 || task->columns == 1;
-    const bool divides = settings->norm == (settings->inverse ? NORM_BACKWARD : NORM_FORWARD);
+    const bool divides = own->norm == (own->inverse ? NORM_BACKWARD : NORM_FORWARD);
     return (Transform){.type = type_complex(task->type),
                        .rows = is_vector ? task->rows * task->columns : task->rows,
                        .columns = is_vector ? 1 : task->columns,
-                       .of_rows = !is_vector && settings->axis != AXIS_COLUMNS,
-                       .of_columns =
-                           is_vector || settings->axis == AXIS_COLUMNS || settings->axis == AXIS_BOTH,
-                       .is_direct = settings->method == METHOD_DIRECT,
-                       .sign = settings->inverse ? 1 : -1,
-                       .power = settings->norm == NORM_ORTHO ? 0.5 : divides,
+                       .of_rows = !is_vector && own->axis != AXIS_COLUMNS,
+                       .of_columns = is_vector || own->axis == AXIS_COLUMNS || own->axis == AXIS_BOTH,
+                       .is_direct = own->method == METHOD_DIRECT,
+                       .sign = own->inverse ? 1 : -1,
+                       .power = own->norm == NORM_ORTHO ? 0.5 : divides,
                        .block = settings->block,
                        .is_real = !type_is_complex(task->type),
                        .keeps_signals = settings->repeat > 0 || settings->verify == VERIFY_FULL,
@@ -172,7 +178,8 @@ static Status transform_and_check(Dft *dft)
     task_expose_to_damage(task, Y);
     const Sketch spectra = dft_sketch(cx, &dft->fourier, true);
     TRY(check(dft, &signals, &spectra));
-    if (!task->settings->inverse)
+    const DftSettings *own = task->settings->own;
+    if (!own->inverse)
         name_peaks(dft, &spectra);
     TRY(agree(cx));
     const int dimensions = task_operand(task, 0)->is_one_dimensional ? 1 : 2;
@@ -205,7 +212,28 @@ static Status compute_dft(Task *task)
     return status;
 }
 
-Status run_dft(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1}, compute_dft);
-}
+static const Option inverse_option = {"inverse", VALUE_NONE, NULL, OWN(DftSettings, inverse),
+                                      .help = "The inverse transform."};
+static const Option axis_option = {
+    "axis", VALUE_CHOICE, "rows|columns|both", OWN(DftSettings, axis),
+    .help = "Transform each row, each column, or in two dimensions. Default: rows; a vector is one signal."};
+static const Option norm_option = {
+    "norm", VALUE_CHOICE, "backward|ortho|forward", OWN(DftSettings, norm),
+    .help = "Which direction is divided by the length, as in NumPy. Default: backward."};
+static const Option method_option = {
+    "method", VALUE_CHOICE, "fft|direct", OWN(DftSettings, method),
+    .help = "The fast transform, or the product with the DFT matrix. Default: fft."};
+
+const Operation operation_dft = {
+    .name = "dft",
+    .operands = "X",
+    .purpose = "discrete Fourier transform of any length",
+    .details = "Follows NumPy's conventions. A vector is one signal, and a matrix by default one signal per "
+               "row. Writes /Y, complex and shaped like X.",
+    .examples = {"echelon dft gen:ramp:8", "echelon dft readings.csv:level -o spectrum.npy",
+                 "echelon dft image.h5 --axis both --inverse -o back.h5"},
+    .options = {&inverse_option, &axis_option, &norm_option, &method_option},
+    .lacks = {"triangle", "add-diagonal"},
+    .datasets = {{"/Y", .shape = SHAPE_AS_FIRST}},
+    .allows_zero_rows = true,
+    .run = compute_dft};

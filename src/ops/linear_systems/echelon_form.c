@@ -3,8 +3,6 @@
  * Both results satisfy A = G R, up to the entries that the rank decision dropped. For `ref`, G is the
  * permuted L; for `rref` it is A's pivot columns. So R rebuilds A's action, and A vanishes on R's null
  * space. The default check compares y^T A with (y^T G) R, column by column. */
-#include "ops/operations.h"
-
 #include "linalg/linear_systems/rref.h"
 #include "matrix/permute.h"
 #include "ops/linear_systems/checks.h"
@@ -274,14 +272,33 @@ static Status rref_body(Task *task)
     return echelon_body(task, true);
 }
 
-Status run_ref(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"},
-                    ref_body);
-}
+static const Option tolerance_option = {"tolerance",
+                                        VALUE_REAL,
+                                        "t",
+                                        SETTING(tolerance),
+                                        .help = "The size up to which a pivot counts as zero.",
+                                        .is_given = SETTING(has_tolerance)};
 
-Status run_rref(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"},
-                    rref_body);
-}
+const Operation operation_ref = {
+    .name = "ref",
+    .operands = "A",
+    .purpose = "row echelon form and rank",
+    .details =
+        "Uses partial pivoting; the pivots keep their values. Writes /R and /pivot_columns, counted from 0.",
+    .examples = {"echelon ref gen:integers:3x5", "echelon ref design.csv --tolerance 1e-8 -o form.h5"},
+    .options = {&tolerance_option},
+    .datasets = {{.name = "/R"}, {"/pivot_columns", SHAPE_VECTOR, .is_unlabelled = true}},
+    .program = "dense",
+    .run = ref_body};
+
+const Operation operation_rref = {
+    .name = "rref",
+    .operands = "A",
+    .purpose = "reduced row echelon form and rank",
+    .details = "The pivots are exactly 1 and the rest of their columns exactly 0. Writes /R and "
+               "/pivot_columns, counted from 0.",
+    .examples = {"echelon rref gen:integers:3x4", "echelon rref augmented.csv -o reduced.csv"},
+    .options = {&tolerance_option},
+    .datasets = {{.name = "/R"}, {"/pivot_columns", SHAPE_VECTOR, .is_unlabelled = true}},
+    .program = "dense",
+    .run = rref_body};

@@ -1,9 +1,8 @@
 /* The operations `cholesky` and `lu`. */
-#include "ops/operations.h"
-
 #include "ops/linear_systems/attempts.h"
 #include "ops/linear_systems/checks.h"
 #include "ops/linear_systems/factors.h"
+#include "ops/linear_systems/options.h"
 
 typedef struct {
     System system;
@@ -97,17 +96,36 @@ static Status lu_body(Task *task)
     return factorize(task, FORM_GENERAL);
 }
 
-Status run_cholesky(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(
-        cx, settings, operands, outcome,
-        (TaskRules){
-            .operands = 1, .needs_square = true, .uses_diagonal = true, .factors = true, .program = "dense"},
-        cholesky_body);
-}
+static const Option lower_option = {"lower", VALUE_NONE, NULL, SETTING(lower),
+                                    .help = "Write /L, where A = L L^H, in place of /U."};
 
-Status run_lu(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(cx, settings, operands, outcome,
-                    (TaskRules){.operands = 1, .factors = true, .program = "dense"}, lu_body);
-}
+const Operation operation_cholesky = {
+    .name = "cholesky",
+    .operands = "A",
+    .purpose = "factor a positive definite matrix as A = U^H U",
+    .details = "Writes /U, or /L with --lower, and reports the log-determinant and the reciprocal condition "
+               "number. `solve` takes the file in place of A.",
+    .examples = {"echelon cholesky gen:spd:4", "echelon cholesky cov.h5:/K --shift 1e-6 -o factor.h5",
+                 "mpirun -n 4 echelon cholesky stiffness.mtx --lower -o factor.h5"},
+    .options = {&lower_option, &option_jitter},
+    .datasets = {{.name = "/U"}, {.name = "/L"}},
+    .needs_square = true,
+    .uses_diagonal = true,
+    .factors = true,
+    .gives_factor = true,
+    .program = "dense",
+    .run = cholesky_body};
+
+const Operation operation_lu = {
+    .name = "lu",
+    .operands = "A",
+    .purpose = "factor any matrix as A[permutation] = L U",
+    .details = "Uses partial pivoting. Writes /LU, where L's unit diagonal is implied, and /permutation, a "
+               "row order counted from 0; the output must be HDF5. `solve` takes the file in place of A.",
+    .examples = {"echelon lu gen:integers:4", "mpirun -n 4 echelon lu model.mat:A -o factor.h5"},
+    .datasets = {{.name = "/LU"}, {"/permutation", SHAPE_VECTOR, .is_unlabelled = true}},
+    .factors = true,
+    .gives_factor = true,
+    .needs_hdf5 = true,
+    .program = "dense",
+    .run = lu_body};

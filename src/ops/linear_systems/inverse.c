@@ -1,11 +1,10 @@
 /* The operation `inverse`. */
-#include "ops/operations.h"
-
 #include "linalg/linear_systems/cholesky.h"
 #include "matrix/slabs/out_of_core.h"
 #include "ops/linear_systems/attempts.h"
 #include "ops/linear_systems/checks.h"
 #include "ops/linear_systems/factors.h"
+#include "ops/linear_systems/options.h"
 
 typedef struct {
     System system;
@@ -196,11 +195,22 @@ static Status inverse_body(Task *task)
                         1);
 }
 
-Status run_inverse(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(
-        cx, settings, operands, outcome,
-        (TaskRules){
-            .operands = 1, .takes_factor = true, .needs_square = true, .factors = true, .program = "dense"},
-        inverse_body);
-}
+static const Option diagonal_option = {"diagonal", VALUE_NONE, NULL, SETTING(diagonal),
+                                       .help = "Write only the inverse's diagonal, as /diagonal."};
+
+const Operation operation_inverse = {
+    .name = "inverse",
+    .operands = "A",
+    .purpose = "invert a matrix, or the one behind a stored factor",
+    .details = "Writes /inverse, or only /diagonal with --diagonal. To solve a system, `solve` is faster and "
+               "more accurate.",
+    .examples = {"echelon inverse gen:hilbert:4",
+                 "echelon inverse cov.h5:/K --spd --diagonal -o precision.npy"},
+    .options = {&option_spd, &option_jitter, &option_force, &diagonal_option},
+    .check_settings = jitter_check_settings,
+    .datasets = {{.name = "/inverse"}, {"/diagonal", .shape = SHAPE_VECTOR}},
+    .takes_factor = true,
+    .needs_square = true,
+    .factors = true,
+    .program = "dense",
+    .run = inverse_body};

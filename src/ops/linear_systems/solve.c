@@ -1,9 +1,8 @@
 /* The operation `solve`. */
-#include "ops/operations.h"
-
 #include "ops/linear_systems/attempts.h"
 #include "ops/linear_systems/checks.h"
 #include "ops/linear_systems/equations.h"
+#include "ops/linear_systems/options.h"
 #include "ops/linear_systems/scaling.h"
 #include "ops/matching.h"
 
@@ -323,9 +322,45 @@ static Status solve_body(Task *task)
     return task_deliver(task, &X, 1);
 }
 
-Status run_solve(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
+static const Option mixed_option = {
+    "mixed", VALUE_NONE, NULL, SETTING(mixed),
+    .help = "Factor in single precision and refine to double; falls back by itself when that fails."};
+static const Option quadratic_option = {
+    "quadratic", VALUE_NONE, NULL, SETTING(quadratic),
+    .help =
+        "Write b^H A^-1 b for each column b of B, as /quadratic, for a positive definite A or its factor."};
+static const Option variance_option = {"variance", VALUE_POSITIVE, "v", SETTING(variance),
+                                       .help = "With --quadratic, write v - b^H A^-1 b, as /variance."};
+
+static Status check_settings(Fault *fault, Settings *settings)
 {
-    const TaskRules rules = {
-        .operands = 2, .takes_factor = true, .needs_square = true, .factors = true, .program = "dense"};
-    return task_run(cx, settings, operands, outcome, rules, solve_body);
+    settings->spd |= settings->quadratic;
+    TRY(jitter_check_settings(fault, settings));
+    if (settings->quadratic && settings->mixed)
+        return fault_set(fault, STATUS_USAGE,
+                         "--mixed refines a solution, and --quadratic forms none; leave one out");
+    if (settings->variance > 0 && !settings->quadratic)
+        return fault_set(fault, STATUS_USAGE,
+                         "--variance is what the quadratic forms are subtracted from; add --quadratic");
+    return STATUS_OK;
 }
+
+const Operation operation_solve = {
+    .name = "solve",
+    .operands = "A B",
+    .purpose = "solve A X = B, from A or from its stored factor",
+    .details =
+        "B holds one right-hand side or many. A may be a file that `cholesky` or `lu` wrote. Writes /X.",
+    .examples = {"echelon solve gen:spd:5 gen:ramp:5", "echelon solve factor.h5 cov.h5:/y -o alpha.h5",
+                 "echelon solve A.csv demand.csv --scale -1 --shift 1 -o x.csv"},
+    .options = {&option_spd, &option_jitter, &mixed_option, &quadratic_option, &option_force,
+                &variance_option},
+    .check_settings = check_settings,
+    .datasets = {{"/X", .shape = SHAPE_AS_SECOND},
+                 {"/quadratic", .shape = SHAPE_VECTOR},
+                 {"/variance", .shape = SHAPE_VECTOR}},
+    .takes_factor = true,
+    .needs_square = true,
+    .factors = true,
+    .program = "dense",
+    .run = solve_body};

@@ -3,7 +3,6 @@
 
 #include "matrix/vectors.h"
 #include "ops/fitting.h"
-#include "ops/operations.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -131,9 +130,29 @@ static Status kernel_body(Task *task)
     return status;
 }
 
-Status run_kernel(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    const TaskRules rules = {
-        .operands = operands->sources[1] ? 2 : 1, .makes_matrix = true, .program = "covariance"};
-    return task_run(cx, settings, operands, outcome, rules, kernel_body);
-}
+static const Option length_option = {
+    "length", VALUE_POSITIVES, "l[,l...]", OWN(KernelSettings, lengths),
+    .help = "Divide the coordinates by this length, or each by its own. Default: 1."};
+static const Option variance_option = {"variance", VALUE_POSITIVE, "v", SETTING(variance),
+                                       .help = "The covariance of a point with itself. Default: 1."};
+
+/* A sink that keeps the result (operand/kept.h) gets only the points. */
+const Operation operation_kernel = {
+    .name = "kernel",
+    .operands = "KIND X [Y]",
+    .purpose = "the covariance matrix of points",
+    .details =
+        "KIND is gaussian, exponential, matern32 or matern52. Each row of X and Y is a point, and a vector "
+        "is points on a line. Writes /K, with a row for each point of X and a column for each of Y, or of X "
+        "again. --shift and --add-diagonal apply to K. With --keep only the points are stored.",
+    .examples = {"echelon kernel gaussian gen:ramp:4 --length 2",
+                 "echelon kernel matern32 wells.csv:x,y --length 250 --variance 0.8 -o K.h5"},
+    .words = {"kind"},
+    .options = {&length_option, &variance_option},
+    .lacks = {"triangle", "scale"},
+    .check_settings = kernel_check_settings,
+    .datasets = {{.name = "/K"}},
+    .allows_zero_rows = true,
+    .makes_matrix = true,
+    .program = "covariance",
+    .run = kernel_body};

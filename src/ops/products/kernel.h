@@ -4,8 +4,12 @@
 #include "operand/covariance.h"
 #include "ops/task.h"
 
-/* Local. Refuses an unknown kind and lengths that are not positive numbers. */
-Status kernel_check_settings(Fault *fault, const Settings *settings);
+typedef struct {
+    Reals lengths;
+} KernelSettings;
+
+/* Local. Refuses an unknown kind. */
+Status kernel_check_settings(Fault *fault, Settings *settings);
 
 /* Collective. Reads the task's points. Close *defined even after a failure. */
 Status kernel_define(Task *task, Covariance **defined);

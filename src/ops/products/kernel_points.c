@@ -1,7 +1,6 @@
 /* From the points and the settings of `kernel` to the matrix that they define. */
 #include "ops/products/kernel.h"
 
-#include "file/text/number.h"
 #include "operand/fetch.h"
 #include "ops/matching.h"
 
@@ -27,34 +26,10 @@ static Status parse_kind(Fault *fault, const char *name, CovarianceKind *kind)
                      name ? name : "");
 }
 
-/* Counts all the lengths, and keeps as many as there is room for. */
-static Status parse_lengths(Fault *fault, const char *list, double *lengths, Index capacity, Index *count)
-{
-    *count = 0;
-    for (const char *at = list ? list : "1";; at++) {
-        at += strspn(at, " ");
-        const char *end = at + strcspn(at, ",");
-        Number number;
-        if (!number_parse(at, end, (NumberRules){.is_wanted = true}, &number) || cimag(number.value) != 0 ||
-            !isnormal(creal(number.value)) || creal(number.value) < 0)
-            return fault_set(
-                fault, STATUS_USAGE,
-                "--length takes a positive number, or one for each coordinate as in 0.5,20, not '%s'", list);
-        if (*count < capacity)
-            lengths[*count] = creal(number.value);
-        ++*count;
-        at = end;
-        if (!*at)
-            return STATUS_OK;
-    }
-}
-
-Status kernel_check_settings(Fault *fault, const Settings *settings)
+Status kernel_check_settings(Fault *fault, Settings *settings)
 {
     CovarianceKind kind;
-    Index count = 0;
-    TRY(parse_kind(fault, settings->kernel, &kind));
-    return parse_lengths(fault, settings->lengths, NULL, 0, &count);
+    return parse_kind(fault, settings->words[0], &kind);
 }
 
 /* The task has turned the second operand already. */
@@ -105,17 +80,17 @@ static Status accept_points(Task *task)
 static Status settle_lengths(Task *task, Covariance *K)
 {
     Context *cx = task->cx;
-    Index count = 0;
+    const Reals lengths = ((const KernelSettings *)task->settings->own)->lengths;
+    const Index count = lengths.count;
     K->lengths = allocate(cx->fault, K->dimension, sizeof *K->lengths);
     TRY(agree(cx));
-    TRY(parse_lengths(cx->fault, task->settings->lengths, K->lengths, K->dimension, &count));
-    if (count != 1 && count != K->dimension)
+    if (count > 1 && count != K->dimension)
         return fault_set(cx->fault, STATUS_INPUT,
                          "--length has %" PRId64 " values, but the points of %s have %" PRId64
                          " coordinate%s; give one length, or one for each",
                          count, task_operand(task, 0)->name, K->dimension, K->dimension == 1 ? "" : "s");
-    for (Index c = count; c < K->dimension; c++)
-        K->lengths[c] = K->lengths[0];
+    for (Index c = 0; c < K->dimension; c++)
+        K->lengths[c] = count == 0 ? 1 : lengths.values[count == 1 ? 0 : c];
     return STATUS_OK;
 }
 
@@ -196,7 +171,7 @@ Status kernel_define(Task *task, Covariance **defined)
     const Settings *settings = task->settings;
     Covariance *K = *defined = covariance_create(task->cx->fault);
     TRY(agree(task->cx));
-    TRY(parse_kind(task->cx->fault, settings->kernel, &K->kind));
+    TRY(parse_kind(task->cx->fault, settings->words[0], &K->kind));
     TRY(accept_points(task));
     K->dimension = dimension_of(task, 0);
     K->variance = settings->variance > 0 ? settings->variance : 1;

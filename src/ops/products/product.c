@@ -1,6 +1,5 @@
 /* The operations `multiply` and `gram`. */
-#include "ops/operations.h"
-
+#include "operand/kept.h"
 #include "ops/arithmetic.h"
 #include "ops/fitting.h"
 #include "ops/matching.h"
@@ -262,14 +261,30 @@ static Status gram_body(Task *task)
         &product, (Dataset){.name = "/G", .dimensions = 2, .labels = {task->labels.rows, task->labels.rows}});
 }
 
-Status run_multiply(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 2, .program = "dense"},
-                    multiply_body);
-}
+const Operation operation_multiply = {.name = "multiply",
+                                      .operands = "A B",
+                                      .purpose = "the matrix product A B",
+                                      .details =
+                                          "Takes any shapes that fit. Writes /C, a vector if B is one.",
+                                      .examples = {"echelon multiply gen:hilbert:4 gen:ramp:4",
+                                                   "echelon multiply X.csv y.csv --transpose -o Xty.h5"},
+                                      .datasets = {{"/C", .shape = SHAPE_AS_SECOND}},
+                                      .allows_zero_rows = true,
+                                      .program = "dense",
+                                      .run = multiply_body};
 
-Status run_gram(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
-{
-    return task_run(cx, settings, operands, outcome, (TaskRules){.operands = 1, .program = "dense"},
-                    gram_body);
-}
+static const Option center_option = {"center", VALUE_NONE, NULL, SETTING(center),
+                                     .help =
+                                         "Subtract from each column of X its mean, before any --transpose."};
+
+const Operation operation_gram = {
+    .name = "gram",
+    .operands = "X",
+    .purpose = "the product X X^H, in half the work",
+    .details = "Writes /G, which is exactly Hermitian. For a real X, --transpose gives X^T X.",
+    .examples = {"echelon gram gen:integers:3x5", "echelon gram markers.csv --center -o relationship.h5"},
+    .options = {&center_option},
+    .datasets = {{.name = "/G"}},
+    .allows_zero_rows = true,
+    .program = "dense",
+    .run = gram_body};

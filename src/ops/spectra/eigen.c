@@ -3,7 +3,6 @@
 
 #include "matrix/gather.h"
 #include "matrix/vectors.h"
-#include "ops/operations.h"
 #include "ops/spectra/eigen_task.h"
 
 #include <float.h>
@@ -46,7 +45,7 @@ static Status refuse_unconverged(const Eigen *eigen)
     if (reached > 0 && reached < 0.01)
         snprintf(remedy, sizeof remedy, ", or ask for less with --tolerance %.0Le",
                  powl(10, ceill(log10l(reached))));
-    else if (!eigen->task->settings->max_iterations)
+    else if (!eigen_settings(eigen->task)->max_iterations)
         snprintf(remedy, sizeof remedy,
                  "; where many eigenvalues have nearly this modulus, a --shift parts them");
     return fault_set(
@@ -252,10 +251,40 @@ static Status find_eigenpair(Task *task)
     return eigen_run_form(task, form, &eigen, &eigen.op);
 }
 
-Status run_eigen(Context *cx, const Settings *settings, const Operands *operands, Outcome *outcome)
+static Status eigen_body(Task *task)
 {
-    return task_run(
-        cx, settings, operands, outcome,
-        (TaskRules){.operands = 1, .needs_square = true, .uses_diagonal = true, .gives_vector = true},
-        settings->count ? eigen_count : find_eigenpair);
+    return eigen_settings(task)->count ? eigen_count(task) : find_eigenpair(task);
 }
+
+static const Option tolerance_option = {"tolerance",
+                                        VALUE_REAL,
+                                        "t",
+                                        SETTING(tolerance),
+                                        .help = "The relative accuracy.",
+                                        .is_given = SETTING(has_tolerance)};
+static const Option iterations_option = {"max-iterations", VALUE_COUNT, "k",
+                                         OWN(EigenSettings, max_iterations),
+                                         .help = "Give up, with exit code 4, after this many iterations."};
+static const Option count_option = {
+    "count", VALUE_COUNT, "k", OWN(EigenSettings, count),
+    .help = "For a Hermitian matrix: the k eigenpairs of largest modulus, largest first."};
+
+const Operation operation_eigen = {
+    .name = "eigen",
+    .operands = "A",
+    .purpose = "the eigenvalue of largest modulus, and its vector",
+    .details = "Writes /eigenvalue and /eigenvector, which has 2-norm 1. With --transpose the vector is the "
+               "left one. With --count, for a Hermitian matrix, writes /eigenvalues and the orthonormal "
+               "columns of /eigenvectors.",
+    .examples = {"echelon eigen gen:hilbert:128", "echelon eigen gen:hilbert:128 --count 4",
+                 "echelon eigen chain.csv --transpose -o stationary.h5"},
+    .options = {&tolerance_option, &iterations_option, &count_option},
+    .datasets = {{"/eigenvector", .shape = SHAPE_VECTOR},
+                 {"/eigenvalue", SHAPE_VECTOR, .is_unlabelled = true},
+                 {.name = "/eigenvectors"},
+                 {"/eigenvalues", SHAPE_VECTOR, .is_unlabelled = true}},
+    .needs_square = true,
+    .uses_diagonal = true,
+    .allows_zero_rows = true,
+    .gives_vector = true,
+    .run = eigen_body};

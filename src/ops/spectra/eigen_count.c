@@ -147,7 +147,8 @@ static void lay_out(void *state, Workspace *work, int thrift)
 {
     Leading *leading = state;
     const Index blocks = thrift == 0 ? 0 : LEADING_LEAST_BLOCKS << (MOST_THRIFT - thrift);
-    leading->workspace = leading_work_create(work, &leading->op, leading->task->settings->count, blocks);
+    leading->workspace =
+        leading_work_create(work, &leading->op, eigen_settings(leading->task)->count, blocks);
 }
 
 static Status solve(void *state)
@@ -172,7 +173,7 @@ static Status solve(void *state)
 
 Status eigen_count(Task *task)
 {
-    const Index count = task->settings->count;
+    const Index count = eigen_settings(task)->count;
     if (count > task->rows)
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "--count is %" PRId64 ", but %s has only %" PRId64 " eigenvalue%s; ask for no more",

@@ -8,9 +8,10 @@ EigenOptions eigen_options(const Task *task)
 {
     const Settings *settings = task->settings;
     const Index usual_limit = index_max(LEAST_ITERATION_LIMIT, ITERATIONS_PER_ROW * task->rows);
+    const Index limit = eigen_settings(task)->max_iterations;
     return (EigenOptions){.tolerance = settings->has_tolerance ? settings->tolerance : 0,
-                          .search_limit = settings->max_iterations ? settings->max_iterations : usual_limit,
-                          .total_limit = settings->max_iterations ? settings->max_iterations : INT64_MAX,
+                          .search_limit = limit ? limit : usual_limit,
+                          .total_limit = limit ? limit : INT64_MAX,
                           .seed = settings->seed};
 }
 

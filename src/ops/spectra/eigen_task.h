@@ -4,6 +4,15 @@
 #include "linalg/spectra/eigen.h"
 #include "ops/task.h"
 
+typedef struct {
+    Index count, max_iterations;
+} EigenSettings;
+
+static inline const EigenSettings *eigen_settings(const Task *task)
+{
+    return task->settings->own;
+}
+
 EigenOptions eigen_options(const Task *task);
 /* To length 1, with the largest entry real and positive. */
 void eigen_standardize(Wide *v, Index count, double epsilon);
