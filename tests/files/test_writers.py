@@ -111,6 +111,14 @@ def test_what_only_resembles_a_statement_stays_as_it_is(echelon):
     body = "4 1 0\n1 5 2\n0 2 6\n"
     reports = check_texts(echelon, [
         *((f"{title}\n{body}", square) for title in ("Matrix A", "Spring constants", "K =", "K (N/m)", "N 3", "a b\n")),
+        *((f"{title}\n{body}", square) for title in ("STIFFNESS K11", "Hessian H2O", "spring constants")),
+        ("STIFFNESS K11\n4.5 1 0\n3 5 2\n", [[4.5, 1, 0], [3, 5, 2]]),
+        *((f"{title}\n2 1 5\n1 3 10\n", Refused("line 1", "--label-columns 0"))
+          for title in ("LINEAR SYSTEM", "linear system", "A b")),
+        *((f"{title}\n1 2.5\n2 3.5\n3 4.5\n", Refused("line 1", "--label-columns 0")) for title in ("data", "run_3")),
+        ("TEST CASE\n1 1 0\n2 5 2\n3 2 6\n", Refused("line 1", "--label-columns 0")),
+        ("x\n1 2.5\n2 3.5\n3 4.5\n", [2.5, 3.5, 4.5]),
+        *((f"Run 3\n{header}\nB73 4 2\nMo17 2 10\n", STIFF) for header in ("B73 Mo17", "line B73 Mo17")),
         ("id,iq\n0,1\n0.5,2\n", [[0, 1], [0.5, 2]]),
         ("id,x\n" + "0,1\n" * 1500 + "0.5,2\n", [[0, 1]] * 1500 + [[0.5, 2]]),
         ("id,x\n7,1\n9,2\n", " --label-columns 0", [[7, 1], [9, 2]]),
@@ -155,7 +163,7 @@ def test_what_is_left_out_of_the_matrix_is_named(echelon):
         (WELLS + "Total,66,14\n", POINTS + [[66, 14]], "was kept"),
         ("wait,y\n5 min,1\n10 min,2\n", [1, 2], '"5 min"'),
         ("line,y\n4226,1\nB73,2\n", [1, 2], '"B73"'),
-        ("height weight\n775 4 2\n31 2 10\n", STIFF, "--label-columns 0"),
+        ("height weight\n1 10 5\n2 20 7\n3 35 2\n", POINTS, "--label-columns 0"),
         ("a,b,1\na,b,1\n", PAIRS, [[1]], "line 2 repeats"),
         ("2 1 5\n1 3 7\n", LOWER, [[0, 5, 0], [5, 0, 0], [0, 0, 0]], "leaves out 1"),
     ]

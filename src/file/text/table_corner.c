@@ -7,25 +7,39 @@
 typedef struct {
     bool is_title;    /* no header has such words or signs */
     bool is_prose;    /* it could be a title */
-    bool is_words;    /* plain ones, with spaces between */
     bool is_sentence; /* Capital, and then small letters */
     bool is_small;    /* it starts with a small letter */
+    bool has_word;    /* in any case, and is as short as a title; unlike x y or m1 m2 */
+    bool starts_with_word, starts_in_capitals;
 } Wording;
+
+#define SMALL "abcdefghijklmnopqrstuvwxyz"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+/* Three letters or more, perhaps beyond ASCII, and nothing else. */
+static bool is_word_in_any_case(Cell cell)
+{
+    const char *at = cell.begin;
+    while (at < cell.end && (strchr(SMALL CAPITALS, *at) || (unsigned char)*at >= 0x80))
+        at++;
+    return at == cell.end && cell_length(cell) > 2;
+}
 
 static Wording read_wording(const Sample *sample, const Row *row, const Row *first)
 {
-    static const char small[] = "abcdefghijklmnopqrstuvwxyz";
+    enum { TITLE_WORDS = 8 };
     const bool is_spaced = sample->separator == SEPARATOR_SPACES;
+    const bool is_alone = row->width == 1 && sample->premises.trailing_cells == 0;
+    const bool is_like_title = is_alone || (is_spaced && row->width <= TITLE_WORDS);
     Wording wording = {.is_title = sample->separator == ',' && strstr(row->text, ", ") &&
                                    !strchr(row->text, '"') && !strstr(first->text, ", "),
                        .is_prose = row->width == 1 && cell_length(sample_cell(sample, row, 1)) == 0,
-                       .is_words = is_spaced,
                        .is_sentence = true};
     Cells cells = cells_of(row->text, sample->separator);
     Index place = 0;
     for (Cell cell; place < row->width && cells_next(&cells, &cell) && cell.begin < cell.end; place++) {
-        const bool is_small = strchr(small, *cell.begin);
-        const bool is_word = cell_length(cell) > 2 && 1 + strspn(cell.begin + 1, small) >= cell_length(cell);
+        const bool is_small = strchr(SMALL, *cell.begin);
+        const bool is_word = cell_length(cell) > 2 && 1 + strspn(cell.begin + 1, SMALL) >= cell_length(cell);
         wording.is_title |=
             strchr(":=", cell.end[-1]) || (row->width == 1 && memchr(cell.begin, ' ', cell_length(cell)));
         wording.is_title |=
@@ -34,7 +48,12 @@ static Wording read_wording(const Sample *sample, const Row *row, const Row *fir
         wording.is_title |= row->width == 1 && is_word && !is_small && sample->separator == ';';
         wording.is_title |= is_spaced && place > 0 && cell_is_unit(cell);
         wording.is_prose |= is_word && (is_spaced || row->width == 2);
-        wording.is_words &= is_word;
+        if (is_like_title && !cell.is_quoted) {
+            const bool is_any_word = is_alone ? cell_length(cell) > 2 : is_word_in_any_case(cell);
+            wording.has_word |= is_any_word || (place > 0 && is_small && !wording.is_small);
+            wording.starts_with_word |= place == 0 && is_any_word;
+            wording.starts_in_capitals |= place == 0 && strspn(cell.begin, CAPITALS) > 3;
+        }
         wording.is_small |= place == 0 && is_small;
         wording.is_sentence &= is_small == (place > 0) && is_word;
     }
@@ -77,6 +96,17 @@ bool header_omits_labels(Reader *reader, const Sample *sample, const Row *header
     return names == NAMES_CERTAIN || (names == NAMES_FIT && first->value_end == first->width);
 }
 
+/* As in a symmetric matrix. */
+static bool repeats_first_column(Fault *fault, const Sample *sample, const Row *row)
+{
+    Strip down = sample_down(fault, sample, row, 0),
+          across = sample_across(fault, sample, row, (Range){0, row->width});
+    const bool does = labels_compare(fault, &down.labels, &across.labels, NULL).relation == LABELS_SAME;
+    labels_destroy(&down.labels);
+    labels_destroy(&across.labels);
+    return does;
+}
+
 /* A title of as many words looks like a header that is one cell short. */
 static Index heed_short_header(Reader *reader, const Sample *sample, const TableLayout *layout,
                                const Row *header, const Row *first)
@@ -90,12 +120,20 @@ static Index heed_short_header(Reader *reader, const Sample *sample, const Table
         (header->values > header->logicals && (wording.is_prose || is_square)) ||
         (names == NAMES_UNFIT && (wording.is_prose || layout->trailing_cells > 0 || layout->first_cell > 0)))
         return 0;
+    const bool is_alone = header->width == 1 && layout->trailing_cells == 0;
+    const bool may_be_title = wording.has_word && layout->first_cell == 0;
+    if (may_be_title && (names == NAMES_UNFIT || (names == NAMES_FIT && is_square &&
+                                                  repeats_first_column(reader->fault, sample, first))))
+        return 0;
     const bool reads_as_title =
         wording.is_prose && (header->width == 1 ? !wording.is_small : wording.is_sentence);
-    if (names == NAMES_CERTAIN ? !reads_as_title
-                               : names == NAMES_FIT && layout->trailing_cells == 0 &&
-                                     (!wording.is_prose || (wording.is_small && !is_square))) {
-        if (names == NAMES_FIT && wording.is_words && layout->first_cell == 0)
+    const bool is_header =
+        names == NAMES_CERTAIN
+            ? !reads_as_title && !(may_be_title && (is_alone || wording.starts_in_capitals))
+            : names == NAMES_FIT && layout->trailing_cells == 0 && !may_be_title &&
+                  (!wording.is_prose || (wording.is_small && !is_square));
+    if (is_header) {
+        if (may_be_title && wording.starts_with_word)
             reader_warn(reader,
                         "line %" PRId64
                         ", %s, has one cell fewer than the rows, so their first column was taken "

@@ -73,6 +73,10 @@ static bool is_heading(const Sample *sample, const Row *row, Body body)
     if ((row->logicals == row->values && row->logicals > body.logicals) ||
         header_plink_columns(sample, row) > 0)
         return true;
+    const bool is_above_header = !row[1].is_comment && row[1].width + 1 >= body.width &&
+                                 row[1].texts > index_max(row[1].values, body.lead);
+    if (row->width != body.width && row->lead_texts > 0 && is_above_header && !sample_above(sample, row))
+        return true; /* Run 3 */
     if (row->width != body.width)
         return texts_among_values > 0 && (row->lead_texts > 0 || row->texts >= row->values) &&
                !is_ragged_row(sample, row, body);
