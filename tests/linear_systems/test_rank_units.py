@@ -25,6 +25,8 @@ def forms(echelon, matrices, operation="rref", options="--block 4"):
 def test_small_units_hide_no_column(echelon):
     i = np.arange(2000)
     matrices = {"mixed": np.array([[4e18, 1e9], [1e9, 1]]), "first": np.array([[1, 1e9], [1e9, 4e18]]),
+                "stamps": np.column_stack([i**0, 1.76e18 + 6e10 * i, i % 2]),
+                "prices": np.column_stack([1e6 * (1 + i % 7), i**0]).astype("float32"),
                 "design": np.column_stack([i**0, i % 7, 1e-4 * (i % 2)]).astype("float32")}
     for name, (form, _, report) in forms(echelon, matrices, options="--block 1 --verify full").items():
         result = report["result"]

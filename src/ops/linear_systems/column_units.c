@@ -46,6 +46,14 @@ static Status measure_scaled(System *system)
     return agree(cx);
 }
 
+/* A largest entry of exactly 1 shows an intercept or an indicator, which may stand beside time stamps. */
+bool units_is_noise(const ColumnUnits *units, Index column)
+{
+    const System *system = units->system;
+    const double size = system->sizes.of_columns[column];
+    return size <= units->noise && size != system->rows.by[0] * system->columns.by[column];
+}
+
 /* A column may be small because a cancellation left it so, as in I - P, and then has errors of the size of
  * what was subtracted. A shift says what that was. Otherwise it may have been as large as the largest entry,
  * which is allowed for as long as that costs the column no more than a third of its digits. */
@@ -56,7 +64,7 @@ static double choose_gain(const ColumnUnits *units, Index column)
     const double size = system->sizes.of_columns[column], largest = system->sizes.largest,
                  epsilon = type_epsilon(task->type);
     const double inherited = INHERITED_ROUNDINGS * epsilon * largest;
-    if (size <= units->noise)
+    if (units_is_noise(units, column))
         return 1;
     double gain = largest / size;
     if (column < system->A.rows) {
@@ -83,7 +91,7 @@ Status units_equilibrate(ColumnUnits *units, System *system)
     const double *sizes = system->sizes.of_columns;
     units->noise = fmin(tolerance, NOISE_ROUNDINGS * type_epsilon(task->type) * largest);
     for (Index j = 0; j < n; j++)
-        units->differ |= sizes[j] > units->noise && 10 * sizes[j] < largest;
+        units->differ |= !units_is_noise(units, j) && 10 * sizes[j] < largest;
     if (!units->differ)
         return STATUS_OK;
 

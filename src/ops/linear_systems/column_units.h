@@ -21,6 +21,9 @@ Status units_equilibrate(ColumnUnits *units, System *system);
  * their rounding errors: it is scaled as they are, and the elimination is repeated. */
 Status units_eliminate(ColumnUnits *units);
 
+/* Whether the whole column is taken for rounding error. */
+bool units_is_noise(const ColumnUnits *units, Index column);
+
 static inline double units_gain(const ColumnUnits *units, Index column)
 {
     return units->differ ? units->gains[column] : 1;

@@ -109,7 +109,7 @@ static void warn_of_noise(const Echelon *echelon)
         const double left = scalar_modulus(system->pivots.candidates[j]), size = system->sizes.of_columns[j];
         if (passed < system->pivots.rank && system->pivots.columns[passed] == j)
             passed++;
-        else if (size <= echelon->units.noise &&
+        else if (units_is_noise(&echelon->units, j) &&
                  left > size * echelon->units.tolerance / system->sizes.largest)
             first = count++ == 0 ? j : first;
     }
