@@ -23,19 +23,22 @@ Underflow underflow_create(Fault *fault, Index rows, Index columns, bool is_herm
 /* Accepts a zeroed Underflow. */
 void underflow_destroy(Underflow *underflow);
 
-static inline void underflow_note(Underflow *underflow, Index row, Index column, Scalar value)
+static inline void underflow_note_fate(Underflow *underflow, Index row, Index column, Fate fate, double size)
 {
-    const double x = fabs(creal(value)), y = fabs(cimag(value));
-    const bool is_small = x < FLT_MIN && y < FLT_MIN;
-    if (is_small && (float)x == x && (float)y == y)
-        return;
-    const Fate fate = is_small ? FATE_LOST : FATE_KEPT;
-    if (is_small)
-        underflow->largest_lost = fmax(underflow->largest_lost, fmax(x, y));
+    if (fate == FATE_LOST)
+        underflow->largest_lost = fmax(underflow->largest_lost, size);
     if (fate > underflow->of_all)
         underflow->of_all = fate;
     if (underflow->of_rows && fate > underflow->of_rows[row])
         underflow->of_rows[row] = (unsigned char)fate;
     if (underflow->of_columns && fate > underflow->of_columns[column])
         underflow->of_columns[column] = (unsigned char)fate;
+}
+
+static inline void underflow_note(Underflow *underflow, Index row, Index column, Scalar value)
+{
+    const double x = fabs(creal(value)), y = fabs(cimag(value));
+    const bool is_small = x < FLT_MIN && y < FLT_MIN;
+    if (!is_small || (float)x != x || (float)y != y)
+        underflow_note_fate(underflow, row, column, is_small ? FATE_LOST : FATE_KEPT, x > y ? x : y);
 }

@@ -13,6 +13,7 @@ Status reader_open(Reader *reader, Fault *fault, const MatrixName *name, ReadOpt
     watch_add(&reader->files, fault, reader->path);
     Format format;
     TRY(format_detect(reader, &format));
+    reader->is_text = format == FORMAT_TABLE || format == FORMAT_MARKET;
     const TextLayout layout = options.text.layout;
     if (format == FORMAT_TABLE && layout != TEXT_TABLE)
         return layout == TEXT_FLAT ? flat_open(reader, name->part) : triplets_open(reader, name->part);
@@ -49,6 +50,7 @@ void reader_close(Reader *reader)
     labels_destroy(&reader->first_numbers);
     watch_destroy(&reader->files);
     underflow_destroy(&reader->underflow);
+    underflow_destroy(&reader->text_underflow);
     intake_clear(&reader->intake);
     forget_remainders(reader, 0);
 }
@@ -152,6 +154,14 @@ static void note_underflow(Reader *reader, Index row, Index column, Scalar value
         underflow_note(&reader->underflow, row, column, intake_scaled(&reader->intake, value));
 }
 
+static void note_text_underflow(Reader *reader, Index row, Index column, Scalar value, Index at)
+{
+    if ((value != 0 || reader_remainder(reader, at) != 0) &&
+        (reader->options.triangle == TRIANGLE_BOTH || !reader_ignores(reader, row, column)))
+        underflow_note_fate(&reader->text_underflow, row, column, value == 0 ? FATE_LOST : FATE_KEPT,
+                            DBL_TRUE_MIN);
+}
+
 /* In place, a stretch at a time: from the end if the values grow, so that none is overwritten unread. */
 static void convert_tile(Reader *reader, Tile tile, ScalarType type, char *values)
 {
@@ -193,6 +203,10 @@ void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values)
         return;
     forget_remainders(reader, tile_size(tile));
     reader->methods->read_tile(reader, tile, values);
+    Index at = 0;
+    for (Index row = tile.rows.begin; row < tile.rows.end && reader->text_underflow.rows > 0; row++)
+        for (Index column = tile.columns.begin; column < tile.columns.end; column++, at++)
+            note_text_underflow(reader, row, column, scalar_get(reader->type, values, at), at);
     if (type != reader->type || reader->remainders || intake_changes(&reader->intake))
         convert_tile(reader, tile, type, values);
 }
@@ -219,6 +233,8 @@ Index reader_read_entries(Reader *reader, Index count, ScalarType type, Entry *e
         check_value(reader, entries[i].row, entries[i].column, type, entries[i].value);
         if (reader_narrows(reader, type))
             note_underflow(reader, entries[i].row, entries[i].column, entries[i].value);
+        if (reader->text_underflow.rows > 0)
+            note_text_underflow(reader, entries[i].row, entries[i].column, entries[i].value, i);
     }
     return faulted(reader->fault) ? 0 : made;
 }

@@ -71,7 +71,9 @@ struct Reader {
     ShapeAdvice advice;
 
     Watch files;
-    Underflow underflow; /* of the stored array; whoever narrows it creates this */
+    Underflow underflow;      /* of the stored array; whoever narrows it creates this */
+    Underflow text_underflow; /* likewise, of text that is under the range of doubles */
+    bool is_text;
     Intake intake;
     double *remainders; /* what doubles lack of the values that were read last; NULL if nothing */
     Index value_limit;  /* the most of those values */

@@ -36,16 +36,20 @@ static Status load_file(Context *cx, Source *source, bool transposed, Matrix int
     FileSource *file = (FileSource *)source;
     Reader *reader = &file->reader;
     const bool narrows = reader_narrows(reader, matrix_type(into));
-    if (narrows && reader->underflow.rows == 0)
-        reader->underflow = underflow_create(cx->fault, reader->stored.rows, reader->stored.columns,
-                                             reader->options.triangle != TRIANGLE_BOTH);
+    Underflow *const notes[] = {reader->is_text ? &reader->text_underflow : NULL,
+                                narrows ? &reader->underflow : NULL};
+    for (size_t i = 0; i < COUNT_OF(notes); i++)
+        if (notes[i] && notes[i]->rows == 0)
+            *notes[i] = underflow_create(cx->fault, reader->stored.rows, reader->stored.columns,
+                                         reader->options.triangle != TRIANGLE_BOTH);
     reader_require_unchanged(reader);
     TRY(load_matrix(cx, reader, transposed, into, rows));
     reader_require_unchanged(reader);
     TRY(agree(cx));
-    if (narrows && rows.end >= into.rows)
-        TRY(refuse_vanishing(cx, &reader->underflow, reader->is_reversed, file->needs_every_row_and_column,
-                             reader->name, matrix_type(into)));
+    for (size_t i = 0; i < COUNT_OF(notes); i++)
+        if (notes[i] && rows.end >= into.rows)
+            TRY(refuse_vanishing(cx, notes[i], reader->is_reversed, file->needs_every_row_and_column,
+                                 reader->name, i == 0 ? reader->type : matrix_type(into)));
     pass_warning_on(cx, reader);
     return STATUS_OK;
 }
@@ -156,7 +160,7 @@ static Status require_same_everywhere(Context *cx, const Source *source, const F
     const Reader *reader = file ? &file->reader : &(const Reader){0};
     const Index mine[] = {source->info.rows,   source->info.columns,  source->info.type,
                           reader->chunk.rows,  reader->chunk.columns, reader->entry_count,
-                          reader->is_reversed, file != NULL};
+                          reader->is_reversed, reader->is_text,       file != NULL};
     Index first[COUNT_OF(mine)];
     memcpy(first, mine, sizeof mine);
     comm_broadcast(cx->comm, first, sizeof first, 0);

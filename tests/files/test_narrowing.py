@@ -63,3 +63,21 @@ def test_a_scale_may_lie_outside_the_range_but_not_the_product(echelon):
         np.testing.assert_allclose(np.load(echelon.folder / f"{at}.npy"), size * complex(scale) * A, rtol=3e-7)
     assert [report["exit_code"] for report in reports] == [0] * 5 + [3] * 3
     assert all("every entry underflows" in report["message"] for report in reports[5:])
+
+
+def test_text_under_the_range_of_doubles_loses_no_matrix_or_row(echelon):
+    banner = "%%MatrixMarket matrix coordinate complex general\n2 2 2\n"
+    texts = {"all": "1e-400\n-2e-400\n", "row": "1 2\n1e-400 0\n", "complex": "1,0+1e-400i\n2,0\n",
+             "market": banner + "1 1 1 0\n2 2 0 1e-400\n", "triplets": "1 1 1\n2 2 1e-400\n",
+             "wide": "1 2 1e-400\n3 4 1e-500\n", "entry": "1 1e-400\n0e-400 1\n", "zeros": "1 2\n0e-400 0.0\n"}
+    for name, text in texts.items():
+        (echelon.folder / name).write_text(text)
+    refused = {"all": "its largest entry", "row": "row 2", "row --type float32": "row 2 (counting from 1) underflows float64",
+               "complex": "column 2", "market": "row 2", "triplets --layout triplets": "row 2"}
+    *reports, wide, entry, zeros = echelon.batch(
+        [f"convert {name}" for name in (*refused, "wide", "entry -o entry.npy", "zeros")], "--block 1", keep_going=True, ranks=2)
+    for (name, words), report in zip(refused.items(), reports):
+        assert report["exit_code"] == 3 and words in report["message"], name
+    assert wide["exit_code"] == 0 and "all of column 3" in warnings_of(wide)[0]
+    assert all(report["exit_code"] == 0 and not warnings_of(report) for report in (entry, zeros))
+    assert np.load(echelon.folder / "entry.npy").tolist() == [[1, 0], [0, 1]]

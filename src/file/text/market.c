@@ -201,11 +201,13 @@ static Status refuse_entry(const Market *market, const char *line)
 static Status parse_value(Market *market, const char *line, const char *rest, Scalar *value)
 {
     const Field field = market->header.field;
-    double parts[2] = {1, 0}, of_imaginary_part;
+    double parts[2] = {1, 0}, of_imaginary_part = 0;
     if ((field != FIELD_PATTERN && !take_real(&rest, &parts[0], &market->remainder)) ||
         (field == FIELD_COMPLEX && !take_real(&rest, &parts[1], &of_imaginary_part)) || !is_line_end(rest))
         return refuse_entry(market, line);
     memcpy(value, parts, sizeof parts);
+    if (*value == 0 && of_imaginary_part != 0)
+        market->remainder = of_imaginary_part; /* it has underflowed */
     return STATUS_OK;
 }
 

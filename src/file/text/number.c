@@ -13,6 +13,7 @@ typedef struct {
     NumberRules rules;
     unsigned form;
     double remainder; /* of the last real number */
+    bool has_underflow;
 } Scan;
 
 static bool is_digit(char c)
@@ -180,6 +181,8 @@ static double convert(const char *mantissa, const char *mantissa_end, char decim
     *remainder =
         !has_exponent && is_longer_than_double(plain, end, value) ? find_remainder(plain, value, neutral) : 0;
     freelocale(neutral);
+    if (value == 0 && strcspn(plain, "123456789") < strcspn(plain, "e"))
+        *remainder = DBL_TRUE_MIN;
     return value;
 }
 
@@ -201,6 +204,7 @@ static bool scan_magnitude(Scan *scan, bool allows_comma, double *value)
         (exponent < scan->at || !convert_short(mantissa, mantissa_end, decimal_mark, value)))
         *value = convert(mantissa, mantissa_end, decimal_mark, (Scan){.at = exponent, .end = scan->at},
                          &scan->remainder);
+    scan->has_underflow |= *value == 0 && scan->remainder != 0;
     return true;
 }
 
@@ -256,7 +260,7 @@ bool number_parse_exactly(const char *text, const char *end, NumberRules rules, 
                           double *remainder)
 {
     const bool is_bracketed = end - text >= 2 && *text == '(' && end[-1] == ')';
-    Scan scan = {text + is_bracketed, end - is_bracketed, rules, 0, 0};
+    Scan scan = {text + is_bracketed, end - is_bracketed, rules, 0, 0, false};
     double parts[2] = {0, 0};
     skip_spaces(&scan);
     if (!scan_complex(&scan, is_bracketed, parts))
@@ -265,6 +269,8 @@ bool number_parse_exactly(const char *text, const char *end, NumberRules rules, 
     memcpy(&number->value, parts, sizeof parts);
     number->form = scan.form;
     *remainder = scan.form & SHOWS_IMAGINARY ? 0 : scan.remainder;
+    if (scan.has_underflow && number->value == 0)
+        *remainder = DBL_TRUE_MIN;
     return scan.at == scan.end;
 }
 

@@ -27,7 +27,8 @@ typedef struct {
 
 /* True if the whole text is one number: 1.5, 1,5, 1.5D-3, 1.5-300, inf, nan, 1+2i, (1+2j), 2im or (1,2). */
 bool number_parse(const char *text, const char *end, NumberRules rules, Number *number);
-/* Also gives what the value lacks of a real number that spells out more digits than a double has. */
+/* Also gives what the value lacks of a real number that spells out more digits than a double has. A number
+ * that underflows to zero lacks DBL_TRUE_MIN. */
 bool number_parse_exactly(const char *text, const char *end, NumberRules rules, Number *number,
                           double *remainder);
 

@@ -31,18 +31,20 @@ Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed,
     comm_reduce_all(cx->comm, joint, COUNT_OF(joint), REDUCE_MAX);
     if (joint[1] == 0)
         return STATUS_OK;
-    const char *wider = type_name(type_of(type_is_complex(type), true));
+    char remedy[64] = "write the file in smaller units";
+    if (!type_is_double(type))
+        snprintf(remedy, sizeof remedy, "use --type %s", type_name(type_of(type_is_complex(type), true)));
     if (joint[0] == FATE_LOST)
         return fault_set(cx->fault, STATUS_INPUT,
-                         "%s: its largest entry has size %g, which underflows %s; use --type %s", name,
-                         joint[1], type_name(type), wider);
+                         "%s: its largest entry has size %s%g, which underflows %s; %s", name,
+                         type_is_double(type) ? "under " : "", joint[1], type_name(type), remedy);
     const Index row = first_lost(cx, notes->of_rows, notes->rows);
     const Index line = row >= 0 ? row : first_lost(cx, notes->of_columns, notes->columns);
     if (line < 0)
         return STATUS_OK;
     char text[2 * NOTE_SIZE];
-    snprintf(text, sizeof text, "%s: all of %s %" PRId64 " (counting from 1) underflows %s; use --type %s",
-             name, (row >= 0) != is_reversed ? "row" : "column", line + 1, type_name(type), wider);
+    snprintf(text, sizeof text, "%s: all of %s %" PRId64 " (counting from 1) underflows %s; %s", name,
+             (row >= 0) != is_reversed ? "row" : "column", line + 1, type_name(type), remedy);
     if (needs_every_row_and_column && notes->rows == notes->columns)
         return fault_set(cx->fault, STATUS_INPUT, "%s", text);
     notes_add(cx->warnings, "%s to keep it", text);
