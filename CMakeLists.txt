@@ -43,8 +43,8 @@ target_compile_definitions(echelon_core PUBLIC
 target_link_libraries(echelon_core PUBLIC
   MPI::MPI_C OpenCL::OpenCL ${HDF5_C_LIBRARIES} ZLIB::ZLIB Threads::Threads ${JANSSON_LIBRARY} ${LAPACKE_LIBRARY} m)
 
-# VkFFT only writes kernel text, and optimising its 30,000 lines would take longer than all the rest.
-set_source_files_properties(src/local/fourier/fft.c PROPERTIES COMPILE_OPTIONS -O0)
+# VkFFT only writes kernel text. Optimising or instrumenting its 30,000 lines would take longer than all the rest.
+set_source_files_properties(src/local/fourier/fft.c PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=undefined")
 
 add_executable(echelon src/app/main.c)
 target_link_libraries(echelon PRIVATE echelon_core)

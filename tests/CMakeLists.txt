@@ -64,6 +64,9 @@ execute_process(COMMAND ${ECHELON_TEST_PYTHON} -c "import xdist" RESULT_VARIABLE
 if(missing EQUAL 0)
   set(workers -n auto --maxprocesses 16)
 endif()
+add_test(NAME compile_kernels COMMAND ${ECHELON_TEST_PYTHON} -m support.compile_kernels
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_test(NAME program COMMAND ${ECHELON_TEST_PYTHON} -m pytest ${workers} ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(program PROPERTIES TIMEOUT 3600 ENVIRONMENT
+set_tests_properties(program PROPERTIES DEPENDS compile_kernels)
+set_tests_properties(compile_kernels program PROPERTIES TIMEOUT 3600 ENVIRONMENT
   "ECHELON=$<TARGET_FILE:echelon>;ECHELON_MPIRUN=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")

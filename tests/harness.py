@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("ECHELON", ROOT / "build" / "echelon")).resolve()
 RANKS = int(os.environ.get("ECHELON_TEST_RANKS", "1"))
 DEVICE = os.environ.get("ECHELON_TEST_DEVICE")
+ALL_CASES = bool(os.environ.get("ECHELON_TEST_ALL"))
 TIMEOUT = float(os.environ.get("ECHELON_TEST_TIMEOUT", "240"))
 WRAPPER = shlex.split(os.environ.get("ECHELON_TEST_WRAPPER", ""))
 MPIRUN = os.environ.get("ECHELON_MPIRUN", "mpirun")
@@ -57,7 +58,7 @@ MPI_SETTINGS = {
 
 def costly(*cases):
     """Cases that take a CPU long, mostly to compile kernels for another type."""
-    return list(cases) if os.environ.get("ECHELON_TEST_ALL") else []
+    return list(cases) if ALL_CASES else []
 
 
 def launcher(ranks):

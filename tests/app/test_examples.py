@@ -32,6 +32,7 @@ def echelon(echelon):
     return echelon
 
 
+@pytest.mark.sanitized
 def test_the_tour_visits_every_operation_and_can_be_repeated(echelon):
     listed = echelon("--help").stdout.split("Operations:\n")[1].split("\n\n")[0]
     for ranks in (2, 1):
@@ -59,6 +60,7 @@ def labelled_vector(echelon, name):
     return {label: float(value) for label, value in rows}
 
 
+@pytest.mark.sanitized
 def test_the_gaussian_process_agrees_with_numpy(echelon):
     steps = echelon("run jobs/gaussian_process.job", ranks=3).report["steps"]
     wells, sites = (table(echelon, f"inputs/{name}.csv", (1, 2, 3)) for name in ("wells", "sites"))
@@ -72,6 +74,7 @@ def test_the_gaussian_process_agrees_with_numpy(echelon):
     assert steps[2]["result"]["log_likelihood"] == pytest.approx(stats.multivariate_normal(cov=K).logpdf(wells[:, 2]))
 
 
+@pytest.mark.sanitized
 def test_the_genomic_prediction_agrees_with_numpy(echelon):
     echelon("run jobs/genomic_prediction.job --block 8", ranks=2)
     markers = table(echelon, "inputs/markers.csv", range(1, 201))

@@ -57,6 +57,7 @@ def test_a_kept_result_gives_the_bits_that_its_file_gives(echelon, ranks):
         assert np.array_equal(echelon.load(f"f{at}.h5", dataset), echelon.load(f"k{at}.h5", dataset)), line
 
 
+@pytest.mark.sanitized
 def test_a_last_use_needs_no_second_copy_and_frees_the_memory(echelon):
     order = 1000
     alone, _, factored, solved, _, after = echelon.batch([
@@ -83,7 +84,7 @@ def test_a_kept_kernel_holds_only_its_points(echelon):
     np.testing.assert_allclose(echelon.load("gram.h5", "G"), K @ K.T, atol=1e-14)
 
 
-@pytest.mark.skipif(not costly(True), reason="costly: set ECHELON_TEST_ALL")
+@pytest.mark.costly
 def test_kept_results_stay_within_a_memory_limit(echelon):
     steps = ["kernel matern32 gen:random:700x2 --keep K", "cholesky kept:K --shift 0.1 --keep f",
              "generate normal 700x100 --keep B", "solve kept:f kept:B --keep X", "gram kept:X --keep G",
@@ -107,6 +108,7 @@ def test_kept_results_make_way_for_a_step_that_needs_the_room(echelon):
         assert np.array_equal(echelon.load(f"{name}.h5", "A"), echelon.load("again.h5", "A"))
 
 
+@pytest.mark.sanitized
 def test_retries_load_a_kept_matrix_again(echelon):
     kernel = "kernel gaussian gen:ramp:60 --length 30"
     reports = echelon.batch([

@@ -84,6 +84,7 @@ def test_an_unwritable_report_is_found_before_the_work(echelon):
     assert "No space" in echelon("devices --report /dev/full", expect=5).stderr
 
 
+@pytest.mark.sanitized
 def test_a_trace_has_every_ranks_kernels_and_messages(echelon):
     echelon("cholesky gen:spd:200 --block 8 --trace t.json --report r.json", ranks=3)
     spans = [event for event in read(echelon, "t.json")["traceEvents"] if event["ph"] == "X"]
@@ -181,6 +182,7 @@ def test_names_in_a_page_stay_text(echelon):
     assert set(names) <= set(page.texts) and f"</svg><script>{markup}" in page.texts
 
 
+@pytest.mark.sanitized
 def test_a_page_refuses_what_is_no_report_and_survives_odd_ones(echelon):
     for text, code in [("{", 3), ("[1]", 3), ('{"format": 2, "operation": "lu"}', 3),
                        ('{"format": 1, "operation": 5, "devices": [3], "seconds": [], "phases": {"a": 1}}', 0),

@@ -110,6 +110,7 @@ def tuned(echelon):
         pytest.skip("needs an NVIDIA GPU of compute capability 8.0 or more")
 
 
+@pytest.mark.tensor_cores
 def test_short_memory_cuts_products_into_pieces_and_then_turns_native(echelon, tuned):
     def run(options):
         report = echelon(f"lu gen:random:17000 {options}", ranks=1).report
@@ -121,6 +122,7 @@ def test_short_memory_cuts_products_into_pieces_and_then_turns_native(echelon, t
     assert frugal["slabs"] == tight["slabs"] == 1 and tight["check"]["passed"]
 
 
+@pytest.mark.tensor_cores
 def test_tuned_kernels_that_fail_their_proof_are_all_that_is_lost(echelon, tuned):
     """The first option spoils a name of the tuned integer kernels. The second makes every tuned product skip tiles."""
     command = f"lu gen:random:300 {INTEGER} --block 64"

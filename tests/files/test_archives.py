@@ -7,6 +7,7 @@ import zlib
 
 import h5py
 import numpy as np
+import pytest
 import scipy.io
 import scipy.sparse
 
@@ -62,6 +63,7 @@ def npz_of_header(shape):
     return stream.getvalue()
 
 
+@pytest.mark.sanitized
 def test_npz(echelon):
     assert "2 x 3" in skip_if_built_without(echelon, npz(A=A), "unzip")
     cases = []

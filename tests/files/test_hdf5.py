@@ -52,6 +52,7 @@ def matlab_sparse(file, name, matrix, **replaced):
     group.update({**parts, **replaced})
 
 
+@pytest.mark.sanitized
 def test_files_of_real_writers(writers):
     stored = {name: writers.load("h5py.h5", name) for name in ("gz", "lzf", "half")}
     newer = Refused("newer HDF5", "numpy.save") if h5py.version.hdf5_version_tuple < (1, 12) else None
@@ -290,6 +291,7 @@ def test_matrices_larger_than_a_staging_buffer(echelon, ranks):
         path.unlink()
 
 
+@pytest.mark.sanitized
 def test_truncated_and_damaged_files(echelon):
     with create(echelon, "whole.h5") as file:
         dataset = file.create_dataset("A", data=random_matrix(60, 60), compression="gzip", fletcher32=True)

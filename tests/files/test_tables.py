@@ -55,6 +55,7 @@ def variants(text):
         yield from (text.replace(",", mark) for mark in ";\t" if "," in text)
 
 
+@pytest.mark.sanitized
 def test_labelled_tables_and_their_variants(echelon):
     cases = [(variant, values) for text, values in LABELLED for variant in variants(text)]
     reports = check_texts(echelon, cases, options="--block 1", ranks=2)
@@ -171,6 +172,7 @@ def test_several_columns_by_name(echelon):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.sanitized
 def test_triplets_and_flat_lists(echelon, ranks):
     triplets, flat = " --layout triplets", " --layout flat"
     reports = check_texts(echelon, [

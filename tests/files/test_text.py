@@ -22,6 +22,7 @@ def saved(write, *arguments, **options):
     return stream.getvalue()
 
 
+@pytest.mark.sanitized
 def test_text_as_people_save_it(echelon):
     same = [
         *(COMMAS.replace(",", mark) for mark in (",", ", ", ";", "\t", " ", "   ", "|", " \t")),
@@ -95,6 +96,7 @@ def test_a_column_by_its_header(echelon):
     ])
 
 
+@pytest.mark.sanitized
 def test_text_that_is_not_guessed_at(echelon):
     reports = check_texts(echelon, [
         ("1,2,3\n4,,6\n", Refused("row 2, column 2", "empty")),
@@ -154,6 +156,7 @@ def market(banner, body):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.sanitized
 def test_matrix_market(echelon, ranks):
     whole = np.round(10 * random_matrix(9, 9, "complex128"))
     cases = []
@@ -217,6 +220,7 @@ def npy_header(shape):
     return saved(np.lib.format.write_array_header_1_0, header)
 
 
+@pytest.mark.sanitized
 def test_npy(echelon):
     cases = []
     for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "g", "c8", "c16", "G"):

@@ -77,7 +77,8 @@ def test_a_vector_is_split_whatever_its_length(echelon, ranks, dtype, options):
     transform_all(echelon, cases, ranks, options)
 
 
-@pytest.mark.parametrize("ranks", costly(1, 3))
+@pytest.mark.costly
+@pytest.mark.parametrize("ranks", [1, 3])
 def test_an_impulse_of_prime_length(echelon, ranks):
     n = 65537
     [(y, report)] = transform_all(echelon, [(np.eye(1, n, 1)[0], "")], ranks)

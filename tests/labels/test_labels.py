@@ -28,6 +28,7 @@ def write(echelon, **texts):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.sanitized
 def test_right_hand_sides_are_matched(echelon, ranks):
     n, folder = 11, echelon.folder
     rows, columns, sides = [f"r{i}" for i in range(n)], [f"c{i}" for i in range(n)], ["p", "q"]

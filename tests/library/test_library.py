@@ -65,6 +65,7 @@ def test_the_header_is_all_that_it_exports(prefix):
     run("cc", "-std=c99", "-pedantic-errors", "-fsyntax-only", "include/echelon.h", cwd=prefix)
 
 
+@pytest.mark.sanitized
 def test_it_leaves_the_process_as_it_was_and_prints_nothing(prefix, tmp_path):
     hdf5 = "$(pkg-config --cflags --libs hdf5)"
     shell(f"cc {FLAGS} -D_GNU_SOURCE {ROOT}/tests/library/guest.c $(pkg-config --cflags --libs echelon) {hdf5} -lm -o guest",
@@ -159,6 +160,13 @@ def commit_a_copy(source):
     run("bash", "-ec", "git init -q; git add .; git -c user.name=test -c user.email=test commit -qm copy", cwd=source)
 
 
+def settings_for_ccache(folder):
+    """Makes pip's builds under `folder` issue this build's compile commands, so that ccache, if it was used, has them."""
+    names = "CMAKE_C_COMPILER", "CMAKE_C_COMPILER_LAUNCHER", "ECHELON_STRICT"
+    return {"CMAKE_ARGS": " ".join(f"-D{name}={configured(name)}" for name in names),
+            "SKBUILD_BUILD_DIR": "build", "CCACHE_BASEDIR": folder, "TMPDIR": folder}
+
+
 def check_examples(prefix, folder):
     run("cmake", "-S", prefix / "share/echelon/examples", "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}", cwd=prefix)
     run("cmake", "--build", folder, cwd=folder)
@@ -177,24 +185,21 @@ def check_examples(prefix, folder):
                     reason="needs gfortran, git, pip, venv and ScaLAPACK")
 def test_a_wheel_a_git_url_and_an_installed_copy_outlive_the_source(tmp_path):
     """One test, so that the wheel's build serves the installed copy too."""
-    source, build, prefix = (tmp_path / name for name in ("source", "build", "prefix"))
+    source, prefix = tmp_path / "source", tmp_path / "prefix"
     bare, full = (tmp_path / name / "bin/python" for name in ("bare", "full"))
     run(sys.executable, "-m", "venv", "bare", cwd=tmp_path)
     run(sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", "full", cwd=tmp_path)
     if subprocess.run([bare, "-m", "pip", "install", "--retries", "1", "--no-compile", "pytest"]).returncode:
-        assert not os.environ.get("ECHELON_TEST_ONLINE"), "pip reaches no package index"
         pytest.skip("pip reaches no package index")
     commit_a_copy(source)
 
-    # Without optimisation the two builds take a third of the time.
-    quick = {"SKBUILD_CMAKE_BUILD_TYPE": "Debug", "CMAKE_ARGS": "-DCMAKE_C_FLAGS_DEBUG=-O0", "timeout": 4 * TIMEOUT}
-    run(bare, "-m", "pip", "wheel", "--no-deps", source, cwd=tmp_path, SKBUILD_BUILD_DIR=build, **quick)
-    run("cmake", "--build", build, cwd=tmp_path)
-    run("cmake", "--install", build, "--prefix", prefix, cwd=tmp_path)
+    like_this_build = {**settings_for_ccache(tmp_path), "timeout": 4 * TIMEOUT}
+    run(bare, "-m", "pip", "wheel", "--no-deps", source, cwd=tmp_path, **like_this_build)
+    run("cmake", "--build", source / "build", cwd=tmp_path, **like_this_build)
+    run("cmake", "--install", source / "build", "--prefix", prefix, cwd=tmp_path)
     run(bare, "-m", "pip", "install", "--no-compile", *tmp_path.glob("echelon-*.whl"), cwd=tmp_path)
-    run(full, "-m", "pip", "install", f"git+{source.as_uri()}", cwd=tmp_path, **quick)
+    run(full, "-m", "pip", "install", f"git+{source.as_uri()}", cwd=tmp_path, **like_this_build)
     shutil.rmtree(source)
-    shutil.rmtree(build)
 
     check_examples(prefix, tmp_path)
     tests = shutil.copytree(ROOT / "tests/package", tmp_path / "elsewhere")

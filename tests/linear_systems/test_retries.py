@@ -28,6 +28,7 @@ def inexact_wilkinson(n):
 
 
 @pytest.mark.parametrize("ranks", [None, 3])
+@pytest.mark.sanitized
 def test_solve_finds_the_strategy_that_works(echelon, ranks):
     units, powers = in_units(40)
     cases = {"units": (units, powers, "", 1e-12), "units_stored_turned": (units, powers, "--transpose", 1e-12),
@@ -127,6 +128,7 @@ def test_the_message_names_growth_or_the_number_range(echelon):
     assert [name for name in echelon.files() if name[0].isdigit()] == ["3.h5"]
 
 
+@pytest.mark.sanitized
 def test_jitter_goes_on_until_the_factor_is_usable(echelon):
     a = np.array([[1, 1], [1, 1 + 2 * epsilon("float64")]])
     echelon.save("a.h5", a)

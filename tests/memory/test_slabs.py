@@ -8,7 +8,7 @@ import scipy.io
 import scipy.linalg
 import scipy.sparse
 
-from harness import NATIVE, costly, epsilon, warnings_of
+from harness import NATIVE, epsilon, warnings_of
 from oracle import random_matrix
 
 N, BLOCK = 401, 8
@@ -91,6 +91,7 @@ def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
     assert np.array_equal(np.load(echelon.folder / "eye.npy"), 3 * np.eye(N))
 
 
+@pytest.mark.sanitized
 def test_options_and_formats_mean_the_same_in_slabs(echelon):
     S = positive_definite(N, "complex128")
     echelon.save("in.h5", np.tril(S) + np.triu(np.full_like(S, np.nan), 1), "lower")
@@ -186,7 +187,7 @@ def test_a_result_that_is_away_can_be_kept(echelon, ranks, scratch):
     assert not list(echelon.folder.glob("scratch/*"))
 
 
-@pytest.mark.skipif(not costly(True), reason="costly: set ECHELON_TEST_ALL")
+@pytest.mark.costly
 def test_integer_products_give_the_same_factors_in_slabs(echelon):
     commands = [f"{operation} gen:spd:700 --arithmetic integer --block 16 -o {operation}{cap}.h5 --device-memory {cap}"
                 for operation in ("cholesky", "lu") for cap in ("1G", "6M")]
@@ -204,6 +205,7 @@ def test_a_wide_matrix_is_cut_into_columns(echelon):
 
 @pytest.mark.parametrize("fault, code", [("result:1:1", 6), ("device:900:1", 5), ("allocation:25:0", 5),
                                          ("read:8:1", 3), ("write:20:1", 5)])
+@pytest.mark.sanitized
 def test_a_fault_on_one_rank_ends_all(echelon, fault, code):
     name = echelon.save("a.h5", random_matrix((N, N), "float64"))
     echelon(f"lu {name} {ON_CPU} --block {BLOCK} --device-memory {cap_for('lu', 'float64')} --scratch . -o out.h5",
@@ -211,9 +213,9 @@ def test_a_fault_on_one_rank_ends_all(echelon, fault, code):
     assert "out.h5" not in echelon.files()
 
 
-@pytest.mark.parametrize("arithmetic", costly("integer"))
-def test_no_bit_of_a_solution_depends_on_where_its_slabs_end(echelon, arithmetic):
+@pytest.mark.costly
+def test_no_bit_of_a_solution_depends_on_where_its_slabs_end(echelon):
     caps = 2900, 3100  # under the first, the last column has a slab to itself
     echelon.batch([f"solve gen:random:201 gen:random:201x1201 --device-memory {cap}K -o {cap}.h5" for cap in caps],
-                  f"{ON_CPU} --block {BLOCK} --arithmetic {arithmetic}", ranks=1)
+                  f"{ON_CPU} --block {BLOCK} --arithmetic integer", ranks=1)
     assert len({bits(echelon.load(f"{cap}.h5", "X")) for cap in caps}) == 1

@@ -21,6 +21,7 @@ def test_slabs_have_one_width_where_the_ranks_workspaces_differ(echelon, trial, 
 
 
 @pytest.mark.parametrize("ranks, problems", [(2, PROBLEMS[2:4]), (3, PROBLEMS[:2])])
+@pytest.mark.sanitized
 def test_every_memory_limit_gives_the_result_or_exit_5(echelon, ranks, problems):
     sweep = Sweep(echelon, ranks)
     sweep.spread(problems, 5)

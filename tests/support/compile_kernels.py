@@ -1,0 +1,40 @@
+"""Runs each operation once in each type, so that the driver's cache holds the kernels before the tests start.
+
+PoCL compiles a kernel at its first launch. With a cold cache, every rank of every running test would do that for itself.
+"""
+
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import TYPES, Echelon
+
+FACTORIZATIONS = [
+    "cholesky gen:spd:70 --lower --verify full",
+    "lu gen:random:70 --verify full",
+    "solve gen:random:70 gen:random:70x9 --verify full",
+    "solve gen:hilbert:70 gen:ramp:70 --shift 1 --spd",
+    "inverse gen:random:70 --verify full",
+    "rref gen:random:70x80 --verify full",
+]
+OTHERS = [
+    "inverse gen:spd:70 --spd --diagonal",
+    "solve gen:spd:70 gen:random:70x9 --quadratic",
+    "multiply gen:random:70 gen:random:70 --transpose --scale 2",
+    "gram gen:random:70 --center",
+    "eigen gen:normal:70",
+    "eigen gen:spd:70 --count 2",
+]
+JOBS = [*((FACTORIZATIONS + OTHERS, f"--type {dtype}") for dtype in TYPES),
+        (FACTORIZATIONS, "--type float64 --kernels gpu"),
+        *((FACTORIZATIONS[:2], f"--type {dtype} --arithmetic integer") for dtype in TYPES)]
+
+
+def run(commands, options):
+    with tempfile.TemporaryDirectory() as folder:
+        Echelon(folder).batch(commands, f"--block 16 {options}", ranks=1)
+
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), len(TYPES))) as pool:
+        list(pool.map(run, *zip(*JOBS)))
