@@ -5,7 +5,7 @@
  * The near ones, for the blocks before its next turn, go out at once. It forms the far ones while the other
  * ranks take their turns, and sends them with its next message. Every block takes its contributions in the
  * order of j, so the rank count changes no bit. */
-#include "pblas/triangular_steps.h"
+#include "pblas/trsm_steps.h"
 
 #include "local/entrywise/entries.h"
 #include "local/panel/triangle.h"

@@ -3,6 +3,7 @@
 #include "local/reduction/squares.h"
 #include "matrix/slabs/iterator.h"
 #include "matrix/vectors.h"
+#include "pblas/collectives.h"
 #include "runtime/admission.h"
 
 #include <stdlib.h>
@@ -37,19 +38,24 @@ static void add_whole_columns(Context *cx, Slab slab, double *squares)
     free(sums);
 }
 
+/* `state` is block_sums of this rank's rows. */
+static void take_block_sum(void *state, Submatrix block, Scalar *terms)
+{
+    const Layout layout = block.matrix.layout;
+    const Index own = layout_rows_before(layout, block.rows.begin) / layout.block,
+                width = block.matrix.columns;
+    memcpy(terms, (const Scalar *)state + own * width, (size_t)width * sizeof *terms);
+}
+
 static void add_blocks_of_rows(Context *cx, Matrix A, double *squares)
 {
-    const Index block = A.layout.block, width = A.columns;
-    Scalar *own = block_sums(cx, A.local, block), *received = allocate(cx->fault, width, sizeof *received);
-    const bool may_start = agree(cx) == STATUS_OK && own && received;
-    for (Index k = 0; may_start && k < matrix_block_count(A, A.rows); k++) {
-        Scalar *part = layout_owns(A.layout, k * block) ? own + k / A.layout.ranks * width : received;
-        comm_broadcast(cx->comm, part, (size_t)width * sizeof *part, layout_owner(A.layout, k * block));
-        for (Index j = 0; j < width; j++)
-            squares[j] += creal(part[j]);
-    }
+    Scalar *own = block_sums(cx, A.local, A.layout.block),
+           *sums = allocate(cx->fault, A.columns, sizeof *sums);
+    pblas_ordered_sum(cx, A, take_block_sum, own, A.columns, sums);
+    for (Index j = 0; sums && j < A.columns; j++)
+        squares[j] = creal(sums[j]);
     free(own);
-    free(received);
+    free(sums);
 }
 
 /* However A is distributed, the sums of its blocks of rows are added in their order. */

@@ -1,5 +1,6 @@
 #include "pblas/sweep.h"
 
+#include "local/entrywise/entries.h"
 #include "local/product/reservation.h"
 #include "matrix/slabs/backing_store.h"
 #include "runtime/stream.h"
@@ -45,7 +46,7 @@ Range sweep_span(const Sweep *sweep, Index first, Index end)
                                 : range(block_start(sweep, first), block_start(sweep, end));
 }
 
-static Range indices_after(const Sweep *sweep, const Panel *panel)
+Range sweep_indices_after(const Sweep *sweep, const Panel *panel)
 {
     return sweep->runs_backward ? range(0, panel->indices.begin) : range(panel->indices.end, sweep->extent);
 }
@@ -71,13 +72,21 @@ static bool is_last(const Sweep *sweep, const Panel *panel)
            (sweep->pivot_limit > 0 && panel->pivots.end == sweep->pivot_limit);
 }
 
+static Index measure(const Sweep *sweep, const Panel *panel)
+{
+    if (!sweep->method->replicates)
+        return sweep->method->measure(sweep, panel);
+    const bool has_message = sweep->layout.ranks > 1 || sweep_is_recalled(sweep, panel);
+    return has_message ? submatrix_entries(sweep->method->replicates(sweep, panel)) : 0;
+}
+
 static Panel panel_after(const Sweep *sweep, const Panel *done)
 {
     Panel next = {.number = done->number + 1,
                   .indices = sweep_span(sweep, done->number + 1, done->number + 2)};
     next.pivots = sweep->pivot_limit > 0 ? range(done->pivots.end, done->pivots.end) : next.indices;
     const View slot = sweep->slots[next.number % 2];
-    next.message = view_columns(slot, range(0, sweep->method->measure(sweep, &next)));
+    next.message = view_columns(slot, range(0, measure(sweep, &next)));
     assert(next.message.columns <= slot.columns);
     return next;
 }
@@ -101,27 +110,57 @@ static void revisit(Sweep *sweep, const Panel *panel)
         sweep->method->revisit(sweep, panel, indices_through(sweep, panel));
 }
 
+ReplicatedPanel sweep_replica(const Sweep *sweep, const Panel *panel)
+{
+    const Submatrix A = sweep->method->replicates(sweep, panel);
+    const bool is_in_place = sweep_owns(sweep, panel) && !sweep_is_recalled(sweep, panel);
+    return panel_replicated(A, is_in_place ? submatrix_view(A) : panel_in_message(A, panel->message, 0));
+}
+
+/* On the owner. Returns what is to be sent. */
+static View factor(Sweep *sweep, Queue *queue, const Panel *panel)
+{
+    sweep->method->factor(sweep, queue, panel);
+    if (!sweep->method->replicates || view_is_empty(panel->message))
+        return panel->message;
+    const Submatrix A = sweep->method->replicates(sweep, panel);
+    if (!A.matrix.is_distributed_by_columns && stream_sends_in_place(submatrix_view(A)))
+        return submatrix_view(A);
+    local_copy(queue, submatrix_view(A), panel_in_message(A, panel->message, 0));
+    return panel->message;
+}
+
+static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
+{
+    if (!sweep->method->replicates) {
+        sweep->method->recall(sweep, queue, panel);
+        return;
+    }
+    const Submatrix A = sweep->method->replicates(sweep, panel);
+    local_copy(queue, sweep_fetch(sweep, panel, A.matrix.is_distributed_by_columns ? A.rows : A.columns),
+               panel_in_message(A, panel->message, 0));
+}
+
 /* The owner factors the panel and sends it, and the others stand ready for it. Nobody waits. */
 static Message start_panel(Sweep *sweep, const Panel *panel)
 {
     Context *cx = sweep->cx;
     Queue *queue = cx->bulk;
+    View data = panel->message;
     if (sweep_owns(sweep, panel) && sweep_is_recalled(sweep, panel)) {
-        sweep->method->recall(sweep, queue, panel);
+        recall(sweep, queue, panel);
         queue_after(cx->link, queue);
     } else if (sweep_owns(sweep, panel) && sweep->method->units) {
         queue = cx->fast;
         reservation_make(cx->bulk, queue, sweep->method->units(sweep, panel), sweep->signal);
-        sweep->method->factor(sweep, queue, panel);
+        data = factor(sweep, queue, panel);
         reservation_release(queue, sweep->type);
     } else if (sweep_owns(sweep, panel)) {
-        sweep->method->factor(sweep, queue, panel);
+        data = factor(sweep, queue, panel);
     }
-    if (view_is_empty(panel->message))
+    if (view_is_empty(data))
         return (Message){0};
-    const bool is_redirected = sweep_owns(sweep, panel) && sweep->method->outgoing;
-    return stream_post(cx, queue, is_redirected ? sweep->method->outgoing(sweep, panel) : panel->message,
-                       layout_owner(sweep->layout, panel->indices.begin));
+    return stream_post(cx, queue, data, layout_owner(sweep->layout, panel->indices.begin));
 }
 
 static void receive_panel(Sweep *sweep, Panel *panel, Message message)
@@ -154,7 +193,7 @@ static double work_of(const Sweep *sweep, Index extent)
                               : (double)extent;
 }
 
-/* The work of a slab's first panels, where an earlier one counts 1, and its own reach ever fewer lines. */
+/* The work of a slab's first panels, where an earlier one counts 1, and its own reach ever fewer blocks. */
 static double slab_work(const Sweep *sweep, Index panels)
 {
     const Index own = ceil_div(range_size(sweep->factored), sweep->layout.block);
@@ -163,7 +202,7 @@ static double slab_work(const Sweep *sweep, Index panels)
     return (double)index_min(panels, earlier) + begun - begun * begun / (double)(2 * own);
 }
 
-/* Over a slab these are shares, which its visit turns into operations. */
+/* Over a slab these are shares, which its iterator turns into operations. */
 static Status report_step(const Sweep *sweep, const Panel *next)
 {
     const Range panels = panels_of_run(sweep);
@@ -188,7 +227,7 @@ Status sweep_run(Sweep *sweep)
 
         apply(sweep, &done, next.indices);
         *message = start_panel(sweep, &next);
-        apply(sweep, &done, indices_after(sweep, &next));
+        apply(sweep, &done, sweep_indices_after(sweep, &next));
         revisit(sweep, &done);
         write_back(sweep, &done);
         receive_panel(sweep, &next, *message);
@@ -197,7 +236,7 @@ Status sweep_run(Sweep *sweep)
         status = report_step(sweep, &next);
     }
     if (status == STATUS_OK) {
-        apply(sweep, &done, indices_after(sweep, &done));
+        apply(sweep, &done, sweep_indices_after(sweep, &done));
         revisit(sweep, &done);
     }
     for (Index k = done.number + 1; k <= done.number + 2; k++)

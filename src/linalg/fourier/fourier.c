@@ -2,8 +2,8 @@
 
 #include "local/entrywise/entries.h"
 #include "local/fourier/fourier.h"
-#include "matrix/gather.h"
 #include "matrix/transpose.h"
+#include "pblas/collectives.h"
 
 #include <math.h>
 
@@ -125,7 +125,7 @@ static Status run_direct_vector(Context *cx, const Fourier *fourier)
 {
     const Matrix data = fourier->data;
     const View whole = fourier->signals;
-    gather_vector(cx, as_row(data.local), data.layout, whole);
+    pblas_allgather(cx, view_transposed(as_row(data.local)), data.layout, view_transposed(whole));
     return sum_directly(cx, fourier, whole, data, true);
 }
 

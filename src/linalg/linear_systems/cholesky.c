@@ -7,104 +7,63 @@
 #include "local/product/reservation.h"
 #include "matrix/mirror.h"
 #include "matrix/vectors.h"
+#include "pblas/product.h"
 #include "pblas/sweep.h"
-#include "pblas/triangular.h"
+#include "pblas/update.h"
 #include "runtime/engines.h"
-#include "runtime/stream.h"
 
 typedef struct {
     Sweep sweep;
     Matrix A;
     Engine update, panel;
-    SharedOperand applied; /* the rows of the panel that is being applied */
+    ReplicatedPanel U12; /* of the panel that is being applied */
     View mark;
-    bool mirrors;
+    bool writes_L;
 } Cholesky;
-
-/* The panel's rows over these columns: its owner reads its own, the others the message. */
-static View rows_of(const Cholesky *c, const Panel *panel, Range columns)
-{
-    if (sweep_owns(&c->sweep, panel) && !sweep_is_recalled(&c->sweep, panel))
-        return matrix_sub(c->A, panel->indices, columns);
-    return view_reshaped(panel->message, 0, range_size(panel->indices), range_size(columns));
-}
-
-static Index measure_rows(const Sweep *sweep, const Panel *panel, Range columns)
-{
-    return sweep->layout.ranks > 1 || sweep_is_recalled(sweep, panel)
-               ? range_size(panel->indices) * range_size(columns)
-               : 0;
-}
-
-static void send_rows(const Cholesky *c, Queue *queue, const Panel *panel, Range columns)
-{
-    const View rows = rows_of(c, panel, columns);
-    if (!view_is_empty(panel->message))
-        local_copy(queue, rows, view_reshaped(panel->message, 0, rows.rows, rows.columns));
-}
-
-/* A[rows] -= U^H U from the diagonal on, where U is c->applied, and lies over `columns`. */
-static void update(Cholesky *c, Range columns, Matrix A, Range rows)
-{
-    queue_phase(c->update.queue, PHASE_UPDATE);
-    local_herk_with(&c->update, &c->applied, rows.begin - columns.begin,
-                    matrix_sub(A, rows, range(rows.begin, columns.end)),
-                    row_map(A.layout, rows.begin, rows.begin));
-}
-
-static Range right_of(const Sweep *sweep, const Panel *panel)
-{
-    return range(index_max(panel->indices.end, sweep->reached.begin), sweep->extent);
-}
-
-static Index measure(const Sweep *sweep, const Panel *panel)
-{
-    return measure_rows(sweep, panel, right_of(sweep, panel));
-}
 
 static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     const Cholesky *c = (const Cholesky *)sweep;
+    const Submatrix A11_A12 = submatrix(c->A, panel->indices, range(panel->indices.begin, c->A.columns));
+
     queue_phase(queue, PHASE_PANEL);
-    local_cholesky_rows(&c->panel, rows_of(c, panel, range(panel->indices.begin, sweep->extent)),
-                        panel->indices.begin, c->mark);
-    if (!stream_sends_in_place(c->A.local))
-        send_rows(c, queue, panel, right_of(sweep, panel));
+    local_cholesky_rows(&c->panel, submatrix_view(A11_A12), A11_A12.rows.begin, c->mark);
 }
 
-static View outgoing(const Sweep *sweep, const Panel *panel)
+/* A slab needs no column before its own diagonal. */
+static Submatrix U12_of(const Sweep *sweep, const Panel *panel)
 {
-    const Cholesky *c = (const Cholesky *)sweep;
-    return stream_sends_in_place(c->A.local) ? rows_of(c, panel, right_of(sweep, panel)) : panel->message;
+    const Matrix A = ((const Cholesky *)sweep)->A;
+    return submatrix(A, panel->indices,
+                     range(index_max(panel->indices.end, sweep->reached.begin), A.columns));
 }
 
-static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    const Range columns = right_of(sweep, panel);
-    local_copy(queue, sweep_fetch(sweep, panel, columns), rows_of((const Cholesky *)sweep, panel, columns));
-}
-
-static void apply(Sweep *sweep, const Panel *panel, Range rows)
+static void update(Sweep *sweep, const Panel *panel, Range rows)
 {
     Cholesky *c = (Cholesky *)sweep;
-    update(c, right_of(sweep, panel), c->A, rows);
+    const Submatrix A22 = submatrix(c->A, rows, sweep_indices_after(sweep, panel));
+
+    pblas_local_herk(&c->update, &c->U12, A22);
 }
 
-/* Every rank sees U12, so writing L21 = U12^H takes no further message. */
+/*   L11 = U11^H      L21 = U12^H      Every rank sees U12, so this takes no further message. */
+static void write_L(const Cholesky *c, Queue *queue)
+{
+    const View A11 = submatrix_view(submatrix(c->A, c->U12.rows, c->U12.rows));
+    const Submatrix A21 = submatrix(c->A, c->U12.columns, c->U12.rows);
+
+    queue_phase(queue, PHASE_OTHER);
+    local_mirror(queue, A11, (Patch){A11, MAP_IDENTITY, MAP_IDENTITY}, true, NO_VIEW, NO_VIEW);
+    local_transpose_back(queue, view_conjugated(c->U12.view), submatrix_view(A21),
+                         row_map(c->A.layout, A21.rows.begin, A21.rows.begin));
+}
+
 static void receive(Sweep *sweep, const Panel *panel)
 {
     Cholesky *c = (Cholesky *)sweep;
-    c->applied = (SharedOperand){rows_of(c, panel, right_of(sweep, panel)), false};
-    if (!c->mirrors)
-        return;
-    Queue *bulk = sweep->cx->bulk;
-    const Range below = right_of(sweep, panel);
-    const View A11 = matrix_sub(c->A, panel->indices, panel->indices);
-    queue_phase(bulk, PHASE_OTHER);
-    local_mirror(bulk, A11, (Patch){A11, MAP_IDENTITY, MAP_IDENTITY}, true, NO_VIEW, NO_VIEW);
-    local_transpose_back(bulk, view_conjugated(rows_of(c, panel, below)),
-                         matrix_sub(c->A, below, panel->indices),
-                         row_map(sweep->layout, below.begin, below.begin));
+    c->U12 = sweep_replica(sweep, panel);
+    if (c->writes_L)
+        write_L(c, sweep->cx->bulk);
 }
 
 static Index units(const Sweep *sweep, const Panel *panel)
@@ -125,32 +84,29 @@ static double operations(const Sweep *sweep, Index extent)
 }
 
 static const Method factoring = {.name = "cholesky",
-                                 .measure = measure,
+                                 .replicates = U12_of,
                                  .factor = factor,
-                                 .outgoing = outgoing,
-                                 .recall = recall,
                                  .units = units,
                                  .receive = receive,
-                                 .apply = apply,
+                                 .apply = update,
                                  .operations = operations};
 
-static Cholesky lay_out(Context *cx, Workspace *work, const Method *method, Matrix A)
+static Cholesky lay_out(Context *cx, Workspace *work, Matrix A)
 {
-    Cholesky c = {.sweep = sweep_over(cx, method, A), .A = A};
+    Cholesky c = {.sweep = sweep_over(cx, &factoring, A), .A = A};
     const ScalarType type = matrix_type(A);
     const Index width = sweep_width(&c.sweep);
     sweep_lay_out(&c.sweep, work, A.layout.ranks > 1 || A.slabs ? width * A.columns : 0);
     c.update = context_engine(cx, work, cx->bulk, type, A.local.rows, A.columns, width);
-    if (method == &factoring)
-        c.panel =
-            context_engine(cx, work, cx->fast, type, width, A.columns, triangle_depth(cx->fast, type, width));
+    c.panel =
+        context_engine(cx, work, cx->fast, type, width, A.columns, triangle_depth(cx->fast, type, width));
     return c;
 }
 
 double cholesky_bytes(Context *cx, Matrix A)
 {
     Workspace work = WORKSPACE_MEASURED;
-    Cholesky c = lay_out(cx, &work, &factoring, A);
+    Cholesky c = lay_out(cx, &work, A);
     SlabIterator iterator = slab_iterator(cx, A);
     if (A.slabs)
         sweep_through(&c.sweep, &work, &iterator);
@@ -192,8 +148,8 @@ Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor)
 {
     assert(part == PART_UPPER || !A.slabs);
     Workspace work = workspace_on(cx->device);
-    Cholesky c = lay_out(cx, &work, &factoring, A);
-    c.mirrors = part == PART_LOWER;
+    Cholesky c = lay_out(cx, &work, A);
+    c.writes_L = part == PART_LOWER;
     c.mark = mark_take(cx->bulk, &work);
     if (A.slabs)
         *failed_minor = factor_in_slabs(cx, &work, &c);
@@ -204,76 +160,15 @@ Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor)
     return agree(cx);
 }
 
-/* The method below gives X -= Y^H Y on and above the diagonal, for a lower triangle Y in the place of A. */
-typedef struct {
-    Cholesky of_Y;
-    Matrix X;
-} Square;
-
-static Range left_through(const Panel *panel)
-{
-    return range(0, panel->indices.end);
-}
-
-static Index measure_square(const Sweep *sweep, const Panel *panel)
-{
-    return measure_rows(sweep, panel, left_through(panel));
-}
-
-static void send_square(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    send_rows((const Cholesky *)sweep, queue, panel, left_through(panel));
-}
-
-/* The panel's own block is native. If Y's diagonal is dominant, an integer product errs there by its size in
- * every entry. */
-static void revisit_square(Sweep *sweep, const Panel *panel, Range rows)
-{
-    Square *s = (Square *)sweep;
-    Cholesky *c = &s->of_Y;
-    const Range own = range_intersection(rows, panel->indices);
-    const bool splits = range_size(own) > 0 && range_size(panel->indices) >= c->update.integer_depth;
-    const View Y = rows_of(c, panel, left_through(panel));
-    c->applied = (SharedOperand){Y, false};
-    update(c, left_through(panel), s->X, splits ? range(rows.begin, own.begin) : rows);
-    if (!splits)
-        return;
-    const Engine native = engine_as_native(c->update);
-    const Range columns = range(own.begin, panel->indices.end);
-    local_herk(&native, view_columns(Y, columns), matrix_sub(s->X, own, columns),
-               row_map(s->X.layout, own.begin, own.begin));
-}
-
-static double square_operations(const Sweep *sweep, Index extent)
-{
-    (void)sweep;
-    return cube(extent) / 3;
-}
-
-static const Method squaring = {.name = "inverse",
-                                .measure = measure_square,
-                                .factor = send_square,
-                                .revisit = revisit_square,
-                                .operations = square_operations};
-
 /* With Y = U^-H the inverse is Y^H Y, which is Hermitian however Y was rounded. Y^H must come from solving
  * U Y^H = I: solving U^H Y = I multiplies the inverse's residual by up to U's condition number. */
 Status cholesky_invert(Context *cx, Matrix U, Matrix work)
 {
-    const Matrix Y = work, X = U;
+    const Matrix Y = work;
     matrix_fill(cx, Y, PART_ALL, 0);
     matrix_fill(cx, Y, PART_DIAGONAL, 1);
     TRY(pblas_trsm(cx, triangular_of(U, PART_UPPER), Y, PART_UPPER));
     matrix_mirror(cx, Y, NULL);
     matrix_fill(cx, Y, PART_ABOVE, 0);
-    matrix_fill(cx, X, PART_ALL, 0);
-
-    Workspace workspace = workspace_on(cx->device);
-    Square square = {lay_out(cx, &workspace, &squaring, Y), X};
-    const Status status = sweep_run(&square.of_Y.sweep);
-    workspace_release(&workspace);
-    TRY(status);
-    local_scale_and_shift(cx->bulk, X.local, MAP_IDENTITY, -1, 0);
-    matrix_mirror(cx, X, NULL);
-    return agree(cx);
+    return pblas_lauum(cx, Y, U);
 }

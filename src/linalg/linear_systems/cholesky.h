@@ -6,7 +6,7 @@
 
 /* Collective. Overwrites A with U, where A = U^H U, or with PART_LOWER with U^H; the rest becomes zero.
  * *failed_minor is the order of the first leading minor that is not positive, or 0. A matrix that is out of
- * core takes only PART_UPPER, and its home keeps no more. */
+ * core takes only PART_UPPER, and its backing store keeps no more. */
 Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor);
 /* Its workspace on this rank. */
 double cholesky_bytes(Context *cx, Matrix A);

@@ -4,6 +4,7 @@
 #include "matrix/slabs/iterator.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
+#include "pblas/product.h"
 
 #include <stdlib.h>
 
@@ -77,7 +78,8 @@ static void solve_slab(Context *cx, PLUQ F, Slab slab)
 
 static double bytes_beside_slab(Context *cx, Matrix B)
 {
-    return triangular_bytes(cx, matrix_shape(cx, matrix_type(B), B.rows, B.columns, B.layout.block, false)) +
+    return pblas_triangular_bytes(
+               cx, matrix_shape(cx, matrix_type(B), B.rows, B.columns, B.layout.block, false)) +
            slab_least_bytes(matrix_type(B), B.rows, B.rows, B.layout.block);
 }
 

@@ -4,8 +4,7 @@
 #include "local/entrywise/residuals.h"
 #include "matrix/slabs/iterator.h"
 #include "matrix/vectors.h"
-#include "pblas/multiply.h"
-#include "pblas/triangular.h"
+#include "pblas/product.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -34,19 +33,20 @@ static double tolerance(Matrix X)
 
 static double product_bytes(Context *cx, Matrix X)
 {
-    return multiplication_bytes(cx, X, X);
+    return pblas_gemm_bytes(cx, X, X);
 }
 
 double refinement_bytes(Context *cx, Matrix A, Matrix X)
 {
-    return fmax(product_bytes(cx, X), triangular_bytes(cx, X)) +
+    return fmax(product_bytes(cx, X), pblas_triangular_bytes(cx, X)) +
            slab_least_bytes(matrix_type(A), A.rows, A.columns, A.layout.block);
 }
 
-static void subtract(const Refiner *refiner, Matrix A, Matrix X, Matrix C, Range rows)
+/* C -= A X, in the slab's rows. */
+static void subtract(const Refiner *refiner, Slab A, Matrix X, Matrix C)
 {
-    const Multiplication product = {.A = slab_matrix((Slab){A, rows}), .B = X};
-    multiplication_subtract(refiner->cx, product, slab_matrix((Slab){C, rows}));
+    pblas_gemm(refiner->cx, PRODUCT_NATIVE, -1, submatrix_of_slab(A), submatrix_whole(X), 1,
+               submatrix_rows(submatrix_whole(C), A.indices));
 }
 
 /* R = B - A X, and the sizes, in one pass over A. */
@@ -63,9 +63,9 @@ static Status form_residuals(const Refiner *refiner)
     while (slab_next(&iterator)) {
         const Slab slab = iterator.slab,
                    moduli = {A.slabs ? slab.matrix : refiner->refinement->moduli, slab.indices};
-        subtract(refiner, slab.matrix, refiner->X, refiner->R, slab.indices);
+        subtract(refiner, slab, refiner->X, refiner->R);
         local_copy_moduli(cx->bulk, slab_view(slab), 1, slab_view(moduli));
-        subtract(refiner, moduli.matrix, refiner->moduli, refiner->sizes, slab.indices);
+        subtract(refiner, moduli, refiner->moduli, refiner->sizes);
     }
     return agree(cx);
 }

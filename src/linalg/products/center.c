@@ -3,6 +3,7 @@
 #include "local/entrywise/differences.h"
 #include "local/entrywise/entries.h"
 #include "matrix/slabs/iterator.h"
+#include "pblas/collectives.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,53 +20,85 @@ typedef struct {
 /* What a pass finds of each row or column, in a block or in all. */
 enum { MEAN, FIRST, LARGEST, MODULI, FINDING_COUNT };
 
-static void measure_block(Context *cx, View block, Direction direction, bool measures_sizes, View weights,
-                          View findings, Scalar *found)
+typedef struct {
+    Context *cx;
+    bool of_rows;
+    View weights, findings;
+    Scalar *found;
+    Scalar *firsts;  /* the first entries that this rank has seen */
+    double *largest; /* likewise the largest moduli; may be NULL */
+} Pass;
+
+/* BlockTerms: the block's share of each mean. For rows, those are the whole means of its own. */
+static void measure_block(void *state, Submatrix block, Scalar *terms)
 {
-    const Index length = direction == FOR_ROWS ? block.columns : block.rows;
-    local_apply(cx->bulk, block, MASK_ALL, direction, view_columns(weights, range(0, length)),
+    const Pass *pass = state;
+    const Direction direction = pass->of_rows ? FOR_ROWS : FOR_COLUMNS;
+    const View A = submatrix_view(block);
+    const Range measured = pass->of_rows ? block.rows : block.columns;
+    const Index count = range_size(measured);
+    const View findings = view_reshaped(pass->findings, 0, pass->findings.rows, count);
+    local_apply(pass->cx->bulk, A, MASK_ALL, direction,
+                view_columns(pass->weights, range(0, pass->of_rows ? A.columns : A.rows)),
                 view_rows(findings, range(MEAN, FIRST + 1)));
-    if (measures_sizes)
-        local_norms(cx->bulk, block, MASK_ALL, direction, NO_VIEW,
+    if (pass->largest)
+        local_norms(pass->cx->bulk, A, MASK_ALL, direction, NO_VIEW,
                     view_rows(findings, range(LARGEST, MODULI + 1)));
-    values_download(cx, findings, found);
+    values_download(pass->cx, findings, pass->found);
+    for (Index i = 0, at = measured.begin; i < count; i++, at++) {
+        terms[at] += pass->found[MEAN * count + i] /
+                     (double)(pass->of_rows ? block.matrix.columns : block.matrix.rows);
+        if (pass->of_rows || block.rows.begin == 0)
+            pass->firsts[at] = pass->found[FIRST * count + i];
+        if (pass->largest)
+            pass->largest[at] = fmax(pass->largest[at], creal(pass->found[LARGEST * count + i]));
+    }
 }
 
-/* Each block's sums come from the rank that holds it, and are added in the order of the blocks. `firsts` gets
- * the first entries, and `largest`, which may be NULL, the largest moduli. */
+/* Each row lies on one rank, and the others add zeros. */
+static void find_row_means(Pass *pass, Matrix A, Scalar *means)
+{
+    Context *cx = pass->cx;
+    const bool is_ready = agree(cx) == STATUS_OK && pass->found;
+    for (SlabIterator iterator = slab_iterator(cx, A); is_ready && slab_next(&iterator);) {
+        const Submatrix slab = submatrix_of_slab(iterator.slab);
+        for (Index first = slab.rows.begin; first < slab.rows.end; first += A.layout.block)
+            if (layout_owns(A.layout, first))
+                measure_block(pass, submatrix_rows(slab, range(first, first + A.layout.block)), means);
+    }
+    comm_reduce_all(cx->comm, (double *)means, 2 * A.rows, REDUCE_SUM);
+}
+
+/* The means begin as zeros. `firsts` gets the first entries, and `largest`, which may be NULL, the largest
+ * moduli. */
 static void find_means(Context *cx, Matrix A, Means *means, Scalar *firsts, double *largest)
 {
     const bool of_rows = means->of_rows;
-    const Index tallest = index_min(A.layout.block, A.rows), kinds = largest ? FINDING_COUNT : FIRST + 1;
+    const Index count = of_rows ? A.rows : A.columns, tallest = index_min(A.layout.block, A.rows);
     Workspace work = workspace_on(cx->device);
     const View weights = workspace_take(&work, matrix_type(A), FIRST + 1, of_rows ? A.columns : tallest);
-    const View workspace = workspace_take(&work, matrix_type(A), kinds, of_rows ? tallest : A.columns);
-    Scalar *found = allocate(cx->fault, kinds * workspace.columns, sizeof *found);
+    const View findings = workspace_take(&work, matrix_type(A), largest ? FINDING_COUNT : FIRST + 1,
+                                         of_rows ? tallest : A.columns);
+    Pass pass = {cx,
+                 of_rows,
+                 weights,
+                 findings,
+                 allocate(cx->fault, findings.rows * findings.columns, sizeof(Scalar)),
+                 firsts,
+                 largest};
     local_fill(cx->bulk, weights, MASK_ALL, 1);
     local_fill(cx->bulk, view_sub(weights, range(FIRST, FIRST + 1), range(1, weights.columns)), MASK_ALL, 0);
-    const bool is_ready = agree(cx) == STATUS_OK && found;
-    for (SlabIterator iterator = slab_iterator(cx, A); is_ready && slab_next(&iterator);)
-        for (Index first = iterator.slab.indices.begin; first < iterator.slab.indices.end;
-             first += A.layout.block) {
-            const Range block = block_range(A, first / A.layout.block, A.rows);
-            const Range summed = of_rows ? block : range(0, A.columns);
-            const Index count = range_size(summed);
-            if (layout_owns(A.layout, first))
-                measure_block(cx, matrix_sub(iterator.slab.matrix, block, range(0, A.columns)),
-                              of_rows ? FOR_ROWS : FOR_COLUMNS, largest != NULL, weights,
-                              view_reshaped(workspace, 0, kinds, count), found);
-            comm_broadcast(cx->comm, found, (size_t)(kinds * count) * sizeof *found,
-                           layout_owner(A.layout, first));
-            const bool is_first = of_rows || first == 0;
-            for (Index i = 0, at = summed.begin; i < count; i++, at++) {
-                means->values[at] += found[MEAN * count + i] / (double)(of_rows ? A.columns : A.rows);
-                if (is_first)
-                    firsts[at] = found[FIRST * count + i];
-                if (largest)
-                    largest[at] = fmax(is_first ? 0 : largest[at], creal(found[LARGEST * count + i]));
-            }
-        }
-    free(found);
+    memset(firsts, 0, (size_t)count * sizeof *firsts);
+    if (largest)
+        memset(largest, 0, (size_t)count * sizeof *largest);
+    if (of_rows)
+        find_row_means(&pass, A, means->values);
+    else
+        pblas_ordered_sum(cx, A, measure_block, &pass, count, means->values);
+    comm_reduce_all(cx->comm, (double *)firsts, 2 * count, REDUCE_SUM);
+    if (largest)
+        comm_reduce_all(cx->comm, largest, count, REDUCE_MAX);
+    free(pass.found);
     workspace_release(&work);
 }
 

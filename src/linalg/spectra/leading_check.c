@@ -3,6 +3,7 @@
 #include "linalg/spectra/leading.h"
 #include "local/entrywise/entries.h"
 #include "matrix/vectors.h"
+#include "pblas/collectives.h"
 
 #include <stdlib.h>
 
@@ -125,7 +126,7 @@ Status eigen_measure_leading(Operator *op, const LeadingWork *workspace, double 
         return cx->fault->status;
     }
     const View V = view_reshaped(workspace->spare, 0, order, count);
-    operator_gather_rows(op, vectors.local, V);
+    pblas_allgather(cx, vectors.local, op->layout, V);
     const double unit = type_epsilon(op->type) * sqrt((double)order + 3);
     *residual = (LeadingResidual){.orthogonality = measure_orthogonality(cx, workspace, V, small)};
     residual->ratio = residual->orthogonality / unit;

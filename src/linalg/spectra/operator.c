@@ -1,9 +1,9 @@
 #include "linalg/spectra/operator.h"
 
 #include "local/entrywise/entries.h"
-#include "matrix/gather.h"
 #include "matrix/slabs/iterator.h"
 #include "matrix/vectors.h"
+#include "pblas/collectives.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -121,19 +121,12 @@ void operator_apply(Operator *op, double scale, View x, View y)
         queue_phase(cx->bulk, phase);
     }
     if (!is_whole)
-        gather_vector(cx, mine, op->layout, y);
+        pblas_allgather(cx, view_transposed(mine), op->layout, view_transposed(y));
 }
 
 int operator_block_exponent(const Operator *op)
 {
     return op->scan.largest > 0 ? ilogb(op->scan.largest) : 0;
-}
-
-void operator_gather_rows(const Operator *op, View mine, View whole)
-{
-    const Layout layout = {op->layout.block * whole.columns, op->layout.ranks, op->layout.rank};
-    gather_vector(op->cx, view_reshaped(mine, 0, 1, mine.rows * mine.columns), layout,
-                  view_reshaped(whole, 0, 1, whole.rows * whole.columns));
 }
 
 /* Half of the scaling comes before the product and half after it, so that neither leaves the range. */
@@ -150,7 +143,7 @@ void operator_apply_block(Operator *op, const TallEngine *tall, View X, View min
     }
     local_scale_and_shift(queue, product, MAP_IDENTITY, ldexp(1, exponent / 2 - exponent), 0);
     if (op->layout.ranks > 1)
-        operator_gather_rows(op, product, Y);
+        pblas_allgather(op->cx, product, op->layout, Y);
 }
 
 /* Each rank adds those before it to its own, and passes the total on. */

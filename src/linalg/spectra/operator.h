@@ -47,8 +47,6 @@ void operator_apply(Operator *op, double scale, View x, View y);
  * `mine` is room for this rank's rows of Y. */
 void operator_apply_block(Operator *op, const TallEngine *tall, View X, View mine, View Y);
 int operator_block_exponent(const Operator *op);
-/* From dense rows that are distributed as A's are, to a whole copy. */
-void operator_gather_rows(const Operator *op, View mine, View whole);
 
 /* The wanted entries of A x or, FOR_COLUMNS, of the transpose of A times x, for A itself. */
 void operator_sum_terms(Operator *op, Direction direction, const Wide *x, const bool *wanted);

@@ -3,6 +3,7 @@
 #include "matrix/mirror.h"
 #include "matrix/permute.h"
 #include "matrix/slabs/iterator.h"
+#include "pblas/product.h"
 
 #include <float.h>
 
@@ -200,7 +201,8 @@ static Status judge_factors(System *system, Matrix residual, double unit)
     const bool is_lower = system->form == FORM_HERMITIAN && system->triangle == PART_LOWER;
     if (is_lower)
         matrix_mirror(cx, matrix_transposed(system->A), NULL);
-    TRY(subtract_product(cx, F.lower, is_lower ? triangular_of(system->A, PART_UPPER) : F.upper, residual));
+    TRY(pblas_subtract_lu(cx, F.lower, is_lower ? triangular_of(system->A, PART_UPPER) : F.upper,
+                          submatrix_whole(residual)));
     if (is_lower)
         matrix_fill(cx, system->A, PART_ABOVE, 0);
     return task_judge(system->task, relative_ratio(residual_norm(system, residual), norm, unit), CHECK_LIMIT);
@@ -219,12 +221,12 @@ static Status judge_factors_in_slabs(System *system, Matrix residual)
     double error = 0, deviation = 0;
     SlabIterator iterator = slab_iterator(cx, residual);
     iterator.group = residual.layout.ranks; /* so that a slab is a matrix of its own */
-    iterator.reserve = triangular_bytes(cx, residual);
+    iterator.reserve = pblas_triangular_bytes(cx, residual);
     iterator.share = system->is_out_of_core ? 1.0 / 3 : 1;
     while (slab_next(&iterator)) {
         const Matrix part = slab_matrix(iterator.slab);
         norm = fmaxl(norm, matrix_norm(system, part, FOR_COLUMNS));
-        subtract_product_from_slab(cx, F.lower, F.upper, iterator.slab);
+        pblas_subtract_lu(cx, F.lower, F.upper, submatrix_of_slab(iterator.slab));
         error = larger(error, residual_norm(system, part));
         deviation = larger(deviation, check->max_deviation);
     }
@@ -257,7 +259,8 @@ static Status judge_inverse(System *system, Matrix loaded, Matrix residual)
     TRY(system_load(system, loaded));
     matrix_fill(cx, residual, PART_ALL, 0);
     matrix_fill(cx, residual, PART_DIAGONAL, 1);
-    TRY(subtract_product(cx, triangular_of(X, PART_ALL), triangular_of(A, PART_ALL), residual));
+    TRY(pblas_gemm(cx, PRODUCT_NATIVE_GEMV, -1, submatrix_whole(X), submatrix_whole(A), 1,
+                   submatrix_whole(residual)));
     const long double norm = matrix_norm(system, A, FOR_COLUMNS);
     const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);
     return task_judge(

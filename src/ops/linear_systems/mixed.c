@@ -3,6 +3,7 @@
 
 #include "linalg/linear_systems/cholesky.h"
 #include "ops/linear_systems/checks.h"
+#include "pblas/product.h"
 
 enum { REFINEMENT_LIMIT = 30 };
 
@@ -63,7 +64,8 @@ static Status refine(Equations *equations, PLUQ F, bool *has_converged)
         TRY(pluq_solve(cx, F, D));
         matrix_add_widened(cx, D, X);
         start_residual(equations);
-        TRY(subtract_product(cx, triangular_of(system->A, PART_ALL), triangular_of(X, PART_ALL), R));
+        TRY(pblas_gemm(cx, PRODUCT_NATIVE_GEMV, -1, submatrix_whole(system->A), submatrix_whole(X), 1,
+                       submatrix_whole(R)));
 
         const double error = backward_error(equations);
         TRY(agree(cx));

@@ -5,6 +5,7 @@
 #include "ops/linear_systems/options.h"
 #include "ops/linear_systems/scaling.h"
 #include "ops/matching.h"
+#include "pblas/product.h"
 
 #include <inttypes.h>
 
@@ -148,7 +149,8 @@ static Status judge_solution(Equations *equations, Matrix residual)
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
     matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
 
-    TRY(subtract_product(cx, triangular_of(system->A, PART_ALL), triangular_of(X, PART_ALL), residual));
+    TRY(pblas_gemm(cx, PRODUCT_NATIVE_GEMV, -1, submatrix_whole(system->A), submatrix_whole(X), 1,
+                   submatrix_whole(residual)));
     /* Only their largest entries count, so the sums of B and X make room for the residual's measures. */
     const Norms errors = {equations->of_B.sums, equations->of_X.sums};
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, errors);

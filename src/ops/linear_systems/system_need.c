@@ -3,6 +3,7 @@
 
 #include "linalg/linear_systems/cholesky.h"
 #include "ops/fitting.h"
+#include "pblas/product.h"
 
 typedef struct {
     System *system;
@@ -27,8 +28,8 @@ static double factoring_bytes(const System *system, Matrix A)
 
 static double solving_bytes(const Task *task, Index rhs)
 {
-    return rhs > 0 ? triangular_bytes(task->cx,
-                                      matrix_shape(task->cx, task->type, task->rows, rhs, task->block, false))
+    return rhs > 0 ? pblas_triangular_bytes(
+                         task->cx, matrix_shape(task->cx, task->type, task->rows, rhs, task->block, false))
                    : 0;
 }
 
@@ -37,7 +38,7 @@ static MemoryNeed whole_need(const System *system, double copies, Index rhs, dou
     const Task *task = system->task;
     const Matrix A = system_eliminated(system, system->A), by_rows = matrix_by_rows(A);
     const double size = (double)type_size(task->type);
-    const double checking = task->settings->verify == VERIFY_FULL ? triangular_bytes(task->cx, A) : 0;
+    const double checking = task->settings->verify == VERIFY_FULL ? pblas_triangular_bytes(task->cx, A) : 0;
     const double probing = slab_vector_bytes(task->type, task->rows, task->columns);
     const double yielded = copies > 0 ? source_yielded_bytes(task->sources[0]) : 0;
     return (MemoryNeed){.type = task->type,

@@ -1,11 +1,11 @@
 /* The operations `multiply` and `gram`. */
+#include "pblas/product.h"
 #include "operand/kept.h"
 #include "ops/arithmetic.h"
 #include "ops/fitting.h"
 #include "ops/matching.h"
 #include "ops/products/product_bound.h"
 #include "ops/products/product_check.h"
-#include "pblas/multiply.h"
 
 #include <inttypes.h>
 
@@ -78,7 +78,7 @@ static const Matrix *lent_operand(const Product *product, int place)
 static Need measure(const Task *task, void *state)
 {
     Product *product = state;
-    const double work = multiplication_bytes(task->cx, shape_of(product, RIGHT), shape_of(product, RESULT));
+    const double work = pblas_gemm_bytes(task->cx, shape_of(product, RIGHT), shape_of(product, RESULT));
     const double vectors =
         slab_vector_bytes(task->type, product->inner, index_max(product->rows, product->columns));
     Need need = {{task->type, product->rows, task->block, 0, 0, work + vectors},
@@ -156,10 +156,20 @@ static Multiplication multiplication(const Product *product)
                             product->is_gram};
 }
 
+/* C = alpha (the product) + beta C */
+static Status multiply(const Product *product, ProductMode mode, double alpha, double beta, Matrix C)
+{
+    Context *cx = product->task->cx;
+    const Multiplication of = multiplication(product);
+    return of.is_gram ? pblas_herk(cx, mode, alpha, submatrix_whole(of.B), beta, C)
+                      : pblas_gemm(cx, mode, alpha, submatrix_whole(of.A), submatrix_whole(of.B), beta,
+                                   submatrix_whole(C));
+}
+
 static Status compute_product(void *state)
 {
     Product *product = state;
-    return multiplication_form(product->task->cx, multiplication(product), product->matrices[RESULT]);
+    return multiply(product, PRODUCT_AS_PLANNED, 1, 0, product->matrices[RESULT]);
 }
 
 static Status check_product(Product *product)
@@ -175,7 +185,7 @@ static Status check_product(Product *product)
         return STATUS_OK;
     const Matrix residual = task_matrix(task, task->type, C.rows, C.columns);
     matrix_copy_part(task->cx, C, PART_ALL, residual);
-    TRY(multiplication_subtract(task->cx, multiplication(product), residual));
+    TRY(multiply(product, PRODUCT_NATIVE, -1, 1, residual));
     return task_judge(task, product_residual_ratio(&product->check, residual), CHECK_LIMIT);
 }
 

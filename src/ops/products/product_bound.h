@@ -4,7 +4,12 @@
 #pragma once
 
 #include "ops/task.h"
-#include "pblas/multiply.h"
+
+/* A B, or else B^H B. */
+typedef struct {
+    Matrix A, B;
+    bool is_gram;
+} Multiplication;
 
 /* Collective; once the operands are loaded. Turns the products native unless that can be shown. */
 Status product_bound_or_native(Task *task, Multiplication product);

@@ -1,9 +1,9 @@
 /* The eigenpair of largest modulus: putting it in the standard form, and saying how far to trust it. */
 #include "linalg/spectra/eigen.h"
 
-#include "matrix/gather.h"
 #include "matrix/vectors.h"
 #include "ops/spectra/eigen_task.h"
+#include "pblas/collectives.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -147,7 +147,7 @@ static double take_vector_back(Eigen *eigen, Matrix v)
 {
     Context *cx = eigen->task->cx;
     const View whole = view_dense(eigen->workspace.spare.buffer, matrix_type(v), 1, v.rows);
-    gather_vector(cx, view_reshaped(v.local, 0, 1, v.local.rows), v.layout, whole);
+    pblas_allgather(cx, v.local, v.layout, view_transposed(whole));
     values_download(cx, whole, eigen->values);
     const double tiny = type_is_double(whole.type) ? DBL_MIN : FLT_MIN;
     WideReal square = 0;
