@@ -17,6 +17,20 @@ module echelon
     type(c_ptr) function echelon_message() bind(c)
       import
     end function
+    integer(c_int) function echelon_failure_get_number(name, value) bind(c)
+      import
+      character(kind=c_char), intent(in) :: name(*)
+      real(c_double), intent(out) :: value
+    end function
+    integer(c_int) function echelon_failure_get_text(name, text) bind(c)
+      import
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_ptr), intent(out) :: text
+    end function
+    type(c_ptr) function echelon_describe(operation) bind(c)
+      import
+      character(kind=c_char), intent(in), optional :: operation(*)
+    end function
 
     integer(c_int) function echelon_settings_create(settings) bind(c)
       import
@@ -33,6 +47,19 @@ module echelon
       type(c_ptr), value :: settings
       character(kind=c_char), intent(in) :: name(*)
       real(c_double), value :: value
+    end function
+    integer(c_int) function echelon_settings_set_complex(settings, name, real, imaginary) bind(c)
+      import
+      type(c_ptr), value :: settings
+      character(kind=c_char), intent(in) :: name(*)
+      real(c_double), value :: real, imaginary
+    end function
+    integer(c_int) function echelon_settings_set_numbers(settings, name, values, count) bind(c)
+      import
+      type(c_ptr), value :: settings
+      character(kind=c_char), intent(in) :: name(*)
+      real(c_double), intent(in) :: values(*)
+      integer(c_int64_t), value :: count
     end function
     integer(c_int) function echelon_settings_set_matrix(settings, name, value) bind(c)
       import

@@ -48,6 +48,17 @@ typedef struct echelon_result_s *echelon_result;
 const char *echelon_version(void);
 /* Why this thread's last call failed; empty if it did not. Destroy functions leave it as it is. */
 const char *echelon_message(void);
+/* What this thread's last call had found, if that was an echelon_run that failed: "failed_minor", "rcond",
+ * "check.ratio". The names and their lists are as for a result. ECHELON_USAGE means that there is no such
+ * fact. These two leave the message and the facts as they are, and the text lasts until another call. */
+echelon_status echelon_failure_get_number(const char *name, double *value);
+echelon_status echelon_failure_get_text(const char *name, const char **text);
+/* For bindings. Lines of words, which last until this thread's next call of it; empty for an unknown
+ * operation. NULL gives "operation NAME" for each. Otherwise: "operands A B"; "setting NAME KIND", where KIND
+ * is switch, integer, integers, real, reals, complex, size, text, file, matrix, or choices as a|b; "dataset
+ * NAME SHAPE", where SHAPE is matrix, vector, as-first or as-second; "unlabelled DATASET"; "trait
+ * gives-factor" and "trait only-copies". Later versions may add other lines. */
+const char *echelon_describe(const char *operation);
 
 /* Settings: the program's options, by name and without the dashes. A switch is "true" or "false", and either
  * overrides the context's. They are checked where they are used, and NULL stands for none. Local. */
@@ -56,6 +67,11 @@ echelon_status echelon_settings_create(echelon_settings *settings);
 /* A NULL value takes the setting away. */
 echelon_status echelon_settings_set_text(echelon_settings settings, const char *name, const char *value);
 echelon_status echelon_settings_set_number(echelon_settings settings, const char *name, double value);
+echelon_status echelon_settings_set_complex(echelon_settings settings, const char *name, double real,
+                                            double imaginary);
+/* A list, as for "length". The values are copied. */
+echelon_status echelon_settings_set_numbers(echelon_settings settings, const char *name, const double *values,
+                                            int64_t count);
 /* Once the matrix is destroyed, an operation refuses the setting. */
 echelon_status echelon_settings_set_matrix(echelon_settings settings, const char *name, echelon_matrix value);
 void echelon_settings_destroy(echelon_settings *handle);
@@ -106,13 +122,12 @@ echelon_status echelon_matrix_set_labels(echelon_matrix matrix, const char *rows
 /* Local. */
 void echelon_matrix_destroy(echelon_matrix *handle);
 
-/* Collective. Runs the program's operation of that name: "solve", "cholesky", "lu", "inverse", "ref", "rref",
- * "multiply", "gram", "kernel", "dft", "eigen", "convert" or "generate". An operand that it does not take is
- * NULL; a KIND or SIZE is the setting "kind" or "size". The result has passed its check. */
+/* Collective. Runs the program's operation of that name, such as "solve" or "cholesky". An operand that it
+ * does not take is NULL; a KIND or SIZE is the setting "kind" or "size". The result has passed its check. */
 echelon_status echelon_run(echelon_context context, const char *operation, echelon_matrix first,
                            echelon_matrix second, echelon_settings settings, echelon_result *result);
 
-/* A result: an operation's datasets ("X", "permutation"; NULL is the main one), and its verdict. */
+/* A result: an operation's datasets ("X", "permutation"; NULL is the main one), and its facts. */
 
 /* Collective. Copies a dataset into a matrix of the same shape in the caller's memory. */
 echelon_status echelon_result_copy(echelon_result result, const char *dataset, echelon_matrix to);
@@ -128,8 +143,8 @@ echelon_status echelon_result_get_labels(echelon_result result, const char *data
                                          const char **columns);
 /* By its name in the report: "rcond", "log_abs_det", "det_sign[0]", "check.ratio", "seconds.compute". */
 echelon_status echelon_result_get_number(echelon_result result, const char *name, double *value);
-/* Such as "warnings", one in a line. "datasets", "numbers" and "texts" list names. It lasts as the result
- * does. */
+/* Such as "warnings", one in a line. "datasets", "numbers" and "texts" list names, and "integers" the numbers
+ * that count something. It lasts as the result does. */
 echelon_status echelon_result_get_text(echelon_result result, const char *name, const char **text);
 void echelon_result_destroy(echelon_result *handle);
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import numbers
 import os
@@ -11,6 +12,7 @@ from typing import Any, Mapping
 
 import numpy as np
 
+from ._keywords import ContextOptions, Unpack
 from ._library import USAGE, Error, Handle, call, library
 from ._ranks import Meeting, mpi
 from ._turn import Turn
@@ -23,12 +25,8 @@ VENUE_OPTIONS = ("context", "comm", *_DEVICE_OPTIONS)
 def _as_text(name: str, value: Any) -> str:
     if isinstance(value, (bool, np.bool_)):
         return "true" if value else "false"
-    if isinstance(value, numbers.Integral):
-        return str(int(value))
-    if isinstance(value, numbers.Real):
-        return repr(float(value))
-    if isinstance(value, numbers.Complex):
-        return f"{complex(value).real!r}{complex(value).imag:+}j"
+    if isinstance(value, numbers.Number):
+        return str(value)
     if isinstance(value, (str, bytes, os.PathLike)):
         return os.fsdecode(value)
     if isinstance(value, np.ndarray):
@@ -38,23 +36,41 @@ def _as_text(name: str, value: Any) -> str:
     return np.dtype(value).name if name == "type" and isinstance(value, (type, np.dtype)) else repr(value)
 
 
+def _is_real(value: object) -> bool:
+    """Whether a double holds it. A seed may be too long for one, and then goes as text."""
+    if isinstance(value, numbers.Integral):
+        return not isinstance(value, bool) and abs(int(value)) <= 2**53
+    return isinstance(value, numbers.Real)
+
+
+def _set(settings: Handle, name: str, value: Any) -> None:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    reals = value if isinstance(value, (list, tuple)) else [value]
+    if reals and all(map(_is_real, reals)):
+        call("settings_set_numbers", settings, name, (ctypes.c_double * len(reals))(*map(float, reals)), len(reals))
+    elif isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real):
+        call("settings_set_complex", settings, name, complex(value).real, complex(value).imag)
+    else:
+        call("settings_set_text", settings, name, _as_text(name, value))
+
+
 def make_settings(options: Mapping[str, Any]) -> Handle:
     settings = Handle("settings")
     call("settings_create", settings.place)
     for name, value in options.items():
         if value is not None:
-            call("settings_set_text", settings, name, _as_text(name, value))
+            _set(settings, name, value)
     return settings
 
 
 class Context:
     """Some ranks, and a device for each. Operations take one as `context=`, and otherwise share a default one.
 
-    `options` choose the devices, and give the operations their defaults. With `comm`, creating and closing it
-    are collective.
+    The keywords of `ContextOptions` choose the devices, and give the operations their defaults. With `comm`, an
+    mpi4py communicator, creating and closing it are collective.
     """
 
-    def __init__(self, comm: Any = None, **options: Any) -> None:
+    def __init__(self, comm: Any = None, **options: Unpack[ContextOptions]) -> None:
         self.comm = comm
         self._group = group = Group(None) if comm is None else Group.of(comm)
         self._handle = Handle("context", group.turn)
@@ -165,11 +181,11 @@ _defaults: dict[object, Context] = {}
 _defaults_lock = threading.RLock()
 
 
-def _device_choice(options: Mapping[str, Any]) -> dict[str, str]:
+def _device_choice(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: "auto" if options.get(name) is None else _as_text(name, options[name]) for name in _DEVICE_OPTIONS}
 
 
-def _default_alone(choice: dict[str, str]) -> Context:
+def _default_alone(choice: dict[str, Any]) -> Context:
     """One that was closed is opened again, but not by a daemon thread while Python exits."""
     key = tuple(choice.values())
     is_left_behind = threading.current_thread().daemon and not threading.main_thread().is_alive()

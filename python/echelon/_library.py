@@ -10,7 +10,7 @@ import warnings
 import weakref
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -24,10 +24,14 @@ FLOAT64_PAIR = 6
 
 
 class Error(Exception):
-    """A failure. `exit_code` is the one that the program would end with."""
+    """A failure. `exit_code` is the one that the program would end with.
 
-    def __init__(self, message: str, exit_code: int) -> None:
+    `facts` holds what the operation had found by then, such as "failed_minor", by the names of `Result.verdict`.
+    """
+
+    def __init__(self, message: str, exit_code: int, facts: dict[str, Any] | None = None) -> None:
         super().__init__(message, exit_code)
+        self.facts = facts or {}
         self.exit_code = exit_code
 
     def __str__(self) -> str:
@@ -43,13 +47,18 @@ class EchelonWarning(RuntimeWarning):
 
 
 def _load() -> ctypes.CDLL:
-    from ctypes import c_char_p as text, c_int as number, c_int64 as index, c_void_p as pointer
+    from ctypes import c_char_p as text, c_double as real, c_int as number, c_int64 as index, c_void_p as pointer
 
     functions: dict[str, tuple[Any, list[Any]]] = {
         "version": (text, []),
         "message": (text, []),
+        "failure_get_number": (number, [text, pointer]),
+        "failure_get_text": (number, [text, pointer]),
+        "describe": (text, [text]),
         "settings_create": (number, [pointer]),
         "settings_set_text": (number, [pointer, text, text]),
+        "settings_set_complex": (number, [pointer, text, real, real]),
+        "settings_set_numbers": (number, [pointer, text, pointer, index]),
         "settings_set_matrix": (number, [pointer, text, pointer]),
         "settings_destroy": (None, [pointer]),
         "context_create": (number, [pointer, pointer]),
@@ -114,11 +123,34 @@ def encode(text: object) -> bytes:
     return os.fsencode(text)
 
 
+def read_facts(get_number: Callable[..., object], get_text: Callable[..., object]) -> dict[str, Any]:
+    """Those of a result or of a failure, from its two functions. The parts of a pair become a tuple."""
+
+    def text(name: str) -> str:
+        value = ctypes.c_char_p()
+        get_text(name.encode(), ctypes.byref(value))
+        return (value.value or b"").decode(errors="replace")
+
+    facts: dict[str, Any] = {name: text(name) for name in text("texts").split() if not name.endswith("warnings")}
+    integers = text("integers").split()
+    for name in text("numbers").split():
+        number = ctypes.c_double()
+        get_number(name.encode(), ctypes.byref(number))
+        pair, is_part, _ = name.partition("[")
+        value = int(number.value) if name in integers else number.value
+        facts[pair] = (*facts.get(pair, ()), value) if is_part else value
+    return facts
+
+
+def _failure_facts() -> dict[str, Any]:
+    return read_facts(library.echelon_failure_get_number, library.echelon_failure_get_text)
+
+
 def call(function: str, *arguments: object) -> None:
     """Calls echelon_<function>, and raises its failure."""
     status = getattr(library, f"echelon_{function}")(*(encode(x) if isinstance(x, str) else x for x in arguments))
     if status:
-        raise (NoResultError if status == NO_RESULT else Error)(_message(), status)
+        raise (NoResultError if status == NO_RESULT else Error)(_message(), status, _failure_facts())
 
 
 def warn(message: str) -> None:

@@ -15,7 +15,7 @@ def mpi() -> Any:
 
 def _as_error(failure: Exception) -> Error:
     if isinstance(failure, Error):
-        return Error(str(failure), failure.exit_code)
+        return Error(str(failure), failure.exit_code, failure.facts)
     return Error(f"{type(failure).__name__}: {failure}", RESOURCE if isinstance(failure, MemoryError) else USAGE)
 
 

@@ -4,30 +4,25 @@ from __future__ import annotations
 
 import copy
 import ctypes
-import os
 from contextlib import ExitStack, contextmanager
-from typing import Any, Iterator, NoReturn, TypeVar, Union
+from functools import partial
+from typing import Any, Iterator, NoReturn, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from ._arrays import Array, wrap
 from ._context import VENUE_OPTIONS, Context, Venue, make_settings
+from ._descriptors import Descriptor, describe, matrix_settings
 from ._frames import Indexes, Labels, Values, as_pandas, labelled
-from ._library import EVERY_RANK, INPUT, TYPES, USAGE, Error, Handle, call, encode, warn
+from ._keywords import Name, Operand, Options, Order, Unpack
+from ._library import EVERY_RANK, INPUT, TYPES, USAGE, Error, Handle, call, encode, read_facts, warn
 from ._operands import Given, Kept
 from ._ranks import Meeting
 
-Name = Union[str, "os.PathLike[str]"]
-Operand = Union[ArrayLike, Name, "Result", "Kernel", None]
 _Kind = TypeVar("_Kind", bound="Result")
 
 _BRIEF_COPY_ENTRIES = 1 << 20
-_COUNTS = {"rank", "iterations", "refinements", "block", "slabs", "peak_bytes"}
-_VECTORS = {
-    "permutation", "pivot_columns", "eigenvalue", "eigenvector", "eigenvalues", "diagonal", "quadratic", "variance",
-}
-_UNLABELLED = {"permutation", "pivot_columns", "eigenvalue", "eigenvalues"}
 
 
 class Result(Kept):
@@ -37,32 +32,22 @@ class Result(Kept):
     no copy. `verdict` holds the numbers and texts by their names in the program's report.
     """
 
-    def __init__(self, context: Context, handle: Handle, is_vector: bool | None, indexes: Indexes,
-                 gives_pandas: bool) -> None:
+    def __init__(self, context: Context, handle: Handle, descriptor: Descriptor,
+                 dimensions: tuple[int | None, int | None], indexes: Indexes, gives_pandas: bool) -> None:
         self.context = context
         self._handle = handle
-        self._is_vector = is_vector  # None: if it has one column
+        self._descriptor = descriptor
+        self._dimensions = dimensions  # of the two operands; None for a name, which is a vector if it has one column
         self._indexes, self._gives_pandas = indexes, gives_pandas
         self.datasets = self._lines("datasets")
         self.warnings = self._lines("warnings")
-        self.verdict: dict[str, Any] = {
-            name: self._text(name) for name in self._lines("texts") if not name.endswith("warnings")
-        }
-        for name in self._lines("numbers"):
-            number = ctypes.c_double()
-            call("result_get_number", handle, name, ctypes.byref(number))
-            pair, is_part, _ = name.partition("[")
-            value = int(number.value) if name in _COUNTS else number.value
-            self.verdict[pair] = (*self.verdict.get(pair, ()), value) if is_part else value
+        self.verdict = read_facts(partial(call, "result_get_number", handle), partial(call, "result_get_text", handle))
         self.shape, self.dtype, _ = self._describe(self.datasets[0])
 
-    def _text(self, name: str) -> str:
+    def _lines(self, name: str) -> list[str]:
         text = ctypes.c_char_p()
         call("result_get_text", self._handle, name, ctypes.byref(text))
-        return (text.value or b"").decode(errors="replace")
-
-    def _lines(self, name: str) -> list[str]:
-        return [line for line in self._text(name).split("\n") if line]
+        return [line for line in (text.value or b"").decode(errors="replace").split("\n") if line]
 
     def _require_open(self) -> None:
         if not self._handle.is_open:
@@ -92,9 +77,9 @@ class Result(Kept):
         """Its shape and type as an array, and whether that is a vector which the library holds as a row."""
         kind, rows, columns = ctypes.c_int(), ctypes.c_int64(), ctypes.c_int64()
         call("result_get_shape", self._handle, encode(dataset), *map(ctypes.byref, (kind, rows, columns)))
-        name = dataset.lstrip("/")
-        may_be_vector = name in _VECTORS or (self._is_vector is not False and name == self.datasets[0])
-        is_vector = may_be_vector and (columns.value == 1 or (rows.value == 1 and bool(self._is_vector)))
+        form = self._descriptor.datasets.get(dataset.lstrip("/"), "matrix")
+        wanted = {"matrix": 2, "vector": 1, "as-first": self._dimensions[0], "as-second": self._dimensions[1]}[form]
+        is_vector = (wanted != 2 and columns.value == 1) or (wanted == 1 and rows.value == 1)
         shape = (rows.value * columns.value,) if is_vector else (rows.value, columns.value)
         return shape, np.dtype(TYPES[kind.value]), is_vector and columns.value > 1
 
@@ -116,7 +101,7 @@ class Result(Kept):
         with self.context._group.turn.taken():
             array = self._array(dataset)
             name = dataset.lstrip("/")
-            if not self._gives_pandas or name in _UNLABELLED:
+            if not self._gives_pandas or name in self._descriptor.unlabelled:
                 return array
             rows, columns = ctypes.c_char_p(), ctypes.c_char_p()
             call("result_get_labels", self._handle, dataset, ctypes.byref(rows), ctypes.byref(columns))
@@ -133,10 +118,19 @@ class Result(Kept):
             raise ValueError("the entries are on the device, so an array of them is a copy")
         return np.asarray(self._array(self.datasets[0]), dtype)
 
-    def save(self, path: Name, **options: Any) -> None:
-        """Writes the file that the program would. The options are `overwrite`, `output_order` and `labels`."""
-        if options.get("labels") is None and self._gives_pandas:
-            options["labels"] = True
+    def save(self, path: Name, *, overwrite: bool | None = None, output_order: Order | None = None,
+             labels: bool | None = None) -> None:
+        """Writes the file that the program would.
+
+        overwrite
+            Replaces a file that lacks echelon's mark. Default: the context's.
+        output_order
+            How to store the result; "column" suits MATLAB, Julia, R and Fortran. Default: "row".
+        labels
+            Writes the labels around a .csv. Default: as the operation was asked.
+        """
+        options = {"overwrite": overwrite, "output_order": output_order,
+                   "labels": True if labels is None and self._gives_pandas else labels}
         with self.context._group.turn.taken():
             with self._meeting("saving a result"):
                 name, settings = encode(path), make_settings(options)
@@ -201,13 +195,17 @@ class Factor(Result):
         sign = complex(*self._of_square("det_sign"))
         return sign if self.dtype.kind == "c" else sign.real
 
-    def solve(self, b: Operand, **options: Any) -> Values:
+    def solve(self, b: Operand, *, transpose_second: bool = False, spd: bool = False, jitter: bool = False,
+              mixed: bool = False, quadratic: bool = False, force: bool = False, variance: float | None = None,
+              **options: Unpack[Options]) -> Values:
         """As `echelon.solve`, with the matrix behind this factor."""
-        return main_dataset("solve", self, b, options)
+        return main_dataset("solve", self, b, dict(options, transpose_second=transpose_second, spd=spd, jitter=jitter,
+                                                   mixed=mixed, quadratic=quadratic, force=force, variance=variance))
 
-    def inverse(self, **options: Any) -> Values:
+    def inverse(self, *, spd: bool = False, jitter: bool = False, force: bool = False, diagonal: bool = False,
+                **options: Unpack[Options]) -> Values:
         """As `echelon.inverse`, of the matrix behind this factor."""
-        return main_dataset("inverse", self, None, options)
+        return main_dataset("inverse", self, None, dict(options, spd=spd, jitter=jitter, force=force, diagonal=diagonal))
 
 
 class Kernel(Kept):
@@ -253,16 +251,16 @@ def _snapshot(value: Any) -> Any:
     return copy.deepcopy(value) if isinstance(value, (np.ndarray, list, tuple)) or as_pandas(value) is not None else value
 
 
-def _home(*operands: object) -> Context | None:
+def _context_of(*operands: object) -> Context | None:
     """A result cannot move to another context, and a kernel can."""
-    homes = [operand.context for operand in operands if isinstance(operand, Result)]
-    homes += [operand.context for operand in operands if isinstance(operand, Kernel)]
-    return homes[0] if homes else None
+    contexts = [operand.context for operand in operands if isinstance(operand, Result)]
+    contexts += [operand.context for operand in operands if isinstance(operand, Kernel)]
+    return contexts[0] if contexts else None
 
 
-def _take_labels(operation: str, options: dict[str, Any]) -> bool:
+def _take_labels(descriptor: Descriptor, options: dict[str, Any]) -> bool:
     """Whether pandas objects are wanted. The library is told only to write them to a file, or to refuse them."""
-    is_told = options.get("output") is not None or operation == "generate"
+    is_told = options.get("output") is not None or "labels" not in descriptor.settings
     wanted = options.get("labels") if is_told else options.pop("labels", None)
     if wanted not in (None, False, True):
         raise Error(f"`labels` is True or False, not {wanted!r}", USAGE)
@@ -270,14 +268,15 @@ def _take_labels(operation: str, options: dict[str, Any]) -> bool:
 
 
 def _run(kind: type[_Kind], operation: str, a: Operand, b: Operand, options: dict[str, Any]) -> _Kind:
-    operands = {"A": a, "B": b, "add_diagonal": options.pop("add_diagonal", None)}
-    venue = Venue(options, _home(*operands.values()))
+    descriptor = describe(operation)
+    operands = {"A": a, "B": b, **{keyword: options.pop(keyword, None) for keyword in matrix_settings()}}
+    venue = Venue(options, _context_of(*operands.values()))
     with venue.group.turn.taken(), ExitStack() as closing:
         with Meeting(venue.group.comm, str(operation)) as meeting:
             proposal = venue.propose(meeting)
-            if operation == "convert" and isinstance(a, Factor):
+            if "only-copies" in descriptor.traits and isinstance(a, Factor):
                 raise Error(a._why_no_array(), INPUT)
-            meeting.same["`labels`"] = gives_pandas = _take_labels(operation, options)
+            meeting.same["`labels`"] = gives_pandas = _take_labels(descriptor, options)
             name, settings = encode(operation), make_settings(options)
             given = [Given(operand, label, venue) for label, operand in operands.items()]
             meeting.mine = proposal, [operand.description for operand in given]
@@ -287,15 +286,15 @@ def _run(kind: type[_Kind], operation: str, a: Operand, b: Operand, options: dic
             matrices.append(matrix := operand.matrix(context, [said[place] for _, said in meeting.all]))
             if matrix:  # it holds a result's memory, and a traceback would hold it
                 closing.callback(matrix.close)
-        first, second, diagonal = matrices
-        if diagonal:
-            call("settings_set_matrix", settings, "add_diagonal", diagonal)
+        first, second, *others = matrices
+        for keyword, matrix in zip(matrix_settings(), others):
+            if matrix:
+                call("settings_set_matrix", settings, keyword, matrix)
         handle = Handle("result", venue.group.turn)
         context._call_long("run", context._handle, name, first, second, settings, handle.place)
-        dimensions = (given[1].dimensions if operation in ("solve", "multiply")
-                      else given[0].dimensions if operation in ("dft", "convert", "generate") else 2)
+        dimensions = given[0].dimensions, given[1].dimensions
         indexes = {text: index for operand in given[::-1] for text, index in operand.indexes.items()}
-        result = kind(context, handle, None if dimensions is None else dimensions == 1, indexes, gives_pandas)
+        result = kind(context, handle, descriptor, dimensions, indexes, gives_pandas)
     return result
 
 

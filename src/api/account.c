@@ -1,4 +1,4 @@
-/* A result's verdict: numbers and texts by name, the same on every rank. */
+/* The facts of a result, which are the same on every rank, or of a failure: numbers and texts by name. */
 #include "api/internal.h"
 
 #include <stdio.h>
@@ -10,6 +10,7 @@ enum { ENTRY_LIMIT = 2 * FACT_LIMIT + 32, NAME_SIZE = 48 };
 typedef struct {
     char name[NAME_SIZE];
     double number;
+    bool is_integer;
     const char *text; /* NULL for a number */
 } Entry;
 
@@ -58,7 +59,8 @@ static void add_fact(Account *account, Fault *fault, const Fact *fact)
         add_number(account, fact->name, "[0]", fact->real[0]);
         add_number(account, fact->name, "[1]", fact->real[1]);
     } else {
-        add_number(account, fact->name, "", fact->kind == FACT_REAL ? fact->real[0] : (double)fact->integer);
+        add_number(account, fact->name, "", fact->kind == FACT_REAL ? fact->real[0] : (double)fact->integer)
+            ->is_integer = fact->kind == FACT_INTEGER;
     }
 }
 
@@ -72,7 +74,7 @@ static void add_usage(Account *account, Context *cx)
     comm_reduce_all(cx->comm, usage, COUNT_OF(usage), REDUCE_MAX);
     for (Stage stage = 0; stage <= STAGE_COUNT; stage++)
         add_number(account, "seconds.", stage < STAGE_COUNT ? stage_name(stage) : "total", usage[stage]);
-    add_number(account, "peak_bytes", "", usage[STAGE_COUNT + 1]);
+    add_number(account, "peak_bytes", "", usage[STAGE_COUNT + 1])->is_integer = true;
 }
 
 typedef struct {
@@ -104,6 +106,29 @@ static void append_warnings(Lines *lines, echelon_context context)
     }
 }
 
+static void add_names(Account *account, Fault *fault, Lines *lines)
+{
+    enum { NUMBERS, INTEGERS, TEXTS };
+    static const char *const lists[] = {[NUMBERS] = "numbers", [INTEGERS] = "integers", [TEXTS] = "texts"};
+    const int count = account->count;
+    for (int list = NUMBERS; list <= TEXTS; list++) {
+        for (const Entry *entry = account->entries; entry < account->entries + count; entry++)
+            if (list == INTEGERS ? entry->is_integer : (entry->text != NULL) == (list == TEXTS))
+                append(lines, entry->name);
+        add_lines(account, fault, lists[list], lines);
+    }
+}
+
+static void add_check(Account *account, const Check *check)
+{
+    if (check->ran) {
+        add_number(account, "check.", "ratio", check->ratio);
+        add_number(account, "check.", "limit", check->limit);
+    }
+    if (check->has_max_deviation)
+        add_number(account, "check.", "max_deviation", check->max_deviation);
+}
+
 static void add_lists(Account *account, echelon_context context, const Kept *kept, Lines *lines)
 {
     Context *cx = &context->cx;
@@ -111,13 +136,7 @@ static void add_lists(Account *account, echelon_context context, const Kept *kep
     add_lines(account, cx->fault, "warnings", lines);
     account->save_warnings = &account->entries[account->count];
     add_text(account, cx->fault, "save_warnings", "");
-    const int count = account->count;
-    for (int lists_texts = 0; lists_texts < 2; lists_texts++) {
-        for (int i = 0; i < count; i++)
-            if ((account->entries[i].text != NULL) == lists_texts)
-                append(lines, account->entries[i].name);
-        add_lines(account, cx->fault, lists_texts ? "texts" : "numbers", lines);
-    }
+    add_names(account, cx->fault, lines);
     for (int i = 0; kept_dataset(kept, i); i++)
         append(lines, kept_dataset(kept, i)->name + 1);
     add_lines(account, cx->fault, "datasets", lines);
@@ -134,16 +153,10 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
             comm_broadcast(cx->comm, facts.items[i].real, sizeof facts.items[i].real, 0);
             add_fact(account, cx->fault, &facts.items[i]);
         }
-        const Check *check = &outcome->check;
-        if (check->ran) {
-            add_number(account, "check.", "ratio", check->ratio);
-            add_number(account, "check.", "limit", check->limit);
-        }
-        if (check->has_max_deviation)
-            add_number(account, "check.", "max_deviation", check->max_deviation);
+        add_check(account, &outcome->check);
         add_usage(account, cx);
-        add_number(account, "block", "", (double)outcome->block);
-        add_number(account, "slabs", "", (double)index_max(cx->budget.slabs, 1));
+        add_number(account, "block", "", (double)outcome->block)->is_integer = true;
+        add_number(account, "slabs", "", (double)index_max(cx->budget.slabs, 1))->is_integer = true;
         add_text(account, cx->fault, "arithmetic",
                  arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE));
         add_text(account, cx->fault, "home", backing_name(cx->budget.backing));
@@ -174,10 +187,10 @@ void account_destroy(Account *account)
     free(account);
 }
 
-static const Entry *find(echelon_result result, const char *name, bool is_text)
+static const Entry *find(const Account *account, const char *name, bool is_text)
 {
-    for (int i = 0; i < result->account->count; i++) {
-        const Entry *entry = &result->account->entries[i];
+    for (int i = 0; account && i < account->count; i++) {
+        const Entry *entry = &account->entries[i];
         if (strcmp(entry->name, name) == 0 && (entry->text != NULL) == is_text)
             return entry;
     }
@@ -188,10 +201,10 @@ echelon_status echelon_result_get_number(echelon_result result, const char *name
 {
     if (!result || !name || !value)
         return refuse("the result, the name or the place for the number is NULL");
-    const Entry *entry = find(result, name, false);
+    const Entry *entry = find(result->account, name, false);
     if (!entry)
         return refuse("the result of %s has no number '%s'; its text \"numbers\" lists them",
-                      result->operation, name);
+                      result->request.command.operation->name, name);
     *value = entry->number;
     return conclude_ok();
 }
@@ -200,10 +213,61 @@ echelon_status echelon_result_get_text(echelon_result result, const char *name, 
 {
     if (!result || !name || !text)
         return refuse("the result, the name or the place for the text is NULL");
-    const Entry *entry = find(result, name, true);
+    const Entry *entry = find(result->account, name, true);
     if (!entry)
-        return refuse("the result of %s has no text '%s'; its text \"texts\" lists them", result->operation,
-                      name);
+        return refuse("the result of %s has no text '%s'; its text \"texts\" lists them",
+                      result->request.command.operation->name, name);
     *text = entry->text;
     return conclude_ok();
+}
+
+static pthread_key_t failure_key;
+static pthread_once_t failure_key_made = PTHREAD_ONCE_INIT;
+
+static void destroy_failure(void *account)
+{
+    account_destroy(account);
+}
+
+static void make_failure_key(void)
+{
+    pthread_key_create(&failure_key, destroy_failure);
+}
+
+static Account *thread_failure(void)
+{
+    pthread_once(&failure_key_made, make_failure_key);
+    return pthread_getspecific(failure_key);
+}
+
+void account_keep_failure(const Outcome *outcome)
+{
+    account_destroy(thread_failure());
+    Fault shortage = {0}; /* it would only cost the facts */
+    Account *account = outcome ? allocate(&shortage, 1, sizeof *account) : NULL;
+    Lines *lines = account ? allocate(&shortage, 1, sizeof *lines) : NULL;
+    pthread_setspecific(failure_key, account);
+    if (!lines)
+        return;
+    for (int i = 0; i < outcome->result.count; i++)
+        add_fact(account, &shortage, &outcome->result.items[i]);
+    add_check(account, &outcome->check);
+    add_names(account, &shortage, lines);
+    free(lines);
+}
+
+echelon_status echelon_failure_get_number(const char *name, double *value)
+{
+    const Entry *entry = name && value ? find(thread_failure(), name, false) : NULL;
+    if (entry)
+        *value = entry->number;
+    return entry ? ECHELON_OK : ECHELON_USAGE;
+}
+
+echelon_status echelon_failure_get_text(const char *name, const char **text)
+{
+    const Entry *entry = name && text ? find(thread_failure(), name, true) : NULL;
+    if (entry)
+        *text = entry->text;
+    return entry ? ECHELON_OK : ECHELON_USAGE;
 }

@@ -72,7 +72,7 @@ void call_note_text(echelon_context context, const char *text)
 void call_note_settings(echelon_context context, echelon_settings settings)
 {
     for (int i = 0; settings && i < settings->count; i++)
-        call_note_text(context, settings->items[i].value);
+        call_note_text(context, settings->items[i].text);
     call_note_text(context, context->defaults.command.choice.budget.scratch);
 }
 

@@ -14,7 +14,7 @@ static Status attach(echelon_context context, const int *comm, echelon_settings 
         return cx->fault->status;
     if (!has_place)
         fault_set(cx->fault, STATUS_USAGE, "the place for the context is NULL");
-    request_parse(&context->defaults, "run", (const char *[]){"-"}, 1, settings, NULL, cx->fault);
+    request_create(&context->defaults, &utility_run, (const char *[]){"-"}, 1, settings, NULL, cx->fault);
     call_note_settings(context, settings);
     context->roll = roll_open(cx->comm, cx->fault);
     TRY(agree(cx));

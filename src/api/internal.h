@@ -12,11 +12,12 @@
 #include <locale.h>
 #include <pthread.h>
 
-/* A command, with the words that it points into. */
+/* A command, with the memory that it points into. */
 typedef struct {
     Command command;
-    char **words;
-    int count;
+    char **words;     /* as the program would take it; a saved result records them */
+    Scalar **numbers; /* of each word that was given as numbers */
+    int count, capacity;
 } Request;
 
 /* The struct lasts until the last of its handles is destroyed. */
@@ -37,8 +38,11 @@ struct echelon_context_s {
 };
 
 typedef struct {
-    char *name, *value;
-    echelon_matrix matrix; /* in place of a value */
+    char *name;
+    char *text; /* NULL once it is taken away; otherwise its value, or how the value below is spelled */
+    Scalar *numbers;
+    Index count;
+    echelon_matrix matrix;
 } Setting;
 
 struct echelon_settings_s {
@@ -65,7 +69,6 @@ struct echelon_result_s {
     Index number;
     int holders;
     Kept *kept; /* NULL once the context is destroyed */
-    const char *operation;
     Request request;
     Account *account;
 };
@@ -135,14 +138,13 @@ int result_find(echelon_result result, const char *name, Fault *fault);
 /* Gives the turn up, and frees a context that has no holder left. */
 void context_release(echelon_context context);
 
-/* Local. `operands` are `count` words; the setting "kind" and then "size" go before them. Destroy the request
- * after a failure too. `defaults` is NULL for the context's own, which has the operation "run". */
-Status request_parse(Request *request, const char *operation, const char *const *operands, int count,
-                     echelon_settings settings, const Request *defaults, Fault *fault);
+/* Local. `operands` are `count` names; the operation's words come from the settings. Destroy the request
+ * after a failure too. `defaults` is NULL for the context's own, whose operation is `run`. */
+Status request_create(Request *request, const Operation *operation, const char *const *operands, int count,
+                      echelon_settings settings, const Request *defaults, Fault *fault);
 void request_destroy(Request *request);
-/* What stands for a setting's matrix among the words. */
-#define SETTING_MATRIX "V"
-echelon_matrix settings_matrix(echelon_settings settings);
+/* NULL if there is none of that name. Accepts NULL settings. */
+Setting *settings_find(echelon_settings settings, const char *name);
 
 /* Local; accepts NULL. Frees the struct once neither the caller nor a setting holds it. */
 void matrix_release(echelon_matrix matrix);
@@ -151,6 +153,8 @@ Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions option
 
 /* Collective; a failure is a recorded fault. */
 Account *account_create(echelon_context context, const Outcome *outcome, const Kept *kept);
+/* Local. Keeps what a failed operation had found, for this thread; NULL forgets it. */
+void account_keep_failure(const Outcome *outcome);
 /* Collective. The warnings of the context become the text "save_warnings". */
 void account_note_save(Account *account, echelon_context context);
 /* A copy that lasts as long as the account; empty after a fault. */

@@ -27,7 +27,7 @@ typedef struct {
 static void check_storage(Fault *fault, const Description *given, int rank)
 {
     const Index rows = holding_size(given->held[0]), columns = holding_size(given->held[1]);
-    const Index line = given->order == ECHELON_ROW_MAJOR ? columns : rows;
+    const Index length = given->order == ECHELON_ROW_MAJOR ? columns : rows;
     if (rows == 0 || columns == 0)
         return;
     if (given->order != ECHELON_ROW_MAJOR && given->order != ECHELON_COLUMN_MAJOR)
@@ -35,10 +35,10 @@ static void check_storage(Fault *fault, const Description *given, int rank)
                   given->order);
     else if (!given->values)
         fault_set(fault, STATUS_USAGE, "the values are NULL on rank %d, which holds some", rank);
-    else if (given->leading < line || given->leading > DIMENSION_LIMIT)
+    else if (given->leading < length || given->leading > DIMENSION_LIMIT)
         fault_set(fault, STATUS_USAGE,
                   "the leading dimension is %" PRId64 " on rank %d, where a %s has %" PRId64 " entries",
-                  given->leading, rank, given->order == ECHELON_ROW_MAJOR ? "row" : "column", line);
+                  given->leading, rank, given->order == ECHELON_ROW_MAJOR ? "row" : "column", length);
 }
 
 static Status check_shape(Fault *fault, const Description *given)
@@ -208,16 +208,16 @@ echelon_status echelon_matrix_create_rows(echelon_context context, echelon_type 
 
 static void describe_axis(Fault *fault, const int *descriptor, const int *grid, int axis, Description *mine)
 {
-    const char *lines = axis == 0 ? "row" : "column";
+    const char *what = axis == 0 ? "row" : "column";
     const Index block = descriptor[DESCRIPTOR_BLOCKS + axis], first = descriptor[DESCRIPTOR_FIRST + axis];
     const Index count = grid[axis], place = grid[2 + axis];
     if (block < 1)
-        fault_set(fault, STATUS_USAGE, "the descriptor gives a block %" PRId64 " %ss", block, lines);
+        fault_set(fault, STATUS_USAGE, "the descriptor gives a block %" PRId64 " %ss", block, what);
     else if (place < 0 || place >= count || first < 0 || first >= count)
         fault_set(fault, STATUS_USAGE,
                   "the grid has %" PRId64 " %ss, but a rank is in %s %" PRId64
                   " and the first block in %s %" PRId64,
-                  count, lines, lines, place, lines, first);
+                  count, what, what, place, what, first);
     else
         mine->held[axis].layout = (Layout){block, count, (place - first + count) % count};
     mine->common.block[axis] = block;

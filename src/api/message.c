@@ -100,6 +100,7 @@ void respell(const char *text, const Labels *callers, char *respelt, size_t size
 
 echelon_status conclude(const Fault *fault, const Labels *callers)
 {
+    account_keep_failure(NULL);
     respell(fault->status == STATUS_INTERRUPTED ? "interrupted" : fault->message, callers, message,
             sizeof message);
     return (echelon_status)fault->status;
@@ -107,12 +108,14 @@ echelon_status conclude(const Fault *fault, const Labels *callers)
 
 echelon_status conclude_ok(void)
 {
+    account_keep_failure(NULL);
     *message = '\0';
     return ECHELON_OK;
 }
 
 echelon_status refuse(const char *format, ...)
 {
+    account_keep_failure(NULL);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);

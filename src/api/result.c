@@ -56,7 +56,7 @@ int result_find(echelon_result result, const char *name, Fault *fault)
         if (!name || strcmp(dataset->name + 1, name + (*name == '/')) == 0)
             return number;
     fault_set(fault, STATUS_USAGE, "the result of %s has no dataset '%s'; its main one is '%s'",
-              result->operation, name, kept_dataset(result->kept, 0)->name + 1);
+              result->request.command.operation->name, name, kept_dataset(result->kept, 0)->name + 1);
     return -1;
 }
 
@@ -135,7 +135,7 @@ static Status save(Context *cx, echelon_result result, const char *path, const F
                                  .is_factor = operation->gives_factor,
                                  .wants_labels = wants_labels,
                                  .order = files->output_order,
-                                 .operation = result->operation,
+                                 .operation = operation->name,
                                  .command = result->request.command.text};
     Sink *sink;
     TRY(sink_open(cx, options, &sink));
@@ -155,7 +155,7 @@ echelon_status echelon_result_save(echelon_result result, const char *path, eche
         fault_set(cx->fault, STATUS_USAGE, "the path is NULL or empty");
     bool states_labels = false;
     for (int i = 0; settings && i < settings->count; i++) {
-        const char *name = settings->items[i].value ? settings->items[i].name : NULL;
+        const char *name = settings->items[i].text ? settings->items[i].name : NULL;
         if (name && strcmp(name, "labels") == 0)
             states_labels = true;
         else if (name && strcmp(name, "overwrite") != 0 && strcmp(name, "output-order") != 0)
@@ -163,8 +163,8 @@ echelon_status echelon_result_save(echelon_result result, const char *path, eche
                       "saving takes --overwrite, --output-order and --labels, not '%s'", name);
     }
     Request request;
-    request_parse(&request, "convert", (const char *[]){"-"}, 1, settings, &call.context->defaults,
-                  cx->fault);
+    request_create(&request, operation_named("convert"), (const char *[]){"-"}, 1, settings,
+                   &call.context->defaults, cx->fault);
     work_begin(cx, &result->request.command);
     call.context->warnings = (Notes){0};
     save(cx, result, path ? path : "", &request.command.files,

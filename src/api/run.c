@@ -6,24 +6,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MATRIX_COUNT = 3 };
-
-/* As messages call the two operands, and a setting's matrix. */
-static const char *const matrix_names[MATRIX_COUNT] = {"A", "B", SETTING_MATRIX};
+/* As messages call the two operands. A setting's matrix has the name of its value in the help. */
+static const char *const operand_names[] = {"A", "B"};
 
 static bool is_named(echelon_matrix matrix)
 {
     return matrix->name && !matrix->result;
 }
 
-static Status open_from_memory(Context *cx, void *state, const char *name, SourceOptions reading,
+static Status open_from_memory(Context *cx, void *state, int place, const char *name, SourceOptions reading,
                                Source **source)
 {
     (void)cx;
-    const echelon_matrix *matrices = state;
-    for (int i = 0; i < MATRIX_COUNT; i++)
-        if (matrices[i] && strcmp(name, matrix_names[i]) == 0)
-            return matrix_open(matrices[i], name, reading, source);
+    echelon_matrix matrix = ((const echelon_matrix *)state)[place];
+    return matrix && !is_named(matrix) ? matrix_open(matrix, name, reading, source) : STATUS_OK;
+}
+
+static Status require_own(echelon_context context, echelon_matrix matrix, const char *name)
+{
+    if (matrix && matrix->context != context)
+        return fault_set(&context->fault, STATUS_USAGE, "%s %s", name,
+                         matrix->context ? "belongs to another context" : "has been destroyed");
     return STATUS_OK;
 }
 
@@ -42,11 +45,8 @@ static Status check_arguments(echelon_context context, const char *name, const e
                          : arity.least == 2 ? "two matrices"
                          : arity.most == 2  ? "a first matrix, and perhaps a second"
                                             : "a first matrix, and no second");
-    for (int i = 0; i < MATRIX_COUNT; i++)
-        if (matrices[i] && matrices[i]->context != context)
-            return fault_set(fault, STATUS_USAGE, "%s %s", matrix_names[i],
-                             matrices[i]->context ? "belongs to another context" : "has been destroyed");
-    return STATUS_OK;
+    TRY(require_own(context, matrices[0], operand_names[0]));
+    return require_own(context, matrices[1], operand_names[1]);
 }
 
 static uint64_t mix_text(uint64_t hash, const char *text)
@@ -57,7 +57,7 @@ static uint64_t mix_text(uint64_t hash, const char *text)
 /* The ranks may name different devices and folders, and give their settings in any order. */
 static Status require_same_request(Context *cx, const Command *command, const echelon_matrix *matrices)
 {
-    uint64_t meant[1 + MATRIX_COUNT] = {mix_text(0, command->operation ? command->operation->name : NULL)};
+    uint64_t meant[1 + SOURCE_LIMIT] = {mix_text(0, command->operation ? command->operation->name : NULL)};
     for (const Given *given = command->given; given->option; given++) {
         const char *name = given->option->name;
         if (given->option->kind != VALUE_DEVICE)
@@ -67,24 +67,33 @@ static Status require_same_request(Context *cx, const Command *command, const ec
         meant[0] = mix_text(meant[0], command->settings.words[i]);
     for (int i = 0; i < command->operand_count; i++)
         meant[0] = mix_text(meant[0], command->operands[i]);
-    for (int i = 0; i < MATRIX_COUNT; i++)
+    for (int i = 0; i < SOURCE_LIMIT; i++)
         meant[1 + i] = matrices[i] ? (uint64_t)matrices[i]->number : 0;
     return require_same(cx, meant, sizeof meant, "the operation, its operands or its settings");
 }
 
-static void parse(echelon_context context, const char *operation, const echelon_matrix *matrices,
-                  echelon_settings settings, Request *request)
+/* Also puts the settings' matrices in their places. */
+static void make_request(echelon_context context, const char *operation, echelon_matrix *matrices,
+                         echelon_settings settings, Request *request)
 {
     if (check_arguments(context, operation, matrices) != STATUS_OK)
         return;
     const char *operands[2];
     int count = 0;
     for (; count < 2 && matrices[count]; count++) {
-        operands[count] = is_named(matrices[count]) ? matrices[count]->name : matrix_names[count];
+        operands[count] = is_named(matrices[count]) ? matrices[count]->name : operand_names[count];
         call_note_text(context, operands[count]);
     }
     call_note_settings(context, settings);
-    request_parse(request, operation, operands, count, settings, &context->defaults, &context->fault);
+    if (request_create(request, operation_named(operation), operands, count, settings, &context->defaults,
+                       &context->fault) != STATUS_OK)
+        return;
+    for (const Given *given = request->command.given; given->option; given++) {
+        const Option *option = given->option;
+        const Setting *setting = settings_find(settings, option->name);
+        if (setting && setting->matrix && require_own(context, setting->matrix, option->value) == STATUS_OK)
+            matrices[option->field.offset] = setting->matrix;
+    }
 }
 
 static void compute(echelon_context context, const Command *command, echelon_matrix *matrices,
@@ -102,7 +111,6 @@ static void compute(echelon_context context, const Command *command, echelon_mat
     if (status != STATUS_OK)
         return;
     result->account = account_create(context, outcome, result->kept);
-    result->operation = command->operation->name;
     context->placement_warnings.count = 0;
 }
 
@@ -114,11 +122,11 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
     Call call;
     RETURN_FAILURE(call_begin_together(&call, context, CALL_RUN));
     Context *cx = &context->cx;
-    echelon_matrix matrices[MATRIX_COUNT] = {first, second, settings_matrix(settings)};
+    echelon_matrix matrices[SOURCE_LIMIT] = {first, second};
     Request request = {0};
     if (!result)
         fault_set(cx->fault, STATUS_USAGE, "the place for the result is NULL");
-    parse(context, operation, matrices, settings, &request);
+    make_request(context, operation, matrices, settings, &request);
     Outcome *outcome = allocate(cx->fault, 1, sizeof *outcome);
     echelon_result draft = result_create(context);
     if (require_same_request(cx, &request.command, matrices) == STATUS_OK && draft)
@@ -131,7 +139,10 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
     } else if (draft) {
         result_release(draft);
     }
-    free(outcome);
     request_destroy(&request);
-    return call_end(&call);
+    const echelon_status status = call_end(&call);
+    if (status != ECHELON_OK)
+        account_keep_failure(outcome);
+    free(outcome);
+    return status;
 }

@@ -25,7 +25,7 @@ typedef struct {
     bool placement_shown;
     bool job_is_single; /* `run` was given a single-precision --type */
     bool has_injection; /* ECHELON_INJECT is set on some rank */
-    Usage *usages;      /* room for one from each rank */
+    Usage *usages;      /* space for one from each rank */
     Usage spent;        /* by this rank, in the steps that have ended */
 } Session;
 

@@ -1,6 +1,5 @@
 #include "command/command.h"
 
-#include "command/value.h"
 #include "file/name.h"
 
 #include <stdio.h>
@@ -90,7 +89,7 @@ static void store_options(Command *command, Fault *fault)
         void *field = locate(command, given->option->field);
         bool *is_given = locate(command, given->option->is_given);
         if (field)
-            value_store(given->option, given->text, field, fault);
+            value_store(given, field, fault);
         if (is_given)
             *is_given = true;
     }

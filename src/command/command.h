@@ -3,14 +3,10 @@
 
 #include "command/catalog.h"
 #include "command/options.h"
+#include "command/value.h"
 #include "runtime/context.h"
 
 #define KEPT_PREFIX "kept:"
-
-/* One for each input, in the order of the command. */
-typedef struct {
-    Stated each[SOURCE_LIMIT];
-} Counts;
 
 /* What the options say about files. */
 typedef struct {
@@ -33,11 +29,6 @@ static inline TextOptions text_options(const Files *files, int place, int count)
                          place,
                          count};
 }
-
-typedef struct {
-    const Option *option;
-    const char *text; /* its value as typed: "" for a switch, and NULL for one that is turned off */
-} Given;
 
 typedef struct {
     const Operation *operation; /* NULL if none was named, or an unknown one */

@@ -6,11 +6,11 @@
 #include <assert.h>
 #include <string.h>
 
-static Status open_matrix(Context *cx, Memory memory, const char *name, SourceOptions options,
+static Status open_matrix(Context *cx, Memory memory, int place, const char *name, SourceOptions options,
                           Source **source)
 {
     if (memory.open)
-        TRY(memory.open(cx, memory.state, name, options, source));
+        TRY(memory.open(cx, memory.state, place, name, options, source));
     return *source ? STATUS_OK : source_open(cx, name, options, source);
 }
 
@@ -34,7 +34,7 @@ static Status open_sources(Context *cx, const Command *command, Memory memory, O
         const SourceOptions options = {
             command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH, settings->seed + (uint64_t)i,
             text_options(&command->files, place++, count), i == 0 && needs_every_row_and_column(command)};
-        TRY(open_matrix(cx, memory, command->inputs[i], options, &operands->sources[i]));
+        TRY(open_matrix(cx, memory, i, command->inputs[i], options, &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);
     }
     return STATUS_OK;

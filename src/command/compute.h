@@ -8,8 +8,9 @@
 
 /* The matrices that are not in files: a job's kept results, or those of a program that calls the library. */
 typedef struct {
-    /* Collective, and may be NULL. Leaves *source NULL for a name that is not one of them. */
-    Status (*open)(Context *cx, void *state, const char *name, SourceOptions options, Source **source);
+    /* Collective, and may be NULL. Leaves *source NULL for a place whose matrix is not one of them. */
+    Status (*open)(Context *cx, void *state, int place, const char *name, SourceOptions options,
+                   Source **source);
     void *state;
     Kept *result; /* takes the result, besides any output file; may be NULL */
 } Memory;

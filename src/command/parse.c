@@ -109,7 +109,7 @@ static bool take_option(Command *command, const char *word, const char *next, Fa
         fault_set(fault, STATUS_USAGE, "--%s needs a value: --%s %s", option->name, option->name,
                   option->value);
     else
-        command_give(command, (Given){option, is_flag ? "" : takes_next ? next : value});
+        command_give(command, (Given){.option = option, .text = is_flag ? "" : takes_next ? next : value});
     return takes_next;
 }
 

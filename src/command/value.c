@@ -1,10 +1,10 @@
 #include "command/value.h"
 
-#include "command/command.h"
 #include "file/text/number.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,50 +139,121 @@ static bool is_device_choice(const char *text)
     }
 }
 
-/* Returns NULL, or what the value should have been. */
-static const char *store(const Option *option, const char *text, void *field, Fault *fault)
+static bool store_text(const Option *option, const char *text, void *field, Fault *fault)
 {
     switch (option->kind) {
     case VALUE_NONE:
-        *(bool *)field = true;
-        return NULL;
+        return *(bool *)field = true;
     case VALUE_FILE:
     case VALUE_MATRIX:
         *(const char **)field = *text ? text : NULL;
-        return *text ? NULL : "a file name";
+        return *text != '\0';
     case VALUE_TEXT:
-        *(const char **)field = text;
-        return NULL;
     case VALUE_DEVICE:
         *(const char **)field = text;
-        return is_device_choice(text) ? NULL
-                                      : "auto, gpu, cpu, or indices from `echelon devices` such as 0,2";
+        return option->kind == VALUE_TEXT || is_device_choice(text);
     case VALUE_CHOICE:
-        return parse_choice(option, text, field) ? NULL : option->value;
+        return parse_choice(option, text, field);
     case VALUE_COUNT:
-        return parse_count(text, field) ? NULL : "a whole number from 1 to 2147483647";
+        return parse_count(text, field);
     case VALUE_COUNTS:
-        return parse_counts(text, field) ? NULL
-                                         : "a whole number or auto, or one for each input, such as 1,0";
+        return parse_counts(text, field);
     case VALUE_SIZE:
-        return parse_size(text, field) ? NULL : "a size such as 500M or 20G, in powers of 1024";
+        return parse_size(text, field);
     case VALUE_SEED:
-        return parse_unsigned(text, field) ? NULL : "a whole number from 0 to 2^64 - 1";
+        return parse_unsigned(text, field);
     case VALUE_REAL:
-        return parse_real(text, field) ? NULL : "a number that is not negative, such as 1e-8";
     case VALUE_POSITIVE:
-        return parse_real(text, field) && *(double *)field > 0 ? NULL : "a positive number";
+        return parse_real(text, field) && (option->kind == VALUE_REAL || *(double *)field > 0);
     case VALUE_POSITIVES:
-        return parse_positives(text, field, fault) ? NULL : "a positive number, or several as in 0.5,20";
+        return parse_positives(text, field, fault);
     case VALUE_SCALAR:
-        return parse_scalar(text, field) ? NULL : "a finite number, such as -1, 1e-6 or 2+0.5i";
+        return parse_scalar(text, field);
     }
-    return NULL;
+    return false;
 }
 
-void value_store(const Option *option, const char *text, void *field, Fault *fault)
+/* Whether all the numbers are real, and lie in [least, limit). */
+static bool lie_in(const Given *given, double least, double limit, bool must_be_whole)
 {
-    const char *expected = store(option, text, field, fault);
-    if (expected)
-        fault_set(fault, STATUS_USAGE, "--%s takes %s, not '%s'", option->name, expected, text);
+    for (Index i = 0; i < given->count; i++) {
+        const double real = creal(given->numbers[i]);
+        if (cimag(given->numbers[i]) != 0 || !(real >= least && real < limit) ||
+            (must_be_whole && real != floor(real)))
+            return false;
+    }
+    return true;
+}
+
+static bool store_counts(const Given *given, Counts *counts)
+{
+    if (given->count > SOURCE_LIMIT || !lie_in(given, 0, 1e9, true))
+        return false;
+    for (Index i = 0; i < (given->count == 1 ? SOURCE_LIMIT : given->count); i++)
+        counts->each[i] = (Stated){true, (Index)creal(given->numbers[given->count == 1 ? 0 : i])};
+    return true;
+}
+
+static bool store_positives(const Given *given, Reals *reals, Fault *fault)
+{
+    *reals = (Reals){.values = allocate(fault, given->count, sizeof *reals->values)};
+    for (; reals->values && reals->count < given->count; reals->count++)
+        reals->values[reals->count] = creal(given->numbers[reals->count]);
+    return lie_in(given, DBL_MIN, INFINITY, false);
+}
+
+static bool store_numbers(const Given *given, void *field, Fault *fault)
+{
+    const ValueKind kind = given->option->kind;
+    const Scalar first = given->numbers[0];
+    const bool is_one = given->count == 1;
+    switch (kind) {
+    case VALUE_COUNT:
+        *(Index *)field = is_one && lie_in(given, 1, 0x1p31, true) ? (Index)creal(first) : 0;
+        return *(Index *)field > 0;
+    case VALUE_COUNTS:
+        return store_counts(given, field);
+    case VALUE_SEED:
+        if (!is_one || !lie_in(given, 0, 0x1p64, true))
+            return false;
+        *(uint64_t *)field = (uint64_t)creal(first);
+        return true;
+    case VALUE_SIZE:
+    case VALUE_REAL:
+    case VALUE_POSITIVE:
+        *(double *)field = creal(first);
+        return is_one && lie_in(given,
+                                kind == VALUE_SIZE   ? 1
+                                : kind == VALUE_REAL ? 0
+                                                     : DBL_TRUE_MIN,
+                                INFINITY, false);
+    case VALUE_POSITIVES:
+        return store_positives(given, field, fault);
+    case VALUE_SCALAR:
+        *(Scalar *)field = first;
+        return is_one && isfinite(creal(first)) && isfinite(cimag(first));
+    default: /* a name, such as that of device 1 */
+        return store_text(given->option, given->text, field, fault);
+    }
+}
+
+void value_store(const Given *given, void *field, Fault *fault)
+{
+    static const char *const expected[] = {
+        [VALUE_FILE] = "a file name",
+        [VALUE_MATRIX] = "a file name",
+        [VALUE_DEVICE] = "auto, gpu, cpu, or indices from `echelon devices` such as 0,2",
+        [VALUE_COUNT] = "a whole number from 1 to 2147483647",
+        [VALUE_COUNTS] = "a whole number or auto, or one for each input, such as 1,0",
+        [VALUE_SIZE] = "a size such as 500M or 20G, in powers of 1024",
+        [VALUE_SEED] = "a whole number from 0 to 2^64 - 1",
+        [VALUE_REAL] = "a number that is not negative, such as 1e-8",
+        [VALUE_POSITIVE] = "a positive number",
+        [VALUE_POSITIVES] = "a positive number, or several as in 0.5,20",
+        [VALUE_SCALAR] = "a finite number, such as -1, 1e-6 or 2+0.5i"};
+    const Option *option = given->option;
+    if (!(given->numbers ? store_numbers(given, field, fault)
+                         : store_text(option, given->text, field, fault)))
+        fault_set(fault, STATUS_USAGE, "--%s takes %s, not '%s'", option->name,
+                  option->kind == VALUE_CHOICE ? option->value : expected[option->kind], given->text);
 }

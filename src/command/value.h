@@ -3,5 +3,14 @@
 
 #include "ops/option.h"
 
-/* Checks `text` and stores it. The values of a Reals are the caller's to free. */
-void value_store(const Option *option, const char *text, void *field, Fault *fault);
+typedef struct {
+    const Option *option;
+    const char *text; /* the value as typed: "" for a switch, and NULL for one that is turned off */
+    /* Where a caller gave numbers. An option that takes numbers then has the text only for messages and
+     * records. */
+    const Scalar *numbers;
+    Index count;
+} Given;
+
+/* Checks the value and stores it. The values of a Reals are the caller's to free. */
+void value_store(const Given *given, void *field, Fault *fault);

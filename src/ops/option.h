@@ -27,6 +27,11 @@ typedef struct {
     double *values;
 } Reals;
 
+/* One for each input, in the order of the command. */
+typedef struct {
+    Stated each[SOURCE_LIMIT];
+} Counts;
+
 typedef struct {
     enum { IN_NOTHING, IN_SETTINGS, IN_OWN, IN_INPUTS, IN_COMMAND } within;
     size_t offset;

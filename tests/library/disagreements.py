@@ -86,6 +86,7 @@ def check_calls_of_the_package(comm):
     for text, usual, odd in [
         ("add_diagonal differs", solve(), solve(add_diagonal="gen:ramp:3")),
         ("its settings", solve(), solve(shift=1)),
+        ("its settings", solve(shift=0.3), solve(shift=0.1 + 0.2)),
         ("its settings", solve(), solve(kernels="gpu")),
         ("unknown setting", solve(), solve(shfit=1)),
         ("null character", solve(), solve(verify="\0")),
@@ -114,6 +115,11 @@ def check_calls_of_the_package(comm):
     if comm.size > 2:
         refused_alike(comm, "add_diagonal differs", solve(add_diagonal=B), solve())
     assert not os.path.exists("never.h5")
+    try:
+        echelon.cholesky(np.diag([1.0, 1, -1]), block=1, comm=comm)
+        raise AssertionError("it was not refused")
+    except echelon.NoResultError as error:
+        assert error.facts["failed_minor"] == 3
 
     is_last = comm.rank == comm.size - 1
     assert_allclose(solve(add_diagonal=B if is_last else None)(), np.linalg.solve(A + np.diag(B), B))

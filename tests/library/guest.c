@@ -139,6 +139,30 @@ static void override_defaults(void)
     echelon_settings_destroy(&settings);
 }
 
+static void read_a_failures_facts(void)
+{
+    double a[4] = {1, 2, 2, 1}, minor = 0;
+    const char *names = "";
+    echelon_settings settings;
+    echelon_matrix A;
+    echelon_result result;
+    SUCCEEDS(create(a, 2, 2, 2, &A));
+    FAILS(echelon_run(context, "cholesky", A, NULL, NULL, &result), ECHELON_NO_RESULT, "positive definite");
+    CHECK(echelon_failure_get_number("failed_minor", &minor) == ECHELON_OK && minor == 2);
+    FAILS(echelon_failure_get_number("rank", &minor), ECHELON_USAGE, "positive definite");
+    CHECK(echelon_failure_get_text("integers", &names) == ECHELON_OK && strcmp(names, "failed_minor") == 0);
+
+    SUCCEEDS(echelon_settings_create(&settings));
+    CHECK(echelon_failure_get_number("failed_minor", &minor) == ECHELON_USAGE);
+    SUCCEEDS(echelon_settings_set_number(settings, "shift", 0x1.fffffffffffffp1023));
+    SUCCEEDS(echelon_settings_set_complex(settings, "shift", 2, 0));
+    SUCCEEDS(echelon_run(context, "cholesky", A, NULL, settings, &result));
+    FAILS(echelon_settings_set_numbers(settings, "length", a, 0), ECHELON_USAGE, "empty");
+    echelon_result_destroy(&result);
+    echelon_matrix_destroy(&A);
+    echelon_settings_destroy(&settings);
+}
+
 static void match_by_labels(void)
 {
     double a[4] = {2, 1, 0, 4}, b[2] = {8, 4};
@@ -221,6 +245,7 @@ int main(void)
     echelon_matrix_destroy(&kept);
     give_wrong_arguments(A, settings);
     override_defaults();
+    read_a_failures_facts();
     match_by_labels();
     share_hdf5(factor);
     SUCCEEDS(echelon_run(context, "dft", A, NULL, NULL, &solution));

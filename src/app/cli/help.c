@@ -51,27 +51,27 @@ static void print_definitions(FILE *out, const char *title, const Definition *de
         print_definition(out, definitions->term, definitions->meaning);
 }
 
-static bool has_namesake(const Options *options, int at)
+static bool are_namesakes(const Option *a, const Option *b)
 {
-    const Option *before = at > 0 ? options->each[at - 1] : NULL, *after = options->each[at + 1];
-    const char *name = options->each[at]->name;
-    return (before && strcmp(before->name, name) == 0) || (after && strcmp(after->name, name) == 0);
+    return a && b && strcmp(a->name, b->name) == 0;
 }
 
+/* Options of one name stand under one heading, and each says which operations it is for. */
 static void print_options(FILE *out, const Operation *operation)
 {
     fputs("\nOptions:\n", out);
     const Options options = options_of(operation);
     for (int i = 0; options.each[i]; i++) {
         const Option *option = options.each[i];
+        const bool follows = i > 0 && are_namesakes(options.each[i - 1], option);
         const Phrase letter = option->letter ? phrase("-%c, ", option->letter) : (Phrase){""};
         const Phrase term = phrase("%s--%s%s%s", letter.text, option->name, option->value ? " " : "",
                                    option->value ? option->value : "");
         char meaning[NOTE_SIZE];
-        if (has_namesake(&options, i))
-            snprintf(meaning, sizeof meaning, "For %s: %c%s", operations_sharing(option).text,
-                     tolower(*option->help), option->help + 1);
-        print_definition(out, term.text, has_namesake(&options, i) ? meaning : option->help);
+        snprintf(meaning, sizeof meaning, "For %s: %c%s", operations_sharing(option).text,
+                 tolower(*option->help), option->help + 1);
+        print_definition(out, follows ? "" : term.text,
+                         follows || are_namesakes(option, options.each[i + 1]) ? meaning : option->help);
     }
 }
 

@@ -89,7 +89,7 @@ static void write_report(const Record *record, Fault *fault)
     document_close(&document);
 }
 
-/* Gives the record the verdict of all ranks; `late` is a local failure since the last one. */
+/* Gives the record the status that all ranks agree on; `late` is a local failure since the last one. */
 static void settle(Session *session, Record *record, Fault *late)
 {
     fault_adopt(&session->fault, late);

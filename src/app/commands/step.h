@@ -18,6 +18,6 @@ typedef struct {
 Status step_begin(Session *session, Step *step, const Command *command);
 /* Any operation but `run`. */
 Status step_perform(Session *session, Step *step);
-/* Takes the session's fault as the verdict, writes the documents, prints, and clears that fault.
+/* Takes the session's fault as the step's status, writes the documents, prints, and clears that fault.
  * Appends the report to `reports`, which may be NULL. */
 Status step_end(Session *session, Step *step, json_t *reports);

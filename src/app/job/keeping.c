@@ -104,25 +104,22 @@ void keeping_destroy(Keeping *keeping)
     free(keeping->links);
 }
 
-static Status open_kept(Context *cx, void *state, const char *name, SourceOptions options, Source **source)
+static Status open_kept(Context *cx, void *state, int place, const char *name, SourceOptions options,
+                        Source **source)
 {
     (void)options;
     const Keeping *keeping = state;
-    const int at = keeping->current;
-    for (int place = 0; place < SOURCE_LIMIT; place++) {
-        const int keeper = keeping->links[at].keepers[place];
-        if (keeper == NO_STEP || strcmp(keeping->job->commands[at].inputs[place], name) != 0)
-            continue;
-        const Link *link = &keeping->links[keeper];
-        if (link->kept)
-            return kept_open(cx, link->kept, kept_name(name).dataset, link->last_user == at, source);
-        return fault_set(
-            cx->fault, STATUS_INPUT,
-            "%s of line %d is not there: it was lost with its device, or that line was skipped and a "
-            "file has changed since; run the job again with --resume",
-            name, keeping->job->commands[keeper].line);
-    }
-    return STATUS_OK;
+    const int at = keeping->current, keeper = keeping->links[at].keepers[place];
+    if (keeper == NO_STEP)
+        return STATUS_OK;
+    const Link *link = &keeping->links[keeper];
+    if (link->kept)
+        return kept_open(cx, link->kept, kept_name(name).dataset, link->last_user == at, source);
+    return fault_set(
+        cx->fault, STATUS_INPUT,
+        "%s of line %d is not there: it was lost with its device, or that line was skipped and a "
+        "file has changed since; run the job again with --resume",
+        name, keeping->job->commands[keeper].line);
 }
 
 Memory keeping_begin_step(Keeping *keeping, int at, Fault *fault)
