@@ -150,7 +150,7 @@ def scaled_rcond(a, definite):
     return 1 / (norm1(a) * norm1(np.linalg.inv(a)))
 
 
-def assert_verdict(result, a, name, definite=False, working_type=None):
+def assert_det_and_rcond(result, a, name, definite=False, working_type=None):
     """The determinant is as accurate as the condition allows, and rcond is of the right order."""
     rcond, scale = scaled_rcond(a, definite), unit_scale(a)
     sign, logarithm = np.linalg.slogdet(wide(a) * scale)

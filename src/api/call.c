@@ -97,12 +97,12 @@ void work_begin(Context *cx, const Command *command)
     cx->budget.identity = hash_bytes(hash_text(HASH_START, cx->placements[0].host), moment, sizeof moment);
     comm_broadcast(cx->comm, &cx->budget.identity, sizeof cx->budget.identity, 0);
     context_apply_budget(cx);
-    h5_begin_visit();
+    h5_begin_use();
 }
 
 void work_end(Context *cx)
 {
-    h5_end_visit();
+    h5_end_use();
     device_finish(cx->device);
     device_release_spares(cx->device);
     if (faulted(cx->fault) && cx->budget.scratch)

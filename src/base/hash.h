@@ -1,4 +1,4 @@
-/* FNV-1a: enough to tell apart what nobody tries to make alike. */
+/* FNV-1a: it detects accidental differences, not deliberate collisions. */
 #pragma once
 
 #include <stdint.h>

@@ -3,7 +3,7 @@
 
 #include "base/index.h"
 
-/* Kernels take this by value: prelude.cl has its twin. */
+/* Kernels take this by value, so prelude.cl must declare the same struct. */
 typedef struct {
     Index block, ranks, rank;
 } Layout;

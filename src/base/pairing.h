@@ -7,9 +7,9 @@ typedef enum {
     PAIRING_SAME,      /* the labels agree, place by place */
     PAIRING_REORDERED, /* the same labels, each once, in another order */
     PAIRING_UNLABELLED,
-    PAIRING_DIFFERENT, /* by position, which parts no label from itself */
+    PAIRING_DIFFERENT, /* by position, and no label that both have stands in two places */
     PAIRING_REPEATED,  /* likewise */
-    PAIRING_PARTED,    /* position would part a label that both have, and they cannot be matched */
+    PAIRING_PARTED,    /* a label that both have stands in two places, and they cannot be matched */
     PAIRING_AMBIGUOUS  /* several columns of labels match, in different orders */
 } PairingKind;
 

@@ -13,12 +13,12 @@ typedef enum { FATE_EXACTLY_SMALL, FATE_LOST, FATE_KEPT } Fate;
 
 typedef struct {
     Index rows, columns;
-    unsigned char *of_rows, *of_columns; /* Fates; NULL for a vector, whose lines are single entries */
+    unsigned char *of_rows, *of_columns; /* Fates; NULL for a vector, whose rows are single entries */
     Fate of_all;
     double largest_lost;
 } Underflow;
 
-/* In a Hermitian matrix of which one triangle is noted, row i and column i are one line. */
+/* In a Hermitian matrix of which one triangle is noted, row i and column i count as one. */
 Underflow underflow_create(Fault *fault, Index rows, Index columns, bool is_hermitian);
 /* Accepts a zeroed Underflow. */
 void underflow_destroy(Underflow *underflow);

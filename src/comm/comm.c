@@ -198,7 +198,7 @@ Status comm_watch(Comm *comm, Fault *fault)
     return STATUS_OK;
 }
 
-/* A faulted rank sends zeros, so another's verdict on the numbers may be only a consequence. */
+/* A faulted rank sends zeros, so another rank's numerical failure may be only a consequence. */
 static int precedence(const Comm *comm, Status status)
 {
     const bool is_numerical = status == STATUS_NO_RESULT || status == STATUS_CHECK_FAILED;

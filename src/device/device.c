@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
-#define LARGE_BUFFER_BYTES ((size_t)4 << 20) /* spares make way for it, so that they raise no peak */
+#define LARGE_BUFFER_BYTES ((size_t)4 << 20) /* spares are freed first, so that they raise no peak */
 #define SMALLEST_BUFFER_BYTES ((size_t)128)
 
 const char *family_name(Family family)

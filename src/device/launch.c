@@ -1,7 +1,7 @@
 /* Launching kernels. Only a trace pays for an event on each; otherwise a run of launches is one span. */
 #include "device/internal.h"
 
-/* The twin of prelude.cl's. */
+/* It must match prelude.cl's. */
 typedef struct {
     cl_long offset, rows, columns, row_stride, column_stride, conjugated;
 } Shape;

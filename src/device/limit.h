@@ -5,9 +5,9 @@
 
 /* From now on this is the device's `memory_bytes`, which no allocation passes. */
 void device_limit_memory(Device *device, size_t bytes);
-/* What buffers hold now, apart from the spares, which make way. */
+/* What buffers hold now, apart from the spares, which are freed on demand. */
 size_t device_used_bytes(const Device *device);
-/* What they held when the driver, since the limit was set, had no memory to give; 0 if it has had. */
+/* What they held when the driver, since the limit was set, had no memory to give; 0 if it never refused. */
 size_t device_refused_bytes(const Device *device);
 
 /* Work between these calls counts against neither the limit nor the peak, and no fault is injected into it.

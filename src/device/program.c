@@ -71,7 +71,7 @@ static char *read_ptx(Program *program)
 }
 
 /* No option makes NVIDIA's compiler target sm_90a, which wgmma needs. So those instructions pass through it
- * as comments, and the program is built again from its PTX, with them laid bare and the target changed. */
+ * as comments, and the program is built again from its PTX, with them uncommented and the target changed. */
 static void retarget(Program *program)
 {
     static const char target[] = ".target sm_90";

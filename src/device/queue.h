@@ -1,4 +1,4 @@
-/* A queue is one in-order queue. After a fault every call here does nothing, and reads give zeros.
+/* A device's in-order command queues. After a fault every call here does nothing, and reads give zeros.
  *
  * bulk runs the large products, fast the panels, link the transfers of messages. OpenCL leaves it
  * undefined to change one buffer from two queues, so only the tensor family and PoCL, which allow it,
@@ -27,7 +27,7 @@ Phase queue_phase(Queue *queue, Phase phase);
 /* How a queue shares the device with another: see local/product/reservation.h. */
 typedef struct {
     int units;   /* compute units set aside for the fast queue; 0 when there is no sharing */
-    int ticket;  /* counts the spells of sharing */
+    int ticket;  /* counts the periods of sharing */
     bool yields; /* this queue keeps off those units */
     View signal; /* the fast queue posts the ticket here when it is done */
 } Reservation;

@@ -70,7 +70,8 @@ static double seconds_since_origin(const Device *device, cl_ulong stamp)
     return 1e-9 * (double)(int64_t)(stamp - device->clock_origin);
 }
 
-/* The host reads its clock after the driver has stamped a command as queued, so the least lag is truest. */
+/* The host reads its clock after the driver has stamped a command as queued, so the least lag is the best
+ * estimate. */
 static void align_clocks(Device *device, const Timing *timing)
 {
     const cl_ulong queued = stamp_of(timing->first, CL_PROFILING_COMMAND_QUEUED);

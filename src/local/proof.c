@@ -16,7 +16,7 @@ enum { ROWS = 131, FEW_ROWS = 19, COLUMNS = 259, DEPTH = 21, RING_DEPTH = 170 };
 enum { ORDER = 150, FEW_COLUMNS = 11, SMALL_ORDER = 37, PANEL_ROWS = 601 /* a prime */ };
 /* Large operands repeat, so that the host has few sums to form. */
 enum { ROW_PERIOD = 13, COLUMN_PERIOD = 17 };
-enum { PASSED = 1 }; /* the only record: a failure may be the moment's, and is to be told each time */
+enum { PASSED = 1 }; /* the only record: a failure may be transient, and is reported each time */
 
 typedef struct {
     Queue *queue;

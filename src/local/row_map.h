@@ -45,9 +45,9 @@ typedef struct {
 static inline Mask mask_transposed(Mask mask)
 {
     assert(mask.steps.columns == 0);
-    const int sides = PART_BELOW | PART_ABOVE;
-    const bool is_one_sided = (mask.part & sides) != 0 && (mask.part & sides) != sides;
-    mask.part ^= PART_MAPS_COLUMNS | (is_one_sided ? sides : 0);
+    const int triangles = PART_BELOW | PART_ABOVE;
+    const bool is_one_sided = (mask.part & triangles) != 0 && (mask.part & triangles) != triangles;
+    mask.part ^= PART_MAPS_COLUMNS | (is_one_sided ? triangles : 0);
     return mask;
 }
 

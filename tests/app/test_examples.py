@@ -33,7 +33,7 @@ def echelon(echelon):
 
 
 @pytest.mark.sanitized
-def test_the_tour_visits_every_operation_and_can_be_repeated(echelon):
+def test_the_tour_runs_every_operation_and_can_be_repeated(echelon):
     listed = echelon("--help").stdout.split("Operations:\n")[1].split("\n\n")[0]
     for ranks in (2, 1):
         steps = echelon("run jobs/tour.job", ranks=ranks).report["steps"]

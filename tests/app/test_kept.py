@@ -98,7 +98,7 @@ def test_kept_results_stay_within_a_memory_limit(echelon):
         assert abs(found - whole).max() < 1e-12 * abs(whole).max(), name
 
 
-def test_kept_results_make_way_for_a_step_that_needs_the_room(echelon):
+def test_kept_results_move_to_the_host_for_a_step_that_needs_the_memory(echelon):
     _, reduced, _, _, small = echelon.batch([
         "generate random 330 --keep A --device-memory 1200K", "rref gen:random:250 --device-memory 1200K",
         "convert kept:A -o A.h5", "generate random 330 --keep A -o again.h5",

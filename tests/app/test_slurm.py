@@ -23,12 +23,12 @@ SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 AuthType=auth/munge
-AuthInfo=socket={home}/munge.socket,cred_expire=5
-StateSaveLocation={home}
-SlurmdSpoolDir={home}/spool
-SlurmctldPidFile={home}/slurmctld.pid
-SlurmdPidFile={home}/slurmd.pid
-TmpFS={home}
+AuthInfo=socket={root}/munge.socket,cred_expire=5
+StateSaveLocation={root}
+SlurmdSpoolDir={root}/spool
+SlurmctldPidFile={root}/slurmctld.pid
+SlurmdPidFile={root}/slurmd.pid
+TmpFS={root}
 ProctrackType=proctrack/linuxproc
 SlurmdParameters=config_overrides
 SelectType=select/cons_tres
@@ -49,33 +49,33 @@ def free_ports():
 
 
 class Slurm:
-    def __init__(self, home, folder):
-        self.home, self.folder = home, folder
+    def __init__(self, root, folder):
+        self.root, self.folder = root, folder
         outside = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM", "SBATCH"))}
         self.env = {**MPI_SETTINGS, **outside, "PATH": os.environ["PATH"] + ":/usr/sbin",
-                    "SLURM_CONF": str(home / "slurm.conf"), "ECHELON": str(PROGRAM)}
+                    "SLURM_CONF": str(root / "slurm.conf"), "ECHELON": str(PROGRAM)}
 
     def __call__(self, *command):
         return subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=60,
                               check=True).stdout.strip()
 
     def start_daemon(self, stack, *command):
-        log = stack.enter_context(open(self.home / "daemons.log", "a"))
+        log = stack.enter_context(open(self.root / "daemons.log", "a"))
         daemon = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
         stack.callback(daemon.wait, 30)
         stack.callback(daemon.terminate)
         return daemon
 
     def start(self, stack):
-        home = self.home
-        (home / "spool").mkdir()
-        (home / "slurm.conf").write_text(
-            CONFIGURATION.format(home=home, host=socket.gethostname().split(".")[0], ports=free_ports()))
-        self("mungekey", "--create", f"--keyfile={home}/munge.key")
-        self.start_daemon(stack, "munged", "--foreground", "--force", f"--key-file={home}/munge.key",
-                          f"--socket={home}/munge.socket", f"--pid-file={home}/munged.pid",
-                          f"--seed-file={home}/munge.seed")
-        wait_until((home / "munge.socket").exists, 10)
+        root = self.root
+        (root / "spool").mkdir()
+        (root / "slurm.conf").write_text(
+            CONFIGURATION.format(root=root, host=socket.gethostname().split(".")[0], ports=free_ports()))
+        self("mungekey", "--create", f"--keyfile={root}/munge.key")
+        self.start_daemon(stack, "munged", "--foreground", "--force", f"--key-file={root}/munge.key",
+                          f"--socket={root}/munge.socket", f"--pid-file={root}/munged.pid",
+                          f"--seed-file={root}/munge.seed")
+        wait_until((root / "munge.socket").exists, 10)
         self.start_daemon(stack, "slurmctld", "-D", "-c")
         time.sleep(0.3)  # a node that finds no controller waits long before it tries again
         self.start_daemon(stack, "slurmd", "-D")
@@ -107,9 +107,9 @@ class Slurm:
 @pytest.fixture
 def slurm(tmp_path):
     with ExitStack() as stack:
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
-        home.chmod(0o755)
-        cluster = Slurm(home, tmp_path)
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
+        root.chmod(0o755)
+        cluster = Slurm(root, tmp_path)
         missing = [tool for tool in TOOLS if not shutil.which(tool, path=cluster.env["PATH"])]
         if missing or os.geteuid() != 0:
             pytest.skip("Slurm cannot be started: it needs root, and the packages slurm-wlm and munge")

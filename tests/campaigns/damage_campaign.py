@@ -44,13 +44,13 @@ def bits_in_use(content):
     return np.flatnonzero(np.repeat(is_near, 8))
 
 
-def solve_damaged(echelon, content, matrix, sides, bits, ranks=None):
+def solve_damaged(echelon, content, matrix, rhs, bits, ranks=None):
     """Returns the faults as texts, and how often each exit code came."""
     for bit in bits:
         damaged = bytearray(content)
         damaged[bit // 8] ^= 1 << bit % 8
         (echelon.folder / f"{bit}.h5").write_bytes(damaged)
-    reports = echelon.batch([f"solve {bit}.h5 {sides} -o {bit}.npy" for bit in bits], "--quiet --overwrite",
+    reports = echelon.batch([f"solve {bit}.h5 {rhs} -o {bit}.npy" for bit in bits], "--quiet --overwrite",
                             keep_going=True, ranks=ranks)
     faults = []
     for bit, report in zip(bits, reports):
@@ -72,10 +72,10 @@ def main():
     failed = False
     with tempfile.TemporaryDirectory() as folder:
         echelon = Echelon(folder)
-        for name, (content, matrix, sides) in factor_files(echelon).items():
+        for name, (content, matrix, rhs) in factor_files(echelon).items():
             bits, faults, codes = bits_in_use(content)[::arguments.stride], [], Counter()
             for first in range(0, len(bits), 250):
-                found, counts = solve_damaged(echelon, content, matrix, sides, bits[first:first + 250])
+                found, counts = solve_damaged(echelon, content, matrix, rhs, bits[first:first + 250])
                 faults += found
                 codes += counts
             print(f"{name}: {len(bits)} flips, exit codes {dict(sorted(codes.items()))}", *faults, sep="\n    FAULT ",

@@ -58,21 +58,21 @@ def fault_of(problem, tolerance, value, vector, warnings):
 
 
 def run(echelon, numbers, orders=ORDERS, ranks=None, options=""):
-    """[(verdict, number, description, iterations)], with the verdicts right, warned, refused and wrong."""
+    """[(outcome, number, description, iterations)], with the outcomes right, warned, refused and wrong."""
     cases = [problem_of(number, orders) for number in numbers]
     commands = [["eigen", echelon.save(f"{number}.h5", problem.matrix), *problem.options, "-o", f"{number}.out.h5"]
                 for number, (_, problem, _) in zip(numbers, cases)]
-    verdicts = []
+    outcomes = []
     for number, (name, problem, tolerance), report in zip(numbers, cases, echelon.batch(commands, options, True, ranks=ranks)):
         if report["exit_code"]:
-            verdict, remark = "refused" if report["exit_code"] == 4 else "wrong", report["message"]
+            outcome, remark = "refused" if report["exit_code"] == 4 else "wrong", report["message"]
         else:
             value, vector = (echelon.load(f"{number}.out.h5", dataset) for dataset in ("eigenvalue", "eigenvector"))
             warnings = " ".join(warnings_of(report))
             fault = fault_of(problem, tolerance, complex(value), vector, warnings)
-            verdict, remark = "wrong" if fault else "warned" if warnings else "right", f"{fault or ''} {warnings}"
-        verdicts.append((verdict, number, f"{name}, tolerance {tolerance}: {remark}", report["result"].get("iterations", 0)))
-    return verdicts
+            outcome, remark = "wrong" if fault else "warned" if warnings else "right", f"{fault or ''} {warnings}"
+        outcomes.append((outcome, number, f"{name}, tolerance {tolerance}: {remark}", report["result"].get("iterations", 0)))
+    return outcomes
 
 
 def run_in_a_folder(numbers, orders):
@@ -93,15 +93,15 @@ def main():
     batches = [numbers[at:at + BATCH] for at in range(0, len(numbers), BATCH)]
     tally = collections.defaultdict(collections.Counter)
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
-        for verdicts in pool.map(run_in_a_folder, batches, [options.orders] * len(batches)):
-            for verdict, number, description, iterations in verdicts:
+        for outcomes in pool.map(run_in_a_folder, batches, [options.orders] * len(batches)):
+            for outcome, number, description, iterations in outcomes:
                 for kind in (description.split()[0], "total"):
-                    tally[kind][verdict] += 1
-                if options.verbose or verdict in ("wrong", "refused"):
-                    print(f"{verdict} {number}, {iterations} iterations: {description}", flush=True)
+                    tally[kind][outcome] += 1
+                if options.verbose or outcome in ("wrong", "refused"):
+                    print(f"{outcome} {number}, {iterations} iterations: {description}", flush=True)
     total = tally["total"] = tally.pop("total")
     for kind, counts in tally.items():
-        print(f"{kind:12}", *(f"{counts[verdict]:5} {verdict}" for verdict in ("right", "warned", "refused", "wrong")))
+        print(f"{kind:12}", *(f"{counts[outcome]:5} {outcome}" for outcome in ("right", "warned", "refused", "wrong")))
     return int(total["wrong"] > 0 or total["refused"] >= 0.02 * len(numbers))
 
 

@@ -1,7 +1,7 @@
 """Sweeps --device-memory on several ranks: every limit must give the right result, or exit 5.
 
-No rank count divides the orders evenly, so the ranks hold unequal shares and have unequal room. They would part
-just where a plan changes, so the sweep closes in on such limits. The oracle is NumPy.
+No rank count divides the orders evenly, so the ranks hold unequal shares and have unequal free memory. They would
+diverge just where a plan changes, so the sweep closes in on such limits. The oracle is NumPy.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import numpy as np
 from harness import Echelon, epsilon
 from oracle import random_matrix, wide
 
-NO_ROOM = 5
+OUT_OF_MEMORY = 5
 LAPACK_LIMIT = 30
 PLENTY = 1 << 29
 
@@ -97,7 +97,7 @@ class Sweep:
     def judge(self, problem, limit, report, output):
         """Yields the faults of one run."""
         if report["exit_code"]:
-            if report["exit_code"] != NO_ROOM:
+            if report["exit_code"] != OUT_OF_MEMORY:
                 yield f"exit {report['exit_code']}, {report['message']}"
             return
         result = np.load(output)

@@ -19,7 +19,7 @@ from harness import TYPES, Echelon, epsilon
 
 ORDERS = (2, 3, 4, 6, 9, 14, 20, 33, 50, 80)
 BATCH = len(KINDS) * len(TYPES) * 2
-VERDICTS = ("right", "refused", "unsolved", "wrong")  # unsolved: by gesvx too
+OUTCOMES = ("right", "refused", "unsolved", "wrong")  # unsolved: by gesvx too
 
 
 @functools.lru_cache(maxsize=BATCH)
@@ -49,7 +49,7 @@ def commands_of(number, problem):
 
 
 def run(echelon, numbers, orders=ORDERS, types=TYPES, ranks=None, options="", env=None):
-    """[(verdict, route, number, description)]"""
+    """[(outcome, route, number, description)]"""
     cases = {number: case_of(number, tuple(orders), tuple(types)) for number in numbers}
     steps = []
     for number, (_, problem, *_) in cases.items():
@@ -58,24 +58,24 @@ def run(echelon, numbers, orders=ORDERS, types=TYPES, ranks=None, options="", en
                 echelon.save(f"{number}.h5", array, name)
         steps += [(number, route, lines) for route, lines in commands_of(number, problem).items()]
     reports = iter(echelon.batch([line for *_, lines in steps for line in lines], options, True, ranks=ranks, env=env))
-    verdicts = []
+    outcomes = []
     for number, route, lines in steps:
         name, _, exact, allowed, is_solved = cases[number]
         failures = [report for report in [next(reports) for _ in lines] if report["exit_code"]]
         if failures:
-            verdict = "wrong" if failures[0]["exit_code"] not in (4, 6) else "refused" if is_solved else "unsolved"
+            outcome = "wrong" if failures[0]["exit_code"] not in (4, 6) else "refused" if is_solved else "unsolved"
             remark = failures[0]["message"]
         else:
             excess = (np.abs(echelon.load(f"{number}.{route}.h5", "X").reshape(exact.shape) - exact) / allowed).max()
-            verdict, remark = "right" if excess <= 1 else "wrong", f"{float(excess):.3g} of the allowed error"
-        verdicts.append((verdict, route, number, f"{name}: {remark}"))
-    return verdicts
+            outcome, remark = "right" if excess <= 1 else "wrong", f"{float(excess):.3g} of the allowed error"
+        outcomes.append((outcome, route, number, f"{name}: {remark}"))
+    return outcomes
 
 
 def run_in_a_folder(numbers, options):
     with tempfile.TemporaryDirectory() as folder:
-        return [verdict for prefers in options.prefer_integer
-                for verdict in run(Echelon(folder), numbers, options.orders, options.types, options=options.options,
+        return [outcome for prefers in options.prefer_integer
+                for outcome in run(Echelon(folder), numbers, options.orders, options.types, options=options.options,
                                    env={"ECHELON_PREFER_INTEGER": 1 if prefers else None})]
 
 
@@ -95,13 +95,13 @@ def main():
     batches = [numbers[at:at + BATCH] for at in range(0, len(numbers), BATCH)]
     tally = collections.defaultdict(collections.Counter)
     with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
-        for verdicts in pool.map(run_in_a_folder, batches, [options] * len(batches)):
-            for verdict, route, number, description in verdicts:
-                tally[route][verdict] += 1
-                if options.verbose or verdict == "wrong" or (verdict == "refused" and route not in ("stored", "kept")):
-                    print(f"{verdict} {number}, {route}: {description}", flush=True)
+        for outcomes in pool.map(run_in_a_folder, batches, [options] * len(batches)):
+            for outcome, route, number, description in outcomes:
+                tally[route][outcome] += 1
+                if options.verbose or outcome == "wrong" or (outcome == "refused" and route not in ("stored", "kept")):
+                    print(f"{outcome} {number}, {route}: {description}", flush=True)
     for route, counts in tally.items():
-        print(f"{route:8}", *(f"{counts[verdict]:5} {verdict}" for verdict in VERDICTS))
+        print(f"{route:8}", *(f"{counts[outcome]:5} {outcome}" for outcome in OUTCOMES))
     from_matrix = tally["matrix"]
     return int(any(counts["wrong"] for counts in tally.values()) or from_matrix["refused"] >= 0.01 * (from_matrix["right"] + from_matrix["refused"]))
 

@@ -62,7 +62,7 @@ class Draw:
         kind = self.rng.choice([self.dense, self.sparse, self.banded, self.dominant, self.coupled, self.definite])
         return kind(), kind == self.definite
 
-    def sides(self):
+    def rhs(self):
         """Full right-hand sides, or point loads."""
         b = self.values(self.n, self.rng.choice([1, 1, 2, 6]))
         if self.rng.random() < 0.3:
@@ -80,12 +80,12 @@ class Draw:
     def rescaled(self, rows, columns):
         a, is_definite = self.core()
         columns = rows if is_definite else columns
-        return Problem(rows[:, None] * a * columns, self.sides() * (rows[:, None] if self.rng.random() < 0.8 else 1), is_definite)
+        return Problem(rows[:, None] * a * columns, self.rhs() * (rows[:, None] if self.rng.random() < 0.8 else 1), is_definite)
 
 
 def penalised(draw):
     """Some unknowns are held by a huge diagonal entry, as finite-element codes write them."""
-    (a, is_definite), b = draw.core(), draw.sides()
+    (a, is_definite), b = draw.core(), draw.rhs()
     held = draw.rng.choice(draw.n, draw.rng.integers(1, max(2, draw.n // 4)), replace=False)
     a[held, held] = 10 ** (draw.decades * 0.6 + 6)
     b[held] = a[held, held][:, None] * draw.values(len(held), b.shape[1]) * (draw.rng.random((len(held), 1)) < 0.8)
@@ -93,13 +93,13 @@ def penalised(draw):
 
 
 def sparse(draw):
-    a, b = draw.sparse() * 10 ** draw.rng.uniform(-1, 1, (draw.n, draw.n)), draw.sides()
+    a, b = draw.sparse() * 10 ** draw.rng.uniform(-1, 1, (draw.n, draw.n)), draw.rhs()
     return Problem(a, a @ (b * draw.units()[:, None]) if draw.either() else b)
 
 
 def graded_solution(draw):
     """Nothing in the matrix hints at the sizes of the unknowns."""
-    (a, is_definite), x = draw.core(), draw.sides()
+    (a, is_definite), x = draw.core(), draw.rhs()
     sizes = draw.grades() if draw.either() else np.where(draw.rng.random(draw.n) < 0.1, 10 ** (draw.decades / 3), 1)
     return Problem(a, a @ (x * sizes[:, None]), is_definite)
 
@@ -108,7 +108,7 @@ def decaying(draw):
     """Entries fall away from the diagonal, and solutions away from their loads."""
     distance = np.abs(np.subtract.outer(np.arange(draw.n), np.arange(draw.n)))
     falls = 10 ** (-2 * draw.decades * distance / draw.n)
-    b = draw.sides() * (falls[:, :1] if draw.either() else 1)
+    b = draw.rhs() * (falls[:, :1] if draw.either() else 1)
     if draw.rng.random() < 0.3:
         return Problem(falls ** draw.rng.choice([1, 2]) + 0.01 * np.eye(draw.n), b, True)
     return Problem(draw.dense() * falls + draw.rng.choice([0, 3]) * np.eye(draw.n), b)

@@ -116,15 +116,15 @@ def test_short_memory_cuts_products_into_pieces_and_then_turns_native(echelon, t
         report = echelon(f"lu gen:random:17000 {options}", ranks=1).report
         return report, report["devices"][0]["peak_bytes"] // 2**20 + 256  # a GPU's cap covers pinned memory too
 
-    (roomy, roomy_peak), (_, native_peak) = run("--arithmetic auto"), run("--arithmetic native")
-    frugal, tight = (run(f"--arithmetic auto --device-memory {cap}M")[0] for cap in (roomy_peak - 20, native_peak + 40))
-    assert roomy["arithmetic"] == frugal["arithmetic"] == "integer" and frugal["check"] == roomy["check"]
+    (ample, ample_peak), (_, native_peak) = run("--arithmetic auto"), run("--arithmetic native")
+    frugal, tight = (run(f"--arithmetic auto --device-memory {cap}M")[0] for cap in (ample_peak - 20, native_peak + 40))
+    assert ample["arithmetic"] == frugal["arithmetic"] == "integer" and frugal["check"] == ample["check"]
     assert frugal["slabs"] == tight["slabs"] == 1 and tight["check"]["passed"]
 
 
 @pytest.mark.tensor_cores
 def test_tuned_kernels_that_fail_their_proof_are_all_that_is_lost(echelon, tuned):
-    """The first option spoils a name of the tuned integer kernels. The second makes every tuned product skip tiles."""
+    """The first option breaks a name of the tuned integer kernels. The second makes every tuned product skip tiles."""
     command = f"lu gen:random:300 {INTEGER} --block 64"
     family = echelon(command).report["devices"][0]["path"]
     for options, cause, left in (("-Dsubtract_tile=42", "do not build", family),

@@ -31,7 +31,7 @@ def test_binding_a_lone_rank_to_one_core_draws_a_warning(echelon):
     assert any("--bind-to none" in warning for warning in bound.report["warnings"])
 
 
-def test_a_list_of_devices_is_dealt_out_in_turn(echelon):
+def test_a_list_of_devices_is_assigned_in_turn(echelon):
     two_devices = {"POCL_DEVICES": "basic pthread"}
     listed = echelon("devices --device 1,0", ranks=3, env=two_devices).stdout
     assert re.findall(r"rank \d+ on .*: device (\d+)", listed) == ["1", "0", "1"]
@@ -79,7 +79,7 @@ def test_amd_cards_at_one_bus_address_are_told_apart(echelon):
     assert "2 ranks share one GPU" in echelon("devices", ranks=2, env=one_card).stderr
 
 
-def test_only_the_largest_gpu_and_its_twins_are_dealt_out(echelon):
+def test_only_the_largest_gpu_and_its_twins_are_assigned(echelon):
     cards = ["MI300,0x1002,2048,1,0", MI300, "MI250,0x1002,131072,1,0", "MI300,0x1002,130000,1,0"]
     assert devices_by_rank(echelon("devices", ranks=3, env=mocks.gpus(echelon.folder, *cards))) == [1, 3, 1]
 

@@ -1,4 +1,4 @@
-"""The kernels' proofs, the measured rates, and their cache: on PoCL, where a mock spoils kernels or plays a card."""
+"""The kernels' proofs, the measured rates, and their cache: on PoCL, where a mock breaks kernels or plays a card."""
 
 import json
 
@@ -40,14 +40,14 @@ def test_products_are_proved_wherever_they_are_used(echelon, command):
 
 
 def test_a_family_that_fails_on_one_rank_is_passed_over_on_all(echelon):
-    def spoiling_the_second(count):
+    def breaking_the_second(count):
         return [*harness.launcher(count), "sh", "-c",
                 '[ $OMPI_COMM_WORLD_RANK = 0 ] || export MOCK_SKIPPED=pivot_leaf, ECHELON_CACHE_DIR=other; exec "$@"', "sh"]
 
     a = oracle.random_matrix((70, 70), "float64")
     settings = {**on_mock(echelon), "ranks": 2}
     steps = [f"lu {echelon.save('a.h5', a)} --block 8 -o lu.h5", LU]
-    first, second = harness.Echelon(echelon.folder, spoiling_the_second).batch(steps, "--device cpu", **settings)
+    first, second = harness.Echelon(echelon.folder, breaking_the_second).batch(steps, "--device cpu", **settings)
     assert paths(first) == paths(second) == ["gpu", "gpu"] and not warnings_of(second)
     assert ["cpu family's kernels failed" in text and "pivot search" in text for text in warnings_of(first)] == [True]
     factors = oracle.split_lu(echelon.load("lu.h5", "LU"))

@@ -28,13 +28,13 @@ def bits_after(content, text, offsets, bit):
 def test_flipped_bits(echelon):
     """A sample of all, and the places where the HDF5 library would crash or loop, or a flip would go unseen."""
     rng = np.random.default_rng(0)
-    for name, (content, matrix, sides) in factor_files(echelon).items():
+    for name, (content, matrix, rhs) in factor_files(echelon).items():
         determinant = np.float64(np.linalg.slogdet(matrix)[1]).tobytes()[3:]
         bits = {*rng.choice(bits_in_use(content), 40),
                 *bits_after(content, b"GCOL", range(8, 56, 4), 4), *bits_after(content, b"main_dataset", range(-6, 54, 3), 6),
                 *bits_after(content, b"order", [0], 0), *bits_after(content, b"column\0", [0], 0),
                 *bits_after(content, b"row_labels\0", [3, 10], 1), 8 * content.rindex(determinant) + 20}
-        faults, codes = solve_damaged(echelon, content, matrix, sides, sorted(bits))
+        faults, codes = solve_damaged(echelon, content, matrix, rhs, sorted(bits))
         assert not faults and codes[0] and codes[3], name
 
 
@@ -89,7 +89,7 @@ def test_what_the_owner_adds_and_removes_is_no_damage(echelon):
     commands = []
     for seed in range(12):
         rng = np.random.default_rng(seed)
-        content, _, sides = list(files.values())[seed % len(files)]
+        content, _, rhs = list(files.values())[seed % len(files)]
         (echelon.folder / f"{seed}.h5").write_bytes(content)
         for _ in range(3):
             with h5py.File(echelon.folder / f"{seed}.h5", "r+", libver="latest" if seed > 8 else None) as file:
@@ -102,7 +102,7 @@ def test_what_the_owner_adds_and_removes_is_no_damage(echelon):
                     own = [name for name in holder if name[-1].isdigit()]
                     if rng.random() < 0.4:
                         del holder[rng.choice(own)]
-        commands.append(f"solve {seed}.h5 {sides} -o {seed}.npy")
+        commands.append(f"solve {seed}.h5 {rhs} -o {seed}.npy")
     echelon.batch(commands)
     for seed in range(12):
         assert np.allclose(np.load(echelon.folder / f"{seed}.npy").ravel(), X, rtol=1e-14)

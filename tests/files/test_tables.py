@@ -62,7 +62,7 @@ def test_labelled_tables_and_their_variants(echelon):
     assert not [warning for report in reports for warning in warnings_of(report)]
 
 
-def test_spoilt_values_are_not_taken_for_labels(echelon):
+def test_mistyped_values_are_not_taken_for_labels(echelon):
     options = ("--header-rows", "--label-columns")
     check_texts(echelon, [
         *((f"1,2\n{cell},4\n5,6\n", Refused("line 2", cell, *options)) for cell in ("n.d.", "2x", "2X", "1O", "oops")),

@@ -177,12 +177,12 @@ def test_any_column_of_text_can_match_the_rows(echelon, ranks):
     (echelon.folder / "sectors.csv").write_text(",a,b,c\na,.1,.2,0\nb,0,.3,.1\nc,.2,0,.1\n")
     (echelon.folder / "demand.csv").write_text("id,sector,demand\n1,c,100\n2,a,1\n3,b,10\n")
     (echelon.folder / "A.csv").write_text(",a,b\na,2,0\nb,0,4\n")
-    sides = {"id,sector,y\n1,b,8\n2,a,2\n": ":y", "y,note,sector\n8,x,b\n2,z,a\n": ":y", "well,y,sector\nW1,8,b\nW2,2,a\n": "",
+    rhs = {"id,sector,y\n1,b,8\n2,a,2\n": ":y", "y,note,sector\n8,x,b\n2,z,a\n": ":y", "well,y,sector\nW1,8,b\nW2,2,a\n": "",
              "FID IID y\nb i 8\na j 2\n": ""}
-    for at, text in enumerate(sides):
+    for at, text in enumerate(rhs):
         (echelon.folder / f"{at}.csv").write_text(text)
-    echelon.batch([*(f"solve A.csv {at}.csv{part} -o {at}.npy" for at, part in enumerate(sides.values())),
+    echelon.batch([*(f"solve A.csv {at}.csv{part} -o {at}.npy" for at, part in enumerate(rhs.values())),
                    "solve sectors.csv demand.csv:demand --scale -1 --shift 1 -o output.npy"], "--block 1", ranks=ranks)
     leontief = np.eye(3) - [[.1, .2, 0], [0, .3, .1], [.2, 0, .1]]
     np.testing.assert_allclose(np.load(echelon.folder / "output.npy"), np.linalg.solve(leontief, [1, 10, 100]), rtol=1e-14)
-    assert all(np.load(echelon.folder / f"{at}.npy").tolist() == [1, 2] for at in range(len(sides)))
+    assert all(np.load(echelon.folder / f"{at}.npy").tolist() == [1, 2] for at in range(len(rhs)))

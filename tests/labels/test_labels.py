@@ -31,28 +31,28 @@ def write(echelon, **texts):
 @pytest.mark.sanitized
 def test_right_hand_sides_are_matched(echelon, ranks):
     n, folder = 11, echelon.folder
-    rows, columns, sides = [f"r{i}" for i in range(n)], [f"c{i}" for i in range(n)], ["p", "q"]
+    rows, columns, b_columns = [f"r{i}" for i in range(n)], [f"c{i}" for i in range(n)], ["p", "q"]
     A, B = random_matrix(n, n), random_matrix(n, 2, seed=1)
     S, order = A @ A.T, np.random.default_rng(0).permutation(n)
     shuffled = [rows[i] for i in order]
     write_table(folder / "A.csv", rows, columns, A)
     write_table(folder / "At.csv", columns, rows, A.T)
     write_table(folder / "S.csv", rows, rows, S)
-    write_table(folder / "B.csv", shuffled, sides, B[order])
-    write_table(folder / "Bt.csv", sides, shuffled, B[order].T)
+    write_table(folder / "B.csv", shuffled, b_columns, B[order])
+    write_table(folder / "Bt.csv", b_columns, shuffled, B[order].T)
     write_table(folder / "row.csv", ["p"], shuffled, B[order, :1].T)
     X = np.linalg.solve(A, B)
     cases = {
-        "A.csv B.csv": (columns, sides, X),
-        "At.csv B.csv --transpose": (columns, sides, X),
-        "A.csv Bt.csv --transpose-second": (columns, sides, X),
-        "At.csv Bt.csv --order column": (columns, sides, X),
+        "A.csv B.csv": (columns, b_columns, X),
+        "At.csv B.csv --transpose": (columns, b_columns, X),
+        "A.csv Bt.csv --transpose-second": (columns, b_columns, X),
+        "At.csv Bt.csv --order column": (columns, b_columns, X),
         "A.csv B.csv:q": (columns, ["q"], X[:, 1:]),
         "A.csv row.csv": (columns, ["p"], X[:, :1]),
-        "A.csv B.h5 --verify full": (columns, sides, X),
-        "lu.h5 B.csv": (columns, sides, X),
-        "lut.h5 B.csv --transpose": (columns, sides, X),
-        "cholesky.h5 B.csv": (rows, sides, np.linalg.solve(S, B)),
+        "A.csv B.h5 --verify full": (columns, b_columns, X),
+        "lu.h5 B.csv": (columns, b_columns, X),
+        "lut.h5 B.csv --transpose": (columns, b_columns, X),
+        "cholesky.h5 B.csv": (rows, b_columns, np.linalg.solve(S, B)),
     }
     stored = ["lu A.csv -o lu.h5", "lu At.csv --output-order column -o lut.h5", "cholesky S.csv -o cholesky.h5",
               "convert B.csv --output-order column -o B.h5"]
@@ -62,27 +62,27 @@ def test_right_hand_sides_are_matched(echelon, ranks):
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_products_kept_results_and_added_diagonals_are_matched(echelon, ranks):
     n, folder = 7, echelon.folder
-    rows, columns, sides = [f"r{i}" for i in range(n)], [f"c{i}" for i in range(n)], ["p", "q"]
+    rows, columns, b_columns = [f"r{i}" for i in range(n)], [f"c{i}" for i in range(n)], ["p", "q"]
     A, B = random_matrix(n, n), random_matrix(n, 2, seed=1)
     S, order = A @ A.T, np.random.default_rng(0).permutation(n)
     write_table(folder / "A.csv", rows, columns, A)
     write_table(folder / "S.csv", rows, rows, S)
-    write_table(folder / "B.csv", [rows[i] for i in order], sides, B[order])
-    write_table(folder / "X.csv", [columns[i] for i in order], sides, B[order])
+    write_table(folder / "B.csv", [rows[i] for i in order], b_columns, B[order])
+    write_table(folder / "X.csv", [columns[i] for i in order], b_columns, B[order])
     kept = ["convert A.csv --keep A", "convert B.csv --keep B", "convert X.csv --keep X", "lu A.csv --keep lu",
             "cholesky S.csv --keep cholesky"]
     cases = {
-        "multiply A.csv X.csv": (rows, sides, A @ B),
-        "multiply A.csv B.csv --transpose": (columns, sides, A.T @ B),
-        "multiply kept:A kept:X": (rows, sides, A @ B),
-        "solve kept:A kept:B": (columns, sides, np.linalg.solve(A, B)),
-        "solve kept:lu B.csv": (columns, sides, np.linalg.solve(A, B)),
-        "solve kept:lu kept:X --transpose": (rows, sides, np.linalg.solve(A.T, B)),
-        "solve kept:cholesky kept:B": (rows, sides, np.linalg.solve(S, B)),
-        "solve S.csv B.csv --add-diagonal B.csv:q": (rows, sides, np.linalg.solve(S + np.diag(B[:, 1]), B)),
-        "solve S.csv B.csv --quadratic": (sides, ["quadratic"], np.diag(B.T @ np.linalg.solve(S, B))[:, None]),
+        "multiply A.csv X.csv": (rows, b_columns, A @ B),
+        "multiply A.csv B.csv --transpose": (columns, b_columns, A.T @ B),
+        "multiply kept:A kept:X": (rows, b_columns, A @ B),
+        "solve kept:A kept:B": (columns, b_columns, np.linalg.solve(A, B)),
+        "solve kept:lu B.csv": (columns, b_columns, np.linalg.solve(A, B)),
+        "solve kept:lu kept:X --transpose": (rows, b_columns, np.linalg.solve(A.T, B)),
+        "solve kept:cholesky kept:B": (rows, b_columns, np.linalg.solve(S, B)),
+        "solve S.csv B.csv --add-diagonal B.csv:q": (rows, b_columns, np.linalg.solve(S + np.diag(B[:, 1]), B)),
+        "solve S.csv B.csv --quadratic": (b_columns, ["quadratic"], np.diag(B.T @ np.linalg.solve(S, B))[:, None]),
         "inverse kept:lu": (columns, rows, np.linalg.inv(A)),
-        "convert kept:B": ([rows[i] for i in order], sides, B[order]),
+        "convert kept:B": ([rows[i] for i in order], b_columns, B[order]),
     }
     assert_tables(echelon, kept, cases, ranks)
 

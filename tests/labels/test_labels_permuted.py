@@ -65,12 +65,12 @@ class Job:
 
 def problems(generator):
     """The steps, of which the last gives the answer; the two operands; and that answer, by NumPy."""
-    rows, inner, sides = ([f"{letter}{k}x" for k in range(count)] for letter, count in zip("ris", (5, 5, 3)))
+    rows, inner, b_columns = ([f"{letter}{k}x" for k in range(count)] for letter, count in zip("ris", (5, 5, 3)))
     A, B, C = (generator.standard_normal(shape) for shape in ((5, 5), (5, 3), (5, 3)))
     A += 4 * np.eye(5)
     S, V = A @ A.T, abs(B[:, :1])
-    a, b, c, s, v = Table(rows, inner, A), Table(rows, sides, B), Table(inner, sides, C), Table(rows, rows, S), Table(rows, ["v"], V)
-    x, from_s = Table(inner, sides, np.linalg.solve(A, B)), Table(rows, sides, np.linalg.solve(S, B))
+    a, b, c, s, v = Table(rows, inner, A), Table(rows, b_columns, B), Table(inner, b_columns, C), Table(rows, rows, S), Table(rows, ["v"], V)
+    x, from_s = Table(inner, b_columns, np.linalg.solve(A, B)), Table(rows, b_columns, np.linalg.solve(S, B))
 
     def covariance(first, second):
         return np.exp(-np.linalg.norm(first[:, None] - second, axis=2))
@@ -79,12 +79,12 @@ def problems(generator):
         ("solve {0} {1}", a, b, x),
         ("solve {0} {1} --transpose --transpose-second", a.T, b.T, x),
         ("solve {0} {1} --spd", s, b, from_s),
-        ("solve {0} {1} --scale -1 --shift 99", s, b, Table(rows, sides, np.linalg.solve(99 * np.eye(5) - S, B))),
-        ("solve {0} {1} --quadratic", s, b, Table(sides, ["quadratic"], (B * from_s.values).sum(0)[:, None])),
+        ("solve {0} {1} --scale -1 --shift 99", s, b, Table(rows, b_columns, np.linalg.solve(99 * np.eye(5) - S, B))),
+        ("solve {0} {1} --quadratic", s, b, Table(b_columns, ["quadratic"], (B * from_s.values).sum(0)[:, None])),
         ("lu {0} -o {2}.h5; solve {2}.h5 {1}", a, b, x),
         ("cholesky {0} --keep {2}; solve kept:{2} {1}", s, b, from_s),
-        ("multiply {0} {1}", a, c, Table(rows, sides, A @ C)),
-        ("multiply {0} {1} --transpose --transpose-second", a.T, c.T, Table(rows, sides, A @ C)),
+        ("multiply {0} {1}", a, c, Table(rows, b_columns, A @ C)),
+        ("multiply {0} {1} --transpose --transpose-second", a.T, c.T, Table(rows, b_columns, A @ C)),
         ("kernel exponential {0} {1}", b, c, Table(rows, inner, covariance(B, C))),
         ("kernel exponential {0} --add-diagonal {1}", b, v, Table(rows, rows, covariance(B, B) + np.diagflat(V))),
         ("inverse {0} --add-diagonal {1}", s, v, Table(rows, rows, np.linalg.inv(S + np.diagflat(V)))),

@@ -213,11 +213,11 @@ class Routes:
 
 def problems(routes):
     """Functions of two operands; the tables to give them; and the answer, by NumPy on the tables as they are."""
-    rows, inner, sides = ([f"{letter}{k}x" for k in range(count)] for letter, count in zip("ris", (5, 5, 3)))
-    a, b, c = routes.table(rows, inner) + 4 * np.eye(5), routes.table(rows, sides), routes.table(inner, sides)
+    rows, inner, b_columns = ([f"{letter}{k}x" for k in range(count)] for letter, count in zip("ris", (5, 5, 3)))
+    a, b, c = routes.table(rows, inner) + 4 * np.eye(5), routes.table(rows, b_columns), routes.table(inner, b_columns)
     s, v = a @ a.T, b["s0x"].abs()
-    x = pd.DataFrame(np.linalg.solve(a, b), inner, sides)
-    from_s = pd.DataFrame(np.linalg.solve(s, b), rows, sides)
+    x = pd.DataFrame(np.linalg.solve(a, b), inner, b_columns)
+    from_s = pd.DataFrame(np.linalg.solve(s, b), rows, b_columns)
     covariance = pd.DataFrame(np.exp(-np.linalg.norm(b.to_numpy()[:, None] - c.to_numpy(), axis=2)), rows, inner)
     own = np.exp(-np.linalg.norm(b.to_numpy()[:, None] - b.to_numpy(), axis=2))
 

@@ -120,7 +120,7 @@ def check_several_tiles(context):
 
 
 def check_kernels_and_slabs(context):
-    """A result that is away from the devices reaches any layout too."""
+    """An out-of-core result reaches any layout too."""
     points, noise = np.linspace(0, 9, 700), np.linspace(1, 2, 700)
     expected = np.exp(-abs(points - points[:, None])) + np.diag(noise)
     k = echelon.kernel("exponential", points if context.comm.rank == 0 else None, context=context)

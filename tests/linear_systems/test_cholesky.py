@@ -19,7 +19,7 @@ def test_acceptance_ratio(echelon, dtype, ranks, options):
     cases = oracle.nonsingular_cases(dtype, kernel_shift=1e-12, definite=True)
     for name, a, report in oracle.run_cases(echelon, "cholesky {}", cases, ranks, options):
         assert_factors(a, echelon.load(f"{name}.out.h5", "U"), name)
-        oracle.assert_verdict(report["result"], a, name, definite=True)
+        oracle.assert_det_and_rcond(report["result"], a, name, definite=True)
         assert not options or {rank["path"] for rank in report["devices"]} == {"gpu"}
 
 

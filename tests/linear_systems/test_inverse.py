@@ -16,7 +16,7 @@ def test_acceptance_ratio(echelon, dtype, ranks, options, spd):
         inverse = echelon.load(f"{name}.out.h5", "inverse")
         assert inverse.dtype == a.dtype and oracle.inverse_ratio(a, inverse) < oracle.LIMIT, name
         assert not spd or np.array_equal(inverse, inverse.conj().T), name
-        oracle.assert_verdict(report["result"], a, name, definite=spd)
+        oracle.assert_det_and_rcond(report["result"], a, name, definite=spd)
 
 
 @pytest.mark.parametrize("ranks, block", [(None, None), (4, 1)])
@@ -29,7 +29,7 @@ def test_small_known_inverses(echelon, ranks, block):
     cases = {name: (np.array(a), block) for name, (a, _) in pairs.items()}
     for name, a, report in oracle.run_cases(echelon, "inverse {}", cases, ranks, NATIVE):
         assert_allclose(echelon.load(f"{name}.out.h5", "inverse"), pairs[name][1], rtol=1e-14)
-        oracle.assert_verdict(report["result"], a, name)
+        oracle.assert_det_and_rcond(report["result"], a, name)
 
 
 @pytest.mark.parametrize("ranks", [None, 3])

@@ -34,7 +34,7 @@ def test_acceptance_ratio(echelon, dtype, ranks, options):
         elif name.startswith("rectangle"):
             assert report["result"].get("log_abs_det") is None
         else:
-            oracle.assert_verdict(report["result"], a, name)
+            oracle.assert_det_and_rcond(report["result"], a, name)
 
 
 @pytest.mark.parametrize("ranks, options", [(None, ""), (3, ""), (2, "--kernels gpu")])
@@ -78,7 +78,7 @@ def test_options_and_scaling(echelon, ranks):
     lower, upper = oracle.split_lu(echelon.load("5.h5", "LU"))
     residual = lower @ upper - mixed_units[echelon.load("5.h5", "permutation")]
     assert (np.abs(residual) <= 1e-13 * (np.abs(lower) @ np.abs(upper))).all()
-    oracle.assert_verdict(scaled["result"], mixed_units, "mixed units")
+    oracle.assert_det_and_rcond(scaled["result"], mixed_units, "mixed units")
 
 
 def test_writes_only_hdf5(echelon):
@@ -99,7 +99,7 @@ def test_growth_fails_the_check_only_where_it_costs_accuracy(echelon, ranks):
 
 
 @pytest.mark.parametrize("ranks, shape", [(1, (380, 420)), *costly((2, (401, 401)), (3, (420, 380)))])
-def test_growth_gets_the_same_verdict_under_any_cap(echelon, ranks, shape):
+def test_growth_gets_the_same_outcome_under_any_cap(echelon, ranks, shape):
     exact = np.eye(*shape)
     at = slice(330, 370)
     exact[at, at] -= np.tril(np.ones((40, 40)), -1)
@@ -116,7 +116,7 @@ def test_growth_gets_the_same_verdict_under_any_cap(echelon, ranks, shape):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_the_verdict_and_the_full_check_do_not_depend_on_the_scale(echelon, dtype):
+def test_det_rcond_and_the_full_check_do_not_depend_on_the_scale(echelon, dtype):
     a = oracle.hermitian(oracle.random_matrix((60, 60), dtype)) / 16 + np.diag(np.linspace(0.5, 1, 60)).astype(dtype)
     top = np.finfo(dtype).maxexp - 1  # the entries fit, but their sums do not
     for exponent in (0, -top // 4 + 16, top):

@@ -65,9 +65,9 @@ def test_an_earlier_factor_refuses_only_what_its_scaling_hides(echelon):
 @pytest.mark.parametrize("ranks, first, env", [(1, 0, {}), (2, 64, PREFER_INTEGER), (3, 96, {})])
 def test_a_slice_of_the_campaign(echelon, ranks, first, env):
     numbers = range(first, first + (64 if ranks == 1 else 32))
-    verdicts = solve_campaign.run(echelon, numbers, orders=(3, 6, 14, 33), ranks=ranks, options="--block 8", env=env)
-    assert [verdict for verdict in verdicts if verdict[0] in ("wrong", "refused")] == []
-    assert collections.Counter(verdict[0] for verdict in verdicts)["right"] > 0.85 * len(verdicts)
+    outcomes = solve_campaign.run(echelon, numbers, orders=(3, 6, 14, 33), ranks=ranks, options="--block 8", env=env)
+    assert [outcome for outcome in outcomes if outcome[0] in ("wrong", "refused")] == []
+    assert collections.Counter(outcome[0] for outcome in outcomes)["right"] > 0.85 * len(outcomes)
 
 
 def test_refined_bits_do_not_depend_on_ranks_or_on_memory(echelon):

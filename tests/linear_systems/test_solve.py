@@ -17,12 +17,12 @@ def assert_solves(echelon, output, a, b):
 
 def solve_cases(echelon, flags, cases, ranks, options=""):
     """Solves each case for three right-hand sides of A's own magnitude. Yields (name, matrix, report)."""
-    sides = {name: a @ oracle.random_matrix((len(a), 3), a.dtype) for name, (a, _) in cases.items()}
-    for name, b in sides.items():
+    rhs = {name: a @ oracle.random_matrix((len(a), 3), a.dtype) for name, (a, _) in cases.items()}
+    for name, b in rhs.items():
         echelon.save(f"{name}.h5", b, "B")
     for name, a, report in oracle.run_cases(echelon, "solve {0}:/A {0}:/B " + flags, cases, ranks, options):
         assert echelon.load(f"{name}.out.h5", "X").dtype == a.dtype
-        assert_solves(echelon, f"{name}.out.h5", a, sides[name])
+        assert_solves(echelon, f"{name}.out.h5", a, rhs[name])
         yield name, a, report
 
 
@@ -32,7 +32,7 @@ def solve_cases(echelon, flags, cases, ranks, options=""):
 def test_acceptance_ratio(echelon, dtype, ranks, options, spd):
     cases = oracle.nonsingular_cases(dtype, kernel_shift=1e-10, definite=spd)
     for name, a, report in solve_cases(echelon, "--spd" if spd else "", cases, ranks, options):
-        oracle.assert_verdict(report["result"], a, name, definite=spd)
+        oracle.assert_det_and_rcond(report["result"], a, name, definite=spd)
 
 
 @pytest.mark.parametrize("ranks", [None, 3])
@@ -41,11 +41,11 @@ def test_right_hand_sides_and_options(echelon, ranks):
     a, spd = oracle.with_condition(n, 10, "complex128"), oracle.with_condition(n, 10, "complex128", definite=True)
     real = oracle.with_condition(n, 10, "float64")
     shapes = {"vector": n, "column": (n, 1), "row": (1, n), "wide": (n, 300)}
-    sides = {name: oracle.random_matrix(shape, "complex128") for name, shape in shapes.items()}
-    sides["real_side"] = oracle.random_matrix((n, 2), "float64")
-    for name, matrix in {"a": a, "spd": spd, "real": real, "half": np.tril(spd), "zero": np.zeros(n), **sides}.items():
+    rhs = {name: oracle.random_matrix(shape, "complex128") for name, shape in shapes.items()}
+    rhs["real_rhs"] = oracle.random_matrix((n, 2), "float64")
+    for name, matrix in {"a": a, "spd": spd, "real": real, "half": np.tril(spd), "zero": np.zeros(n), **rhs}.items():
         echelon.save(f"{name}.h5", matrix)
-    systems = [("a.h5", a, side) for side in sides] + [
+    systems = [("a.h5", a, b_name) for b_name in rhs] + [
         ("real.h5", real, "vector"),
         ("a.h5 --transpose", a.T, "wide"),
         ("a.h5 --verify full --repeat 2", a, "wide"),
@@ -54,11 +54,11 @@ def test_right_hand_sides_and_options(echelon, ranks):
         ("spd.h5 --spd --transpose --verify full", spd.T, "wide"),
         ("half.h5 --spd --triangle lower --shift 1 --repeat 1", spd + np.eye(n), "column"),
     ]
-    commands = [f"solve {line} {side}.h5 --block 8 -o {at}.h5" for at, (line, _, side) in enumerate(systems)]
+    commands = [f"solve {line} {b_name}.h5 --block 8 -o {at}.h5" for at, (line, _, b_name) in enumerate(systems)]
     echelon.batch([*commands, "solve a.h5 zero.h5 -o nothing.h5"], ranks=ranks)
-    for at, (_, meant, side) in enumerate(systems):
+    for at, (_, meant, b_name) in enumerate(systems):
         assert echelon.load(f"{at}.h5", "X").dtype == "complex128"
-        assert_solves(echelon, f"{at}.h5", meant, sides[side])
+        assert_solves(echelon, f"{at}.h5", meant, rhs[b_name])
     assert_array_equal(echelon.load("nothing.h5", "X"), np.zeros(n))
 
 
@@ -163,7 +163,7 @@ def test_mixed_precision_keeps_the_bound_and_falls_back_by_itself(echelon, dtype
             assert not result["fell_back"] and 1 <= result["refinements"] <= 6, name
         if name.startswith("kernel") or name == "condition_1e+13":
             assert result["fell_back"], name
-        oracle.assert_verdict(result, a, name, spd, working_type=a.dtype if result["fell_back"] else "float32")
+        oracle.assert_det_and_rcond(result, a, name, spd, working_type=a.dtype if result["fell_back"] else "float32")
 
 
 @pytest.mark.parametrize("dtype, ranks, options", [("float64", None, ""), *costly(("complex128", 3, "--kernels gpu"))])

@@ -13,16 +13,16 @@ from oracle import random_matrix
 
 N, BLOCK = 401, 8
 ON_CPU = "--device cpu"  # the caps are those of its workspace
-# One case for each type, which between them have one to three ranks and both homes.
+# One case for each type, which between them have one to three ranks and both backing stores.
 CASES = [("float64", 1, "disk"), ("complex64", 1, "host"), ("complex128", 2, "disk"), ("float32", 3, "host")]
 
 
 def cap_for(command, dtype):
     """Enough for the workspace and a few blocks, which is less where nothing is factored."""
     only_reads = re.match(r"convert|generate|solve \w+\.h5 ", command)
-    has_many_sides = re.match("inverse|solve .*:wide", command)
-    lines = 75 if only_reads else 180 if has_many_sides else 125 if re.match("cholesky|solve .*:S ", command) else 150
-    return int(lines * N * {4: 4.5, 8: 8, 16: 18}[np.dtype(dtype).itemsize])
+    has_many_rhs = re.match("inverse|solve .*:wide", command)
+    rows = 75 if only_reads else 180 if has_many_rhs else 125 if re.match("cholesky|solve .*:S ", command) else 150
+    return int(rows * N * {4: 4.5, 8: 8, 16: 18}[np.dtype(dtype).itemsize])
 
 
 def bits(array):
@@ -35,15 +35,15 @@ def positive_definite(order, dtype):
     return (A + A.conj().T) / 2
 
 
-def in_slabs(echelon, commands, dtype="float64", ranks=1, home="host", **settings):
+def in_slabs(echelon, commands, dtype="float64", ranks=1, store="host", **settings):
     """Runs the commands under the cap, and asserts that each kept to it, in three or more slabs."""
     caps = [cap_for(command, dtype) for command in commands]
     reports = echelon.batch([f"{command} --device-memory {cap}" for command, cap in zip(commands, caps)],
-                            f"{ON_CPU} --block {BLOCK}" + " --scratch scratch" * (home == "disk"), ranks=ranks, **settings)
+                            f"{ON_CPU} --block {BLOCK}" + " --scratch scratch" * (store == "disk"), ranks=ranks, **settings)
     for command, cap, report in zip(commands, caps, reports):
         assert max(device["peak_bytes"] for device in report["devices"]) <= cap, command
-        assert report["exit_code"] or (report["slabs"] >= 3 and report["home"] == home), command
-    assert home == "host" or not list((echelon.folder / "scratch").iterdir())
+        assert report["exit_code"] or (report["slabs"] >= 3 and report["home"] == store), command
+    assert store == "host" or not list((echelon.folder / "scratch").iterdir())
     return reports
 
 
@@ -52,8 +52,8 @@ def assert_solves(A, X, B):
     assert norm(A @ X - B, 1) <= 30 * epsilon(X.dtype) * len(A) ** 0.5 * norm(A, 1) * norm(X, 1)
 
 
-@pytest.mark.parametrize("dtype, ranks, home", CASES)
-def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
+@pytest.mark.parametrize("dtype, ranks, store", CASES)
+def test_every_operation_goes_in_slabs(echelon, dtype, ranks, store):
     scales = 2.0 ** np.random.default_rng(1).integers(-6, 6, N)
     A = (random_matrix((N, N), dtype) * scales[:, None]).astype(dtype)
     S = (positive_definite(N, dtype) * np.outer(scales, scales)).astype(dtype)
@@ -71,7 +71,7 @@ def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
         *(f"solve {operands} -o x{k}.h5" for k, operands in enumerate(solves)),
         "inverse in.h5:A -o inverse.h5", "inverse in.h5:S --spd -o spd.h5",
         "convert in.h5:A --transpose --output-order column -o copy.npy",
-        f"generate identity {N} --type {dtype} --shift 2 -o eye.npy"], dtype, ranks, home,
+        f"generate identity {N} --type {dtype} --shift 2 -o eye.npy"], dtype, ranks, store,
         env={"ECHELON_STAGED": 1 if ranks == 2 else None})
 
     for name, dataset, report, reference in zip(["U", "L", "LU", "wide", "tall"], ["U", "L", "LU", "LU", "LU"],
@@ -82,8 +82,8 @@ def test_every_operation_goes_in_slabs(echelon, dtype, ranks, home):
             assert report["result"].get(fact) == pytest.approx(reference["result"].get(fact), rel=0.01)
     U = echelon.load("U.h5", "U")
     assert np.allclose(U / scales, scipy.linalg.cholesky(S) / scales, atol=100 * epsilon(dtype))
-    for k, (matrix, sides) in enumerate(solves.values()):
-        assert_solves(matrix, echelon.load(f"x{k}.h5", "X"), sides)
+    for k, (matrix, rhs) in enumerate(solves.values()):
+        assert_solves(matrix, echelon.load(f"x{k}.h5", "X"), rhs)
     assert_solves(A.T, echelon.load("inverse.h5", "inverse").T, np.eye(N))
     assert_solves(S.T, echelon.load("spd.h5", "inverse").T, np.eye(N))
     assert all(report["check"]["passed"] for report in reports[:-2])
@@ -118,7 +118,7 @@ def test_a_bad_matrix_gets_the_same_message_in_slabs(echelon):
     echelon.save("in.h5", np.ones((N, N)), "ones")
     commands = ["lu in.h5:nan --shift 1", "cholesky in.h5:skew", "cholesky in.h5:minor",
                 f"solve in.h5:ones gen:ramp:{N}"]
-    found = in_slabs(echelon, commands, ranks=2, home="disk", keep_going=True)
+    found = in_slabs(echelon, commands, ranks=2, store="disk", keep_going=True)
     wanted = echelon.batch(commands, f"--block {BLOCK}", keep_going=True)
     assert [report["exit_code"] for report in found] == [3, 3, 4, 4]
     assert [report["message"] for report in found] == [report["message"] for report in wanted]
@@ -171,7 +171,7 @@ def test_a_size_is_a_number_and_a_unit(echelon, size):
 
 
 @pytest.mark.parametrize("ranks, scratch", [(1, ""), (2, "--scratch scratch")])
-def test_a_result_that_is_away_can_be_kept(echelon, ranks, scratch):
+def test_an_out_of_core_result_can_be_kept(echelon, ranks, scratch):
     S, b = positive_definite(N, "float64"), np.arange(1.0, N + 1)
     echelon.save("S.h5", S)
     cap = f"--device-memory {cap_for('lu', 'float64')}"

@@ -34,16 +34,17 @@ static cl_int give(const void *value, size_t size, void *to)
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info query, size_t room, void *to, size_t *size)
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info query, size_t capacity, void *to,
+                         size_t *size)
 {
-    const cl_int code = NEXT(clGetPlatformInfo)(platform, query, room, to, size);
+    const cl_int code = NEXT(clGetPlatformInfo)(platform, query, capacity, to, size);
     return getenv("MOCK_CARD") && query == CL_PLATFORM_NAME ? give("Mock", sizeof "Mock", to) : code;
 }
 
-cl_int clGetDeviceInfo(cl_device_id device, cl_device_info query, size_t room, void *to, size_t *size)
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info query, size_t capacity, void *to, size_t *size)
 {
     const char *card = getenv("MOCK_CARD"), *driver = getenv("MOCK_DRIVER");
-    const cl_int code = NEXT(clGetDeviceInfo)(device, query, room, to, size);
+    const cl_int code = NEXT(clGetDeviceInfo)(device, query, capacity, to, size);
     if (driver && query == CL_DRIVER_VERSION)
         return give(driver, strlen(driver) + 1, to);
     if (!card)

@@ -14,7 +14,7 @@ typedef struct {
 } Gpu;
 
 typedef struct {
-    size_t room;
+    size_t capacity;
     void *value;
     size_t *size;
 } Answer;
@@ -23,7 +23,7 @@ static const cl_icd_dispatch dispatch;
 
 static cl_int give(Answer answer, const void *value, size_t size)
 {
-    if (answer.value && answer.room < size)
+    if (answer.value && answer.capacity < size)
         return CL_INVALID_VALUE;
     if (answer.value)
         memcpy(answer.value, value, size);
@@ -34,21 +34,21 @@ static cl_int give(Answer answer, const void *value, size_t size)
 
 #define GIVE(type, number) give(answer, &(type){(type)(number)}, sizeof(type))
 
-static cl_int CL_API_CALL describe_platform(cl_platform_id platform, cl_platform_info query, size_t room,
+static cl_int CL_API_CALL describe_platform(cl_platform_id platform, cl_platform_info query, size_t capacity,
                                             void *value, size_t *size)
 {
     (void)platform;
     const char *text = query == CL_PLATFORM_EXTENSIONS ? "cl_khr_icd"
                        : query == CL_PLATFORM_VERSION  ? "OpenCL 1.2 Mock"
                                                        : "Mock";
-    return give((Answer){room, value, size}, text, strlen(text) + 1);
+    return give((Answer){capacity, value, size}, text, strlen(text) + 1);
 }
 
-static cl_int CL_API_CALL describe_device(cl_device_id device, cl_device_info query, size_t room, void *value,
-                                          size_t *size)
+static cl_int CL_API_CALL describe_device(cl_device_id device, cl_device_info query, size_t capacity,
+                                          void *value, size_t *size)
 {
     const Gpu *gpu = (const Gpu *)device;
-    const Answer answer = {room, value, size};
+    const Answer answer = {capacity, value, size};
     switch (query) {
     case CL_DEVICE_NAME:
         return give(answer, gpu->name, strlen(gpu->name) + 1);
@@ -91,7 +91,7 @@ static const char *parse_gpu(const char *text, Gpu *gpu)
     return text + (*text == ';');
 }
 
-static cl_int CL_API_CALL list_devices(cl_platform_id platform, cl_device_type type, cl_uint room,
+static cl_int CL_API_CALL list_devices(cl_platform_id platform, cl_device_type type, cl_uint capacity,
                                        cl_device_id *devices, cl_uint *count)
 {
     (void)platform;
@@ -100,7 +100,7 @@ static cl_int CL_API_CALL list_devices(cl_platform_id platform, cl_device_type t
     cl_uint found = 0;
     for (; text && *text && (type & CL_DEVICE_TYPE_GPU) && found < GPU_LIMIT; found++) {
         text = parse_gpu(text, &gpus[found]);
-        if (devices && found < room)
+        if (devices && found < capacity)
             devices[found] = (cl_device_id)&gpus[found];
     }
     if (count)
@@ -122,10 +122,10 @@ static const cl_icd_dispatch dispatch = {.clGetPlatformInfo = describe_platform,
                                          .clGetDeviceInfo = describe_device,
                                          .clCreateContext = refuse_context};
 
-static cl_int CL_API_CALL list_platforms(cl_uint room, cl_platform_id *platforms, cl_uint *count)
+static cl_int CL_API_CALL list_platforms(cl_uint capacity, cl_platform_id *platforms, cl_uint *count)
 {
     static const cl_icd_dispatch *platform = &dispatch;
-    if (platforms && room > 0)
+    if (platforms && capacity > 0)
         platforms[0] = (cl_platform_id)&platform;
     if (count)
         *count = 1;

@@ -134,8 +134,8 @@ def test_the_checks_refuse_a_damaged_result(echelon):
     assert echelon.files() == []
 
 
-@pytest.mark.parametrize("ranks, home", [(1, "host"), *costly((2, "disk"))])
-def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
+@pytest.mark.parametrize("ranks, store", [(1, "host"), *costly((2, "disk"))])
+def test_a_memory_limit_changes_no_bit(echelon, ranks, store):
     cap = 1200 << 10
     lines = {
         "multiply gen:normal:700x500 gen:normal:500x600 --shift 2 --add-diagonal gen:ramp:500": "C",
@@ -146,9 +146,9 @@ def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
         "kernel matern52 gen:random:900x2 --add-diagonal gen:ramp:900": "K",
         "solve gen:spd:700 gen:normal:700x500 --quadratic": "quadratic",
     }
-    if home == "disk":  # one of each operation is enough for the slower home
+    if store == "disk":  # one of each operation is enough for the slower store
         lines = dict(list(lines.items())[::3])
-    limit = f"--device-memory {cap >> 10}K" + " --scratch ." * (home == "disk")
+    limit = f"--device-memory {cap >> 10}K" + " --scratch ." * (store == "disk")
     reports = echelon.batch([f"{line} {limit} -o {at}.h5" for at, line in enumerate(lines)] +
                             [f"{line} -o whole{at}.h5" for at, line in enumerate(lines)],
                             f"--block 8 {NATIVE}", ranks=ranks)
@@ -156,4 +156,4 @@ def test_a_memory_limit_changes_no_bit(echelon, ranks, home):
         assert report["slabs"] >= 3 and max(device["peak_bytes"] for device in report["devices"]) <= cap, line
         assert report["check"]["passed"], line
         np.testing.assert_array_equal(echelon.load(f"{at}.h5", dataset), echelon.load(f"whole{at}.h5", dataset), line)
-    assert reports[0]["home"] == home
+    assert reports[0]["home"] == store

@@ -129,7 +129,7 @@ def test_a_signal_to_one_rank_ends_all(echelon, route):
 
 
 @pytest.mark.parametrize("family", ["own", *costly("gpu")])
-def test_the_kernels_alone_beside_a_fast_lane(family):
+def test_the_kernels_alone_beside_a_fast_queue(family):
     env = {"ECHELON_STAGED": "1", **({"POCL_WORK_GROUP_METHOD": "loops"} if family == "gpu" else {})}
     run = subprocess.run([harness.PROGRAM.parent / "tests" / "test_kernels", family], env={**os.environ, **env},
                          capture_output=True, text=True, timeout=harness.TIMEOUT)

@@ -46,12 +46,12 @@ def test_short_memory_changes_bits_only_through_the_block_or_the_slabs_of_an_inv
     """One rank needs slabs under these limits, and more ranks do not."""
     commands = ["lu gen:random:1000 --device-memory 11M", "lu gen:random:1000 --device-memory 6M --block 32",
                 "inverse gen:random:1000 --device-memory 8M --block 32"]
-    bits, homes = {}, set()
+    bits, stores = {}, set()
     for ranks in 1, 2, 3:
         reports = echelon.batch([f"{line} -o {at}.h5" for at, line in enumerate(commands)], f"--device cpu {NATIVE}", ranks=ranks)
         for at, report in enumerate(reports):
             method = report["operation"], report["block"], report["operation"] == "inverse" and report["home"]
             result = contents(echelon.folder / f"{at}.h5")
             assert result == bits.setdefault(method, result), (ranks, method)
-        homes.add(reports[1]["home"])
-    assert homes == {"host", "device"} and len(bits) <= 5
+        stores.add(reports[1]["home"])
+    assert stores == {"host", "device"} and len(bits) <= 5

@@ -8,7 +8,7 @@ from campaigns.memory_sweep import PROBLEMS, Problem, Sweep
 from harness import Echelon, costly
 from oracle import hermitian, random_matrix
 
-# On 2 ranks, each limit leaves one of them room for a block more than the other.
+# On 2 ranks, each limit leaves one of them memory for a block more than the other.
 WIDE_SOLVE = Problem("solve", 160, 4000, "float64", "--block 32"), 4092 << 10
 INTEGER_INVERSE = Problem("inverse", 770, 0, "float32", "--block 8", "integer"), 2300 << 10
 

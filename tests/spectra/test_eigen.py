@@ -210,15 +210,15 @@ def test_a_non_negative_vector_that_is_not_the_only_one(echelon):
 
 
 def test_long_cycles_that_share_their_value(echelon):
-    verdicts = eigen_campaign.run(echelon, [1900, 2422])
-    assert all(verdict == "warned" and "not unique" in text for verdict, _, text, _ in verdicts), verdicts
+    outcomes = eigen_campaign.run(echelon, [1900, 2422])
+    assert all(outcome == "warned" and "not unique" in text for outcome, _, text, _ in outcomes), outcomes
 
 
 @pytest.mark.parametrize("first, ranks, options", [(0, None, ""), (36, None, ""), (72, 2, ""), (81, None, "--kernels gpu")])
 def test_a_part_of_the_campaign(echelon, first, ranks, options):
     numbers = range(first, first + (9 if ranks or options else 36))
-    verdicts = eigen_campaign.run(echelon, numbers, (2, 3, 5, 12, 33, 70), ranks, options)
-    assert not [verdict for verdict in verdicts if verdict[0] in ("wrong", "refused")]
+    outcomes = eigen_campaign.run(echelon, numbers, (2, 3, 5, 12, 33, 70), ranks, options)
+    assert not [outcome for outcome in outcomes if outcome[0] in ("wrong", "refused")]
 
 
 @pytest.mark.parametrize("operand, fault, code", [

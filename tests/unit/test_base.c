@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-static void layout_agrees_with_dealing_rows_by_hand(void **state)
+static void layout_agrees_with_distributing_rows_by_hand(void **state)
 {
     for (Index block = 1; block <= 7; block++)
         for (Index ranks = 1; ranks <= 5; ranks++) {
@@ -133,7 +133,7 @@ static void stages_add_up_and_phases_count_only_the_computation(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(layout_agrees_with_dealing_rows_by_hand),
+        cmocka_unit_test(layout_agrees_with_distributing_rows_by_hand),
         cmocka_unit_test(layout_counts_past_32_bits),
         cmocka_unit_test(ranges_are_never_negative),
         cmocka_unit_test(the_first_fault_is_kept),

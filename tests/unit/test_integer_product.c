@@ -53,7 +53,7 @@ static Lines draw(ScalarType type, Index count, Index depth, int power, uint64_t
             for (int part = 0; part <= type_is_complex(type); part++) {
                 const double size = random_fraction(seed, (uint64_t)(2 * at + part));
                 const double shape = random_fraction(~seed, (uint64_t)(2 * at + part));
-                /* Some lines are all positive, and some have entries of many sizes. */
+                /* Some vectors are all positive, and some have entries of many sizes. */
                 indices.wholes[at][part] = (int64_t)ldexp(i % 3 && shape < 0.5 ? -size : size,
                                                           bits - (i % 2 ? (int)(at * 5 % 23) : 0));
             }
@@ -101,7 +101,7 @@ static Stored store(Workspace *work, Queue *queue, Case c, const Scalar *values,
     return (Stored){whole, view, host};
 }
 
-/* C - A B^T for the lines A and B, or with a map the upper part of C - A[map] B^T. */
+/* C - A B^T for the vectors A and B, or with a map the upper part of C - A[map] B^T. */
 static Scalar *subtract(Queue *queue, Case c, Lines A, Lines B, const Scalar *C, const RowMap *map)
 {
     Workspace work = workspace_on(queue_device(queue));
@@ -211,7 +211,7 @@ static void deeper_than_the_sums_hold(void **state)
         check_error((Case){type, 2, 3, 140001, .capacity = 1});
 }
 
-/* The lines' norms overflow, their entries are subnormal, and the products reach both ends. */
+/* The vectors' norms overflow, their entries are subnormal, and the products reach both ends. */
 static void the_whole_range(void **state)
 {
     for (ScalarType type = 0; type < TYPE_INDEX; type++) {
@@ -224,7 +224,7 @@ static void the_whole_range(void **state)
     }
 }
 
-static void zeros_overflow_and_lines_that_are_not_finite(void **state)
+static void zeros_overflow_and_vectors_that_are_not_finite(void **state)
 {
     for (ScalarType type = 0; type < TYPE_INDEX; type++) {
         const Case c = {type, 6, 6, 150};
@@ -250,7 +250,7 @@ static void zeros_overflow_and_lines_that_are_not_finite(void **state)
     }
 }
 
-/* As the second of three ranks would hold the rows, in an engine with room for one slab. */
+/* As the second of three ranks would hold the rows, in an engine with buffers for one slab. */
 static void neither_pieces_nor_places_change_a_bit(void **state)
 {
     for (ScalarType type = 0; type < TYPE_INDEX; type++) {
@@ -341,7 +341,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(any_shape_and_storage),
                                        cmocka_unit_test(deeper_than_the_sums_hold),
                                        cmocka_unit_test(the_whole_range),
-                                       cmocka_unit_test(zeros_overflow_and_lines_that_are_not_finite),
+                                       cmocka_unit_test(zeros_overflow_and_vectors_that_are_not_finite),
                                        cmocka_unit_test(neither_pieces_nor_places_change_a_bit),
                                        cmocka_unit_test(a_change_of_sign_changes_only_the_sign),
                                        cmocka_unit_test(every_family_has_the_same_bits)};

@@ -1,4 +1,4 @@
-/* The distributed matrix, dealt by rows or columns and stored either way, against plain loops on the host.
+/* The distributed matrix, by rows or columns and stored either way, against plain loops on the host.
  * test_orientations.py runs this on several ranks. Entries are small integers, so all is exact. */
 #include "app/launcher.h"
 #include "matrix/host/host_matrix.h"
@@ -208,7 +208,7 @@ static void rows_and_columns_move(void **state)
     }
 }
 
-/* Read back in two ranges of lines, with a gap between them that stays as it was. */
+/* Read back in two ranges of rows or columns, with a gap between them that stays as it was. */
 static void check_file(const char *path, int orientation)
 {
     Source *source;

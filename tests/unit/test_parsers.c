@@ -274,14 +274,14 @@ static void tiles_cover_once_and_never_return_to_a_chunk(void **state)
         const Extent whole = {1 + below(SIDE), 1 + below(SIDE)}, chunk = {1 + below(SIDE), 1 + below(SIDE)};
         const Index capacity = 1 + below(300);
         const Tiling tiling = tiling_plan(whole, chunk, capacity);
-        Index visits[SIDE][SIDE] = {0}, last_iterator[SIDE][SIDE] = {0}, time = 0;
+        Index visits[SIDE][SIDE] = {0}, last_visit[SIDE][SIDE] = {0}, time = 0;
         for (Index k = 0; k < tiling_count(tiling); k++) {
             const Tile tile = tiling_tile(tiling, k);
             assert_true(tile_size(tile) <= capacity);
             time += tile_size(tile) > 0;
             for (Index i = tile.rows.begin; i < tile.rows.end; i++)
                 for (Index j = tile.columns.begin; j < tile.columns.end; j++) {
-                    Index *last = &last_iterator[i / chunk.rows][j / chunk.columns];
+                    Index *last = &last_visit[i / chunk.rows][j / chunk.columns];
                     assert_true(*last == 0 || *last >= time - 1);
                     *last = time;
                     visits[i][j]++;

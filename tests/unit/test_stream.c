@@ -147,7 +147,7 @@ static void a_faulted_root_sends_zeros(void **state)
     queue_read(cx.bulk, slot_of(0, LONGEST), host);
     for (Index at = 0; at < LONGEST; at++)
         assert_int_equal(host[at], 0);
-    fault_set(&fault, STATUS_NO_RESULT, "a verdict on those zeros");
+    fault_set(&fault, STATUS_NO_RESULT, "a failure caused by those zeros");
     assert_int_equal(agree(&cx), STATUS_RESOURCE);
     assert_string_equal(fault.message, "the root's fault");
     fault_clear(&fault);

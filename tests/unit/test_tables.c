@@ -67,7 +67,7 @@ static const char *spell(Style style, int i, char label[LABEL_SIZE])
 }
 
 static void write_labelled(Case *c, Style style, const char *corner, const char *quote, bool has_remarks,
-                           int spoilt)
+                           int mistyped)
 {
     char label[LABEL_SIZE];
     for (int i = -1; i < c->side; i++) {
@@ -75,7 +75,7 @@ static void write_labelled(Case *c, Style style, const char *corner, const char 
         for (int j = 0; j < c->side; j++)
             if (i < 0)
                 fprintf(c->stream, "%s%s%s%s", c->separator, quote, spell(style, j, label), quote);
-            else if (i * c->side + j == spoilt)
+            else if (i * c->side + j == mistyped)
                 fprintf(c->stream, "%s%s", c->separator, ONE_OF("n.d.", "2x", "NA", "", "1.5.5", "<5"));
             else
                 fprintf(c->stream, "%s%g", c->separator, c->values[i][j]);
@@ -102,7 +102,7 @@ static void labels_of_any_style_read_back(void **state)
     }
 }
 
-static void a_spoilt_value_is_never_dropped(void **state)
+static void a_mistyped_value_is_never_dropped(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
         Case c;
@@ -237,7 +237,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(labels_of_any_style_read_back),
-        cmocka_unit_test(a_spoilt_value_is_never_dropped),
+        cmocka_unit_test(a_mistyped_value_is_never_dropped),
         cmocka_unit_test(named_columns_come_in_the_order_asked),
         cmocka_unit_test(triplets_in_any_order_read_back),
         cmocka_unit_test(flat_lists_of_any_line_length_read_back),

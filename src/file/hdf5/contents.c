@@ -27,9 +27,9 @@ static const char *const unlisted_contents[][2] = {
     {"eigen", " /eigenvalue /eigenvalues /@eigenvalue /@last_eigenvalue /@iterations /@residual /@method "
               "/@bracket /@orthogonality"}};
 
-typedef struct Tour Tour;
-struct Tour {
-    bool (*visit)(Tour *tour); /* false ends the tour */
+typedef struct Traversal Traversal;
+struct Traversal {
+    bool (*visit)(Traversal *traversal); /* false ends the traversal */
     char list[LIST_SIZE];
     char path[NOTE_SIZE / 2], word[NOTE_SIZE - 32]; /* of the current object; of it or its attribute */
 };
@@ -37,56 +37,57 @@ struct Tour {
 static herr_t visit_attribute(hid_t object, const char *name, const H5A_info_t *about, void *state)
 {
     (void)object, (void)about;
-    Tour *tour = state;
-    snprintf(tour->word, sizeof tour->word, "%s@%s", tour->path, name);
-    return !tour->visit(tour);
+    Traversal *traversal = state;
+    snprintf(traversal->word, sizeof traversal->word, "%s@%s", traversal->path, name);
+    return !traversal->visit(traversal);
 }
 
-static herr_t visit_attributes(Tour *tour, hid_t object)
+static herr_t visit_attributes(Traversal *traversal, hid_t object)
 {
     if (H5Aexists(object, " ") < 0) /* HDF5 1.10 crashes in listing attributes that it cannot decode */
         return -1;
     if (H5Oget_comment(object, NULL, 0) > 0)
-        return visit_attribute(object, "comment", NULL, tour);
-    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute, tour);
+        return visit_attribute(object, "comment", NULL, traversal);
+    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute, traversal);
 }
 
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *state)
 {
-    Tour *tour = state;
-    snprintf(tour->path, sizeof tour->path, "/%s", name);
-    snprintf(tour->word, sizeof tour->word, "%s", tour->path);
-    if (link->type != H5L_TYPE_HARD || !tour->visit(tour))
+    Traversal *traversal = state;
+    snprintf(traversal->path, sizeof traversal->path, "/%s", name);
+    snprintf(traversal->word, sizeof traversal->word, "%s", traversal->path);
+    if (link->type != H5L_TYPE_HARD || !traversal->visit(traversal))
         return 1;
     SCOPED const hid_t object = H5Oopen(root, name, H5P_DEFAULT);
-    return visit_attributes(tour, object);
+    return visit_attributes(traversal, object);
 }
 
 /* 0 if it came to the end, positive if it was ended, and negative on failure. */
-static herr_t take_tour(Tour *tour, hid_t file)
+static herr_t take_tour(Traversal *traversal, hid_t file)
 {
     SCOPED const hid_t root = H5Gopen2(file, "/", H5P_DEFAULT);
-    snprintf(tour->path, sizeof tour->path, "/");
-    const herr_t result = visit_attributes(tour, root);
-    return result ? result : H5Lvisit(root, H5_INDEX_NAME, H5_ITER_INC, visit_link, tour);
+    snprintf(traversal->path, sizeof traversal->path, "/");
+    const herr_t result = visit_attributes(traversal, root);
+    return result ? result : H5Lvisit(root, H5_INDEX_NAME, H5_ITER_INC, visit_link, traversal);
 }
 
-static bool add_to_list(Tour *tour)
+static bool add_to_list(Traversal *traversal)
 {
-    const size_t used = strlen(tour->list);
-    return (size_t)snprintf(tour->list + used, LIST_SIZE - used, " %s", tour->word) < LIST_SIZE - used;
+    const size_t used = strlen(traversal->list);
+    return (size_t)snprintf(traversal->list + used, LIST_SIZE - used, " %s", traversal->word) <
+           LIST_SIZE - used;
 }
 
 /* Of fixed length, so that the checksum of the root's header covers it. */
 bool h5_write_contents(hid_t file)
 {
-    Tour tour = {.visit = add_to_list, .list = "/@" CONTENTS_ATTRIBUTE};
+    Traversal traversal = {.visit = add_to_list, .list = "/@" CONTENTS_ATTRIBUTE};
     SCOPED const hid_t type = H5Tcopy(H5T_C_S1), space = H5Screate(H5S_SCALAR);
-    if (take_tour(&tour, file) != 0 || H5Tset_size(type, strlen(tour.list) + 1) < 0)
+    if (take_tour(&traversal, file) != 0 || H5Tset_size(type, strlen(traversal.list) + 1) < 0)
         return false;
     SCOPED const hid_t attribute =
         H5Acreate2(file, CONTENTS_ATTRIBUTE, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    return H5Awrite(attribute, type, tour.list) >= 0;
+    return H5Awrite(attribute, type, traversal.list) >= 0;
 }
 
 static void read_list(hid_t file, char list[LIST_SIZE])
@@ -114,9 +115,9 @@ static bool has_word(const char *list, const char *word)
     return false;
 }
 
-static bool is_in_list(Tour *tour)
+static bool is_in_list(Traversal *traversal)
 {
-    return has_word(tour->list, tour->word);
+    return has_word(traversal->list, traversal->word);
 }
 
 bool h5_lacks_listed_part(hid_t file, const char *prefix)
@@ -137,18 +138,18 @@ bool h5_is_part_of_factor(const char *word)
 
 bool h5_find_addition(hid_t file, char addition[NOTE_SIZE])
 {
-    Tour tour = {.visit = is_in_list};
-    read_list(file, tour.list);
+    Traversal traversal = {.visit = is_in_list};
+    read_list(file, traversal.list);
     SCOPED const hid_t creation = H5Fget_create_plist(file);
     hsize_t user_block = 0;
     H5Pget_userblock(creation, &user_block);
-    const herr_t result = take_tour(&tour, file);
-    const char *attribute = tour.word + strlen(tour.path) + 1;
+    const herr_t result = take_tour(&traversal, file);
+    const char *attribute = traversal.word + strlen(traversal.path) + 1;
     if (result <= 0)
         snprintf(addition, NOTE_SIZE, result < 0 ? "a part that cannot be read" : "a user block");
-    else if (strcmp(tour.word, tour.path) == 0)
-        snprintf(addition, NOTE_SIZE, "%s", tour.path);
+    else if (strcmp(traversal.word, traversal.path) == 0)
+        snprintf(addition, NOTE_SIZE, "%s", traversal.path);
     else
-        snprintf(addition, NOTE_SIZE, "the attribute %.200s of %.200s", attribute, tour.path);
+        snprintf(addition, NOTE_SIZE, "the attribute %.200s of %.200s", attribute, traversal.path);
     return result != 0 || user_block > 0;
 }

@@ -3,13 +3,12 @@
 
 #include <stdbool.h>
 
-/* Between these two, HDF5's printing of errors is ours to switch off, and no other thread of ours is in an
- * HDF5 that cannot bear two. A thread makes one visit at a time. Until a file needs it, HDF5 is not even
- * started. */
-void h5_begin_visit(void);
-void h5_end_visit(void);
+/* Between these two, HDF5 prints no errors and, unless it is thread-safe, no other thread of ours uses it.
+ * They do not nest. HDF5 is not started until a file needs it. */
+void h5_begin_use(void);
+void h5_end_use(void);
 
 /* For the program, before any file is opened: HDF5's shutdown can crash after a failed write. */
 void h5_forgo_shutdown(void);
-/* For h5_prepare. Returns whether this is a visit. */
+/* For h5_prepare. Returns whether it is called between those two. */
 bool h5_silence(void);

@@ -36,7 +36,7 @@ static bool append(char path[PATH_MAX], const char *member, size_t length)
            snprintf(path + used, PATH_MAX - used, "/%.*s", (int)length, member) < (int)(PATH_MAX - used);
 }
 
-/* Where MATLAB, Julia and PyTables keep their own books. */
+/* Where MATLAB, Julia and PyTables keep their own metadata. */
 static bool is_bookkeeping(const char *member, hid_t object)
 {
     static const char *const names[] = {"#refs#", "#subsystem#", "_types", "_refs", "_creator", "_require"};

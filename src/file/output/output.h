@@ -13,7 +13,7 @@ bool output_is_input(const char *path, const char *name);
 Status output_require_replaceable(Fault *fault, const char *path);
 /* Copies the fingerprint that a finished output was written with; false if it has none. */
 bool output_read_fingerprint(const char *path, char *fingerprint, size_t size);
-/* For the formats that have no room for it inside; does nothing where the file system cannot keep it. */
+/* For the formats that cannot store it inside; does nothing where the file system cannot keep it. */
 void output_attach_fingerprint(const char *path, const char *fingerprint);
 /* Makes this node forget what it has cached about a name that another node has just replaced. */
 void output_refresh(const char *path);

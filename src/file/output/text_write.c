@@ -16,7 +16,7 @@ OutputFormat output_format(const char *path)
     return path_has_extension(path, ".csv") ? OUTPUT_CSV : OUTPUT_HDF5;
 }
 
-/* Text on its way to a draft. It has room for one more number whenever it is handed back. */
+/* Text on its way to a draft. Between calls, there is always space for one more number. */
 enum { BUFFER_BYTES = 1 << 16 };
 typedef struct {
     Draft *draft;

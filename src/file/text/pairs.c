@@ -33,7 +33,7 @@ static int compare_mentions(const void *first, const void *second)
     return sign ? sign : (a->at > b->at) - (a->at < b->at);
 }
 
-/* Sets each of `firsts` to the first mention of its name. True if a name stands on both sides. */
+/* Sets each of `firsts` to the first mention of its name. True if a name is both a row and a column. */
 static bool find_first_mentions(Fault *fault, const Table *table, Index count, Index *firsts)
 {
     Mention *mentions = allocate(fault, count, sizeof *mentions);
@@ -53,7 +53,7 @@ static bool find_first_mentions(Fault *fault, const Table *table, Index count, I
     return is_shared;
 }
 
-/* The row or column of each mention. Rows and columns are one list, unless no name stands on both sides. */
+/* The row or column of each mention. Rows and columns are one list, unless no name is in both. */
 static Index *number_names(Reader *reader, const Table *table, Index count)
 {
     Index *numbers = allocate(reader->fault, count, sizeof *numbers);

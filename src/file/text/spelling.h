@@ -44,7 +44,7 @@ static inline bool spelling_has_units(const Spelling *spelling)
     return 2 * spelling->quantities > spelling->cells;
 }
 
-/* Text alone, or enough names among whole numbers. One name among many is more likely a spoilt value. */
+/* Text alone, or enough names among whole numbers. One name among many is more likely a mistyped value. */
 bool spelling_is_text(const Spelling *spelling);
 /* Half of it or more is numbers, and the rest could be mistyped ones. */
 bool spelling_rests_on_slips(const Spelling *spelling);

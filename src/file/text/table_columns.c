@@ -23,7 +23,8 @@ static Index find_name(const Sample *sample, const Row *row, const char *name, I
     return matches;
 }
 
-/* A name such as 2019 could as well be a value, so its line must be the first with any, and look the part. */
+/* A name such as 2019 could as well be a value, so its line must be the first with any, and look like a
+ * header. */
 static bool may_hold_numeric_headers(Fault *fault, const Sample *sample, const Row *row)
 {
     const bool follows_header = row > sample->rows && !row[-1].is_comment && row[-1].width == row->width;

@@ -49,7 +49,7 @@ typedef enum {
     LINE_HEADS_COLUMNS,
     LINE_HEADS_LABELS,  /* and states that they are labels */
     LINE_SEEMS_A_HEADER /* but under a full header it could as well be a row */
-} LineVerdict;
+} LineRole;
 
 static bool is_quoted_apart(const Margins *margins, const Strip *strip)
 {
@@ -92,7 +92,7 @@ static bool bear_out_empty_corner(Fault *fault, const Margins *margins)
            labels_count_up(&across->labels) || are_numbered;
 }
 
-static LineVerdict judge_line(Fault *fault, const Margins *margins)
+static LineRole judge_line(Fault *fault, const Margins *margins)
 {
     const Strip *corner = &margins->corner, *across = &margins->across, *down = &margins->down;
     const bool recur = labels_recur(fault, &down->labels, &across->labels);
@@ -127,8 +127,8 @@ static LineVerdict judge_line(Fault *fault, const Margins *margins)
     return has_labels && counts_years(&across->labels) ? LINE_SEEMS_A_HEADER : LINE_IS_DATA;
 }
 
-static LineVerdict judge_row(Reader *reader, const Sample *sample, const Row *row, const Row *next,
-                             Index width, Index label_cells)
+static LineRole judge_row(Reader *reader, const Sample *sample, const Row *row, const Row *next, Index width,
+                          Index label_cells)
 {
     Fault *fault = reader->fault;
     const bool lacks_corner = label_cells > 0 && row->width == width - label_cells && row->indent == 0;
@@ -143,18 +143,18 @@ static LineVerdict judge_row(Reader *reader, const Sample *sample, const Row *ro
                        lacks_corner,
                        reader->options.text.label_columns.count > 0,
                        follows_full_header(fault, sample, row, width)};
-    const LineVerdict verdict = faulted(fault) ? LINE_IS_DATA : judge_line(fault, &margins);
+    const LineRole role = faulted(fault) ? LINE_IS_DATA : judge_line(fault, &margins);
     const Spelling *across = &margins.across.spelling;
     const bool completes_square =
         spelling_names(across) == 1 && across->numbers > 1 && sample->end - row == across->cells;
-    if ((verdict == LINE_HEADS_COLUMNS || verdict == LINE_SEEMS_A_HEADER) && row->indent == 0 &&
+    if ((role == LINE_HEADS_COLUMNS || role == LINE_SEEMS_A_HEADER) && row->indent == 0 &&
         across->quoted < across->cells && (spelling_rests_on_slips(across) || completes_square))
         strip_warn_of_code(reader, &margins.across, row->line, "--header-rows");
     labels_destroy(&margins.corner.labels);
     labels_destroy(&margins.across.labels);
     labels_destroy(&margins.down.labels);
     labels_destroy(&margins.values.labels);
-    return verdict;
+    return role;
 }
 
 /* In "111CA,211" the code heads the line only if the numbers below it are no labels. */
@@ -198,7 +198,7 @@ static Status refuse_doubtful_header(Reader *reader, const Sample *sample, const
 Index header_find_numbers(Reader *reader, const Sample *sample, TableLayout *layout, const Row **first)
 {
     const Row *row = *first, *next = sample_skip(sample, row, 1), *above = sample_above(sample, row);
-    /* A label beside a single word is as likely a row whose value is spoilt. */
+    /* A label beside a single word is as likely a row whose value is mistyped. */
     if (above && above->texts == layout->width && layout->width == layout->first_cell + 1 &&
         layout->width > 1 && above->units == 0 && sample->separator != SEPARATOR_SPACES &&
         !header_is_identifier(sample_cell(sample, above, 0)) &&
@@ -220,17 +220,17 @@ Index header_find_numbers(Reader *reader, const Sample *sample, TableLayout *lay
     Index cells = index_max(layout->first_cell, row->indent);
     if (cells == next->indent && row->width < layout->width)
         cells++;
-    LineVerdict verdict = judge_row(reader, sample, row, next, layout->width, cells);
-    if (verdict == LINE_IS_DATA && cells == 1 && starts_with_code_above_values(reader->fault, sample, row))
-        verdict = judge_row(reader, sample, row, next, layout->width, cells = 0);
-    if (verdict == LINE_IS_DATA ? may_be_further_level(reader->fault, sample, row)
-                                : verdict == LINE_SEEMS_A_HEADER &&
-                                      follows_full_header(reader->fault, sample, row, layout->width))
+    LineRole role = judge_row(reader, sample, row, next, layout->width, cells);
+    if (role == LINE_IS_DATA && cells == 1 && starts_with_code_above_values(reader->fault, sample, row))
+        role = judge_row(reader, sample, row, next, layout->width, cells = 0);
+    if (role == LINE_IS_DATA
+            ? may_be_further_level(reader->fault, sample, row)
+            : role == LINE_SEEMS_A_HEADER && follows_full_header(reader->fault, sample, row, layout->width))
         refuse_doubtful_header(reader, sample, row);
-    if (verdict == LINE_IS_DATA)
+    if (role == LINE_IS_DATA)
         return 0;
     *first = next;
     if (cells == 0 && !reader->options.text.label_columns.is_stated)
         layout->first_cell = 0;
-    return verdict == LINE_HEADS_LABELS || row->indent == cells ? cells : 0;
+    return role == LINE_HEADS_LABELS || row->indent == cells ? cells : 0;
 }

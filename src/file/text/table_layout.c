@@ -127,7 +127,7 @@ static bool has_other_separator(const Sample *sample, const Labels *remarks)
 /* Words to the right of all values, in cells that most rows have. */
 static void find_remarks(Fault *fault, Sample *sample)
 {
-    Index value_end = 0, width = 0, rows = 0, longer_rows = 0, words = 0, slips = 0, spoilt = 0;
+    Index value_end = 0, width = 0, rows = 0, longer_rows = 0, words = 0, slips = 0, bad_values = 0;
     for (const Row *row = sample->rows; row < sample->end; row++)
         if (row_has_values(row) &&
             (row->width == sample->typical->width || row->cells == sample->typical->cells))
@@ -143,15 +143,15 @@ static void find_remarks(Fault *fault, Sample *sample)
         width = index_max(width, row->width);
         words += spelling_names(&rest.spelling);
         slips += rest.spelling.slips;
-        spoilt += rest.spelling.missing + rest.spelling.near_values + rest.spelling.overflows;
-        spoilt += has_other_separator(sample, &rest.labels) ? rest.spelling.cells : 0;
+        bad_values += rest.spelling.missing + rest.spelling.near_values + rest.spelling.overflows;
+        bad_values += has_other_separator(sample, &rest.labels) ? rest.spelling.cells : 0;
         labels_destroy(&rest.labels);
     }
     /* A single row shows nothing, unless a header names its last cell too. */
     const Row *last = sample->end - 1;
     const bool is_shown = rows > 1 || (last > sample->rows && last[-1].texts > 1 &&
                                        last[-1].width + 1 >= last->width && slips == 0);
-    if (words > spoilt && 2 * longer_rows > rows && is_shown) {
+    if (words > bad_values && 2 * longer_rows > rows && is_shown) {
         sample->premises.value_end = value_end;
         sample->premises.trailing_cells = width - value_end;
     }

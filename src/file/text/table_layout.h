@@ -1,4 +1,5 @@
-/* Where the numbers and the labels are in delimited text. The sample tells, and the survey bears it out. */
+/* Where the numbers and the labels are in delimited text. It is inferred from the sample, and confirmed by
+ * the first pass. */
 #pragma once
 
 #include "file/formats.h"

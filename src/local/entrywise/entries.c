@@ -89,7 +89,7 @@ void local_add_widened(Queue *queue, View from, View to)
     LAUNCH_OVER(queue, "add_widened", to.type, to, VIEW(from), VIEW(to));
 }
 
-/* OpenCL 1.2 promises atomics on 32 bits only, so a mark is an int32_t in the room of a float. */
+/* OpenCL 1.2 promises atomics on 32 bits only, so a mark is an int32_t stored in place of a float. */
 View mark_take(Queue *queue, Workspace *work)
 {
     const int32_t none = INT32_MAX;

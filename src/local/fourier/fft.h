@@ -10,7 +10,7 @@ typedef struct {
     bool normalizes; /* divides by the length; only with a positive sign */
 } FftSense;
 
-/* For views of this shape that start their buffers. It spoils `rows`.
+/* For views of this shape that start their buffers. It overwrites `rows`.
  * NULL after a fault, or where there is nothing to do; the other calls accept that.
  * This and fft_run may leave a worker (device/worker.h), which has to end before the queue is used again. */
 FftPlan *fft_create(Queue *queue, View rows, FftSense sense);

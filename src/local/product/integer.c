@@ -82,7 +82,7 @@ static Grid product_grid(const Engine *engine, Index units, View C)
                   integer_family(queue) == FAMILY_TENSOR ? INTEGER_WGMMA_THREADS : INTEGER_MMA_THREADS};
 }
 
-/* Packed lines, from that slab on. */
+/* Packed vectors, from that slab on. */
 typedef struct {
     Buffer *buffer;
     Index slab;
@@ -157,7 +157,7 @@ void integer_herk(const Engine *engine, const SharedOperand *shared, Index first
     const Index depth = padded_depth(U), parts = type_parts(U.type);
     const LeftOperand left = {view_adjoint(view_columns(U, range(first, U.columns))), map, true, false};
     const Packed right = {engine->right.buffer, first * parts / INTEGER_SLAB};
-    /* One rank's real rows are the very lines that are packed on the right. */
+    /* One rank's real rows are the very vectors that are packed on the right. */
     const bool is_symmetric = parts == 1 && map.layout.ranks == 1 && map.first == map.origin;
     if (!shared->is_packed)
         pack(engine, view_transposed(U), MAP_IDENTITY, U.columns * parts, true, depth);

@@ -23,7 +23,7 @@ static Grid pack_grid(const Queue *queue, Index extent, Index slab, Index depth)
 
 /* Resident groups, one to a compute unit, take tiles from a counter. A queue that yields starts with
  * fewer, which stop at the fast queue's signal; a second, full launch takes the tiles that are left.
- * A CPU's driver deals groups out in runs, so there a full launch has one for each tile. */
+ * A CPU's driver assigns groups to threads in runs, so there a full launch has one for each tile. */
 static void multiply_counted(const Engine *engine, const LeftOperand *left, Index depth, View C)
 {
     Queue *queue = engine->queue;

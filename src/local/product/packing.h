@@ -3,10 +3,10 @@
 
 #include "local/product/product.h"
 
-/* In real entries. A line is a row of A or a column of B, and a slab is the lines packed together. */
+/* In real entries. A slab is the vectors (rows of A, or columns of B) that are packed together. */
 typedef struct {
     Index left_slab, right_slab, depth_step;
-    Index entry_bytes, line_bytes; /* of each entry, and beside them */
+    Index entry_bytes, header_bytes; /* of each entry, and of each vector beside them */
     void (*multiply)(const Engine *engine, const LeftOperand *left, View B, View C);
 } Packing;
 
@@ -20,7 +20,7 @@ bool native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C
 
 Packing integer_packing(const Queue *queue, ScalarType type);
 Index integer_stash_bytes(const Queue *queue, ScalarType type, Index rows, Index columns);
-/* Packs U unless it is packed, into a room that holds all of it. */
+/* Packs U unless it is packed, into a buffer that holds all of it. */
 void integer_herk(const Engine *engine, const SharedOperand *shared, Index first, View C, RowMap map);
 
 Gain integer_gain(const Queue *queue, ScalarType type);

@@ -1,5 +1,5 @@
 /* Every family has one real kernel for each arithmetic. A complex product is the real one of [re im] rows
- * with [re im; -im re] blocks, which the packing forms. Here a product is cut to fit its engine's room. */
+ * with [re im; -im re] blocks, which the packing forms. Here a product is cut to fit its engine's buffers. */
 #include "local/product/product.h"
 
 #include "integer/geometry.h"
@@ -45,16 +45,17 @@ static Index integer_depth_limit(ScalarType type)
     return INTEGER_DEPTH_LIMIT / type_parts(type);
 }
 
-/* Of one packed line. */
-static Index line_bytes(Packing packing, ScalarType type, Index depth)
+/* Of one packed row of A, or column of B. */
+static Index vector_bytes(Packing packing, ScalarType type, Index depth)
 {
-    return round_up(depth * type_parts(type), packing.depth_step) * packing.entry_bytes + packing.line_bytes;
+    return round_up(depth * type_parts(type), packing.depth_step) * packing.entry_bytes +
+           packing.header_bytes;
 }
 
 static Index packed_bytes(Packing packing, ScalarType type, bool is_right, Index extent, Index depth)
 {
     return round_up(index_max(extent, 1), is_right ? packing.right_slab : packing.left_slab) *
-           line_bytes(packing, type, depth);
+           vector_bytes(packing, type, depth);
 }
 
 static View take_bytes(Workspace *work, Index bytes)
@@ -62,9 +63,9 @@ static View take_bytes(Workspace *work, Index bytes)
     return workspace_take(work, TYPE_INDEX, 1, ceil_div(bytes, sizeof(Index)));
 }
 
-/* Room for so many real lines, in whichever arithmetic a depth up to `depth` takes, and natively. */
-static View take_lines(Workspace *work, const Engine *engine, ScalarType type, bool is_right, Index extent,
-                       Index depth)
+/* A buffer for so many real vectors, in whichever arithmetic a depth up to `depth` takes, and natively. */
+static View take_vectors(Workspace *work, const Engine *engine, ScalarType type, bool is_right, Index extent,
+                         Index depth)
 {
     const Index native = packed_bytes(native_packing(engine->queue, type), type, is_right, extent, depth);
     const Index integer = packed_bytes(integer_packing(engine->queue, type), type, is_right, extent,
@@ -76,7 +77,7 @@ Engine engine_create_in(Workspace *work, Queue *queue, Arithmetic arithmetic, Sc
                         Index columns, Index depth)
 {
     Engine engine = {.queue = queue, .integer_depth = integer_depth(queue, arithmetic, type, depth)};
-    engine.right = take_lines(work, &engine, type, true, columns * type_parts(type), depth);
+    engine.right = take_vectors(work, &engine, type, true, columns * type_parts(type), depth);
     engine.counter = workspace_take(work, TYPE_INDEX, 1, 1);
     if (depth >= engine.integer_depth)
         engine.stash =
@@ -92,7 +93,7 @@ Engine engine_create(Workspace *work, Queue *queue, ScalarType type, Index rows,
 Engine engine_beside(Workspace *work, const Engine *engine, ScalarType type, Index rows, Index depth)
 {
     Engine beside = *engine;
-    beside.left = take_lines(work, engine, type, false, rows, depth);
+    beside.left = take_vectors(work, engine, type, false, rows, depth);
     return beside;
 }
 
@@ -102,7 +103,7 @@ Engine engine_as_native(Engine engine)
     return engine;
 }
 
-/* The lines that a room holds, in whole slabs. */
+/* The vectors that a buffer holds, in whole slabs. */
 static Index capacity(View workspace, Packing packing, ScalarType type, bool is_right, Index depth)
 {
     const Index slabs = (Index)view_bytes(workspace) / packed_bytes(packing, type, is_right, 1, depth);
@@ -110,7 +111,7 @@ static Index capacity(View workspace, Packing packing, ScalarType type, bool is_
     return slabs * (is_right ? packing.right_slab : packing.left_slab);
 }
 
-/* For rows whose left operand fits its room. */
+/* For rows whose left operand fits its buffer. */
 static void multiply_band(const Engine *engine, Packing packing, LeftOperand *left, View B, View C)
 {
     const Index width = capacity(engine->right, packing, C.type, true, B.rows) / type_parts(C.type);

@@ -18,7 +18,7 @@ bool integer_is_faster(const Queue *queue, ScalarType type, Index rows, Index co
 /* The block that makes the updates of a factorization deep enough; 0 if the native one does. */
 Index integer_block(const Queue *queue, ScalarType type, Index order);
 
-/* A queue, with the room in which its products pack their operands. */
+/* A queue, with the buffers in which its products pack their operands. */
 typedef struct {
     Queue *queue;
     Index integer_depth; /* products at least so deep are integer */
@@ -32,7 +32,7 @@ Engine engine_create_in(Workspace *work, Queue *queue, Arithmetic arithmetic, Sc
 Engine engine_create(Workspace *work, Queue *queue, ScalarType type, Index rows, Index columns, Index depth);
 /* The same, for products in between those of a LeftOperand, whose packing it leaves alone. */
 Engine engine_beside(Workspace *work, const Engine *engine, ScalarType type, Index rows, Index depth);
-/* In the same room, whose packed operands its products overwrite. */
+/* With the same buffers, whose packed operands its products overwrite. */
 Engine engine_as_native(Engine engine);
 
 /* C -= A B */
@@ -55,7 +55,7 @@ static inline LeftOperand left_operand(View A)
 void local_gemm_with(const Engine *engine, LeftOperand *left, View B, View C);
 
 /* C -= U^H U on and above the diagonal, for rows of a row-major C that stand at map(i) among U's columns.
- * Entries below the diagonal are spoilt. */
+ * Entries below the diagonal are overwritten. */
 void local_herk(const Engine *engine, View U, View C, RowMap map);
 
 /* A U that serves several such updates, between which its engine does nothing else. */

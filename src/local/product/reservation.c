@@ -15,7 +15,7 @@ static Sharing sharing_of(const Queue *queue)
     return queue_family(queue) == FAMILY_TENSOR ? (Sharing){4, 16, 8} : (Sharing){6, 1, 1};
 }
 
-/* The other families' products cannot make way. */
+/* The other families' products cannot yield compute units. */
 static Index most_for_panel(const Queue *queue)
 {
     const bool can_yield = queue_family(queue) == FAMILY_TENSOR || queue_family(queue) == FAMILY_CPU;

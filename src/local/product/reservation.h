@@ -1,5 +1,5 @@
-/* Lookahead needs room: OpenCL has no queue priorities, so behind a product that fills the device the
- * fast queue's small kernels would wait. Where fast is bulk, these calls do nothing. */
+/* Lookahead needs free compute units: OpenCL has no queue priorities, so behind a product that fills the
+ * device the fast queue's small kernels would wait. Where fast is bulk, these calls do nothing. */
 #pragma once
 
 #include "device/queue.h"

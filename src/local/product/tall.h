@@ -9,8 +9,8 @@ typedef struct {
     View partial;
 } TallEngine;
 
-/* For matrices of `height` rows, results `width` columns wide, and overlaps of at most `rows` rows. A thrifty
- * one takes about as much memory as `rows` columns do, and is slower. */
+/* For matrices of `height` rows, results `width` columns wide, and inner products of at most `rows` rows. A
+ * thrifty one takes about as much memory as `rows` columns do, and is slower. */
 TallEngine tall_engine_create(Workspace *work, Queue *queue, ScalarType type, Index height, Index rows,
                               Index width, bool is_thrifty);
 /* Starts building the kernels. */

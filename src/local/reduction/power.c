@@ -21,7 +21,7 @@ static Kernel eigen_kernel(const char *name, ScalarType type)
 }
 
 /* A complex entry becomes two neighbours in its row. */
-static View with_parts_in_line(View A)
+static View with_parts_adjacent(View A)
 {
     const Index parts = type_parts(A.type);
     return (View){
@@ -31,7 +31,7 @@ static View with_parts_in_line(View A)
 
 static View real_parts(View A)
 {
-    View parts = with_parts_in_line(A);
+    View parts = with_parts_adjacent(A);
     parts.columns = A.columns;
     parts.column_stride = type_parts(A.type);
     return parts;
@@ -73,7 +73,7 @@ void local_power_product(const PowerWork *workspace, View A, Exponents exponents
            VIEW(with_parts_in_rows(x)), REAL(scale), VIEW(exponents.columns), VIEW(workspace->factors));
     LAUNCH(queue,
            eigen_kernel(view_is_empty(exponents.columns) ? "multiply_plain" : "multiply_graded", A.type),
-           group_grid(queue, ceil_div(A.rows, POWER_ROWS), 1), VIEW(with_parts_in_line(A)),
+           group_grid(queue, ceil_div(A.rows, POWER_ROWS), 1), VIEW(with_parts_adjacent(A)),
            VIEW(exponents.rows), VIEW(workspace->factors), VIEW(with_parts_in_rows(y)));
 }
 
@@ -115,7 +115,7 @@ void local_scan(const PowerWork *workspace, View A, Scan *scan)
     const Index groups =
         index_min(index_min(A.rows, SCANNING_GROUPS), workspace->found.columns / SCAN_WIDTH / threads);
     const View found = view_reshaped(workspace->found, 0, groups * threads, SCAN_WIDTH);
-    LAUNCH(queue, eigen_kernel("scan", A.type), group_grid(queue, groups, 1), VIEW(with_parts_in_line(A)),
+    LAUNCH(queue, eigen_kernel("scan", A.type), group_grid(queue, groups, 1), VIEW(with_parts_adjacent(A)),
            INDEX(type_is_complex(A.type)), VIEW(found));
     queue_read(queue, found, workspace->staged);
     for (Index item = 0; item < found.rows; item++) {
@@ -170,9 +170,9 @@ static void add_findings(const PowerWork *workspace, View found, Side side, Term
 {
     double exponent = 0;
     WideReal unit = 1;
-    for (Index line = 0; line < side.count; line++) {
-        LongSum *of = sums[global_index(side, line)].of;
-        for (Index item = line; item < found.rows; item += side.count) {
+    for (Index entry = 0; entry < side.count; entry++) {
+        LongSum *of = sums[global_index(side, entry)].of;
+        for (Index item = entry; item < found.rows; item += side.count) {
             if (!isfinite(finding(workspace, found, item, 0)))
                 continue;
             if (finding(workspace, found, item, 0) != exponent) {

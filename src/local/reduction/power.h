@@ -10,7 +10,7 @@
  * this many unit roundoffs, whatever the length: 4 in a batch, 2 for compensated sums, 8 for their tree. */
 enum { POWER_ROUNDING = 20 };
 
-/* A queue, with room for the passes over a matrix of one order. */
+/* A queue, with buffers for the passes over a matrix of one order. */
 typedef struct {
     Queue *queue;
     View factors, terms, wanted, found;
@@ -20,7 +20,7 @@ typedef struct {
 PowerWork power_work_create(Workspace *work, Queue *queue, ScalarType type, Index order);
 
 /* Entry (i, j) counts as 2^(columns[j] - rows[i]) times itself. Both are real and hold integers; infinities
- * leave a line out. Without them, as NO_VIEW, the product is quicker. */
+ * leave a row or column out. Without them, as NO_VIEW, the product is quicker. */
 typedef struct {
     View rows, columns;
 } Exponents;
