@@ -12,7 +12,8 @@ typedef struct {
     /* An entry becomes 2^exponent (entry - offsets). The intake owns the arrays, which may be NULL. */
     int exponent;
     Wide *column_offsets, *diagonal_offsets;
-    bool gives_remainders; /* instead, an entry becomes what rounding takes off it */
+    Index *diagonal_columns; /* for each row, the column that labels move to the diagonal */
+    bool gives_remainders;   /* instead, an entry becomes what rounding takes off it */
 
     bool has_rounded; /* on this rank, by any load since this was cleared */
 } Intake;
@@ -21,6 +22,11 @@ static inline bool intake_changes(const Intake *intake)
 {
     return intake->exponent != 0 || intake->column_offsets || intake->diagonal_offsets ||
            intake->gives_remainders;
+}
+
+static inline Index intake_diagonal_column(const Intake *intake, Index row)
+{
+    return intake->diagonal_columns ? intake->diagonal_columns[row] : row;
 }
 
 static inline Scalar intake_scaled(const Intake *intake, Scalar value)
@@ -46,7 +52,7 @@ static inline Scalar intake_entry(const Intake *intake, Index row, Index column,
 {
     if (intake->gives_remainders)
         return value - scalar_rounded(type, value) + remainder;
-    const bool is_on_diagonal = intake->diagonal_offsets && row == column;
+    const bool is_on_diagonal = intake->diagonal_offsets && column == intake_diagonal_column(intake, row);
     if (is_on_diagonal || intake->column_offsets) {
         const Wide exact = (Wide)value - (is_on_diagonal ? intake->diagonal_offsets[row] : 0) -
                            (intake->column_offsets ? intake->column_offsets[column] : 0) + remainder;
@@ -62,6 +68,7 @@ static inline void intake_clear(Intake *intake)
 {
     free(intake->column_offsets);
     free(intake->diagonal_offsets);
+    free(intake->diagonal_columns);
     *intake = (Intake){0};
 }
 

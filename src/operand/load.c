@@ -159,7 +159,7 @@ static void take_in(const SparseIntake *sparse, const Reader *reader, Entry *ent
     for (const Posting *posting = postings; posting < postings + count; posting++) {
         Entry *entry = &entries[posting->number];
         const double remainder = reader_remainder(reader, posting->number);
-        if (sparse->diagonal && entry->row == entry->column) {
+        if (sparse->diagonal && entry->column == intake_diagonal_column(sparse->intake, entry->row)) {
             sparse->diagonal[entry->row] += (Wide)entry->value + remainder;
             entry->value = 0;
             continue;
@@ -177,10 +177,11 @@ static void list_diagonal(const SparseIntake *sparse, Range places, Entry *entri
 {
     for (Index i = places.begin; i < places.end; i++) {
         const Wide sum = sparse->diagonal[i];
+        const Index j = intake_diagonal_column(sparse->intake, i);
         entries[i - places.begin] =
             (Entry){.row = i,
-                    .column = i,
-                    .value = intake_entry(sparse->intake, i, i, (Scalar)sum, remainder_of(creall(sum)),
+                    .column = j,
+                    .value = intake_entry(sparse->intake, i, j, (Scalar)sum, remainder_of(creall(sum)),
                                           sparse->type, &sparse->intake->has_rounded)};
     }
 }

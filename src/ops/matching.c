@@ -134,7 +134,7 @@ static void match_own_axes(Task *task)
     Names names;
     name_axis(task, info, ALONG_ROWS, names.wanted);
     snprintf(names.found, sizeof names.found, "its columns");
-    Index *order = allocate(cx->fault, task->rows, sizeof *order);
+    Index *order = task_array(task, task->rows, sizeof *order);
     const Pairing pairing = labels_pair(cx->fault, task->labels.rows, task->labels.columns, order);
     if (!matters) {
         if (pairing.kind == PAIRING_REORDERED)
@@ -152,9 +152,8 @@ static void match_own_axes(Task *task)
                   names.wanted);
         reorder(task, &task->sources[0], task->settings->transpose ? ALONG_ROWS : ALONG_COLUMNS, order);
         task->labels = first_labels(task);
-        task->has_moved_columns = true;
+        task->column_order = order;
     }
-    free(order);
 }
 
 /* The matrix that `kernel` makes has a row for each point of the first operand, and a column for each of the
@@ -271,7 +270,7 @@ static void heed_other_clues(Task *task, const Names *names, Side wanted, Side f
         heed_first_numbers(task, names, found, wanted, false);
     if (wanted.along == (task->settings->transpose ? ALONG_COLUMNS : ALONG_ROWS))
         heed_first_numbers(task, names, wanted, found, true);
-    if (task->has_moved_columns && wanted.along == ALONG_COLUMNS)
+    if (task->column_order && wanted.along == ALONG_COLUMNS)
         fault_set(
             task->cx->fault, STATUS_INPUT,
             "the rows and the columns of %s bear the same labels in different orders, and no labels tell "

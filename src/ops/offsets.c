@@ -13,10 +13,20 @@ enum {
     MOST_RELOADS = 3  /* each gains 24 bits of the mean or more */
 };
 
-/* An intake knows the entries by their places in the input, so it cannot serve once those have moved. */
 static Intake *intake_of(const Task *task)
 {
-    return task->has_moved_columns ? NULL : task_operand(task, 0)->intake;
+    return task_operand(task, 0)->intake;
+}
+
+/* An intake knows the entries by their places in the input, before labels have moved them. */
+static Index input_row(const Task *task, Index i)
+{
+    return task->column_order && task->settings->transpose ? task->column_order[i] : i;
+}
+
+static Index input_column(const Task *task, Index j)
+{
+    return task->column_order && !task->settings->transpose ? task->column_order[j] : j;
 }
 
 static bool has_rounded(const Task *task)
@@ -64,9 +74,13 @@ static bool may_offset_diagonal(const Task *task)
 static void offset_diagonal(const Task *task)
 {
     Wide *offsets = allocate(task->cx->fault, diagonal_length(task), sizeof *offsets);
+    Index *columns = task->column_order ? allocate(task->cx->fault, task->rows, sizeof *columns) : NULL;
     for (Index i = 0; offsets && i < diagonal_length(task); i++)
-        offsets[i] = -addition(task, i) / scale_of(task);
+        offsets[input_row(task, i)] = -addition(task, i) / scale_of(task);
+    for (Index i = 0; columns && i < task->rows; i++)
+        columns[input_row(task, i)] = input_column(task, i);
     intake_of(task)->diagonal_offsets = offsets;
+    intake_of(task)->diagonal_columns = columns;
 }
 
 Status task_prepare_intake(Task *task)
@@ -144,7 +158,9 @@ static bool offset_columns(const Task *task, const Centers *centers, Index count
         intake->column_offsets = allocate(task->cx->fault, count, sizeof *intake->column_offsets);
     for (Index j = 0; intake->column_offsets && j < count; j++) {
         const Wide offset = (Wide)centers->means[share ? 0 : j] / scale_of(task);
-        intake->column_offsets[j] += share ? creall(offset) : is_far_off(centers, j) ? offset : 0;
+        intake->column_offsets[input_column(task, j)] += share                    ? creall(offset)
+                                                         : is_far_off(centers, j) ? offset
+                                                                                  : 0;
     }
     intake->has_rounded = false;
     return true;

@@ -16,7 +16,7 @@ struct Task {
     Index rows, columns, block; /* of the first operand, after --transpose */
     AxisLabels labels;          /* likewise */
     bool has_one_order;         /* its rows and its columns are the same things, in the same order */
-    bool has_moved_columns;     /* to make that so */
+    const Index *column_order;  /* that makes it so: where each column stood; NULL if none has moved */
     Scalar *added_diagonal;     /* the vector of --add-diagonal, or NULL */
     Scalar *added_remainders;   /* what its entries lack, or NULL */
     Index result_entries;

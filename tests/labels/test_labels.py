@@ -268,3 +268,29 @@ def test_advice_on_the_second_operand_and_on_factors(echelon):
     for name in ("x.npy", "y.npy"):
         np.testing.assert_allclose(np.load(echelon.folder / name), np.linalg.solve(A, B[0]), rtol=1e-13)
     assert "only HDF5 makes a factor" in warnings_of(reports[-1])[0]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_offsets_precede_the_rounding_where_labels_move_the_columns(echelon, ranks):
+    small = np.arange(1, 10).reshape(3, 3) * 2.0**-40
+    names, order, added = "abc", [1, 2, 0], np.array([1, 2, 4])
+
+    def write(name, matrix, columns):
+        rows = [",".join([label, *map(str, row[columns].tolist())]) for label, row in zip(names, matrix)]
+        (echelon.folder / name).write_text("\n".join(["," + ",".join(names[j] for j in columns), *rows]))
+
+    write("near.csv", np.diag(added) + small, order)
+    write("far.csv", added * 2.0**30 + small * 2.0**40, order)
+    np.save(echelon.folder / "added.npy", -added)
+    np.save(echelon.folder / "turned_added.npy", -added[order])
+    subtract = "--add-diagonal added.npy --type float32"
+    echelon.batch([f"convert near.csv {subtract} -o file.npy", "convert near.csv --keep near",
+                   "convert kept:near --add-diagonal turned_added.npy --type float32 --transpose -o turned.npy",
+                   f"convert kept:near {subtract} -o kept.npy",
+                   "gram far.csv --shift 1 --center --type float32 -o gram.npy"], "--block 1", ranks=ranks)
+    centred = small * 2.0**40 + np.eye(3)
+    centred -= centred.mean(axis=0)
+    for name in "file", "kept":
+        np.testing.assert_array_equal(np.load(echelon.folder / f"{name}.npy"), small)
+    np.testing.assert_allclose(np.load(echelon.folder / "gram.npy"), centred @ centred.T, rtol=1e-5, atol=1e-5)
+    np.testing.assert_array_equal(np.load(echelon.folder / "turned.npy"), small[order][:, order].T)
