@@ -125,6 +125,7 @@ def test_what_only_resembles_a_statement_stays_as_it_is(echelon):
         ("x,state_CA,state_ID\n5,0,1\n6,1,0\n", [[5, 0, 1], [6, 1, 0]]),
         (",id,x\nid,4,2\nx,2,10\n", STIFF),
         ("row_id,column_id,value\n1,1,4\n2,1,2\n2,2,10\n", LOWER, STIFF),
+        ("FID IID PAT MAT SEX PHENOTYPE m a n\nf a 0 0 1 -9 4 2\nf b 0 0 2 -9 2 10\n", STIFF),
         ("FID IID SEX\nf a 1\nf b 2\n", [1, 2]),
         ('1,2,"\n3,4,"\n', [[1, 2], [3, 4]]),
         ('"A title\n"x","y"\n1,2\n3,4\n', [[1, 2], [3, 4]]),

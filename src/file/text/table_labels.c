@@ -161,7 +161,10 @@ Status layout_assign_roles(Reader *reader, const Sample *sample, const Row *head
 {
     const Stated stated = reader->options.text.label_columns;
     const Index count = layout->width + layout->trailing_cells;
-    const Index plink = header && !stated.is_stated ? header_plink_columns(sample, header) : 0;
+    Index plink = 0; /* even by a header that does not fit the rows, as when a marker's name has a space */
+    for (const Row *row = sample->rows; row < sample->end && row->line < layout->first_line; row++)
+        if (!stated.is_stated && (header ? row == header : !row->is_comment && !layout->are_picks_named))
+            plink = header_plink_columns(sample, row);
     Strip names = header ? sample_across(reader->fault, sample, header, (Range){0, count}) : (Strip){0};
     unsigned char *seen = scan_columns(reader->fault, sample, layout, count);
     Index capacity = 2 + index_min(layout->first_cell + stated.count, count) + stated_cells + plink;
