@@ -67,7 +67,7 @@ struct Reader {
     char operation[16], main_dataset[32]; /* of a file that echelon wrote, if no dataset was named */
 
     Labels row_labels, column_labels; /* of the stored array; empty if it has none */
-    Labels first_numbers;             /* a table's first column, where that is numbers and no labels */
+    Labels first_numbers; /* a table's first column and any that was not picked, if whole numbers */
     ShapeAdvice advice;
 
     Watch files;

@@ -294,3 +294,16 @@ def test_offsets_precede_the_rounding_where_labels_move_the_columns(echelon, ran
         np.testing.assert_array_equal(np.load(echelon.folder / f"{name}.npy"), small)
     np.testing.assert_allclose(np.load(echelon.folder / "gram.npy"), centred @ centred.T, rtol=1e-5, atol=1e-5)
     np.testing.assert_array_equal(np.load(echelon.folder / "turned.npy"), small[order][:, order].T)
+
+
+def test_position_parts_no_numbered_labels_in_a_column_that_is_not_picked(echelon):
+    (echelon.folder / "A.csv").write_text(",10,20,30\n10,1,0,0\n20,0,2,0\n30,0,0,4\n")
+    tables = ["y,animal\n4,30\n1,10\n2,20\n", "herd,animal,y\nx,30,4\nx,10,1\nz,20,2\n",
+              "id,animal,y\n1,30,4\n2,10,1\n3,20,2\n", "age,animal,y\n5,30,4\n5,10,1\n6,20,2\n"]
+    texts = [*tables, *(text.replace("animal", "animal_id") for text in tables), "y,age\n1,30\n2,10\n4,21\n"]
+    for at, text in enumerate(texts):
+        (echelon.folder / f"{at}.csv").write_text(text)
+    reports = echelon.batch([f"solve A.csv {at}.csv:y -o {at}.npy" for at in range(len(texts))], keep_going=True)
+    assert all(report["exit_code"] == 3 and "_id" in report["message"] for report in reports[:len(tables)])
+    for at in range(len(tables), len(texts)):
+        assert np.load(echelon.folder / f"{at}.npy").tolist() == [1, 1, 1] and not warnings_of(reports[at]), texts[at]

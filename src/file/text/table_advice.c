@@ -176,9 +176,11 @@ void table_note_first_column(Reader *reader, const Table *table)
 {
     if (reader->is_reversed || table->survey.width < 2 || reader->options.text.label_columns.is_stated)
         return;
-    if (reader->row_labels.count == 0 && reader->first_numbers.count == reader->stored.rows)
+    const bool is_picked = table->layout.are_picks_named;
+    if ((is_picked || reader->row_labels.count == 0) && reader->first_numbers.count == reader->stored.rows)
         reader->advice.first_numbers = &reader->first_numbers;
-    snprintf(reader->advice.first_column, ADVICE_SIZE, "; to match by it, give --label-columns %.40s",
+    snprintf(reader->advice.first_column, ADVICE_SIZE, "; to match by it, %sgive --label-columns %.40s",
+             is_picked ? "end its header in _id or, if it is the first, " : "",
              count_for_input(reader, 1).text);
 }
 

@@ -89,7 +89,8 @@ static bool is_identifier(const Reader *reader, const Labels *names, Index place
            (reader->options.triangle == TRIANGLE_BOTH && !are_sibling_codes(name, name_at(names, place - 1)));
 }
 
-enum { SEEN_TEXT = 1, IS_PICKED = 2 };
+enum { SEEN_TEXT = 1, IS_PICKED = 2, SEEN_MORE_THAN_DIGITS = 4 };
+enum { SPARE_LIMIT = 32 };
 
 /* Those bits for each place. */
 static unsigned char *scan_columns(Fault *fault, const Sample *sample, const TableLayout *layout, Index count)
@@ -102,7 +103,8 @@ static unsigned char *scan_columns(Fault *fault, const Sample *sample, const Tab
         Cells cells = cells_of(row->text, sample->separator);
         Index place = 0;
         for (Cell cell; place < count && cells_next(&cells, &cell); place++)
-            seen[place] |= cell_kind(cell) == CELL_TEXT ? SEEN_TEXT : 0;
+            seen[place] |= (cell_kind(cell) == CELL_TEXT ? SEEN_TEXT : 0) |
+                           (strspn(cell.begin, "0123456789") < cell_length(cell) ? SEEN_MORE_THAN_DIGITS : 0);
     }
     for (Index i = 0; seen && i < layout->pick_count; i++)
         seen[layout->picks[i]] |= IS_PICKED;
@@ -126,10 +128,9 @@ static void pick_pairs(TableLayout *layout, const unsigned char *seen)
 static void assign_roles(const Reader *reader, const Labels *names, const unsigned char *seen,
                          Index stated_cells, Index plink, TableLayout *layout)
 {
-    enum { SPARE_LIMIT = 32 };
     const Stated stated = reader->options.text.label_columns;
     const Index expected = layout->first_cell;
-    Index spares = 0;
+    Index spares = 0, numbers = 0;
     layout->first_cell = 0;
     for (Index place = 0; place < layout->width + layout->trailing_cells; place++) {
         const bool is_picked = seen[place] & IS_PICKED, is_beyond = place >= layout->width;
@@ -153,6 +154,9 @@ static void assign_roles(const Reader *reader, const Labels *names, const unsign
         const bool is_spare = (is_beyond || layout->are_picks_named) && !is_picked && seen[place] & SEEN_TEXT;
         if ((is_label && column.role != COLUMN_SPARE) || (!is_label && is_spare && spares++ < SPARE_LIMIT))
             layout->texts[layout->text_count++] = column;
+        else if (!is_label && layout->are_picks_named && !stated.is_stated && place > 0 && seen[place] == 0 &&
+                 numbers++ < SPARE_LIMIT)
+            layout->texts[layout->text_count++] = (TextColumn){place, .role = COLUMN_NUMBERS};
     }
 }
 
@@ -167,7 +171,8 @@ Status layout_assign_roles(Reader *reader, const Sample *sample, const Row *head
             plink = header_plink_columns(sample, row);
     Strip names = header ? sample_across(reader->fault, sample, header, (Range){0, count}) : (Strip){0};
     unsigned char *seen = scan_columns(reader->fault, sample, layout, count);
-    Index capacity = 2 + index_min(layout->first_cell + stated.count, count) + stated_cells + plink;
+    Index capacity =
+        2 + SPARE_LIMIT + index_min(layout->first_cell + stated.count, count) + stated_cells + plink;
     for (Index place = 0; seen && place < count; place++)
         capacity += seen[place] & SEEN_TEXT || header_is_identifier(name_at(&names.labels, place));
     layout->texts = allocate(reader->fault, capacity, sizeof *layout->texts);

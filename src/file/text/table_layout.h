@@ -11,7 +11,8 @@ typedef enum {
     COLUMN_IDENTIFIER, /* its header says so, unless it proves to hold fractions */
     COLUMN_FAMILY,     /* PLINK's FID */
     COLUMN_TEXT,       /* it has text, and the survey is to show whether enough */
-    COLUMN_SPARE       /* it may name the rows of another operand, but is no part of the row labels */
+    COLUMN_SPARE,      /* it may name the rows of another operand, but is no part of the row labels */
+    COLUMN_NUMBERS     /* whole ones that were not picked: they may name such rows too, but nothing says so */
 } ColumnRole;
 
 typedef struct {

@@ -117,7 +117,8 @@ static bool is_level(const Table *table, const TextColumn *column, bool is_terse
     if (column->role == COLUMN_IDENTIFIER)
         return !is_terse ||
                (column->place < table->layout.first_cell && spelling_names(&column->strip.spelling) > 0);
-    return column->role == COLUMN_FAMILY ? !is_terse : column->role != COLUMN_SPARE;
+    return column->role == COLUMN_FAMILY ? !is_terse
+                                         : column->role != COLUMN_SPARE && column->role != COLUMN_NUMBERS;
 }
 
 static Labels join_levels(Fault *fault, const Table *table, bool is_terse)
@@ -158,6 +159,19 @@ static void warn_of_slips(Reader *reader, const Table *table, const TextColumn *
                     column->place + 1, excerpt(first, strlen(first)).text);
 }
 
+static void note_numbers(Reader *reader, Strip *column)
+{
+    if (column->spelling.wholes < reader->stored.rows || strip_repeats(reader->fault, column))
+        return;
+    if (reader->first_numbers.count == reader->stored.rows) {
+        labels_add_alias(reader->fault, &reader->first_numbers, &column->labels);
+        return;
+    }
+    labels_destroy(&reader->first_numbers);
+    reader->first_numbers = column->labels;
+    column->labels = (Labels){0};
+}
+
 void table_give_row_labels(Reader *reader, Table *table)
 {
     TableLayout *layout = &table->layout;
@@ -175,7 +189,9 @@ void table_give_row_labels(Reader *reader, Table *table)
         reader->row_labels = join_levels(reader->fault, table, false);
     }
     for (Index i = 0; i < layout->text_count; i++) {
-        if (!is_level(table, &layout->texts[i], is_terse))
+        if (layout->texts[i].role == COLUMN_NUMBERS)
+            note_numbers(reader, &layout->texts[i].strip);
+        else if (!is_level(table, &layout->texts[i], is_terse))
             reader_offer_labels(reader, &layout->texts[i].strip.labels);
         labels_destroy(&layout->texts[i].strip.labels);
     }
