@@ -23,7 +23,7 @@ def test_help_covers_every_operation_and_ends_with_examples(echelon):
 
 def test_the_reference_lists_the_options_that_exist(echelon):
     in_help = re.findall(r"^  (?:-\w, )?(--[a-z-]+)", echelon("--help").stdout, re.MULTILINE)
-    reference = (ROOT / "docs/reference.md").read_text()
+    reference = (ROOT / "docs/reference.md").read_text().split("\n## Options\n")[1].split("\n## ")[0]
     assert re.findall(r"^\| `(?:-\w`, `)?(--[a-z-]+)", reference, re.MULTILINE) == in_help
 
 

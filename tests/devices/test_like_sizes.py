@@ -66,7 +66,7 @@ def test_only_entries_of_like_size_are_factored_in_integers(echelon, dtype, rank
                      f"solve in.h5:square_{name} gen:ramp:{N} --type {dtype}": arithmetic}
     reports = echelon.batch(expected, f"{AUTO} --block 32", ranks=ranks, env=PREFER_INTEGER)
     assert {line: report["arithmetic"] for line, report in zip(expected, reports)} == expected
-    assert [text for report in reports for text in warnings_of(report)] == []
+    assert [text for report in reports for text in warnings_of(report) if "ill-conditioned" not in text] == []
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])

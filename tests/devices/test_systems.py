@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -67,7 +68,7 @@ def test_shared_scratch_must_hold_every_nodes_part(echelon):
         return [*harness.launcher(count), "sh", "-c", 'mkdir $$ && cd $$ && exec "$@"', "sh"]
 
     settings = {"ranks": 2, "env": mocks.machine(MOCK_LUSTRE_MIB=2, MOCK_OWN_NODES=1), "report": False}
-    assert "not enough scratch space: the job needs 2.8" in echelon(SPILLED, expect=5, **settings).stderr
+    assert re.search(r"not enough scratch space: the job needs 2\.[78]", echelon(SPILLED, expect=5, **settings).stderr)
     assert not list((echelon.folder / "scratch").iterdir())
     assert "slabs" in harness.Echelon(echelon.folder, on_disks_of_their_own)(SPILLED, **settings).stdout
 

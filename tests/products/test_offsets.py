@@ -55,7 +55,7 @@ def test_centring_comes_before_narrowing(echelon):
         np.save(echelon.folder / f"{name}.npy", a)
     write_entries(echelon.folder / "x.mtx", x, repeats=True)
     shutil.copy(ROOT / "tests/data/faults/offset.csv", echelon.folder)
-    small = "--device-memory 150K"
+    small = "--device-memory 160K"
     inputs = {"x.npy": x, "fortran.npy": x, "x.mtx": x, "kept:x": x, "x.npy --scale -4": -4 * x,
               "upper.npy --triangle upper": symmetric, "z.npy --type complex64": z}
     cases = {f"gram --type float32 {name} --center {turn}": (a, turn) for name, a in inputs.items() for turn in ("", "--transpose")}
@@ -143,6 +143,8 @@ def write_whole_numbers(folder):
 
 def test_whole_numbers_beyond_a_double_are_subtracted_exactly(echelon):
     names = write_whole_numbers(echelon.folder)
+    if "built without matio" in echelon("inspect t.mat", expect=None).stderr:
+        names = [name for name in names if not name.startswith("t.mat")]
     (echelon.folder / "seconds.csv").write_text("".join(f"1760000000.{step:09}\n" for step in STEPS))
     (echelon.folder / "years.csv").write_text("".join(f"{start + step},{step}\n" for start in (0, EPOCH) for step in STEPS))
     kernels = [f"kernel exponential {name} --length 100" for name in names]
