@@ -1,7 +1,6 @@
 #include "command/compute.h"
 
-#include "ops/task.h"
-#include "runtime/admission.h"
+#include "ops/attempts.h"
 
 #include <assert.h>
 #include <string.h>
@@ -76,10 +75,10 @@ static Status open_and_run(Context *cx, const Command *command, Memory memory, O
         TRY(sink_open(cx, command_sink_options(command), &operands->sink));
     if (memory.result)
         operands->sink = kept_sink(memory.result, operands->sink);
-    return task_run(cx, command->operation, &command->settings, operands, outcome);
+    return operation_run(cx, command->operation, &command->settings, operands, outcome);
 }
 
-static Status compute_once(Context *cx, const Command *command, Memory memory, Outcome *outcome)
+Status command_compute(Context *cx, const Command *command, Memory memory, Outcome *outcome)
 {
     Operands operands = {0};
     const Status status = open_and_run(cx, command, memory, &operands, outcome);
@@ -89,43 +88,4 @@ static Status compute_once(Context *cx, const Command *command, Memory memory, O
     for (size_t i = 0; i < COUNT_OF(operands.sources); i++)
         source_close(operands.sources[i]);
     return status;
-}
-
-/* Collective. A result that is kept already may be an operand, or half replaced. */
-static bool may_begin_again(Context *cx, Status status, Memory memory)
-{
-    return status == STATUS_RESOURCE && cx->device && !(memory.result && kept_dataset(memory.result, 0)) &&
-           context_halve_budget(cx);
-}
-
-/* OpenCL does not say how much of a card other jobs hold, so a GPU that runs out gets the job again, with
- * less. */
-Status command_compute(Context *cx, const Command *command, Memory memory, Outcome *outcome)
-{
-    const Outcome untouched = *outcome;
-    const int warnings = cx->warnings->count;
-    Status status = compute_once(cx, command, memory, outcome);
-    if (!may_begin_again(cx, status, memory))
-        return status;
-    const Fault first = *cx->fault;
-    do {
-        fault_clear(cx->fault);
-        *outcome = untouched;
-        notes_take_back(cx->warnings, warnings);
-        status = compute_once(cx, command, memory, outcome);
-    } while (may_begin_again(cx, status, memory));
-
-    const double mebibytes = cx->budget.device_bytes / 0x1p20;
-    if (status != STATUS_RESOURCE) {
-        notes_add(cx->warnings,
-                  "the GPU ran out of memory, so the work began again with --device-memory %.0fM; if "
-                  "another job uses the card, give what it leaves with that option",
-                  mebibytes);
-        return status;
-    }
-    const Fault last = *cx->fault;
-    fault_clear(cx->fault);
-    return fault_set(cx->fault, status,
-                     "%.1000s. The work began again with --device-memory %.0fM, but: %.2000s", first.message,
-                     mebibytes, last.message);
 }

@@ -1,5 +1,5 @@
 /* `convert` and `generate`: a matrix goes to the devices, and from there to a file. */
-#include "ops/fitting.h"
+#include "matrix/slabs/iterator.h"
 #include "ops/offsets.h"
 
 #include <inttypes.h>
@@ -12,15 +12,16 @@ static bool is_wide(const Task *task)
     return task->columns / 8 > task->rows;
 }
 
-static Need measure(const Task *task, void *state)
+static Need measure(Context *cx, Plan plan, const void *problem)
 {
-    (void)state;
+    (void)cx;
+    const Task *task = problem;
     const double row_bytes = (double)task->columns * (double)type_size(task->type);
     const Index extent = is_wide(task) ? task->columns : task->rows,
                 length = is_wide(task) ? task->rows : task->columns;
-    SlabNeed slabs = slab_need(task, extent, length, 0);
+    SlabNeed slabs = slab_need(task->type, plan, extent, length, 0);
     slabs.device_bytes -= slab_vector_bytes(task->type, extent, length); /* it multiplies by none */
-    return (Need){{task->type, task->rows, task->block, row_bytes, row_bytes, 0}, slabs};
+    return (Need){{task->type, task->rows, plan.block, row_bytes, row_bytes, 0}, slabs, THE_MATRIX};
 }
 
 /* A size beyond both is most often a damaged header. */
@@ -48,15 +49,15 @@ static Status pass_through(Task *task)
             task->cx->warnings,
             "only the triangle %s is converted: `solve` takes the result for a matrix, not for a factor",
             factor_dataset(info->factor));
+    Index block = task_block_for(task, index_min(task->rows, task->columns));
     if (!task->settings->block) /* a block is one read or write, so narrow matrices need longer ones */
-        task->outcome->block = task->block = index_max(task->block, SMALLEST_BLOCK_ENTRIES / task->columns);
-    bool goes_in_slabs = false;
-    TRY(task_fit(task, measure, NULL, &goes_in_slabs));
+        block = index_max(block, SMALLEST_BLOCK_ENTRIES / task->columns);
+    TRY(task_plan(task, (PlanRequest){.block = block, .measure = measure, .problem = task}));
+    const bool goes_in_slabs = task->plan.goes_in_slabs;
     if (goes_in_slabs)
         TRY(require_space_for_output(task));
-    const Matrix A = goes_in_slabs
-                         ? task_out_of_core_matrix(task, task->type, task->rows, task->columns, is_wide(task))
-                         : task_matrix(task, task->type, task->rows, task->columns);
+    const Matrix A = goes_in_slabs ? task_out_of_core_matrix(task, task->rows, task->columns, is_wide(task))
+                                   : task_matrix(task, task->type, task->rows, task->columns);
     TRY(task_load(task, A));
     if (!task->settings->has_type) {
         TRY(task_require_differences(task, A, FOR_COLUMNS));

@@ -3,7 +3,6 @@
 #include "base/pairing.h"
 #include "operand/rearranged.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,9 +16,8 @@ typedef struct {
 /* Makes *source a rearrangement of itself, which the task closes. */
 static void adopt(Task *task, Source **source, Source *rearranged)
 {
-    assert(task->rearranged_count < (int)COUNT_OF(task->rearranged));
     if (rearranged)
-        *source = task->rearranged[task->rearranged_count++] = rearranged;
+        *source = task_adopt_source(task, rearranged);
 }
 
 static void reorder(Task *task, Source **source, Along own, const Index *order)

@@ -41,7 +41,6 @@ typedef struct {
     bool needs_square;
     bool uses_diagonal;    /* whatever the options, each row is paired with the column of the same number */
     bool allows_zero_rows; /* or columns; otherwise they may be a sign of a damaged file */
-    bool factors;          /* it is factored, with updates that may gain by integer products */
     bool makes_matrix;     /* it is not the matrix whose diagonal --add-diagonal changes */
     bool generates;        /* it is gen:KIND:SIZE, from the two words */
     /* Of the result. */
@@ -51,7 +50,7 @@ typedef struct {
     bool only_copies;  /* so it has no check */
 
     const char *program; /* kernels to build beside "support" while the input is read; may be NULL */
-    /* Collective; task_run calls it. NULL for the program's utilities, which compute nothing. */
+    /* Collective; operation_run calls it. NULL for the program's utilities, which compute nothing. */
     Status (*run)(Task *task);
 } Operation;
 

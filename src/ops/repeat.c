@@ -8,6 +8,11 @@ typedef struct {
     double stages[STAGE_COUNT], phases[PHASE_COUNT], bytes[PHASE_COUNT];
 } Sample;
 
+struct Timing {
+    Profile before; /* the current run */
+    Sample samples[];
+};
+
 static void add_sample(Profile *profile, const Sample *sample)
 {
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
@@ -47,43 +52,39 @@ static int compare_samples(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static Status compute_once(Context *cx, Status (*compute)(void *state), void *state)
-{
-    TRY(context_enter(cx, STAGE_COMPUTE));
-    TRY(compute(state));
-    return context_enter(cx, STAGE_VERIFY);
-}
-
-static Status compute_again(Task *task, Status (*compute)(void *state), Status (*restore)(void *state),
-                            void *state, Sample *samples)
+/* After `finished` runs, of which the first is the warm-up. */
+static bool repeats(Task *task, Index finished, Status (*restore)(void *state), void *state)
 {
     Context *cx = task->cx;
     const Index count = task->settings->repeat;
-    TRY(context_enter(cx, STAGE_VERIFY));
-    for (Index run = -1; run < count; run++) {
-        const Profile before = *cx->profile;
-        if (run >= 0 && restore) {
-            TRY(restore(state));
-            TRY(context_enter(cx, STAGE_VERIFY));
-            remove_sample(cx, &before);
-        }
-        TRY(compute_once(cx, compute, state));
-        samples[index_max(run, 0)] = remove_sample(cx, &before);
+    if (finished == 0)
+        task->timing = task_array(task, 1, sizeof(Timing) + (size_t)count * sizeof(Sample));
+    Timing *timing = task->timing;
+    if (context_enter(cx, STAGE_VERIFY) != STATUS_OK || !timing)
+        return false;
+    if (finished > 0)
+        timing->samples[index_max(finished - 2, 0)] = remove_sample(cx, &timing->before);
+    if (finished > count) {
+        qsort(timing->samples, (size_t)count, sizeof(Sample), compare_samples);
+        add_sample(cx->profile, &timing->samples[count / 2]);
+        return false;
     }
-    qsort(samples, (size_t)count, sizeof *samples, compare_samples);
-    add_sample(cx->profile, &samples[count / 2]);
-    return STATUS_OK;
+    timing->before = *cx->profile;
+    if (finished > 0 && restore) {
+        if (restore(state) != STATUS_OK || context_enter(cx, STAGE_VERIFY) != STATUS_OK)
+            return false;
+        remove_sample(cx, &timing->before);
+    }
+    return true;
 }
 
-Status task_compute(Task *task, Status (*compute)(void *state), Status (*restore)(void *state), void *state)
+bool task_next_run(Task *task, Status (*restore)(void *state), void *state)
 {
-    device_await_programs(task->cx->device);
-    if (task->settings->repeat == 0)
-        return compute_once(task->cx, compute, state);
-    Sample *samples = allocate(task->cx->fault, task->settings->repeat, sizeof *samples);
-    Status status = agree(task->cx);
-    if (status == STATUS_OK && samples)
-        status = compute_again(task, compute, restore, state, samples);
-    free(samples);
-    return status;
+    Context *cx = task->cx;
+    const Index finished = task->runs++;
+    if (finished == 0)
+        device_await_programs(cx->device);
+    if (task->settings->repeat > 0)
+        return repeats(task, finished, restore, state) && context_enter(cx, STAGE_COMPUTE) == STATUS_OK;
+    return context_enter(cx, finished == 0 ? STAGE_COMPUTE : STAGE_VERIFY) == STATUS_OK && finished == 0;
 }

@@ -1,29 +1,14 @@
 #include "ops/task.h"
 
+#include "matrix/slabs/out_of_core.h"
 #include "matrix/vectors.h"
-#include "ops/arithmetic.h"
 #include "ops/matching.h"
-#include "runtime/admission.h"
-#include "runtime/scratch.h"
+#include "runtime/readiness.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Larger blocks make the product faster and the panels longer. Never a matter of the rank count. */
-static Index default_block(Context *cx, Index order)
-{
-    if (comm_any(cx->comm, device_info(cx->device)->is_gpu))
-        return order >= 24576 ? 1024 : order >= 6144 ? 512 : 256;
-    return order >= 2048 ? 256 : order >= 512 ? 128 : 64;
-}
-
-Index task_block_for(const Task *task, Index extent)
-{
-    const Index block = task->settings->block ? task->settings->block : default_block(task->cx, extent);
-    return index_min(block, index_max(extent, 1 << 16));
-}
 
 static int operand_count(const Task *task)
 {
@@ -67,13 +52,8 @@ static Status settle_shape(Task *task)
     const SourceInfo *info = task_operand(task, 0);
     task->rows = settings->transpose ? info->columns : info->rows;
     task->columns = settings->transpose ? info->rows : info->columns;
-    const Index block =
-        settings->block ? settings->block : default_block(task->cx, index_min(task->rows, task->columns));
-    /* Beyond the matrix's size every block is the same, and the arithmetic on it cannot overflow. */
-    task->block = index_min(block, index_max(index_max(task->rows, task->columns), 1 << 16));
     task->outcome->rows = task->rows;
     task->outcome->columns = task->columns;
-    task->outcome->block = block;
     task->outcome->type = task->type;
     if (task->rows != task->columns && (task->operation->needs_square || settings->triangle != TRIANGLE_BOTH))
         return fault_set(task->cx->fault, STATUS_INPUT,
@@ -112,16 +92,19 @@ static Status open_task(Task *task)
             device_prepare(cx->device, program, task->type);
     }
     TRY(agree(cx));
-    return program && strcmp(program, "dense") == 0 ? task_prepare_products(task, task->operation->factors)
-                                                    : STATUS_OK;
+    return program && strcmp(program, "dense") == 0
+               ? context_ready_kernels(cx, task->type, task_factoring_type(task))
+               : STATUS_OK;
 }
 
-static Status run_once(Task *task)
+Status task_run(Task *task, const Operands *operands)
 {
     Context *cx = task->cx;
+    memcpy(task->sources, operands->sources, sizeof task->sources);
+    task->sink = operands->sink;
     cx->products = (Products){.arithmetic = ARITHMETIC_NATIVE};
     context_apply_budget(cx);
-    cx->budget.is_repeat = task->is_starting_over;
+    cx->budget.is_repeat = task->attempt->native_cause != NULL;
     if (open_task(task) == STATUS_OK)
         task->operation->run(task);
     task->outcome->is_integer = cx->products.were_integer;
@@ -132,44 +115,10 @@ static Status run_once(Task *task)
         free(task->arrays[i]);
     free(task->added_diagonal);
     free(task->added_remainders);
-    for (int i = 0; i < task->rearranged_count; i++)
-        source_close(task->rearranged[i]);
+    for (int i = 0; i < task->source_count; i++)
+        source_close(task->own_sources[i]);
     device_release_spares(cx->device);
     return agree(cx);
-}
-
-Status task_run(Context *cx, const Operation *operation, const Settings *settings, const Operands *operands,
-                Outcome *outcome)
-{
-    const Task fresh = {
-        .cx = cx,
-        .operation = operation,
-        .settings = settings,
-        .outcome = outcome,
-        .sources = {operands->sources[0], operands->sources[1], operands->sources[ADDED_DIAGONAL]},
-        .sink = operands->sink,
-        .type = TYPE_FLOAT64};
-    const Outcome untouched = *outcome;
-    const int warnings = cx->warnings->count;
-    Task task = fresh;
-    const char *cause = "an earlier run had no good result";
-    if (!checkpoints_hold_repeat(cx)) {
-        const Status status = run_once(&task);
-        if (!task_starts_over(&task, status))
-            return status;
-        cause = status == STATUS_CHECK_FAILED ? "the result failed its check" : "there was no result";
-    }
-
-    fault_clear(cx->fault);
-    *outcome = untouched;
-    notes_take_back(cx->warnings, warnings);
-    notes_add(cx->warnings,
-              "with integer products %s, so the work was repeated in native arithmetic; --arithmetic native "
-              "goes straight there",
-              cause);
-    task = fresh;
-    task.is_starting_over = true;
-    return run_once(&task);
 }
 
 Matrix task_adopt(Task *task, Matrix matrix)
@@ -178,9 +127,21 @@ Matrix task_adopt(Task *task, Matrix matrix)
     return task->matrices[task->matrix_count++] = matrix;
 }
 
+Source *task_adopt_source(Task *task, Source *source)
+{
+    assert(task->source_count < TASK_SOURCE_LIMIT);
+    return task->own_sources[task->source_count++] = source;
+}
+
+Matrix task_out_of_core_matrix(Task *task, Index rows, Index columns, bool is_distributed_by_columns)
+{
+    return task_adopt(task, matrix_create_out_of_core(task->cx, task->type, rows, columns, task->plan.block,
+                                                      is_distributed_by_columns));
+}
+
 Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns)
 {
-    return task_adopt(task, matrix_create(task->cx, type, rows, columns, task->block));
+    return task_adopt(task, matrix_create(task->cx, type, rows, columns, task->plan.block));
 }
 
 void *task_array(Task *task, Index count, size_t size)
@@ -191,14 +152,15 @@ void *task_array(Task *task, Index count, size_t size)
 
 void task_expose_to_damage(Task *task, Matrix result)
 {
-    task->is_damaged = task->is_damaged || fault_is_due(task->cx->fault, SITE_RESULT);
-    if (task->is_damaged)
+    Variant *variant = &task->attempt->variant;
+    variant->is_damaged = variant->is_damaged || fault_is_due(task->cx->fault, SITE_RESULT);
+    if (variant->is_damaged)
         matrix_damage(task->cx, result);
 }
 
 Status task_judge(Task *task, double ratio, double limit)
 {
-    /* Devices of different kinds may disagree in the last bits; the verdict must not. */
+    /* Devices of different kinds may disagree in the last bits; whether it passed must not. */
     double worst = isnan(ratio) ? INFINITY : ratio;
     comm_reduce_all(task->cx->comm, &worst, 1, REDUCE_MAX);
     TRY(agree(task->cx));
@@ -259,6 +221,7 @@ Status task_deliver(Task *task, const Dataset *datasets, int count)
     for (int i = 0; i < count; i++)
         assert(is_for_check(&datasets[i]) || operation_dataset(task->operation, datasets[i].name));
     TRY(context_enter(task->cx, STAGE_WRITE));
+    task->is_delivering = true;
     if (task->settings->labels && !datasets[0].labels.rows && !datasets[0].labels.columns)
         notes_add(task->cx->warnings,
                   "--labels adds nothing, as no labels of the operands belong to the result");

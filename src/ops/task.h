@@ -1,57 +1,67 @@
 /* The steps that every operation shares, in the order in which it takes them. All are collective. */
 #pragma once
 
-#include "ops/operation.h"
+#include "ops/attempts.h"
+#include "ops/plan.h"
 
-enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64 };
+enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64, TASK_SOURCE_LIMIT = 13 };
+
+typedef struct Timing Timing;
 
 struct Task {
     Context *cx;
     const Operation *operation;
     const Settings *settings;
     Outcome *outcome;
+    Attempt *attempt;
     Source *sources[SOURCE_LIMIT];
     Sink *sink;
-    ScalarType type;            /* the working type */
-    Index rows, columns, block; /* of the first operand, after --transpose */
-    AxisLabels labels;          /* likewise */
-    bool has_one_order;         /* its rows and its columns are the same things, in the same order */
-    const Index *column_order;  /* that makes it so: where each column stood; NULL if none has moved */
-    Scalar *added_diagonal;     /* the vector of --add-diagonal, or NULL */
-    Scalar *added_remainders;   /* what its entries lack, or NULL */
+    ScalarType type;           /* the working type */
+    Index rows, columns;       /* of the first operand, after --transpose */
+    AxisLabels labels;         /* likewise */
+    bool has_one_order;        /* its rows and its columns are the same things, in the same order */
+    const Index *column_order; /* that makes it so: where each column stood; NULL if none has moved */
+    Scalar *added_diagonal;    /* the vector of --add-diagonal, or NULL */
+    Scalar *added_remainders;  /* what its entries lack, or NULL */
     Index result_entries;
     ScalarType result_type;
-    bool is_damaged;       /* see task_expose_to_damage */
-    bool is_starting_over; /* natively, after integer products gave no good result */
+    Plan plan;      /* once task_plan has made it */
+    Timing *timing; /* for --repeat */
+    Index runs;     /* that have begun */
+    bool retries, is_delivering;
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
     void *arrays[TASK_ARRAY_LIMIT];
-    Source *rearranged[12];
-    int matrix_count, array_count, rearranged_count;
+    Source *own_sources[TASK_SOURCE_LIMIT];
+    int matrix_count, array_count, source_count;
 };
 
-/* Settles the type and the default block, runs the operation, and frees all; twice where task_starts_over.
- * The outcome starts zeroed. On return the profile's STAGE_COMPUTE holds one computation: with --repeat, the
- * median. */
-Status task_run(Context *cx, const Operation *operation, const Settings *settings, const Operands *operands,
-                Outcome *outcome);
+/* One attempt, for a task that has its first five fields: settles the type and the shape, runs the operation,
+ * and frees all. */
+Status task_run(Task *task, const Operands *operands);
 
 static inline const SourceInfo *task_operand(const Task *task, int operand)
 {
     return &task->sources[operand]->info;
 }
 
-/* The block for so many distributed lines: the user's, or else the default. */
-Index task_block_for(const Task *task, Index extent);
+/* --mixed factors in single precision, and in the working type only if that does not converge. */
+static inline ScalarType task_factoring_type(const Task *task)
+{
+    return task->settings->mixed ? type_of(type_is_complex(task->type), false) : task->type;
+}
+
 /* Sets task->added_diagonal, for a diagonal of `count` entries. A part of task_run, unless `makes_matrix`. */
 Status task_read_added_diagonal(Task *task, Index count);
 
-/* Local; a failure is a recorded fault, so agree() before touching an array. Both live as long as the task.
- */
+/* Local; a failure is a recorded fault, so agree() before touching an array. They live as long as the task. A
+ * matrix has the plan's block, and is distributed by rows unless it says otherwise. */
 Matrix task_matrix(Task *task, ScalarType type, Index rows, Index columns);
+Matrix task_out_of_core_matrix(Task *task, Index rows, Index columns, bool is_distributed_by_columns);
 void *task_array(Task *task, Index count, size_t size);
-/* Local. The task will destroy the matrix. */
+/* Local. The task will destroy the matrix, or close the source. */
 Matrix task_adopt(Task *task, Matrix matrix);
+Source *task_adopt_source(Task *task, Source *source);
 
 /* Loads the first operand into A with --transpose, --triangle, --scale, --shift, --add-diagonal and --center
  * applied, and refuses NaN and infinity, and before that a result that its disk cannot hold. Ends in
@@ -65,12 +75,18 @@ Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal);
 /* Refuses a result that left the type's range. */
 Status task_require_finite_result(Task *task, Matrix result);
 
-/* Times compute(state). With --repeat it runs after a warm-up, and `restore` (which may be NULL) puts its
- * input back before each further run. Ends in STAGE_VERIFY. */
-Status task_compute(Task *task, Status (*compute)(void *state), Status (*restore)(void *state), void *state);
+/* Times a computation:
+ *
+ *     while (task_next_run(task, restore, state))
+ *         TRY(compute(...));
+ *     TRY(agree(cx));
+ *
+ * With --repeat it runs after a warm-up, and `restore` (which may be NULL) puts its input back before each
+ * further run. A fault ends the loop. It ends in STAGE_VERIFY. */
+bool task_next_run(Task *task, Status (*restore)(void *state), void *state);
 
 /* Where a test asks for it (SITE_RESULT), damages one block of a result, so that the check is seen to fail.
- * From then on it damages every retry too. */
+ * From then on it damages the operation's other variants too. */
 void task_expose_to_damage(Task *task, Matrix result);
 
 enum { CHECK_LIMIT = 30 }; /* LAPACK's, to which every check's ratio is scaled */

@@ -65,6 +65,14 @@ typedef struct Context {
 Status context_attach(Context *cx, DeviceChoice choice);
 void context_detach(Context *cx);
 
+static inline bool context_has_gpu(const Context *cx)
+{
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        if (cx->placements[rank].device.is_gpu)
+            return true;
+    return false;
+}
+
 /* Collective. The first fault of any rank, now on all of them. */
 Status agree(Context *cx);
 /* Collective. The same, where a request to stop is a fault too. */

@@ -82,12 +82,6 @@ static Status load(const Dft *dft)
     return agree(cx);
 }
 
-static Status transform(void *state)
-{
-    const Dft *dft = state;
-    return fourier_run(dft->task->cx, &dft->fourier);
-}
-
 static Status restore(void *state)
 {
     const Dft *dft = state;
@@ -173,7 +167,9 @@ static Status transform_and_check(Dft *dft)
     const Matrix Y = dft->fourier.data;
     fourier_keep(cx, &dft->fourier);
     const Sketch signals = dft_sketch(cx, &dft->fourier, false);
-    TRY(task_compute(task, transform, restore, dft));
+    while (task_next_run(task, restore, dft))
+        TRY(fourier_run(cx, &dft->fourier));
+    TRY(agree(cx));
 
     task_expose_to_damage(task, Y);
     const Sketch spectra = dft_sketch(cx, &dft->fourier, true);
@@ -197,15 +193,23 @@ static Status transform_and_check(Dft *dft)
         1);
 }
 
+static Need measure(Context *cx, Plan plan, const void *fourier)
+{
+    (void)plan;
+    return (Need){.in_core = fourier_need(cx, fourier)};
+}
+
 static Status compute_dft(Task *task)
 {
     Dft dft = {.task = task,
                .fourier = fourier_design(task->cx, describe(task)),
                .is_row = task->rows == 1 && task->columns > 1};
-    task->outcome->block = task->block = dft.fourier.block;
     task->outcome->flops = count_flops(dft.fourier.transform);
     task->result_type = dft.fourier.transform.type;
-    TRY(context_admit(task->cx, fourier_need(task->cx, &dft.fourier)));
+    TRY(task_plan(task, (PlanRequest){.fixed_block = dft.fourier.block,
+                                      .needs_devices = true,
+                                      .measure = measure,
+                                      .problem = &dft.fourier}));
     device_prepare(task->cx->device, "fourier", dft.fourier.transform.type);
     const Status status = transform_and_check(&dft);
     fourier_destroy(&dft.fourier);

@@ -3,6 +3,7 @@
 #include "matrix/mirror.h"
 #include "matrix/permute.h"
 #include "matrix/slabs/iterator.h"
+#include "ops/linear_systems/retries.h"
 #include "pblas/product.h"
 
 #include <float.h>
@@ -51,12 +52,12 @@ static Status blame_range(Task *task)
 static void rescale(const ScaledResult *result, const double *rows, const double *columns)
 {
     if (result->is_scaled)
-        matrix_scale(result->task->cx, result->X, PART_ALL, rows, columns);
+        matrix_scale(result->system->task->cx, result->X, PART_ALL, rows, columns);
 }
 
-Status check_and_unscale(const ScaledResult *result, bool must_pass)
+Status check_and_unscale(const ScaledResult *result)
 {
-    Task *task = result->task;
+    Task *task = result->system->task;
     Context *cx = task->cx;
     const Matrix X = result->X;
     const bool is_checked = task->settings->verify != VERIFY_OFF;
@@ -64,7 +65,7 @@ Status check_and_unscale(const ScaledResult *result, bool must_pass)
         smallest_of(result->rows.by, X.rows) * smallest_of(result->columns.by, X.columns) <
         sqrt(type_is_double(task->type) ? DBL_MIN : FLT_MIN);
     bool was_right = false;
-    if (is_checked ? may_underflow : must_pass) {
+    if (is_checked ? may_underflow : system_may_retry(result->system)) {
         was_right = check_worst(cx, result->measure(result->state)) < CHECK_LIMIT;
         TRY(agree(cx));
         if (!was_right && !is_checked)
@@ -94,7 +95,7 @@ static void apply_factor(Context *cx, Triangular T, const Scalar *x, Scalar *y)
 static bool growth_explains(System *system, double ratio)
 {
     const Matrix A = system->A;
-    if (ratio < CHECK_LIMIT || system->form == FORM_HERMITIAN || system->is_scaled)
+    if (ratio < CHECK_LIMIT || !system->factors.method->exchanges || system->scaling.is_applied)
         return false;
     matrix_norms(system->task->cx, A, matrix_mask(A, PART_UPPER, 0, 0), FOR_ROWS, NULL, system->norms);
     return ratio < largest_of(system->norms.sums, A.rows) / system->sizes.norm;
@@ -108,7 +109,7 @@ Status check_factors(System *system, bool *is_undecided)
     if (system->task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
 
-    const PLUQ F = system_factored(system, system->A);
+    const PLUQ F = factors_triangles(&system->factors);
     apply_factor(cx, F.upper, system->probes.z, half);
     apply_factor(cx, F.lower, half, whole);
     double error = 0;
@@ -122,31 +123,7 @@ Status check_factors(System *system, bool *is_undecided)
     return *is_undecided ? agree(cx) : task_judge(system->task, ratio, CHECK_LIMIT);
 }
 
-/* Row i of the inverse solves x^T A = e_i^T, and is held to its own length; after a search along the rows,
- * column i solves A x = e_i. */
-double inverse_ratio(void *state)
-{
-    System *system = state;
-    Context *cx = system->task->cx;
-    const Probes probes = system->probes;
-    const Index n = system->A.rows;
-    const bool by_columns = system->strategy.searches_rows;
-    const Scalar *wanted = by_columns ? probes.y : probes.z;
-    Scalar *found = system->work[0];
-    const Matrix X = system_eliminated(system, system->A);
-    matrix_apply(cx, X, MASK_ALL, FOR_ROWS, by_columns ? probes.left : probes.right, found);
-    matrix_norms(cx, X, MASK_ALL, FOR_ROWS, NULL, system->norms);
-    double ratio = 0;
-    for (Index i = 0; i < n; i++) {
-        const double allowance = solution_noise(system) * norms_length(system->norms, i);
-        for (int v = 0; v < THIN_VECTORS; v++)
-            ratio =
-                larger(ratio, check_ratio(scalar_modulus(found[v * n + i] - wanted[v * n + i]), allowance));
-    }
-    return ratio;
-}
-
-/* Norms A's lines with one weight on every entry, and gives the largest sum. */
+/* Norms A's rows or columns with one weight on every entry, and gives the largest sum. */
 static double weighted_norm(System *system, Matrix A, Direction direction, double weight)
 {
     double *weights = (double *)system->work[1];
@@ -177,7 +154,7 @@ double relative_ratio(double error, long double norm, double unit)
     return error == 0 ? 0 : (double)(error / norm / unit);
 }
 
-static double lapack_unit(const System *system)
+double lapack_unit(const System *system)
 {
     return (double)index_max(system->A.rows, system->A.columns) * type_epsilon(system->precision);
 }
@@ -191,14 +168,14 @@ static double probe_unit(const System *system)
 static Status judge_factors(System *system, Matrix residual, double unit)
 {
     Context *cx = system->task->cx;
-    const PLUQ F = system_factored(system, system->A);
+    const PLUQ F = factors_triangles(&system->factors);
     TRY(system_load(system, residual));
     const long double norm = matrix_norm(system, residual, FOR_COLUMNS);
     if (F.row_order)
         TRY(matrix_permute_rows(cx, residual, F.row_order));
     /* The product needs an upper factor that is distributed by rows, which L^H is only once it is written
      * out. */
-    const bool is_lower = system->form == FORM_HERMITIAN && system->triangle == PART_LOWER;
+    const bool is_lower = system->factors.triangle == PART_LOWER;
     if (is_lower)
         matrix_mirror(cx, matrix_transposed(system->A), NULL);
     TRY(pblas_subtract_lu(cx, F.lower, is_lower ? triangular_of(system->A, PART_UPPER) : F.upper,
@@ -213,7 +190,7 @@ static Status judge_factors_in_slabs(System *system, Matrix residual)
 {
     Context *cx = system->task->cx;
     Check *check = &system->task->outcome->check;
-    const PLUQ F = system_factored(system, system->A);
+    const PLUQ F = factors_triangles(&system->factors);
     TRY(agree(cx));
     TRY(system_load(system, residual));
     TRY(matrix_permute_rows(cx, residual, F.row_order));
@@ -222,7 +199,7 @@ static Status judge_factors_in_slabs(System *system, Matrix residual)
     SlabIterator iterator = slab_iterator(cx, residual);
     iterator.group = residual.layout.ranks; /* so that a slab is a matrix of its own */
     iterator.reserve = pblas_triangular_bytes(cx, residual);
-    iterator.share = system->is_out_of_core ? 1.0 / 3 : 1;
+    iterator.share = system_is_out_of_core(system) ? 1.0 / 3 : 1;
     while (slab_next(&iterator)) {
         const Matrix part = slab_matrix(iterator.slab);
         norm = fmaxl(norm, matrix_norm(system, part, FOR_COLUMNS));
@@ -249,33 +226,5 @@ Status check_factors_fully(System *system, bool is_undecided)
         is_full ? judge_factors(system, residual, is_undecided ? probe_unit(system) : lapack_unit(system))
                 : judge_factors_in_slabs(system, residual);
     matrix_destroy(&residual);
-    return status;
-}
-
-static Status judge_inverse(System *system, Matrix loaded, Matrix residual)
-{
-    Context *cx = system->task->cx;
-    const Matrix X = system_eliminated(system, system->A), A = system_eliminated(system, loaded);
-    TRY(system_load(system, loaded));
-    matrix_fill(cx, residual, PART_ALL, 0);
-    matrix_fill(cx, residual, PART_DIAGONAL, 1);
-    TRY(pblas_gemm(cx, PRODUCT_NATIVE_GEMV, -1, submatrix_whole(X), submatrix_whole(A), 1,
-                   submatrix_whole(residual)));
-    const long double norm = matrix_norm(system, A, FOR_COLUMNS);
-    const long double inverse_norm = matrix_norm(system, X, FOR_COLUMNS);
-    return task_judge(
-        system->task,
-        relative_ratio(residual_norm(system, residual), norm * inverse_norm, lapack_unit(system)),
-        CHECK_LIMIT);
-}
-
-Status check_inverse_fully(System *system)
-{
-    if (system->task->settings->verify != VERIFY_FULL)
-        return STATUS_OK;
-    Matrix A = system_twin(system, system->task->type), residual = system_twin(system, system->task->type);
-    const Status status = judge_inverse(system, A, system_eliminated(system, residual));
-    matrix_destroy(&residual);
-    matrix_destroy(&A);
     return status;
 }

@@ -17,7 +17,7 @@ double check_worst(Context *cx, double ratio);
 
 /* A solution or an inverse of the scaled system, which rows.by and columns.by make the user's. */
 typedef struct {
-    Task *task;
+    const System *system;
     Matrix X;
     Scales rows, columns;
     bool is_scaled, may_overflow;
@@ -25,11 +25,12 @@ typedef struct {
     void *state;
 } ScaledResult;
 
-/* X goes through the scales and back, so that the check sees whatever those cost. It ends unscaled.
- * `must_pass` is as for an Attempt. */
-Status check_and_unscale(const ScaledResult *result, bool must_pass);
-/* A measure for it, of the System whose A has become the inverse. */
-double inverse_ratio(void *state);
+/* X goes through the scales and back, so that the check sees whatever those cost. It ends unscaled. */
+Status check_and_unscale(const ScaledResult *result);
+
+/* Checks the scaled inverse as --verify says, and unscales it. Its rows solve x^T A = e^T, or `by_columns`
+ * its columns A x = e. */
+Status check_inverse(System *system, Matrix X, bool by_columns);
 
 /* Takes scaled factors, and does nothing under --verify off. Where U grew so much that the probe's own
  * rounding could explain a failure, it sets *is_undecided and leaves it to the full check. */
@@ -39,9 +40,10 @@ Status check_factors(System *system, bool *is_undecided);
 double residual_norm(System *system, Matrix residual);
 /* The infinity-norm FOR_ROWS, the 1-norm FOR_COLUMNS. It may lie beyond the range of A's entries. */
 long double matrix_norm(System *system, Matrix A, Direction direction);
+/* N eps, the unit of LAPACK's ratios. */
+double lapack_unit(const System *system);
 /* error / (norm unit), where no error needs no norm. */
 double relative_ratio(double error, long double norm, double unit);
 
-/* These take results as the user gets them, and do nothing unless undecided or under --verify full. */
+/* Takes the factors as the user gets them, and does nothing unless undecided or under --verify full. */
 Status check_factors_fully(System *system, bool is_undecided);
-Status check_inverse_fully(System *system);

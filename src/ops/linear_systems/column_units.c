@@ -29,8 +29,8 @@ static void set_gain(ColumnUnits *units, Index column, double gain)
     const double change = gain / units->gains[column];
     units->gains[column] = gain;
     system->sizes.of_columns[column] *= change;
-    system->columns.by[column] *= change;
-    system->columns.back[column] /= change;
+    system->scaling.columns.by[column] *= change;
+    system->scaling.columns.back[column] /= change;
     for (int v = 0; v < THIN_VECTORS; v++)
         system->probes.left[v * system->A.columns + column] *= change;
 }
@@ -51,7 +51,7 @@ bool units_is_noise(const ColumnUnits *units, Index column)
 {
     const System *system = units->system;
     const double size = system->sizes.of_columns[column];
-    return size <= units->noise && size != system->rows.by[0] * system->columns.by[column];
+    return size <= units->noise && size != system->scaling.rows.by[0] * system->scaling.columns.by[column];
 }
 
 /* A column may be small because a cancellation left it so, as in I - P, and then has errors of the size of
@@ -70,7 +70,8 @@ static double choose_gain(const ColumnUnits *units, Index column)
     if (column < system->A.rows) {
         const Scalar added =
             task->settings->shift + (task->added_diagonal ? task->added_diagonal[column] : 0);
-        gain = largest / fmax(size, cabs(added) * system->rows.by[0] * system->columns.by[column]);
+        gain = largest /
+               fmax(size, cabs(added) * system->scaling.rows.by[0] * system->scaling.columns.by[column]);
     }
     if (inherited <= pow(epsilon, 2.0 / 3) * size)
         gain = fmin(gain, units->plain_tolerance / inherited);
@@ -82,9 +83,10 @@ Status units_equilibrate(ColumnUnits *units, System *system)
     Task *task = system->task;
     const Index n = system->A.columns;
     const double largest = system->sizes.largest;
-    const double tolerance = task->settings->has_tolerance
-                                 ? task->settings->tolerance * system->rows.by[0] * system->columns.by[0]
-                                 : default_tolerance(system);
+    const double tolerance =
+        task->settings->has_tolerance
+            ? task->settings->tolerance * system->scaling.rows.by[0] * system->scaling.columns.by[0]
+            : default_tolerance(system);
     *units = (ColumnUnits){system, .tolerance = tolerance, .plain_tolerance = tolerance};
     if (task->settings->has_tolerance)
         return STATUS_OK;
@@ -103,7 +105,7 @@ Status units_equilibrate(ColumnUnits *units, System *system)
         units->gains[j] = 1;
         set_gain(units, j, choose_gain(units, j));
     }
-    system->is_scaled = true;
+    system->scaling.is_applied = true;
     matrix_scale(task->cx, system->A, PART_ALL, NULL, units->gains);
     TRY(measure_scaled(system));
     units->tolerance = default_tolerance(system);
@@ -122,7 +124,7 @@ static bool has_pivot_within(const Pivots *pivots, const double *limits)
 static Status find_doubt(ColumnUnits *units, bool *is_found)
 {
     const System *system = units->system;
-    const Pivots *pivots = &system->pivots;
+    const Pivots *pivots = &system->factors.pivots;
     *is_found = false;
     for (Index j = 0; j < system->A.columns; j++)
         units->ceilings[j] = units->tolerance * units->gains[j];
@@ -141,7 +143,7 @@ Status units_eliminate(ColumnUnits *units)
     System *system = units->system;
     Context *cx = system->task->cx;
     for (int repeats = 0;; repeats++) {
-        TRY(eliminate(cx, system->A, units->tolerance, &system->pivots));
+        TRY(eliminate(cx, system->A, units->tolerance, &system->factors.pivots));
         bool is_in_doubt = false;
         if (units->differ)
             TRY(find_doubt(units, &is_in_doubt));
@@ -150,10 +152,11 @@ Status units_eliminate(ColumnUnits *units)
         /* A new pivot can bring new doubts. In the end the gains go from the first doubtful one on. */
         bool gives_up = false;
         for (Index j = 0, passed = 0; j < system->A.columns; j++) {
-            const bool has_pivot = passed < system->pivots.rank && system->pivots.columns[passed] == j;
+            const bool has_pivot =
+                passed < system->factors.pivots.rank && system->factors.pivots.columns[passed] == j;
             passed += has_pivot;
             gives_up |= repeats >= MOST_REPEATS && has_pivot &&
-                        scalar_modulus(system->pivots.candidates[j]) <= units->limits[j];
+                        scalar_modulus(system->factors.pivots.candidates[j]) <= units->limits[j];
             if (gives_up)
                 set_gain(units, j, 1);
             else if (units->limits[j] > units->tolerance)

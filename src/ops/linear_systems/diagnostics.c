@@ -2,42 +2,25 @@
 
 #include <string.h>
 
-static bool is_odd(const Index *permutation, Index count, double *seen)
+/* Exponents add exactly, so that neither overflow nor scaling costs a digit. */
+void determinant_from_pivots(System *system, const Scalar *pivots, int power, Scalar sign)
 {
-    bool odd = false;
-    memset(seen, 0, (size_t)count * sizeof *seen);
-    for (Index start = 0; start < count; start++)
-        for (Index i = permutation[start]; seen[i] == 0; i = permutation[i]) {
-            seen[i] = 1;
-            odd ^= i != start;
-        }
-    return odd;
-}
-
-Diagnostics diagnostics_from_factors(System *system, Matrix factors)
-{
-    const Index n = factors.rows;
-    const bool is_cholesky = system->form == FORM_HERMITIAN;
-    const Scalar *pivots = system->pivots.candidates;
-    if (is_cholesky)
-        matrix_diagonal(system->task->cx, factors, system->pivots.candidates);
-
-    /* Exponents add exactly, so that neither overflow nor scaling costs a digit. */
-    Scalar sign = !is_cholesky && is_odd(system->pivots.permutation, n, system->norms.sums) ? -1 : 1;
     double fraction = 1, exponent = 0;
-    for (Index i = 0; i < n; i++) {
+    system->diagnostics = (Diagnostics){.log_abs_det = -INFINITY};
+    for (Index i = 0; i < system->A.rows; i++) {
         const double size = scalar_modulus(pivots[i]);
         if (size == 0)
-            return (Diagnostics){-INFINITY, 0, 0};
+            return;
         sign *= pivots[i] / size;
-        for (int times = is_cholesky ? 2 : 1; times > 0; times--) {
+        for (int times = 0; times < power; times++) {
             int own = 0, carried = 0;
             fraction = frexp(fraction * frexp(size, &own), &carried);
             exponent += own + carried;
         }
-        exponent -= ilogb(system->rows.by[i]) + ilogb(system->columns.by[i]);
+        exponent -= ilogb(system->scaling.rows.by[i]) + ilogb(system->scaling.columns.by[i]);
     }
-    return (Diagnostics){log(2 * fraction) + (exponent - 1) * M_LN2, sign / scalar_modulus(sign), 0};
+    system->diagnostics.log_abs_det = log(2 * fraction) + (exponent - 1) * M_LN2;
+    system->diagnostics.det_sign = sign / scalar_modulus(sign);
 }
 
 static void divide_by(Scalar *x, const double *balance, Index n)
@@ -87,19 +70,19 @@ static void pick_columns(Scalar *x, Index n, double *promise)
 
 /* An inverse that overflowed belongs to a singular matrix. The last digits are dropped: they mean nothing,
  * and a norm's would depend on the rank count. */
-static Status settle_rcond(System *system, double inverse_norm, Diagnostics *diagnostics)
+static Status settle_rcond(System *system, double inverse_norm)
 {
     const double rcond = 1 / inverse_norm / system->sizes.balanced_norm;
     int exponent = 0;
     const double fraction = round(frexp(isfinite(rcond) ? fmin(rcond, 1) : 0, &exponent) * 0x1p12);
-    diagnostics->rcond = ldexp(fraction, exponent - 12);
-    comm_reduce_all(system->task->cx->comm, &diagnostics->rcond, 1, REDUCE_MIN);
+    system->diagnostics.rcond = ldexp(fraction, exponent - 12);
+    comm_reduce_all(system->task->cx->comm, &system->diagnostics.rcond, 1, REDUCE_MIN);
     return agree(system->task->cx);
 }
 
 /* Hager's method on a block of vectors, after Higham and Tisseur: the signs of a first solution point,
  * through the adjoint, to the inverse's heaviest columns. It gives a lower bound, seldom a third short. */
-static Status estimate_rcond(System *system, PLUQ F, Diagnostics *diagnostics)
+static Status estimate_rcond(System *system, PLUQ F)
 {
     const Index n = system->A.rows;
     Scalar *x = system->work[0];
@@ -122,40 +105,34 @@ static Status estimate_rcond(System *system, PLUQ F, Diagnostics *diagnostics)
     TRY(apply_inverse(system, F, false, x));
     for (int v = 0; v < THIN_VECTORS; v++)
         estimate = larger(estimate, one_norm(x + v * n, n));
-    return settle_rcond(system, estimate, diagnostics);
+    return settle_rcond(system, estimate);
 }
 
-PLUQ with_inverted_blocks(const System *system, Workspace *work, PLUQ F)
-{
-    triangular_invert_blocks(system->task->cx, work, &F.upper);
-    if (system->form == FORM_HERMITIAN)
-        F.lower = triangular_conjugated(triangular_transposed(F.upper));
-    else
-        triangular_invert_blocks(system->task->cx, work, &F.lower);
-    return F;
-}
-
-Status diagnostics_estimate_rcond(System *system, Matrix factors, Diagnostics *diagnostics)
+Status diagnose_factors(System *system)
 {
     Context *cx = system->task->cx;
-    TRY(agree(cx));
-    if (diagnostics->det_sign == 0)
+    const Factors *factors = &system->factors;
+    if (system_is_stored(system))
         return STATUS_OK;
-    const PLUQ exact = system_factored(system, factors);
+    factors->method->determinant(system);
+    TRY(agree(cx));
+    if (system->diagnostics.det_sign == 0)
+        return STATUS_OK;
     Workspace work = workspace_on(cx->device);
-    const Status status = estimate_rcond(system, with_inverted_blocks(system, &work, exact), diagnostics);
+    const Status status = estimate_rcond(system, factors_rough_triangles(cx, &work, factors));
     workspace_release(&work);
-    if (status != STATUS_OK || diagnostics->rcond >= pow(type_epsilon(matrix_type(factors)), 2.0 / 3))
+    if (status != STATUS_OK ||
+        system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
         return status;
-    /* This near to singular, the blocks' inverses can be a thousand times out, and the verdict with them. */
-    return estimate_rcond(system, exact, diagnostics);
+    /* This near to singular, the blocks' inverses can be a thousand times out, and rcond with them. */
+    return estimate_rcond(system, factors_triangles(factors));
 }
 
-Status diagnostics_measure_rcond(System *system, Matrix inverse, Diagnostics *diagnostics)
+Status diagnose_inverse(System *system, Matrix inverse)
 {
     const Index n = inverse.rows;
     TRY(agree(system->task->cx));
-    if (diagnostics->det_sign == 0)
+    if (system->diagnostics.det_sign == 0)
         return STATUS_OK;
     double *weights = (double *)system->work[0], norm = 0;
     for (Index i = 0; i < n; i++)
@@ -163,7 +140,7 @@ Status diagnostics_measure_rcond(System *system, Matrix inverse, Diagnostics *di
     matrix_norms(system->task->cx, inverse, MASK_ALL, FOR_COLUMNS, weights, system->norms);
     for (Index j = 0; j < n; j++)
         norm = larger(norm, system->norms.sums[j] / system->sizes.row_balance[j]);
-    return settle_rcond(system, norm, diagnostics);
+    return settle_rcond(system, norm);
 }
 
 static void record(Task *task, Diagnostics diagnostics)
@@ -174,13 +151,14 @@ static void record(Task *task, Diagnostics diagnostics)
     facts_set_real(result, "rcond", diagnostics.rcond);
 }
 
-void diagnostics_announce(System *system, Diagnostics diagnostics)
+void diagnostics_announce(System *system)
 {
+    const Diagnostics diagnostics = system->diagnostics;
     Task *task = system->task;
     const double epsilon = type_epsilon(system->precision), digits = round(-log10(epsilon));
     record(task, diagnostics);
-    system->is_unusable = diagnostics.rcond < epsilon;
-    if (system->is_unusable)
+    system->diagnostics.is_unusable = diagnostics.rcond < epsilon;
+    if (system->diagnostics.is_unusable)
         notes_add(
             task->cx->warnings,
             "the matrix is singular to working precision (rcond %.2g): a solution would lose all of its "
@@ -194,17 +172,18 @@ void diagnostics_announce(System *system, Diagnostics diagnostics)
             diagnostics.rcond, round(-log10(diagnostics.rcond)), digits);
 }
 
-Status diagnostics_require_regular(System *system, Diagnostics diagnostics)
+Status diagnostics_require_regular(System *system)
 {
+    const Diagnostics diagnostics = system->diagnostics;
     Task *task = system->task;
     const ScalarType precision = system->precision;
     const double epsilon = type_epsilon(precision);
     if (diagnostics.det_sign != 0 && (diagnostics.rcond >= epsilon || task->settings->force)) {
-        diagnostics_announce(system, diagnostics);
+        diagnostics_announce(system);
         return STATUS_OK;
     }
     record(task, diagnostics);
-    system->is_unusable = true;
+    system->diagnostics.is_unusable = true;
     if (diagnostics.det_sign == 0)
         return fault_set(task->cx->fault, STATUS_NO_RESULT,
                          "%s is singular: a pivot is exactly zero; `rref` shows its rank and which columns "

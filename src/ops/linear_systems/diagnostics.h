@@ -1,25 +1,19 @@
-/* What a square matrix's factors say about it: its determinant, its condition, and whether to go on.
- * All collective. */
+/* What a square matrix's factors say about it: its determinant, its condition, and whether to go on. All is
+ * collective, and works on system->diagnostics. */
 #pragma once
 
 #include "ops/linear_systems/system.h"
 
-typedef struct {
-    double log_abs_det;
-    Scalar det_sign; /* 0 after a zero pivot */
-    double rcond;
-} Diagnostics;
+/* Local. For a Factorization: that of the scaled matrix is `sign` times the product of the pivots to a power.
+ */
+void determinant_from_pivots(System *system, const Scalar *pivots, int power, Scalar sign);
 
-/* From system->pivots, or from the diagonal of a Cholesky factor. Leaves rcond at 0. */
-Diagnostics diagnostics_from_factors(System *system, Matrix factors);
-/* Estimates rcond from the scaled factors, or takes it from the scaled inverse. */
-Status diagnostics_estimate_rcond(System *system, Matrix factors, Diagnostics *diagnostics);
-Status diagnostics_measure_rcond(System *system, Matrix inverse, Diagnostics *diagnostics);
+/* Takes the determinant and estimates rcond, from the scaled factors. Stored factors have both already. */
+Status diagnose_factors(System *system);
+/* Takes rcond from the scaled inverse, once the determinant is known. */
+Status diagnose_inverse(System *system, Matrix inverse);
 
-/* Both record the verdict in the result, and warn of the digits that a solution is likely to lose.
- * The second refuses a matrix that is singular to the system's precision, unless --force overrules it. */
-void diagnostics_announce(System *system, Diagnostics diagnostics);
-Status diagnostics_require_regular(System *system, Diagnostics diagnostics);
-
-/* Local. The system's factors, for quick and rough solves: see triangular_invert_blocks. */
-PLUQ with_inverted_blocks(const System *system, Workspace *work, PLUQ F);
+/* Both record them in the result, and warn of the digits that a solution is likely to lose. The second
+ * refuses a matrix that is singular to the system's precision, unless --force overrules it. */
+void diagnostics_announce(System *system);
+Status diagnostics_require_regular(System *system);

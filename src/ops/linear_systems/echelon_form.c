@@ -24,7 +24,7 @@ typedef struct {
 static double scale_of(const Echelon *echelon)
 {
     const System *system = &echelon->system;
-    return system->rows.by[0] * system->columns.by[0] / units_gain(&echelon->units, 0);
+    return system->scaling.rows.by[0] * system->scaling.columns.by[0] / units_gain(&echelon->units, 0);
 }
 
 /* Picks the pivot columns out of THIN_VECTORS vectors over A's columns. */
@@ -34,8 +34,8 @@ static void keep_probed_G(Echelon *echelon, const Scalar *by_columns)
     const Index m = system->A.rows, n = system->A.columns;
     memset(echelon->probed_G, 0, (size_t)(THIN_VECTORS * m) * sizeof(Scalar));
     for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index i = 0; i < system->pivots.rank; i++)
-            echelon->probed_G[v * m + i] = by_columns[v * n + system->pivots.columns[i]];
+        for (Index i = 0; i < system->factors.pivots.rank; i++)
+            echelon->probed_G[v * m + i] = by_columns[v * n + system->factors.pivots.columns[i]];
 }
 
 /* L is about to be cleared away, so the checks take what they need of it now. */
@@ -48,10 +48,10 @@ static Status keep_multipliers(Echelon *echelon)
     const Matrix A = system->A;
     Scalar *permuted = system->work[0], *probed = system->work[1];
     Workspace work = workspace_on(cx->device);
-    const Mask L = echelon_mask(cx, &work, A, &system->pivots, PART_UNIT_LOWER);
+    const Mask L = echelon_mask(cx, &work, A, &system->factors.pivots, PART_UNIT_LOWER);
     for (int v = 0; v < THIN_VECTORS; v++)
         for (Index i = 0; i < m; i++)
-            permuted[v * m + i] = system->probes.y[v * m + system->pivots.permutation[i]];
+            permuted[v * m + i] = system->probes.y[v * m + system->factors.pivots.permutation[i]];
     matrix_apply(cx, A, L, FOR_COLUMNS, permuted, probed);
     keep_probed_G(echelon, probed);
     if (echelon->G.rows > 0)
@@ -60,21 +60,15 @@ static Status keep_multipliers(Echelon *echelon)
     return context_enter(cx, STAGE_COMPUTE);
 }
 
-static Status compute_form(void *state)
+static Status compute_form(Echelon *echelon)
 {
-    Echelon *echelon = state;
     System *system = &echelon->system;
     Context *cx = system->task->cx;
     TRY(units_eliminate(&echelon->units));
     if (!echelon->reduces && system->task->settings->verify != VERIFY_OFF)
         TRY(keep_multipliers(echelon));
-    clear_left_of_pivots(cx, system->A, &system->pivots);
-    return echelon->reduces ? reduce_echelon_form(cx, system->A, &system->pivots) : STATUS_OK;
-}
-
-static Status restore_matrix(void *state)
-{
-    return system_restore(&((Echelon *)state)->system);
+    clear_left_of_pivots(cx, system->A, &system->factors.pivots);
+    return echelon->reduces ? reduce_echelon_form(cx, system->A, &system->factors.pivots) : STATUS_OK;
 }
 
 typedef struct {
@@ -84,7 +78,7 @@ typedef struct {
 /* `as_decided` keeps the columns' gains. */
 static Margins margins_of(const Echelon *echelon, bool as_decided)
 {
-    const Pivots *pivots = &echelon->system.pivots;
+    const Pivots *pivots = &echelon->system.factors.pivots;
     const ColumnUnits *units = &echelon->units;
     const double scale = scale_of(echelon);
     Margins margins = {INFINITY, (as_decided ? units->tolerance : units->plain_tolerance) / scale, 0};
@@ -106,8 +100,9 @@ static void warn_of_noise(const Echelon *echelon)
     const System *system = &echelon->system;
     Index count = 0, first = 0;
     for (Index j = 0, passed = 0; j < system->A.columns && passed < system->A.rows; j++) {
-        const double left = scalar_modulus(system->pivots.candidates[j]), size = system->sizes.of_columns[j];
-        if (passed < system->pivots.rank && system->pivots.columns[passed] == j)
+        const double left = scalar_modulus(system->factors.pivots.candidates[j]),
+                     size = system->sizes.of_columns[j];
+        if (passed < system->factors.pivots.rank && system->factors.pivots.columns[passed] == j)
             passed++;
         else if (units_is_noise(&echelon->units, j) &&
                  left > size * echelon->units.tolerance / system->sizes.largest)
@@ -130,7 +125,7 @@ static void announce_rank(Echelon *echelon)
     const bool is_plain = plain.smallest_pivot > plain.tolerance && plain.tolerance >= plain.largest_rejected;
     const Margins shown = is_plain ? plain : decided;
     Facts *result = &task->outcome->result;
-    facts_set_integer(result, "rank", echelon->system.pivots.rank);
+    facts_set_integer(result, "rank", echelon->system.factors.pivots.rank);
     facts_set_real(result, "tolerance", shown.tolerance);
     facts_set_real(result, "smallest_pivot", shown.smallest_pivot);
     facts_set_real(result, "largest_rejected", shown.largest_rejected);
@@ -160,9 +155,10 @@ static Status check_form(Echelon *echelon)
     matrix_apply(cx, system->A, MASK_ALL, FOR_COLUMNS, echelon->probed_G, rebuilt);
     double ratio = 0;
     for (Index j = 0, passed = 0; j < n; j++) {
-        const bool has_pivot = passed < system->pivots.rank && system->pivots.columns[passed] == j;
+        const bool has_pivot =
+            passed < system->factors.pivots.rank && system->factors.pivots.columns[passed] == j;
         /* Each dropped entry is at most the rejected candidate, and they meet the probe with either sign. */
-        const double dropped = has_pivot ? 0 : scalar_modulus(system->pivots.candidates[j]);
+        const double dropped = has_pivot ? 0 : scalar_modulus(system->factors.pivots.candidates[j]);
         const double allowance =
             probe_noise(system) * (echelon->reduces ? 1 + norms_length(system->norms, j) : 1) +
             dropped * sqrt((double)system->A.rows) / 3;
@@ -186,10 +182,10 @@ static Status check_form_fully(Echelon *echelon)
     if (echelon->reduces)
         matrix_copy_part(cx, residual, PART_ALL, echelon->G);
     else
-        TRY(matrix_permute_rows(cx, residual, system->pivots.permutation));
+        TRY(matrix_permute_rows(cx, residual, system->factors.pivots.permutation));
 
     const long double growth = echelon->reduces ? fmaxl(1, matrix_norm(system, system->A, FOR_COLUMNS)) : 1;
-    TRY(subtract_echelon_product(cx, echelon->G, system->A, &system->pivots, residual));
+    TRY(subtract_echelon_product(cx, echelon->G, system->A, &system->factors.pivots, residual));
     const long double rounding =
         (double)index_max(residual.rows, residual.columns) * type_epsilon(task->type) * norm * growth;
     const double dropped = (double)residual.rows * echelon->largest_rejected / 10;
@@ -203,15 +199,17 @@ static void rescale(Echelon *echelon, bool unscales)
 {
     System *system = &echelon->system;
     Context *cx = system->task->cx;
-    if (system->is_scaled && !echelon->reduces)
-        matrix_scale(cx, system->A, PART_ALL, unscales ? system->rows.back : system->rows.by,
-                     unscales ? system->columns.back : system->columns.by);
+    if (system->scaling.is_applied && !echelon->reduces)
+        matrix_scale(cx, system->A, PART_ALL, unscales ? system->scaling.rows.back : system->scaling.rows.by,
+                     unscales ? system->scaling.columns.back : system->scaling.columns.by);
     if (!echelon->reduces || !echelon->units.differ)
         return;
     const double *gains = echelon->units.gains;
     double *of_rows = system->norms.largest, *of_columns = system->norms.sums;
     for (Index i = 0; i < system->A.rows; i++)
-        of_rows[i] = i < system->pivots.rank ? pow(gains[system->pivots.columns[i]], unscales ? 1 : -1) : 1;
+        of_rows[i] = i < system->factors.pivots.rank
+                         ? pow(gains[system->factors.pivots.columns[i]], unscales ? 1 : -1)
+                         : 1;
     for (Index j = 0; j < system->A.columns; j++)
         of_columns[j] = unscales ? 1 / gains[j] : gains[j];
     matrix_scale(cx, system->A, PART_ALL, of_rows, of_columns);
@@ -235,19 +233,22 @@ static Status assess(Echelon *echelon)
 static Status echelon_body(Task *task, bool reduces)
 {
     const Settings *settings = task->settings;
-    Echelon echelon = {.system = system_plan(task, FORM_ECHELON, (Strategy){0}), .reduces = reduces};
+    Echelon echelon = {.reduces = reduces};
     System *system = &echelon.system;
-    TRY(system_admit(system, settings->verify == VERIFY_FULL ? 3 : 1, 0, 0));
+    TRY(system_create(system, task,
+                      (SystemUse){&echelon_method, .copies = settings->verify == VERIFY_FULL ? 3 : 1,
+                                  .needs_devices = true}));
     if (settings->verify == VERIFY_FULL)
         echelon.G = task_adopt(task, system_twin(system, task->type));
     echelon.probed_G = task_array(task, THIN_VECTORS * task->rows, sizeof(Scalar));
     system->sizes.of_columns = task_array(task, task->columns, sizeof(double));
-    TRY(system_create(system));
-    TRY(system_prepare(system));
+    TRY(system_equilibrate(system));
     TRY(units_equilibrate(&echelon.units, system));
-    TRY(task_compute(task, compute_form, restore_matrix, &echelon));
+    while (task_next_run(task, system_restore, system))
+        TRY(compute_form(&echelon));
+    TRY(agree(task->cx));
 
-    const double m = (double)task->rows, n = (double)task->columns, r = (double)system->pivots.rank;
+    const double m = (double)task->rows, n = (double)task->columns, r = (double)system->factors.pivots.rank;
     task_count_operations(task, 2 * m * n * r - (m + n) * r * r + 2 * r * r * r / 3 +
                                     (reduces ? r * r * (n - r) : 0));
     TRY(assess(&echelon));
@@ -255,9 +256,9 @@ static Status echelon_body(Task *task, bool reduces)
         {.name = "/R", .dimensions = 2, .matrix = &system->A, .labels = {NULL, task->labels.columns}},
         {.name = "/pivot_columns",
          .dimensions = 1,
-         .values = system->pivots.columns,
+         .values = system->factors.pivots.columns,
          .type = TYPE_INDEX,
-         .rows = system->pivots.rank,
+         .rows = system->factors.pivots.rank,
          .columns = 1}};
     return task_deliver(task, datasets, COUNT_OF(datasets));
 }

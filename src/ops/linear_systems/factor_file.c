@@ -1,8 +1,7 @@
 /* A factor file: the factors of A itself and, under /check, the scales and the probes of the scaled A. Where
  * solutions will need refinement, that matrix is there too. */
-#include "ops/linear_systems/factors.h"
+#include "ops/linear_systems/factor_file.h"
 
-#include "ops/arithmetic.h"
 #include "ops/linear_systems/like_sizes.h"
 #include "ops/linear_systems/scaling.h"
 
@@ -26,13 +25,13 @@ static int list_stored(System *system, double *summary, Stored *list)
 {
     const Index m = system->A.rows, n = system->A.columns;
     int count = 0;
-    if (system->form != FORM_HERMITIAN)
-        list[count++] = (Stored){"/permutation", TYPE_INDEX, 1, m, system->pivots.permutation};
+    if (system->factors.method->exchanges)
+        list[count++] = (Stored){"/permutation", TYPE_INDEX, 1, m, system->factors.pivots.permutation};
     if (m != n)
         return count;
     list[count++] = (Stored){"/check/summary", TYPE_FLOAT64, 1, SUMMARY_SIZE, summary};
-    list[count++] = (Stored){"/check/row_scales", TYPE_FLOAT64, 1, n, system->rows.by};
-    list[count++] = (Stored){"/check/column_scales", TYPE_FLOAT64, 1, n, system->columns.by};
+    list[count++] = (Stored){"/check/row_scales", TYPE_FLOAT64, 1, n, system->scaling.rows.by};
+    list[count++] = (Stored){"/check/column_scales", TYPE_FLOAT64, 1, n, system->scaling.columns.by};
     list[count++] = (Stored){"/check/probes", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.y};
     list[count++] = (Stored){"/check/left", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.left};
     list[count++] = (Stored){"/check/right", TYPE_COMPLEX128, THIN_VECTORS, n, system->probes.right};
@@ -51,7 +50,7 @@ static Status refuse_damage(Task *task)
 static Status deliver_with_matrix(System *system, Dataset *datasets, int count)
 {
     Task *task = system->task;
-    if (!task->sink || task->rows != task->columns || !factors_need_refinement(system))
+    if (!task->sink || task->rows != task->columns || !system_needs_refinement(system))
         return task_deliver(task, datasets, count);
     Matrix A = system_create_copy(system, 1);
     datasets[count] = (Dataset){.name = MATRIX_DATASET, .dimensions = 2, .matrix = &A};
@@ -61,20 +60,15 @@ static Status deliver_with_matrix(System *system, Dataset *datasets, int count)
     return agree(task->cx);
 }
 
-Status factors_deliver(System *system, Diagnostics diagnostics)
+Status factors_deliver(System *system)
 {
-    const FactorKind kind = system->form != FORM_HERMITIAN   ? FACTOR_LU
-                            : system->triangle == PART_LOWER ? FACTOR_CHOLESKY_LOWER
-                                                             : FACTOR_CHOLESKY_UPPER;
+    const Diagnostics diagnostics = system->diagnostics;
     double summary[SUMMARY_SIZE] = {system->sizes.norm, diagnostics.rcond, diagnostics.log_abs_det,
                                     creal(diagnostics.det_sign), cimag(diagnostics.det_sign)};
     Stored stored[STORED_LIMIT];
     const int count = list_stored(system, summary, stored);
-    Dataset datasets[3 + STORED_LIMIT] = {{.name = factor_dataset(kind),
-                                           .dimensions = 2,
-                                           .matrix = &system->A,
-                                           .is_triangular = kind != FACTOR_LU,
-                                           .labels = system->task->labels}};
+    Dataset datasets[3 + STORED_LIMIT] = {system->factors.method->dataset(&system->factors)};
+    datasets[0].labels = system->task->labels;
     for (int i = 0; i < count; i++) {
         const bool is_vector = stored[i].rows == 1;
         datasets[1 + i] = (Dataset){.name = stored[i].name,
@@ -93,16 +87,13 @@ Status factors_open_matrix(Task *task, Source **matrix)
     if (!source_has_dataset(task->cx, task->sources[0], MATRIX_DATASET))
         return STATUS_OK;
     TRY(source_open_dataset(task->cx, task->sources[0], MATRIX_DATASET, matrix));
-    if ((*matrix)->info.rows == task->rows && (*matrix)->info.columns == task->rows)
-        return STATUS_OK;
-    source_close(*matrix);
-    *matrix = NULL;
-    return refuse_damage(task);
+    const SourceInfo *info = &task_adopt_source(task, *matrix)->info;
+    return info->rows == task->rows && info->columns == task->rows ? STATUS_OK : refuse_damage(task);
 }
 
-bool factors_are_unjudged(Task *task)
+bool factors_are_unjudged(const System *system)
 {
-    return task_operand(task, 0)->factor == FACTOR_LU && !like_sizes_have_note(task);
+    return system->factors.method->exchanges && !like_sizes_have_note(system->task);
 }
 
 static bool is_permutation(const Index *order, Index count, double *seen)
@@ -120,7 +111,7 @@ static bool adopt_scales(System *system, Scales scales)
         if (!isnormal(scales.by[i]))
             return false;
         scales.back[i] = 1 / scales.by[i];
-        system->is_scaled |= scales.by[i] != 1;
+        system->scaling.is_applied |= scales.by[i] != 1;
     }
     return true;
 }
@@ -136,16 +127,19 @@ const Matrix *factors_at_hand(const Task *task)
 static bool has_mild_scales(const System *system)
 {
     for (Index i = 0; i < system->A.rows; i++)
-        if (scale_into_range(system->rows.by[i], system->precision) != 1 ||
-            scale_into_range(system->columns.by[i], system->precision) != 1)
+        if (scale_into_range(system->scaling.rows.by[i], system->precision) != 1 ||
+            scale_into_range(system->scaling.columns.by[i], system->precision) != 1)
             return false;
     return true;
 }
 
-Status factors_refuse_changes(Task *task)
+Status factors_identify(System *system)
 {
+    Task *task = system->task;
     const Settings *settings = task->settings;
     const SourceInfo *info = task_operand(task, 0);
+    system->factors.method = info->factor == FACTOR_LU ? &lu_method : &cholesky_method;
+    system->factors.triangle = info->factor == FACTOR_CHOLESKY_LOWER ? PART_LOWER : PART_UPPER;
     const char *misfit = settings->has_scale                   ? "--scale"
                          : settings->shift != 0                ? "--shift"
                          : settings->mixed                     ? "--mixed"
@@ -160,7 +154,7 @@ Status factors_refuse_changes(Task *task)
         misfit, info->name, info->name, factor_dataset(info->factor));
 }
 
-Status factors_read(System *system, Diagnostics *diagnostics)
+Status factors_read(System *system)
 {
     Task *task = system->task;
     const SourceInfo *info = task_operand(task, 0);
@@ -176,43 +170,49 @@ Status factors_read(System *system, Diagnostics *diagnostics)
         if (stored[i].values != source_borrow_array(task->sources[0], stored[i].name, stored[i].type))
             TRY(source_read_array(task->cx, task->sources[0], stored[i].name, stored[i].type,
                                   stored[i].rows * stored[i].columns, stored[i].values));
-    const bool has_order = system->form == FORM_HERMITIAN ||
-                           is_permutation(system->pivots.permutation, system->A.rows, system->norms.sums);
-    if (!has_order || !adopt_scales(system, system->rows) || !adopt_scales(system, system->columns))
+    const bool has_order =
+        !system->factors.method->exchanges ||
+        is_permutation(system->factors.pivots.permutation, system->A.rows, system->norms.sums);
+    if (!has_order || !adopt_scales(system, system->scaling.rows) ||
+        !adopt_scales(system, system->scaling.columns))
         return refuse_damage(task);
-    if (system->is_scaled || !like_sizes_are_noted(task)) /* otherwise the probes see what matters */
+    if (system->scaling.is_applied || !system->sizes.are_alike) /* otherwise the probes see what matters */
         TRY(source_require_intact(task->cx, task->sources[0]));
     system->sizes.norm = summary[AT_NORM];
-    *diagnostics = (Diagnostics){summary[AT_LOG_ABS_DET],
-                                 CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]), summary[AT_RCOND]};
-    system->triangle = task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER ? PART_LOWER : PART_UPPER;
+    system->diagnostics = (Diagnostics){.log_abs_det = summary[AT_LOG_ABS_DET],
+                                        .det_sign = CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
+                                        .rcond = summary[AT_RCOND]};
     return STATUS_OK;
-}
-
-bool factors_borrow(System *system)
-{
-    const Matrix *at_hand = factors_at_hand(system->task);
-    if (!at_hand || !has_mild_scales(system))
-        return false;
-    system->A = *at_hand;
-    /* They lie unscaled, and so their entries are no longer of like size. */
-    if (system->is_scaled && system->task->cx->products.arithmetic == ARITHMETIC_AUTO)
-        task_turn_native(system->task);
-    return true;
 }
 
 Status factors_load(System *system, bool as_upper)
 {
     Task *task = system->task;
     const bool turns = as_upper && task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER;
-    system_hold(system);
     TRY(task_load_plain(task, 0, turns, system->A));
     if (turns) {
         matrix_conjugate(task->cx, system->A);
-        system->triangle = PART_UPPER;
+        system->factors.triangle = PART_UPPER;
     }
-    factors_rescale(system, TO_SCALED);
+    system_scale_factors(system);
     return agree(task->cx);
+}
+
+Status factors_open(System *system)
+{
+    Task *task = system->task;
+    const Matrix *at_hand = factors_at_hand(task);
+    TRY(factors_read(system));
+    if (!at_hand || !has_mild_scales(system)) {
+        TRY(system_allocate(system));
+        return factors_load(system, false);
+    }
+    system->factors.matrix = system->A = *at_hand;
+    system->factors.is_unscaled = true;
+    /* Their entries are then no longer of like size. */
+    if (system->scaling.is_applied && task->cx->products.arithmetic == ARITHMETIC_AUTO)
+        task_turn_native(task);
+    return STATUS_OK;
 }
 
 void factors_excuse_full_check(Task *task)

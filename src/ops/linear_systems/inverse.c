@@ -1,145 +1,92 @@
 /* The operation `inverse`. */
-#include "linalg/linear_systems/cholesky.h"
 #include "matrix/slabs/out_of_core.h"
-#include "ops/linear_systems/attempts.h"
 #include "ops/linear_systems/checks.h"
-#include "ops/linear_systems/factors.h"
+#include "ops/linear_systems/diagnostics.h"
+#include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/options.h"
 
 typedef struct {
     System system;
-    Matrix work; /* for --spd, and for stored factors */
-    Matrix X;    /* A itself, unless that goes in slabs */
-    Diagnostics diagnostics;
+    Matrix work;     /* a second matrix on the devices, where the method takes one */
+    Matrix X;        /* in A's place or in `work`; out of core, a matrix of its own */
+    bool by_columns; /* its columns solve A x = e; else its rows x^T A = e^T, which keeps I - X A small */
 } Inversion;
 
-/* Each row of X solves x^T A = e^T, which keeps I - X A small; or else each column A x = e. */
-static Status solve_for_inverse(Inversion *inversion, Matrix solutions, bool by_columns)
+static Status solve_for_identity(Inversion *inversion)
 {
-    System *system = &inversion->system;
-    Context *cx = system->task->cx;
-    inversion->X = by_columns ? solutions : matrix_transposed(solutions);
+    const System *system = &inversion->system;
+    const Task *task = system->task;
+    Context *cx = task->cx;
+    const Matrix solutions =
+        system_is_out_of_core(system)
+            ? matrix_create_out_of_core(cx, task->type, task->rows, task->rows, task->plan.block, true)
+            : inversion->work;
+    inversion->X = inversion->by_columns ? solutions : matrix_transposed(solutions);
     TRY(agree(cx));
     matrix_fill(cx, solutions, PART_ALL, 0);
     matrix_fill(cx, solutions, PART_DIAGONAL, 1);
-    const PLUQ F = system_factored(system, system->A);
-    return pluq_solve(cx, by_columns ? F : pluq_transposed(F), solutions);
+    const PLUQ F = factors_triangles(&system->factors);
+    return pluq_solve(cx, inversion->by_columns ? F : pluq_transposed(F), solutions);
 }
 
-static Matrix out_of_core_solutions(Inversion *inversion)
+/* Out of core it takes the factors, since inverting in place would change every slab at every step. */
+static Status compute_inverse(Inversion *inversion)
 {
-    const Task *task = inversion->system.task;
-    matrix_destroy(&inversion->X);
-    return matrix_create_out_of_core(task->cx, task->type, task->rows, task->rows, task->block, true);
-}
-
-/* Gauss-Jordan would change every slab at every step. */
-static Status invert_in_slabs(Inversion *inversion)
-{
-    System *system = &inversion->system;
-    matrix_destroy(&inversion->X);
-    TRY(factor_in_place(system, system->A));
-    inversion->diagnostics = diagnostics_from_factors(system, system->A);
-    return solve_for_inverse(inversion, out_of_core_solutions(inversion), system->strategy.searches_rows);
-}
-
-static Status compute_inverse(void *state)
-{
-    Inversion *inversion = state;
     System *system = &inversion->system;
     Context *cx = system->task->cx;
-    if (system->is_out_of_core)
-        return invert_in_slabs(inversion);
-    inversion->X = system->A;
-    const bool is_hermitian = system->form == FORM_HERMITIAN;
-    TRY(is_hermitian ? factor_in_place(system, system->A)
-                     : invert(cx, system_eliminated(system, system->A), &system->pivots));
-    if (is_hermitian) {
-        inversion->diagnostics = diagnostics_from_factors(system, system->A);
-        TRY(cholesky_invert(cx, system->A, inversion->work));
-    }
-    return STATUS_OK;
+    const Factorization *method = system->factors.method;
+    const bool is_in_core = !system_is_out_of_core(system), is_stored = system_is_stored(system);
+    const bool is_direct = is_in_core && !is_stored && method->invert;
+    if (is_in_core)
+        inversion->X = system->A;
+    else
+        matrix_destroy(&inversion->X);
+    TRY(is_direct ? method->invert(cx, &system->factors) : system_factor(system));
+    if (!is_stored)
+        method->determinant(system);
+    if (is_direct)
+        return STATUS_OK;
+    return is_in_core && method->invert_factors ? method->invert_factors(cx, system->A, inversion->work)
+                                                : solve_for_identity(inversion);
 }
 
-static Status restore_matrix(void *state)
+static Status invert_matrix(Inversion *inversion)
 {
-    return system_restore(&((Inversion *)state)->system);
-}
-
-/* In this and the next, `system` has the inverse in A's place. */
-static Status check_inverse(const Inversion *inversion, System *system, bool must_pass)
-{
-    /* The scaled matrix is R A C, so A's inverse is C times the scaled one's times R. */
-    const ScaledResult result = {.task = system->task,
-                                 .X = system->A,
-                                 .rows = system->columns,
-                                 .columns = system->rows,
-                                 .is_scaled = system->is_scaled,
-                                 .may_overflow = inversion->diagnostics.rcond == 0,
-                                 .measure = inverse_ratio,
-                                 .state = system};
-    return check_and_unscale(&result, must_pass);
-}
-
-static Status assess(Inversion *inversion, System *system, bool must_pass)
-{
+    System *system = &inversion->system;
     Task *task = system->task;
-    if (system->form != FORM_HERMITIAN)
-        inversion->diagnostics = diagnostics_from_factors(system, system->A);
-    TRY(diagnostics_measure_rcond(system, system->A, &inversion->diagnostics));
-    TRY(diagnostics_require_regular(system, inversion->diagnostics));
-    if (system->strategy.searches_rows)
+    inversion->by_columns = system->factors.is_transposed;
+    TRY(system_equilibrate(system));
+    while (task_next_run(task, system_restore, system))
+        TRY(compute_inverse(inversion));
+    TRY(diagnose_inverse(system, inversion->X));
+    TRY(diagnostics_require_regular(system));
+    TRY(check_inverse(system, inversion->X, inversion->by_columns));
+    if (inversion->by_columns)
         notes_add(task->cx->warnings,
                   "exchanging rows gave no good inverse, so columns were exchanged: the small "
                   "residual is I - A X, not I - X A");
-    TRY(check_inverse(inversion, system, must_pass));
-    return check_inverse_fully(system);
+    return STATUS_OK;
 }
 
-static Status attempt(void *state, bool must_pass)
+static Status reload_factors(void *system)
 {
-    Inversion *inversion = state;
-    System *system = &inversion->system;
-    TRY(task_compute(system->task, compute_inverse, restore_matrix, inversion));
-    const Matrix factors = system->A;
-    system->A = inversion->X;
-    const Status status = assess(inversion, system, must_pass);
-    system->A = factors;
-    return status;
+    return factors_load(system, !system_is_out_of_core(system));
 }
 
-/* X is the inverse of the matrix that was factored. Its transpose, for --transpose, needs the other residual
- * small. */
-static Status invert_factors(void *state)
-{
-    Inversion *inversion = state;
-    System *system = &inversion->system;
-    if (system->form == FORM_HERMITIAN && !system->is_out_of_core) {
-        inversion->X = system->A;
-        return cholesky_invert(system->task->cx, system->A, inversion->work);
-    }
-    return solve_for_inverse(inversion,
-                             system->is_out_of_core ? out_of_core_solutions(inversion) : inversion->work,
-                             system->task->settings->transpose);
-}
-
-static Status reload_factors(void *state)
-{
-    System *system = &((Inversion *)state)->system;
-    return factors_load(system, !system->is_out_of_core);
-}
-
+/* The transpose of the inverse, for --transpose, needs the other residual small. */
 static Status invert_stored(Inversion *inversion)
 {
     System *system = &inversion->system;
     Task *task = system->task;
-    TRY(factors_read(system, &inversion->diagnostics));
-    TRY(diagnostics_require_regular(system, inversion->diagnostics));
-    TRY(reload_factors(inversion));
-    TRY(task_compute(task, invert_factors, reload_factors, inversion));
-    system->A = inversion->X;
-    system->strategy.searches_rows = task->settings->transpose;
-    const Status status = check_inverse(inversion, system, false);
+    inversion->by_columns = task->settings->transpose;
+    TRY(factors_read(system));
+    TRY(diagnostics_require_regular(system));
+    TRY(system_allocate(system));
+    TRY(reload_factors(system));
+    while (task_next_run(task, reload_factors, system))
+        TRY(compute_inverse(inversion));
+    TRY(agree(task->cx));
+    const Status status = check_inverse(system, inversion->X, inversion->by_columns);
     factors_excuse_full_check(task);
     if (task->settings->transpose)
         inversion->X = matrix_transposed(inversion->X);
@@ -162,31 +109,32 @@ static Status deliver_diagonal(Task *task, System *system, Matrix X)
     return task_deliver(task, &diagonal, 1);
 }
 
-static Status inverse_body(Task *task)
+static Status run_inverse(Task *task)
 {
     const Settings *settings = task->settings;
-    const double n = (double)task->rows;
-    const FactorKind stored = task_operand(task, 0)->factor;
-    const bool is_stored = stored != FACTOR_NONE,
-               is_hermitian = is_stored ? stored != FACTOR_LU : settings->spd;
-    const bool needs_work = is_hermitian || is_stored;
-    if (is_stored)
-        TRY(factors_refuse_changes(task));
-    Inversion inversion = {
-        .system = system_plan(task, is_hermitian ? FORM_HERMITIAN : FORM_GENERAL, (Strategy){0})};
-    task_count_operations(task, (is_hermitian ? 1 : 2) * (is_stored ? 2.0 / 3 : 1) * n * n * n);
-    TRY(system_fit(&inversion.system, settings->verify == VERIFY_FULL && !is_stored ? 3 : 1,
-                   needs_work ? task->rows : 0, 1, true));
-    if (needs_work && !inversion.system.is_out_of_core)
-        inversion.work = task_matrix(task, task->type, task->rows, task->rows);
-    TRY(system_create(&inversion.system));
+    const Index n = task->rows;
+    const bool is_stored = task_operand(task, 0)->factor != FACTOR_NONE,
+               needs_work = settings->spd || is_stored;
+    Inversion inversion = {0};
+    System *system = &inversion.system;
+    TRY(system_create(system, task,
+                      (SystemUse){.method = settings->spd ? &cholesky_method : &lu_method,
+                                  .copies = settings->verify == VERIFY_FULL && !is_stored ? 3 : 1,
+                                  .rhs = needs_work ? n : 0,
+                                  .rhs_copies = 1,
+                                  .inverts = true}));
+    const Factorization *method = system->factors.method;
+    task_count_operations(task, (is_stored ? 2 : 3) * method->operations * (double)n * (double)n * (double)n);
+    if (needs_work && !system_is_out_of_core(system))
+        inversion.work = task_matrix(task, task->type, n, n);
+
     const Status status =
-        is_stored ? invert_stored(&inversion) : attempt_every_way(&inversion.system, attempt, &inversion);
-    if (inversion.system.is_out_of_core)
+        is_stored ? invert_stored(&inversion) : method->review(system, invert_matrix(&inversion));
+    if (system_is_out_of_core(system))
         task_adopt(task, inversion.X);
     TRY(status);
     if (settings->diagonal)
-        return deliver_diagonal(task, &inversion.system, inversion.X);
+        return deliver_diagonal(task, system, inversion.X);
     return task_deliver(task,
                         &(Dataset){.name = "/inverse",
                                    .dimensions = 2,
@@ -211,6 +159,5 @@ const Operation operation_inverse = {
     .datasets = {{.name = "/inverse"}, {"/diagonal", .shape = SHAPE_VECTOR}},
     .takes_factor = true,
     .needs_square = true,
-    .factors = true,
     .program = "dense",
-    .run = inverse_body};
+    .run = run_inverse};

@@ -1,7 +1,5 @@
 #include "ops/linear_systems/like_sizes.h"
 
-#include "ops/arithmetic.h"
-
 #define NOTE_DATASET "/check/like_sizes"
 
 /* Three quarters of every row and column must lie within so many octaves of its mean, and so many of the
@@ -25,15 +23,13 @@ static void widen_spread(void *state, const double counts[HISTOGRAM_BINS])
 static bool is_needed(const System *system)
 {
     const Task *task = system->task;
-    if (system->form == FORM_ECHELON)
-        return false;
     return task->cx->products.arithmetic != ARITHMETIC_NATIVE || task->settings->mixed ||
-           (system->form == FORM_GENERAL && system->A.rows == system->A.columns);
+           (system->factors.method->exchanges && system->A.rows == system->A.columns);
 }
 
 int like_sizes_ask(const System *system, double largest, LikeSizes *test, Question *questions)
 {
-    test->count = !is_needed(system) ? 0 : system->form == FORM_HERMITIAN ? 1 : 2;
+    test->count = !is_needed(system) ? 0 : system->factors.method->is_hermitian ? 1 : 2;
     for (int k = 0; k < test->count; k++) {
         Spread *spread = &test->spreads[k];
         *spread = (Spread){.length = k == 0 ? system->A.columns : system->A.rows,
@@ -63,8 +59,8 @@ static bool are_alike(Context *cx, const LikeSizes *test)
 void like_sizes_conclude(System *system, const LikeSizes *test)
 {
     Context *cx = system->task->cx;
-    system->has_like_sizes = test->count > 0 && are_alike(cx, test);
-    if (!system->has_like_sizes && cx->products.arithmetic == ARITHMETIC_AUTO)
+    system->sizes.are_alike = test->count > 0 && are_alike(cx, test);
+    if (!system->sizes.are_alike && cx->products.arithmetic == ARITHMETIC_AUTO)
         task_turn_native(system->task);
 }
 
@@ -75,7 +71,7 @@ int like_sizes_note(const System *system, Dataset *datasets)
         return 0;
     *datasets = (Dataset){.name = NOTE_DATASET,
                           .dimensions = 1,
-                          .values = &answers[system->has_like_sizes],
+                          .values = &answers[system->sizes.are_alike],
                           .type = TYPE_INDEX,
                           .rows = 1,
                           .columns = 1};

@@ -22,7 +22,7 @@ typedef struct {
 /* Local. Writes up to two questions for a survey of the scaled A, and says how many; none if nothing depends
  * on the answer. `largest` is its largest modulus, to within a factor of two. */
 int like_sizes_ask(const System *system, double largest, LikeSizes *test, Question *questions);
-/* Collective; after that survey. Sets system->has_like_sizes, and without them turns `auto` native. */
+/* Collective; after that survey. Sets system->sizes.are_alike, and without them turns `auto` native. */
 void like_sizes_conclude(System *system, const LikeSizes *test);
 
 /* Factors lack A, so square ones keep the answer in a dataset. Returns how many it wrote. */

@@ -1,25 +1,35 @@
 /* Iterative refinement: the factors in single precision, the residuals in double. */
 #include "ops/linear_systems/equations.h"
 
-#include "linalg/linear_systems/cholesky.h"
 #include "ops/linear_systems/checks.h"
 #include "pblas/product.h"
 
 enum { REFINEMENT_LIMIT = 30 };
 
+double mixed_row_bytes(const Task *task, Index rhs)
+{
+    const double wide = (double)type_size(task->type), narrow = (double)type_size(task_factoring_type(task));
+    return narrow * (double)task->columns + (2 * wide + narrow) * (double)(rhs + 1);
+}
+
 void mixed_create(Equations *equations)
 {
-    Task *task = equations->system.task;
-    const ScalarType low = type_of(type_is_complex(task->type), false);
+    System *system = &equations->system;
+    Task *task = system->task;
+    const ScalarType narrow = task_factoring_type(task);
     const Index n = task->rows, columns = equations->X.columns + 1;
-    device_prepare(task->cx->device, "support", low);
-    device_prepare(task->cx->device, "dense", low);
-    equations->system.range = low;
-    equations->system.needs_both = true;
-    equations->low_factors = task_adopt(task, system_twin(&equations->system, low));
-    equations->refined = task_matrix(task, task->type, n, columns);
-    equations->residual = task_matrix(task, task->type, n, columns);
-    equations->correction = task_matrix(task, low, n, columns);
+    if (system_is_out_of_core(system)) {
+        notes_add(task->cx->warnings,
+                  "--mixed needs both precisions on the devices, so the slabs are factored in double");
+        return;
+    }
+    device_prepare(task->cx->device, "support", narrow);
+    device_prepare(task->cx->device, "dense", narrow);
+    system->scaling.range = narrow;
+    equations->mixed.factors = task_adopt(task, system_twin(system, narrow));
+    equations->mixed.X = task_matrix(task, task->type, n, columns);
+    equations->mixed.residual = task_matrix(task, task->type, n, columns);
+    equations->mixed.correction = task_matrix(task, narrow, n, columns);
 }
 
 /* B, and a random column beside it. A singular matrix can converge on the user's B, but not on that. */
@@ -27,7 +37,7 @@ static void start_residual(Equations *equations)
 {
     System *system = &equations->system;
     Context *cx = system->task->cx;
-    const Matrix R = equations->residual;
+    const Matrix R = equations->mixed.residual;
     double *random = system->norms.sums;
     for (Index i = 0; i < R.rows; i++)
         random[i] = probe_entry(0, i);
@@ -42,24 +52,24 @@ static double backward_error(Equations *equations)
     Context *cx = system->task->cx;
     const Norms of_X = equations->of_X;
     double *errors = (double *)equations->probed_X, worst = 0;
-    matrix_norms(cx, equations->residual, MASK_ALL, FOR_COLUMNS, NULL, of_X);
-    for (Index k = 0; k < equations->residual.columns; k++)
+    matrix_norms(cx, equations->mixed.residual, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    for (Index k = 0; k < equations->mixed.residual.columns; k++)
         errors[k] = isfinite(of_X.sums[k]) ? of_X.largest[k] : INFINITY;
-    matrix_norms(cx, equations->refined, MASK_ALL, FOR_COLUMNS, NULL, of_X);
-    for (Index k = 0; k < equations->residual.columns; k++)
+    matrix_norms(cx, equations->mixed.X, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    for (Index k = 0; k < equations->mixed.residual.columns; k++)
         worst = larger(worst, check_ratio(errors[k], of_X.largest[k] * system->sizes.row_norm));
-    return worst / type_epsilon(matrix_type(equations->refined));
+    return worst / type_epsilon(matrix_type(equations->mixed.X));
 }
 
 static Status refine(Equations *equations, PLUQ F, bool *has_converged)
 {
     System *system = &equations->system;
     Context *cx = system->task->cx;
-    const Matrix X = equations->refined, R = equations->residual, D = equations->correction;
+    const Matrix X = equations->mixed.X, R = equations->mixed.residual, D = equations->mixed.correction;
     matrix_fill(cx, X, PART_ALL, 0);
     start_residual(equations);
     double before = INFINITY;
-    for (equations->refinements = 0;; equations->refinements++) {
+    for (equations->refinement.steps = 0;; equations->refinement.steps++) {
         matrix_narrow(cx, R, D);
         TRY(pluq_solve(cx, F, D));
         matrix_add_widened(cx, D, X);
@@ -70,7 +80,7 @@ static Status refine(Equations *equations, PLUQ F, bool *has_converged)
         const double error = backward_error(equations);
         TRY(agree(cx));
         /* Once it no longer halves, it is either at the residual's own rounding, or not converging. */
-        if (error <= 1 || !(error < before / 2) || equations->refinements == REFINEMENT_LIMIT) {
+        if (error <= 1 || !(error < before / 2) || equations->refinement.steps == REFINEMENT_LIMIT) {
             *has_converged = error <= 4 + sqrt((double)X.rows) / 8;
             return STATUS_OK;
         }
@@ -83,46 +93,36 @@ static Status refine(Equations *equations, PLUQ F, bool *has_converged)
 static Status refine_quickly_or_surely(Equations *equations, bool *has_converged)
 {
     const System *system = &equations->system;
-    const PLUQ F = system_factored(system, equations->low_factors);
-    if (equations->correction.columns <= THIN_VECTORS) {
-        Workspace work = workspace_on(system->task->cx->device);
-        const Status status = refine(equations, with_inverted_blocks(system, &work, F), has_converged);
+    Context *cx = system->task->cx;
+    if (equations->mixed.correction.columns <= THIN_VECTORS) {
+        Workspace work = workspace_on(cx->device);
+        const Status status =
+            refine(equations, factors_rough_triangles(cx, &work, &system->factors), has_converged);
         workspace_release(&work);
         if (status != STATUS_OK || *has_converged)
             return status;
     }
-    return refine(equations, F, has_converged);
+    return refine(equations, factors_triangles(&system->factors), has_converged);
 }
 
-Status mixed_solve(Equations *equations)
+Status mixed_solve(Equations *equations, bool *is_solved)
 {
     System *system = &equations->system;
+    Factors *factors = &system->factors;
     Context *cx = system->task->cx;
-    const Matrix low = equations->low_factors;
-    matrix_narrow(cx, system_eliminated(system, system->A), system_eliminated(system, low));
-    Index failed_minor = 0;
-    TRY(system->form == FORM_HERMITIAN
-            ? cholesky(cx, low, system->triangle, &failed_minor)
-            : eliminate(cx, system_eliminated(system, low), NO_THRESHOLD, &system->pivots));
+    *is_solved = false;
+    if (system->task->attempt->variant.number > 0) /* such a matrix is not one for single precision */
+        return STATUS_OK;
+    factors->matrix = equations->mixed.factors;
+    matrix_narrow(cx, as_factored(factors, system->A), as_factored(factors, factors->matrix));
+    TRY(factors->method->factor(cx, factors));
     bool has_converged = false;
-    equations->refinements = 0;
-    if (failed_minor == 0)
+    if (factors->failed_minor == 0)
         TRY(refine_quickly_or_surely(equations, &has_converged));
-    equations->fell_back = !has_converged;
-    if (has_converged)
-        matrix_copy_columns(cx, equations->refined, equations->X);
-    return STATUS_OK;
-}
-
-Status mixed_substitute(const Equations *equations, Matrix B)
-{
-    Context *cx = equations->system.task->cx;
-    Matrix low = matrix_create(cx, matrix_type(equations->low_factors), B.rows, B.columns, B.layout.block);
-    matrix_narrow(cx, B, low);
-    if (substitute(equations, equations->low_factors, low) == STATUS_OK) {
-        matrix_fill(cx, B, PART_ALL, 0);
-        matrix_add_widened(cx, low, B);
-    }
-    matrix_destroy(&low);
-    return agree(cx);
+    if (!has_converged)
+        return STATUS_OK;
+    matrix_copy_columns(cx, equations->mixed.X, equations->X);
+    TRY(refine_entrywise(equations));
+    *is_solved = !equations->refinement.has_stalled;
+    return *is_solved ? STATUS_OK : load_rhs(equations);
 }

@@ -23,7 +23,8 @@ static void probe_factor(const Equations *equations, Triangular T, const Scalar 
 /* Borrowed factors lack the scales that the probes have. */
 static double probe_scale(const Equations *equations, Index at)
 {
-    return equations->is_borrowed ? equations->system.rows.by[at % equations->X.rows] : 1;
+    return equations->system.factors.is_unscaled ? equations->system.scaling.rows.by[at % equations->X.rows]
+                                                 : 1;
 }
 
 /* With t = y^T L: t L^H against y^T A, and t w against y^T b for each column. */
@@ -31,7 +32,7 @@ static double halves_ratio(Equations *equations, Scalar *half, Scalar *other)
 {
     System *system = &equations->system;
     const Matrix W = equations->X;
-    const PLUQ F = equations_factored(equations, system->A);
+    const PLUQ F = equations_triangles(equations);
     const Scalar *whole = equations->is_transposed ? system->probes.right : system->probes.left;
     for (Index at = 0; at < THIN_VECTORS * W.rows; at++)
         other[at] = system->probes.y[at] * probe_scale(equations, at);
@@ -81,7 +82,7 @@ Status quadratic_assess(Equations *equations)
 static double log_likelihood(const Equations *equations)
 {
     const bool is_complex = type_is_complex(equations->system.task->type);
-    const double terms = quadratic_form(equations, 0) + equations->diagnostics.log_abs_det +
+    const double terms = quadratic_form(equations, 0) + equations->system.diagnostics.log_abs_det +
                          (double)equations->X.rows * log(is_complex ? M_PI : 2 * M_PI);
     return is_complex ? -terms : -terms / 2;
 }
@@ -94,8 +95,8 @@ Status quadratic_deliver(Equations *equations, const Labels *labels)
     const ScalarType type = type_real(task->type);
     void *values = task_array(task, count, type_size(type));
     TRY(agree(task->cx));
-    const double rounding =
-        fmin(CHECK_LIMIT * type_epsilon(equations->system.precision) / equations->diagnostics.rcond, 1e-3);
+    const double rounding = fmin(
+        CHECK_LIMIT * type_epsilon(equations->system.precision) / equations->system.diagnostics.rcond, 1e-3);
     for (Index k = 0; k < count; k++) {
         const double form = quadratic_form(equations, k), rest = variance - form;
         if (variance > 0 && rest < -rounding * variance)

@@ -4,16 +4,14 @@
 #include "linalg/linear_systems/refine.h"
 #include "matrix/slabs/iterator.h"
 #include "matrix/transpose.h"
-#include "runtime/admission.h"
+#include "ops/linear_systems/factor_file.h"
 
 /* B is read in blocks of so few columns that a little memory will do. */
 enum { RHS_BLOCK = 8 };
 
-static Status substitute_residuals(void *state, Matrix R)
+static Status substitute_residuals(void *equations, Matrix R)
 {
-    const Equations *equations = state;
-    return equations->fell_back ? substitute(equations, equations->system.A, R)
-                                : mixed_substitute(equations, R);
+    return substitute(equations, R);
 }
 
 /* X is on the devices, and holds the columns from `first` on. */
@@ -84,9 +82,8 @@ static bool needs_refinement(const Equations *equations)
     const System *system = &equations->system;
     if (system->task->settings->quadratic)
         return false;
-    if (equations->is_stored)
-        return equations->stored_matrix != NULL;
-    return equations->fell_back ? factors_need_refinement(system) : !system->has_like_sizes;
+    return system_is_stored(system) ? equations->refinement.stored_matrix != NULL
+                                    : system_needs_refinement(system);
 }
 
 Status refine_entrywise(Equations *equations)
@@ -94,29 +91,29 @@ Status refine_entrywise(Equations *equations)
     System *system = &equations->system;
     Task *task = system->task;
     Context *cx = task->cx;
-    equations->has_stalled = false;
-    equations->is_refined = needs_refinement(equations);
-    if (!equations->is_refined)
+    equations->refinement.has_stalled = false;
+    equations->refinement.is_done = needs_refinement(equations);
+    if (!equations->refinement.is_done)
         return STATUS_OK;
     Refinement refinement = {
         .norm = system->sizes.norm, .substitute = substitute_residuals, .state = equations};
     ProgressSpan quiet = {0};
     progress_open(cx, &quiet, SILENCE);
-    /* Room for a third leaves enough for the columns. */
+    /* Memory for a third leaves enough for the columns. */
     refinement.A = system_create_copy(system, 3);
     if (!refinement.A.slabs)
-        refinement.moduli = matrix_create(cx, task->type, task->rows, task->rows, task->block);
+        refinement.moduli = matrix_create(cx, task->type, task->rows, task->rows, task->plan.block);
     if (agree(cx) == STATUS_OK &&
-        (equations->stored_matrix
-             ? source_load(cx, equations->stored_matrix, equations->is_transposed, refinement.A)
+        (equations->refinement.stored_matrix
+             ? source_load(cx, equations->refinement.stored_matrix, equations->is_transposed, refinement.A)
              : system_load_scaled(system, refinement.A)) == STATUS_OK &&
         context_enter(cx, STAGE_COMPUTE) == STATUS_OK)
         refine_against(equations, &refinement);
     matrix_destroy(&refinement.moduli);
     matrix_destroy(&refinement.A);
     progress_close(cx, &quiet);
-    equations->refinements += refinement.steps;
-    equations->has_stalled = refinement.has_stalled;
+    equations->refinement.steps += refinement.steps;
+    equations->refinement.has_stalled = refinement.has_stalled;
     return agree(cx);
 }
 
@@ -143,20 +140,20 @@ Status require_right_unknowns(Equations *equations)
     const System *system = &equations->system;
     Task *task = system->task;
     const char *name = task_operand(task, 0)->name;
-    if (equations->is_stored && system->is_scaled && factors_are_unjudged(task) &&
+    if (system_is_stored(system) && system->scaling.is_applied && factors_are_unjudged(system) &&
         scaling_hides_unknowns(equations))
         fault_set(
             task->cx->fault, STATUS_CHECK_FAILED,
             "the scaling of %s hides some unknowns of this solution behind others, and these factors lack "
             "the matrix to refine them with, so no result was written; use `solve A B`, or run `lu` again",
             name);
-    else if (equations->has_stalled && !system->is_unusable)
+    else if (equations->refinement.has_stalled && !system->diagnostics.is_unusable)
         fault_set(
             task->cx->fault, STATUS_CHECK_FAILED,
             "the solution with %s does not meet each equation to its own rounding, and refining it does not "
             "help, so its small unknowns may be wrong and it was not written; %s",
             name,
-            equations->is_stored         ? "`solve A B` tries other scalings"
+            system_is_stored(system)     ? "`solve A B` tries other scalings"
             : type_is_double(task->type) ? "units in which the unknowns are of like size may help"
                                          : "try double precision with --type");
     return agree(task->cx);

@@ -23,7 +23,8 @@ static bool differ_tenfold(const double *sizes, Index count)
     return false;
 }
 
-/* Lines that differ by more than ten times are scaled one by one; others alike, and only into range. */
+/* Rows or columns that differ by more than ten times are scaled one by one; others alike, and only into
+ * range. */
 static bool choose_scales(const System *system, const double *sizes, Index count, bool may_differ,
                           Scales scales)
 {
@@ -31,8 +32,8 @@ static bool choose_scales(const System *system, const double *sizes, Index count
     const ScalarType type = matrix_type(system->A);
     const bool differ = may_differ && differ_tenfold(sizes, count);
     /* Both sides of a Hermitian matrix are scaled, so its sizes count twice. */
-    const double extent = system->form == FORM_HERMITIAN ? largest * largest : largest;
-    const bool fits = largest == 0 || (extent > 0 && is_in_range(extent, system->range));
+    const double extent = system->factors.method->is_hermitian ? largest * largest : largest;
+    const bool fits = largest == 0 || (extent > 0 && is_in_range(extent, system->scaling.range));
     const double common = fits ? 1 : scale_to_one(largest, type);
     for (Index i = 0; i < count; i++) {
         scales.by[i] = differ && sizes[i] > 0 ? scale_to_one(sizes[i], type) : common;
@@ -43,8 +44,8 @@ static bool choose_scales(const System *system, const double *sizes, Index count
 
 void apply_scales(const System *system, Matrix A)
 {
-    if (system->is_scaled)
-        matrix_scale(system->task->cx, A, PART_ALL, system->rows.by, system->columns.by);
+    if (system->scaling.is_applied)
+        matrix_scale(system->task->cx, A, PART_ALL, system->scaling.rows.by, system->scaling.columns.by);
 }
 
 static double reciprocal_or_one(const System *system, double size)
@@ -61,20 +62,21 @@ typedef struct {
     Norms norms; /* as loaded, where they are known */
 } Dimension;
 
-/* Room for the norms of a pass, beside the system's own. */
+/* Space for the norms of a pass, beside the system's own. */
 static Norms spare_norms(const System *system, int which)
 {
     const Index longer = index_max(system->A.rows, system->A.columns);
-    double *available = (double *)system->work[0] + 2 * longer * which;
-    return (Norms){available, available + longer};
+    double *space = (double *)system->work[0] + 2 * longer * which;
+    return (Norms){space, space + longer};
 }
 
-static bool is_balanced(const System *system)
+static bool is_balanced(const System *system, ScaleRule rule)
 {
-    return system->form == FORM_GENERAL && system->A.rows == system->A.columns;
+    return rule == SCALE_EACH && system->A.rows == system->A.columns;
 }
 
-/* The binary logarithm of what the determinant gains by the first lines' scales and then the second's. */
+/* The binary logarithm of what the determinant gains by the first dimension's scales and then the second's.
+ */
 static double determinant_gain(Dimension first, Dimension second, const double *second_sizes)
 {
     double gain = 0;
@@ -85,13 +87,13 @@ static double determinant_gain(Dimension first, Dimension second, const double *
     return gain;
 }
 
-typedef enum { ROWS_FIRST, COLUMNS_FIRST, HALFWAY } Scaling;
+typedef enum { ROWS_FIRST, COLUMNS_FIRST, HALFWAY } ScaleOrder;
 
 /* Either order leaves no entry above 1, so the larger determinant marks the better conditioned matrix. In the
  * other order the pivots follow the units, which can cost digits that rcond does not show. Where neither
  * leads by a bit for each row, a large entry may belong to its row as well as to its column, as a penalty on
  * the diagonal does. Halfway between the two it leads both, and so becomes their pivot. */
-static Scaling choose_scaling(System *system, Dimension rows, Dimension columns)
+static ScaleOrder choose_scaling(System *system, Dimension rows, Dimension columns)
 {
     const ScalarType type = matrix_type(system->A);
     for (Index i = 0; i < rows.count; i++) {
@@ -104,28 +106,29 @@ static Scaling choose_scaling(System *system, Dimension rows, Dimension columns)
     matrix_survey(system->task->cx, system->A, questions, COUNT_OF(questions));
     const double lead = determinant_gain(columns, rows, of_rows.largest) -
                         determinant_gain(rows, columns, of_columns.largest);
-    const Scaling better = lead > 0 ? COLUMNS_FIRST : ROWS_FIRST,
-                  worse = lead > 0 ? ROWS_FIRST : COLUMNS_FIRST;
-    const Scaling if_clear[] = {better, worse, HALFWAY}, if_close[] = {HALFWAY, better, worse};
-    const Scaling scaling =
-        (fabs(lead) > 2 + (double)rows.count ? if_clear : if_close)[system->strategy.scaling];
-    system->scaling_count = COUNT_OF(if_clear);
+    const ScaleOrder better = lead > 0 ? COLUMNS_FIRST : ROWS_FIRST,
+                     worse = lead > 0 ? ROWS_FIRST : COLUMNS_FIRST;
+    const ScaleOrder if_clear[] = {better, worse, HALFWAY}, if_close[] = {HALFWAY, better, worse};
+    const ScaleOrder scaling =
+        (fabs(lead) > 2 + (double)rows.count ? if_clear : if_close)[system->scaling.choice];
+    system->scaling.count = COUNT_OF(if_clear);
     for (Index j = 0; scaling == HALFWAY && j < columns.count; j++)
         columns.norms.largest[j] = sqrt(columns.norms.largest[j]) * sqrt(of_columns.largest[j]);
     return scaling;
 }
 
 /* Loads A, and says whether its columns are to be scaled first. */
-static Status load_and_choose_order(System *system, Dimension rows, Dimension columns, bool *is_turned)
+static Status load_and_choose_order(System *system, ScaleRule rule, Dimension rows, Dimension columns,
+                                    bool *is_turned)
 {
     /* Most rows need no scaling, which is worth a guess where a pass reads a file. */
     const bool guesses = system->A.slabs != NULL;
     const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, NULL, rows.norms),
                                   ask_norms(MASK_ALL, FOR_COLUMNS, NULL, columns.norms)};
     TRY(task_load_asking(system->task, system->A, questions, 1 + guesses));
-    const bool may_choose = is_balanced(system) && differ_tenfold(rows.norms.largest, rows.count);
-    *is_turned = system->strategy.scaling > 0;
-    system->scaling_count = 2;
+    const bool may_choose = is_balanced(system, rule) && differ_tenfold(rows.norms.largest, rows.count);
+    *is_turned = system->scaling.choice > 0;
+    system->scaling.count = 2;
     if (!guesses && (may_choose || *is_turned))
         matrix_norms(system->task->cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, columns.norms);
     if (may_choose && differ_tenfold(columns.norms.largest, columns.count))
@@ -133,21 +136,24 @@ static Status load_and_choose_order(System *system, Dimension rows, Dimension co
     return STATUS_OK;
 }
 
-/* The second lines are scaled as they stand once the first are. */
-static Status scale_general(System *system, Dimension first, Dimension second, double norms[2])
+/* The second dimension is scaled as it stands once the first is. */
+static Status scale_general(System *system, ScaleRule rule, Dimension first, Dimension second,
+                            double norms[2])
 {
     Context *cx = system->task->cx;
-    const bool as_rows = system->form == FORM_GENERAL;
+    const bool may_differ = rule == SCALE_EACH;
     const Norms of_first = first.norms, of_second = second.norms;
-    system->is_scaled = choose_scales(system, of_first.largest, first.count, as_rows, first.scales);
+    system->scaling.is_applied =
+        choose_scales(system, of_first.largest, first.count, may_differ, first.scales);
     system->sizes.largest = largest_of(of_first.largest, first.count);
     norms[0] = largest_of(of_first.sums, first.count);
     for (Index i = 0; i < first.count; i++)
         first.balance[i] = reciprocal_or_one(system, of_first.largest[i] * first.scales.by[i]);
 
-    if (system->is_scaled || !system->A.slabs)
+    if (system->scaling.is_applied || !system->A.slabs)
         matrix_norms(cx, system->A, MASK_ALL, second.direction, first.scales.by, of_second);
-    system->is_scaled |= choose_scales(system, of_second.largest, second.count, as_rows, second.scales);
+    system->scaling.is_applied |=
+        choose_scales(system, of_second.largest, second.count, may_differ, second.scales);
     for (Index j = 0; system->sizes.of_columns && j < second.count; j++)
         system->sizes.of_columns[j] = of_second.largest[j] * second.scales.by[j];
     norms[1] = 0;
@@ -157,42 +163,45 @@ static Status scale_general(System *system, Dimension first, Dimension second, d
     return agree(cx);
 }
 
-Status survey_general(System *system)
+Status equilibrate_general(System *system, ScaleRule rule)
 {
     Context *cx = system->task->cx;
     Sizes *sizes = &system->sizes;
     const Probes probes = system->probes;
-    const Dimension rows = {FOR_ROWS, system->A.rows, system->rows, sizes->row_balance, system->norms};
-    const Dimension columns = {FOR_COLUMNS, system->A.columns, system->columns, sizes->column_balance,
+    const Dimension rows = {FOR_ROWS, system->A.rows, system->scaling.rows, sizes->row_balance,
+                            system->norms};
+    const Dimension columns = {FOR_COLUMNS, system->A.columns, system->scaling.columns, sizes->column_balance,
                                spare_norms(system, 0)};
     bool is_turned = false;
-    TRY(load_and_choose_order(system, rows, columns, &is_turned));
+    TRY(load_and_choose_order(system, rule, rows, columns, &is_turned));
     const Dimension first = is_turned ? columns : rows, second = is_turned ? rows : columns;
     double norms[2];
-    TRY(scale_general(system, first, second, norms));
+    TRY(scale_general(system, rule, first, second, norms));
 
     const Norms of_first = spare_norms(system, 0), balanced = system->norms;
     Scalar *diagonal = system->work[1];
     Question questions[7] = {ask_product(MASK_ALL, FOR_COLUMNS, probes.y, probes.left),
                              ask_product(MASK_ALL, FOR_ROWS, probes.z, probes.right)};
     int count = 2;
-    if (system->is_scaled)
+    if (system->scaling.is_applied)
         questions[count++] = ask_norms(MASK_ALL, first.direction, NULL, of_first);
-    if (is_balanced(system)) {
+    if (is_balanced(system, rule)) {
         questions[count++] = ask_norms(MASK_ALL, second.direction, first.balance, balanced);
         questions[count++] = ask_diagonal(diagonal);
     }
-    LikeSizes test;
-    count += like_sizes_ask(system, system->is_scaled ? 0.5 : sizes->largest, &test, questions + count);
+    LikeSizes test = {0};
+    if (rule == SCALE_EACH)
+        count += like_sizes_ask(system, system->scaling.is_applied ? 0.5 : sizes->largest, &test,
+                                questions + count);
     matrix_survey(cx, system->A, questions, count);
     like_sizes_conclude(system, &test);
-    if (system->is_scaled) {
+    if (system->scaling.is_applied) {
         sizes->largest = largest_of(of_first.largest, first.count);
         norms[0] = largest_of(of_first.sums, first.count);
     }
     sizes->row_norm = norms[is_turned];
     sizes->norm = larger(norms[0], norms[1]);
-    if (!is_balanced(system))
+    if (!is_balanced(system, rule))
         return agree(cx);
 
     for (Index j = 0; j < second.count; j++)
@@ -230,20 +239,20 @@ static void measure_hermitian(System *system, Scalar *diagonal, double largest)
 }
 
 /* Scaling by powers of two changes no bit of a Cholesky factor; it keeps the check's sums in range. */
-Status survey_hermitian(System *system, Scalar *diagonal)
+Status equilibrate_hermitian(System *system, Scalar *diagonal)
 {
     const Index n = system->A.rows;
     double *roots = system->norms.largest;
-    system->mean_diagonal = 0;
+    system->sizes.mean_diagonal = 0;
     for (Index i = 0; i < n; i++) {
-        roots[i] = sqrt(fabs(creal(diagonal[i]) + system->jitter));
-        system->mean_diagonal += creal(diagonal[i]) / (double)n;
+        roots[i] = sqrt(fabs(creal(diagonal[i]) + system->task->attempt->variant.jitter));
+        system->sizes.mean_diagonal += creal(diagonal[i]) / (double)n;
     }
-    system->is_scaled = choose_scales(system, roots, n, true, system->rows);
-    choose_scales(system, roots, n, true, system->columns);
+    system->scaling.is_applied = choose_scales(system, roots, n, true, system->scaling.rows);
+    choose_scales(system, roots, n, true, system->scaling.columns);
     for (Index i = 0; i < n; i++)
         system->sizes.row_balance[i] = system->sizes.column_balance[i] =
-            reciprocal_or_one(system, roots[i] * system->rows.by[i]);
+            reciprocal_or_one(system, roots[i] * system->scaling.rows.by[i]);
     apply_scales(system, system->A);
 
     double heaviest = 0;

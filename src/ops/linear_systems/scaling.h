@@ -3,11 +3,14 @@
 
 #include "ops/linear_systems/system.h"
 
+/* For the rows and the columns. */
+typedef enum { SCALE_EACH, SCALE_ALIKE } ScaleRule;
+
 /* Collective. Loads A, and scales it. Fills in the system's scales, sizes and probes, in two or three passes.
  */
-Status survey_general(System *system);
+Status equilibrate_general(System *system, ScaleRule rule);
 /* Collective. The same in one pass, for a loaded A with this diagonal, which becomes the scaled one's. */
-Status survey_hermitian(System *system, Scalar *diagonal);
+Status equilibrate_hermitian(System *system, Scalar *diagonal);
 
 /* Local. */
 void apply_scales(const System *system, Matrix A);

@@ -1,10 +1,9 @@
 #include "ops/linear_systems/system.h"
 
-#include "matrix/mirror.h"
 #include "matrix/slabs/iterator.h"
+#include "ops/linear_systems/factor_file.h"
+#include "ops/linear_systems/retries.h"
 #include "ops/linear_systems/scaling.h"
-#include "ops/operand.h"
-#include "runtime/admission.h"
 
 double probe_entry(int vector, Index at)
 {
@@ -31,35 +30,6 @@ Status norms_create(Task *task, Index count, Norms *norms)
 Scales scales_create(Task *task, Index count)
 {
     return (Scales){task_array(task, count, sizeof(double)), task_array(task, count, sizeof(double))};
-}
-
-/* Cholesky takes a matrix that is distributed by rows, and elimination one that is distributed by columns. */
-static bool is_eliminated(const System *system)
-{
-    return system->form != FORM_HERMITIAN && task_operand(system->task, 0)->factor == FACTOR_NONE;
-}
-
-Matrix system_eliminated(const System *system, Matrix A)
-{
-    return system->strategy.searches_rows ? matrix_transposed(A) : A;
-}
-
-System system_plan(Task *task, Form form, Strategy strategy)
-{
-    System system = {
-        .task = task, .form = form, .triangle = PART_UPPER, .precision = task->type, .range = task->type};
-    system.A =
-        matrix_shape(task->cx, task->type, task->rows, task->columns, task->block, is_eliminated(&system));
-    if (is_eliminated(&system))
-        system_adopt(&system, strategy);
-    return system;
-}
-
-void system_adopt(System *system, Strategy strategy)
-{
-    if (strategy.searches_rows != system->strategy.searches_rows)
-        system->A = matrix_transposed(system->A);
-    system->strategy = strategy;
 }
 
 /* Nothing changes the probes of stored factors, so kept ones serve where they are. */
@@ -89,75 +59,116 @@ static void create_probes(Task *task, Probes *probes)
     }
 }
 
-Status system_create(System *system)
+static Status create_arrays(System *system)
 {
     Task *task = system->task;
+    Pivots *pivots = &system->factors.pivots;
     const Index m = task->rows, n = task->columns, longer = index_max(m, n);
-    system->rows = scales_create(task, m);
-    system->columns = scales_create(task, n);
-    system->pivots.permutation = task_array(task, m, sizeof(Index));
+    system->scaling.rows = scales_create(task, m);
+    system->scaling.columns = scales_create(task, n);
+    pivots->permutation = task_array(task, m, sizeof(Index));
     if (!borrow_probes(task, &system->probes))
         create_probes(task, &system->probes);
     /* A solve with stored factors is so short that clearing the rest would count. */
-    if (task_operand(task, 0)->factor == FACTOR_NONE || !task->sources[1]) {
+    if (!system_is_stored(system) || !task->sources[1]) {
         system->sizes.row_balance = task_array(task, m, sizeof(double));
         system->sizes.column_balance = task_array(task, n, sizeof(double));
-        system->pivots.columns = task_array(task, index_min(m, n), sizeof(Index));
-        system->pivots.candidates = task_array(task, n, sizeof(Scalar));
+        pivots->columns = task_array(task, index_min(m, n), sizeof(Index));
+        pivots->candidates = task_array(task, n, sizeof(Scalar));
         for (size_t i = 0; i < COUNT_OF(system->work); i++)
             system->work[i] = task_array(task, THIN_VECTORS * longer, sizeof(Scalar));
     }
     return norms_create(task, longer, &system->norms);
 }
 
-void system_hold(System *system)
+/* The variants of a factorization take the two pivot searches in turn, under one scaling after another. */
+Status system_create(System *system, Task *task, SystemUse use)
+{
+    const int variant = task->attempt->variant.number;
+    *system = (System){.task = task,
+                       .precision = task->type,
+                       .scaling = {.range = task->type, .choice = variant / 2},
+                       .factors = {.method = use.method, .triangle = PART_UPPER}};
+    if (system_is_stored(system))
+        TRY(factors_identify(system));
+    else
+        system->factors.is_transposed = use.method->exchanges && use.searches_rows != (variant % 2 == 1);
+    TRY(system_plan(system, use));
+    return create_arrays(system);
+}
+
+Status system_allocate(System *system)
 {
     Task *task = system->task;
-    if (system->is_held)
-        return;
-    const Matrix shape = system_eliminated(system, system->A);
-    const Matrix held = system->is_out_of_core
-                            ? matrix_create_out_of_core(task->cx, task->type, shape.rows, shape.columns,
-                                                        task->block, shape.is_distributed_by_columns)
-                            : matrix_create_for(task->cx, task->sources[0], task->type, shape.rows,
-                                                shape.columns, task->block, shape.is_distributed_by_columns);
-    system->A = system_eliminated(system, task_adopt(task, held));
-    system->is_held = true;
+    const Matrix shape = as_factored(&system->factors, system->A);
+    const Matrix A =
+        system_is_out_of_core(system)
+            ? task_out_of_core_matrix(task, shape.rows, shape.columns, shape.is_distributed_by_columns)
+            : task_adopt(task,
+                         matrix_create_for(task->cx, task->sources[0], task->type, shape.rows, shape.columns,
+                                           task->plan.block, shape.is_distributed_by_columns));
+    system->factors.matrix = system->A = as_factored(&system->factors, A);
+    return agree(task->cx);
 }
 
-Matrix system_twin(const System *system, ScalarType type)
+Status system_equilibrate(System *system)
 {
-    const Matrix shape = system_eliminated(system, system->A);
-    return system_eliminated(system,
-                             (shape.is_distributed_by_columns ? matrix_create_by_columns : matrix_create)(
-                                 system->task->cx, type, shape.rows, shape.columns, shape.layout.block));
+    TRY(system_allocate(system));
+    return system->factors.method->equilibrate(system);
 }
 
-PLUQ system_factored(const System *system, Matrix factors)
+Status system_restore(void *state)
 {
-    if (system->form == FORM_HERMITIAN)
-        return pluq_of_cholesky(factors, system->triangle);
-    const PLUQ F = pluq_of_elimination(system_eliminated(system, factors), system->pivots.permutation);
-    return system->strategy.searches_rows ? pluq_transposed(F) : F;
+    System *system = state;
+    TRY(system->factors.method->load(system, system->A, system_is_mixed(system)));
+    apply_scales(system, system->A);
+    return agree(system->task->cx);
 }
 
-static Status load(System *system, Matrix into, bool needs_both)
+Status system_factor(System *system)
 {
-    Task *task = system->task;
-    if (system->form != FORM_HERMITIAN)
-        return task_load(task, into);
-    TRY(task_load_asking(task, into, (Question[]){ask_diagonal(system->work[0])}, 1));
-    TRY(task_test_hermitian(task, into, system->work[0]));
-    if (needs_both)
-        matrix_mirror(task->cx, into, NULL);
-    if (system->jitter != 0)
-        matrix_scale_and_shift(task->cx, into, 1, system->jitter);
-    return STATUS_OK;
+    Factors *factors = &system->factors;
+    if (system_is_stored(system))
+        return STATUS_OK;
+    factors->matrix = system->A;
+    TRY(factors->method->factor(system->task->cx, factors));
+    return factors->failed_minor > 0 ? refuse_indefinite(system) : STATUS_OK;
+}
+
+void system_scale_factors(System *system)
+{
+    if (system->scaling.is_applied)
+        system->factors.method->rescale(system, true);
+}
+
+void system_unscale_factors(System *system)
+{
+    if (system->scaling.is_applied)
+        system->factors.method->rescale(system, false);
+}
+
+/* Where all entries are of like size, so are all equations' terms. Native pivots on a leading diagonal, such
+ * as Cholesky's, join only the unknowns that A itself joins, and no more strongly. */
+bool system_needs_refinement(const System *system)
+{
+    const Task *task = system->task;
+    const Factors *factors = &system->factors;
+    if (system->sizes.are_alike)
+        return false;
+    if (matrix_type(factors->matrix) != task->type ||
+        comm_any(task->cx->comm, task->cx->products.were_integer))
+        return true;
+    if (!factors->method->exchanges)
+        return false;
+    for (Index i = 0; i < system->A.rows; i++)
+        if (factors->pivots.permutation[i] != i)
+            return true;
+    return !system->sizes.has_leading_diagonal;
 }
 
 Status system_load(System *system, Matrix into)
 {
-    return load(system, into, true);
+    return system->factors.method->load(system, into, true);
 }
 
 Status system_load_scaled(System *system, Matrix into)
@@ -174,32 +185,21 @@ Matrix system_create_copy(const System *system, double copies)
         (double)matrix_padded_stride(task->type, task->columns) * (double)type_size(task->type);
     const MemoryNeed need = {.type = task->type,
                              .rows = task->rows,
-                             .block = task->block,
+                             .block = task->plan.block,
                              .row_bytes = copies * row_bytes,
                              .widest_row_bytes = row_bytes,
                              .workspace_bytes =
-                                 slab_least_bytes(task->type, task->rows, task->columns, task->block)};
+                                 slab_least_bytes(task->type, task->rows, task->columns, task->plan.block)};
     return context_holds(task->cx, need)
-               ? matrix_create(task->cx, task->type, task->rows, task->columns, task->block)
-               : matrix_create_out_of_core(task->cx, task->type, task->rows, task->columns, task->block,
+               ? matrix_create(task->cx, task->type, task->rows, task->columns, task->plan.block)
+               : matrix_create_out_of_core(task->cx, task->type, task->rows, task->columns, task->plan.block,
                                            false);
 }
 
-Status system_prepare(System *system)
+Matrix system_twin(const System *system, ScalarType type)
 {
-    system_hold(system);
-    system->is_unusable = false;
-    TRY(agree(system->task->cx));
-    if (system->form != FORM_HERMITIAN)
-        return survey_general(system);
-    TRY(load(system, system->A, system->needs_both));
-    return survey_hermitian(system, system->work[0]);
-}
-
-Status system_restore(void *state)
-{
-    System *system = state;
-    TRY(load(system, system->A, system->needs_both));
-    apply_scales(system, system->A);
-    return agree(system->task->cx);
+    const Matrix shape = as_factored(&system->factors, system->A);
+    return as_factored(&system->factors,
+                       (shape.is_distributed_by_columns ? matrix_create_by_columns : matrix_create)(
+                           system->task->cx, type, shape.rows, shape.columns, shape.layout.block));
 }

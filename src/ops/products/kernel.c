@@ -1,8 +1,8 @@
 /* The operation `kernel`. */
 #include "ops/products/kernel.h"
+#include "matrix/slabs/iterator.h"
 
 #include "matrix/vectors.h"
-#include "ops/fitting.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ typedef struct {
 /* Odd, so that the samples fall on every place in a kernel's tile. */
 static Index sample_step(const Task *task, Index count)
 {
-    const Index step = index_min(ceil_div(count, SAMPLES), index_max(task->block, SAMPLES));
+    const Index step = index_min(ceil_div(count, SAMPLES), index_max(task->plan.block, SAMPLES));
     return task->settings->verify == VERIFY_FULL ? 1 : step - (step % 2 == 0);
 }
 
@@ -73,21 +73,16 @@ static Status check_entries(const Making *making)
     return task_judge(task, ratio, CHECK_LIMIT);
 }
 
-/* An out-of-core matrix is made by each pass over it. */
-static Status make_entries(void *state)
+static Need measure(Context *cx, Plan plan, const void *problem)
 {
-    const Making *making = state;
-    return source_load(making->task->cx, &making->K->source, false, making->A);
-}
-
-static Need measure(const Task *task, void *state)
-{
-    const Making *making = state;
+    const Making *making = problem;
+    const Task *task = making->task;
     const Index columns = making->K->of_columns.count;
     const double row_bytes = (double)columns * (double)type_size(task->type);
-    const double work = covariance_workspace_bytes(task->cx, making->K) + row_bytes;
-    return (Need){{task->type, making->rows, task->block, row_bytes, row_bytes, work},
-                  slab_need(task, making->rows, columns, work)};
+    const double work = covariance_workspace_bytes(cx, making->K) + row_bytes;
+    return (Need){{task->type, making->rows, plan.block, row_bytes, row_bytes, work},
+                  slab_need(task->type, plan, making->rows, columns, work),
+                  THE_MATRIX};
 }
 
 static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
@@ -95,16 +90,18 @@ static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
     const SourceInfo *info = &K->source.info;
     task->outcome->rows = info->rows;
     task->outcome->columns = info->columns;
-    task->outcome->block = task->block = task_block_for(task, info->rows);
     /* Where only the points are kept, the first rows stand for all in the check. */
     Making making = {task, K,
                      .rows = is_kept && !task->sink ? index_min(info->rows, STANDING_ROWS) : info->rows};
-    bool goes_in_slabs = false;
-    TRY(task_fit(task, measure, &making, &goes_in_slabs));
+    TRY(task_plan(
+        task,
+        (PlanRequest){.block = task_block_for(task, info->rows), .measure = measure, .problem = &making}));
     TRY(sink_require_space(task->cx, task->sink, task->type, info->rows * info->columns));
-    making.A = goes_in_slabs ? task_out_of_core_matrix(task, task->type, making.rows, info->columns, false)
-                             : task_matrix(task, task->type, making.rows, info->columns);
-    TRY(task_compute(task, make_entries, NULL, &making));
+    making.A = task->plan.goes_in_slabs ? task_out_of_core_matrix(task, making.rows, info->columns, false)
+                                        : task_matrix(task, task->type, making.rows, info->columns);
+    while (task_next_run(task, NULL, NULL)) /* out of core, each later pass makes the entries */
+        TRY(source_load(task->cx, &K->source, false, making.A));
+    TRY(agree(task->cx));
     task_expose_to_damage(task, making.A);
     if (task->settings->verify != VERIFY_OFF)
         TRY(check_entries(&making));

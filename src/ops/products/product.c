@@ -1,8 +1,7 @@
 /* The operations `multiply` and `gram`. */
 #include "pblas/product.h"
+#include "matrix/slabs/iterator.h"
 #include "operand/kept.h"
-#include "ops/arithmetic.h"
-#include "ops/fitting.h"
 #include "ops/matching.h"
 #include "ops/products/product_bound.h"
 #include "ops/products/product_check.h"
@@ -20,32 +19,22 @@ typedef struct {
     Task *task;
     bool is_gram, is_B_a_row;
     Index rows, inner, columns;
-    Index first_block, first_depth; /* C's and B's blocks, before they are made smaller to fit */
-    double free_bytes;
-    bool goes_in_slabs;
-    const Matrix *lent[PLACE_COUNT]; /* kept operands that serve as they lie */
     Matrix matrices[PLACE_COUNT];
     ProductCheck check;
 } Product;
 
-static Matrix shape_of(const Product *product, int place)
+static Matrix shape_of(const Product *product, Plan plan, int place)
 {
     const Task *task = product->task;
-    const Index depth = index_max(product->first_depth * task->block / product->first_block, 1);
     return matrix_shape(task->cx, task->type, place == RIGHT ? product->inner : product->rows,
                         place == LEFT ? product->inner : product->columns,
-                        place == RIGHT ? depth : task->block, false);
+                        place == RIGHT ? plan.depth : plan.block, false);
 }
 
 static double share_bytes(Matrix A)
 {
     return (double)layout_rows_before(layout_of_rank(A.layout, 0), A.rows) * (double)A.local.row_stride *
            (double)type_size(matrix_type(A));
-}
-
-static bool is_small(const Product *product, Matrix A)
-{
-    return share_bytes(A) <= SMALL_SHARE * product->free_bytes;
 }
 
 static Source *source_of(const Product *product, int place)
@@ -59,9 +48,12 @@ static bool is_turned(const Product *product, int place)
     return place == LEFT ? transposes : product->is_gram ? !transposes : product->is_B_a_row;
 }
 
-/* On one rank a matrix lies in any blocks, distributed either way. */
-static const Matrix *lent_operand(const Product *product, int place)
+/* A kept operand that serves as it lies, or NULL. On one rank a matrix lies in any blocks, distributed either
+ * way. */
+static const Matrix *lent_operand(const Product *product, Plan plan, int place)
 {
+    if (place == RESULT)
+        return NULL;
     const Task *task = product->task;
     const Settings *settings = task->settings;
     const Matrix *kept = source_borrow(source_of(product, place));
@@ -71,36 +63,38 @@ static const Matrix *lent_operand(const Product *product, int place)
         (is_changed && source_of(product, place) == task->sources[0]))
         return NULL;
     const bool lies_right = kept->is_distributed_by_columns == is_turned(product, place) &&
-                            kept->layout.block == shape_of(product, place).layout.block;
+                            kept->layout.block == shape_of(product, plan, place).layout.block;
     return lies_right || kept->layout.ranks == 1 ? kept : NULL;
 }
 
-static Need measure(const Task *task, void *state)
+static Need measure(Context *cx, Plan plan, const void *problem)
 {
-    Product *product = state;
-    const double work = pblas_gemm_bytes(task->cx, shape_of(product, RIGHT), shape_of(product, RESULT));
+    const Product *product = problem;
+    const Task *task = product->task;
+    const double free_bytes = context_free_bytes(cx);
+    const double work = pblas_gemm_bytes(cx, shape_of(product, plan, RIGHT), shape_of(product, plan, RESULT));
     const double vectors =
         slab_vector_bytes(task->type, product->inner, index_max(product->rows, product->columns));
-    Need need = {{task->type, product->rows, task->block, 0, 0, work + vectors},
-                 {.device_bytes = work + vectors}};
+    Need need = {
+        {task->type, product->rows, plan.block, 0, 0, work + vectors}, {.device_bytes = work + vectors}, 0};
     const double held =
-        (double)layout_rows_before((Layout){task->block, comm_size(task->cx->comm), 0}, product->rows);
+        (double)layout_rows_before((Layout){plan.block, comm_size(task->cx->comm), 0}, product->rows);
     for (int place = product->is_gram ? RIGHT : LEFT; place < PLACE_COUNT; place++) {
-        product->lent[place] = place == RESULT ? NULL : lent_operand(product, place);
-        if (product->lent[place])
+        if (lent_operand(product, plan, place))
             continue;
-        const Matrix A = shape_of(product, place);
+        const Matrix A = shape_of(product, plan, place);
         if (place != RESULT)
-            need.whole.workspace_bytes -= source_yielded_bytes(source_of(product, place));
+            need.in_core.workspace_bytes -= source_yielded_bytes(source_of(product, place));
         /* Whatever its own rows, it counts as so much for each row of the result. */
         const double row_bytes = share_bytes(A) / held;
         if (place == RIGHT)
-            need.whole.workspace_bytes += share_bytes(A);
+            need.in_core.workspace_bytes += share_bytes(A);
         else
-            need.whole.row_bytes +=
+            need.in_core.row_bytes +=
                 row_bytes * (place == RESULT && task->settings->verify == VERIFY_FULL ? 2 : 1);
-        need.whole.widest_row_bytes = fmax(need.whole.widest_row_bytes, row_bytes);
-        const bool stays = is_small(product, A);
+        need.in_core.widest_row_bytes = fmax(need.in_core.widest_row_bytes, row_bytes);
+        const bool stays = share_bytes(A) <= SMALL_SHARE * free_bytes;
+        need.out_of_core |= stays ? 0 : 1U << place;
         const double block_bytes =
             share_bytes(matrix_leading(A, index_min(A.layout.block, A.rows), A.columns));
         need.slabs.device_bytes += stays ? share_bytes(A)
@@ -109,7 +103,7 @@ static Need measure(const Task *task, void *state)
         need.slabs.buffer_bytes = fmax(need.slabs.buffer_bytes, stays ? share_bytes(A) : 2 * block_bytes);
         if (place == RESULT && !stays)
             need.slabs.stored_bytes =
-                share_bytes(A) * (product->is_gram ? 0.5 + (double)task->block / (double)A.rows : 1);
+                share_bytes(A) * (product->is_gram ? 0.5 + (double)plan.block / (double)A.rows : 1);
     }
     return need;
 }
@@ -117,13 +111,13 @@ static Need measure(const Task *task, void *state)
 static Matrix create(const Product *product, int place)
 {
     Task *task = product->task;
-    Matrix A = shape_of(product, place);
-    const Matrix *lent = product->lent[place];
+    Matrix A = shape_of(product, task->plan, place);
+    const Matrix *lent = lent_operand(product, task->plan, place);
     if (lent) {
         A.local = is_turned(product, place) ? view_transposed(lent->local) : lent->local;
         return A;
     }
-    if (product->goes_in_slabs && !is_small(product, A))
+    if (task->plan.out_of_core & 1U << place)
         return task_adopt(
             task, matrix_create_out_of_core(task->cx, task->type, A.rows, A.columns, A.layout.block, false));
     return task_adopt(task, place == RESULT
@@ -138,11 +132,11 @@ static Status load_operands(Product *product)
     TRY(sink_require_space(task->cx, task->sink, task->type, task->result_entries));
     if (!product->is_gram) {
         product->matrices[LEFT] = create(product, LEFT);
-        if (!product->lent[LEFT])
+        if (!lent_operand(product, task->plan, LEFT))
             TRY(task_load(task, product->matrices[LEFT]));
     }
     const Matrix B = product->matrices[RIGHT] = create(product, RIGHT);
-    if (product->lent[RIGHT])
+    if (lent_operand(product, task->plan, RIGHT))
         return STATUS_OK;
     if (!product->is_gram)
         return task_load_plain(task, 1, product->is_B_a_row, B);
@@ -164,12 +158,6 @@ static Status multiply(const Product *product, ProductMode mode, double alpha, d
     return of.is_gram ? pblas_herk(cx, mode, alpha, submatrix_whole(of.B), beta, C)
                       : pblas_gemm(cx, mode, alpha, submatrix_whole(of.A), submatrix_whole(of.B), beta,
                                    submatrix_whole(C));
-}
-
-static Status compute_product(void *state)
-{
-    Product *product = state;
-    return multiply(product, PRODUCT_AS_PLANNED, 1, 0, product->matrices[RESULT]);
 }
 
 static Status check_product(Product *product)
@@ -195,17 +183,18 @@ static Status plan_product(Product *product)
     task->outcome->flops = (product->is_gram ? 1 : 2) * type_operations(task->type) * (double)product->rows *
                            (double)product->inner * (double)product->columns;
     task->result_entries = (Index)fmin((double)product->rows * (double)product->columns, 0x1p56);
-    task->outcome->block = task->block = product->first_block = task_block_for(task, product->rows);
     /* A GPU's products go faster the deeper they are; a CPU's are best with a block, which stays in its
      * cache. */
     const Index block = task_block_for(task, product->inner);
-    product->first_depth = block >= 512 ? index_max(block, DEEP_PANEL) : block;
-    TRY(task_choose_arithmetic(task, product->rows, product->columns,
-                               index_min(product->first_depth, product->inner)));
-    product->free_bytes = context_free_bytes(task->cx);
-    if (task->settings->verify == VERIFY_FULL)
-        return context_admit(task->cx, measure(task, product).whole);
-    return task_fit(task, measure, product, &product->goes_in_slabs);
+    return task_plan(task, (PlanRequest){.block = task_block_for(task, product->rows),
+                                         .depth = block >= 512 ? index_max(block, DEEP_PANEL) : block,
+                                         .integers = INTEGERS_IF_FASTER,
+                                         .product_rows = product->rows,
+                                         .product_columns = product->columns,
+                                         .product_depth = product->inner,
+                                         .needs_devices = task->settings->verify == VERIFY_FULL,
+                                         .measure = measure,
+                                         .problem = product});
 }
 
 static Status form_product(Product *product, Dataset result)
@@ -220,7 +209,9 @@ static Status form_product(Product *product, Dataset result)
                              product->is_gram ? matrix_transposed(B) : product->matrices[LEFT], B,
                              product->is_gram));
     product->matrices[RESULT] = create(product, RESULT);
-    TRY(task_compute(task, compute_product, NULL, product));
+    while (task_next_run(task, NULL, NULL))
+        TRY(multiply(product, PRODUCT_AS_PLANNED, 1, 0, product->matrices[RESULT]));
+    TRY(agree(task->cx));
     TRY(check_product(product));
     result.matrix = &product->matrices[RESULT];
     return task_deliver(task, &result, 1);

@@ -4,7 +4,6 @@
 
 #include "integer/geometry.h"
 #include "matrix/survey.h"
-#include "ops/arithmetic.h"
 
 #include <float.h>
 #include <stdlib.h>

@@ -120,9 +120,8 @@ static void warn(const Eigen *eigen)
                             "converge; raise --max-iterations");
 }
 
-static Status search(void *state)
+static Status search(Eigen *eigen)
 {
-    Eigen *eigen = state;
     TRY(eigen_find_dominant(&eigen->op, eigen->workspace, eigen->options, &eigen->pair));
     return eigen->pair.converged ? require_digits(eigen) : refuse_unconverged(eigen);
 }
@@ -236,7 +235,9 @@ static Status solve(void *state)
     eigen->pair.grades = task_array(task, task->rows, sizeof *eigen->pair.grades);
     eigen->values = task_array(task, task->rows, sizeof *eigen->values);
     TRY(agree(task->cx));
-    const Status status = task_compute(task, search, NULL, eigen);
+    while (task_next_run(task, NULL, NULL))
+        search(eigen);
+    const Status status = agree(task->cx);
     const double order = (double)task->rows;
     facts_set_text(&task->outcome->result, "method", methods[eigen->pair.method]);
     facts_set_integer(&task->outcome->result, "iterations", eigen->pair.iterations);

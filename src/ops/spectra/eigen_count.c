@@ -55,9 +55,8 @@ static Status require_hermitian(Leading *leading)
         mirror, i == j ? "" : "; if only one triangle is filled in, name it with --triangle");
 }
 
-static Status search(void *state)
+static Status search(Leading *leading)
 {
-    Leading *leading = state;
     const LeadingPairs *pairs = &leading->pairs;
     const Index count = leading->workspace.count;
     TRY(eigen_find_leading(&leading->op, &leading->workspace, eigen_options(leading->task), &leading->pairs));
@@ -79,7 +78,7 @@ static Matrix place_vectors(Leading *leading)
     Task *task = leading->task;
     Context *cx = task->cx;
     const Matrix V = task_adopt(
-        task, matrix_create_dense(cx, task->type, task->rows, leading->workspace.count, task->block));
+        task, matrix_create_dense(cx, task->type, task->rows, leading->workspace.count, task->plan.block));
     const View column = view_reshaped(leading->workspace.fresh, 0, V.rows, 1),
                mine = view_rows(column, range(0, V.local.rows));
     for (Index j = 0; j < V.columns; j++) {
@@ -162,7 +161,9 @@ static Status solve(void *state)
     void *stored = task_array(task, count, sizeof(double));
     TRY(agree(task->cx));
     TRY(require_hermitian(leading));
-    const Status status = task_compute(task, search, NULL, leading);
+    while (task_next_run(task, NULL, NULL))
+        search(leading);
+    const Status status = agree(task->cx);
     const double order = (double)task->rows;
     facts_set_text(&task->outcome->result, "method", "lanczos");
     facts_set_integer(&task->outcome->result, "iterations", leading->pairs.iterations);

@@ -1,6 +1,6 @@
 #include "ops/spectra/eigen_task.h"
 
-#include "ops/fitting.h"
+#include "matrix/slabs/out_of_core.h"
 
 enum { LEAST_ITERATION_LIMIT = 10000, ITERATIONS_PER_ROW = 10 };
 
@@ -33,22 +33,24 @@ void eigen_standardize(Wide *v, Index count, double epsilon)
 }
 
 typedef struct {
+    Task *task;
     EigenForm form;
     void *state;
     Operator *op;
     int thrift;
-} Plan;
+} Search;
 
-static void lay_out(const Task *task, const Plan *plan, Workspace *work)
+static void lay_out(const Search *search, Index block, Workspace *work)
 {
-    *plan->op = operator_lay_out(task->cx, work, task->type, task->rows, task->block);
-    plan->form.lay_out(plan->state, work, plan->thrift);
+    const Task *task = search->task;
+    *search->op = operator_lay_out(task->cx, work, task->type, task->rows, block);
+    search->form.lay_out(search->state, work, search->thrift);
 }
 
-static double workspace_bytes(const Task *task, const Plan *plan)
+static double workspace_bytes(const Search *search, Index block)
 {
     Workspace work = WORKSPACE_MEASURED;
-    lay_out(task, plan, &work);
+    lay_out(search, block, &work);
     return work.bytes;
 }
 
@@ -58,47 +60,50 @@ static bool is_stored(const Task *task)
     return !task_operand(task, 0)->is_computed || task->cx->budget.scratch;
 }
 
-static Need measure(const Task *task, void *state)
+static Need measure(Context *cx, Plan plan, const void *problem)
 {
-    const Plan *plan = state;
+    (void)cx;
+    const Search *search = problem;
+    const Task *task = search->task;
     const double order = (double)task->rows, size = (double)type_size(task->type), row = (order + 64) * size;
-    const double result_row = ((double)plan->form.result_columns + 1) * size,
-                 work = workspace_bytes(task, plan);
-    Need need = {{task->type, task->rows, task->block, row + result_row, row, work},
-                 slab_need(task, task->rows, task->columns, work + order * result_row)};
+    const double result_row = ((double)search->form.result_columns + 1) * size,
+                 work = workspace_bytes(search, plan.block);
+    Need need = {{task->type, task->rows, plan.block, row + result_row, row, work},
+                 slab_need(task->type, plan, task->rows, task->columns, work + order * result_row),
+                 THE_MATRIX};
     need.slabs.stored_bytes = is_stored(task) ? order * order * size : 0;
     return need;
 }
 
-static Status load_and_solve(Task *task, const Plan *plan, bool goes_in_slabs)
+static Status load_and_solve(const Search *search)
 {
-    const Matrix A = goes_in_slabs
-                         ? task_out_of_core_matrix(task, task->type, task->rows, task->columns, false)
+    Task *task = search->task;
+    const Matrix A = task->plan.goes_in_slabs
+                         ? task_out_of_core_matrix(task, task->rows, task->columns, false)
                          : task_matrix(task, task->type, task->rows, task->columns);
     TRY(agree(task->cx));
     TRY(task_load(task, A));
     if (is_stored(task))
         TRY(matrix_settle(task->cx, A, PART_ALL));
-    TRY(operator_open(plan->op, A));
-    return plan->form.solve(plan->state);
+    TRY(operator_open(search->op, A));
+    return search->form.solve(search->state);
 }
 
 Status eigen_run_form(Task *task, EigenForm form, void *state, Operator *op)
 {
     Context *cx = task->cx;
-    Plan plan = {form, state, op, 0};
-    for (const double half = context_free_bytes(cx) / 2; plan.thrift < form.most_thrift; plan.thrift++) {
-        double bytes = workspace_bytes(task, &plan);
+    Search search = {task, form, state, op, 0};
+    for (const double half = context_free_bytes(cx) / 2; search.thrift < form.most_thrift; search.thrift++) {
+        double bytes = workspace_bytes(&search, task_block_for(task, task->rows));
         comm_reduce_all(cx->comm, &bytes, 1, REDUCE_MAX);
         if (bytes <= half)
             break;
     }
-    bool goes_in_slabs = false;
-    TRY(task_fit(task, measure, &plan, &goes_in_slabs));
+    TRY(task_plan(task, (PlanRequest){.measure = measure, .problem = &search}));
     device_prepare(cx->device, "eigen", type_real(task->type));
     Workspace work = workspace_on(cx->device);
-    lay_out(task, &plan, &work);
-    const Status status = load_and_solve(task, &plan, goes_in_slabs);
+    lay_out(&search, task->plan.block, &work);
+    const Status status = load_and_solve(&search);
     operator_close(op);
     workspace_release(&work);
     return status;

@@ -1,0 +1,131 @@
+/* The plan for a system, and the memory that it takes on the devices or in slabs. */
+#include "matrix/slabs/iterator.h"
+#include "ops/linear_systems/factor_file.h"
+#include "ops/linear_systems/like_sizes.h"
+#include "pblas/product.h"
+
+typedef struct {
+    const System *system;
+    SystemUse use;
+} Problem;
+
+/* As the factorization sees it. Stored factors are distributed by rows. */
+static Matrix shape_of(Context *cx, const System *system, Index block)
+{
+    const Task *task = system->task;
+    return matrix_shape(cx, task->type, task->rows, task->columns, block,
+                        system->factors.method->exchanges && !system_is_stored(system));
+}
+
+static double factoring_bytes(Context *cx, const System *system, Matrix A)
+{
+    return system_is_stored(system) ? 0 : system->factors.method->workspace_bytes(cx, A);
+}
+
+static double solving_bytes(Context *cx, const Task *task, Plan plan, Index rhs)
+{
+    return rhs > 0
+               ? pblas_triangular_bytes(cx, matrix_shape(cx, task->type, task->rows, rhs, plan.block, false))
+               : 0;
+}
+
+static MemoryNeed need_in_core(Context *cx, Plan plan, const System *system, SystemUse use)
+{
+    const Task *task = system->task;
+    const Matrix A = shape_of(cx, system, plan.block), by_rows = matrix_by_rows(A);
+    const Matrix *at_hand = factors_at_hand(task);
+    const double size = (double)type_size(task->type);
+    const double checking = task->settings->verify == VERIFY_FULL ? pblas_triangular_bytes(cx, A) : 0;
+    const double working =
+        fmax(fmax(factoring_bytes(cx, system, A), solving_bytes(cx, task, plan, use.rhs)), checking);
+    const double probing = slab_vector_bytes(task->type, task->rows, task->columns);
+    const double yielded = use.copies > 0 ? source_yielded_bytes(task->sources[0]) : 0;
+    return (MemoryNeed){
+        .type = task->type,
+        .rows = by_rows.rows,
+        .block = plan.block,
+        .row_bytes = (use.copies * (double)by_rows.columns + use.rhs_copies * (double)use.rhs) * size +
+                     use.further_row_bytes,
+        .widest_row_bytes = (double)index_max(use.copies > 0 ? by_rows.columns : 0, use.rhs) * size,
+        /* Kept factors that are out of core stay so. */
+        .workspace_bytes = at_hand && at_hand->slabs ? INFINITY : working + probing - yielded};
+}
+
+static SlabNeed need_of_factors(Context *cx, Plan plan, const System *system)
+{
+    const ScalarType type = system->task->type;
+    const Matrix shape = shape_of(cx, system, plan.block), by_rows = matrix_by_rows(shape);
+    Matrix A = matrix_create_out_of_core(cx, type, shape.rows, shape.columns, plan.block,
+                                         shape.is_distributed_by_columns);
+    SlabNeed need = slab_need(type, plan, by_rows.rows, by_rows.columns, factoring_bytes(cx, system, A));
+    matrix_destroy(&A);
+    /* A triangle is stored in whole blocks, and LU stores a block more with each. */
+    const double length = (double)by_rows.columns + (double)index_min(plan.block, by_rows.rows);
+    if (!system_is_stored(system))
+        need.stored_bytes =
+            system->factors.method->stored_share * (double)by_rows.rows * length * (double)type_size(type);
+    return need;
+}
+
+/* The right-hand sides stay on the devices if they leave the factorization enough memory to work in. */
+static void add_rhs(Context *cx, Plan plan, const Task *task, Index rhs, bool must_leave, Need *need)
+{
+    SlabNeed *slabs = &need->slabs;
+    const double size = (double)type_size(task->type);
+    const Matrix by_rows = matrix_shape(cx, task->type, task->rows, rhs, plan.block, false);
+    const double bytes = (double)by_rows.local.rows * (double)matrix_padded_stride(task->type, rhs) * size;
+    const double solving =
+        slab_least_bytes(task->type, task->rows, task->rows, plan.block) + solving_bytes(cx, task, plan, rhs);
+    const double working = fmax(slabs->device_bytes, solving);
+    const SlabNeed beside = {bytes + working, fmax(slabs->buffer_bytes, bytes), slabs->stored_bytes};
+    const SlabNeed ample = {bytes + 2 * working, beside.buffer_bytes, 0};
+    if (!must_leave && (rhs <= 4 * plan.block || context_holds_slabs(cx, ample))) {
+        *slabs = beside;
+        return;
+    }
+    const Matrix by_columns = matrix_shape(cx, task->type, task->rows, rhs, plan.block, true);
+    slabs->device_bytes = fmax(slabs->device_bytes, pluq_bytes_in_slabs(cx, by_columns));
+    slabs->stored_bytes += (double)task->rows * (double)rhs * size;
+    need->out_of_core |= THE_RHS;
+}
+
+static Need measure(Context *cx, Plan plan, const void *subject)
+{
+    const Problem *problem = subject;
+    const System *system = problem->system;
+    const SystemUse use = problem->use;
+    Need need = {need_in_core(cx, plan, system, use), need_of_factors(cx, plan, system), THE_MATRIX};
+    const Index rhs = use.inverts ? system->task->rows : use.rhs;
+    if (rhs > 0)
+        add_rhs(cx, plan, system->task, rhs, use.inverts, &need);
+    return need;
+}
+
+/* A rank decision needs exact cancellation. Stored factors know whether their matrix suited the integers. */
+static IntegerRule integer_rule(const System *system)
+{
+    const bool is_unsuited = system_is_stored(system) && !system->sizes.are_alike &&
+                             system->task->settings->arithmetic == ARITHMETIC_AUTO;
+    return system->factors.method == &echelon_method || is_unsuited ? INTEGERS_IF_ASKED : INTEGERS_IF_FASTER;
+}
+
+Status system_plan(System *system, SystemUse use)
+{
+    Task *task = system->task;
+    const Matrix *at_hand = factors_at_hand(task);
+    if (system_is_stored(system))
+        system->sizes.are_alike = like_sizes_are_noted(task);
+    /* The updates of a factorization shrink: most of the work is in those of about half its order. */
+    TRY(task_plan(task, (PlanRequest){.block = use.block,
+                                      .integers = integer_rule(system),
+                                      .product_rows = task->rows / 2,
+                                      .product_columns = task->columns / 2,
+                                      .product_depth = INT64_MAX,
+                                      .fixed_block = at_hand ? at_hand->layout.block : 0,
+                                      .may_halve_block = true,
+                                      .needs_devices = use.needs_devices || system_is_checked_in_full(system),
+                                      .measure = measure,
+                                      .problem = &(Problem){system, use}}));
+    system->A = as_factored(&system->factors, shape_of(task->cx, system, task->plan.block));
+    return STATUS_OK;
+}
