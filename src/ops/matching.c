@@ -214,7 +214,7 @@ static void heed_other_axes(Task *task, Side wanted, Side found)
                        "the axis to be paired has no labels; label both axes of the square matrix");
 }
 
-/* A first column of numbers is values, unless its file or the user says otherwise. */
+/* A column of numbers is values, unless its file or the user says otherwise. */
 static void heed_first_numbers(Task *task, const Names *names, Side numbered, Side labelled, bool is_wanted)
 {
     const ShapeAdvice *advice = &numbered.info->advice;
@@ -223,8 +223,8 @@ static void heed_first_numbers(Task *task, const Names *names, Side numbered, Si
     const Labels *lists[] = {labelled.labels, advice->first_numbers};
     const Pairing pairing = labels_pair(task->cx->fault, lists[is_wanted], lists[!is_wanted], NULL);
     char obstacle[NOTE_SIZE];
-    snprintf(obstacle, sizeof obstacle, "the first column of %.200s was read as numbers%s",
-             numbered.info->name, advice->first_column);
+    snprintf(obstacle, sizeof obstacle, "a column of %.200s was read as numbers%s", numbered.info->name,
+             advice->first_column);
     if (pairing.kind == PAIRING_REORDERED && !labels_say_nothing(labelled.labels))
         refuse(task, names, pairing, obstacle);
     else if (pairing.kind == PAIRING_SAME)
