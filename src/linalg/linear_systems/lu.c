@@ -1,4 +1,4 @@
-/*   P [A11; A21] = [L11; L21] U11      U12 = L11^-1 A12      A22 -= L21 U12
+/*   P [A11; A21] = [L11; L21] U11      U12 = L11^-1 (P A)12      A22 = (P A)22 - L21 U12
  *
  * The echelon forms take the same steps, and skip the columns that have no pivot. */
 #include "linalg/linear_systems/pivoting.h"
@@ -7,55 +7,50 @@
 #include "local/panel/triangle.h"
 
 /* Puts one row for each of the panel's columns where that column's pivot row now stands. */
-static void place(Queue *queue, const Panel *panel, PivotPanel parts, View rows, View columns)
+static void put_pivot_rows(Queue *queue, PivotPanel panel, View rows, Submatrix A)
 {
     local_move_rows(queue, rows.rows, rows_in_order(rows),
-                    rows_listed(view_rows(columns, range(panel->pivots.begin, columns.rows)),
-                                panel_list(parts, PLAN_TARGET)));
+                    rows_listed(submatrix_view(A), panel_list(panel, PLAN_TARGET)));
 }
 
 static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     Pivoting *p = (Pivoting *)sweep;
-    const PivotPanel parts = pivoting_search(p, queue, panel);
-    local_transpose_back(queue, parts.transposed,
-                         matrix_sub(p->A, range(panel->pivots.begin, p->A.rows), panel->indices),
-                         MAP_IDENTITY);
-    place(queue, panel, parts, panel_triangles(parts), matrix_sub(p->A, range(0, p->A.rows), panel->indices));
+    const Submatrix A11_A21 = submatrix(p->A, range(panel->pivots.begin, p->A.rows), panel->indices);
+
+    const PivotPanel LU = pivoting_search(p, queue, panel);
+    local_transpose_back(queue, LU.transposed, submatrix_view(A11_A21), MAP_IDENTITY);
+    put_pivot_rows(queue, LU, panel_triangles(LU), A11_A21);
 }
 
 static void solve(Pivoting *p, const Panel *panel, Piece piece)
 {
-    Queue *bulk = p->sweep.cx->bulk;
-    pivoting_take_rows(p, panel, piece);
-    queue_phase(bulk, PHASE_SOLVE);
-    local_trsm(&p->solve, panel_triangles(p->applied), PART_UNIT_LOWER, piece.W);
-    queue_phase(bulk, PHASE_SWAP);
-    place(bulk, panel, p->applied, piece.W, piece.A);
+    const View L11 = panel_triangles(p->applied), U12 = piece.W;
+    const Submatrix A12_A22 = submatrix(p->A, range(panel->pivots.begin, p->A.rows), piece.columns);
+
+    local_trsm(&p->solve, L11, PART_UNIT_LOWER, U12);
+    queue_phase(p->solve.queue, PHASE_SWAP);
+    put_pivot_rows(p->solve.queue, p->applied, U12, A12_A22);
 }
 
-static void apply(Sweep *sweep, const Panel *panel, Range columns)
+static void update(Pivoting *p, const Panel *panel, Piece piece)
 {
-    Pivoting *p = (Pivoting *)sweep;
-    Range local = layout_local_range(sweep->layout, columns);
-    while (range_size(local) > 0 && range_size(panel->pivots) > 0) {
-        const Piece piece = pivoting_next_solved(p, panel, &local, solve);
-        const View U12 = piece.W, A22 = view_rows(piece.A, range(panel->pivots.end, piece.A.rows));
-        queue_phase(sweep->cx->bulk, PHASE_UPDATE);
-        local_gemm_with(&p->update, &p->multipliers, U12, A22);
-    }
+    LeftOperand *L21 = &p->multipliers;
+    const View U12 = piece.W;
+    const Submatrix A22 = submatrix(p->A, range(panel->pivots.end, p->A.rows), piece.columns);
+
+    local_gemm_with(&p->update, L21, U12, submatrix_view(A22));
 }
 
-/* Earlier multipliers move with their rows. */
-static void revisit(Sweep *sweep, const Panel *panel, Range columns)
+/*   [L10; L20] = P [L10; L20]   */
+static void permute_earlier_columns(Sweep *sweep, const Panel *panel, Range columns)
 {
     Pivoting *p = (Pivoting *)sweep;
-    Range local =
-        layout_local_range(sweep->layout, range_intersection(columns, range(0, panel->indices.begin)));
-    while (range_size(local) > 0 && range_size(panel->pivots) > 0) {
-        const Piece piece = pivoting_next_piece(p, panel, &local);
+    Range rest = range_intersection(columns, range(0, panel->indices.begin));
+    for (Piece piece; pivoting_next_piece(p, panel, &rest, &piece);) {
+        const Submatrix L10_L20 = submatrix(p->A, range(panel->pivots.begin, p->A.rows), piece.columns);
         pivoting_take_rows(p, panel, piece);
-        place(sweep->cx->bulk, panel, p->applied, piece.W, piece.A);
+        put_pivot_rows(sweep->cx->bulk, p->applied, piece.W, L10_L20);
     }
 }
 
@@ -67,17 +62,19 @@ static double operations(const Sweep *sweep, Index extent)
     return 2 * m * n * k - (m + n) * k * k + 2 * k * k * k / 3;
 }
 
-static const Method elimination = {.name = "elimination",
-                                   .measure = pivoting_measure,
-                                   .factor = factor,
-                                   .recall = pivoting_recall,
-                                   .units = pivoting_units,
-                                   .receive = pivoting_receive,
-                                   .apply = apply,
-                                   .revisit = revisit,
-                                   .operations = operations};
+static const Elimination lu = {.method = {.name = "elimination",
+                                          .measure = pivoting_measure,
+                                          .factor = factor,
+                                          .recall = pivoting_recall,
+                                          .units = pivoting_units,
+                                          .receive = pivoting_receive,
+                                          .apply = pivoting_apply,
+                                          .revisit = permute_earlier_columns,
+                                          .operations = operations},
+                               .solve = solve,
+                               .update = update};
 
 Status eliminate(Context *cx, Matrix A, double threshold, Pivots *pivots)
 {
-    return pivoting_run(cx, &elimination, A, threshold, false, pivots);
+    return pivoting_run(cx, &lu, A, threshold, pivots);
 }

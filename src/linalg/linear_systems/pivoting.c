@@ -33,12 +33,12 @@ static Index message_size(ScalarType type, Index width, Index rows)
 
 static Range rows_reached(const Pivoting *p, const Panel *panel)
 {
-    return range(p->reaches_above ? 0 : panel->pivots.begin, p->A.rows);
+    return range(p->elimination->reaches_above ? 0 : panel->pivots.begin, p->A.rows);
 }
 
 static Range columns_reached(const Pivoting *p, const Panel *panel)
 {
-    return range_intersection(range(p->reaches_above ? 0 : panel->indices.end, p->sweep.extent),
+    return range_intersection(range(p->elimination->reaches_above ? 0 : panel->indices.end, p->sweep.extent),
                               p->sweep.reached);
 }
 
@@ -88,50 +88,40 @@ void pivoting_receive(Sweep *sweep, const Panel *panel)
     Pivoting *p = (Pivoting *)sweep;
     p->applied = pivoting_parts(p, panel);
     const View all = view_transposed(p->applied.transposed);
-    p->multipliers =
-        left_operand(p->reaches_above ? all : view_rows(all, range(range_size(panel->pivots), all.rows)));
-    p->solved = range(0, 0);
+    p->multipliers = left_operand(
+        p->elimination->reaches_above ? all : view_rows(all, range(range_size(panel->pivots), all.rows)));
+    p->solved = (Piece){0};
     record_keep(&p->record, p->applied);
     if (sweep->iterator && sweep_owns(sweep, panel) && !sweep_is_recalled(sweep, panel))
         pivoting_keep_head(p, panel);
 }
 
-static Piece piece_of(const Pivoting *p, const Panel *panel, Range local, Index origin)
+bool pivoting_next_piece(const Pivoting *p, const Panel *panel, Range *columns, Piece *piece)
 {
-    return (Piece){view_columns(p->A.local, local),
-                   view_sub(p->pivot_rows, range(0, range_size(panel->indices)),
-                            range(local.begin - origin, local.end - origin))};
+    const Range local = layout_local_range(p->A.layout, *columns);
+    const Index count = index_min(range_size(local), p->pivot_rows.columns);
+    if (count == 0 || range_size(panel->pivots) == 0)
+        return false;
+    const Index end =
+        count < range_size(local) ? layout_global_row(p->A.layout, local.begin + count) : columns->end;
+    *piece = (Piece){range(columns->begin, end),
+                     view_sub(p->pivot_rows, range(0, range_size(panel->indices)), range(0, count))};
+    columns->begin = end;
+    return true;
 }
 
-static Range take_columns(const Pivoting *p, Range *local)
+Piece piece_within(const Pivoting *p, Piece piece, Range columns)
 {
-    const Range taken = range(local->begin, index_min(local->begin + p->pivot_rows.columns, local->end));
-    local->begin = taken.end;
-    return taken;
-}
-
-Piece pivoting_next_piece(const Pivoting *p, const Panel *panel, Range *local)
-{
-    const Range taken = take_columns(p, local);
-    return piece_of(p, panel, taken, taken.begin);
-}
-
-Piece pivoting_next_solved(Pivoting *p, const Panel *panel, Range *local,
-                           void (*solve)(Pivoting *, const Panel *, Piece))
-{
-    const Range taken = take_columns(p, local);
-    if (range_size(range_intersection(taken, p->solved)) == 0) {
-        const Range all = layout_local_range(p->sweep.layout, columns_reached(p, panel));
-        p->solved = range_size(all) <= p->pivot_rows.columns ? all : taken;
-        solve(p, panel, piece_of(p, panel, p->solved, p->solved.begin));
-    }
-    return piece_of(p, panel, taken, p->solved.begin);
+    columns = range_intersection(columns, piece.columns);
+    const Range local = layout_local_range(p->A.layout, columns);
+    const Index origin = layout_rows_before(p->A.layout, piece.columns.begin);
+    return (Piece){columns, view_columns(piece.W, range(local.begin - origin, local.end - origin))};
 }
 
 void pivoting_take_rows(Pivoting *p, const Panel *panel, Piece piece)
 {
     Queue *bulk = p->sweep.cx->bulk;
-    const View rows = view_rows(piece.A, range(panel->pivots.begin, piece.A.rows));
+    const View rows = matrix_sub(p->A, range(panel->pivots.begin, p->A.rows), piece.columns);
     queue_phase(bulk, PHASE_SWAP);
     local_move_rows(bulk, piece.W.rows, rows_listed(rows, panel_list(p->applied, PLAN_SOURCE)),
                     rows_in_order(piece.W));
@@ -139,12 +129,38 @@ void pivoting_take_rows(Pivoting *p, const Panel *panel, Piece piece)
                     rows_listed(rows, panel_list(p->applied, PLAN_DISPLACED_TO)));
 }
 
-static Pivoting lay_out(Context *cx, Workspace *work, const Method *method, Matrix A, double threshold,
-                        bool reaches_above)
+/* A solve is a chain of short kernels, so if one piece can hold all columns that the panel reaches, it runs
+ * once. */
+static void solve_for(Pivoting *p, const Panel *panel, Piece piece)
 {
+    Range rest = columns_reached(p, panel);
+    if (!pivoting_next_piece(p, panel, &rest, &p->solved) || range_size(rest) > 0)
+        p->solved = piece;
+    pivoting_take_rows(p, panel, p->solved);
+    queue_phase(p->solve.queue, PHASE_SOLVE);
+    p->elimination->solve(p, panel, p->solved);
+}
+
+void pivoting_apply(Sweep *sweep, const Panel *panel, Range columns)
+{
+    Pivoting *p = (Pivoting *)sweep;
+    for (Piece piece; pivoting_next_piece(p, panel, &columns, &piece);) {
+        if (range_size(range_intersection(piece.columns, p->solved.columns)) == 0)
+            solve_for(p, panel, piece);
+        queue_phase(p->update.queue, PHASE_UPDATE);
+        p->elimination->update(p, panel, piece_within(p, p->solved, piece.columns));
+    }
+}
+
+static Pivoting lay_out(Context *cx, Workspace *work, const Elimination *elimination, Matrix A,
+                        double threshold)
+{
+    const bool reaches_above = elimination->reaches_above;
     const ScalarType type = matrix_type(A);
-    Pivoting p = {
-        .sweep = sweep_over(cx, method, A), .A = A, .threshold = threshold, .reaches_above = reaches_above};
+    Pivoting p = {.sweep = sweep_over(cx, &elimination->method, A),
+                  .elimination = elimination,
+                  .A = A,
+                  .threshold = threshold};
     if (threshold >= 0)
         p.sweep.pivot_limit = A.rows;
     else
@@ -176,18 +192,17 @@ double elimination_bytes(Context *cx, Matrix A, bool skips_columns)
 {
     Workspace work = WORKSPACE_MEASURED;
     SlabIterator iterator = slab_iterator(cx, A);
-    Pivoting p = lay_out(cx, &work, &(Method){.units = pivoting_units}, A, skips_columns ? 0 : NO_THRESHOLD,
-                         !skips_columns);
+    const Elimination largest = {.method = {.units = pivoting_units}, .reaches_above = !skips_columns};
+    Pivoting p = lay_out(cx, &work, &largest, A, skips_columns ? 0 : NO_THRESHOLD);
     if (A.slabs)
         sweep_through(&p.sweep, &work, &iterator);
     return work.bytes;
 }
 
-Status pivoting_run(Context *cx, const Method *method, Matrix A, double threshold, bool reaches_above,
-                    Pivots *pivots)
+Status pivoting_run(Context *cx, const Elimination *elimination, Matrix A, double threshold, Pivots *pivots)
 {
     Workspace work = workspace_on(cx->device);
-    Pivoting p = lay_out(cx, &work, method, A, threshold, reaches_above);
+    Pivoting p = lay_out(cx, &work, elimination, A, threshold);
     local_copy_part(cx->bulk, p.identity, MASK_OF(PART_UNIT), p.identity);
     record_begin(&p.record, pivots, A.rows, A.columns);
     SlabIterator iterator = slab_iterator(cx, A);

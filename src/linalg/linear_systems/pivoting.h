@@ -5,11 +5,28 @@
 #include "linalg/linear_systems/pivot_record.h"
 #include "pblas/sweep.h"
 
+typedef struct Pivoting Pivoting;
+
+/* Some columns of A, of which this rank's share fits the workspace, and that share of their pivot rows. */
 typedef struct {
+    Range columns;
+    View W; /* a row for each of the panel's columns */
+} Piece;
+
+/* A method whose `apply` is pivoting_apply. For each piece, that takes the pivot rows out of A into W, and
+ * then calls `solve` and `update`. */
+typedef struct {
+    Method method;
+    void (*solve)(Pivoting *p, const Panel *panel, Piece piece);
+    void (*update)(Pivoting *p, const Panel *panel, Piece piece);
+    bool reaches_above; /* a panel has multipliers for the rows above its pivots too */
+} Elimination;
+
+struct Pivoting {
     Sweep sweep;
+    const Elimination *elimination;
     Matrix A;
     double threshold;
-    bool reaches_above; /* a panel has multipliers for the rows above its pivots too */
     PivotWork search;
     Engine update, solve;
     Engine pivot_block; /* native; only if `reaches_above`, and `update` is integer */
@@ -18,15 +35,14 @@ typedef struct {
     /* Of the panel that is being applied. */
     PivotPanel applied;
     LeftOperand multipliers;
-    Range solved; /* the local columns whose pivot rows are in `pivot_rows` */
-    /* In slabs: a message up to its multipliers, which goes home as its block's note. */
+    Piece solved; /* whose W is in `pivot_rows` */
+    /* In slabs: a message up to its multipliers, which is stored as its block's note. */
     View head;
     void *note;
-} Pivoting;
+};
 
 /* Collective. Lays a Pivoting out, and sweeps with it. */
-Status pivoting_run(Context *cx, const Method *method, Matrix A, double threshold, bool reaches_above,
-                    Pivots *pivots);
+Status pivoting_run(Context *cx, const Elimination *elimination, Matrix A, double threshold, Pivots *pivots);
 
 /* A panel's message. Its multipliers are transposed, and begin at the first pivot's row or at the top. */
 PivotPanel pivoting_parts(const Pivoting *p, const Panel *panel);
@@ -34,17 +50,10 @@ PivotPanel pivoting_parts(const Pivoting *p, const Panel *panel);
  */
 PivotPanel pivoting_search(Pivoting *p, Queue *queue, const Panel *panel);
 
-/* Some of this rank's columns, and room for their pivot rows. */
-typedef struct {
-    View A, W;
-} Piece;
-
-/* This rank's share of these columns, a piece at a time: takes the first piece off `local`. */
-Piece pivoting_next_piece(const Pivoting *p, const Panel *panel, Range *local);
-/* Likewise, with W as `solve` has left it. That is a chain of short kernels, so where there is room it runs
- * once, for all columns that the panel reaches. */
-Piece pivoting_next_solved(Pivoting *p, const Panel *panel, Range *local,
-                           void (*solve)(Pivoting *, const Panel *, Piece));
+/* Takes the first piece off `columns`; false if this rank has none of them, or the panel has no pivot. */
+bool pivoting_next_piece(const Pivoting *p, const Panel *panel, Range *columns, Piece *piece);
+/* Its part that lies in these columns. */
+Piece piece_within(const Pivoting *p, Piece piece, Range columns);
 /* Takes the pivot rows out of A into W, and moves the rows in their way to where they were. */
 void pivoting_take_rows(Pivoting *p, const Panel *panel, Piece piece);
 
@@ -57,3 +66,4 @@ void pivoting_keep_head(Pivoting *p, const Panel *panel);
 Index pivoting_measure(const Sweep *sweep, const Panel *panel);
 Index pivoting_units(const Sweep *sweep, const Panel *panel);
 void pivoting_receive(Sweep *sweep, const Panel *panel);
+void pivoting_apply(Sweep *sweep, const Panel *panel, Range columns);

@@ -4,6 +4,7 @@
  * first. */
 #include "linalg/linear_systems/rref.h"
 
+#include "linalg/linear_systems/pivot_columns.h"
 #include "local/entrywise/entries.h"
 #include "local/entrywise/moves.h"
 #include "local/panel/triangle.h"
@@ -33,200 +34,144 @@ void clear_left_of_pivots(Context *cx, Matrix R, const Pivots *pivots)
 
 typedef struct {
     Sweep sweep;
-    Matrix R;
-    const Pivots *pivots;
-    Index *order; /* this rank's columns: the first `own_pivots` have a pivot, the others none */
-    Index own_pivots;
-    View list; /* the same, on the device */
+    PivotColumns split;
     Engine engine;
     Matrix G, C; /* of the product */
 } Reducer;
 
-/* The places in a rising list of the values in a range. */
-static Range places_of(const Index *list, Index count, Range values)
+/* [U01; U11]. While R is reduced, a rank's columns stand in the split's order. */
+static View U1_of(const Reducer *r, const Panel *panel)
 {
-    Index ends[2] = {values.begin, values.end};
-    for (int end = 0; end < 2; end++) {
-        Range left = range(0, count);
-        while (range_size(left) > 0) {
-            const Index middle = (left.begin + left.end) / 2;
-            left = list[middle] < ends[end] ? range(middle + 1, left.end) : range(left.begin, middle);
-        }
-        ends[end] = left.begin;
-    }
-    return range(ends[0], ends[1]);
-}
-
-static Range pivot_rows(const Reducer *e, Range columns)
-{
-    return places_of(e->pivots->columns, e->pivots->rank, columns);
-}
-
-/* As places in `order`. */
-static Range own_pivot_columns(const Reducer *e, Range columns)
-{
-    return places_of(e->order, e->own_pivots, layout_local_range(e->R.layout, columns));
-}
-
-static Range own_free_columns(const Reducer *e, Range columns)
-{
-    const Range places = places_of(e->order + e->own_pivots, e->R.local.columns - e->own_pivots,
-                                   layout_local_range(e->R.layout, columns));
-    return range(e->own_pivots + places.begin, e->own_pivots + places.end);
-}
-
-/* While it is reduced, a rank's columns stand in `order`. */
-static View pivot_columns(const Reducer *e, const Panel *panel)
-{
-    const Range rows = pivot_rows(e, panel->indices);
-    if (sweep_owns(&e->sweep, panel))
-        return view_sub(e->R.local, range(0, rows.end), own_pivot_columns(e, panel->indices));
+    const Range rows = pivot_rows(&r->split, panel->indices);
+    if (sweep_owns(&r->sweep, panel))
+        return view_sub(r->split.R.local, range(0, rows.end), own_pivot_columns(&r->split, panel->indices));
     return view_reshaped(panel->message, 0, rows.end, range_size(rows));
+}
+
+static void substitute(Sweep *sweep, const Panel *panel, Range columns)
+{
+    const Reducer *r = (const Reducer *)sweep;
+    const Range rows = pivot_rows(&r->split, panel->indices), above = range(0, rows.begin);
+    const View U1 = U1_of(r, panel), U01 = view_rows(U1, above), U11 = view_rows(U1, rows);
+    const View F = view_columns(r->split.R.local, own_free_columns(&r->split, columns));
+    const View F0 = view_rows(F, above), F1 = view_rows(F, rows);
+
+    queue_phase(r->engine.queue, PHASE_SOLVE);
+    local_trsm(&r->engine, U11, PART_UPPER, F1);
+    queue_phase(r->engine.queue, PHASE_UPDATE);
+    local_gemm(&r->engine, U01, F1, F0);
 }
 
 static Index measure(const Sweep *sweep, const Panel *panel)
 {
-    const Reducer *e = (const Reducer *)sweep;
-    const Range rows = pivot_rows(e, panel->indices);
-    const bool has_free_columns = sweep->extent - panel->indices.begin > e->pivots->rank - rows.begin;
+    const PivotColumns *split = &((const Reducer *)sweep)->split;
+    const Range rows = pivot_rows(split, panel->indices);
+    const bool has_free_columns = sweep->extent - panel->indices.begin > split->pivots->rank - rows.begin;
     return sweep->layout.ranks > 1 && has_free_columns ? rows.end * range_size(rows) : 0;
 }
 
 static void send(Sweep *sweep, Queue *queue, const Panel *panel)
 {
-    const View U = pivot_columns((const Reducer *)sweep, panel);
+    const View U1 = U1_of((const Reducer *)sweep, panel);
     if (!view_is_empty(panel->message))
-        local_copy(queue, U, view_reshaped(panel->message, 0, U.rows, U.columns));
+        local_copy(queue, U1, view_reshaped(panel->message, 0, U1.rows, U1.columns));
 }
 
-static void substitute(Sweep *sweep, const Panel *panel, Range columns)
-{
-    const Reducer *e = (const Reducer *)sweep;
-    const Range rows = pivot_rows(e, panel->indices), above = range(0, rows.begin);
-    const View U = pivot_columns(e, panel), F = view_columns(e->R.local, own_free_columns(e, columns));
-    queue_phase(e->engine.queue, PHASE_SOLVE);
-    local_trsm(&e->engine, view_rows(U, rows), PART_UPPER, view_rows(F, rows));
-    queue_phase(e->engine.queue, PHASE_UPDATE);
-    local_gemm(&e->engine, view_rows(U, above), view_rows(F, rows), view_rows(F, above));
-}
-
-static const Method reduction = {
+static const Method back_substitution = {
     .name = "substitution", .measure = measure, .factor = send, .revisit = substitute};
 
-/* Collective. The caller frees `order`. */
+/* Collective. The caller frees the split's order. */
 static Status lay_out(Context *cx, Workspace *work, const Method *method, Matrix R, const Pivots *pivots,
-                      Reducer *e)
+                      Reducer *r)
 {
-    *e = (Reducer){.sweep = sweep_over(cx, method, R), .R = R, .pivots = pivots};
-    e->order = allocate(cx->fault, R.local.columns, sizeof *e->order);
-    TRY(agree(cx));
-    for (Index i = 0; i < pivots->rank; i++)
-        if (layout_owns(R.layout, pivots->columns[i]))
-            e->order[e->own_pivots++] = layout_rows_before(R.layout, pivots->columns[i]);
-    for (Index j = 0, passed = 0; j < R.local.columns; j++)
-        if (passed < e->own_pivots && e->order[passed] == j)
-            passed++;
-        else
-            e->order[e->own_pivots + j - passed] = j;
-    e->list = list_upload(cx, work, e->order, R.local.columns);
-
-    e->sweep.panel_extent = pivots->rank > 0 ? pivots->columns[pivots->rank - 1] + 1 : 0;
+    *r = (Reducer){.sweep = sweep_over(cx, method, R)};
+    TRY(pivot_columns_find(cx, work, R, pivots, &r->split));
+    r->sweep.panel_extent = pivots->rank > 0 ? pivots->columns[pivots->rank - 1] + 1 : 0;
     const Index depth = index_max(index_min(R.layout.block, pivots->rank), 1);
-    sweep_lay_out(&e->sweep, work, method == &reduction && R.layout.ranks == 1 ? 0 : R.rows * depth);
-    e->engine = engine_create(work, cx->bulk, matrix_type(R), R.rows,
+    sweep_lay_out(&r->sweep, work, method == &back_substitution && R.layout.ranks == 1 ? 0 : R.rows * depth);
+    r->engine = engine_create(work, cx->bulk, matrix_type(R), R.rows,
                               index_min(R.local.columns, index_max(R.rows, NARROWEST_PIECE)), depth);
     return STATUS_OK;
 }
 
-/* Into `order` or back, a few rows at a time. */
-static void reorder_columns(Context *cx, const Reducer *e, bool goes_back)
+/*   U = I   */
+static void write_identity(Context *cx, const Reducer *r)
 {
-    const Index rank = e->pivots->rank, height = index_min(e->R.layout.block, ceil_div(rank, 8));
-    if (e->own_pivots == 0 || e->order[e->own_pivots - 1] == e->own_pivots - 1)
-        return;
-    Workspace work = workspace_on(cx->device);
-    const View spare = workspace_take(&work, matrix_type(e->R), height, e->R.local.columns);
-    for (Index first = 0; first < rank; first += height) {
-        const View rows = view_rows(e->R.local, range(first, index_min(first + height, rank)));
-        const View moved = view_rows(spare, range(0, rows.rows));
-        (goes_back ? local_scatter_columns : local_gather_columns)(cx->bulk, rows, e->list, moved);
-        local_copy(cx->bulk, moved, rows);
-    }
-    workspace_release(&work);
-}
-
-static void write_identity(Context *cx, const Reducer *e)
-{
-    const Matrix R = e->R;
-    local_fill(cx->bulk, view_sub(R.local, range(0, e->pivots->rank), range(0, e->own_pivots)), MASK_ALL, 0);
-    for (Index k = R.layout.rank; k < matrix_block_count(R, e->sweep.panel_extent); k += R.layout.ranks) {
+    const PivotColumns *split = &r->split;
+    const Matrix R = split->R;
+    local_fill(cx->bulk, view_sub(R.local, range(0, split->pivots->rank), range(0, split->own_pivots)),
+               MASK_ALL, 0);
+    for (Index k = R.layout.rank; k < matrix_block_count(R, r->sweep.panel_extent); k += R.layout.ranks) {
         const Range block = block_range(R, k, R.columns);
-        local_fill(cx->bulk, view_sub(R.local, pivot_rows(e, block), own_pivot_columns(e, block)),
-                   MASK_OF(PART_DIAGONAL), 1);
+        const View U11 = view_sub(R.local, pivot_rows(split, block), own_pivot_columns(split, block));
+        local_fill(cx->bulk, U11, MASK_OF(PART_DIAGONAL), 1);
     }
 }
 
-static Status reduce(Context *cx, Reducer *e)
+static Status reduce(Context *cx, Reducer *r)
 {
-    e->sweep.runs_backward = true;
-    reorder_columns(cx, e, false);
-    TRY(sweep_run(&e->sweep));
-    write_identity(cx, e);
-    reorder_columns(cx, e, true);
-    clear_left_of_pivots(cx, e->R, e->pivots); /* substitution leaves -0 */
+    r->sweep.runs_backward = true;
+    pivot_columns_reorder(cx, &r->split, false);
+    TRY(sweep_run(&r->sweep));
+    write_identity(cx, r);
+    pivot_columns_reorder(cx, &r->split, true);
+    clear_left_of_pivots(cx, r->split.R, r->split.pivots); /* substitution leaves -0 */
     return STATUS_OK;
 }
 
 Status reduce_echelon_form(Context *cx, Matrix R, const Pivots *pivots)
 {
     Workspace work = workspace_on(cx->device);
-    Reducer e;
-    if (lay_out(cx, &work, &reduction, R, pivots, &e) == STATUS_OK)
-        reduce(cx, &e);
-    free(e.order);
+    Reducer r;
+    if (lay_out(cx, &work, &back_substitution, R, pivots, &r) == STATUS_OK)
+        reduce(cx, &r);
+    free(r.split.order);
     workspace_release(&work);
     return agree(cx);
 }
 
-static View columns_of_G(const Reducer *e, const Panel *panel)
+/*   C -= G1 R1,   where G1 is a block's pivot columns of G, and R1 those pivots' rows of R   */
+static View G1_of(const Reducer *r, const Panel *panel)
 {
-    return view_reshaped(panel->message, 0, e->G.rows, range_size(pivot_rows(e, panel->indices)));
-}
-
-static Index measure_G(const Sweep *sweep, const Panel *panel)
-{
-    const Reducer *e = (const Reducer *)sweep;
-    return e->G.rows * range_size(pivot_rows(e, panel->indices));
-}
-
-static void send_G(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    const Reducer *e = (const Reducer *)sweep;
-    local_gather_columns(queue, e->G.local, view_columns(e->list, own_pivot_columns(e, panel->indices)),
-                         columns_of_G(e, panel));
+    return view_reshaped(panel->message, 0, r->G.rows, range_size(pivot_rows(&r->split, panel->indices)));
 }
 
 static void subtract(Sweep *sweep, const Panel *panel, Range columns)
 {
-    const Reducer *e = (const Reducer *)sweep;
-    queue_phase(e->engine.queue, PHASE_UPDATE);
-    local_gemm(&e->engine, columns_of_G(e, panel), matrix_sub(e->R, pivot_rows(e, panel->indices), columns),
-               matrix_sub(e->C, range(0, e->C.rows), columns));
+    const Reducer *r = (const Reducer *)sweep;
+    const Submatrix R1 = submatrix(r->split.R, pivot_rows(&r->split, panel->indices), columns);
+    const Submatrix C = submatrix(r->C, range(0, r->C.rows), columns);
+
+    queue_phase(r->engine.queue, PHASE_UPDATE);
+    local_gemm(&r->engine, G1_of(r, panel), submatrix_view(R1), submatrix_view(C));
+}
+
+static Index measure_G1(const Sweep *sweep, const Panel *panel)
+{
+    const View G1 = G1_of((const Reducer *)sweep, panel);
+    return G1.rows * G1.columns;
+}
+
+static void send_G1(Sweep *sweep, Queue *queue, const Panel *panel)
+{
+    const Reducer *r = (const Reducer *)sweep;
+    const View list = view_columns(r->split.list, own_pivot_columns(&r->split, panel->indices));
+    local_gather_columns(queue, r->G.local, list, G1_of(r, panel));
 }
 
 static const Method product = {
-    .name = "product", .measure = measure_G, .factor = send_G, .apply = subtract, .revisit = subtract};
+    .name = "product", .measure = measure_G1, .factor = send_G1, .apply = subtract, .revisit = subtract};
 
 Status subtract_echelon_product(Context *cx, Matrix G, Matrix R, const Pivots *pivots, Matrix C)
 {
     Workspace work = workspace_on(cx->device);
-    Reducer e;
-    if (lay_out(cx, &work, &product, R, pivots, &e) == STATUS_OK) {
-        e.G = G;
-        e.C = C;
-        sweep_run(&e.sweep);
+    Reducer r;
+    if (lay_out(cx, &work, &product, R, pivots, &r) == STATUS_OK) {
+        r.G = G;
+        r.C = C;
+        sweep_run(&r.sweep);
     }
-    free(e.order);
+    free(r.split.order);
     workspace_release(&work);
     return agree(cx);
 }
