@@ -1,4 +1,4 @@
-/* A matrix whose rows, or else whose columns, are distributed to the ranks. Those are its lines. */
+/* A matrix whose rows, or else whose columns, are distributed to the ranks. They go in blocks, cyclically. */
 #pragma once
 
 #include "runtime/context.h"
@@ -6,7 +6,7 @@
 typedef struct Slabs Slabs;
 
 typedef struct {
-    View local; /* this rank's lines, in order; one of the strides is 1 */
+    View local; /* this rank's share, in order; one of the strides is 1 */
     Index rows, columns;
     Layout layout;
     bool is_distributed_by_columns;

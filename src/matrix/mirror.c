@@ -6,7 +6,7 @@
 #include "matrix/vectors.h"
 #include "runtime/all_to_all.h"
 
-/* A square matrix's lines, cut into strips so that every rank has one in each round. */
+/* The distributed rows are cut into strips so that every rank has one in each round. */
 enum { STRIP_LIMIT = 1024 };
 
 /* The entries that hold a round's strips of columns on one rank, or one whole strip of rows. */
@@ -22,7 +22,7 @@ static Range strip_after(Layout layout, Range last)
     return range(last.end, index_min(last.end + STRIP_LIMIT, round_up(last.end + 1, layout.block)));
 }
 
-/* A rank's global lines for those local indices. */
+/* A rank's global rows for those local indices. */
 static Range strip_of(Layout layout, int rank, Range local, Index extent)
 {
     const Index first = layout_global_row(layout_of_rank(layout, rank), local.begin);
@@ -50,7 +50,7 @@ static Index held_by(Layout layout, int rank, Range indices)
     return range_size(layout_local_range(layout_of_rank(layout, rank), indices));
 }
 
-/* Each rank deals its strip of rows out to the ranks that hold its image, a strip of columns. */
+/* Each rank scatters its strip of rows to the ranks that hold its image, a strip of columns. */
 static void rows_to_columns(Mirror *mirror, Range local, Range rest)
 {
     const Matrix B = mirror->by_rows;

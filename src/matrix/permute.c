@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-/* The parcel lies the way the matrix does, so that both are walked along their memory. */
+/* A message lies the way the matrix does, so that both are walked along their memory. */
 static View shaped_like(View matrix, View piece)
 {
     return view_is_column_major(matrix) ? view_transposed(view_reshaped(piece, 0, piece.columns, piece.rows))

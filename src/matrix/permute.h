@@ -1,5 +1,6 @@
 /* Permuting a distributed matrix in place, however it is distributed and stored, through a block or two of
- * workspace. All collective. Of a matrix that is out of core, the distributed lines cannot change places. */
+ * workspace. All collective. Of a matrix that is out of core, only the dimension that is not distributed can
+ * be permuted. */
 #pragma once
 
 #include "matrix/matrix.h"

@@ -53,8 +53,9 @@ struct Source {
     SourceInfo info;
 };
 
-/* Collective. Fills the given distributed lines of `into`, which has the source's shape or its transpose's.
- * Converts to into's type, and refuses what overflows it or loses an imaginary part. NaN and infinity pass.
+/* Collective. Fills the given rows of `into`, or columns if it is distributed by them. It has the source's
+ * shape or its transpose's. Converts to into's type, and refuses what overflows it or loses an imaginary
+ * part. NaN and infinity pass.
  */
 static inline Status source_load_part(Context *cx, Source *source, bool transposed, Matrix into,
                                       Range indices)
@@ -63,7 +64,7 @@ static inline Status source_load_part(Context *cx, Source *source, bool transpos
                               indices);
 }
 
-/* A matrix that is out of core only notes where its lines are to come from, so the source must outlive its
+/* A matrix that is out of core only notes where its entries are to come from, so the source must outlive its
  * use. */
 void slabs_follow(Slabs *slabs, Source *source, bool transposed);
 

@@ -5,41 +5,41 @@
 
 #include <stdlib.h>
 
-/* One side of a thin product: an entry for each row of A or for each column, distributed as they are. */
+/* A vector with an entry for each row of A or for each column, distributed as they are. */
 typedef struct {
     bool is_rows;
     Layout layout;
     Index length, held;
-} Side;
+} Axis;
 
-static Side side_of(Matrix A, bool is_rows)
+static Axis axis_of(Matrix A, bool is_rows)
 {
-    return is_rows ? (Side){true, matrix_row_layout(A), A.rows, A.local.rows}
-                   : (Side){false, matrix_column_layout(A), A.columns, A.local.columns};
+    return is_rows ? (Axis){true, matrix_row_layout(A), A.rows, A.local.rows}
+                   : (Axis){false, matrix_column_layout(A), A.columns, A.local.columns};
 }
 
-static Side answer_side(Matrix A, const Question *question)
+static Axis answer_axis(Matrix A, const Question *question)
 {
-    return side_of(A, question->kind == ASK_DIAGONAL ? !A.is_distributed_by_columns
+    return axis_of(A, question->kind == ASK_DIAGONAL ? !A.is_distributed_by_columns
                                                      : question->direction == FOR_ROWS);
 }
 
-/* Room for a slab's answer, where the other slabs' lines have zeros. */
-static View answer_workspace(Context *cx, Workspace *work, Slab slab, Side side, Index count)
+/* Workspace for a slab's answer, with zeros for the other slabs. */
+static View answer_workspace(Context *cx, Workspace *work, Slab slab, Axis axis, Index count)
 {
-    const View workspace = workspace_take(work, matrix_type(slab.matrix), count, side.held);
-    if (slab_share(slab, side.is_rows, workspace).columns < side.held)
+    const View workspace = workspace_take(work, matrix_type(slab.matrix), count, axis.held);
+    if (slab_share(slab, axis.is_rows, workspace).columns < axis.held)
         local_fill(cx->bulk, workspace, MASK_ALL, 0);
     return workspace;
 }
 
 /* The first slab's answer is put in place, and later ones are added. */
-static void add_answer(Context *cx, View answer, Side side, bool is_first, Scalar *sums)
+static void add_answer(Context *cx, View answer, Axis axis, bool is_first, Scalar *sums)
 {
-    Scalar *values = is_first ? sums : allocate(cx->fault, answer.rows * side.length, sizeof *values);
+    Scalar *values = is_first ? sums : allocate(cx->fault, answer.rows * axis.length, sizeof *values);
     if (values)
-        share_of_values_download(cx, answer, side.layout, side.length, values);
-    for (Index at = 0; values && !is_first && at < answer.rows * side.length; at++)
+        share_of_values_download(cx, answer, axis.layout, axis.length, values);
+    for (Index at = 0; values && !is_first && at < answer.rows * axis.length; at++)
         sums[at] += values[at];
     if (!is_first)
         free(values);
@@ -47,7 +47,7 @@ static void add_answer(Context *cx, View answer, Side side, bool is_first, Scala
 
 static void multiply(Context *cx, Workspace *work, Slab slab, const Question *question, bool is_first)
 {
-    const Side out = answer_side(slab.matrix, question), in = side_of(slab.matrix, !out.is_rows);
+    const Axis out = answer_axis(slab.matrix, question), in = axis_of(slab.matrix, !out.is_rows);
     const View A = question->conjugates ? view_conjugated(slab_view(slab)) : slab_view(slab);
     const View x = workspace_take(work, A.type, THIN_VECTORS, in.held),
                y = answer_workspace(cx, work, slab, out, THIN_VECTORS);
@@ -59,7 +59,7 @@ static void multiply(Context *cx, Workspace *work, Slab slab, const Question *qu
 
 static void measure(Context *cx, Workspace *work, Slab slab, const Question *question, bool is_first)
 {
-    const Side out = answer_side(slab.matrix, question), in = side_of(slab.matrix, !out.is_rows);
+    const Axis out = answer_axis(slab.matrix, question), in = axis_of(slab.matrix, !out.is_rows);
     const View A = slab_view(slab), found = answer_workspace(cx, work, slab, out, 2);
     const View weights = question->weights
                              ? weights_upload(cx, work, A.type, in.layout, question->weights, in.length)
@@ -81,13 +81,13 @@ static void measure(Context *cx, Workspace *work, Slab slab, const Question *que
 static void take_diagonal(Context *cx, Workspace *work, Slab slab, const Question *question, bool is_first)
 {
     slab.matrix = matrix_by_rows(slab.matrix);
-    const Side side = side_of(slab.matrix, true);
-    const View own = answer_workspace(cx, work, slab, side, 1);
-    local_take_diagonal(cx->bulk, slab_view(slab), row_map(side.layout, slab.indices.begin, 0),
+    const Axis axis = axis_of(slab.matrix, true);
+    const View own = answer_workspace(cx, work, slab, axis, 1);
+    local_take_diagonal(cx->bulk, slab_view(slab), row_map(axis.layout, slab.indices.begin, 0),
                         slab_share(slab, true, own));
     if (slab.matrix.local.conjugated)
         local_copy(cx->bulk, view_conjugated(own), own);
-    add_answer(cx, own, side, is_first, question->y);
+    add_answer(cx, own, axis, is_first, question->y);
 }
 
 /* The first of some rows of a matrix that has NaN or infinity in `view`, which is this rank's share of them.
@@ -129,7 +129,7 @@ static void ask_slab(Context *cx, Slab slab, const Question *question, bool is_f
 
 static void join_ranks(Context *cx, Matrix A, const Question *question)
 {
-    const Index length = answer_side(A, question).length;
+    const Index length = answer_axis(A, question).length;
     if (question->kind == ASK_NORMS) {
         comm_reduce_all(cx->comm, question->norms.largest, length, REDUCE_MAX);
         comm_reduce_all(cx->comm, question->norms.sums, length, REDUCE_SUM);

@@ -21,7 +21,7 @@ double matrix_transpose_share(const Context *cx, Index extent, Index block)
     return ranks == 1 ? 0 : 2 * fmin((double)rows_per_round(extent, block, ranks) / (double)extent, 1);
 }
 
-/* A parcel is the part of the receiver's rows that the sender holds as columns. */
+/* A message is the part of the receiver's rows that the sender holds as columns. */
 static void exchange_rows(AllToAll *exchange, Matrix from, Matrix to, Range rows)
 {
     Queue *queue = exchange->cx->bulk;

@@ -4,12 +4,13 @@
 
 #include "matrix/slabs/out_of_core.h"
 
-/* Collective. `to` has the shape of `from`, or of its transpose. Their blocks may differ, unless every line
- * stays a line. */
+/* Collective. `to` has the shape of `from`, or of its transpose. Their blocks may differ, unless the
+ * distributed dimension stays the same. */
 Status matrix_copy(Context *cx, Matrix from, Matrix to);
 Status matrix_transpose(Context *cx, Matrix from, Matrix to);
 
-/* The most workspace that those take on several ranks, in shares of a rank's lines, when `to` has so many. */
+/* The most workspace that those take on several ranks, in units of a rank's share, when `to` distributes
+ * `extent` rows or columns. */
 double matrix_transpose_share(const Context *cx, Index extent, Index block);
 
 /* Collective. A slab of whole cycles of columns as a matrix that is distributed by rows, in such blocks;

@@ -61,7 +61,7 @@ static void warn_of_what_is_left_out(Context *cx, const FileSink *sink)
                   "factor for `solve`, so for that name a .h5 file",
                   sink->options.path);
     if (sink->options.wants_labels && !holds_labels(sink->format))
-        notes_add(cx->warnings, "%s has no room for --labels; name a .csv or .h5 file to keep them",
+        notes_add(cx->warnings, "%s cannot hold --labels; name a .csv or .h5 file to keep them",
                   sink->options.path);
 }
 

@@ -5,7 +5,7 @@
 
 enum { ITEM_LIMIT = 32, ITEM_NAME_SIZE = 64 };
 
-/* A dataset: a matrix on the devices, or away from them, or else on the host; an array is a replicated one
+/* A dataset: a matrix on the devices, or out of core, or else on the host; an array is a replicated one
  * there. */
 typedef struct {
     char name[ITEM_NAME_SIZE];

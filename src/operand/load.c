@@ -31,7 +31,7 @@ typedef struct {
     View workspace;
 } Loading;
 
-/* Along the distributed lines, each rank reads its own. */
+/* Where the file's rows are the distributed ones, each rank reads its own. */
 static void load_own_share(const Loading *loading, Index number)
 {
     Context *cx = loading->cx;
@@ -45,7 +45,7 @@ static void load_own_share(const Loading *loading, Index number)
     share_upload(cx, staging, loading->workspace, share);
 }
 
-/* Across them, each rank reads one tile of the round, and deals it out. */
+/* Otherwise each rank reads one tile of the round, and scatters it. */
 static void load_round(const Loading *loading, Index first)
 {
     Context *cx = loading->cx;

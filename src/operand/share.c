@@ -52,11 +52,11 @@ void share_move(Matrix stored, int rank, Tile tile, ShareMove move, void *whole,
     const Index extent = is_across ? range_size(tile.rows) : 1;
     const size_t unit = type_size(matrix_type(stored)) * (is_across ? 1 : (size_t)range_size(tile.columns));
     char *next = share;
-    for (Index line = 0; line < extent; line++)
+    for (Index row = 0; row < extent; row++)
         for (Range run = first_owned_run(layout, distributed); range_size(run) > 0;
              run = first_owned_run(layout, range(run.end, distributed.end))) {
             char *place = (char *)whole +
-                          (size_t)(line * range_size(distributed) + run.begin - distributed.begin) * unit;
+                          (size_t)(row * range_size(distributed) + run.begin - distributed.begin) * unit;
             const size_t bytes = (size_t)range_size(run) * unit;
             memcpy(move == TILE_TO_SHARE ? next : place, move == TILE_TO_SHARE ? place : next, bytes);
             next += bytes;

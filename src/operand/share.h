@@ -9,7 +9,7 @@
 /* The first stretch of consecutive rows among `rows` that `layout` owns; empty if there is none. */
 Range first_owned_run(Layout layout, Range rows);
 
-/* The tiles that cover some distributed lines, aligned with the file's chunks. */
+/* The tiles that cover a slab, aligned with the file's chunks. */
 typedef struct {
     Tiling tiling;
     Tile area;
@@ -25,7 +25,7 @@ size_t share_bytes(Matrix stored, int rank, Tile tile);
 typedef enum { TILE_TO_SHARE, SHARE_TO_TILE } ShareMove;
 void share_move(Matrix stored, int rank, Tile tile, ShareMove move, void *whole, void *share);
 
-/* Room on the device for a tile, if the shares need turning on their way. */
+/* Workspace on the device for a tile, if the shares need turning on their way. */
 View share_workspace(Workspace *work, Matrix stored, Extent tile);
 /* These start the copy of this rank's share, on the bulk queue. */
 void share_upload(Context *cx, Staging *from, View workspace, View share);

@@ -71,7 +71,8 @@ static void store_local_tile(const Storing *storing, Tile tile, const char *valu
     }
 }
 
-/* Along the distributed lines each rank writes its own, while its next tiles come from the device. */
+/* Where the file's rows are the distributed ones, each rank writes its own, while its next tiles come from
+ * the device. */
 static Status store_own_rows(Storing *storing, Index capacity)
 {
     Context *cx = storing->cx;
@@ -124,7 +125,7 @@ static const void *gather_round(const Storing *storing, Cover cover, View worksp
     return staging_memory(cx->staging[2]);
 }
 
-/* Across the distributed lines the ranks take turns. Text has one writer, as nobody knows its offsets ahead.
+/* Otherwise the ranks take turns. Text has one writer, as nobody knows its offsets ahead.
  */
 static Status store_in_rounds(Storing *storing, Index capacity, int writers)
 {
@@ -139,7 +140,8 @@ static Status store_in_rounds(Storing *storing, Index capacity, int writers)
     return STATUS_OK;
 }
 
-/* Text takes its values in order, so there the lines are all, or else the file's own. */
+/* Text takes its values in order, so there a slab is the whole matrix, or else consists of the file's rows.
+ */
 static Status store_part(Context *cx, const Destination *destination, Matrix A, Range indices)
 {
     if (A.rows == 0 || A.columns == 0 || range_size(indices) == 0)

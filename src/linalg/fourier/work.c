@@ -116,7 +116,7 @@ static Extra extra_of(const Context *cx, const Fourier *whole)
             entries * fmax(matrix_transpose_share(cx, transposed.columns, block),
                            matrix_transpose_share(cx, transposed.rows, transposed.layout.block));
         extra.on_each_rank +=
-            (double)transposed.layout.block * (double)transposed.columns; /* an uneven deal */
+            (double)transposed.layout.block * (double)transposed.columns; /* a rank may hold one block more */
     }
     return extra;
 }

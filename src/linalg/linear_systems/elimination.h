@@ -16,7 +16,7 @@ typedef struct {
 
 /* Collective. Overwrites A with the multipliers L and the echelon form U, where A[permutation] = L U. A
  * column whose entries are no larger than `threshold` is skipped; with NO_THRESHOLD this is the usual LU, and
- * A may be away. */
+ * A may be out of core. */
 Status eliminate(Context *cx, Matrix A, double threshold, Pivots *pivots);
 
 /* Collective. Overwrites A with its inverse, by Gauss-Jordan. After a zero pivot only `pivots` means

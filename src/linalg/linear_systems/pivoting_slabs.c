@@ -1,5 +1,6 @@
-/* LU by slabs. A block of columns goes home as its panel left it, so that the panel can be recalled from it.
- * The later panels' exchanges of rows wait, as one order for each block, until the factors are read. */
+/* Out-of-core LU. A block of columns is stored as soon as it is factored, so that later slabs can recall its
+ * panel. Later panels' row exchanges are kept as one permutation for each block, and applied when it is read.
+ */
 #include "linalg/linear_systems/pivoting.h"
 
 #include "local/entrywise/entries.h"

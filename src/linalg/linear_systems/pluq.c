@@ -108,7 +108,7 @@ Status pluq_solve(Context *cx, PLUQ F, Matrix B)
     return agree(cx);
 }
 
-/* `rows` has room for the vectors, one beside the other. */
+/* `rows` is workspace for the vectors, one beside the other. */
 static Status solve_through(Context *cx, PLUQ F, Scalar *vectors, Matrix B, Scalar *rows)
 {
     const Index n = B.rows;

@@ -130,7 +130,7 @@ static Status iterate(const Refiner *refiner)
     Refinement *refinement = refiner->refinement;
     for (Index step = 0;; step++) {
         TRY(form_residuals(refiner));
-        /* With room to spare, or an equation that was left alone would soon be due again. */
+        /* With a margin, or an equation that was left alone would soon be due again. */
         local_weigh_residuals(cx->bulk, refiner->R.local, refiner->sizes.local, tolerance(refiner->X) / 2);
         matrix_norms(cx, refiner->sizes, MASK_ALL, FOR_COLUMNS, NULL, refiner->errors);
         matrix_norms(cx, refiner->R, MASK_ALL, FOR_COLUMNS, NULL, refiner->residuals);

@@ -10,7 +10,7 @@
 
 typedef struct {
     Matrix A;      /* distributed by rows, and perhaps out of core */
-    Matrix moduli; /* room for |A|, if that is on the devices */
+    Matrix moduli; /* workspace for |A|, if A is on the devices */
     double norm;   /* A's */
     /* Collective. R = A^-1 R, as well as the factors allow. */
     Status (*substitute)(void *state, Matrix R);

@@ -37,7 +37,7 @@ static Index whole_if_near(Index capacity, Index width, Index order)
     return capacity + width > order ? order : capacity;
 }
 
-/* The parts of a room whose size goes with the basis's. */
+/* The parts of the workspace whose size goes with the basis's. */
 static void take_basis(Workspace *work, const Operator *op, Index capacity, bool is_thrifty,
                        LeadingWork *workspace)
 {
@@ -68,7 +68,7 @@ static View dense_part(View workspace, Index columns)
     return view_reshaped(workspace, 0, workspace.rows, columns);
 }
 
-/* X^H Y, which stays in the room's small matrix too. */
+/* X^H Y, which stays in the workspace's small matrix too. */
 static View find_inner_products(const Lanczos *lanczos, View X, View Y, Scalar *values)
 {
     const View inner_products = view_reshaped(lanczos->workspace->small, 0, X.columns, Y.columns);
@@ -178,7 +178,7 @@ static Status extend(Lanczos *lanczos)
     return STATUS_OK;
 }
 
-/* The first Ritz vectors of the ranking, or else the `refined` ones, in the spare room. */
+/* The first Ritz vectors of the ranking, or else the `refined` ones, in the spare workspace. */
 static View lift(Lanczos *lanczos, Index count, const Scalar *refined)
 {
     const View vectors = dense_part(lanczos->workspace->spare, count);
@@ -226,7 +226,7 @@ static Status create_arrays(Lanczos *lanczos)
     return STATUS_OK;
 }
 
-/* After a restart, doubles the room for the basis if memory allows. A flat top is resolved only by a basis
+/* After a restart, doubles the basis's capacity if memory allows. A flat top is resolved only by a basis
  * that holds all the eigenvectors below it, which restarts would keep discarding. */
 static Status grow(Lanczos *lanczos)
 {

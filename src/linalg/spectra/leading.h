@@ -21,7 +21,7 @@ typedef struct {
     Index converged;  /* how many of the leading pairs have */
     double reached;   /* the largest residual, relative to its value */
     WideReal *values; /* the caller's array */
-    View vectors;     /* within the room */
+    View vectors;     /* within the workspace */
 } LeadingPairs;
 
 Status eigen_find_leading(Operator *op, const LeadingWork *workspace, EigenOptions options,
@@ -34,7 +34,7 @@ typedef struct {
     double ratio; /* the larger of the two, over what rounding, the tolerance and `asymmetry` explain */
 } LeadingResidual;
 
-/* For vectors distributed by rows. It overwrites the room. */
+/* For vectors distributed by rows. It overwrites the workspace. */
 Status eigen_measure_leading(Operator *op, const LeadingWork *workspace, double tolerance, WideReal asymmetry,
                              const WideReal *values, Matrix vectors, LeadingResidual *residual);
 

@@ -1,6 +1,6 @@
-/* Every pass that `eigen` makes over its square matrix A, which is only read, and may be away from the
- * devices. Vectors are held whole on each rank: as complex rows on the device, or as arrays on the host. All
- * is collective, and records its faults.
+/* Every pass that `eigen` makes over its square matrix A, which is only read, and may be out of core. Vectors
+ * are held whole on each rank: as complex rows on the device, or as arrays on the host. All is collective,
+ * and records its faults.
  */
 #pragma once
 
@@ -44,7 +44,7 @@ void operator_grade(Operator *op, const WideReal *grades, int exponent);
 void operator_apply(Operator *op, double scale, View x, View y);
 
 /* Y = 2^-operator_block_exponent A X, for dense blocks of columns in A's type. X is spoilt. On several ranks,
- * `mine` is room for this rank's rows of Y. */
+ * `mine` is workspace for this rank's rows of Y. */
 void operator_apply_block(Operator *op, const TallEngine *tall, View X, View mine, View Y);
 int operator_block_exponent(const Operator *op);
 

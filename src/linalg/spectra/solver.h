@@ -26,7 +26,7 @@ typedef struct {
     Krylov krylov;
     Schur schur; /* T and Q are neighbours, and may serve as one array */
     Block block;
-    Wide *wide; /* room for a vector, within one function */
+    Wide *wide; /* workspace for a vector, within one function */
     Scalar *scalars[3];
     double *reals[3];
 } Solver;

@@ -1,4 +1,4 @@
-/* In each round every rank fills, or empties, one tile of its own lines. Tiles lie the way the host memory
+/* In each round every rank fills, or empties, one tile of its own share. Tiles lie the way the host memory
  * does, so that any transposing is left to the device. */
 #include "matrix/host/host_matrix.h"
 
@@ -64,7 +64,7 @@ static IntersectionSide host_side(const HostMatrix *H)
                               H->intake, H->is_transposed};
 }
 
-static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Intersection *overlap,
+static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Intersection *common,
                            IntersectionSide from, IntersectionSide to, Crew *crew, int threads)
 {
     if (faulted(fault))
@@ -75,7 +75,7 @@ static void copy_or_refuse(Fault *fault, const HostMatrix *H, const Intersection
         from.intake = to.intake;
         from.is_transposed = to.is_transposed;
     }
-    const Misfit misfit = intersection_copy(overlap, from, to, counted, crew, threads);
+    const Misfit misfit = intersection_copy(common, from, to, counted, crew, threads);
     if (!misfit.is_found)
         return;
     const bool is_imaginary = !type_is_complex(to.type) && cimag(misfit.value) != 0;
@@ -93,12 +93,12 @@ void host_matrix_copy(Fault *fault, HostMatrix from, HostMatrix to)
     Run *runs = allocate(fault, to.rows + to.columns, sizeof *runs);
     if (!runs)
         return;
-    Intersection overlap = {{{.runs = runs}, {.runs = runs + to.rows}}};
-    intersection_find(&overlap.axes[0], to.held_rows, LAYOUT_WHOLE, range(0, to.rows));
-    intersection_find(&overlap.axes[1], to.held_columns, LAYOUT_WHOLE, range(0, to.columns));
+    Intersection common = {{{.runs = runs}, {.runs = runs + to.rows}}};
+    intersection_find(&common.axes[0], to.held_rows, LAYOUT_WHOLE, range(0, to.rows));
+    intersection_find(&common.axes[1], to.held_columns, LAYOUT_WHOLE, range(0, to.columns));
     IntersectionSide whole = host_side(&from);
     whole.place = IN_MATRIX;
-    copy_or_refuse(fault, &to, &overlap, whole, host_side(&to), &CREW_EMPTY, 1);
+    copy_or_refuse(fault, &to, &common, whole, host_side(&to), &CREW_EMPTY, 1);
     free(runs);
 }
 
@@ -145,10 +145,10 @@ static View tile_view(const Passage *passage, Index round)
 }
 
 static void find_inner_products(const Passage *passage, Index round, int holder, int owner,
-                                Intersection *overlap)
+                                Intersection *common)
 {
     for (int axis = 0; axis < 2; axis++)
-        intersection_find(&overlap->axes[axis], passage->holders[holder].held[axis],
+        intersection_find(&common->axes[axis], passage->holders[holder].held[axis],
                           axis_layout(passage, axis, owner), tile_range(passage, round, axis, owner));
 }
 
@@ -226,9 +226,9 @@ static void close_passage(Passage *passage)
     free(passage->holders);
 }
 
-static void move(Passage *passage, const Intersection *overlap, IntersectionSide from, IntersectionSide to)
+static void move(Passage *passage, const Intersection *common, IntersectionSide from, IntersectionSide to)
 {
-    copy_or_refuse(passage->cx->fault, &passage->H, overlap, from, to, &passage->crew, passage->threads);
+    copy_or_refuse(passage->cx->fault, &passage->H, common, from, to, &passage->crew, passage->threads);
 }
 
 /* Some entries leave `from` for rank `to_rank`, while others arrive in `to`. */
@@ -330,9 +330,9 @@ static Status require_no_vanishing(Context *cx, HostMatrix H, ScalarType type)
     for (Index k = 0; places && k < length; k++)
         places[k] = held_index(M.held_columns, k);
     for (Index local = 0; places &&local < extent; local++) {
-        const Index line = held_index(M.held_rows, local);
+        const Index outer = held_index(M.held_rows, local);
         for (Index k = 0; k < length; k++) {
-            const Index row = is_by_columns ? places[k] : line, column = is_by_columns ? line : places[k];
+            const Index row = is_by_columns ? places[k] : outer, column = is_by_columns ? outer : places[k];
             const Scalar value = scalar_get(M.type, M.values, local * M.row_stride + k * M.column_stride);
             if (is_in_triangle(H.triangle, row, column))
                 underflow_note(&notes, row, column, H.intake ? intake_scaled(H.intake, value) : value);

@@ -41,14 +41,14 @@ typedef struct {
 
 /* Dense, row-major and replicated. */
 HostMatrix host_matrix_whole(void *values, ScalarType type, Index rows, Index columns);
-/* Local. Memory for this rank's lines of A, which lies as they do; free() its `values`. A failure is a
+/* Local. Memory for this rank's share of A, which lies as that does; free() its `values`. A failure is a
  * recorded fault. */
 HostMatrix host_matrix_like(Fault *fault, Matrix A);
 HostMatrix host_matrix_transposed(HostMatrix H);
 
 /* These convert the type, and refuse an entry that overflows it or loses an imaginary part. */
 
-/* Collective. Fills the given distributed lines of `into`, which has the same shape. */
+/* Collective. Fills the slab `indices` of `into`, which has the same shape. */
 Status host_matrix_load(Context *cx, HostMatrix from, Matrix into, Range indices);
 /* Collective. The reverse, also from a matrix that is out of core. An entry goes to every rank that holds it.
  */

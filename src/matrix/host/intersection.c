@@ -31,7 +31,7 @@ void intersection_find(IntersectionAxis *axis, Holding holding, Layout layout, R
 }
 
 typedef struct {
-    const Intersection *overlap;
+    const Intersection *common;
     IntersectionSide from, to;
     Triangle counted;
     int shares;
@@ -39,10 +39,10 @@ typedef struct {
     bool have_rounded[COPY_THREAD_LIMIT];
 } Copy;
 
-static char *address(const IntersectionSide *side, const Run *outer, Index line, const Run *inner)
+static char *address(const IntersectionSide *side, const Run *outer, Index row, const Run *inner)
 {
     const Index at =
-        (outer->first[side->place] + line) * side->strides[0] + inner->first[side->place] * side->strides[1];
+        (outer->first[side->place] + row) * side->strides[0] + inner->first[side->place] * side->strides[1];
     return (char *)side->values + at * (Index)type_size(side->type);
 }
 
@@ -59,11 +59,11 @@ static double remainder_at(ScalarType type, const void *array, Index at)
 }
 
 /* Says whether the intake has rounded an entry. */
-static bool copy_run(const Copy *copy, const Run *outer, Index line, const Run *inner, Misfit *misfit)
+static bool copy_run(const Copy *copy, const Run *outer, Index row, const Run *inner, Misfit *misfit)
 {
     const IntersectionSide *from = &copy->from, *to = &copy->to;
-    const char *origin = address(from, outer, line, inner);
-    char *target = address(to, outer, line, inner);
+    const char *origin = address(from, outer, row, inner);
+    char *target = address(to, outer, row, inner);
     const Intake *intake =
         from->intake && (from->type != to->type || intake_changes(from->intake)) ? from->intake : NULL;
     if (!intake && from->type == to->type && from->strides[1] == 1 && to->strides[1] == 1) {
@@ -75,7 +75,7 @@ static bool copy_run(const Copy *copy, const Run *outer, Index line, const Run *
     const bool changes = intake && intake_changes(intake);
     bool has_rounded = false;
     for (Index k = 0; k < inner->count; k++) {
-        const Index at[] = {outer->first[IN_MATRIX] + line, inner->first[IN_MATRIX] + k};
+        const Index at[] = {outer->first[IN_MATRIX] + row, inner->first[IN_MATRIX] + k};
         const Scalar value = scalar_get(from->type, origin, k * from->strides[1]);
         scalar_put(to->type, target, k * to->strides[1],
                    changes || (intake && !has_rounded)
@@ -96,26 +96,26 @@ static bool copy_run(const Copy *copy, const Run *outer, Index line, const Run *
 static void copy_share(void *subject, int share)
 {
     Copy *copy = subject;
-    const IntersectionAxis *outer = &copy->overlap->axes[0], *inner = &copy->overlap->axes[1];
+    const IntersectionAxis *outer = &copy->common->axes[0], *inner = &copy->common->axes[1];
     const Range mine = range(outer->size * share / copy->shares, outer->size * (share + 1) / copy->shares);
     bool has_rounded = false;
     for (const Run *run = outer->runs; run < outer->runs + outer->run_count; run++) {
         const Index first = run->first[IN_MESSAGE];
         const Range indices = range_intersection(mine, range(first, first + run->count));
-        for (Index line = indices.begin; line < indices.end; line++)
+        for (Index row = indices.begin; row < indices.end; row++)
             for (Index k = 0; k < inner->run_count; k++)
-                has_rounded |= copy_run(copy, run, line - first, &inner->runs[k], &copy->misfits[share]);
+                has_rounded |= copy_run(copy, run, row - first, &inner->runs[k], &copy->misfits[share]);
     }
     copy->have_rounded[share] = has_rounded;
 }
 
-Misfit intersection_copy(const Intersection *overlap, IntersectionSide from, IntersectionSide to,
+Misfit intersection_copy(const Intersection *common, IntersectionSide from, IntersectionSide to,
                          Triangle counted, Crew *crew, int threads)
 {
-    const Index worthwhile = intersection_size(overlap) * (Index)type_size(to.type) / SMALLEST_SHARE_BYTES;
+    const Index worthwhile = intersection_size(common) * (Index)type_size(to.type) / SMALLEST_SHARE_BYTES;
     const Index shares = index_min(index_min(threads, COPY_THREAD_LIMIT), worthwhile);
-    Copy copy = {overlap, from, to, counted, (int)index_max(index_min(shares, overlap->axes[0].size), 1),
-                 {{0}},   {0}};
+    Copy copy = {common, from, to, counted, (int)index_max(index_min(shares, common->axes[0].size), 1),
+                 {{0}},  {0}};
     crew_share(crew, copy.shares, copy_share, &copy);
     for (int share = 0; from.intake && share < copy.shares; share++)
         from.intake->has_rounded |= copy.have_rounded[share];

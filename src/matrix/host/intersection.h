@@ -1,4 +1,4 @@
-/* The entries that a holding in host memory has in common with a tile of a rank's lines, and copies of them.
+/* The entries that a holding in host memory has in common with a tile of a rank's share, and copies of them.
  * Axis 0 is the outer one, and axis 1 the one along which a tile or a message is contiguous. All local. */
 #pragma once
 
@@ -13,7 +13,7 @@ typedef struct {
 } Run;
 
 typedef struct {
-    Run *runs; /* room for one for each index of the tile */
+    Run *runs; /* at most one for each index of the tile */
     Index run_count, size;
 } IntersectionAxis;
 
@@ -24,9 +24,9 @@ typedef struct {
 /* The tile covers the `local` indices of `layout`. */
 void intersection_find(IntersectionAxis *axis, Holding holding, Layout layout, Range local);
 
-static inline Index intersection_size(const Intersection *overlap)
+static inline Index intersection_size(const Intersection *common)
 {
-    return overlap->axes[0].size * overlap->axes[1].size;
+    return common->axes[0].size * common->axes[1].size;
 }
 
 typedef struct {
@@ -51,5 +51,5 @@ typedef struct {
 } Misfit;
 
 /* Gives the first misfit in the triangle that counts, where the upper one has at[0] <= at[1]. */
-Misfit intersection_copy(const Intersection *overlap, IntersectionSide from, IntersectionSide to,
+Misfit intersection_copy(const Intersection *common, IntersectionSide from, IntersectionSide to,
                          Triangle counted, Crew *crew, int threads);

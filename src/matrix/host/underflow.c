@@ -39,12 +39,12 @@ Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed,
                          "%s: its largest entry has size %s%g, which underflows %s; %s", name,
                          type_is_double(type) ? "under " : "", joint[1], type_name(type), remedy);
     const Index row = first_lost(cx, notes->of_rows, notes->rows);
-    const Index line = row >= 0 ? row : first_lost(cx, notes->of_columns, notes->columns);
-    if (line < 0)
+    const Index lost = row >= 0 ? row : first_lost(cx, notes->of_columns, notes->columns);
+    if (lost < 0)
         return STATUS_OK;
     char text[2 * NOTE_SIZE];
     snprintf(text, sizeof text, "%s: all of %s %" PRId64 " (counting from 1) underflows %s; %s", name,
-             (row >= 0) != is_reversed ? "row" : "column", line + 1, type_name(type), remedy);
+             (row >= 0) != is_reversed ? "row" : "column", lost + 1, type_name(type), remedy);
     if (needs_every_row_and_column && notes->rows == notes->columns)
         return fault_set(cx->fault, STATUS_INPUT, "%s", text);
     notes_add(cx->warnings, "%s to keep it", text);

@@ -38,7 +38,7 @@ static Range kept_columns(const BackingStore *backing, Index block)
     return range(backing->plan.part == PART_UPPER ? block * A.layout.block : 0, A.columns);
 }
 
-static Range lines_of(const BackingStore *backing, Index block)
+static Range rows_of(const BackingStore *backing, Index block)
 {
     return block_range(backing->plan.by_rows, block, backing->plan.by_rows.rows);
 }
@@ -48,7 +48,7 @@ static void lay_records_out(BackingStore *backing)
     const Matrix A = backing->plan.by_rows;
     for (Index record = 0; record < backing->count; record++) {
         const Index block = record * A.layout.ranks + A.layout.rank;
-        const Index entries = range_size(lines_of(backing, block)) * range_size(kept_columns(backing, block));
+        const Index entries = range_size(rows_of(backing, block)) * range_size(kept_columns(backing, block));
         backing->offsets[record + 1] = backing->offsets[record] + (Index)backing->plan.note_bytes +
                                        entries * (Index)type_size(matrix_type(A));
     }
@@ -171,7 +171,7 @@ void backing_read_note(Context *cx, BackingStore *backing, Index block, void *no
                (Copy){.dense = note, .rows = 1, .width = (Index)backing->plan.note_bytes});
 }
 
-/* Between some lines and columns of a block and a view of their shape. The device's copies and the host's
+/* Between some rows and columns of a block and a view of their shape. The device's copies and the host's
  * overlap. */
 static void move_patch(Context *cx, BackingStore *backing, Queue *queue, Tile patch, View view, bool writes)
 {
@@ -179,7 +179,7 @@ static void move_patch(Context *cx, BackingStore *backing, Queue *queue, Tile pa
         return;
     const Index block = patch.rows.begin / backing->plan.by_rows.layout.block,
                 size = (Index)type_size(view.type);
-    const Range indices = lines_of(backing, block), kept = kept_columns(backing, block);
+    const Range indices = rows_of(backing, block), kept = kept_columns(backing, block);
     const Index down = patch.rows.begin - indices.begin, across = patch.columns.begin - kept.begin;
     const bool is_turned = view_is_column_major(backing->plan.by_rows.local);
     const Index pitch = range_size(is_turned ? indices : kept),
@@ -211,7 +211,7 @@ static void move_patch(Context *cx, BackingStore *backing, Queue *queue, Tile pa
     backing->turn += count;
 }
 
-/* This rank's first block that has any of these lines. */
+/* This rank's first block that has any of these rows. */
 static Index first_own_block(Layout layout, Range indices)
 {
     return layout_global_row(layout, layout_rows_before(layout, indices.begin)) / layout.block;
@@ -222,7 +222,7 @@ void backing_write(Context *cx, BackingStore *backing, Queue *queue, Slab slab)
     const Layout layout = backing->plan.by_rows.layout;
     for (Index block = first_own_block(layout, slab.indices); block * layout.block < slab.indices.end;
          block += layout.ranks) {
-        const Tile patch = {lines_of(backing, block), kept_columns(backing, block)};
+        const Tile patch = {rows_of(backing, block), kept_columns(backing, block)};
         move_patch(cx, backing, queue, patch, matrix_sub(slab.matrix, patch.rows, patch.columns), true);
     }
 }
@@ -244,7 +244,7 @@ void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range
     const Matrix A = backing->plan.by_rows;
     for (Index block = first_own_block(A.layout, into.indices); block * A.layout.block < into.indices.end;
          block += A.layout.ranks) {
-        const Range whole = lines_of(backing, block), indices = range_intersection(whole, into.indices),
+        const Range whole = rows_of(backing, block), indices = range_intersection(whole, into.indices),
                     kept = kept_columns(backing, block);
         Range wanted = range_intersection(
             columns, range(part & PART_BELOW ? 0 : whole.begin, part & PART_ABOVE ? A.columns : whole.end));

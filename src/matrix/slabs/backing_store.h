@@ -1,4 +1,4 @@
-/* Where this rank keeps its blocks of lines of an out-of-core matrix: in host memory, or in a scratch file.
+/* Where this rank keeps its blocks of an out-of-core matrix: in host memory, or in a scratch file.
  * Each block is written once, with a note of the writer's. Local unless it says otherwise; failures are
  * recorded faults. */
 #pragma once
@@ -11,10 +11,10 @@ typedef struct {
     Matrix by_rows; /* distributed by rows; only its shape counts */
     int part;       /* PART_UPPER keeps each block from its own first column on */
     size_t note_bytes;
-    uint64_t key; /* of the content, among the homes of one command */
+    uint64_t key; /* of the content, among the backing stores of one command */
 } BackingPlan;
 
-/* Collective. *finished counts the lines that a checkpoint already holds. */
+/* Collective. *finished counts the rows that a checkpoint already holds. */
 Status backing_open(Context *cx, BackingPlan plan, BackingStore **opened, Index *finished);
 /* Both accept NULL. The last release removes a scratch file, unless a stopped run can resume from it. */
 BackingStore *backing_share(BackingStore *backing);
@@ -23,7 +23,7 @@ uint64_t backing_key(const BackingStore *backing);
 
 /* Whole blocks. */
 void backing_write(Context *cx, BackingStore *backing, Queue *queue, Slab slab);
-/* Makes the lines before `end` a checkpoint. */
+/* Makes the rows before `end` a checkpoint. */
 void backing_commit(Context *cx, BackingStore *backing, Index end);
 /* At least that part of the slab, within those columns, on the bulk queue. What was not kept is zero. */
 void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range columns);
@@ -31,7 +31,7 @@ void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range
 void backing_read_patch(Context *cx, BackingStore *backing, Queue *queue, Range rows, Range columns,
                         View into);
 
-/* A block's note comes before its lines are written. */
+/* A block's note comes before its entries are written. */
 void backing_write_note(Context *cx, BackingStore *backing, Index block, const void *note);
 void backing_read_note(Context *cx, BackingStore *backing, Index block, void *note);
 

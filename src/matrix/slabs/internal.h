@@ -1,4 +1,5 @@
-/* What the files of this folder share. They see an out-of-core matrix by its lines: distributed by rows. */
+/* What the files of this folder share. They see every out-of-core matrix as distributed by rows, transposing
+ * it if need be. */
 #pragma once
 
 #include "base/hash.h"
@@ -13,7 +14,7 @@ typedef struct {
 
 struct Slabs {
     Matrix by_rows;
-    Source *source; /* or else `home`, or neither */
+    Source *source; /* or else `backing`, or neither */
     bool is_source_transposed;
     BackingStore *backing;
     NotedEdit *edits;
@@ -34,8 +35,8 @@ bool slabs_are_mirrored(const Slabs *slabs);
 /* Forgets the content. */
 void slabs_clear(Slabs *slabs);
 
-/* Workspace for `count` lines of A on each rank, and a slab in it. */
+/* Workspace for `count` rows of A on each rank, and a slab in it. */
 View slab_workspace(Workspace *work, Matrix A, Index count);
 Slab slab_in(View workspace, Matrix A, Range indices);
-/* How many lines of A on each rank fit into so many bytes: whole multiples of `unit`, and one at least. */
+/* How many rows of A on each rank fit into so many bytes: whole multiples of `unit`, and one at least. */
 Index extent_that_fits(Matrix A, double bytes, Index unit);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* Beside a slab: two blocks for loading it, and vectors along both sides. */
+/* Beside a slab: two blocks for loading it, and vectors along both dimensions. */
 enum { LOADING_BLOCKS = 2, VECTORS = 6, PADDING = 64 };
-/* A home gives any lines at the same rate, so a reader gains nothing from more. */
+/* A backing store is read at one rate in slabs of any size, so a reader gains nothing from larger ones. */
 #define LARGEST_READ_BYTES 0x1p32
 
 static double block_bytes(ScalarType type, Index extent, Index length, Index block)
@@ -39,7 +39,7 @@ Slab slab_in(View workspace, Matrix A, Range indices)
     Matrix held = matrix_by_rows(A);
     workspace.offset -= layout_rows_before(A.layout, indices.begin) * workspace.row_stride;
     workspace.rows = held.local.rows;
-    workspace.columns = held.columns; /* fewer than the room's, for a leading part */
+    workspace.columns = held.columns; /* fewer than the workspace's, for a leading part */
     workspace.conjugated = A.local.conjugated;
     held.local = workspace;
     held.slabs = NULL;
@@ -49,10 +49,9 @@ Slab slab_in(View workspace, Matrix A, Range indices)
 Index extent_that_fits(Matrix A, double bytes, Index unit)
 {
     const Matrix by_rows = matrix_by_rows(A);
-    const double line_bytes = block_bytes(matrix_type(A), 1, by_rows.columns, 1);
+    const double row_bytes = block_bytes(matrix_type(A), 1, by_rows.columns, 1);
     const Index most = layout_rows_before(layout_of_rank(A.layout, 0), by_rows.rows);
-    const double units =
-        fmin(fmax(floor(bytes / line_bytes / (double)unit), 1), (double)ceil_div(most, unit));
+    const double units = fmin(fmax(floor(bytes / row_bytes / (double)unit), 1), (double)ceil_div(most, unit));
     return (Index)units * unit;
 }
 
@@ -81,8 +80,8 @@ static Wanted wanted_by(const SlabIterator *iterator)
     return (Wanted){part, iterator->columns};
 }
 
-/* Collective. The lines of a slab that every rank has room for. Slabs shape the messages of the loop's body,
- * so whatever a rank knows of itself, such as its reserve, must enter before the minimum. */
+/* Collective. The extent of a rank's share of a slab that fits on every rank. Slabs shape the messages of the
+ * loop's body, so whatever a rank knows of itself, such as its reserve, must enter before the minimum. */
 static Index agree_on_extent(const SlabIterator *iterator)
 {
     Context *cx = iterator->cx;
@@ -141,14 +140,14 @@ static Status begin(SlabIterator *iterator)
     Index finished = 0;
     TRY(backing_open(cx, plan, &iterator->backing, &finished));
     budget->has_stored = true;
-    /* The last lines are always done again, so that the writer sees all that came before. */
+    /* The last blocks are always done again, so that the writer sees all that came before. */
     const Index unit = iterator->group * slabs->by_rows.layout.block;
     iterator->remaining.begin = index_min(finished, slabs->by_rows.rows - 1) / unit * unit;
     budget->resumed_extent += iterator->remaining.begin;
     return agree(cx);
 }
 
-static Range take_lines(SlabIterator *iterator)
+static Range next_indices(SlabIterator *iterator)
 {
     Range *rest = &iterator->remaining;
     const Index block = iterator->A.layout.block;
@@ -169,7 +168,7 @@ static double work_before(const SlabIterator *iterator, Index extent)
            (double)extent;
 }
 
-/* A visit with a task shows the progress of its body, and any other that of its loading. */
+/* An iterator with a task shows the progress of its body, and any other that of its loading. */
 static Status load(SlabIterator *iterator, Range indices)
 {
     Context *cx = iterator->cx;
@@ -233,7 +232,7 @@ bool slab_next(SlabIterator *iterator)
         return is_first;
     }
     if ((is_first ? begin(iterator) : finish_slab(iterator)) == STATUS_OK) {
-        if (range_size(iterator->remaining) > 0 && load(iterator, take_lines(iterator)) == STATUS_OK)
+        if (range_size(iterator->remaining) > 0 && load(iterator, next_indices(iterator)) == STATUS_OK)
             return true;
         if (iterator->backing && !faulted(iterator->cx->fault)) {
             slabs_clear(iterator->A.slabs);

@@ -13,7 +13,7 @@
 
 typedef enum {
     SLAB_READ,
-    SLAB_UPDATE, /* each slab then goes to the matrix's home, and with a scratch folder is a checkpoint */
+    SLAB_UPDATE, /* each slab then goes to the backing store, and with a scratch folder is a checkpoint */
     SLAB_WRITE   /* the same, but a slab arrives uninitialised */
 } SlabAccess;
 
@@ -29,7 +29,7 @@ typedef struct {
     Range rows, columns; /* that a reader needs */
     bool runs_backward;  /* for a reader */
     double reserve;      /* the device bytes that the loop's body takes on this rank */
-    double share;        /* of the other free bytes: less than 1 around an inner visit */
+    double share;        /* of the other free bytes: less than 1 around an inner iterator */
     Index group;         /* slabs begin at multiples of so many blocks */
     size_t note_bytes;   /* that a writer keeps with each block */
     uint64_t salt;       /* of whatever else a writer's result depends on, if one command can vary that */
@@ -40,7 +40,7 @@ typedef struct {
     const void *subject;
     double all_operations;
 
-    /* The current slab. A writer that resumes does not begin with line 0. */
+    /* The current slab. A writer that resumes does not begin with index 0. */
     Slab slab;
     BackingStore *backing; /* that a writer is filling */
 
@@ -55,12 +55,12 @@ typedef struct {
 
 SlabIterator slab_iterator(Context *cx, Matrix A);
 bool slab_next(SlabIterator *iterator);
-/* Local. Sends a writer's lines up to the end of a block home now, once all that `queue` holds is done. */
+/* Local. Stores a writer's slab up to the end of a block now, once all that `queue` holds is done. */
 void slab_store_until(SlabIterator *iterator, Queue *queue, Index end);
 /* For every rank to leave the loop early. A writer's matrix stays as it was. */
 void slab_abandon(SlabIterator *iterator);
 
-/* The least device memory that visiting such a matrix takes, with its vectors and its loading. */
+/* The least device memory that iterating over such a matrix takes, with its vectors and its loading. */
 double slab_least_bytes(ScalarType type, Index extent, Index length, Index block);
 /* The vectors alone, which a matrix on the devices needs too. */
 double slab_vector_bytes(ScalarType type, Index extent, Index length);

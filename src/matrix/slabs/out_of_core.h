@@ -1,6 +1,7 @@
-/* A matrix that is out of core. Its `local` has a shape and no buffer, and its lines come to the
- * devices a slab at a time (iterator.h): from the source that it was loaded from, or from the home to which a
- * visit wrote them. Changes that go entry by entry are only noted, and made to each slab as it arrives.
+/* A matrix that is out of core. Its `local` has a shape and no buffer, and its entries come to the
+ * devices a slab at a time (iterator.h): from the source that it was loaded from, or from the backing store
+ * to which an iterator wrote them. Changes that go entry by entry are only noted, and made to each slab as it
+ * arrives.
  *
  * source_load, the sinks, matrix_destroy and all of parts.h, vectors.h and mirror.h accept such a matrix. */
 #pragma once
@@ -18,7 +19,8 @@ void slabs_destroy(Slabs *slabs);
  * the devices. */
 uint64_t out_of_core_key(Matrix A);
 
-/* Some lines of a matrix, on the devices. `matrix` has the whole one's shape, but only those lines exist. */
+/* Consecutive rows of a matrix, or columns if it is distributed by them, on the devices. `matrix` has the
+ * whole one's shape, but only those exist. */
 typedef struct {
     Matrix matrix;
     Range indices;
@@ -73,7 +75,7 @@ typedef struct {
     void (*change)(Context *cx, Slab slab, const void *arguments);
     const void *arguments;
     size_t bytes;
-    bool reorders; /* it moves entries along their lines, and so needs whole ones */
+    bool reorders; /* it permutes the dimension that is not distributed, and so needs all of that */
 } Edit;
 
 /* Local. Makes the edit now or, if A is out of core, to each slab from now on. */
@@ -88,8 +90,8 @@ typedef struct {
     bool is_transposed; /* of the matrix that the intake speaks of */
 } Conversion;
 
-/* Collective. Fills the given lines of `into`, which has the shape of `from`, and any type, distribution and
- * block. */
+/* Collective. Fills the slab `indices` of `into`, which has the shape of `from`, and any type, distribution
+ * and block. */
 Status out_of_core_convert(Context *cx, Matrix from, Matrix into, Range indices, Conversion conversion);
 
 static inline Status out_of_core_read(Context *cx, Matrix from, Matrix into, Range indices)
@@ -106,14 +108,14 @@ typedef struct {
 MatrixSource matrix_as_source(Matrix A);
 
 /* Local; a failure is a recorded fault. Another out-of-core matrix with the content that A has now, in the
- * same home or from the same source. Later changes to either leave the other alone. */
+ * same backing store or from the same source. Later changes to either leave the other alone. */
 Matrix out_of_core_duplicate(Context *cx, Matrix A);
 
-/* Collective. Writes an out-of-core matrix to its home if it still comes from its source, which may then be
- * closed. PART_UPPER keeps no more than that of a matrix distributed by rows. Any other matrix stays as it
- * is. */
+/* Collective. Writes an out-of-core matrix to a backing store if it still comes from its source, which may
+ * then be closed. PART_UPPER keeps no more than that of a matrix distributed by rows. Any other matrix stays
+ * as it is. */
 Status matrix_settle(Context *cx, Matrix A, int part);
 
-/* Local. One of this rank's blocks of lines went to its home before the entries past the block's end had
- * found their places: counted from there, entry i is to be the stored entry order[i]. Takes over `order`. */
+/* Local. One of this rank's blocks was stored before the entries past its diagonal block were permuted:
+ * counted from there, entry i is to be the stored entry order[i]. Takes over `order`. */
 void out_of_core_reorder_block(Matrix A, Index block, Index *order);

@@ -1,4 +1,4 @@
-/* Bringing lines of an out-of-core matrix to the devices. */
+/* Bringing slabs of an out-of-core matrix to the devices. */
 #include "matrix/slabs/internal.h"
 
 #include "local/entrywise/entries.h"
@@ -16,7 +16,7 @@ static Matrix as_edited(const NotedEdit *noted, Matrix A)
     return noted->is_transposed ? matrix_transposed(A) : A;
 }
 
-/* The image of some lines is those lines of the same matrix, distributed the other way. */
+/* The mirror image of a slab of rows is the same slab of columns, and the reverse. */
 static void mirror_slab(Context *cx, Slabs *slabs, int number, Slab slab)
 {
     const NotedEdit *noted = &slabs->edits[number];
@@ -75,7 +75,7 @@ Status slabs_load(Context *cx, Slabs *slabs, int edit_count, Slab into, Wanted w
     return agree(cx);
 }
 
-/* The wanted lines are gathered in host memory, from every slab that has a part of them. */
+/* The wanted entries are gathered in host memory, from every slab that has a part of them. */
 static Status read_through_host(Context *cx, Slabs *slabs, int edit_count, Slab into, Conversion conversion)
 {
     const View own = slab_view(into);
