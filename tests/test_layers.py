@@ -73,3 +73,40 @@ def test_no_folder_holds_too_many_files():
 def test_no_test_imports_another():
     for path in (ROOT / "tests").rglob("*.py"):
         assert not re.search(r"^(from|import) test_", path.read_text(), re.MULTILINE), path
+
+
+C_TOKEN = re.compile(r"""/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\]|\\.)*'|\w+|\S""", re.DOTALL)
+
+
+def unmarked_options():
+    """(path, literal, (function, argument)) for each --option that could reach the library's caller with its dashes."""
+    texts = {path: path.read_text() for layer, path, _ in sources() if layer != "app"}
+    everything = "".join(texts.values())
+    formats = {(name, int(at) - 1) for name, at in re.findall(r"(\w+)\([^()]*\)\s+PRINTF_LIKE\((\d)", everything)}
+    formats |= {(name, int(at) - 1) for at, name in re.findall(r"PRINTF_LIKE\((\d)\)\s+static [\w *]*?(\w+)\(", everything)}
+    formats.add(("MARKED", 0))
+    options = set(re.findall(r'"([a-z-]+)",\s+VALUE_', everything))
+    for path, text in texts.items():
+        calls, previous, is_help = [], None, False
+        for token in C_TOKEN.finditer(text):
+            word = token[0]
+            if word in ("(", "{"):
+                calls.append([previous if word == "(" else None, 0])
+            elif word in (")", "}") and calls:  # #if may unbalance them
+                calls.pop()
+            elif word == "," and calls:
+                calls[-1][1] += 1
+            elif word[0] == '"' and not is_help and options & set(re.findall(r"--([a-z-]+)", re.sub("`.*?`", "", word))):
+                function, argument = calls[-1] if calls else (None, 0)
+                if (function and function[0], argument) not in formats:
+                    yield path, token, (function, argument)
+            is_help = word != ";" and (is_help or word in ("help", "details", "examples") and previous[0] == ".")
+            previous = token
+
+
+def test_every_option_in_a_message_is_marked():
+    """See base/message.h: outside a message's format, write MARKED("a clause with an --option")."""
+    assert not [f"{path}: {literal[0]}" for path, literal, _ in unmarked_options()]
+    formatting = {path.relative_to(ROOT).as_posix() for layer, path, text in sources()
+                  if layer != "app" and re.search(r"\bvsnprintf\(", text)}
+    assert formatting == {"src/base/message.c", "src/api/message.c"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import re
 import sys
 import warnings
 import weakref
@@ -109,12 +108,6 @@ class Handle:
         return self.close.alive
 
 
-def _message() -> str:
-    """With a factor's dataset written as its item."""
-    return re.sub(r"((?:name it|as a matrix): [AB]):/(LU|L|U)$", r'\1["\2"]',
-                  library.echelon_message().decode(errors="replace"))
-
-
 def encode(text: object) -> bytes:
     if not isinstance(text, (str, bytes, os.PathLike)):
         raise Error(f"{text!r} is not a name", USAGE)
@@ -150,7 +143,8 @@ def call(function: str, *arguments: object) -> None:
     """Calls echelon_<function>, and raises its failure."""
     status = getattr(library, f"echelon_{function}")(*(encode(x) if isinstance(x, str) else x for x in arguments))
     if status:
-        raise (NoResultError if status == NO_RESULT else Error)(_message(), status, _failure_facts())
+        message = library.echelon_message().decode(errors="replace")
+        raise (NoResultError if status == NO_RESULT else Error)(message, status, _failure_facts())
 
 
 def warn(message: str) -> None:

@@ -101,7 +101,7 @@ static void append_warnings(Lines *lines, echelon_context context)
     comm_broadcast(cx->comm, cx->warnings, sizeof *cx->warnings, 0);
     for (int i = 0; i < cx->warnings->count; i++) {
         char line[2 * NOTE_SIZE];
-        respell(cx->warnings->lines[i], &context->callers_texts, line, sizeof line);
+        message_for_library(cx->warnings->lines[i], line, sizeof line);
         append(lines, line);
     }
 }

@@ -63,24 +63,10 @@ echelon_status call_begin_together(Call *call, echelon_context context, CallKind
     return ECHELON_USAGE;
 }
 
-void call_note_text(echelon_context context, const char *text)
-{
-    if (text && strstr(text, "--"))
-        labels_add(&context->fault, &context->callers_texts, text, strlen(text));
-}
-
-void call_note_settings(echelon_context context, echelon_settings settings)
-{
-    for (int i = 0; settings && i < settings->count; i++)
-        call_note_text(context, settings->items[i].text);
-    call_note_text(context, context->defaults.command.choice.budget.scratch);
-}
-
 echelon_status call_end(Call *call)
 {
     echelon_context context = call->context;
-    const echelon_status status = conclude(&context->fault, &context->callers_texts);
-    labels_destroy(&context->callers_texts);
+    const echelon_status status = conclude(&context->fault);
     fault_clear(&context->fault);
     fesetenv(&call->floating_point);
     uselocale(call->locale);

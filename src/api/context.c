@@ -15,7 +15,6 @@ static Status attach(echelon_context context, const int *comm, echelon_settings 
     if (!has_place)
         fault_set(cx->fault, STATUS_USAGE, "the place for the context is NULL");
     request_create(&context->defaults, &utility_run, (const char *[]){"-"}, 1, settings, NULL, cx->fault);
-    call_note_settings(context, settings);
     context->roll = roll_open(cx->comm, cx->fault);
     TRY(agree(cx));
     cx->warnings = &context->placement_warnings;
@@ -31,7 +30,7 @@ static echelon_status create(const int *comm, echelon_settings settings, echelon
     Fault fault = {0};
     echelon_context context = allocate(&fault, 1, sizeof *context);
     if (!context)
-        return conclude(&fault, NULL);
+        return conclude(&fault);
     pthread_mutex_init(&context->turn, NULL);
     context->holders = 1;
     context->is_open = true;

@@ -32,8 +32,7 @@ struct echelon_context_s {
     Notes warnings, placement_warnings;
     volatile sig_atomic_t stop;
     Request defaults;
-    Labels callers_texts; /* in this call, those that a message could take for options */
-    Index handles_made;   /* numbers them, so that ranks can tell that they mean the same one */
+    Index handles_made; /* numbers them, so that ranks can tell that they mean the same one */
     echelon_result results;
 };
 
@@ -98,14 +97,13 @@ typedef enum {
             return outcome_of_call;                                                                          \
     } while (0)
 
-/* Sets the thread's message, and returns the status. `callers` are as for respell. */
-echelon_status conclude(const Fault *fault, const Labels *callers);
+/* Sets the thread's message, and returns the status. */
+echelon_status conclude(const Fault *fault);
 echelon_status conclude_ok(void);
 /* The same for a wrong argument of a local call. */
 echelon_status refuse(const char *format, ...) PRINTF_LIKE(1);
-/* Copies a text, with `--some-name value` spelt `some_name="value"`. Quotations stay as they are, and so does
- * what comes from the caller's own texts, which may be NULL. */
-void respell(const char *text, const Labels *callers, char *respelt, size_t size);
+/* Copies a message, with a marked `--some-name value` spelt `some_name="value"`. */
+void message_for_library(const char *text, char *spelt, size_t size);
 
 /* Takes the context's turn. Unless that fails, call_end must follow: it concludes with the context's fault.
  */
@@ -113,9 +111,6 @@ echelon_status call_begin(Call *call, echelon_context context);
 /* Collective. The same, and fails unless all ranks begin a call of this kind. */
 echelon_status call_begin_together(Call *call, echelon_context context, CallKind kind);
 echelon_status call_end(Call *call);
-/* The messages of this call are to repeat these as they are. Both accept NULL. */
-void call_note_text(echelon_context context, const char *text);
-void call_note_settings(echelon_context context, echelon_settings settings);
 
 /* Collective. */
 bool differs_from_first_rank(Context *cx, uint64_t mine);

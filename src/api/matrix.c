@@ -308,5 +308,6 @@ Status matrix_open(echelon_matrix matrix, const char *name, SourceOptions option
     }
     TRY(kept_open(cx, matrix->result->kept, matrix->name, false, source));
     snprintf((*source)->info.name, sizeof(*source)->info.name, "%s", name);
+    (*source)->info.has_items = true;
     return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* The thread's message, and the program's wording turned into the library's. */
+/* The thread's message, in which marked options are spelled as settings. */
 #include "api/internal.h"
 
 #include "command/options.h"
@@ -38,35 +38,6 @@ static size_t value_length(const Option *option, const char *text)
     return 0;
 }
 
-/* Of the quotation that opens at `at`, or 0. */
-static size_t quotation_length(const char *at)
-{
-    if (!strchr("\"'`", *at))
-        return 0;
-    const char *end = strchr(at + 1, *at);
-    while (end && isalnum((unsigned char)end[1])) /* an apostrophe */
-        end = strchr(end + 1, *at);
-    return end ? (size_t)(end + 1 - at) : 0;
-}
-
-/* Whether the `length` letters at `at`, with the word before them, come from one of the caller's texts. A
- * message may hold only a part of such a text: a folder, a dataset or a column. */
-static bool is_callers(const Labels *callers, const char *text, const char *at, size_t length)
-{
-    for (Index i = 0; callers && i < callers->count; i++) {
-        const char *own = label_at(callers, i);
-        for (const char *dashes = strstr(own, "--"); dashes; dashes = strstr(dashes + 1, "--")) {
-            const char *start = dashes - (dashes > own && strchr(" (", dashes[-1]));
-            while (start > own && !strchr(" /:,", start[-1]))
-                start--;
-            const ptrdiff_t before = dashes - start;
-            if (before <= at - text && strncmp(at - before, start, (size_t)before + length) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
 /* Gives the end of the option and its value in the text. */
 static const char *spell_setting(const Option *option, const char *after_name, char *spelt, size_t size)
 {
@@ -80,29 +51,29 @@ static const char *spell_setting(const Option *option, const char *after_name, c
     return length ? value + length : after_name;
 }
 
-void respell(const char *text, const Labels *callers, char *respelt, size_t size)
+void message_for_library(const char *text, char *spelt, size_t size)
 {
+    const size_t mark = strlen(OPTION_MARK);
     size_t used = 0;
-    for (const char *at = text, *quoted_until = text; *at && used + 1 < size;) {
-        const bool starts_word = at >= quoted_until && (at == text || strchr(" (", at[-1]));
-        quoted_until = starts_word ? at + quotation_length(at) : quoted_until;
-        const size_t length = starts_word && strncmp(at, "--", 2) == 0 ? word_length(at + 2) : 0;
-        const Option *option = length > 0 ? option_named(NULL, at + 2, length) : NULL;
-        if (option && !is_callers(callers, text, at, 2 + length)) {
-            at = spell_setting(option, at + 2 + length, respelt + used, size - used);
-            used += strlen(respelt + used);
+    for (const char *at = text; *at && used + 1 < size;) {
+        const size_t length = strncmp(at, OPTION_MARK, mark) == 0 ? word_length(at + mark) : 0;
+        const Option *option = length > 0 ? option_named(NULL, at + mark, length) : NULL;
+        if (option) {
+            at = spell_setting(option, at + mark + length, spelt + used, size - used);
+            used += strlen(spelt + used);
         } else {
-            respelt[used++] = *at++;
+            spelt[used++] = *at++;
         }
     }
-    respelt[used] = '\0';
+    spelt[used] = '\0';
+    message_unmark(spelt); /* the options of other programs */
 }
 
-echelon_status conclude(const Fault *fault, const Labels *callers)
+echelon_status conclude(const Fault *fault)
 {
     account_keep_failure(NULL);
-    respell(fault->status == STATUS_INTERRUPTED ? "interrupted" : fault->message, callers, message,
-            sizeof message);
+    message_for_library(fault->status == STATUS_INTERRUPTED ? "interrupted" : fault->message, message,
+                        sizeof message);
     return (echelon_status)fault->status;
 }
 

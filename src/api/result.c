@@ -149,8 +149,6 @@ echelon_status echelon_result_save(echelon_result result, const char *path, eche
     Call call;
     RETURN_FAILURE(call_begin_together(&call, result ? result->context : NULL, CALL_SAVE));
     Context *cx = &call.context->cx;
-    call_note_text(call.context, path);
-    call_note_settings(call.context, settings);
     if (!path || !*path)
         fault_set(cx->fault, STATUS_USAGE, "the path is NULL or empty");
     bool states_labels = false;

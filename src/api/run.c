@@ -80,11 +80,8 @@ static void make_request(echelon_context context, const char *operation, echelon
         return;
     const char *operands[2];
     int count = 0;
-    for (; count < 2 && matrices[count]; count++) {
+    for (; count < 2 && matrices[count]; count++)
         operands[count] = is_named(matrices[count]) ? matrices[count]->name : operand_names[count];
-        call_note_text(context, operands[count]);
-    }
-    call_note_settings(context, settings);
     if (request_create(request, operation_named(operation), operands, count, settings, &context->defaults,
                        &context->fault) != STATUS_OK)
         return;

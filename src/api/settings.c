@@ -14,7 +14,7 @@ echelon_status echelon_settings_create(echelon_settings *settings)
         return refuse("the place for the settings is NULL");
     Fault fault = {0};
     *settings = allocate(&fault, 1, sizeof **settings);
-    return conclude(&fault, NULL);
+    return conclude(&fault);
 }
 
 Setting *settings_find(echelon_settings settings, const char *name)
@@ -62,7 +62,7 @@ static echelon_status set(echelon_settings settings, const char *name, Setting v
         value.name = setting->name;
         *setting = value;
     }
-    return conclude(fault, NULL);
+    return conclude(fault);
 }
 
 echelon_status echelon_settings_set_text(echelon_settings settings, const char *name, const char *value)

@@ -74,6 +74,12 @@ static void occupy_closed_streams(void)
             open("/dev/null", O_RDONLY);
 }
 
+static void print_fault(Fault *fault)
+{
+    message_unmark(fault->message);
+    fprintf(stderr, "echelon: %s\n", fault->message);
+}
+
 /* Needs no MPI, so that it works on a login node. */
 static Status inform(const Command *command)
 {
@@ -85,7 +91,7 @@ static Status inform(const Command *command)
         puts("echelon " ECHELON_VERSION);
     Fault fault = {0};
     if (require_printed(stdout, &fault) != STATUS_OK)
-        fprintf(stderr, "echelon: %s\n", fault.message);
+        print_fault(&fault);
     return fault.status;
 }
 
@@ -102,7 +108,7 @@ static Status execute(Session *session, const Command *command)
     session->out = is_standard_output(command->report) ? stderr : stdout;
     session_start(session, command->alone);
     if (!session->usages) {
-        fprintf(stderr, "echelon: %s\n", session->fault.message);
+        print_fault(&session->fault);
         return STATUS_RESOURCE; /* without MPI's farewell, so that the launcher ends the other ranks */
     }
     heed_injection(session);

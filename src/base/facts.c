@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static void facts_set(Facts *facts, Fact fact)
@@ -47,7 +46,7 @@ void notes_add(Notes *notes, const char *format, ...)
     char *line = notes->lines[notes->count];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, NOTE_SIZE, format, arguments);
+    message_vformat(line, NOTE_SIZE, format, arguments);
     va_end(arguments);
     for (int i = 0; i < notes->count; i++)
         if (strcmp(notes->lines[i], line) == 0)

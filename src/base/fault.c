@@ -1,7 +1,6 @@
 #include "base/fault.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 Status fault_set(Fault *fault, Status status, const char *format, ...)
@@ -10,7 +9,7 @@ Status fault_set(Fault *fault, Status status, const char *format, ...)
         return fault->status;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(fault->message, sizeof fault->message, format, arguments);
+    message_vformat(fault->message, sizeof fault->message, format, arguments);
     va_end(arguments);
     fault->status = status;
     return status;

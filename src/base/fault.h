@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/index.h"
+#include "base/message.h"
 
 #include <signal.h>
 
@@ -19,8 +20,6 @@ typedef enum {
 /* Where a test can make the N-th call go wrong. SITE_RESULT damages one block of a result. */
 typedef enum { SITE_NONE, SITE_DEVICE, SITE_ALLOCATION, SITE_READ, SITE_WRITE, SITE_RESULT } FaultSite;
 
-enum { MESSAGE_SIZE = 4096 };
-
 typedef struct {
     Status status;
     char message[MESSAGE_SIZE]; /* names the cause and the remedy; no prefix, no final newline */
@@ -35,8 +34,6 @@ typedef struct {
         if (tried != STATUS_OK)                                                                              \
             return tried;                                                                                    \
     } while (0)
-
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 static inline bool faulted(const Fault *fault)
 {

@@ -47,9 +47,10 @@ bool device_check(Device *device, cl_int code, const char *action)
         device->refused_bytes = device->held_bytes;
     fault_set(device->fault, STATUS_RESOURCE, "%s on %s (OpenCL error %d in %s); %s",
               is_memory ? "out of memory" : "device error", device->entry.info.name, code, action,
-              is_memory ? "if another job uses the device, say what is left with --device-memory; or spread "
-                          "the job over more devices"
-                        : "check the device and its driver, or try another --device or --kernels");
+              is_memory
+                  ? MARKED("if another job uses the device, say what is left with --device-memory; or spread "
+                           "the job over more devices")
+                  : MARKED("check the device and its driver, or try another --device or --kernels"));
     return false;
 }
 

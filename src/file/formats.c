@@ -28,7 +28,7 @@ Status reader_refuse(Reader *reader, const char *format, ...)
     char text[MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    message_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
     return fault_set(reader->fault, STATUS_INPUT, "%s: %s", reader->name, text);
 }
@@ -47,7 +47,7 @@ Status reader_refuse_value(Reader *reader, Index row, Index column, const char *
     char text[MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    message_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
     return reader_refuse(reader, "the entry at row %" PRId64 ", column %" PRId64 " (counting from 1) %s",
                          1 + (reader->is_reversed ? column : row), 1 + (reader->is_reversed ? row : column),
@@ -59,7 +59,7 @@ static void append_clause(char text[NOTE_SIZE], const char *format, va_list argu
     size_t length = strlen(text);
     if (length > 0 && length + 2 < NOTE_SIZE)
         length += (size_t)snprintf(text + length, NOTE_SIZE - length, "; ");
-    vsnprintf(text + length, NOTE_SIZE - length, format, arguments);
+    message_vformat(text + length, NOTE_SIZE - length, format, arguments);
 }
 
 void reader_remark(Reader *reader, const char *format, ...)
@@ -135,8 +135,9 @@ void reader_assume_order(Reader *reader)
     const Order order = reader->options.order;
     reader->is_order_assumed = order == ORDER_UNSTATED;
     reader_set_order(reader, order,
-                     reader->is_order_assumed ? "assumed, as no writer left a mark; else give --order column"
-                                              : "as --order says");
+                     reader->is_order_assumed
+                         ? MARKED("assumed, as no writer left a mark; else give --order column")
+                         : MARKED("as --order says"));
 }
 
 static void refuse_short_file(Reader *reader)

@@ -6,6 +6,8 @@
 #include "base/storage.h"
 #include "matrix/matrix.h"
 
+#include <stdio.h>
+
 typedef enum { FACTOR_NONE, FACTOR_CHOLESKY_UPPER, FACTOR_CHOLESKY_LOWER, FACTOR_LU } FactorKind;
 
 static inline const char *factor_dataset(FactorKind kind)
@@ -18,6 +20,7 @@ typedef struct {
     char name[NOTE_SIZE]; /* as the user calls it, for messages */
     Index rows, columns;  /* a 1-D vector is a column */
     bool is_one_dimensional;
+    bool has_items;    /* the user names its datasets as A["U"], and not as A:/U */
     bool is_computed;  /* its entries are made on the devices, so no copy of them is worth keeping */
     ScalarType type;   /* the default working type */
     FactorKind factor; /* where it holds all that `cholesky` or `lu` delivered */
@@ -26,6 +29,19 @@ typedef struct {
     ShapeAdvice advice;
     Intake *intake; /* the source owns it; NULL where the entries are made in the working type */
 } SourceInfo;
+
+typedef struct {
+    char text[NOTE_SIZE + 16];
+} FactorName;
+
+/* How the user names the factor of a stored factorization as a plain matrix. */
+static inline FactorName factor_name(const SourceInfo *info)
+{
+    FactorName name;
+    snprintf(name.text, sizeof name.text, info->has_items ? "%s[\"%s\"]" : "%s:/%s", info->name,
+             factor_dataset(info->factor) + 1);
+    return name;
+}
 
 typedef struct Source Source;
 

@@ -24,7 +24,7 @@ Status task_read_added_diagonal(Task *task, Index count)
                          "but %s is %" PRId64 " x %" PRId64 "%s",
                          count, V->name, V->rows, V->columns,
                          V->rows == count + 1        ? V->advice.one_row_fewer
-                         : V->rows * V->columns == 1 ? "; --shift adds one number to all"
+                         : V->rows * V->columns == 1 ? MARKED("; --shift adds one number to all")
                          : V->rows == count          ? "; FILE.csv:NAME picks a column"
                                                      : "");
     TRY(task_match_diagonal(task, &source, count));

@@ -341,8 +341,8 @@ Remedy task_remedy_for_second(const Task *task, Index rows)
     Remedy remedy = {""};
     snprintf(remedy.text, sizeof remedy.text, "%s%s",
              info->columns != rows ? ""
-             : is_transposed       ? "; leave out --transpose-second"
-                                   : "; to use its transpose, add --transpose-second",
+             : is_transposed       ? MARKED("; leave out --transpose-second")
+                                   : MARKED("; to use its transpose, add --transpose-second"),
              info->rows == rows + 1 && !is_transposed ? info->advice.one_row_fewer : "");
     return remedy;
 }

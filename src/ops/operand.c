@@ -77,10 +77,10 @@ static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower
             "%s is not %s: " POSITION " is %s but " POSITION " is %s (counting from 1); if only one triangle "
             "is filled in or to be trusted, name it with --triangle upper or --triangle lower%s",
             name, type_is_complex(task->type) ? "Hermitian" : "symmetric", i, j, texts[0], j, i, texts[1],
-            cabs(lower - conj(upper)) <= rounding
-                ? "; if this is rounding, it swamps the diagonal there, and only a --shift, which changes "
-                  "the problem, gives a factor"
-                : "");
+            cabs(lower - conj(upper)) <= rounding ? MARKED("; if this is rounding, it swamps the diagonal "
+                                                           "there, and only a --shift, which changes "
+                                                           "the problem, gives a factor")
+                                                  : "");
     return agree(task->cx);
 }
 
@@ -146,8 +146,8 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
         TRY(task_load_plain(task, 0, settings->transpose, A));
     return fault_set(cx->fault, STATUS_INPUT,
                      "with %s, " POSITION " (counting from 1) overflows %s; use smaller values",
-                     task->added_diagonal ? "--add-diagonal" : "--scale and --shift", at[0] + 1, at[1] + 1,
-                     type_name(matrix_type(A)));
+                     task->added_diagonal ? MARKED("--add-diagonal") : MARKED("--scale and --shift"),
+                     at[0] + 1, at[1] + 1, type_name(matrix_type(A)));
 }
 
 Status task_load(Task *task, Matrix A)
@@ -242,6 +242,6 @@ Status task_require_finite_result(Task *task, Matrix result)
         fault_set(task->cx->fault, STATUS_NO_RESULT,
                   "the result overflows %s at " POSITION " (counting from 1); rescale the input%s",
                   type_name(matrix_type(result)), row + 1, column + 1,
-                  type_is_double(matrix_type(result)) ? "" : ", or use double precision with --type");
+                  type_is_double(matrix_type(result)) ? "" : MARKED(", or use double precision with --type"));
     return agree(task->cx);
 }

@@ -23,9 +23,8 @@ static Status accept_operands(Task *task)
         if (info->factor != FACTOR_NONE && (i > 0 || !task->operation->takes_factor))
             return fault_set(task->cx->fault, STATUS_INPUT,
                              "%s holds a factorization, not a matrix; `solve` and `inverse` take it first. "
-                             "To use the factor itself as a matrix, name it: %s:%s",
-                             task_operand(task, i)->name, task_operand(task, i)->name,
-                             factor_dataset(info->factor));
+                             "To use the factor itself as a matrix, name it: %s",
+                             task_operand(task, i)->name, factor_name(info).text);
     }
     return STATUS_OK;
 }
@@ -58,7 +57,7 @@ static Status settle_shape(Task *task)
     if (task->rows != task->columns && (task->operation->needs_square || settings->triangle != TRIANGLE_BOTH))
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64 "%s%s",
-                         task->operation->name, task->operation->needs_square ? "" : " --triangle",
+                         task->operation->name, task->operation->needs_square ? "" : MARKED(" --triangle"),
                          task_operand(task, 0)->name, info->rows, info->columns, info->advice.square,
                          task->operation->needs_square ? "; `lu`, `ref` and `rref` take any shape" : "");
     return STATUS_OK;
@@ -177,9 +176,9 @@ Status task_judge(Task *task, double ratio, double limit)
         "the result failed its check (ratio %.3g, limit %g) and was not written; either rounding "
         "errors grew too far on this matrix, or the device computed wrongly. Try %s",
         worst, limit,
-        task->cx->products.were_integer ? "--arithmetic native"
-        : type_is_double(task->type)    ? "another --device or --kernels"
-                                        : "double precision with --type, or another --device");
+        task->cx->products.were_integer ? MARKED("--arithmetic native")
+        : type_is_double(task->type)    ? MARKED("another --device or --kernels")
+                                        : MARKED("double precision with --type, or another --device"));
 }
 
 static bool is_for_check(const Dataset *dataset)

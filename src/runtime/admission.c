@@ -128,8 +128,8 @@ Status context_require_host(Context *cx, double bytes)
     const HostAccount account = host_account(cx, bytes);
     if (account.wanted > account.free)
         refuse_host(cx, account,
-                    cx->budget.scratch ? "A smaller --device-memory would do"
-                                       : "--scratch, with a folder on a large disk, would do");
+                    cx->budget.scratch ? MARKED("A smaller --device-memory would do")
+                                       : MARKED("--scratch, with a folder on a large disk, would do"));
     return agree(cx);
 }
 
@@ -172,7 +172,7 @@ static double ranks_that_would_do(const Context *cx, MemoryNeed need)
 
 static const char *narrower(ScalarType type)
 {
-    return type_is_double(type) ? "; single precision (--type) halves the need" : "";
+    return type_is_double(type) ? MARKED("; single precision (--type) halves the need") : "";
 }
 
 static void refuse(Context *cx, MemoryNeed need, const char *shortage)
@@ -219,8 +219,8 @@ static bool has_space(Context *cx, MemoryNeed need, char *shortage, size_t size)
         snprintf(shortage, size, "the job needs %.4g GiB on %s of %s, which has %.4g GiB", total / GIB,
                  device->name, at->host, usable_bytes(device, at->sharers) / GIB);
     else if (held + added > capped_bytes(cx))
-        snprintf(shortage, size, "a rank needs %s, and --device-memory leaves it %s",
-                 amount(held + added).text, amount(capped_bytes(cx)).text);
+        message_format(shortage, size, "a rank needs %s, and --device-memory leaves it %s",
+                       amount(held + added).text, amount(capped_bytes(cx)).text);
     else if (rows * need.widest_row_bytes > (double)device->largest_buffer_bytes)
         snprintf(shortage, size, "a rank's rows need %.4g GiB in one buffer, and %s allows %.4g GiB",
                  rows * need.widest_row_bytes / GIB, device->name,
@@ -315,7 +315,8 @@ Status context_admit_slabs(Context *cx, MemoryNeed whole, SlabNeed need)
                   "a smaller --block needs less%s",
                   amount(held + need.device_bytes).text, amount(need.buffer_bytes).text,
                   amount(slab_allowance(cx)).text, at->device.name,
-                  slab_allowance(cx) == capped_bytes(cx) ? "a larger --device-memory would do, and " : "",
+                  slab_allowance(cx) == capped_bytes(cx) ? MARKED("a larger --device-memory would do, and ")
+                                                         : "",
                   narrower(whole.type));
     TRY(agree(cx));
     const bool is_in_memory = !cx->budget.scratch || require_scratch(cx, stored);
@@ -327,13 +328,13 @@ Status context_admit_slabs(Context *cx, MemoryNeed whole, SlabNeed need)
     if (host.wanted > host.free) {
         char remedy[NOTE_SIZE];
         const double ranks = ranks_that_would_do(cx, whole);
-        const int used = snprintf(remedy, sizeof remedy,
-                                  "It does not fit the devices, and --scratch with %s of disk would do",
-                                  amount(need.stored_bytes).text);
+        const int used = message_format(remedy, sizeof remedy,
+                                        "It does not fit the devices, and --scratch with %s of disk would do",
+                                        amount(need.stored_bytes).text);
         if (ranks > 0)
             snprintf(remedy + used, sizeof remedy - (size_t)used,
                      "; %.0f ranks would do, each with such a device of its own", ranks);
-        refuse_host(cx, host, is_in_memory ? remedy : "A smaller --block would do");
+        refuse_host(cx, host, is_in_memory ? remedy : MARKED("A smaller --block would do"));
     }
     const double spare =
         at->device.is_in_host_memory ? (host.free - host.wanted) / 2 / comm_node_size(cx->comm) : INFINITY;

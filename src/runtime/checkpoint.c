@@ -39,8 +39,8 @@ static void fail(const Checkpoint *checkpoint, const char *action, int error)
     const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
     fault_set(checkpoint->cx->fault, STATUS_RESOURCE, "cannot %s the scratch file %s: %s; %s", action,
               checkpoint->path, error == RAW_END_OF_FILE ? "it has become shorter" : strerror(error),
-              is_full ? "free some space, or name another folder with --scratch"
-                      : "check the disk, or name another folder with --scratch");
+              is_full ? MARKED("free some space, or name another folder with --scratch")
+                      : MARKED("check the disk, or name another folder with --scratch"));
 }
 
 static Index position(const Checkpoint *checkpoint, Index record)

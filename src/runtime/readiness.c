@@ -55,7 +55,8 @@ static Status pass_over(Context *cx, Arithmetic arithmetic, const Fault *own)
         fault_set(cx->fault, STATUS_RESOURCE,
                   "the %s family's %s failed their proof, and no others are left; try %s: %.3500s",
                   family_name(family), kernels,
-                  is_integer ? "--arithmetic native" : "another driver or --device", own->message);
+                  is_integer ? MARKED("--arithmetic native") : MARKED("another driver or --device"),
+                  own->message);
     else if (faulted(own))
         fault_set(&news, STATUS_RESOURCE, "the %s family's %s failed their proof, so %s%s are used: %.600s",
                   family_name(family), kernels, is_integer ? "" : family_name(next),

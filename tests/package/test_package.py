@@ -201,6 +201,12 @@ def test_a_message_repeats_the_callers_names_as_they_are(name, tmp_path, monkeyp
     assert name in str(caught.value) and "`overwrite`" in str(caught.value)
 
 
+def test_a_message_repeats_a_label_as_it_is(tmp_path):
+    (tmp_path / "a.csv").write_text("no --shift 2,y\n1,2\n3,4\n")
+    with pytest.raises(echelon.Error, match="no --shift 2"):
+        echelon.convert(f"{tmp_path}/a.csv:x")
+
+
 def test_a_message_repeats_a_cell_as_it_is(tmp_path):
     (tmp_path / "a.csv").write_text("1,2\n3,4\n5,x --shift 2\n6,7\n")
     with pytest.raises(echelon.Error, match="x --shift 2"):

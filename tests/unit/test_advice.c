@@ -42,7 +42,7 @@ static void each_cause_has_its_advice(void **state)
     check((Case){.rows = 100, .update = {9, 1}, .read = 30});
     check((Case){.rows = 20000, .update = {9, 9}, .read = 30, .expected = "reading took 75%"});
     check((Case){.rows = 20000, .update = {9, 9}, .write = 10, .expected = "writing took 50%"});
-    check((Case){.rows = 2000, .update = {9, 3}, .expected = "smaller --block"});
+    check((Case){.rows = 2000, .update = {9, 3}, .expected = MARKED("smaller --block")});
     check((Case){.rows = 20000, .update = {9, 3}, .expected = "slower than others"});
     check((Case){.rows = 20000, .update = {4, 4}, .wait = 6, .expected = "fewer ranks"});
     check((Case){.rows = 20000, .update = {4, 4}, .message = 6, .expected = "messages took 60%"});

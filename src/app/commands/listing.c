@@ -51,7 +51,8 @@ static void print_row(FILE *out, const char *name, const char *shape, const char
         print_plain(out, cell);
         fprintf(out, "%*s  ", (int)index_max(widths[i] - (Index)strlen(cell), 0), "");
     }
-    fprintf(out, "%s\n", *order ? order : "-");
+    print_plain(out, *order ? order : "-");
+    fputc('\n', out);
 }
 
 static void show_listing(void *listener, const Listing *listing)

@@ -17,10 +17,20 @@ static json_t *count_or_null(Index count)
     return count > 0 ? json_integer(count) : json_null();
 }
 
+static json_t *describe_message(const char *message)
+{
+    if (!message)
+        return json_null();
+    char text[MESSAGE_SIZE];
+    snprintf(text, sizeof text, "%s", message);
+    message_unmark(text);
+    return json_text(text);
+}
+
 static json_t *append_notes(json_t *list, const Notes *notes)
 {
     for (int i = 0; i < notes->count; i++)
-        json_array_append_new(list, json_text(notes->lines[i]));
+        json_array_append_new(list, describe_message(notes->lines[i]));
     return list;
 }
 
@@ -144,7 +154,7 @@ json_t *report_create(const Record *record)
     put(report, "operation", json_text(command->operation ? command->operation->name : NULL));
     put(report, "status", json_string(record->skipped ? "skipped" : status_name(record->status)));
     put(report, "exit_code", json_integer(record->status));
-    put(report, "message", json_text(record->message));
+    put(report, "message", describe_message(record->message));
     put(report, "warnings",
         append_notes(append_notes(json_array(), &record->warnings), record->placement_warnings));
     put(report, "command", json_text(command->text));

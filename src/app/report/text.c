@@ -1,5 +1,7 @@
 #include "app/report/text.h"
 
+#include "base/message.h"
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -65,10 +67,14 @@ void print_plain(FILE *out, const char *text)
 {
     for (; *text; text++) {
         const unsigned char c = (unsigned char)*text;
-        if ((c < ' ' && c != '\n' && c != '\t') || c == 0x7f)
+        if (strncmp(text, OPTION_MARK, strlen(OPTION_MARK)) == 0) {
+            fputs("--", out);
+            text++;
+        } else if ((c < ' ' && c != '\n' && c != '\t') || c == 0x7f) {
             fprintf(out, "\\x%02x", c);
-        else
+        } else {
             fputc(c, out);
+        }
     }
 }
 

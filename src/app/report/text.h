@@ -20,7 +20,8 @@ Phrase phrase_bytes(double bytes);
 Phrase phrase_rate(double per_second, const char *unit);
 Phrase phrase_scalar(Scalar value, bool is_complex, int digits);
 
-/* Prints text from outside, with its control characters made visible. Line ends are kept. */
+/* Prints text from outside, with its control characters made visible. Line ends are kept, and a message's
+ * options get their dashes. */
 void print_plain(FILE *out, const char *text);
 /* Prints `text` and a line end, from column `at`, wrapping to lines that start at column `indent`. */
 void print_wrapped(FILE *out, const char *text, int at, int indent);

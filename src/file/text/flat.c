@@ -136,7 +136,8 @@ Status flat_open(Reader *reader, const char *part)
         const Order order = reader->options.order;
         reader->writer = separator_name(flat->separator);
         reader_set_order(reader, order == ORDER_COLUMN ? ORDER_COLUMN : ORDER_ROW,
-                         order == ORDER_UNSTATED ? "as --layout flat says" : "as --order says");
+                         order == ORDER_UNSTATED ? MARKED("as --layout flat says")
+                                                 : MARKED("as --order says"));
     }
     sample_close(&sample);
     return reader->fault->status;

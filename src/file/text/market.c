@@ -38,7 +38,7 @@ PRINTF_LIKE(2) static Status refuse_line(const Lines *lines, const char *format,
     char text[NOTE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    message_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
     return reader_refuse(lines->reader, "line %" PRId64 " %s", lines->number, text);
 }

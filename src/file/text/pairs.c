@@ -118,7 +118,7 @@ static Index merge_repeats(Reader *reader, Pair *pairs, Index count)
                           excerpt(column, strlen(column)).text,
                           last->is_mirrored == pairs[k].is_mirrored
                               ? ""
-                              : ", or leave out --triangle if the matrix is not symmetric");
+                              : MARKED(", or leave out --triangle if the matrix is not symmetric"));
         } else if (last->is_mirrored == pairs[k].is_mirrored) {
             repeated_line = pairs[k].line;
         }

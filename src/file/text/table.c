@@ -192,7 +192,7 @@ Status table_open(Reader *reader, const char *part)
     reader->is_one_dimensional = reader->stored.columns == 1 && (part || reader->stored.rows > 1);
     reader->is_reversed = false;
     reader_set_order(reader, order == ORDER_COLUMN ? ORDER_COLUMN : ORDER_ROW,
-                     order == ORDER_UNSTATED ? "assumed: each line is a row" : "as --order says");
+                     order == ORDER_UNSTATED ? "assumed: each line is a row" : MARKED("as --order says"));
     table_note_first_column(reader, table);
     if (!part)
         table_voice_doubts(reader, table);

@@ -30,15 +30,17 @@ static Quoted advise_on_labels(const Reader *reader, const Table *table, Index c
     if (layout->are_picks_named)
         return advice;
     if (table->row == 0)
-        snprintf(advice.text, sizeof advice.text,
-                 "; if that line is a header, give --header-rows %.40s, and count any columns of labels with "
-                 "--label-columns",
-                 one_more_header(reader, table).text);
+        message_format(
+            advice.text, sizeof advice.text,
+            "; if that line is a header, give --header-rows %.40s, and count any columns of labels with "
+            "--label-columns",
+            one_more_header(reader, table).text);
     else if (column == 0)
-        snprintf(advice.text, sizeof advice.text,
-                 "; if that column holds labels, give --label-columns %.40s, and count any header lines with "
-                 "--header-rows",
-                 count_for_input(reader, layout->first_cell + 1).text);
+        message_format(
+            advice.text, sizeof advice.text,
+            "; if that column holds labels, give --label-columns %.40s, and count any header lines with "
+            "--header-rows",
+            count_for_input(reader, layout->first_cell + 1).text);
     return advice;
 }
 
@@ -59,13 +61,14 @@ void table_refuse_cell(Reader *reader, const Table *table, Index column, Cell ce
                             " has %s; write it again in a wider format%s",
                             line, shown.text, labels.text);
     else if (kind == CELL_EMPTY || kind == CELL_MISSING)
-        reader_refuse_value(reader, table->row, column,
-                            "is a missing value: line %" PRId64 " has %s; " MISSING_VALUE_REMEDY "%s%s", line,
-                            kind == CELL_EMPTY ? "an empty cell" : shown.text, labels.text,
-                            !may_be_triangle ? ""
-                            : (column > table->row) != reader->is_reversed
-                                ? "; if the file holds half of a symmetric matrix, give --triangle lower"
-                                : "; if the file holds half of a symmetric matrix, give --triangle upper");
+        reader_refuse_value(
+            reader, table->row, column,
+            "is a missing value: line %" PRId64 " has %s; " MISSING_VALUE_REMEDY "%s%s", line,
+            kind == CELL_EMPTY ? "an empty cell" : shown.text, labels.text,
+            !may_be_triangle ? ""
+            : (column > table->row) != reader->is_reversed
+                ? MARKED("; if the file holds half of a symmetric matrix, give --triangle lower")
+                : MARKED("; if the file holds half of a symmetric matrix, give --triangle upper"));
     else
         reader_refuse_value(reader, table->row, column,
                             "is not a number: line %" PRId64 " has %s; correct it%s%s%s", line, shown.text,
@@ -79,19 +82,20 @@ void table_refuse_width(Reader *reader, const Table *table, Index width)
     const bool is_first_input = reader->options.text.place == 0 && !layout->are_picks_named;
     const bool starts_triangle = table->row <= 1 && width - layout->first_cell == table->row + 1 &&
                                  (table->row == 0 || layout->width < width);
-    reader_refuse(reader,
-                  "line %" PRId64 " has %" PRId64 " cell%s but line %" PRId64 " has %" PRId64
-                  "; give every row the same length%s%s%s%s%s",
-                  table->lines.number, width, width == 1 ? "" : "s", layout->model_line, layout->width,
-                  table->row > 0 ? ", and start a line that is not data with #" : "",
-                  layout->separator == ',' ? " (decimal commas need semicolons and a first line sep=;)" : "",
-                  !is_first_input || !starts_triangle ? ""
-                  : reader->is_reversed ? "; if each line ends at the diagonal, give --triangle upper"
-                                        : "; if each line ends at the diagonal, give --triangle lower",
-                  is_first_input && layout->first_cell == 0 && width > 0
-                      ? "; if it lists a square matrix's values, after its order or not, give --layout flat"
-                      : "",
-                  advise_on_labels(reader, table, -1).text);
+    reader_refuse(
+        reader,
+        "line %" PRId64 " has %" PRId64 " cell%s but line %" PRId64 " has %" PRId64
+        "; give every row the same length%s%s%s%s%s",
+        table->lines.number, width, width == 1 ? "" : "s", layout->model_line, layout->width,
+        table->row > 0 ? ", and start a line that is not data with #" : "",
+        layout->separator == ',' ? " (decimal commas need semicolons and a first line sep=;)" : "",
+        !is_first_input || !starts_triangle ? ""
+        : reader->is_reversed ? MARKED("; if each line ends at the diagonal, give --triangle upper")
+                              : MARKED("; if each line ends at the diagonal, give --triangle lower"),
+        is_first_input && layout->first_cell == 0 && width > 0
+            ? MARKED("; if it lists a square matrix's values, after its order or not, give --layout flat")
+            : "",
+        advise_on_labels(reader, table, -1).text);
 }
 
 /* Several words above a single column are more likely a title. */
@@ -150,26 +154,27 @@ static void advise_on_shape(Reader *reader, const Table *table, bool may_be_trip
         number_scan_count(label_at(first, 0), &stated_side);
     char *text = reader->advice.square;
     if (!reader->is_reversed)
-        snprintf(reader->advice.one_row_fewer, ADVICE_SIZE,
-                 "; if its line %" PRId64 " is a header, give --header-rows %.40s", table->layout.first_line,
-                 one_more_header(reader, table).text);
+        message_format(reader->advice.one_row_fewer, ADVICE_SIZE,
+                       "; if its line %" PRId64 " is a header, give --header-rows %.40s",
+                       table->layout.first_line, one_more_header(reader, table).text);
     if (may_be_triplets || table_has_pairs(table))
-        text = stpcpy(text, "; if each line is a row, a column and a value, give --layout triplets, and "
-                            "--triangle if they are half of a symmetric matrix");
+        text =
+            stpcpy(text, MARKED("; if each line is a row, a column and a value, give --layout triplets, and "
+                                "--triangle if they are half of a symmetric matrix"));
     else if (table->layout.first_cell == 0 && (rows == 1 || columns == 1) &&
              (count == side * side || (count == side * side + 1 && stated_side == (uint64_t)side)))
-        text = stpcpy(text, "; if it lists a square matrix's values by rows, give --layout flat");
+        text = stpcpy(text, MARKED("; if it lists a square matrix's values by rows, give --layout flat"));
     const size_t capacity = (size_t)(reader->advice.square + ADVICE_SIZE - text);
     if (rows == columns + 1 && columns > 1)
-        snprintf(text, capacity,
-                 "; if line %" PRId64
-                 " is a header, give --header-rows %.40s (and --label-columns for labels)",
-                 table->layout.first_line, one_more_header(reader, table).text);
+        message_format(text, capacity,
+                       "; if line %" PRId64
+                       " is a header, give --header-rows %.40s (and --label-columns for labels)",
+                       table->layout.first_line, one_more_header(reader, table).text);
     else if (columns == rows + 1 && rows > 1)
-        snprintf(text, capacity,
-                 "; if its first column of numbers holds labels, give --label-columns %.40s (and "
-                 "--header-rows for a header)",
-                 count_for_input(reader, table->layout.first_cell + 1).text);
+        message_format(text, capacity,
+                       "; if its first column of numbers holds labels, give --label-columns %.40s (and "
+                       "--header-rows for a header)",
+                       count_for_input(reader, table->layout.first_cell + 1).text);
 }
 
 void table_note_first_column(Reader *reader, const Table *table)
@@ -179,9 +184,9 @@ void table_note_first_column(Reader *reader, const Table *table)
     const bool is_picked = table->layout.are_picks_named;
     if ((is_picked || reader->row_labels.count == 0) && reader->first_numbers.count == reader->stored.rows)
         reader->advice.first_numbers = &reader->first_numbers;
-    snprintf(reader->advice.first_column, ADVICE_SIZE, "; to match by it, %sgive --label-columns %.40s",
-             is_picked ? "end its header in _id or, if it is the first, " : "",
-             count_for_input(reader, 1).text);
+    message_format(reader->advice.first_column, ADVICE_SIZE, "; to match by it, %sgive --label-columns %.40s",
+                   is_picked ? "end its header in _id or, if it is the first, " : "",
+                   count_for_input(reader, 1).text);
 }
 
 void table_voice_doubts(Reader *reader, Table *table)

@@ -149,7 +149,7 @@ static LineRole judge_row(Reader *reader, const Sample *sample, const Row *row, 
         spelling_names(across) == 1 && across->numbers > 1 && sample->end - row == across->cells;
     if ((role == LINE_HEADS_COLUMNS || role == LINE_SEEMS_A_HEADER) && row->indent == 0 &&
         across->quoted < across->cells && (spelling_rests_on_slips(across) || completes_square))
-        strip_warn_of_code(reader, &margins.across, row->line, "--header-rows");
+        strip_warn_of_code(reader, &margins.across, row->line, MARKED("--header-rows"));
     labels_destroy(&margins.corner.labels);
     labels_destroy(&margins.across.labels);
     labels_destroy(&margins.down.labels);

@@ -151,7 +151,7 @@ static void warn_of_slips(Reader *reader, const Table *table, const TextColumn *
         return;
     const char *first = label_at(&column->strip.labels, 0);
     if (is_suspect)
-        strip_warn_of_code(reader, &column->strip, column->text_line, "--label-columns");
+        strip_warn_of_code(reader, &column->strip, column->text_line, MARKED("--label-columns"));
     else
         reader_warn(reader,
                     "column %" PRId64 " was taken for labels, but has units, as in %s; if it holds values, "

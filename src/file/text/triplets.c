@@ -169,7 +169,7 @@ Status triplets_open(Reader *reader, const char *part)
     reader_remark(reader, "triplets, counted from %" PRId64, census.lowest);
     const Index last = index_max(census.last_row, census.last_column);
     const bool is_square = reader->options.triangle != TRIANGLE_BOTH;
-    snprintf(
+    message_format(
         reader->advice.square, ADVICE_SIZE,
         "; if it is half of a symmetric matrix, give --triangle, and if its last rows or columns are zero, "
         "add the triplet %" PRId64 " %" PRId64 " 0",

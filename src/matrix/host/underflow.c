@@ -33,7 +33,8 @@ Status refuse_vanishing(Context *cx, const Underflow *notes, bool is_reversed,
         return STATUS_OK;
     char remedy[64] = "write the file in smaller units";
     if (!type_is_double(type))
-        snprintf(remedy, sizeof remedy, "use --type %s", type_name(type_of(type_is_complex(type), true)));
+        message_format(remedy, sizeof remedy, "use --type %s",
+                       type_name(type_of(type_is_complex(type), true)));
     if (joint[0] == FATE_LOST)
         return fault_set(cx->fault, STATUS_INPUT,
                          "%s: its largest entry has size %s%g, which underflows %s; %s", name,
@@ -75,7 +76,7 @@ static Status refuse_vanishing_product(Context *cx, Matrix A, Scalar scale, Scal
     if (largest * cabs(scale) < least && (shift != 0 || largest > 0))
         fault_set(cx->fault, STATUS_INPUT,
                   "with --scale and --shift, every entry underflows %s; use larger values%s", type_name(type),
-                  type_is_double(type) ? "" : ", or double precision with --type");
+                  type_is_double(type) ? "" : MARKED(", or double precision with --type"));
     return agree(cx);
 }
 

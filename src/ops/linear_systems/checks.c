@@ -46,7 +46,8 @@ static Status blame_range(Task *task)
         task->cx->fault, STATUS_CHECK_FAILED,
         "the result lies below the number range of %s, where underflow takes its digits, and was not "
         "written; rescale the input with --scale%s",
-        type_name(task->type), type_is_double(task->type) ? "" : ", or use double precision with --type");
+        type_name(task->type),
+        type_is_double(task->type) ? "" : MARKED(", or use double precision with --type"));
 }
 
 static void rescale(const ScaledResult *result, const double *rows, const double *columns)

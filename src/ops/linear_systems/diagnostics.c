@@ -194,5 +194,5 @@ Status diagnostics_require_regular(System *system)
         "%s is singular to working precision (rcond %.2g is under %.2g); %s`rref` shows its rank, "
         "--shift regularises it, and --force writes the result regardless",
         task_operand(task, 0)->name, diagnostics.rcond, epsilon,
-        type_is_double(precision) ? "" : "double precision (--type) may do, ");
+        type_is_double(precision) ? "" : MARKED("double precision (--type) may do, "));
 }

@@ -140,18 +140,18 @@ Status factors_identify(System *system)
     const SourceInfo *info = task_operand(task, 0);
     system->factors.method = info->factor == FACTOR_LU ? &lu_method : &cholesky_method;
     system->factors.triangle = info->factor == FACTOR_CHOLESKY_LOWER ? PART_LOWER : PART_UPPER;
-    const char *misfit = settings->has_scale                   ? "--scale"
-                         : settings->shift != 0                ? "--shift"
-                         : settings->mixed                     ? "--mixed"
-                         : settings->triangle != TRIANGLE_BOTH ? "--triangle"
+    const char *misfit = settings->has_scale                   ? MARKED("--scale")
+                         : settings->shift != 0                ? MARKED("--shift")
+                         : settings->mixed                     ? MARKED("--mixed")
+                         : settings->triangle != TRIANGLE_BOTH ? MARKED("--triangle")
                                                                : NULL;
     if (!misfit)
         return STATUS_OK;
     return fault_set(
         task->cx->fault, STATUS_USAGE,
         "%s cannot apply to the stored factors in %s; give the matrix itself, or name a factor to use "
-        "it as a matrix: %s:%s",
-        misfit, info->name, info->name, factor_dataset(info->factor));
+        "it as a matrix: %s",
+        misfit, info->name, factor_name(info).text);
 }
 
 Status factors_read(System *system)

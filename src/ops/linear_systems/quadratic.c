@@ -63,11 +63,11 @@ Status quadratic_assess(Equations *equations)
     TRY(context_enter(task->cx, STAGE_VERIFY));
     for (Index k = 0; k < equations->X.columns; k++)
         if (!(quadratic_form(equations, k) <= (type_is_double(task->type) ? DBL_MAX : FLT_MAX)))
-            return fault_set(task->cx->fault, STATUS_NO_RESULT,
-                             "the result overflows %s for column %" PRId64
-                             " (counting from 1); rescale the input%s",
-                             type_name(type_real(task->type)), k + 1,
-                             type_is_double(task->type) ? "" : ", or use double precision with --type");
+            return fault_set(
+                task->cx->fault, STATUS_NO_RESULT,
+                "the result overflows %s for column %" PRId64 " (counting from 1); rescale the input%s",
+                type_name(type_real(task->type)), k + 1,
+                type_is_double(task->type) ? "" : MARKED(", or use double precision with --type"));
     if (task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
     const Index count = THIN_VECTORS * equations->X.rows;

@@ -155,6 +155,6 @@ Status require_right_unknowns(Equations *equations)
             name,
             system_is_stored(system)     ? "`solve A B` tries other scalings"
             : type_is_double(task->type) ? "units in which the unknowns are of like size may help"
-                                         : "try double precision with --type");
+                                         : MARKED("try double precision with --type"));
     return agree(task->cx);
 }

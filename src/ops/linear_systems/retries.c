@@ -26,14 +26,16 @@ static bool jitter_leaves_digits(const System *system)
 static const char *remedy_for_indefinite(const System *system)
 {
     if (system->task->settings->jitter)
-        return "a larger --shift may help";
+        return MARKED("a larger --shift may help");
     if (!type_is_double(system->task->type))
-        return "if it nearly is, try double precision with --type, or add a noise variance with --shift, "
-               "which "
-               "changes the problem";
+        return MARKED(
+            "if it nearly is, try double precision with --type, or add a noise variance with --shift, "
+            "which "
+            "changes the problem");
     return jitter_leaves_digits(system)
-               ? "if it nearly is, --shift or --jitter adds to its diagonal, which changes the problem"
-               : "if it nearly is, --shift adds to its diagonal, which changes the problem";
+               ? MARKED(
+                     "if it nearly is, --shift or --jitter adds to its diagonal, which changes the problem")
+               : MARKED("if it nearly is, --shift adds to its diagonal, which changes the problem");
 }
 
 Status refuse_indefinite(System *system)
@@ -125,7 +127,7 @@ static Status give_up(Task *task, Variant *variant)
         "or columns are exchanged, so no result was written; %s",
         task_operand(task, 0)->name, failure->growth,
         type_is_double(task->type) ? "its rows and columns in another order may grow less"
-                                   : "try double precision with --type");
+                                   : MARKED("try double precision with --type"));
 }
 
 /* --force is the last resort, wherever the scaling or growth may be what makes the matrix seem singular. */

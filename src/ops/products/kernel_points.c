@@ -73,7 +73,7 @@ static Status accept_points(Task *task)
                      "the points of %s have %" PRId64 " coordinate%s, but those of %s have %" PRId64 "; %s",
                      X->name, dimension, dimension == 1 ? "" : "s", Y->name, dimension_of(task, 1),
                      count_of(task, 1) == dimension && !task->settings->transpose_second
-                         ? "if the latter stand in columns, add --transpose-second"
+                         ? MARKED("if the latter stand in columns, add --transpose-second")
                          : "each row is a point, and FILE.csv:x,y picks columns");
 }
 

@@ -221,8 +221,8 @@ static Status refuse_shapes(Task *task)
 {
     const SourceInfo *A = task_operand(task, 0), *B = task_operand(task, 1);
     const bool would_fit_turned = B->rows == task->rows && B->columns != task->columns;
-    const char *turn = task->settings->transpose ? "; leave out --transpose"
-                                                 : "; for the first one's transpose, add --transpose";
+    const char *turn = task->settings->transpose ? MARKED("; leave out --transpose")
+                                                 : MARKED("; for the first one's transpose, add --transpose");
     return fault_set(task->cx->fault, STATUS_INPUT,
                      "%s%s is %" PRId64 " x %" PRId64 ", so the second matrix needs %" PRId64
                      " row%s, but %s%s is %" PRId64 " x %" PRId64 "%s",
@@ -255,7 +255,8 @@ static Status gram_body(Task *task)
                   "%s changes the diagonal of %s, not of its Gram matrix; for that, give it to the step that "
                   "uses the "
                   "result",
-                  task->added_diagonal ? "--add-diagonal" : "--shift", task_operand(task, 0)->name);
+                  task->added_diagonal ? MARKED("--add-diagonal") : MARKED("--shift"),
+                  task_operand(task, 0)->name);
     Product product = {task, .is_gram = true, .rows = task->rows, .inner = task->columns,
                        .columns = task->rows};
     return form_product(

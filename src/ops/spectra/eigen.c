@@ -43,11 +43,11 @@ static Status refuse_unconverged(const Eigen *eigen)
     const WideReal reached =
         (pair->has_bracket ? pair->bracket[1] - pair->bracket[0] : 4 * pair->error) / cabsl(pair->value);
     if (reached > 0 && reached < 0.01)
-        snprintf(remedy, sizeof remedy, ", or ask for less with --tolerance %.0Le",
-                 powl(10, ceill(log10l(reached))));
+        message_format(remedy, sizeof remedy, ", or ask for less with --tolerance %.0Le",
+                       powl(10, ceill(log10l(reached))));
     else if (!eigen_settings(eigen->task)->max_iterations)
-        snprintf(remedy, sizeof remedy,
-                 "; where many eigenvalues have nearly this modulus, a --shift parts them");
+        message_format(remedy, sizeof remedy,
+                       "; where many eigenvalues have nearly this modulus, a --shift parts them");
     return fault_set(
         eigen->task->cx->fault, STATUS_NO_RESULT,
         "no convergence after %lld iterations: the best estimate is %s%s. Raise --max-iterations%s",
@@ -71,10 +71,11 @@ static WideReal doubt_of(const Eigen *eigen)
 
 static const char *more_digits(const Eigen *eigen)
 {
-    return eigen->options.tolerance > type_epsilon(eigen->task->type) ? "; a smaller --tolerance may help"
-           : type_is_double(eigen->task->type)                        ? ""
-           : type_is_complex(eigen->task->type) ? "; --type complex128 gives more digits"
-                                                : "; --type float64 gives more digits";
+    return eigen->options.tolerance > type_epsilon(eigen->task->type)
+               ? MARKED("; a smaller --tolerance may help")
+           : type_is_double(eigen->task->type)  ? ""
+           : type_is_complex(eigen->task->type) ? MARKED("; --type complex128 gives more digits")
+                                                : MARKED("; --type float64 gives more digits");
 }
 
 /* A value needs two sure digits, unless it is zero as nearly as a defective one can be. */

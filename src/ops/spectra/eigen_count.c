@@ -52,7 +52,7 @@ static Status require_hermitian(Leading *leading)
         "%s is not %s, as --count needs: row %" PRId64 ", column %" PRId64 " is %s%s (counting from 1). "
         "Without --count, eigen takes any square matrix%s",
         task_operand(task, 0)->name, type_is_complex(task->type) ? "Hermitian" : "symmetric", i, j, texts[0],
-        mirror, i == j ? "" : "; if only one triangle is filled in, name it with --triangle");
+        mirror, i == j ? "" : MARKED("; if only one triangle is filled in, name it with --triangle"));
 }
 
 static Status search(Leading *leading)
@@ -64,8 +64,8 @@ static Status search(Leading *leading)
         return STATUS_OK;
     char less[64] = "";
     if (pairs->reached > 0 && pairs->reached < 0.1)
-        snprintf(less, sizeof less, ", or ask for less with --tolerance %.0e",
-                 pow(10, ceil(log10(pairs->reached))));
+        message_format(less, sizeof less, ", or ask for less with --tolerance %.0e",
+                       pow(10, ceil(log10(pairs->reached))));
     return fault_set(leading->task->cx->fault, STATUS_NO_RESULT,
                      "no convergence after %" PRId64 " iterations: %" PRId64 " of the %" PRId64
                      " pairs are ready, "
