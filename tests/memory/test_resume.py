@@ -173,7 +173,7 @@ def test_other_options_have_a_checkpoint_of_their_own(echelon, job):
     assert resumed_lines(echelon(command(1), ranks=1)) >= 100 and not scratch_files(echelon)
 
 
-@pytest.mark.parametrize("operation, dataset", [("gram gen:random:1100x32", "G"), *costly(("cholesky gen:spd:1100", "U"))])
+@pytest.mark.parametrize("operation, dataset", [("gram gen:random:1100x96", "G"), *costly(("cholesky gen:spd:1100", "U"))])
 def test_a_resumed_run_keeps_to_one_arithmetic(echelon, operation, dataset):
     command = f"{operation} -o out.h5 --device cpu --block 32 --device-memory 8800K --scratch scratch --resume"
 
