@@ -156,10 +156,10 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
         add_check(account, &outcome->check);
         add_usage(account, cx);
         add_number(account, "block", "", (double)outcome->block)->is_integer = true;
-        add_number(account, "slabs", "", (double)index_max(cx->budget.slabs, 1))->is_integer = true;
+        add_number(account, "slabs", "", (double)slab_count(&cx->slabs))->is_integer = true;
         add_text(account, cx->fault, "arithmetic",
                  arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE));
-        add_text(account, cx->fault, "home", backing_name(cx->budget.backing));
+        add_text(account, cx->fault, "home", backing_name(cx->slabs.backing));
         add_text(account, cx->fault, "type", type_name(outcome->type));
         add_text(account, cx->fault, "device", cx->placements[0].device.name);
         add_lists(account, context, kept, lines);

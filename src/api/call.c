@@ -80,8 +80,9 @@ void work_begin(Context *cx, const Command *command)
 {
     const double moment[] = {clock_seconds(), getpid()};
     cx->budget = command->choice.budget;
-    cx->budget.identity = hash_bytes(hash_text(HASH_START, cx->placements[0].host), moment, sizeof moment);
-    comm_broadcast(cx->comm, &cx->budget.identity, sizeof cx->budget.identity, 0);
+    cx->checkpoints = (CheckpointKey){
+        .identity = hash_bytes(hash_text(HASH_START, cx->placements[0].host), moment, sizeof moment)};
+    comm_broadcast(cx->comm, &cx->checkpoints.identity, sizeof cx->checkpoints.identity, 0);
     context_apply_budget(cx);
     h5_begin_use();
 }
@@ -92,7 +93,7 @@ void work_end(Context *cx)
     device_finish(cx->device);
     device_release_spares(cx->device);
     if (faulted(cx->fault) && cx->budget.scratch)
-        checkpoints_remove(&cx->budget);
+        checkpoints_remove(cx);
     cx->budget.scratch = NULL;
 }
 

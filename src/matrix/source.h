@@ -8,22 +8,22 @@
 
 #include <stdio.h>
 
-typedef enum { FACTOR_NONE, FACTOR_CHOLESKY_UPPER, FACTOR_CHOLESKY_LOWER, FACTOR_LU } FactorKind;
-
-static inline const char *factor_dataset(FactorKind kind)
-{
-    return kind == FACTOR_LU ? "/LU" : kind == FACTOR_CHOLESKY_LOWER ? "/L" : "/U";
-}
+/* How a factorization is stored: see operand/factor_format.h. */
+typedef struct {
+    const char *operation, *dataset; /* that wrote it, and its main one */
+    bool is_permuted;                /* its rows stand in another order than A's */
+    bool is_lower;                   /* it is one lower triangle */
+} FactorFormat;
 
 /* The same on every rank. */
 typedef struct {
     char name[NOTE_SIZE]; /* as the user calls it, for messages */
     Index rows, columns;  /* a 1-D vector is a column */
     bool is_one_dimensional;
-    bool has_items;    /* the user names its datasets as A["U"], and not as A:/U */
-    bool is_computed;  /* its entries are made on the devices, so no copy of them is worth keeping */
-    ScalarType type;   /* the default working type */
-    FactorKind factor; /* where it holds all that `cholesky` or `lu` delivered */
+    bool has_items;             /* the user names its datasets as A["U"], and not as A:/U */
+    bool is_computed;           /* its entries are made on the devices, so no copy of them is worth keeping */
+    ScalarType type;            /* the default working type */
+    const FactorFormat *factor; /* where it holds all that `cholesky` or `lu` delivered; else NULL */
     char description[NOTE_SIZE]; /* for the summary: what was read, in which order, what was skipped */
     AxisLabels labels;           /* the source owns them; of factors, those of the matrix behind them */
     ShapeAdvice advice;
@@ -39,7 +39,7 @@ static inline FactorName factor_name(const SourceInfo *info)
 {
     FactorName name;
     snprintf(name.text, sizeof name.text, info->has_items ? "%s[\"%s\"]" : "%s:/%s", info->name,
-             factor_dataset(info->factor) + 1);
+             info->factor->dataset + 1);
     return name;
 }
 

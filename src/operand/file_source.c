@@ -3,6 +3,7 @@
 #include "file/checksum.h"
 #include "file/raw.h"
 #include "matrix/host/underflow.h"
+#include "operand/factor_format.h"
 #include "operand/generator.h"
 #include "operand/load.h"
 
@@ -16,13 +17,10 @@ typedef struct {
     bool needs_every_row_and_column;
 } FileSource;
 
-static FactorKind factor_kind(const Reader *reader)
+static const FactorFormat *format_of(const Reader *reader)
 {
-    if (strcmp(reader->operation, "lu") == 0)
-        return FACTOR_LU;
-    if (strcmp(reader->operation, "cholesky") != 0)
-        return FACTOR_NONE;
-    return strcmp(reader->main_dataset, "/L") == 0 ? FACTOR_CHOLESKY_LOWER : FACTOR_CHOLESKY_UPPER;
+    const FactorFormat *format = factor_format(reader->main_dataset);
+    return format && strcmp(reader->operation, format->operation) == 0 ? format : NULL;
 }
 
 static void pass_warning_on(Context *cx, const Reader *reader)
@@ -129,7 +127,7 @@ static FileSource *open_file(Context *cx, const char *name, const MatrixName *sp
                          .columns = shape.columns,
                          .is_one_dimensional = reader->is_one_dimensional,
                          .type = reader->type,
-                         .factor = factor_kind(reader),
+                         .factor = format_of(reader),
                          .labels = reader_labels(reader),
                          .advice = reader->advice,
                          .intake = &reader->intake};
@@ -173,9 +171,9 @@ static Status require_same_everywhere(Context *cx, const Source *source, const F
 /* Only the reader knows the files behind HDF5 links and virtual datasets. */
 static void tie_checkpoints_to(Context *cx, const Reader *reader)
 {
-    Budget *budget = &cx->budget;
-    budget->fingerprint = watch_hash(&reader->files, budget->fingerprint);
-    comm_broadcast(cx->comm, &budget->fingerprint, sizeof budget->fingerprint, 0);
+    CheckpointKey *key = &cx->checkpoints;
+    key->fingerprint = watch_hash(&reader->files, key->fingerprint);
+    comm_broadcast(cx->comm, &key->fingerprint, sizeof key->fingerprint, 0);
 }
 
 Status source_open(Context *cx, const char *name, SourceOptions options, Source **source)

@@ -141,9 +141,9 @@ Sink *kept_sink(Kept *kept, Sink *also)
 
 void kept_note_origin(const Context *cx, Kept *kept, Index block)
 {
-    kept->recipe = cx->budget.recipe;
+    kept->recipe = cx->checkpoints.recipe;
     kept->fingerprint =
-        hash_number(hash_number(cx->budget.fingerprint, cx->products.arithmetic), (uint64_t)block);
+        hash_number(hash_number(cx->checkpoints.fingerprint, cx->products.arithmetic), (uint64_t)block);
 }
 
 bool kept_is_resident(const Kept *kept)

@@ -24,7 +24,7 @@ struct Kept {
     Item items[ITEM_LIMIT];
     int count, open_sources;
     Facts facts;
-    uint64_t recipe, fingerprint; /* as in a Budget */
+    uint64_t recipe, fingerprint; /* as in a CheckpointKey */
 };
 
 /* Collective. The caller frees the values. */

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "local/entrywise/entries.h"
 #include "matrix/slabs/out_of_core.h"
+#include "operand/factor_format.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -178,25 +179,18 @@ static const SourceKind kept_kind = {.load = load_kept,
                                      .yielded_bytes = yielded_bytes,
                                      .yield = yield};
 
-static FactorKind factor_kind(const Item *item)
-{
-    for (FactorKind kind = FACTOR_CHOLESKY_UPPER; kind <= FACTOR_LU; kind++)
-        if (strcmp(item->name, factor_dataset(kind)) == 0)
-            return kind;
-    return FACTOR_NONE;
-}
-
 static void describe(const Kept *kept, const Item *item, bool is_whole, SourceInfo *info)
 {
     const Dataset *shape = &item->shape;
+    const FactorFormat *format = factor_format(item->name);
     *info = (SourceInfo){.rows = shape->as_row ? shape->columns : shape->rows,
                          .columns = shape->as_row ? shape->rows : shape->columns,
                          .is_one_dimensional = shape->dimensions < 2,
                          .is_computed = item->formula != NULL,
                          .type = shape->type == TYPE_INDEX ? TYPE_FLOAT64 : shape->type,
-                         .factor = is_whole ? factor_kind(item) : FACTOR_NONE,
+                         .factor = is_whole ? format : NULL,
                          .labels = shape->as_row ? labels_transposed(shape->labels) : shape->labels};
-    if (!is_whole && factor_kind(item) == FACTOR_LU) /* they are A's, and these rows stand in another order */
+    if (!is_whole && format && format->is_permuted) /* they are A's, and these rows stand in another order */
         info->labels.rows = NULL;
     snprintf(info->name, sizeof info->name, "%s%s%s", kept->name, is_whole ? "" : ":",
              is_whole ? "" : item->name);
@@ -224,8 +218,8 @@ Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use,
     describe(kept, item, !dataset, &open->source.info);
     if (!item->formula && !(item->matrix.slabs && item->matrix.local.conjugated))
         open->source.info.intake = &open->intake;
-    cx->budget.recipe = hash_number(cx->budget.recipe, kept->recipe);
-    cx->budget.fingerprint = hash_number(cx->budget.fingerprint, kept->fingerprint);
+    cx->checkpoints.recipe = hash_number(cx->checkpoints.recipe, kept->recipe);
+    cx->checkpoints.fingerprint = hash_number(cx->checkpoints.fingerprint, kept->fingerprint);
     kept->open_sources++;
     *source = &open->source;
     return STATUS_OK;

@@ -12,7 +12,7 @@ Status task_read_added_diagonal(Task *task, Index count)
     if (!source)
         return STATUS_OK;
     const SourceInfo *first = task_operand(task, 0), *V = &source->info;
-    if (first->factor != FACTOR_NONE)
+    if (first->factor)
         return fault_set(task->cx->fault, STATUS_USAGE,
                          "--add-diagonal cannot apply to the stored factors in %s; give it to the step that "
                          "factors the matrix",

@@ -41,14 +41,15 @@ static Status require_space_for_output(Task *task)
 static Status pass_through(Task *task)
 {
     const SourceInfo *info = task_operand(task, 0);
-    if (info->factor == FACTOR_LU)
+    const bool is_permuted = info->factor && info->factor->is_permuted;
+    if (is_permuted)
         notes_add(task->cx->warnings, "only /LU is converted; its row order is %s:/permutation",
                   task_operand(task, 0)->name);
-    else if (info->factor != FACTOR_NONE)
+    else if (info->factor)
         notes_add(
             task->cx->warnings,
             "only the triangle %s is converted: `solve` takes the result for a matrix, not for a factor",
-            factor_dataset(info->factor));
+            info->factor->dataset);
     Index block = task_block_for(task, index_min(task->rows, task->columns));
     if (!task->settings->block) /* a block is one read or write, so narrow matrices need longer ones */
         block = index_max(block, SMALLEST_BLOCK_ENTRIES / task->columns);
@@ -63,8 +64,7 @@ static Status pass_through(Task *task)
         TRY(task_require_differences(task, A, FOR_COLUMNS));
         TRY(task_require_differences(task, A, FOR_ROWS));
     }
-    const AxisLabels labels =
-        info->factor == FACTOR_LU ? (AxisLabels){0} : task->labels; /* /LU is permuted */
+    const AxisLabels labels = is_permuted ? (AxisLabels){0} : task->labels; /* /LU is permuted */
     return task_deliver(
         task,
         &(Dataset){

@@ -105,7 +105,7 @@ static void require_same_order(Task *task, const Names *names, Pairing pairing, 
 static bool uses_diagonal(const Task *task)
 {
     const Settings *settings = task->settings;
-    if (task_operand(task, 0)->factor != FACTOR_NONE)
+    if (task_operand(task, 0)->factor)
         return settings->diagonal;
     return task->operation->uses_diagonal || settings->spd || settings->diagonal || settings->shift != 0 ||
            settings->triangle != TRIANGLE_BOTH || task->sources[ADDED_DIAGONAL];
@@ -139,7 +139,7 @@ static void match_own_axes(Task *task)
             notes_add(cx->warnings,
                       "%s and its columns bear the same labels in different orders; each keeps its own order",
                       names.wanted);
-    } else if (info->factor != FACTOR_NONE) {
+    } else if (info->factor) {
         require_same_order(task, &names, pairing, "it is factored already; sort both alike before that");
     } else if (task->settings->triangle != TRIANGLE_BOTH || pairing.kind != PAIRING_REORDERED) {
         require_same_order(task, &names, pairing, "only one triangle is read; sort both alike");
@@ -171,10 +171,10 @@ static void match_points(Task *task)
 
 Status task_arrange_operands(Task *task)
 {
-    const FactorKind factor = task_operand(task, 0)->factor;
+    const FactorFormat *factor = task_operand(task, 0)->factor;
     task->labels = first_labels(task);
     task->has_one_order = !task->operation->makes_matrix && task->rows == task->columns &&
-                          (uses_diagonal(task) || (factor != FACTOR_NONE && factor != FACTOR_LU));
+                          (uses_diagonal(task) || (factor && !factor->is_permuted));
     if (task->settings->transpose_second && task->sources[1])
         adopt(task, &task->sources[1], source_transposed(task->cx->fault, task->sources[1]));
     if (!task->settings->by_position)

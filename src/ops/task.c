@@ -20,7 +20,7 @@ static Status accept_operands(Task *task)
     for (int i = 0; i < operand_count(task); i++) {
         const SourceInfo *info = task_operand(task, i);
         task->type = i == 0 ? info->type : type_common(task->type, info->type);
-        if (info->factor != FACTOR_NONE && (i > 0 || !task->operation->takes_factor))
+        if (info->factor && (i > 0 || !task->operation->takes_factor))
             return fault_set(task->cx->fault, STATUS_INPUT,
                              "%s holds a factorization, not a matrix; `solve` and `inverse` take it first. "
                              "To use the factor itself as a matrix, name it: %s",
@@ -103,7 +103,7 @@ Status task_run(Task *task, const Operands *operands)
     task->sink = operands->sink;
     cx->products = (Products){.arithmetic = ARITHMETIC_NATIVE};
     context_apply_budget(cx);
-    cx->budget.is_repeat = task->attempt->native_cause != NULL;
+    cx->checkpoints.is_repeat = task->attempt->native_cause != NULL;
     if (open_task(task) == STATUS_OK)
         task->operation->run(task);
     task->outcome->is_integer = cx->products.were_integer;

@@ -54,9 +54,7 @@ static double capped_bytes(const Context *cx)
 
 void context_apply_budget(Context *cx)
 {
-    const Budget given = cx->budget;
-    cx->budget = (Budget){given.device_bytes, given.scratch,     given.resumes,          given.identity,
-                          given.recipe,       given.fingerprint, .backing = BACKING_NONE};
+    cx->slabs = (SlabStatistics){0};
     device_limit_memory(cx->device,
                         (size_t)fmin((double)own_placement(cx)->device.memory_bytes, capped_bytes(cx)));
 }
@@ -294,7 +292,7 @@ static bool require_scratch(Context *cx, double bytes)
     comm_reduce_all(cx->comm, &of_sharers, 1, REDUCE_SUM);
     const double of_node = node_sum(cx, bytes), wanted = is_shared ? fmax(of_sharers, of_node) : of_node;
     const double available = (double)disk.f_bavail * (double)disk.f_bsize;
-    if (disk.f_blocks > 0 && wanted > available + checkpoints_bytes(&cx->budget))
+    if (disk.f_blocks > 0 && wanted > available + checkpoints_bytes(cx))
         fault_set(cx->fault, STATUS_RESOURCE,
                   "not enough scratch space: the job needs %s in %s on %s, which has %s free; free some, "
                   "name another folder with --scratch, or use more nodes with disks of their own",
@@ -340,6 +338,6 @@ Status context_admit_slabs(Context *cx, MemoryNeed whole, SlabNeed need)
         at->device.is_in_host_memory ? (host.free - host.wanted) / 2 / comm_node_size(cx->comm) : INFINITY;
     TRY(agree(cx));
     device_limit_memory(cx->device, (size_t)fmin(slab_allowance(cx), held + need.device_bytes + spare));
-    cx->budget.backing = cx->budget.scratch ? BACKING_DISK : BACKING_HOST;
+    cx->slabs.backing = cx->budget.scratch ? BACKING_DISK : BACKING_HOST;
     return STATUS_OK;
 }

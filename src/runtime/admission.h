@@ -17,10 +17,10 @@ bool context_holds(Context *cx, MemoryNeed need);
 typedef struct {
     double device_bytes; /* the least on this rank */
     double buffer_bytes; /* the largest part of that in one buffer */
-    double stored_bytes; /* in the homes of all ranks together */
+    double stored_bytes; /* in the backing stores of all ranks together */
 } SlabNeed;
 
-/* Collective. Whether the devices have room for its slabs. */
+/* Collective. Whether the devices can hold its slabs. */
 bool context_holds_slabs(Context *cx, SlabNeed need);
 /* Collective. Refuses, before any work, a job that fits nowhere, and says what would do. `whole` is its need
  * without slabs. */

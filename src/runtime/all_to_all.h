@@ -12,7 +12,7 @@ typedef struct {
     Index packed, expected;
 } AllToAll;
 
-/* Collective. Room for so many entries a round, each way. A rank's parcel to itself counts as received.
+/* Collective. For so many entries a round, each way. A rank's piece to itself counts as received.
  * Close them after a failure too. */
 Status all_to_all_open(Context *cx, AllToAll *exchange, ScalarType type, Index sent, Index received);
 void all_to_all_close(AllToAll *exchange);

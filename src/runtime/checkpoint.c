@@ -88,7 +88,7 @@ static bool is_record_whole(const Checkpoint *checkpoint, Index record)
     return sum == checkpoint->header->sums[record];
 }
 
-/* The lines that the file holds, or -1 if it is damaged. */
+/* The rows that the file holds, or -1 if it is damaged. */
 static Index examine(const Checkpoint *checkpoint)
 {
     const Header *header = checkpoint->header;
@@ -125,7 +125,6 @@ static void warn_of(Context *cx, Finding finding)
 
 Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index *finished)
 {
-    const Budget *budget = &cx->budget;
     const size_t header_bytes = sizeof(Header) + (size_t)records.count * sizeof(uint32_t);
     Checkpoint *checkpoint = *opened = allocate(cx->fault, 1, sizeof *checkpoint);
     if (checkpoint)
@@ -138,24 +137,24 @@ Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index 
     if (agree(cx) != STATUS_OK || !checkpoint)
         return cx->fault->status;
     const Prefix prefix = scratch_prefix(cx, records.layout);
-    const Finding others = budget->has_stored || comm_node_rank(cx->comm) > 0
+    const Finding others = cx->slabs.has_stored || comm_node_rank(cx->comm) > 0
                                ? FOUND_NOTHING
-                               : scratch_remove_outdated(budget, prefix.text);
+                               : scratch_remove_outdated(cx, prefix.text);
     open_file(checkpoint, prefix.text);
     TRY(agree(cx));
 
-    const Index extent = budget->resumes ? examine(checkpoint) : 0;
+    const Index extent = cx->checkpoints.resumes ? examine(checkpoint) : 0;
     double gravest[] = {extent < 0 ? FOUND_DAMAGE : others, (double)extent, (double)-extent};
     comm_reduce_all(cx->comm, gravest, COUNT_OF(gravest), REDUCE_MAX);
     *finished = index_max((Index)-gravest[2], 0);
     TRY(agree_to_go_on(cx));
-    if (budget->resumes && *finished == 0)
+    if (cx->checkpoints.resumes && *finished == 0)
         warn_of(cx, gravest[1] > 0 ? FOUND_DAMAGE : (Finding)gravest[0]);
 
     checkpoint_commit(checkpoint, *finished);
     const int error = raw_reserve(checkpoint->descriptor, position(checkpoint, records.count));
     if (error)
-        fail(checkpoint, "make room for", error);
+        fail(checkpoint, "reserve space for", error);
     return agree(cx);
 }
 

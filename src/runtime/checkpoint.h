@@ -1,12 +1,12 @@
 /* One rank's scratch file: records that are each written once, from start to end, under a header that says
- * how many lines are safely on disk. Local unless it says otherwise; failures are recorded faults. */
+ * how many rows are safely on disk. Local unless it says otherwise; failures are recorded faults. */
 #pragma once
 
 #include "runtime/context.h"
 
 typedef struct Checkpoint Checkpoint;
 
-/* There is one for each of the rank's blocks of lines. */
+/* There is one for each of the rank's blocks. */
 typedef struct {
     Layout layout;
     Index count;
@@ -14,10 +14,10 @@ typedef struct {
     uint64_t key;
 } Records;
 
-/* Collective. Claims the disk space. If the budget resumes, *finished counts the lines that every rank finds
+/* Collective. Claims the disk space. Under --resume, *finished counts the rows that every rank finds
  * whole; where there were others that it cannot use, it warns. Close it after a failure too. */
 Status checkpoint_open(Context *cx, Records records, Checkpoint **opened, Index *finished);
-/* Accepts NULL. The file stays only if it holds finished lines, and the run was stopped or lacked a resource.
+/* Accepts NULL. The file stays only if it holds finished rows, and the run was stopped or lacked a resource.
  */
 void checkpoint_close(Checkpoint *checkpoint);
 

@@ -18,10 +18,10 @@ static Traffic advance_stream(void *cx)
     return stream_advance(cx);
 }
 
-static void open_device(Context *cx, const Deal *assign)
+static void open_device(Context *cx, const Assignment *assignment)
 {
     cx->device_sharers = cx->placements[comm_rank(cx->comm)].sharers;
-    cx->device = device_open(&assign->chosen, cx->fault, cx->profile);
+    cx->device = device_open(&assignment->chosen, cx->fault, cx->profile);
     if (!cx->device)
         return;
     device_set_stop(cx->device, cx->stop);
@@ -33,17 +33,17 @@ static void open_device(Context *cx, const Deal *assign)
         if (cx->staging[i] && comm_size(cx->comm) > 1)
             staging_memory(cx->staging[i]); /* pinned now, and not in the middle of a computation */
     }
-    const Waiting waiting = {assign->has_spare_core, flush_device, advance_stream, cx};
+    const Waiting waiting = {assignment->has_spare_core, flush_device, advance_stream, cx};
     comm_set_waiting(cx->comm, waiting);
     device_set_waiting(cx->device, waiting);
 }
 
 Status context_attach(Context *cx, DeviceChoice choice)
 {
-    Deal assign;
-    TRY(placement_assign(cx, choice, false, &assign));
-    cx->placements = assign.placements;
-    open_device(cx, &assign);
+    Assignment assignment;
+    TRY(placement_assign(cx, choice, false, &assignment));
+    cx->placements = assignment.placements;
+    open_device(cx, &assignment);
     const Status status = stream_open(cx);
     if (status != STATUS_OK)
         context_detach(cx);

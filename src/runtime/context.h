@@ -45,7 +45,8 @@ typedef struct Context {
     /* Collective. For a caller that has not attached, as it leaves the choice until the type is known. */
     Status (*attach_late)(void *client, bool single_suffices);
     void *client;
-    Budget budget; /* of the next operation */
+    Budget budget; /* of the next operation, as is the key */
+    CheckpointKey checkpoints;
 
     /* context_attach fills these in. */
     Device *device;
@@ -56,7 +57,10 @@ typedef struct Context {
     Stream *stream;
     unsigned proofs;      /* that the device's kernels have passed: a bit for each type and arithmetic */
     unsigned passed_over; /* the families that failed one, likewise */
+
+    /* The current operation fills these in. */
     Products products;
+    SlabStatistics slabs;
 } Context;
 
 #define STAGING_BYTES ((size_t)32 << 20)

@@ -74,14 +74,14 @@ static Status meet_neighbours(Context *cx, Claim *claim)
     return status;
 }
 
-static void choose(Context *cx, DeviceChoice choice, Deal *assign, Claim *claim)
+static void choose(Context *cx, DeviceChoice choice, Assignment *assignment, Claim *claim)
 {
     int candidates[CATALOG_LIMIT];
-    const int count = candidates_list(cx->fault, choice, &assign->catalog, candidates);
+    const int count = candidates_list(cx->fault, choice, &assignment->catalog, candidates);
     if (count == 0)
         return;
-    assign->chosen = assign->catalog.entries[candidates[comm_node_rank(cx->comm) % count]];
-    DeviceInfo *info = &assign->chosen.info;
+    assignment->chosen = assignment->catalog.entries[candidates[comm_node_rank(cx->comm) % count]];
+    DeviceInfo *info = &assignment->chosen.info;
     if (choice.family == FAMILY_TENSOR && info->family != FAMILY_TENSOR)
         fault_set(cx->fault, STATUS_RESOURCE,
                   "--kernels tensor needs an NVIDIA GPU of compute capability 9.0, which %s is not; use "
@@ -95,7 +95,7 @@ static void choose(Context *cx, DeviceChoice choice, Deal *assign, Claim *claim)
     if (choice.family != FAMILY_AUTO)
         info->family = choice.family;
     claim->placement.device = *info;
-    claim->identity = assign->chosen.identity;
+    claim->identity = assignment->chosen.identity;
 }
 
 static void count_sharers(const Claim *claims, int ranks, Placement *placements)
@@ -135,18 +135,18 @@ static void warn_of_waste(Notes *warnings, const Claim *claims, const Placement 
     }
 }
 
-Status placement_assign(Context *cx, DeviceChoice choice, bool lists_all, Deal *assign)
+Status placement_assign(Context *cx, DeviceChoice choice, bool lists_all, Assignment *assignment)
 {
     const int ranks = comm_size(cx->comm);
     Claim claim;
     memset(&claim, 0, sizeof claim);
-    memset(assign, 0, sizeof *assign);
+    memset(assignment, 0, sizeof *assignment);
     TRY(meet_neighbours(cx, &claim));
     if (cx->before_drivers)
         cx->before_drivers((int)fmax(claim.cores.share, 1));
-    catalog_load(&assign->catalog, cx->fault, lists_all ? SEARCH_ALL : candidates_search(choice));
-    choose(cx, choice, assign, &claim);
-    assign->has_spare_core = assign->chosen.info.is_gpu && claim.cores.share >= 1;
+    catalog_load(&assignment->catalog, cx->fault, lists_all ? SEARCH_ALL : candidates_search(choice));
+    choose(cx, choice, assignment, &claim);
+    assignment->has_spare_core = assignment->chosen.info.is_gpu && claim.cores.share >= 1;
 
     Claim *claims = allocate(cx->fault, ranks, sizeof *claims);
     Placement *placements = allocate(cx->fault, ranks, sizeof *placements);
@@ -155,7 +155,7 @@ Status placement_assign(Context *cx, DeviceChoice choice, bool lists_all, Deal *
         comm_gather_all(cx->comm, &claim, sizeof claim, claims);
         count_sharers(claims, ranks, placements);
         warn_of_waste(cx->warnings, claims, placements, ranks);
-        assign->placements = placements;
+        assignment->placements = placements;
     } else {
         free(placements);
     }
@@ -165,12 +165,12 @@ Status placement_assign(Context *cx, DeviceChoice choice, bool lists_all, Deal *
 
 Status devices_survey(Context *cx, DeviceChoice choice, Survey *survey)
 {
-    Deal assign;
-    placement_assign(cx, choice, true, &assign);
-    *survey = (Survey){.devices = allocate(cx->fault, assign.catalog.count, sizeof *survey->devices),
-                       .placements = assign.placements};
-    for (; survey->devices && survey->device_count < assign.catalog.count; survey->device_count++)
-        survey->devices[survey->device_count] = assign.catalog.entries[survey->device_count].info;
+    Assignment assignment;
+    placement_assign(cx, choice, true, &assignment);
+    *survey = (Survey){.devices = allocate(cx->fault, assignment.catalog.count, sizeof *survey->devices),
+                       .placements = assignment.placements};
+    for (; survey->devices && survey->device_count < assignment.catalog.count; survey->device_count++)
+        survey->devices[survey->device_count] = assignment.catalog.entries[survey->device_count].info;
     return agree(cx);
 }
 

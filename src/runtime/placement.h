@@ -1,4 +1,4 @@
-/* Deals a node's devices and cores out to its ranks. */
+/* Assigns a node's devices and cores to its ranks. */
 #pragma once
 
 #include "device/catalog.h"
@@ -9,7 +9,7 @@ typedef struct {
     CatalogEntry chosen;   /* with the family that is to run */
     Placement *placements; /* one for each rank; the caller frees them */
     bool has_spare_core;   /* waiting for a message may spin */
-} Deal;
+} Assignment;
 
 /* Collective. Warns if the ranks waste the machine. `lists_all` asks for the devices that go unused too. */
-Status placement_assign(Context *cx, DeviceChoice choice, bool lists_all, Deal *assign);
+Status placement_assign(Context *cx, DeviceChoice choice, bool lists_all, Assignment *assignment);

@@ -20,13 +20,13 @@ bool scratch_is_in_use(int descriptor)
 }
 
 /* The start of a file's name, through field `last`. */
-static Prefix prefix_of(const Budget *budget, Arithmetic arithmetic, Layout layout, int last)
+static Prefix prefix_of(CheckpointKey key, Arithmetic arithmetic, Layout layout, int last)
 {
     Prefix prefix;
     snprintf(prefix.text, sizeof prefix.text,
-             "echelon-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64 "-%s-%" PRId64 "-%" PRId64 "-",
-             budget->identity, budget->recipe, budget->fingerprint,
-             budget->is_repeat ? "repeat" : arithmetic_name(arithmetic), layout.ranks, layout.block);
+             "echelon-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64 "-%s-%" PRId64 "-%" PRId64 "-", key.identity,
+             key.recipe, key.fingerprint, key.is_repeat ? "repeat" : arithmetic_name(arithmetic),
+             layout.ranks, layout.block);
     char *dash = strchr(prefix.text, '-');
     for (int field = FIELD_COMMAND; field <= last; field++)
         dash = strchr(dash + 1, '-');
@@ -36,7 +36,7 @@ static Prefix prefix_of(const Budget *budget, Arithmetic arithmetic, Layout layo
 
 Prefix scratch_prefix(const Context *cx, Layout layout)
 {
-    return prefix_of(&cx->budget, cx->products.arithmetic, layout, FIELD_BLOCK);
+    return prefix_of(cx->checkpoints, cx->products.arithmetic, layout, FIELD_BLOCK);
 }
 
 typedef struct {
@@ -44,10 +44,10 @@ typedef struct {
     Prefix start;
 } Listing;
 
-static Listing list_files(const Budget *budget, int last_field)
+static Listing list_files(const Context *cx, CheckpointKey key, int last_field)
 {
-    return (Listing){opendir(budget->scratch),
-                     prefix_of(budget, ARITHMETIC_NATIVE, LAYOUT_WHOLE, last_field)};
+    return (Listing){opendir(cx->budget.scratch),
+                     prefix_of(key, ARITHMETIC_NATIVE, LAYOUT_WHOLE, last_field)};
 }
 
 /* NULL ends the listing. */
@@ -77,9 +77,9 @@ bool scratch_is_shared(Context *cx)
     return is_seen;
 }
 
-double checkpoints_bytes(const Budget *budget)
+double checkpoints_bytes(const Context *cx)
 {
-    const Listing listing = list_files(budget, FIELD_RECIPE);
+    const Listing listing = list_files(cx, cx->checkpoints, FIELD_RECIPE);
     double bytes = 0;
     struct stat about;
     for (const char *name; (name = next_file(&listing));)
@@ -90,11 +90,11 @@ double checkpoints_bytes(const Budget *budget)
 
 bool checkpoints_hold_repeat(const Context *cx)
 {
-    if (!cx->budget.resumes || !cx->budget.scratch)
+    if (!cx->checkpoints.resumes || !cx->budget.scratch)
         return false;
-    Budget repeat = cx->budget;
+    CheckpointKey repeat = cx->checkpoints;
     repeat.is_repeat = true;
-    const Listing listing = list_files(&repeat, FIELD_PRODUCTS);
+    const Listing listing = list_files(cx, repeat, FIELD_PRODUCTS);
     bool is_found = false;
     while (next_file(&listing))
         is_found = true;
@@ -125,9 +125,10 @@ static int open_idle(const Listing *listing, const char *name)
     return -1;
 }
 
-Finding scratch_remove_outdated(const Budget *budget, const char *current)
+Finding scratch_remove_outdated(const Context *cx, const char *current)
 {
-    const Listing listing = list_files(budget, budget->resumes ? FIELD_COMMAND : FIELD_RECIPE);
+    const Listing listing =
+        list_files(cx, cx->checkpoints, cx->checkpoints.resumes ? FIELD_COMMAND : FIELD_RECIPE);
     Finding gravest = FOUND_NOTHING;
     for (const char *name; (name = next_file(&listing));) {
         const Finding finding = compare_names(name, current);
@@ -142,9 +143,9 @@ Finding scratch_remove_outdated(const Budget *budget, const char *current)
     return gravest;
 }
 
-void checkpoints_remove(const Budget *budget)
+void checkpoints_remove(const Context *cx)
 {
-    const Listing listing = list_files(budget, FIELD_RECIPE);
+    const Listing listing = list_files(cx, cx->checkpoints, FIELD_RECIPE);
     for (const char *name; (name = next_file(&listing));) {
         const int descriptor = open_idle(&listing, name);
         if (descriptor < 0)

@@ -27,13 +27,13 @@ typedef enum {
 } Finding;
 
 /* Says how the idle files whose names do not begin with `current` differ, and removes the command's own. */
-Finding scratch_remove_outdated(const Budget *budget, const char *current);
+Finding scratch_remove_outdated(const Context *cx, const char *current);
 
 /* Collective. Whether the run that is to be resumed had come to its repeat in native arithmetic. */
 bool checkpoints_hold_repeat(const Context *cx);
 /* Collective. Whether this rank's scratch folder is the very one of rank 0, whatever its node. */
 bool scratch_is_shared(Context *cx);
-/* The disk space that earlier runs of the budget's command hold. */
-double checkpoints_bytes(const Budget *budget);
-/* Removes what earlier runs of the budget's command left, apart from files in use. */
-void checkpoints_remove(const Budget *budget);
+/* The disk space that earlier runs of the command hold. */
+double checkpoints_bytes(const Context *cx);
+/* Removes what earlier runs of the command left, apart from files in use. */
+void checkpoints_remove(const Context *cx);

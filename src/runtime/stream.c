@@ -217,7 +217,7 @@ void stream_await(Context *cx, Message message, Queue *queue)
 static Index read_own_head(Context *cx, Posting *posting)
 {
     mark_await(&posting->gate);
-    Index head[2] = {0}; /* room for the widest scalar */
+    Index head[2] = {0}; /* holds the widest scalar */
     const View data = posting->data;
     if (view_bytes(data) < sizeof *head || faulted(cx->fault))
         return 0;

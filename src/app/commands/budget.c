@@ -38,7 +38,7 @@ static uint64_t recipe_of(const Command *command)
 
 Status budget_begin(Context *cx, const Command *command)
 {
-    Budget budget = command->choice.budget;
+    const Budget budget = command->choice.budget;
     if (command->resume && !budget.scratch && !command->job)
         return fault_set(cx->fault, STATUS_USAGE,
                          "--resume on one operation goes on from a checkpoint, so it needs the --scratch "
@@ -48,17 +48,13 @@ Status budget_begin(Context *cx, const Command *command)
     if (command->files.fingerprint)
         names[2] = hash_text(HASH_START, command->files.fingerprint);
     comm_broadcast(cx->comm, names, sizeof names, 0);
-    budget.resumes = command->resume;
-    budget.identity = names[0];
-    budget.recipe = names[1];
-    budget.fingerprint = names[2];
+    cx->checkpoints = (CheckpointKey){names[0], names[1], names[2], .resumes = command->resume};
     cx->budget = budget;
     return STATUS_OK;
 }
 
-Budget budget_end(Context *cx, Status status)
+void budget_end(Context *cx, Status status)
 {
     if (status == STATUS_OK && cx->budget.scratch && comm_node_rank(cx->comm) == 0)
-        checkpoints_remove(&cx->budget);
-    return cx->budget;
+        checkpoints_remove(cx);
 }

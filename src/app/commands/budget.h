@@ -6,4 +6,4 @@
 /* Collective. Makes it the context's. */
 Status budget_begin(Context *cx, const Command *command);
 /* Local. Gives what became of it. After a success, no checkpoint of the command is left. */
-Budget budget_end(Context *cx, Status status);
+void budget_end(Context *cx, Status status);

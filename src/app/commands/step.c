@@ -55,7 +55,9 @@ static Status compute(Session *session, Record *record, Memory memory)
     session->cx.client = &attachment;
     const Status status = command_compute(&session->cx, command, memory, &record->outcome);
     session->cx.client = NULL;
-    record->budget = budget_end(&session->cx, status);
+    budget_end(&session->cx, status);
+    record->scratch = session->cx.budget.scratch;
+    record->slabs = session->cx.slabs;
     progress_finish(&session->progress);
     return status;
 }

@@ -62,7 +62,7 @@ double record_rate(const Record *record)
 {
     const double seconds = record_slowest(record)->stage_seconds[STAGE_COMPUTE];
     const bool is_complete =
-        (record->status == STATUS_OK || record->outcome.check.ran) && record->budget.resumed_extent == 0;
+        (record->status == STATUS_OK || record->outcome.check.ran) && record->slabs.resumed_extent == 0;
     return is_complete && seconds > 0 ? record->outcome.flops / seconds : 0;
 }
 

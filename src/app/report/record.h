@@ -21,7 +21,8 @@ typedef struct {
     const char *message; /* NULL unless it failed */
     bool skipped;
     Outcome outcome;
-    Budget budget;
+    SlabStatistics slabs;
+    const char *scratch;
     Notes warnings;
     const Notes *placement_warnings;
     const Usage *usages; /* one for each rank */

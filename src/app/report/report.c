@@ -167,8 +167,8 @@ json_t *report_create(const Record *record)
     put(report, "type", json_text(outcome->rows > 0 ? type_name(outcome->type) : NULL));
     put(report, "ranks", json_integer(record->ranks));
     put(report, "block", count_or_null(outcome->block));
-    put(report, "slabs", count_or_null(outcome->rows > 0 ? budget_slabs(&record->budget) : 0));
-    put(report, "home", json_text(outcome->rows > 0 ? backing_name(record->budget.backing) : NULL));
+    put(report, "slabs", count_or_null(outcome->rows > 0 ? slab_count(&record->slabs) : 0));
+    put(report, "home", json_text(outcome->rows > 0 ? backing_name(record->slabs.backing) : NULL));
     put(report, "arithmetic",
         json_string(arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE)));
     put(report, "hosts", describe_hosts(record));

@@ -124,21 +124,21 @@ static void print_phases(FILE *out, const Record *record)
 
 static void print_backing(FILE *out, const Record *record)
 {
-    const Budget *budget = &record->budget;
-    if (budget->backing == BACKING_NONE)
+    const SlabStatistics *slabs = &record->slabs;
+    if (slabs->backing == BACKING_NONE)
         return;
     print_label(out, "slabs", 0);
-    fprintf(out, "%lld; the rest of the matrix ", (long long)index_max(budget->slabs, 1));
-    if (!budget->has_stored) {
+    fprintf(out, "%lld; the rest of the matrix ", (long long)slab_count(slabs));
+    if (!slabs->has_stored) {
         fputs("is read from its source as it is needed", out);
-    } else if (budget->backing == BACKING_HOST) {
+    } else if (slabs->backing == BACKING_HOST) {
         fputs("is in host memory", out);
     } else {
         fputs("is on disk, in ", out);
-        print_plain(out, budget->scratch);
+        print_plain(out, record->scratch);
     }
-    if (budget->resumed_extent > 0)
-        fprintf(out, "; resumed after %lld finished rows or columns", (long long)budget->resumed_extent);
+    if (slabs->resumed_extent > 0)
+        fprintf(out, "; resumed after %lld finished rows or columns", (long long)slabs->resumed_extent);
     fputc('\n', out);
 }
 

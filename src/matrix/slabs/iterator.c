@@ -124,13 +124,13 @@ static Status begin(SlabIterator *iterator)
 {
     Context *cx = iterator->cx;
     const Slabs *slabs = iterator->A.slabs;
-    Budget *budget = &cx->budget;
+    SlabStatistics *statistics = &cx->slabs;
     iterator->remaining = wanted_indices(iterator);
     take_workspace(iterator);
     const Index count = ceil_div(slabs->by_rows.rows, iterator->step);
-    if (iterator->kind != SLAB_READ || !budget->has_stored)
-        budget->slabs =
-            index_max(count, iterator->kind == SLAB_READ || budget->has_stored ? budget->slabs : 0);
+    if (iterator->kind != SLAB_READ || !statistics->has_stored)
+        statistics->count =
+            index_max(count, iterator->kind == SLAB_READ || statistics->has_stored ? statistics->count : 0);
     if (iterator->kind == SLAB_READ)
         return agree(cx);
 
@@ -139,11 +139,11 @@ static Status begin(SlabIterator *iterator)
                                         iterator->task ? iterator->task : "")};
     Index finished = 0;
     TRY(backing_open(cx, plan, &iterator->backing, &finished));
-    budget->has_stored = true;
+    statistics->has_stored = true;
     /* The last blocks are always done again, so that the writer sees all that came before. */
     const Index unit = iterator->group * slabs->by_rows.layout.block;
     iterator->remaining.begin = index_min(finished, slabs->by_rows.rows - 1) / unit * unit;
-    budget->resumed_extent += iterator->remaining.begin;
+    statistics->resumed_extent += iterator->remaining.begin;
     return agree(cx);
 }
 

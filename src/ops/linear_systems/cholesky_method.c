@@ -63,7 +63,8 @@ static Dataset dataset(const Factors *factors)
                      .is_triangular = true};
 }
 
-const Factorization cholesky_method = {.is_hermitian = true,
+const Factorization cholesky_method = {.operation = "cholesky",
+                                       .is_hermitian = true,
                                        .operations = 1.0 / 3,
                                        .stored_share = 0.5,
                                        .load = load,

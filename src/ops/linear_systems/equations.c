@@ -86,9 +86,10 @@ Status load_rhs(Equations *equations)
 
 static Status refuse_misfits(Task *task)
 {
+    const Factorization *stored = stored_method(task);
     const Settings *settings = task->settings;
     const SourceInfo *B = task_operand(task, 1);
-    if (settings->quadratic && task_operand(task, 0)->factor == FACTOR_LU)
+    if (settings->quadratic && stored && !stored->is_hermitian)
         return fault_set(
             task->cx->fault, STATUS_INPUT,
             "--quadratic needs a positive definite matrix or its Cholesky factor, but %s holds the "
@@ -101,7 +102,7 @@ static Status refuse_misfits(Task *task)
             "%" PRId64 " x %" PRId64 "%s",
             task_operand(task, 0)->name, task->rows, task->rows, task->rows, task_operand(task, 1)->name,
             B->rows, B->columns, task_remedy_for_second(task, task->rows).text);
-    if (settings->mixed && task_operand(task, 0)->factor == FACTOR_NONE && !type_is_double(task->type))
+    if (settings->mixed && !stored && !type_is_double(task->type))
         return fault_set(task->cx->fault, STATUS_USAGE,
                          "--mixed refines to double precision, but the working type is %s; add --type %s",
                          type_name(task->type), type_name(type_of(type_is_complex(task->type), true)));

@@ -46,7 +46,7 @@ static Status refuse_damage(Task *task)
         task_operand(task, 0)->name);
 }
 
-/* `datasets` has room for one more. */
+/* `datasets` can hold one more. */
 static Status deliver_with_matrix(System *system, Dataset *datasets, int count)
 {
     Task *task = system->task;
@@ -116,9 +116,19 @@ static bool adopt_scales(System *system, Scales scales)
     return true;
 }
 
+const Factorization *stored_method(const Task *task)
+{
+    static const Factorization *const methods[] = {&cholesky_method, &lu_method};
+    const FactorFormat *format = task_operand(task, 0)->factor;
+    for (size_t i = 0; format && i < COUNT_OF(methods); i++)
+        if (strcmp(format->operation, methods[i]->operation) == 0)
+            return methods[i];
+    return NULL;
+}
+
 const Matrix *factors_at_hand(const Task *task)
 {
-    if (task_operand(task, 0)->factor == FACTOR_NONE)
+    if (!task_operand(task, 0)->factor)
         return NULL;
     const Matrix *held = source_borrow(task->sources[0]);
     return held && matrix_type(*held) == task->type ? held : NULL;
@@ -138,8 +148,8 @@ Status factors_identify(System *system)
     Task *task = system->task;
     const Settings *settings = task->settings;
     const SourceInfo *info = task_operand(task, 0);
-    system->factors.method = info->factor == FACTOR_LU ? &lu_method : &cholesky_method;
-    system->factors.triangle = info->factor == FACTOR_CHOLESKY_LOWER ? PART_LOWER : PART_UPPER;
+    system->factors.method = stored_method(task);
+    system->factors.triangle = info->factor->is_lower ? PART_LOWER : PART_UPPER;
     const char *misfit = settings->has_scale                   ? MARKED("--scale")
                          : settings->shift != 0                ? MARKED("--shift")
                          : settings->mixed                     ? MARKED("--mixed")
@@ -188,7 +198,7 @@ Status factors_read(System *system)
 Status factors_load(System *system, bool as_upper)
 {
     Task *task = system->task;
-    const bool turns = as_upper && task_operand(task, 0)->factor == FACTOR_CHOLESKY_LOWER;
+    const bool turns = as_upper && task_operand(task, 0)->factor->is_lower;
     TRY(task_load_plain(task, 0, turns, system->A));
     if (turns) {
         matrix_conjugate(task->cx, system->A);

@@ -6,6 +6,8 @@
 /* Delivers unscaled factors, with what a later solve needs. */
 Status factors_deliver(System *system);
 
+/* Local. That of the first operand; NULL if it is a plain matrix. */
+const Factorization *stored_method(const Task *task);
 /* Local. The first operand's factors, if a kept result holds them in the working type; else NULL. */
 const Matrix *factors_at_hand(const Task *task);
 /* Local. Sets the method of stored factors, and refuses settings that would change the matrix behind them. */

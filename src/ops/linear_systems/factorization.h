@@ -20,10 +20,11 @@ typedef struct {
 } Factors;
 
 struct Factorization {
-    bool is_hermitian;   /* A is, and so the lower factor is the adjoint of the upper one */
-    bool exchanges;      /* rows, for its pivots; it then takes A distributed by columns */
-    double operations;   /* for order N, over N^3 */
-    double stored_share; /* of A's size, that the factors take out of core */
+    const char *operation; /* that stores its factors */
+    bool is_hermitian;     /* A is, and so the lower factor is the adjoint of the upper one */
+    bool exchanges;        /* rows, for its pivots; it then takes A distributed by columns */
+    double operations;     /* for order N, over N^3 */
+    double stored_share;   /* of A's size, that the factors take out of core */
 
     /* Loads A as the user means it; `in_full` asks for entries that the factorization itself would not read.
      */

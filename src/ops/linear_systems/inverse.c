@@ -113,8 +113,7 @@ static Status run_inverse(Task *task)
 {
     const Settings *settings = task->settings;
     const Index n = task->rows;
-    const bool is_stored = task_operand(task, 0)->factor != FACTOR_NONE,
-               needs_work = settings->spd || is_stored;
+    const bool is_stored = task_operand(task, 0)->factor != NULL, needs_work = settings->spd || is_stored;
     Inversion inversion = {0};
     System *system = &inversion.system;
     TRY(system_create(system, task,

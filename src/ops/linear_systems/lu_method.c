@@ -77,7 +77,8 @@ static Status invert_by_gauss_jordan(Context *cx, Factors *factors)
     return invert(cx, as_factored(factors, factors->matrix), &factors->pivots);
 }
 
-const Factorization lu_method = {.exchanges = true,
+const Factorization lu_method = {.operation = "lu",
+                                 .exchanges = true,
                                  .operations = 2.0 / 3,
                                  .stored_share = 1,
                                  .load = load,

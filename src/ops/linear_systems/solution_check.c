@@ -44,7 +44,7 @@ static Status judge_solution(Equations *equations, Matrix residual)
 
     TRY(pblas_gemm(cx, PRODUCT_NATIVE_GEMV, -1, submatrix_whole(system->A), submatrix_whole(X), 1,
                    submatrix_whole(residual)));
-    /* Only their largest entries count, so the sums of B and X make room for the residual's measures. */
+    /* Only their largest entries count, so the sums of B and X give way to the residual's measures. */
     const Norms errors = {equations->of_B.sums, equations->of_X.sums};
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, errors);
     const double unit = (double)X.rows * type_epsilon(task->type);

@@ -36,7 +36,7 @@ Scales scales_create(Task *task, Index count)
 static bool borrow_probes(const Task *task, Probes *probes)
 {
     const Source *source = task->sources[0];
-    if (source->info.factor == FACTOR_NONE)
+    if (!source->info.factor)
         return false;
     probes->y = probes->z = (Scalar *)source_borrow_array(source, "/check/probes", TYPE_COMPLEX128);
     probes->left = (Scalar *)source_borrow_array(source, "/check/left", TYPE_COMPLEX128);

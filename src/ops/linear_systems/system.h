@@ -81,7 +81,7 @@ Status system_plan(System *system, SystemUse use);
 
 static inline bool system_is_stored(const System *system)
 {
-    return task_operand(system->task, 0)->factor != FACTOR_NONE;
+    return task_operand(system->task, 0)->factor != NULL;
 }
 
 /* That takes A itself, and the devices' memory. */

@@ -52,9 +52,9 @@ static double sampled_ratio(const Making *making, Slab slab)
     Scalar *found = allocate(cx->fault, samples.columns, sizeof *found);
     double ratio = 0;
     for (Index i = mine.rows - 1; i >= 0 && !faulted(cx->fault); i -= down) {
-        View line = view_sub(mine, range(i, i + 1), range(left, left + samples.columns));
-        line.column_stride *= across;
-        values_download_through(cx, line, samples, found);
+        View row = view_sub(mine, range(i, i + 1), range(left, left + samples.columns));
+        row.column_stride *= across;
+        values_download_through(cx, row, samples, found);
         for (Index j = 0; j < samples.columns; j++)
             ratio = larger(ratio, entry_ratio(making, layout_global_row(A.layout, first + i),
                                               left + j * across, found[j]));

@@ -14,7 +14,7 @@ typedef struct {
     KrylovWork workspace;
     EigenOptions options;
     Eigenpair pair;
-    Scalar *values; /* room for a vector */
+    Scalar *values; /* a vector of workspace */
 } Eigen;
 
 typedef struct {

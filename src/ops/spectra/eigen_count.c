@@ -15,7 +15,7 @@ typedef struct {
     LeadingWork workspace;
     Asymmetry asymmetry;
     LeadingPairs pairs;
-    Wide *vector;    /* room for one */
+    Wide *vector;    /* one, as workspace */
     Scalar *entries; /* likewise */
 } Leading;
 
