@@ -23,6 +23,15 @@ endforeach()
 add_executable(messages bench/messages.c)
 target_link_libraries(messages PRIVATE echelon_core)
 
+# The program with the manual's example of a new operation. Its catalog takes the place of the library's.
+set(page ${PROJECT_SOURCE_DIR}/docs/adding-an-operation.md)
+set(catalog ${PROJECT_SOURCE_DIR}/src/command/catalog.c)
+add_custom_command(OUTPUT square.c catalog_with_square.c DEPENDS ${page} ${catalog} VERBATIM
+  COMMAND sed -n "/^\\/\\* The operation `square`/,/run_square};/w square.c" ${page}
+  COMMAND sed -n "s/X(convert)/& X(square)/; w catalog_with_square.c" ${catalog})
+add_executable(echelon_with_square ${PROJECT_SOURCE_DIR}/src/app/main.c square.c catalog_with_square.c)
+target_link_libraries(echelon_with_square PRIVATE echelon_core)
+
 # Every build compiles the fuzz targets, so that they keep up; tests/fuzz/run links and runs them.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
 foreach(source ${fuzz_targets})

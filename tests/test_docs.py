@@ -29,7 +29,7 @@ def test_every_link_leads_somewhere(page):
 def test_every_source_file_that_is_named_exists(page):
     names = re.findall(r"`(\w+/[\w/]+\.(?:c|h|cl|py))`", prose(page))
     folders = ROOT, ROOT / "src", ROOT / "tests"
-    assert [name for name in names if not any((folder / name).exists() for folder in folders)] in ([], ["CL/cl.h"])
+    assert {name for name in names if not any((folder / name).exists() for folder in folders)} <= {"CL/cl.h"}
 
 
 def test_the_readme_lists_every_page():

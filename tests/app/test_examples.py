@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import harness
 from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
-from oracle import covariance
+from oracle import covariance, random_matrix
 
 PAGES = ["README.md",
          *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "dft", "eigen", "files", "tables",
@@ -136,3 +137,15 @@ def test_the_manuals_commands_work_as_typed(echelon, page):
     run = subprocess.run(["bash", "-ex", "page.sh"], cwd=echelon.folder, env=env, stdin=subprocess.DEVNULL,
                          capture_output=True, text=True, timeout=TIMEOUT)
     assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_manuals_new_operation_works(echelon, monkeypatch, ranks):
+    monkeypatch.setattr(harness, "PROGRAM", PROGRAM.parent / "tests/echelon_with_square")
+    a = random_matrix((50, 50), "float64")
+    command = f"square {echelon.save('a.h5', a)} --block 8"
+    report, = echelon.batch([f"{command} --repeat 2 -o c.h5"], ranks=ranks)
+    assert report["check"]["passed"]
+    np.testing.assert_allclose(echelon.load("c.h5", "C"), a @ a, atol=1e-12)
+    echelon(command, ranks=ranks, env={"ECHELON_INJECT": "result:1:0"}, expect=6)
+    echelon("square gen:random:4000 --device-memory 8M", ranks=ranks, expect=5)
