@@ -152,7 +152,7 @@ typedef struct {
     name[name##_shape.offset + (i)*name##_shape.row_stride + (j)*name##_shape.column_stride]
 #define READ(name, i, j) conjugate_if(name##_shape.conjugated, AT(name, i, j))
 
-/* The twin of base/layout.h. */
+/* It must match base/layout.h. */
 typedef struct {
     long block, ranks, rank;
 } Layout;

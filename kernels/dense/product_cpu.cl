@@ -2,7 +2,7 @@
  * one micro-kernel whose CPU_ROWS x VECTORS sums stay in vector registers. */
 #if FAMILY_CPU
 
-#define LINES_AHEAD 4 /* the rows of a matrix are too far apart for the processor's own prefetching */
+#define ROWS_AHEAD 4 /* the rows of a matrix are too far apart for the processor's own prefetching */
 
 INLINE void pack_slab_entries(MATRIX(a), const long *sources, long p, global real *packed)
 {
@@ -28,8 +28,7 @@ kernel THREADS(1) void pack_left(MATRIX(a), ROW_MAP(map), const long rows, globa
     packed += first * depth;
     if (a_shape.row_stride == 1) {
         for (long p = 0; p < a_shape.columns; p++) {
-            prefetch_span(a + sources[0] + (p + LINES_AHEAD) * a_shape.column_stride,
-                          height * sizeof(scalar));
+            prefetch_span(a + sources[0] + (p + ROWS_AHEAD) * a_shape.column_stride, height * sizeof(scalar));
 #pragma clang loop vectorize(disable)
             for (int i = 0; i < height; i += CPU_ROWS)
                 pack_slab_entries(PASS(a), sources + i, p, packed + i * depth);
@@ -43,17 +42,17 @@ kernel THREADS(1) void pack_left(MATRIX(a), ROW_MAP(map), const long rows, globa
 }
 
 /* One row of B, over the width of a slab. If complex, it gives the real rows [re im] and [-im re]. */
-INLINE void pack_whole_line(global const scalar *line, bool is_conjugated, global real *packed)
+INLINE void pack_whole_row(global const scalar *row, bool is_conjugated, global real *packed)
 {
 #if IS_COMPLEX
     EACH (j, WIDTH / 2) {
-        const scalar entry = conjugate_if(is_conjugated, line[j]);
+        const scalar entry = conjugate_if(is_conjugated, row[j]);
         ((global scalar *)packed)[j] = entry;
         ((global scalar *)(packed + WIDTH))[j] = make_scalar(-entry.y, entry.x);
     }
 #else
     EACH (v, VECTORS)
-        ((global vector *)packed)[v] = ((global const loose_vector *)line)[v];
+        ((global vector *)packed)[v] = ((global const loose_vector *)row)[v];
 #endif
 }
 
@@ -63,9 +62,9 @@ INLINE void pack_columns(MATRIX(b), long left, long right, global real *packed, 
     const long whole = b_shape.column_stride == 1 ? right / WIDTH * WIDTH : left;
     for (long row = 0; row < b_shape.rows; row++)
         for (long first = left; first < whole; first += WIDTH) {
-            prefetch_span(&AT(b, row + LINES_AHEAD, first / PARTS), WIDTH * sizeof(real));
-            pack_whole_line(&AT(b, row, first / PARTS), b_shape.conjugated,
-                            packed + (first - left) * depth + row * PARTS * WIDTH);
+            prefetch_span(&AT(b, row + ROWS_AHEAD, first / PARTS), WIDTH * sizeof(real));
+            pack_whole_row(&AT(b, row, first / PARTS), b_shape.conjugated,
+                           packed + (first - left) * depth + row * PARTS * WIDTH);
         }
     for (long first = whole; first < right; first += WIDTH)
         for (long p = 0; p < depth; p++)

@@ -37,11 +37,11 @@ kernel THREADS(1) void substitute(MATRIX(t), const long is_unit, MATRIX(b))
 #else
 /* Real triangles may be eight leaves long. CPU_ROWS rows at a time stay in registers, as in a product. */
 #define STRIP (WIDTH < CPU_SOLVE_COLUMNS ? WIDTH : CPU_SOLVE_COLUMNS)
-typedef vector Line[STRIP / LANES];
+typedef vector StripRow[STRIP / LANES];
 
-INLINE void solve_rows(MATRIX(t), long is_unit, int top, Line *solved)
+INLINE void solve_rows(MATRIX(t), long is_unit, int top, StripRow *solved)
 {
-    Line x[CPU_ROWS];
+    StripRow x[CPU_ROWS];
     global const real *factors[CPU_ROWS];
     EACH (i, CPU_ROWS) {
         const int row = min(top + i, (int)t_shape.rows - 1);
@@ -74,12 +74,12 @@ INLINE void solve_rows(MATRIX(t), long is_unit, int top, Line *solved)
 
 kernel THREADS(1) void substitute(MATRIX(t), const long is_unit, MATRIX(b))
 {
-    Line solved[8 * CPU_TRIANGLE];
+    StripRow solved[8 * CPU_TRIANGLE];
     const long end = min(b_shape.columns, (long)(get_group_id(0) + 1) * CPU_SOLVE_COLUMNS);
     for (long first = get_group_id(0) * CPU_SOLVE_COLUMNS; first < end; first += STRIP) {
         const int width = min(end - first, (long)STRIP);
         for (int i = 0; i < t_shape.rows; i++) {
-            prefetch_span(&AT(b, i + 8, first), sizeof(Line));
+            prefetch_span(&AT(b, i + 8, first), sizeof(StripRow));
             if (width == STRIP)
                 EACH (v, STRIP / LANES)
                     solved[i][v] = ((global const loose_vector *)&AT(b, i, first))[v];

@@ -1,7 +1,7 @@
-/* From lines of numbers to their residues: one pass bounds each line's 2-norm, and a second rounds it. */
+/* From vectors of numbers to their residues: one pass bounds each vector's 2-norm, and a second rounds it. */
 
-#define SHARERS (GROUP_THREADS / INTEGER_PACK_LINES) /* of one line, which take its chunks in turn */
-#define NORM_BITS 12                                 /* of each significand, after its leading one */
+#define SHARERS (GROUP_THREADS / INTEGER_PACK_VECTORS) /* of one vector, which take its chunks in turn */
+#define NORM_BITS 12                                   /* of each significand, after its leading one */
 
 /* The squares of some entries add up to no more than sum 4^(exponent - EXPONENT_BIAS - NORM_BITS). Being
  * integers, these bounds are the same on every device, and cost no double precision. */
@@ -37,7 +37,7 @@ INLINE Squares add_squares(Squares before, const real x[16])
     return (Squares){sum_at(before, exponent) + sum, exponent};
 }
 
-/* The least exponent that brings the line within SQUARES_LIMIT. The order of the shares does not matter. */
+/* The least exponent that brings the vector within SQUARES_LIMIT. The order of the shares does not matter. */
 INLINE int choose_exponent(local const Squares *shares)
 {
     int exponent = 0;
@@ -50,7 +50,7 @@ INLINE int choose_exponent(local const Squares *shares)
     return exponent > 2 * EXPONENT_BIAS ? NOT_FINITE : exponent - EXPONENT_BIAS - NORM_BITS - spare_bits / 2;
 }
 
-/* The part of a line that one work-item reads. A chunk is every fourth real of 64, so that neighbours read
+/* The part of a vector that one work-item reads. A chunk is every fourth real of 64, so that neighbours read
  * neighbours whichever way the matrix lies; that makes it the same part of each complex entry. */
 typedef struct {
     global const real *start;
@@ -60,10 +60,10 @@ typedef struct {
 } Share;
 
 /* On the right, a complex entry is the block [re im; -im re]. */
-INLINE Share share_of(MATRIX(a), ROW_MAP(map), bool is_right, long line, int chunk)
+INLINE Share share_of(MATRIX(a), ROW_MAP(map), bool is_right, long vector, int chunk)
 {
-    const int inner_part = chunk % PARTS, part = is_right ? (inner_part ^ line) % PARTS : inner_part;
-    const long row = is_right ? line / PARTS : MAPPED(map, line);
+    const int inner_part = chunk % PARTS, part = is_right ? (inner_part ^ vector) % PARTS : inner_part;
+    const long row = is_right ? vector / PARTS : MAPPED(map, vector);
     return (Share){(global const real *)&AT(a, row, chunk % 4 / PARTS) + part, a_shape.column_stride,
                    a_shape.columns * PARTS - chunk % 4,
                    part && (is_right ? inner_part != a_shape.conjugated : a_shape.conjugated)};
@@ -103,50 +103,51 @@ INLINE void write_residues(global uint4 *to, int depth, const real x[16], int ex
     }
 }
 
-/* 32 neighbours take four chunks of each of the group's lines. */
-#define EACH_SHARE(line, first)                                                                              \
-    for (int t = get_local_id(0), line, first; line = t / 4 % INTEGER_PACK_LINES,                            \
-             first = t / (4 * INTEGER_PACK_LINES) * 4 + t % 4, t < GROUP_THREADS;                            \
+/* 32 neighbours take four chunks of each of the group's vectors. */
+#define EACH_SHARE(vector, first)                                                                            \
+    for (int t = get_local_id(0), vector, first; vector = t / 4 % INTEGER_PACK_VECTORS,                      \
+             first = t / (4 * INTEGER_PACK_VECTORS) * 4 + t % 4, t < GROUP_THREADS;                          \
          t += PLAIN_THREADS)
 
-/* Line i is row map(i) of the left operand `a`, or real column i of the right one, whose transpose `a` is. */
-kernel THREADS(PLAIN_THREADS) void pack_residues(MATRIX(a), ROW_MAP(map), const long lines,
+/* Vector i is row map(i) of the left operand `a`, or real column i of the right one, whose transpose `a` is.
+ */
+kernel THREADS(PLAIN_THREADS) void pack_residues(MATRIX(a), ROW_MAP(map), const long vectors,
                                                  const long is_right, global uint4 *restrict packed,
                                                  const long depth, global int *counter)
 {
-    local Squares squares[INTEGER_PACK_LINES][SHARERS];
-    local int exponents[INTEGER_PACK_LINES];
-    const long top = get_group_id(0) * INTEGER_PACK_LINES;
+    local Squares squares[INTEGER_PACK_VECTORS][SHARERS];
+    local int exponents[INTEGER_PACK_VECTORS];
+    const long top = get_group_id(0) * INTEGER_PACK_VECTORS;
     const int chunks = depth / 16;
     real x[16];
     if (get_global_id(0) == 0)
         *counter = 0;
 
-    EACH_SHARE(line, first)
+    EACH_SHARE(vector, first)
     {
-        const Share share = share_of(PASS(a), PASS_MAP(map), is_right, min(top + line, lines - 1), first);
+        const Share share = share_of(PASS(a), PASS_MAP(map), is_right, min(top + vector, vectors - 1), first);
         Squares sum = {0, 1};
         for (int chunk = first; chunk < chunks; chunk += SHARERS) {
             read_chunk(x, share, chunk);
             sum = add_squares(sum, x);
         }
-        squares[line][first] = sum;
+        squares[vector][first] = sum;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int line = get_local_id(0); line < INTEGER_PACK_LINES; line += PLAIN_THREADS)
-        *line_exponent(packed, depth, top + line) = exponents[line] = choose_exponent(squares[line]);
+    for (int vector = get_local_id(0); vector < INTEGER_PACK_VECTORS; vector += PLAIN_THREADS)
+        *vector_exponent(packed, depth, top + vector) = exponents[vector] = choose_exponent(squares[vector]);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     packed += slab_start(depth, top / INTEGER_SLAB);
-    EACH_SHARE(line, first)
+    EACH_SHARE(vector, first)
     {
-        const Share share = share_of(PASS(a), PASS_MAP(map), is_right, min(top + line, lines - 1), first);
+        const Share share = share_of(PASS(a), PASS_MAP(map), is_right, min(top + vector, vectors - 1), first);
         /* Backwards, to start with what the cache still holds. */
         for (int chunk = first + (chunks - 1 - first + SHARERS) / SHARERS * SHARERS;
              (chunk -= SHARERS) >= 0;) {
             read_chunk(x, share, chunk);
-            write_residues(packed + chunk_place(top % INTEGER_SLAB + line, chunk), depth, x, exponents[line],
-                           share.negates);
+            write_residues(packed + chunk_place(top % INTEGER_SLAB + vector, chunk), depth, x,
+                           exponents[vector], share.negates);
         }
     }
 }

@@ -9,7 +9,7 @@
 enum { SLOTS = 5, STEP_CHUNKS = 2 * INTEGER_SLAB, SLOT_BYTES = 2 * 16 * STEP_CHUNKS, STRIP_STEP = 8 };
 
 typedef struct {
-    uint left[4][4], right[4][4]; /* 16 lines each */
+    uint left[4][4], right[4][4]; /* 16 vectors each */
 } Fragments;
 
 INLINE void start_chunk(uint to, global const uint4 *from)
@@ -33,7 +33,7 @@ INLINE void start_step(uint slot, global const uint4 *left, global const uint4 *
     __asm__ volatile("cp.async.wait_group %0;" ::"n"(newest) : "memory");                                    \
     barrier(CLK_LOCAL_MEM_FENCE)
 
-INLINE void load_lines(uint to[4], uint from)
+INLINE void load_vectors(uint to[4], uint from)
 {
     __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                      : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
@@ -47,8 +47,8 @@ INLINE void load_fragments(Fragments *to, uint slot)
     const uint left = chunk_place(warp / 2 * 64 + lane % 16, lane / 16);
     const uint right = STEP_CHUNKS + chunk_place(warp % 2 * 64 + lane / 16 * 8 + lane % 8, lane / 8 % 2);
     EACH (i, 4) {
-        load_lines(to->left[i], slot + 16 * (left + 16 * i));
-        load_lines(to->right[i], slot + 16 * (right + 16 * i));
+        load_vectors(to->left[i], slot + 16 * (left + 16 * i));
+        load_vectors(to->right[i], slot + 16 * (right + 16 * i));
     }
 }
 
@@ -113,7 +113,7 @@ INLINE void subtract_tile(global const uint4 *stash, global const uint4 *packed_
         EACH (q, MODULI)
             residues[q] = load_streaming(stash + (q * 8 + i) * INTEGER_MMA_THREADS);
         subtract_strip(PASS(c), top + 8 * i, column, STRIP_STEP, residues,
-                       *line_exponent(packed_a, depth, top + 8 * i), exponents);
+                       *vector_exponent(packed_a, depth, top + 8 * i), exponents);
     }
 }
 

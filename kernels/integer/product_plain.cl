@@ -1,7 +1,7 @@
 /* The integer product in portable OpenCL C, a strip at a time. It is there to be right, not fast. */
 #if !HAS_PTX
 
-INLINE uint dot_lines(global const uint4 *left, global const uint4 *right, int depth)
+INLINE uint dot_vectors(global const uint4 *left, global const uint4 *right, int depth)
 {
     uint16 sums = 0;
     for (int chunk = 0; chunk < depth / 16; chunk++)
@@ -30,13 +30,13 @@ kernel THREADS(PLAIN_THREADS) void multiply_residues(PACKED_PRODUCT)
             uint sums[16];
             ROLLED
             for (int e = 0; e < 16; e++)
-                sums[e] = column + e < REAL_COLUMNS(c) ? dot_lines(left, right + e, depth) : 0;
+                sums[e] = column + e < REAL_COLUMNS(c) ? dot_vectors(left, right + e, depth) : 0;
             residues[q] = reduce_strip(sums, moduli[q]);
         }
         int exponents[16];
         EACH (e, 16)
-            exponents[e] = column + e < REAL_COLUMNS(c) ? *line_exponent(packed_b, depth, column + e) : 0;
-        subtract_strip(PASS(c), row, column, 2, residues, *line_exponent(packed_a, depth, row), exponents);
+            exponents[e] = column + e < REAL_COLUMNS(c) ? *vector_exponent(packed_b, depth, column + e) : 0;
+        subtract_strip(PASS(c), row, column, 2, residues, *vector_exponent(packed_a, depth, row), exponents);
     }
 }
 

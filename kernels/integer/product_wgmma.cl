@@ -143,7 +143,7 @@ INLINE void subtract_tile(global const uint4 *stash, global const uint4 *packed_
         uint4 residues[MODULI];
         EACH (q, MODULI)
             residues[q] = load_streaming(stash + q * TILE_STRIPS + i * ROW_STRIPS + across);
-        const int exponent = *line_exponent(packed_a, depth, top + i);
+        const int exponent = *vector_exponent(packed_a, depth, top + i);
         subtract_strip(PASS(c), top + i, left + 2 * across, STRIP_STEP, residues, exponent, exponents);
     }
 }

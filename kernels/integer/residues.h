@@ -1,9 +1,9 @@
 /* C -= A B from exact products of bytes, by the Chinese remainder scheme of Ozaki, Uchino and Imamura.
  *
- * Each line (a row of A, a column of B) is scaled by a power of two and rounded to integers, so that the
- * product of two lines stays under M / 2, where M is the product of the moduli. One product of bytes for each
- * modulus gives that integer's residues, and a wrapping 64-bit sum of those gives its ratio to M. All of that
- * is exact or done here, so every family has the same bits. */
+ * Each vector (a row of A, a column of B) is scaled by a power of two and rounded to integers, so that the
+ * product of two vectors stays under M / 2, where M is the product of the moduli. One product of bytes for
+ * each modulus gives that integer's residues, and a wrapping 64-bit sum of those gives its ratio to M. All of
+ * that is exact or done here, so every family has the same bits. */
 
 #define MODULI INTEGER_MODULI(IS_DOUBLE)
 
@@ -25,7 +25,7 @@ typedef struct {
             FLOAT_OF_MINUS((1UL << BIAS_BITS) + p / 2, p), weight                                            \
     }
 
-/* M is M_SIGNIFICAND 2^M_EXPONENT. A scaled line's squares add up to SQUARES_LIMIT at most, which is M / 2
+/* M is M_SIGNIFICAND 2^M_EXPONENT. A scaled vector's squares add up to SQUARES_LIMIT at most, which is M / 2
  * less a margin for rounding, and so adding 2^BIAS_BITS makes its entries positive. */
 #if IS_DOUBLE
 #define M_SIGNIFICAND 0x1.1e3fc471eb44fp0
@@ -56,7 +56,7 @@ constant Modulus moduli[MODULI] = {MODULUS(256, 0xc900000000000000), MODULUS(255
 #endif
 #define SIGNIFICAND_BITS (IS_DOUBLE ? 52 : 23)
 #define EXPONENT_BIAS (IS_DOUBLE ? 1023 : 127)
-#define NOT_FINITE (1 << 20) /* the exponent of a line that holds NaN or infinity */
+#define NOT_FINITE (1 << 20) /* the exponent of a vector that holds NaN or infinity */
 
 /* For an exponent in the normal range. */
 INLINE real power_of_two(int exponent)
@@ -178,8 +178,8 @@ INLINE void store_streaming_pair(global real *to, real x, real y)
 #endif
 }
 
-/* A packed slab holds, for each modulus, its lines' residues in chunks of 16, and then the lines' exponents.
- * These count chunks. */
+/* A packed slab holds, for each modulus, its vectors' residues in chunks of 16, and then the vectors'
+ * exponents. These count chunks. */
 #define STAGE_CHUNKS (INTEGER_DEPTH / 16)
 
 INLINE long modulus_size(int depth)
@@ -193,18 +193,18 @@ INLINE long slab_start(int depth, long slab)
 }
 
 /* The tensor family's is wgmma's layout with the 128-byte swizzle. */
-INLINE int chunk_place(int line, int chunk)
+INLINE int chunk_place(int vector, int chunk)
 {
     if (!FAMILY_TENSOR)
-        return chunk * INTEGER_SLAB + line;
-    return (chunk / STAGE_CHUNKS * INTEGER_SLAB + line) * STAGE_CHUNKS + (chunk ^ line) % STAGE_CHUNKS;
+        return chunk * INTEGER_SLAB + vector;
+    return (chunk / STAGE_CHUNKS * INTEGER_SLAB + vector) * STAGE_CHUNKS + (chunk ^ vector) % STAGE_CHUNKS;
 }
 
-/* The line is its integers times 2 to this power. */
-INLINE global int *line_exponent(global const uint4 *packed, int depth, uint line)
+/* The vector is its integers times 2 to this power. */
+INLINE global int *vector_exponent(global const uint4 *packed, int depth, uint vector)
 {
-    return (global int *)(packed + slab_start(depth, line / INTEGER_SLAB) + MODULI * modulus_size(depth)) +
-           line % INTEGER_SLAB;
+    return (global int *)(packed + slab_start(depth, vector / INTEGER_SLAB) + MODULI * modulus_size(depth)) +
+           vector % INTEGER_SLAB;
 }
 
 /* A strip is 16 entries in a row of C: eight pairs, `step` columns apart. */
@@ -226,7 +226,7 @@ INLINE uint4 reduce_strip(const uint sums[16], Modulus m)
 INLINE void read_exponents(int exponents[16], global const uint4 *packed, int depth, int column, int step)
 {
     EACH (e, 16)
-        exponents[e] = *line_exponent(packed, depth, column + strip_column(step, e));
+        exponents[e] = *vector_exponent(packed, depth, column + strip_column(step, e));
 }
 
 /* Entry e's signed residues for the moduli q and q + 1, times a limb of 16 bits of their weights. */

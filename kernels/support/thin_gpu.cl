@@ -2,8 +2,8 @@
  * rows of x and y. Each sum runs in an order that depends on the length alone. */
 #if !FAMILY_CPU
 
-#define LINES THIN_ROWS /* rows, or columns, for which one work-item keeps sums */
-#define ACROSS (THIN_GPU_COLUMNS / LINES)
+#define OUTPUTS THIN_ROWS /* rows, or columns, for which one work-item keeps sums */
+#define ACROSS (THIN_GPU_COLUMNS / OUTPUTS)
 #define DOWN (GROUP_THREADS / ACROSS)
 #define BATCH 4 /* rows that are fetched before any is used, to keep the memory busy */
 
@@ -15,38 +15,38 @@ INLINE scalar combine(bool measures, int v, scalar a, scalar b)
     return measures && v == 0 ? (real_part(b) > real_part(a) ? b : a) : a + b;
 }
 
-/* Adds one entry of each line, at place `at` along them. */
-INLINE void fold(bool measures, scalar sums[LINES][THIN_VECTORS], const scalar entries[LINES], MATRIX(x),
+/* Adds the entry at place `at` of each row or column. */
+INLINE void fold(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], const scalar entries[OUTPUTS], MATRIX(x),
                  long at)
 {
     global const scalar *factors = &AT(x, 0, at);
     EACH (v, THIN_VECTORS) {
         const scalar factor = measures ? (x_shape.columns ? *factors : ONE)
                                        : factors[min((long)v, x_shape.rows - 1) * x_shape.row_stride];
-        EACH (line, LINES) {
+        EACH (output, OUTPUTS) {
             if (!measures)
-                sums[line][v] = multiply_add(entries[line], factor, sums[line][v]);
+                sums[output][v] = multiply_add(entries[output], factor, sums[output][v]);
             else if (v < 2)
-                sums[line][v] = combine(true, v, sums[line][v],
-                                        make_scalar(modulus(entries[line]) * real_part(factor), 0));
+                sums[output][v] = combine(true, v, sums[output][v],
+                                          make_scalar(modulus(entries[output]) * real_part(factor), 0));
         }
     }
 }
 
-/* Adds up the work-items' sums. Those that are `apart` apart have the same lines. */
-INLINE void deliver(bool measures, scalar sums[LINES][THIN_VECTORS], int apart, MATRIX(y), long subtracts,
+/* Adds up the work-items' sums. Those that are `apart` apart have the same outputs. */
+INLINE void deliver(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], int apart, MATRIX(y), long subtracts,
                     local scalar *shared)
 {
-    const int me = get_local_id(0), lines = apart * LINES;
-    const long at = get_group_id(0) * lines + me;
+    const int me = get_local_id(0), outputs = apart * OUTPUTS;
+    const long at = get_group_id(0) * outputs + me;
     EACH (v, THIN_VECTORS) {
         if (v >= SUMS(measures))
             continue;
-        EACH (line, LINES)
-            shared[me / apart * lines + line * apart + me % apart] = sums[line][v];
+        EACH (output, OUTPUTS)
+            shared[me / apart * outputs + output * apart + me % apart] = sums[output][v];
         barrier(CLK_LOCAL_MEM_FENCE);
         scalar sum = shared[me];
-        EACH (part, LINES - 1)
+        EACH (part, OUTPUTS - 1)
             sum = combine(measures, v, sum, shared[me + (part + 1) * GROUP_THREADS]);
         shared[me] = sum;
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -56,8 +56,8 @@ INLINE void deliver(bool measures, scalar sums[LINES][THIN_VECTORS], int apart, 
             shared[me] = sum;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (me < lines && v < y_shape.rows && at < y_shape.columns) {
-            for (int other = me + lines; other < 32; other += lines)
+        if (me < outputs && v < y_shape.rows && at < y_shape.columns) {
+            for (int other = me + outputs; other < 32; other += outputs)
                 sum = combine(measures, v, sum, shared[other]);
             AT(y, v, at) = subtracts ? AT(y, v, at) - sum : sum;
         }
@@ -65,38 +65,38 @@ INLINE void deliver(bool measures, scalar sums[LINES][THIN_VECTORS], int apart, 
     }
 }
 
-INLINE void sum_rows(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
+INLINE void sum_rows(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
 {
-    global const scalar *rows[LINES];
-    Crossing diagonals[LINES];
+    global const scalar *rows[OUTPUTS];
+    Crossing diagonals[OUTPUTS];
     long j = get_local_id(0);
-    EACH (line, LINES) {
-        const long i = min((long)get_group_id(0) * LINES + line, a_shape.rows - 1);
-        rows[line] = &AT(a, i, 0);
-        diagonals[line] = CROSSING(mask, i);
+    EACH (output, OUTPUTS) {
+        const long i = min((long)get_group_id(0) * OUTPUTS + output, a_shape.rows - 1);
+        rows[output] = &AT(a, i, 0);
+        diagonals[output] = CROSSING(mask, i);
     }
     /* Before, among and after the rows' diagonal entries; only in the middle is the mask tested. */
     EACH (stretch, 3) {
         const long end = min(stretch == 0   ? diagonals[0].begin
-                             : stretch == 1 ? diagonals[LINES - 1].end
+                             : stretch == 1 ? diagonals[OUTPUTS - 1].end
                                             : LONG_MAX,
                              a_shape.columns);
         if (stretch != 1 && !(mask_part & (stretch == 0 ? PART_BELOW : PART_ABOVE)))
             j += max(end - j + GROUP_THREADS - 1, 0L) / GROUP_THREADS * GROUP_THREADS;
 #pragma unroll 2
         for (; j < end; j += GROUP_THREADS) {
-            scalar entries[LINES];
-            EACH (line, LINES) {
-                entries[line] = conjugate_if(a_shape.conjugated, rows[line][j]);
+            scalar entries[OUTPUTS];
+            EACH (output, OUTPUTS) {
+                entries[output] = conjugate_if(a_shape.conjugated, rows[output][j]);
                 if (stretch == 1)
-                    entries[line] = masked(mask_part, diagonals[line], j, entries[line]);
+                    entries[output] = masked(mask_part, diagonals[output], j, entries[output]);
             }
             fold(measures, sums, entries, PASS(x), j);
         }
     }
 }
 
-INLINE void sum_columns(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
+INLINE void sum_columns(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
 {
     const long left = get_group_id(0) * THIN_GPU_COLUMNS, right = left + THIN_GPU_COLUMNS;
     const long own = left + get_local_id(0) % ACROSS;
@@ -106,33 +106,33 @@ INLINE void sum_columns(bool measures, scalar sums[LINES][THIN_VECTORS], MATRIX(
         const bool is_above = mask_part == PART_ALL || left >= CROSSING(mask, last).end;
         if ((is_below && !(mask_part & PART_BELOW)) || (is_above && !(mask_part & PART_ABOVE)))
             continue;
-        scalar entries[BATCH][LINES];
+        scalar entries[BATCH][OUTPUTS];
         if ((is_below || is_above) && last == reach && right <= a_shape.columns) {
             EACH (b, BATCH)
-                EACH (line, LINES)
-                    entries[b][line] =
-                        conjugate_if(a_shape.conjugated, (&AT(a, start + b * DOWN, 0))[own + line * ACROSS]);
+                EACH (output, OUTPUTS)
+                    entries[b][output] = conjugate_if(a_shape.conjugated,
+                                                      (&AT(a, start + b * DOWN, 0))[own + output * ACROSS]);
             EACH (b, BATCH)
                 fold(measures, sums, entries[b], PASS(x), start + b * DOWN);
             continue;
         }
         ROLLED
         for (long i = start; i <= last; i += DOWN) {
-            EACH (line, LINES) {
-                const long j = min(own + line * ACROSS, a_shape.columns - 1);
-                entries[0][line] = masked(mask_part, CROSSING(mask, i), j, READ(a, i, j));
+            EACH (output, OUTPUTS) {
+                const long j = min(own + output * ACROSS, a_shape.columns - 1);
+                entries[0][output] = masked(mask_part, CROSSING(mask, i), j, READ(a, i, j));
             }
             fold(measures, sums, entries[0], PASS(x), i);
         }
     }
 }
 
-#define THIN_KERNEL(name, sum_lines, apart, measures)                                                        \
+#define THIN_KERNEL(name, sum_entries, apart, measures)                                                      \
     kernel THREADS(GROUP_THREADS) void name(MATRIX(a), MASK(mask), MATRIX(x), MATRIX(y), long subtracts)     \
     {                                                                                                        \
-        local scalar shared[GROUP_THREADS * LINES];                                                          \
-        scalar sums[LINES][THIN_VECTORS] = {{ZERO}};                                                         \
-        sum_lines(measures, sums, PASS(a), PASS_MASK(mask), PASS(x));                                        \
+        local scalar shared[GROUP_THREADS * OUTPUTS];                                                        \
+        scalar sums[OUTPUTS][THIN_VECTORS] = {{ZERO}};                                                       \
+        sum_entries(measures, sums, PASS(a), PASS_MASK(mask), PASS(x));                                      \
         deliver(measures, sums, apart, PASS(y), subtracts, shared);                                          \
     }
 

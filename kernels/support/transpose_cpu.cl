@@ -13,9 +13,8 @@ INLINE void transpose_band(bool goes_back, MATRIX(rows), ROW_MAP(map), MATRIX(tr
     for (int y = 0; y < height; y++)
         places[y] = MAPPED(map, top + y) * transposed_shape.column_stride;
     for (long j = left; j < min(rows_shape.columns, left + TRANSPOSE_CPU_COLUMNS); j++) {
-        global scalar *column = &AT(rows, top, j), *line = &AT(transposed, j, 0);
-        prefetch_span(line + COLUMNS_AHEAD * transposed_shape.row_stride + places[0],
-                      height * sizeof(scalar));
+        global scalar *column = &AT(rows, top, j), *row = &AT(transposed, j, 0);
+        prefetch_span(row + COLUMNS_AHEAD * transposed_shape.row_stride + places[0], height * sizeof(scalar));
         prefetch_span(
             &AT(rows, top + j % TRANSPOSE_TILE, j / TRANSPOSE_TILE * TRANSPOSE_TILE + TRANSPOSE_TILE),
             TRANSPOSE_TILE * sizeof(scalar));
@@ -23,10 +22,9 @@ INLINE void transpose_band(bool goes_back, MATRIX(rows), ROW_MAP(map), MATRIX(tr
 #pragma clang loop vectorize(disable) unroll_count(4)
         for (int y = 0; y < height; y++) {
             if (goes_back)
-                column[y * rows_shape.row_stride] =
-                    conjugate_if(transposed_shape.conjugated, line[places[y]]);
+                column[y * rows_shape.row_stride] = conjugate_if(transposed_shape.conjugated, row[places[y]]);
             else
-                line[places[y]] = conjugate_if(rows_shape.conjugated, column[y * rows_shape.row_stride]);
+                row[places[y]] = conjugate_if(rows_shape.conjugated, column[y * rows_shape.row_stride]);
         }
     }
 }

@@ -21,7 +21,7 @@ def scratch_files(echelon, files="*"):
     return sorted((echelon.folder / "scratch").glob(files))
 
 
-def finished_lines(echelon, files="*"):
+def finished_rows(echelon, files="*"):
     """Over all ranks and matrices, by the files' headers."""
     headers = []
     for path in scratch_files(echelon, files):
@@ -30,10 +30,10 @@ def finished_lines(echelon, files="*"):
     return sum(struct.unpack("4q", header)[3] for header in headers if len(header) == 32)
 
 
-def stop_after(echelon, command, lines, how=signal.SIGKILL, ranks=1, env=None, files="*"):
+def stop_after(echelon, command, rows, how=signal.SIGKILL, ranks=1, env=None, files="*"):
     process = echelon.start(command, ranks, env)
     deadline = time.monotonic() + TIMEOUT
-    while finished_lines(echelon, files) < lines * ranks:
+    while finished_rows(echelon, files) < rows * ranks:
         assert process.poll() is None and time.monotonic() < deadline, finish(process)
         time.sleep(0.001)
     process.send_signal(how)
@@ -41,7 +41,7 @@ def stop_after(echelon, command, lines, how=signal.SIGKILL, ranks=1, env=None, f
     assert process.returncode == (-how if how == signal.SIGKILL else 75)
 
 
-def resumed_lines(run):
+def resumed_rows(run):
     return int(run.stdout.split("resumed after ")[1].split()[0]) if "resumed after" in run.stdout else 0
 
 
@@ -53,10 +53,10 @@ def test_a_killed_run_goes_on_to_the_same_bits(echelon, operation, dataset, mome
     assert not warnings_of(echelon(command, ranks=1).report)
     wanted = echelon.load("out.h5", dataset)
     (echelon.folder / "out.h5").unlink()
-    for lines in moments:
-        stop_after(echelon, command, lines)
+    for rows in moments:
+        stop_after(echelon, command, rows)
     run = echelon(command, ranks=1)
-    assert resumed_lines(run) >= moments[-1] - 16 and run.report["check"]["passed"] and not warnings_of(run.report)
+    assert resumed_rows(run) >= moments[-1] - 16 and run.report["check"]["passed"] and not warnings_of(run.report)
     assert echelon.load("out.h5", dataset).tobytes() == wanted.tobytes()
     assert not scratch_files(echelon)
 
@@ -65,7 +65,7 @@ def test_a_jobs_step_resumes_on_several_ranks_with_another_cap(echelon):
     (echelon.folder / "a.job").write_text(f"generate random {N} -o a.h5\nsolve a.h5 gen:ramp:{N} -o x.h5\n")
     stop_after(echelon, f"run a.job {OPTIONS}", 200, signal.SIGUSR1, ranks=2)
     run = echelon(f"run a.job {OPTIONS.replace('2200K', '3M')} --resume", ranks=2)
-    assert [step["status"] for step in run.report["steps"]] == ["skipped", "ok"] and resumed_lines(run) >= 200
+    assert [step["status"] for step in run.report["steps"]] == ["skipped", "ok"] and resumed_rows(run) >= 200
     assert np.allclose(echelon.load("a.h5", "A") @ echelon.load("x.h5", "X"), np.arange(1, N + 1))
     assert not scratch_files(echelon)
 
@@ -96,7 +96,7 @@ def test_a_run_starts_afresh_and_says_why(echelon, change, reason):
         flip_byte(path, 24 if change == "header" else 50000)
     run = echelon(command, ranks=1 + (change == "ranks"))
     warning, = warnings_of(run.report)
-    assert "starting afresh" in warning and reason in warning and resumed_lines(run) == 0
+    assert "starting afresh" in warning and reason in warning and resumed_rows(run) == 0
     assert np.allclose(A @ echelon.load("x.h5", "X"), np.arange(1, N + 1))
     assert not scratch_files(echelon)
 
@@ -119,7 +119,7 @@ def test_a_file_behind_a_link_is_an_input_too(echelon):
         file["A"] = h5py.ExternalLink("data.h5", "A")
     command = f"eigen link.h5:A -o v.h5 {OPTIONS} --resume"
     echelon(command, ranks=1, expect=5, env={"ECHELON_INJECT": "write:45:0"})
-    assert finished_lines(echelon) > 0
+    assert finished_rows(echelon) > 0
     A[:10] *= 0.5
     with h5py.File(echelon.folder / "data.h5", "r+") as file:
         file["A"][...] = A
@@ -131,7 +131,7 @@ def test_a_file_behind_a_link_is_an_input_too(echelon):
 
 def cut_short(echelon, command):
     echelon(command, ranks=1, expect=5, env={"ECHELON_INJECT": "write:45:0"})
-    assert finished_lines(echelon) > 0
+    assert finished_rows(echelon) > 0
 
 
 def test_so_is_one_behind_a_kept_operand(echelon):
@@ -142,7 +142,7 @@ def test_so_is_one_behind_a_kept_operand(echelon):
     (echelon.folder / "a.job").write_text("convert link.h5:A --keep A\nconvert kept:A --keep B\ngram kept:B -o g.h5\n")
     command = f"run a.job {OPTIONS} --resume"
     cut_short(echelon, command)
-    assert resumed_lines(echelon(command, ranks=1)) > 0
+    assert resumed_rows(echelon(command, ranks=1)) > 0
     (echelon.folder / "g.h5").unlink()
     cut_short(echelon, command)
     with h5py.File(echelon.folder / "data.h5", "r+") as file:
@@ -157,7 +157,7 @@ def test_a_step_that_runs_only_to_keep_its_result_finds_its_checkpoint(echelon):
                                           f"solve kept:U gen:ramp:{N}\n")
     command = f"run a.job {OPTIONS} --resume"
     stop_after(echelon, command, N + 1)
-    assert resumed_lines(echelon(command, ranks=1)) >= N - 16 and not scratch_files(echelon)
+    assert resumed_rows(echelon(command, ranks=1)) >= N - 16 and not scratch_files(echelon)
 
 
 @pytest.mark.parametrize("job", [f"cholesky gen:spd:{N} --shift {{}}",
@@ -169,8 +169,8 @@ def test_other_options_have_a_checkpoint_of_their_own(echelon, job):
 
     stop_after(echelon, command(1), 100 + N * ("keep" in job))
     run = echelon(command(2), ranks=1)
-    assert "other options made the checkpoint" in run.stderr and resumed_lines(run) == 0
-    assert resumed_lines(echelon(command(1), ranks=1)) >= 100 and not scratch_files(echelon)
+    assert "other options made the checkpoint" in run.stderr and resumed_rows(run) == 0
+    assert resumed_rows(echelon(command(1), ranks=1)) >= 100 and not scratch_files(echelon)
 
 
 @pytest.mark.parametrize("operation, dataset", [("gram gen:random:1100x96", "G"), *costly(("cholesky gen:spd:1100", "U"))])
@@ -185,11 +185,11 @@ def test_a_resumed_run_keeps_to_one_arithmetic(echelon, operation, dataset):
     _, wanted = finished(None)
     stop_after(echelon, command, 1, env=INTEGERS_FAIL)
     run, bits = finished(None)
-    assert bits == wanted and resumed_lines(run) == 0 and "the arithmetic has changed" in run.stderr
+    assert bits == wanted and resumed_rows(run) == 0 and "the arithmetic has changed" in run.stderr
 
     stop_after(echelon, command, 1, env=INTEGERS_FAIL, files="*-repeat-*")
     run, bits = finished(PREFER_INTEGER)
-    assert bits == wanted and resumed_lines(run) > 0 and "repeated in native arithmetic" in run.stderr
+    assert bits == wanted and resumed_rows(run) > 0 and "repeated in native arithmetic" in run.stderr
 
 
 def test_a_full_disk_is_exit_5_and_loses_no_finished_slab(echelon):
@@ -200,7 +200,7 @@ def test_a_full_disk_is_exit_5_and_loses_no_finished_slab(echelon):
     assert "scratch file" in run.stderr and not scratch_files(echelon)
     run = echelon(LU, ranks=1, expect=5, env={"ECHELON_INJECT": "write:70:0"})
     assert "No space left" in run.stderr and "--scratch" in run.stderr
-    assert resumed_lines(echelon(f"{LU} --resume", ranks=1)) > 0
+    assert resumed_rows(echelon(f"{LU} --resume", ranks=1)) > 0
 
 
 def test_jobs_share_a_folder(echelon):
@@ -209,7 +209,7 @@ def test_jobs_share_a_folder(echelon):
     for process in [echelon.start(other, ranks=1), echelon.start(other, ranks=1)]:
         stdout, stderr = finish(process)
         assert process.returncode == 0 and "passed" in stdout, stderr
-    assert resumed_lines(echelon(f"{LU} --resume", ranks=1)) >= 100
+    assert resumed_rows(echelon(f"{LU} --resume", ranks=1)) >= 100
     assert not scratch_files(echelon)
 
 

@@ -122,7 +122,7 @@ def test_the_diagonal_is_that_of_the_labels(echelon):
 
 
 def write_whole_numbers(folder):
-    """Files of the steps above an offset that leaves a double no room for them."""
+    """Files of the steps above an offset that leaves a double no digits for them."""
     signed, unsigned = (EPOCH + STEPS)[:, None], np.uint64(2**64 - 1000) + STEPS.astype("uint64")[:, None]
     texts = {"epoch.csv": [EPOCH + int(step) for step in STEPS], "negative.csv": [f"-{EPOCH + int(step)}.0" for step in STEPS],
              "longer.csv": [10**25 - 150 + int(step) for step in STEPS]}

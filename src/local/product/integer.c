@@ -65,7 +65,7 @@ static Index padded_depth(View B)
 static void pack(const Engine *engine, View band, RowMap map, Index count, bool is_right, Index depth)
 {
     LAUNCH(engine->queue, ((Kernel){"integer", "pack_residues", band.type}),
-           group_grid(engine->queue, ceil_div(count, INTEGER_PACK_LINES), 1), VIEW(band), ROW_MAP(map),
+           group_grid(engine->queue, ceil_div(count, INTEGER_PACK_VECTORS), 1), VIEW(band), ROW_MAP(map),
            INDEX(count), INDEX(is_right), BUFFER(is_right ? engine->right.buffer : engine->left.buffer),
            INDEX(depth), BUFFER(engine->counter.buffer));
 }
