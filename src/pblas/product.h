@@ -1,9 +1,11 @@
 /* Products of distributed matrices. All are collective.
  *
- * A row or column has the same global index in each operand that it belongs to. B is distributed the same way
- * as C, in blocks of any size; A is distributed as C is, or else the other way in B's blocks, and C's local
- * rows are then contiguous. (For a C that is distributed by columns, exchange A and B in that.)
- * Operands that are distributed the same way as C may be out of core, C itself only as a whole. */
+ * A row or column has the same global index in each operand that it belongs to. Where C is distributed by
+ * rows:
+ *   - B is distributed by rows too, in blocks of any size;
+ *   - A is distributed by rows in C's blocks, or else by columns in B's, and C is then row-major;
+ *   - whatever is distributed by rows may be out of core, C only as a whole.
+ * A C that is distributed by columns is formed as C^T = B^T A^T, under those rules. */
 #pragma once
 
 #include "pblas/submatrix.h"
