@@ -120,6 +120,12 @@ def test_factors_remember_whether_their_matrix_had_like_sizes(echelon):
         assert (abs(x - wanted) < allowance).all(), line
 
 
+def test_a_native_cholesky_file_has_the_answer_too(echelon):
+    echelon.save("in.h5", dominant(N), "dense"), echelon.save("in.h5", tridiagonal(N, 3), "band")
+    echelon.batch([f"cholesky in.h5:{name} -o {name}.h5" for name in ("dense", "band")], NATIVE)
+    assert [echelon.load(f"{name}.h5", "check/like_sizes")[0] for name in ("dense", "band")] == [1, 0]
+
+
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_dominant_diagonal_costs_the_inverse_no_digits(echelon, ranks):
     a = np.random.default_rng(2).uniform(1, 2, (N, N))

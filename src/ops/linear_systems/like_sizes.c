@@ -20,10 +20,13 @@ static void widen_spread(void *state, const double counts[HISTOGRAM_BINS])
     spread->quartile_bin = (int)index_max(spread->quartile_bin, quartile_bin);
 }
 
+/* The answer decides the arithmetic, the refinement, and whether a factor file is read twice. */
 static bool is_needed(const System *system)
 {
     const Task *task = system->task;
     return task->cx->products.arithmetic != ARITHMETIC_NATIVE || task->settings->mixed ||
+           (task->operation->gives_factor && sink_output(task->sink) &&
+            system->A.rows == system->A.columns) ||
            (system->factors.method->exchanges && system->A.rows == system->A.columns);
 }
 
