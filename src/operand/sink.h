@@ -14,7 +14,7 @@ typedef struct {
     Index rows, columns;
     bool as_row;        /* a single column is written with the shape 1 x N */
     bool is_triangular; /* it holds zeros on one side of the diagonal, which a fresh file has already */
-    AxisLabels labels;  /* of the main dataset only; a vector's are `rows` */
+    AxisLabels labels;  /* a vector's are `rows` */
 } Dataset;
 
 typedef struct Sink Sink;

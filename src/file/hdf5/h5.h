@@ -4,6 +4,7 @@
 #include "file/formats.h"
 
 #include <hdf5.h>
+#include <stdio.h>
 
 #define OUTPUT_FORMAT 1
 #define ROW_LABELS "/row_labels"
@@ -11,6 +12,20 @@
 /* The labels' aliases, one list after the other. */
 #define ROW_ALIASES "/row_aliases"
 #define COLUMN_ALIASES "/column_aliases"
+
+typedef struct {
+    char text[128];
+} LabelPath;
+
+/* One of those four for the main dataset, which is NULL here. Another has its name in front: /Q_row_labels.
+ */
+static inline LabelPath h5_label_path(const char *dataset, const char *kind)
+{
+    LabelPath path;
+    snprintf(path.text, sizeof path.text, "%.100s%s%.20s", dataset ? dataset : "", dataset ? "_" : "/",
+             kind + 1);
+    return path;
+}
 
 /* Closes a handle of any kind when it goes out of scope. */
 #define SCOPED __attribute__((cleanup(h5_release), unused))

@@ -156,13 +156,19 @@ Status h5_read_own_labels(Reader *reader, hid_t file, hid_t dataset)
     char name[NAME_SIZE];
     h5_text_attribute(file, "main_dataset", name, sizeof name);
     SCOPED const hid_t main_dataset = H5Oopen(file, name, H5P_DEFAULT);
-    if (main_dataset < 0 || !h5_same_object(dataset, main_dataset))
+    if (main_dataset < 0)
+        return STATUS_OK;
+    const bool is_main = h5_same_object(dataset, main_dataset);
+    if (!is_main && H5Iget_name(dataset, name, sizeof name) <= 0)
         return STATUS_OK;
     /* They are A's, and the rows of /LU stand in another order. */
     const bool is_permuted = strcmp(name, "/LU") == 0 && !*reader->main_dataset;
+    const char *owner = is_main ? NULL : name;
     const Extent shape = reader_shape(reader);
     h5_keep_labels(reader,
-                   read_with_aliases(reader, file, ROW_LABELS, ROW_ALIASES, is_permuted ? 0 : shape.rows),
-                   read_with_aliases(reader, file, COLUMN_LABELS, COLUMN_ALIASES, shape.columns));
+                   read_with_aliases(reader, file, h5_label_path(owner, ROW_LABELS).text,
+                                     h5_label_path(owner, ROW_ALIASES).text, is_permuted ? 0 : shape.rows),
+                   read_with_aliases(reader, file, h5_label_path(owner, COLUMN_LABELS).text,
+                                     h5_label_path(owner, COLUMN_ALIASES).text, shape.columns));
     return reader->fault->status;
 }

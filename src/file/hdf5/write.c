@@ -150,6 +150,14 @@ static bool write_aliases(Fault *fault, hid_t file, const char *name, const Labe
     return is_written;
 }
 
+static bool write_both_axes(Fault *fault, hid_t file, const char *dataset, AxisLabels labels)
+{
+    return write_labels(fault, file, h5_label_path(dataset, ROW_LABELS).text, labels.rows) &&
+           write_labels(fault, file, h5_label_path(dataset, COLUMN_LABELS).text, labels.columns) &&
+           write_aliases(fault, file, h5_label_path(dataset, ROW_ALIASES).text, labels.rows) &&
+           write_aliases(fault, file, h5_label_path(dataset, COLUMN_ALIASES).text, labels.columns);
+}
+
 static bool fill_file(Fault *fault, const char *path, Array *arrays, int count, const Attributes *attributes)
 {
     SCOPED const hid_t access = create_access();
@@ -161,11 +169,9 @@ static bool fill_file(Fault *fault, const char *path, Array *arrays, int count, 
     bool is_written = file >= 0 && write_attributes(file, arrays[0].name, attributes);
     for (int i = 0; is_written && i < count; i++)
         is_written = create_dataset(file, &arrays[i]);
-    is_written = is_written && write_labels(fault, file, ROW_LABELS, arrays[0].labels.rows) &&
-                 write_labels(fault, file, COLUMN_LABELS, arrays[0].labels.columns) &&
-                 write_aliases(fault, file, ROW_ALIASES, arrays[0].labels.rows) &&
-                 write_aliases(fault, file, COLUMN_ALIASES, arrays[0].labels.columns) &&
-                 h5_write_contents(file);
+    for (int i = 0; is_written && i < count; i++)
+        is_written = write_both_axes(fault, file, i > 0 ? arrays[i].name : NULL, arrays[i].labels);
+    is_written = is_written && h5_write_contents(file);
     return H5Fclose(file) >= 0 && is_written;
 }
 
@@ -174,8 +180,8 @@ Status h5_write_frame(Draft *draft, Array *arrays, int count, const Attributes *
     Index bytes = METADATA_BYTES + 2 * (attributes->command ? (Index)strlen(attributes->command) : 0);
     for (int i = 0; i < count; i++)
         bytes += array_bytes(&arrays[i]) + DATASET_METADATA_BYTES +
-                 (array_bytes(&arrays[i]) >= ALIGNED_FROM_BYTES ? ALIGNMENT : 0);
-    bytes += label_bytes(arrays[0].labels.rows) + label_bytes(arrays[0].labels.columns);
+                 (array_bytes(&arrays[i]) >= ALIGNED_FROM_BYTES ? ALIGNMENT : 0) +
+                 label_bytes(arrays[i].labels.rows) + label_bytes(arrays[i].labels.columns);
     h5_prepare();
     TRY(write_empty_file(draft));
     TRY(draft_reserve(draft, bytes));
