@@ -21,7 +21,7 @@ enum { PASSED = 1 }; /* the only record: a failure may be transient, and is repo
 typedef struct {
     Queue *queue;
     ScalarType type;
-    Workspace work;
+    Workspace *work;
     Index inner; /* the length of the sums in the current problem */
     int part;    /* of its triangle */
 } Proof;
@@ -63,7 +63,7 @@ static bool transfer(Proof *proof, View view, Pattern pattern, bool writes, doub
 
 static View make(Proof *proof, Index rows, Index columns, Pattern pattern)
 {
-    const View view = workspace_take(&proof->work, proof->type, rows, columns);
+    const View view = workspace_take(proof->work, proof->type, rows, columns);
     transfer(proof, view, pattern, true, 0);
     return view;
 }
@@ -108,7 +108,7 @@ static bool multiplies_rightly(Proof *proof, Arithmetic arithmetic)
     const Index depth = proof->inner =
         is_integer || queue_family(proof->queue) == FAMILY_TENSOR ? RING_DEPTH : DEPTH;
     const Engine engine =
-        engine_create_in(&proof->work, proof->queue, arithmetic, proof->type, ROWS, COLUMNS, depth);
+        engine_create_in(proof->work, proof->queue, arithmetic, proof->type, ROWS, COLUMNS, depth);
     const View A = make(proof, ROWS, depth, (Pattern){scattered, ROW_PERIOD, 0});
     const View B = make(proof, depth, COLUMNS, (Pattern){scattered, 0, COLUMN_PERIOD});
     const View large = make(proof, ROWS, COLUMNS, (Pattern){zero, 1, 1});
@@ -149,7 +149,7 @@ static Scalar right_hand_side(const Proof *proof, Index i, Index j)
 
 static bool solves_rightly(Proof *proof, Index order, Index columns)
 {
-    const Engine engine = engine_create(&proof->work, proof->queue, proof->type, order, columns,
+    const Engine engine = engine_create(proof->work, proof->queue, proof->type, order, columns,
                                         triangle_depth(proof->queue, proof->type, order));
     const View T = make(proof, order, order, (Pattern){factors, 0, 0});
     bool is_right = true;
@@ -175,10 +175,10 @@ static Scalar cholesky_factor(const Proof *proof, Index i, Index j)
 
 static bool factors_rightly(Proof *proof)
 {
-    const Engine engine = engine_create(&proof->work, proof->queue, proof->type, ORDER, ORDER,
+    const Engine engine = engine_create(proof->work, proof->queue, proof->type, ORDER, ORDER,
                                         triangle_depth(proof->queue, proof->type, ORDER));
     const View A = make(proof, ORDER, ORDER, (Pattern){definite, 0, 0});
-    const View mark = mark_take(proof->queue, &proof->work);
+    const View mark = mark_take(proof->queue, proof->work);
     local_cholesky_rows(&engine, A, 0, mark);
     return matches(proof, A, (Pattern){cholesky_factor, 0, 0}) && mark_read(proof->queue, mark) < 0;
 }
@@ -201,7 +201,7 @@ static Scalar transposed_multipliers(const Proof *proof, Index column, Index row
 
 static bool pivots_rightly(Proof *proof)
 {
-    Workspace *work = &proof->work;
+    Workspace *work = proof->work;
     const Index width = SMALL_ORDER;
     const Engine engine = engine_create(work, proof->queue, proof->type, width, PANEL_ROWS,
                                         pivot_depth(proof->queue, proof->type, width));
@@ -222,44 +222,55 @@ static bool pivots_rightly(Proof *proof)
            matches(proof, panel.transposed, (Pattern){transposed_multipliers, 0, 0});
 }
 
-/* The first that goes wrong, or NULL. A later one builds on it, and could stray from its buffers. */
-static const char *find_wrong_problem(Proof *proof, Arithmetic arithmetic)
+/* A later problem builds on an earlier one, and could stray from its buffers. */
+static const char *find_wrong_dense(Queue *queue, Workspace *work, ScalarType type)
 {
-    if (!multiplies_rightly(proof, arithmetic))
+    Proof proof = {.queue = queue, .type = type, .work = work};
+    if (!multiplies_rightly(&proof, ARITHMETIC_NATIVE))
         return "product";
-    if (arithmetic == ARITHMETIC_INTEGER)
-        return NULL;
-    if (!solves_rightly(proof, ORDER, FEW_COLUMNS) ||
-        !solves_rightly(proof, SMALL_ORDER, triangle_narrow_columns(proof->queue) + FEW_COLUMNS))
+    if (!solves_rightly(&proof, ORDER, FEW_COLUMNS) ||
+        !solves_rightly(&proof, SMALL_ORDER, triangle_narrow_columns(queue) + FEW_COLUMNS))
         return "triangular solve";
-    if (!factors_rightly(proof))
+    if (!factors_rightly(&proof))
         return "Cholesky factor";
-    return pivots_rightly(proof) ? NULL : "pivot search";
+    return pivots_rightly(&proof) ? NULL : "pivot search";
 }
 
-static void try_kernels(Queue *queue, Arithmetic arithmetic, ScalarType type)
+static const char *find_wrong_integer(Queue *queue, Workspace *work, ScalarType type)
+{
+    Proof proof = {.queue = queue, .type = type, .work = work};
+    return multiplies_rightly(&proof, ARITHMETIC_INTEGER) ? NULL : "product";
+}
+
+static void try_kernels(Queue *queue, const KnownProblems *problems, ScalarType type)
 {
     Device *device = queue_device(queue);
     const Aside aside = device_begin_aside(device);
-    Proof proof = {.queue = queue, .type = type, .work = workspace_on(device)};
-    const char *wrong = find_wrong_problem(&proof, arithmetic);
+    Workspace work = workspace_on(device);
+    const char *wrong = problems->find_wrong(queue, &work, type);
     if (wrong)
         fault_set(device_fault(device), STATUS_RESOURCE, "a known %s %s came out wrong on %s",
                   type_name(type), wrong, queue_info(queue)->name);
-    workspace_release(&proof.work);
+    workspace_release(&work);
     device_end_aside(device, aside);
 }
 
 bool local_prove(Queue *queue, Arithmetic arithmetic, ScalarType type, Fault *reason)
 {
+    static const KnownProblems dense = {"dense", find_wrong_dense}, integer = {"integer", find_wrong_integer};
+    return local_prove_program(queue, arithmetic == ARITHMETIC_INTEGER ? &integer : &dense, type, reason);
+}
+
+bool local_prove_program(Queue *queue, const KnownProblems *problems, ScalarType type, Fault *reason)
+{
     Device *device = queue_device(queue);
     Fault *fault = device_fault(device);
-    const Topic topic = {"proof", arithmetic == ARITHMETIC_INTEGER ? "integer" : "dense", type};
+    const Topic topic = {"proof", problems->program, type};
     if (faulted(fault))
         return false;
     if (cache_read(device, topic) == PASSED)
         return true;
-    try_kernels(queue, arithmetic, type);
+    try_kernels(queue, problems, type);
     if (!faulted(fault)) {
         cache_write(device, topic, PASSED);
         return true;

@@ -8,3 +8,12 @@
  * (device/cache.h). If the kernels fail, `reason` gets the fault, and the device does not. A shortage of
  * memory or a request to stop says nothing against them, and is the device's fault. */
 bool local_prove(Queue *queue, Arithmetic arithmetic, ScalarType type, Fault *reason);
+
+/* For a program that only some operations use. */
+typedef struct {
+    const char *program;
+    /* The name of the first problem that comes out wrong, or NULL. */
+    const char *(*find_wrong)(Queue *queue, Workspace *work, ScalarType type);
+} KnownProblems;
+
+bool local_prove_program(Queue *queue, const KnownProblems *problems, ScalarType type, Fault *reason);

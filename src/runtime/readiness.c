@@ -1,7 +1,6 @@
 #include "runtime/readiness.h"
 
 #include "local/product/rates.h"
-#include "local/proof.h"
 
 static Family family_for(const Context *cx, Arithmetic arithmetic)
 {
@@ -111,6 +110,20 @@ Status context_ready_kernels(Context *cx, ScalarType type, ScalarType other)
     const Status status = prove(cx, ARITHMETIC_NATIVE, (ScalarType[]){type, other}, true);
     profile_enter(cx->profile, stage);
     return status;
+}
+
+Status context_ready_program(Context *cx, const KnownProblems *problems, ScalarType type)
+{
+    const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
+    while (context_ready_kernels(cx, type, type) == STATUS_OK) {
+        Fault reason = {0};
+        if (device_info(cx->device)->has_double || !type_is_double(type))
+            local_prove_program(cx->bulk, problems, type, &reason);
+        if (!comm_any(cx->comm, faulted(&reason)) || pass_over(cx, ARITHMETIC_NATIVE, &reason) != STATUS_OK)
+            break;
+    }
+    profile_enter(cx->profile, stage);
+    return agree(cx);
 }
 
 Status context_ready_integers(Context *cx, ScalarType type, ScalarType other, bool are_required)
