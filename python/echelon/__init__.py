@@ -8,7 +8,7 @@ share, such as `transpose`, `shift`, `type`, `context` and `comm`.
 
 from __future__ import annotations
 
-from typing import Any, Literal, Sequence
+from typing import Any, Literal, Sequence, overload
 
 from ._context import Context
 from ._descriptors import describe as _describe
@@ -19,8 +19,8 @@ from ._results import Factor, Kernel, Result, main_dataset as _main_dataset, run
 
 __all__ = [
     "Context", "ContextOptions", "EchelonWarning", "Error", "Factor", "Kernel", "NoResultError", "Options", "Result",
-    "cholesky", "convert", "dft", "eigen", "generate", "gram", "inverse", "kernel", "lu", "multiply", "ref", "rref",
-    "run", "solve",
+    "cholesky", "convert", "dft", "eigen", "generate", "gram", "inverse", "kernel", "lu", "multiply", "qr", "ref",
+    "rref", "run", "solve",
 ]
 __version__: str = _library.echelon_version().decode()
 
@@ -99,6 +99,22 @@ def rref(a: Operand, *, tolerance: float | None = None, **options: Unpack[Option
     """
     with _run_as(Result, "rref", a, None, dict(options, tolerance=tolerance)) as result:
         return result["R"], result["pivot_columns"]
+
+
+@overload
+def qr(a: Operand, *, mode: Literal["r"], **options: Unpack[Options]) -> Values: ...
+@overload
+def qr(a: Operand, *, mode: Literal["reduced", "complete"] | None = None,
+       **options: Unpack[Options]) -> tuple[Values, Values]: ...
+def qr(a: Operand, *, mode: Literal["reduced", "complete", "r"] | None = None,
+       **options: Unpack[Options]) -> tuple[Values, Values] | Values:
+    """Q and R in A = Q R. Q has orthonormal columns, and R's diagonal is real and not negative.
+
+    mode
+        As for `numpy.linalg.qr`: "reduced", the default; "complete", for a square Q; or "r", which gives R alone.
+    """
+    with _run_as(Result, "qr", a, None, dict(options, mode=mode)) as result:
+        return result["R"] if mode == "r" else (result["Q"], result["R"])
 
 
 def eigen(a: Operand, *, tolerance: float | None = None, max_iterations: int | None = None, count: int | None = None,

@@ -14,6 +14,7 @@
     X(inverse) \
     X(ref) \
     X(rref) \
+    X(qr) \
     X(dft) \
     X(eigen) \
     X(multiply) \

@@ -16,7 +16,7 @@ from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
 from oracle import covariance, random_matrix
 
 PAGES = ["README.md",
-         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "dft", "eigen", "files", "tables",
+         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "dft", "eigen", "files", "tables",
                                             "memory", "reference", "reports", "clusters"))]
 
 

@@ -16,13 +16,14 @@ from pathlib import Path
 import arithmetic
 import calls
 import dense
+import orthogonal
 import products
 import ranks
 import slabs
 import spectral
 from measure import harness
 
-SUITES = {suite.__name__: suite for module in (arithmetic, calls, dense, products, ranks, slabs, spectral) for suite in module.SUITES}
+SUITES = {suite.__name__: suite for module in (arithmetic, calls, dense, orthogonal, products, ranks, slabs, spectral) for suite in module.SUITES}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json

@@ -66,7 +66,7 @@ def serve(time_case):
     """The main function of a peer: its arguments are the repeat count and the cases, its output their timings."""
     repeat, chosen = int(sys.argv[1]), json.loads(sys.argv[2])
     for operation, dtype, size in [] if repeat else chosen:
-        time_case(operation, dtype, min(size, 2048), 0)
+        time_case(operation, dtype, [min(side, 2048) for side in size] if isinstance(size, list) else min(size, 2048), 0)
     print(json.dumps([time_case(*case, repeat) for case in chosen]))
 
 

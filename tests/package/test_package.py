@@ -224,6 +224,16 @@ def test_echelon_forms():
     assert r.shape == (2, 1) and pivot_columns.shape == (0,)
 
 
+def test_qr():
+    for a in (random(9, 4), random(4, 9), random(6, 1)):
+        for mode in ("reduced", "complete"):
+            q, r = echelon.qr(a, mode=mode)
+            assert (q.shape, r.shape) == tuple(factor.shape for factor in np.linalg.qr(a, mode))
+            assert_close(q @ r, a)
+            assert_close(q.conj().T @ q, np.eye(q.shape[1]))
+        assert_close(abs(echelon.qr(a, mode="r")), abs(np.linalg.qr(a, "r")))
+
+
 def test_dft():
     for x in (random(12), random(1, 12), random(5, 12)):
         assert_close(echelon.dft(x), np.fft.fft(x))

@@ -1,0 +1,359 @@
+/* QR of a tall matrix, in a tree. Each block of rows is a chunk, which its owner factors alone:
+ *
+ *   A_i = H_i [R_i; 0]      S = [R_0; R_1; ...] = X R      Q_i = H_i [X_i; 0]
+ *
+ * S is factored in the same way, until it is one triangle. A last chunk of at most N rows is its own R_i. So
+ * the shape and the block fix the tree, and neither the ranks nor the slabs change a bit. */
+#include "linalg/least_squares/qr.h"
+
+#include "local/entrywise/entries.h"
+#include "local/householder/panel.h"
+#include "matrix/parts.h"
+#include "matrix/slabs/iterator.h"
+#include "runtime/admission.h"
+#include "runtime/all_to_all.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define SHARE_ON_DEVICES 0.25 /* of the free memory, up to which an out-of-core matrix's S stays there */
+
+typedef struct {
+    Context *cx;
+    Matrix R;
+    Index n, chunk_rows;
+    Index batch; /* chunks, the same on every rank */
+    HouseholderWork panel;
+    View triangles, T; /* of one batch */
+} Tree;
+
+/* One step of the recursion. */
+typedef struct {
+    Matrix A, S;
+    View T; /* of all this rank's chunks, if Q is to be formed */
+} Level;
+
+static Index stacked_rows(const Tree *tree, Index rows)
+{
+    return rows / tree->chunk_rows * tree->n + index_min(rows % tree->chunk_rows, tree->n);
+}
+
+static Range chunks_of(Index chunk_rows, Range rows)
+{
+    return range(rows.begin / chunk_rows, ceil_div(rows.end, chunk_rows));
+}
+
+static Range rows_of(Range chunks, Index chunk_rows, Index all_rows)
+{
+    return range(chunks.begin * chunk_rows, index_min(chunks.end * chunk_rows, all_rows));
+}
+
+/* These rows of S as their chunks' owners hold them, in the tree's `triangles`. */
+static Matrix by_chunks(const Tree *tree, Matrix S, Range rows)
+{
+    const Layout layout = {tree->n, S.layout.ranks, S.layout.rank};
+    View local = tree->triangles;
+    local.offset -= layout_rows_before(layout, rows.begin) * tree->n;
+    return (Matrix){.local = local, .rows = S.rows, .columns = S.columns, .layout = layout};
+}
+
+static Index rows_in_common(Layout from, Layout to, Range rows, Index n)
+{
+    Index count = 0;
+    for (Index row = rows.begin; row < rows.end; row += n)
+        count += layout_owns(from, row) && layout_owns(to, row) ? index_min(n, rows.end - row) : 0;
+    return count;
+}
+
+/* Between a matrix and the piece that holds those of its triangles that lie on `other` too. */
+static void copy_piece(const Tree *tree, Matrix A, Layout other, Range rows, View piece, bool packs)
+{
+    for (Index row = rows.begin, at = 0; row < rows.end; row += tree->n) {
+        if (!layout_owns(A.layout, row) || !layout_owns(other, row))
+            continue;
+        const View own = matrix_sub(A, range(row, index_min(row + tree->n, rows.end)), range(0, tree->n));
+        const View packed = view_rows(piece, range(at, at + own.rows));
+        local_copy(tree->cx->bulk, packs ? own : packed, packs ? packed : own);
+        at += own.rows;
+    }
+}
+
+/* Copies whole triangles between two ways of distribution S. */
+static void redistribute(const Tree *tree, Matrix from, Matrix to, Range rows)
+{
+    Context *cx = tree->cx;
+    const Index n = tree->n;
+    const View mine = matrix_sub(from, rows, range(0, n)), wanted = matrix_sub(to, rows, range(0, n));
+    if (from.layout.ranks == 1) {
+        local_copy(cx->bulk, mine, wanted);
+        return;
+    }
+    AllToAll exchange;
+    if (all_to_all_open(cx, &exchange, mine.type, mine.rows * n, wanted.rows * n) == STATUS_OK) {
+        for (int rank = 0; rank < from.layout.ranks; rank++) {
+            const Layout receiver = layout_of_rank(to.layout, rank),
+                         sender = layout_of_rank(from.layout, rank);
+            const View piece =
+                all_to_all_send(&exchange, rank, rows_in_common(from.layout, receiver, rows, n), n);
+            copy_piece(tree, from, receiver, rows, piece, true);
+            all_to_all_expect(&exchange, rank, rows_in_common(sender, to.layout, rows, n), n);
+        }
+        all_to_all_run(&exchange);
+        for (int rank = 0; rank < from.layout.ranks; rank++)
+            copy_piece(tree, to, layout_of_rank(from.layout, rank), rows, exchange.received[rank], false);
+    }
+    all_to_all_close(&exchange);
+}
+
+/* Some of this rank's chunks that have one shape. */
+typedef struct {
+    Range rows;      /* local ones, of A */
+    Reflectors H;    /* V is where the chunks lie */
+    Batch triangles; /* R_i, or X_i */
+} Run;
+
+/* Of this rank's share of these chunks: the whole ones, or else the last, short one. Either may be none. */
+static Run run_of(const Tree *tree, const Level *level, Range chunks, bool is_short)
+{
+    const Index n = tree->n, height = tree->chunk_rows;
+    const Range own = layout_local_range(level->A.layout, rows_of(chunks, height, level->A.rows));
+    const Index whole = range_size(own) / height, rest = range_size(own) % height;
+    const Range members = is_short ? range(whole, whole + (rest > 0)) : range(0, whole);
+    const Range rows = range(own.begin + members.begin * height, own.end - (is_short ? 0 : rest));
+    if (range_size(members) == 0)
+        return (Run){0};
+    const Batch T = level->T.rows > 0 ? batch_members(batch_in(level->T, level->T.rows, n, n),
+                                                      range(own.begin / height, level->T.rows))
+                                      : batch_in(tree->T, tree->batch, n, n);
+    const Batch triangles = batch_members(batch_in(tree->triangles, tree->batch, n, n), members);
+    return (Run){
+        rows,
+        {batch_of_rows(view_rows(level->A.local, rows), range_size(members)), batch_members(T, members)},
+        batch_sub(triangles, range(0, index_min(range_size(rows), n)), range(0, n))};
+}
+
+/* A lone square chunk is the root, and has yet to become a triangle. */
+static bool is_factored(const Tree *tree, const Level *level, Run run)
+{
+    return run.H.V.view.rows > tree->n || level->A.rows == tree->n;
+}
+
+static void factor_chunks(Tree *tree, const Level *level, Range chunks)
+{
+    queue_phase(tree->cx->bulk, PHASE_PANEL);
+    for (int is_short = 0; is_short < 2; is_short++) {
+        const Run run = run_of(tree, level, chunks, is_short);
+        if (range_size(run.rows) > 0 && is_factored(tree, level, run))
+            local_householder(&tree->panel, run.H, run.triangles, level->T.rows > 0);
+        else if (range_size(run.rows) > 0)
+            batch_copy(tree->cx->bulk, run.H.V, run.triangles);
+    }
+    const Range rows = rows_of(chunks, tree->n, level->S.rows);
+    queue_phase(tree->cx->bulk, PHASE_SWAP);
+    redistribute(tree, by_chunks(tree, level->S, rows), level->S, rows);
+}
+
+static void expand_chunks(Tree *tree, const Level *level, Matrix X, Matrix Q, Range chunks)
+{
+    const Range rows = rows_of(chunks, tree->n, X.rows);
+    queue_phase(tree->cx->bulk, PHASE_SWAP);
+    redistribute(tree, X, by_chunks(tree, X, rows), rows);
+    queue_phase(tree->cx->bulk, PHASE_UPDATE);
+    for (int is_short = 0; is_short < 2; is_short++) {
+        const Run run = run_of(tree, level, chunks, is_short);
+        if (range_size(run.rows) == 0)
+            continue;
+        const Batch Q_i = batch_of_rows(view_rows(Q.local, run.rows), run.H.V.count);
+        if (is_factored(tree, level, run))
+            local_reflect_leading(&tree->panel, run.H, run.triangles, Q_i);
+        else
+            batch_copy(tree->cx->bulk, run.triangles, Q_i);
+    }
+}
+
+/* Takes a batch for each rank off the front. */
+static Range next_round(const Tree *tree, Range *chunks)
+{
+    const Range taken =
+        range_intersection(*chunks, range(chunks->begin, chunks->begin + tree->batch * tree->R.layout.ranks));
+    chunks->begin = taken.end;
+    return taken;
+}
+
+static Status report_round(const Tree *tree, const char *task, Range all, Range round)
+{
+    const double each =
+        type_operations(matrix_type(tree->R)) * qr_operations(tree->chunk_rows, tree->n, tree->n);
+    return context_step(tree->cx, task, each * (double)(round.end - all.begin),
+                        each * (double)range_size(all));
+}
+
+static void factor_slab(Tree *tree, const Level *slabs, Range rows)
+{
+    const Range all = chunks_of(tree->chunk_rows, rows);
+    for (Range rest = all; range_size(rest) > 0;) {
+        const Range round = next_round(tree, &rest);
+        factor_chunks(tree, slabs, round);
+        if (report_round(tree, "qr", all, round) != STATUS_OK)
+            return;
+    }
+}
+
+/* What a round of redistribute() takes. */
+static double exchange_bytes(const Tree *tree)
+{
+    const Index ranks = tree->R.layout.ranks, merged = tree->chunk_rows / tree->n;
+    const Index received = index_min(tree->batch * ranks, tree->batch + 2 * merged);
+    return ranks == 1 ? 0
+                      : (double)(tree->batch + received) * (double)(tree->n * tree->n) *
+                            (double)type_size(matrix_type(tree->R));
+}
+
+static Status stack_triangles(Tree *tree, const Level *level)
+{
+    Context *cx = tree->cx;
+    const double operations =
+        type_operations(matrix_type(level->A)) * qr_operations(level->A.rows, tree->n, tree->n);
+    SlabIterator stack = slab_iterator(cx, level->S);
+    stack.kind = SLAB_WRITE;
+    stack.share = (double)tree->n / (double)(tree->n + tree->chunk_rows);
+    stack.reserve = exchange_bytes(tree);
+    stack.salt = out_of_core_key(level->A);
+    stack.task = "qr";
+    stack.all_operations = operations;
+    while (slab_next(&stack)) {
+        SlabIterator iterator = slab_iterator(cx, level->A);
+        iterator.rows = rows_of(chunks_of(tree->n, stack.slab.indices), tree->chunk_rows, level->A.rows);
+        iterator.reserve = stack.reserve;
+        iterator.task = level->S.slabs ? NULL : stack.task;
+        iterator.all_operations = operations;
+        while (slab_next(&iterator))
+            factor_slab(tree, &(Level){iterator.slab.matrix, stack.slab.matrix, level->T},
+                        iterator.slab.indices);
+    }
+    return agree(cx);
+}
+
+static Status expand(Tree *tree, const Level *level, Matrix X, Matrix Q)
+{
+    const Range all = chunks_of(tree->chunk_rows, range(0, Q.rows));
+    Status status = STATUS_OK;
+    matrix_fill(tree->cx, Q, PART_ALL, 0);
+    for (Range rest = all; range_size(rest) > 0 && status == STATUS_OK;) {
+        const Range round = next_round(tree, &rest);
+        expand_chunks(tree, level, X, Q, round);
+        status = report_round(tree, "forming Q", all, round);
+    }
+    return agree(tree->cx);
+}
+
+static Matrix create_stack(const Tree *tree, Matrix A, Index rows)
+{
+    Context *cx = tree->cx;
+    const ScalarType type = matrix_type(A);
+    const double bytes = (double)layout_rows_before(layout_of_rank(A.layout, 0), rows) *
+                         (double)matrix_padded_stride(type, tree->n) * (double)type_size(type);
+    return A.slabs && bytes > fmin(SHARE_ON_DEVICES * context_free_bytes(cx), context_largest_buffer(cx))
+               ? matrix_create_out_of_core(cx, type, rows, tree->n, tree->chunk_rows, false)
+               : matrix_create(cx, type, rows, tree->n, tree->chunk_rows);
+}
+
+static Status finish_root(const Tree *tree, Matrix X)
+{
+    double *signs = qr_settle_signs(tree->cx, tree->R);
+    if (signs && X.rows > 0)
+        qr_start_orthogonal(tree->cx, X, signs, tree->n);
+    free(signs);
+    return agree(tree->cx);
+}
+
+static Status factor(Tree *tree, Matrix A, Matrix Q)
+{
+    Context *cx = tree->cx;
+    const ScalarType type = matrix_type(A);
+    const Index n = tree->n, rows = stacked_rows(tree, A.rows);
+    const bool is_root = rows == n, forms_Q = Q.rows > 0;
+    Workspace work = workspace_on(cx->device);
+    Level level = {
+        A, is_root ? tree->R : create_stack(tree, A, rows),
+        workspace_take(&work, type, forms_Q ? ceil_div(A.local.rows, tree->chunk_rows) : 0, n * n)};
+    Matrix X = matrix_create(cx, type, forms_Q ? rows : 0, n, tree->chunk_rows);
+
+    Status status = stack_triangles(tree, &level);
+    ProgressSpan upper = {0};
+    progress_open(cx, &upper, SILENCE);
+    if (status == STATUS_OK)
+        status = is_root ? finish_root(tree, X) : factor(tree, level.S, X);
+    progress_close(cx, &upper);
+    if (status == STATUS_OK && forms_Q)
+        status = expand(tree, &level, X, Q);
+
+    matrix_destroy(&X);
+    if (!is_root)
+        matrix_destroy(&level.S);
+    workspace_release(&work);
+    return status;
+}
+
+/* How many chunks a device takes at once: on a GPU enough to fill it, in launches that spare a watchdog; on a
+ * CPU one for each core, or as many as stay in its cache. */
+static Index batch_for(const DeviceInfo *device, Index chunk_entries)
+{
+    if (!device->is_gpu)
+        return device->compute_units * index_max((1 << 18) / chunk_entries, 1);
+    return (device->family == FAMILY_TENSOR ? 1 << 28 : 1 << 24) / chunk_entries;
+}
+
+/* Collective, as it shapes the messages. A batch's workspace is a few times its chunks at most, and so a
+ * small part of the free memory. */
+static Index batch_size(Context *cx, Matrix A)
+{
+    const double row_bytes = (double)A.columns * (double)type_size(matrix_type(A)) + CPU_LEAF_BYTES;
+    const double fitting = context_free_bytes(cx) / 16 / ((double)A.layout.block * row_bytes);
+    Index batch = ceil_div(ceil_div(A.rows, A.layout.block), A.layout.ranks);
+    for (int rank = 0; rank < A.layout.ranks; rank++)
+        batch = index_min(batch, batch_for(&cx->placements[rank].device, A.layout.block * A.columns));
+    return index_max((Index)fmin((double)batch, fitting), 1);
+}
+
+static Tree lay_out(Context *cx, Workspace *work, Matrix A, Matrix R)
+{
+    const ScalarType type = matrix_type(A);
+    const Index n = A.columns, batch = batch_size(cx, A), height = index_min(A.layout.block, A.rows);
+    const Engine engine = engine_create(work, cx->bulk, type, height, n, householder_depth(n));
+    return (Tree){.cx = cx,
+                  .R = R,
+                  .n = n,
+                  .chunk_rows = A.layout.block,
+                  .batch = batch,
+                  .panel = householder_work_create(work, engine, type, batch, height, n),
+                  .triangles = workspace_take(work, type, batch * n, n),
+                  .T = workspace_take(work, type, batch * n, n)};
+}
+
+TreeBytes qr_by_rows_bytes(Context *cx, Matrix A, bool forms_Q)
+{
+    Workspace work = WORKSPACE_MEASURED;
+    const Tree tree = lay_out(cx, &work, A, A);
+    const double row_bytes =
+        (double)matrix_padded_stride(matrix_type(A), A.columns) * (double)type_size(matrix_type(A));
+    const double merged = (double)tree.chunk_rows / (double)tree.n;
+    /* Each level has an S and, for Q, an X and the T's. Rank 0 may hold a block of each beyond its share. */
+    const double copies = forms_Q ? 3 : 1;
+    const double levels = floor(log((double)A.rows / (double)tree.n) / log(merged));
+    const double excess =
+        A.layout.ranks > 1 ? levels * (double)tree.chunk_rows : (levels + 1) * (double)tree.n;
+    return (TreeBytes){work.bytes + exchange_bytes(&tree) + copies * excess * row_bytes,
+                       copies * row_bytes / (merged - 1)};
+}
+
+Status qr_by_rows(Context *cx, Matrix A, Matrix R, Matrix Q)
+{
+    Workspace work = workspace_on(cx->device);
+    Tree tree = lay_out(cx, &work, A, R);
+    factor(&tree, A, Q);
+    householder_finish(&tree.panel);
+    queue_phase(cx->bulk, PHASE_OTHER);
+    workspace_release(&work);
+    return agree(cx);
+}

@@ -1,0 +1,35 @@
+/* A = Q R by Householder's reflectors, with R's diagonal real and not negative. All is collective. The
+ * columns of A must be in the range that local/householder/panel.h names, and all matrices are row-major. */
+#pragma once
+
+#include "matrix/matrix.h"
+
+/* A is distributed by columns, and becomes R, with zeros under it. Q is distributed alike and has from min(M,
+ * N) to M columns; a zeroed one is not formed. */
+Status qr_by_columns(Context *cx, Matrix A, Matrix Q);
+double qr_by_columns_bytes(Context *cx, Matrix A, Matrix Q);
+
+/* For a tall A that is distributed by rows, in blocks of two or more times its columns. A is overwritten. R
+ * is square, and Q as large as A, or zeroed; both are distributed as A is. Without Q, A may be out of core,
+ * and is then only read. */
+Status qr_by_rows(Context *cx, Matrix A, Matrix R, Matrix Q);
+
+/* What that takes on a rank beside its three matrices. */
+typedef struct {
+    double fixed, for_each_row;
+} TreeBytes;
+
+TreeBytes qr_by_rows_bytes(Context *cx, Matrix A, bool forms_Q);
+
+/* The real operations of so many reflectors of an M x N matrix, for a real type. */
+static inline double qr_operations(Index rows, Index columns, Index reflectors)
+{
+    const double m = (double)rows, n = (double)columns, k = (double)reflectors;
+    return 4 * m * n * k - 2 * (m + n) * k * k + 4 * k * k * k / 3;
+}
+
+/* Reflectors leave either sign on R's diagonal. This negates the rows of R that need it, and gives the signs,
+ * which the caller frees. NULL after a fault on any rank. */
+double *qr_settle_signs(Context *cx, Matrix R);
+/* Local. Q = diag(signs), with ones after the first `count`. */
+void qr_start_orthogonal(Context *cx, Matrix Q, const double *signs, Index count);

@@ -1,0 +1,148 @@
+/* The operation `qr`. */
+#include "linalg/least_squares/qr.h"
+#include "linalg/least_squares/probes.h"
+#include "local/householder/panel.h"
+#include "matrix/vectors.h"
+#include "operand/kept.h"
+#include "ops/least_squares/qr_check.h"
+#include "ops/least_squares/qr_plan.h"
+#include "runtime/readiness.h"
+
+typedef struct {
+    QrMode mode;
+} QrSettings;
+
+typedef struct {
+    Task *task;
+    QrMode mode;
+    QrRoute route;
+    Matrix A, Q, R; /* Q may be zeroed, and R the top of A */
+    ColumnSizes sizes;
+    double *scales; /* of the columns, powers of two; NULL where all are in range */
+} Qr;
+
+static Matrix matrix_like_A(const Qr *qr, Index columns)
+{
+    Task *task = qr->task;
+    return task_adopt(task, (qr->route.is_by_rows ? matrix_create : matrix_create_by_columns)(
+                                task->cx, task->type, task->rows, columns, task->plan.block));
+}
+
+static Status create_matrices(Qr *qr)
+{
+    Task *task = qr->task;
+    Context *cx = task->cx;
+    const QrRoute route = qr->route;
+    const Index m = task->rows, n = task->columns;
+    task->result_entries = (Index)fmin((double)route.R_rows * (double)n, 0x1p56);
+    qr->A = task->plan.goes_in_slabs
+                ? task_out_of_core_matrix(task, m, n, false)
+                : task_adopt(task, matrix_create_for(cx, task->sources[0], task->type, m, n, task->plan.block,
+                                                     !route.is_by_rows));
+    qr->R = route.is_by_rows ? task_matrix(task, task->type, n, n) : matrix_leading(qr->A, route.R_rows, n);
+    if (route.Q_columns > 0)
+        qr->Q = matrix_like_A(qr, route.Q_columns);
+    qr->sizes = (ColumnSizes){task_array(task, n, sizeof(double)), task_array(task, n, sizeof(double))};
+    return agree(cx);
+}
+
+/* A's columns and R's scale alike, and Q stays as it is. */
+static Status scale_columns(Qr *qr)
+{
+    Task *task = qr->task;
+    TRY(measure_columns(task->cx, qr->A, qr->sizes));
+    bool are_in_range = true;
+    for (Index j = 0; j < task->columns; j++)
+        are_in_range &= qr->sizes.largest[j] == 0 || HOUSEHOLDER_IS_IN_RANGE(qr->sizes.largest[j]);
+    if (are_in_range)
+        return STATUS_OK;
+    qr->scales = task_array(task, task->columns, sizeof(double));
+    TRY(agree(task->cx));
+    for (Index j = 0; j < task->columns; j++)
+        qr->scales[j] = scale_to_one(qr->sizes.largest[j], task->type);
+    matrix_scale(task->cx, qr->A, PART_ALL, NULL, qr->scales);
+    return measure_columns(task->cx, qr->A, qr->sizes);
+}
+
+static Status unscale(Qr *qr)
+{
+    for (Index j = 0; qr->scales && j < qr->R.columns; j++)
+        qr->scales[j] = 1 / qr->scales[j];
+    matrix_scale(qr->task->cx, qr->R, PART_ALL, NULL, qr->scales);
+    return task_require_finite_result(qr->task, qr->R);
+}
+
+static Status load_scaled(const Qr *qr, Matrix into)
+{
+    TRY(task_load(qr->task, into));
+    matrix_scale(qr->task->cx, into, PART_ALL, NULL, qr->scales);
+    return agree(qr->task->cx);
+}
+
+static Status reload(void *state)
+{
+    return load_scaled(state, ((Qr *)state)->A);
+}
+
+static Status check_fully(const Qr *qr)
+{
+    const Matrix residual = matrix_like_A(qr, qr->A.columns);
+    TRY(load_scaled(qr, residual));
+    return qr_check_fully(qr->task, residual, qr->Q, qr->R);
+}
+
+static Status deliver(const Qr *qr)
+{
+    const AxisLabels labels = qr->task->labels;
+    const Dataset datasets[] = {
+        {.name = "/R", .dimensions = 2, .matrix = &qr->R, .labels = {NULL, labels.columns}},
+        {.name = "/Q", .dimensions = 2, .matrix = &qr->Q, .labels = {labels.rows, NULL}}};
+    return task_deliver(qr->task, datasets, qr->mode == MODE_R ? 1 : 2);
+}
+
+static Status compute_qr(Task *task)
+{
+    const Verify verify = task->settings->verify;
+    const Index m = task->rows, n = task->columns, k = index_min(m, n);
+    Qr qr = {task, .mode = ((const QrSettings *)task->settings->own)->mode};
+    QrProbes probes = {0};
+    TRY(context_ready_program(task->cx, &householder_problems, task->type));
+    TRY(qr_plan(task, qr.mode, &qr.route));
+    task->outcome->flops =
+        type_operations(task->type) *
+        (qr_operations(m, n, k) + (qr.route.Q_columns ? qr_operations(m, qr.route.Q_columns, k) : 0));
+    TRY(create_matrices(&qr));
+    TRY(task_load(task, qr.A));
+    TRY(scale_columns(&qr));
+    if (verify != VERIFY_OFF)
+        TRY(qr_take_probes(&probes, task, qr.A, qr.sizes.squares, qr.Q.rows > 0));
+    while (task_next_run(task, reload, &qr))
+        TRY(qr.route.is_by_rows ? qr_by_rows(task->cx, qr.A, qr.R, qr.Q)
+                                : qr_by_columns(task->cx, qr.A, qr.Q));
+    TRY(agree(task->cx));
+    task_expose_to_damage(task, qr.Q.rows > 0 ? qr.Q : qr.R);
+    if (verify != VERIFY_OFF)
+        TRY(qr_check(&probes, qr.Q, qr.R));
+    if (verify == VERIFY_FULL)
+        TRY(check_fully(&qr));
+    TRY(unscale(&qr));
+    return deliver(&qr);
+}
+
+static const Option mode_option = {
+    "mode", VALUE_CHOICE, "reduced|complete|r", OWN(QrSettings, mode),
+    .help = "Q has min(M, N) columns; Q is square, and R shaped like A; or R alone. Default: reduced."};
+
+const Operation operation_qr = {
+    .name = "qr",
+    .operands = "A",
+    .purpose = "factor any matrix as A = Q R, where Q has orthonormal columns",
+    .details =
+        "Uses Householder's reflectors. Writes /R, whose diagonal is real and not negative, and /Q. With "
+        "--mode r a tall matrix need not fit the devices.",
+    .examples = {"echelon qr gen:integers:4x3", "echelon qr design.csv --mode r -o triangle.csv"},
+    .options = {&mode_option},
+    .datasets = {{"/R", .shape = SHAPE_MATRIX}, {"/Q", .shape = SHAPE_MATRIX}},
+    .allows_zero_rows = true,
+    .program = "householder",
+    .run = compute_qr};

@@ -1,0 +1,16 @@
+/* Whether a QR factorization goes by the sweep on columns or by the tree on rows, and the memory that it
+ * takes. */
+#pragma once
+
+#include "ops/task.h"
+
+typedef enum { MODE_REDUCED, MODE_COMPLETE, MODE_R } QrMode;
+
+typedef struct {
+    const Task *task;
+    Index R_rows, Q_columns; /* no columns if Q is not formed */
+    bool is_by_rows;
+} QrRoute;
+
+/* Collective. Also makes the task's plan, or refuses a job that does not fit. */
+Status qr_plan(Task *task, QrMode mode, QrRoute *route);
