@@ -182,6 +182,7 @@ static Status write_file(Context *cx, Sink *base, const Dataset *datasets, int c
 {
     FileSink *sink = (FileSink *)base;
     assert(count >= 1 && count <= DATASET_LIMIT);
+    draft_discard(&sink->draft); /* an earlier attempt's */
     const int written = sink->format == OUTPUT_HDF5 ? count : 1;
     Array arrays[DATASET_LIMIT + 1];
     bool is_factor = false;

@@ -32,9 +32,9 @@ static bool choose_next(const Task *task, Status status, Attempt *attempt)
             status == STATUS_CHECK_FAILED ? "the result failed its check" : "there was no result";
         return true;
     }
-    /* OpenCL does not say how much of a card other jobs hold. A result that is half delivered is not redone.
-     */
-    if (status != STATUS_RESOURCE || task->is_delivering || !context_halve_budget(cx))
+    /* OpenCL does not say how much of a card other jobs hold. A result that is kept may have replaced an
+     * operand, and so is not redone. */
+    if (status != STATUS_RESOURCE || task->has_delivered || !context_halve_budget(cx))
         return false;
     fault_adopt(&attempt->shortage, cx->fault);
     return true;

@@ -220,12 +220,12 @@ Status task_deliver(Task *task, const Dataset *datasets, int count)
     for (int i = 0; i < count; i++)
         assert(is_for_check(&datasets[i]) || operation_dataset(task->operation, datasets[i].name));
     TRY(context_enter(task->cx, STAGE_WRITE));
-    task->is_delivering = true;
     if (task->settings->labels && !datasets[0].labels.rows && !datasets[0].labels.columns)
         notes_add(task->cx->warnings,
                   "--labels adds nothing, as no labels of the operands belong to the result");
     if (task->sink)
         TRY(task->sink->kind->write(task->cx, task->sink, datasets, count, &outcome->result));
+    task->has_delivered = task->sink != NULL;
     if (sink_output(task->sink))
         return STATUS_OK;
     for (int i = 0; i < count && i < (int)COUNT_OF(outcome->previews); i++)

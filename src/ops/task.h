@@ -28,7 +28,7 @@ struct Task {
     Plan plan;      /* once task_plan has made it */
     Timing *timing; /* for --repeat */
     Index runs;     /* that have begun */
-    bool retries, is_delivering;
+    bool retries, has_delivered;
     /* Freed when the task ends. */
     Matrix matrices[TASK_MATRIX_LIMIT];
     void *arrays[TASK_ARRAY_LIMIT];

@@ -99,6 +99,18 @@ def test_a_card_that_another_job_uses_gets_less(echelon, ranks):
     assert "cannot go in slabs" in refused["message"]
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_card_that_runs_out_during_the_write_gets_less(echelon, ranks):
+    """Without a check, the first pass over these slabs is the one that writes them."""
+    points = np.linspace(0, 3, 1400)
+    env = mocks.card(echelon.folder, "discrete", MOCK_FREE_MIB=3)
+    run = echelon(f"kernel exponential {echelon.save('p.h5', points)} --verify off --device-memory 6M --block 32 -o K.h5 {ON_MOCK}",
+                  ranks=ranks, env=env)
+    assert ["began again with --device-memory" in warning for warning in warnings_of(run.report)] == [True]
+    np.testing.assert_allclose(echelon.load("K.h5", "K"), np.exp(-abs(points[:, None] - points)), rtol=1e-13)
+    assert [path.name for path in echelon.folder.glob("*K.h5*")] == ["K.h5"]
+
+
 @pytest.mark.parametrize("arithmetic, kernel, side, launches", [("native", "multiply_packed", 1100, 2),
                                                                 ("integer", "multiply_residues", 300, 3)])
 def test_a_long_product_is_several_launches(echelon, arithmetic, kernel, side, launches):
