@@ -115,11 +115,6 @@ static Status refuse_with(Reader *reader, Advice advice)
     return reader_refuse(reader, "this is %s with: %s", advice.what, command);
 }
 
-Status foreign_refuse_octave(Reader *reader, const char *what)
-{
-    return refuse_with(reader, (Advice){what, OCTAVE});
-}
-
 static Status refuse_spreadsheet(Reader *reader, int descriptor, Index size, const char *head)
 {
     static const char workbook[] = "xl/workbook.", open_document[] = "vnd.oasis.opendocument.spreadsheet";

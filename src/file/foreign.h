@@ -9,8 +9,5 @@ Status foreign_refuse(Reader *reader, int descriptor, Index size);
 /* The same for the records of Fortran's unformatted sequential files. */
 Status fortran_refuse(Reader *reader, int descriptor, Index size);
 
-/* For an Octave file that is not HDF5. `what` follows "this is". */
-Status foreign_refuse_octave(Reader *reader, const char *what);
-
 /* The start of a Python command, in which `f` is the file that is named after it. */
 #define PYTHON_WITH(modules) "python3 -c 'import sys, " modules "; f = sys.argv[1]; "

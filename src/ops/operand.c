@@ -208,13 +208,7 @@ void task_warn_of_rounding_gap(Task *task, double gap)
         task_operand(task, 0)->name, type_is_complex(task->type) ? "Hermitian" : "symmetric", gap);
 }
 
-Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal)
-{
-    matrix_diagonal(task->cx, A, diagonal);
-    return task_test_hermitian(task, A, diagonal);
-}
-
-Status task_test_hermitian(Task *task, Matrix A, const Scalar *diagonal)
+Status task_require_hermitian(Task *task, Matrix A, const Scalar *diagonal)
 {
     Context *cx = task->cx;
     if (cimag(task->settings->scale) != 0)

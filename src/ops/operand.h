@@ -8,7 +8,5 @@ enum { OPERAND_QUESTION_LIMIT = 2 };
 
 /* As task_load, which looks at every entry anyway, and so answers these questions too. */
 Status task_load_asking(Task *task, Matrix A, const Question *questions, int count);
-/* As task_require_hermitian, for a diagonal that is known. */
-Status task_test_hermitian(Task *task, Matrix A, const Scalar *diagonal);
 /* Local. For a first operand that was taken as Hermitian by matrix_rounding_gap. */
 void task_warn_of_rounding_gap(Task *task, double gap);

@@ -157,11 +157,17 @@ void task_expose_to_damage(Task *task, Matrix result)
         matrix_damage(task->cx, result);
 }
 
-Status task_judge(Task *task, double ratio, double limit)
+/* Devices of different kinds may disagree in the last bits; whether a check passed must not. */
+double task_worst_ratio(const Task *task, double ratio)
 {
-    /* Devices of different kinds may disagree in the last bits; whether it passed must not. */
     double worst = isnan(ratio) ? INFINITY : ratio;
     comm_reduce_all(task->cx->comm, &worst, 1, REDUCE_MAX);
+    return worst;
+}
+
+Status task_judge(Task *task, double ratio, double limit)
+{
+    const double worst = task_worst_ratio(task, ratio);
     TRY(agree(task->cx));
     Check *check = &task->outcome->check;
     check->ran = true;

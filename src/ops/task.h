@@ -70,8 +70,8 @@ Status task_load(Task *task, Matrix A);
 /* The same for an operand as it stands, or for its transpose. */
 Status task_load_plain(Task *task, int operand, bool transposed, Matrix A);
 /* Refuses a loaded matrix that is not Hermitian to rounding, and makes it exactly so from its upper triangle.
- * Gives its diagonal. */
-Status task_require_hermitian(Task *task, Matrix A, Scalar *diagonal);
+ * `diagonal` is A's. */
+Status task_require_hermitian(Task *task, Matrix A, const Scalar *diagonal);
 /* Refuses a result that left the type's range. */
 Status task_require_finite_result(Task *task, Matrix result);
 
@@ -91,6 +91,8 @@ void task_expose_to_damage(Task *task, Matrix result);
 
 enum { CHECK_LIMIT = 30 }; /* LAPACK's, to which every check's ratio is scaled */
 
+/* The largest of the ranks' ratios, where NaN counts as infinity. */
+double task_worst_ratio(const Task *task, double ratio);
 /* Records the check; one whose ratio is not under its limit is STATUS_CHECK_FAILED. */
 Status task_judge(Task *task, double ratio, double limit);
 

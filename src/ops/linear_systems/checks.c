@@ -24,13 +24,6 @@ double check_ratio(double error, double allowance)
     return error == 0 ? 0 : isinf(allowance) ? NAN : error / allowance;
 }
 
-double check_worst(Context *cx, double ratio)
-{
-    double worst = isnan(ratio) ? INFINITY : ratio;
-    comm_reduce_all(cx->comm, &worst, 1, REDUCE_MAX);
-    return worst;
-}
-
 static double smallest_of(const double *values, Index count)
 {
     double smallest = INFINITY;
@@ -67,7 +60,7 @@ Status check_and_unscale(const ScaledResult *result)
         sqrt(type_is_double(task->type) ? DBL_MIN : FLT_MIN);
     bool was_right = false;
     if (is_checked ? may_underflow : system_may_retry(result->system)) {
-        was_right = check_worst(cx, result->measure(result->state)) < CHECK_LIMIT;
+        was_right = task_worst_ratio(task, result->measure(result->state)) < CHECK_LIMIT;
         TRY(agree(cx));
         if (!was_right && !is_checked)
             return fault_set(cx->fault, STATUS_CHECK_FAILED, "the result would fail its check");
@@ -119,7 +112,7 @@ Status check_factors(System *system, bool *is_undecided)
             const Index row = F.row_order ? F.row_order[i] : i;
             error = larger(error, scalar_modulus(whole[v * m + i] - system->probes.right[v * m + row]));
         }
-    const double ratio = check_worst(cx, check_ratio(error, probe_noise(system)));
+    const double ratio = task_worst_ratio(system->task, check_ratio(error, probe_noise(system)));
     *is_undecided = growth_explains(system, ratio);
     return *is_undecided ? agree(cx) : task_judge(system->task, ratio, CHECK_LIMIT);
 }

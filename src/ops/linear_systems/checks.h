@@ -12,9 +12,6 @@ double solution_noise(const System *system);
 /* error / allowance, where no error needs no allowance. */
 double check_ratio(double error, double allowance);
 
-/* The worst of the ranks' ratios, where NaN counts as infinity. */
-double check_worst(Context *cx, double ratio);
-
 /* A solution or an inverse of the scaled system, which rows.by and columns.by make the user's. */
 typedef struct {
     const System *system;

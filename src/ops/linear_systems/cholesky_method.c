@@ -12,7 +12,7 @@ static Status load(System *system, Matrix into, bool in_full)
     Task *task = system->task;
     const double jitter = task->attempt->variant.jitter;
     TRY(task_load_asking(task, into, (Question[]){ask_diagonal(system->work[0])}, 1));
-    TRY(task_test_hermitian(task, into, system->work[0]));
+    TRY(task_require_hermitian(task, into, system->work[0]));
     if (in_full)
         matrix_mirror(task->cx, into, NULL);
     if (jitter != 0)
