@@ -104,7 +104,7 @@ void reader_describe(const Reader *reader, char *text, size_t size);
 void reader_start(Reader *reader);
 /* Comes after it: refuses files that have changed since they were opened. */
 Status reader_require_unchanged(Reader *reader);
-/* Gives a tile of the stored array, dense and taken in to `type`. `values` must have room for the wider of
+/* Gives a tile of the stored array, dense and taken in to `type`. `values` must be sized for the wider of
  * the two types. Tiles come in the order of tiling_tile; some, or some rows of them, may be left out. */
 void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values);
 /* Reads the next `count` entries as they are stored, and checks that they fit `type`. With their mirror

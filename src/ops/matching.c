@@ -201,11 +201,11 @@ static Names names_of(const Task *task, Side wanted, Side found)
 /* A square matrix is often saved with labels on one axis only. They may well be the other's too. */
 static void heed_other_axes(Task *task, Side wanted, Side found)
 {
-    Side *const rhs[] = {&wanted, &found};
-    for (size_t i = 0; i < COUNT_OF(rhs); i++)
-        if (labels_say_nothing(rhs[i]->labels)) {
-            rhs[i]->labels = rhs[i]->across;
-            rhs[i]->along = other_axis(rhs[i]->along);
+    Side *const axes[] = {&wanted, &found};
+    for (size_t i = 0; i < COUNT_OF(axes); i++)
+        if (labels_say_nothing(axes[i]->labels)) {
+            axes[i]->labels = axes[i]->across;
+            axes[i]->along = other_axis(axes[i]->along);
         }
     if (labels_say_nothing(wanted.labels) || labels_say_nothing(found.labels))
         return;

@@ -80,7 +80,7 @@ static bool has_computed(Context *cx)
     return seconds > 0;
 }
 
-/* Kept results move to the host where they would break the step's limit, or leave it no room to start. */
+/* Kept results move to the host where they would break the step's limit, or leave it no memory to start. */
 static Status perform(Session *session, Step *step, Keeping *keeping)
 {
     Context *cx = &session->cx;

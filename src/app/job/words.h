@@ -14,6 +14,6 @@ typedef struct {
     int line; /* on which the command starts */
 } Words;
 
-/* Takes the next command; its words point into the text. `words` needs room for one word per two bytes of
+/* Takes the next command; its words point into the text. `words` must hold one word per two bytes of
  * text, and one more. Returns false at the end of the text, or with a fault. */
 bool scanner_next(Scanner *scanner, Words *words, Fault *fault);
