@@ -5,5 +5,5 @@
 
 /* Collective. Makes it the context's. */
 Status budget_begin(Context *cx, const Command *command);
-/* Local. Gives what became of it. After a success, no checkpoint of the command is left. */
+/* Local. After a success, no checkpoint of the command is left. */
 void budget_end(Context *cx, Status status);
