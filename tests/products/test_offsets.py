@@ -50,7 +50,8 @@ def test_centring_comes_before_narrowing(echelon):
     x = rng.normal(size=(150, 40)) + np.resize([0, 3, -1e3, 1e9, 1e14], 40)
     x[::3, 0] = 0
     tall = rng.normal(size=(1500, 40)) + np.resize([1e11, 0], 40)
-    z, symmetric = x + 1j * x[::-1], 1e9 + np.add.outer(x[:20, 0], x[:20, 0])
+    noise = rng.normal(size=(20, 20))
+    z, symmetric = x + 1j * x[::-1], 1e9 + (noise + noise.T)
     for name, a in {"x": x, "fortran": np.asfortranarray(x), "z": z, "upper": np.triu(symmetric), "tall": tall}.items():
         np.save(echelon.folder / f"{name}.npy", a)
     write_entries(echelon.folder / "x.mtx", x, repeats=True)
