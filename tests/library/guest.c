@@ -213,6 +213,27 @@ static void stop_from_a_handler(echelon_matrix A, echelon_settings settings)
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
 }
 
+static void take_both_factors_of_qr(void)
+{
+    double a[4] = {0, 3, 2, 4}, found[2][4];
+    static const double wanted[2][4] = {{0, 1, 1, 0}, {2, 4, 0, 3}};
+    static const char *const names[] = {"Q", "R"};
+    echelon_matrix A, factor;
+    echelon_result result;
+    SUCCEEDS(create(a, 2, 2, 2, &A));
+    SUCCEEDS(echelon_run(context, "qr", A, NULL, NULL, &result));
+    for (int which = 0; which < 2; which++) {
+        SUCCEEDS(create(found[which], 2, 2, 2, &factor));
+        SUCCEEDS(echelon_result_copy(result, names[which], factor));
+        echelon_matrix_destroy(&factor);
+        for (int at = 0; at < 4; at++)
+            CHECK(found[which][at] > wanted[which][at] - 1e-14 &&
+                  found[which][at] < wanted[which][at] + 1e-14);
+    }
+    echelon_result_destroy(&result);
+    echelon_matrix_destroy(&A);
+}
+
 int main(void)
 {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL);
@@ -247,6 +268,7 @@ int main(void)
     override_defaults();
     read_a_failures_facts();
     match_by_labels();
+    take_both_factors_of_qr();
     share_hdf5(factor);
     SUCCEEDS(echelon_run(context, "dft", A, NULL, NULL, &solution));
     echelon_result_destroy(&solution);
