@@ -4,6 +4,8 @@
 #include "ops/attempts.h"
 #include "ops/plan.h"
 
+#include <math.h>
+
 enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64, TASK_SOURCE_LIMIT = 13 };
 
 typedef struct Timing Timing;
@@ -90,6 +92,12 @@ bool task_next_run(Task *task, Status (*restore)(void *state), void *state);
 void task_expose_to_damage(Task *task, Matrix result);
 
 enum { CHECK_LIMIT = 30 }; /* LAPACK's, to which every check's ratio is scaled */
+
+/* Local. error / allowance, where no error needs no allowance. */
+static inline double check_ratio(double error, double allowance)
+{
+    return error == 0 ? 0 : isinf(allowance) ? NAN : error / allowance;
+}
 
 /* The largest of the ranks' ratios, where NaN counts as infinity. */
 double task_worst_ratio(const Task *task, double ratio);

@@ -78,7 +78,7 @@ static void copy_piece(const Tree *tree, Matrix A, Layout other, Range rows, Vie
     }
 }
 
-/* Copies whole triangles between two ways of distribution S. */
+/* Copies whole triangles between two distributions of S. */
 static void redistribute(const Tree *tree, Matrix from, Matrix to, Range rows)
 {
     Context *cx = tree->cx;

@@ -3,7 +3,6 @@
 #include "linalg/least_squares/probes.h"
 #include "local/householder/panel.h"
 #include "matrix/vectors.h"
-#include "operand/kept.h"
 #include "ops/least_squares/qr_check.h"
 #include "ops/least_squares/qr_plan.h"
 #include "runtime/readiness.h"

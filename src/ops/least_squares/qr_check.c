@@ -4,7 +4,6 @@
 #include "linalg/least_squares/probes.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
-#include "ops/linear_systems/checks.h"
 #include "pblas/product.h"
 
 enum { PROBE_SEED = 0x9e37 };
@@ -115,10 +114,10 @@ Status qr_check_fully(Task *task, Matrix residual, Matrix Q, Matrix R)
     Context *cx = task->cx;
     const Index count = index_max(residual.columns, Q.columns);
     const double unit = (double)index_max(task->rows, task->columns) * type_epsilon(task->type);
-    double *available = task_array(task, 3 * count, sizeof *available);
+    double *space = task_array(task, 3 * count, sizeof *space);
     const Matrix deviation = task_matrix(task, task->type, Q.columns, Q.columns);
     TRY(agree(cx));
-    const Norms of_A = {available, available + count}, of_error = {available, available + 2 * count};
+    const Norms of_A = {space, space + count}, of_error = {space, space + 2 * count};
 
     matrix_norms(cx, residual, MASK_ALL, FOR_COLUMNS, NULL, of_A);
     TRY(pblas_gemm(cx, PRODUCT_NATIVE, -1, submatrix_whole(Q), submatrix_whole(R), 1,

@@ -19,11 +19,6 @@ double solution_noise(const System *system)
     return probe_noise(system) * fmin(1, 0.125 + 16 / sqrt((double)system->A.rows));
 }
 
-double check_ratio(double error, double allowance)
-{
-    return error == 0 ? 0 : isinf(allowance) ? NAN : error / allowance;
-}
-
 static double smallest_of(const double *values, Index count)
 {
     double smallest = INFINITY;

@@ -9,8 +9,6 @@
 double probe_noise(const System *system);
 /* Less, for a large system's solutions: one wrong block is a small part of their length. */
 double solution_noise(const System *system);
-/* error / allowance, where no error needs no allowance. */
-double check_ratio(double error, double allowance);
 
 /* A solution or an inverse of the scaled system, which rows.by and columns.by make the user's. */
 typedef struct {

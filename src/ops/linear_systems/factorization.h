@@ -23,6 +23,7 @@ struct Factorization {
     const char *operation; /* that stores its factors */
     bool is_hermitian;     /* A is, and so the lower factor is the adjoint of the upper one */
     bool exchanges;        /* rows, for its pivots; it then takes A distributed by columns */
+    bool decides_rank;     /* which takes exact cancellation */
     double operations;     /* for order N, over N^3 */
     double stored_share;   /* of A's size, that the factors take out of core */
 

@@ -103,6 +103,7 @@ static double echelon_bytes(Context *cx, Matrix A)
 }
 
 const Factorization echelon_method = {.exchanges = true,
+                                      .decides_rank = true,
                                       .stored_share = 1,
                                       .load = load,
                                       .equilibrate = equilibrate_as_a_whole,

@@ -101,12 +101,12 @@ static Need measure(Context *cx, Plan plan, const void *subject)
     return need;
 }
 
-/* A rank decision needs exact cancellation. Stored factors know whether their matrix suited the integers. */
+/* Stored factors know whether their matrix suited the integers. */
 static IntegerRule integer_rule(const System *system)
 {
     const bool is_unsuited = system_is_stored(system) && !system->sizes.are_alike &&
                              system->task->settings->arithmetic == ARITHMETIC_AUTO;
-    return system->factors.method == &echelon_method || is_unsuited ? INTEGERS_IF_ASKED : INTEGERS_IF_FASTER;
+    return system->factors.method->decides_rank || is_unsuited ? INTEGERS_IF_ASKED : INTEGERS_IF_FASTER;
 }
 
 Status system_plan(System *system, SystemUse use)

@@ -1,7 +1,6 @@
 /* The operations `multiply` and `gram`. */
 #include "pblas/product.h"
 #include "matrix/slabs/iterator.h"
-#include "operand/kept.h"
 #include "ops/matching.h"
 #include "ops/products/product_bound.h"
 #include "ops/products/product_check.h"
