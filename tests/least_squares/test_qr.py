@@ -106,6 +106,7 @@ def test_known_triangles(echelon):
         assert_allclose(factors(echelon, name)[1], known[name][1], rtol=1e-15)
 
 
+@pytest.mark.sanitized
 def test_modes_and_the_full_check(echelon):
     shapes = {"wide": (20, 45), "sweep": (45, 20), "tree": (150, 5)}
     commands = [f"qr {echelon.save(f'{name}_{mode}.h5', oracle.random_matrix(shape, 'complex128'))} --mode {mode} "
@@ -136,6 +137,7 @@ def test_the_same_bits_on_1_to_5_ranks(echelon):
 
 
 @pytest.mark.parametrize("ranks, options", [(1, ""), (3, "--scratch scratch")])
+@pytest.mark.sanitized
 def test_a_tall_matrix_streams_for_r_with_the_same_bits(echelon, ranks, options):
     a = oracle.random_matrix((30001, 12), "float64") * np.geomspace(1e-200, 1e200, 12)
     command = f"qr {echelon.save('a.h5', a)} --mode r"

@@ -22,6 +22,8 @@ OTHERS = [
     "solve gen:spd:70 gen:random:70x9 --quadratic",
     "multiply gen:random:70 gen:random:70 --transpose --scale 2",
     "gram gen:random:70 --center",
+    "qr gen:random:70 --verify full",
+    "qr gen:random:300x9 --mode r",
     "eigen gen:normal:70",
     "eigen gen:spd:70 --count 2",
 ]
