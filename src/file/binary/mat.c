@@ -285,7 +285,7 @@ Status mat_open(Reader *reader, const char *name, Index slice)
             break;
         Mat_VarFree(mat->top);
     }
-    if (!mat->variable)
+    if (!mat->top)
         return refuse_damage(reader);
     if (!is_numeric(mat->variable) || count_entries(mat->variable) == 0)
         return reader_refuse(reader, "this is no matrix: it holds %s; name a numeric array",

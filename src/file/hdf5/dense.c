@@ -89,8 +89,9 @@ static void read_through_library(Reader *reader, Dense *dense, Tile tile, hsize_
 static void read_remainders(Reader *reader, Dense *dense, Tile tile)
 {
     WideReal *exact = allocate(reader->fault, tile_size(tile), sizeof *exact);
-    if (exact)
-        read_through_library(reader, dense, tile, 0, H5T_NATIVE_LDOUBLE, exact);
+    if (!exact)
+        return;
+    read_through_library(reader, dense, tile, 0, H5T_NATIVE_LDOUBLE, exact);
     const Conventions *conventions = &dense->conventions;
     for (Index at = 0; at < tile_size(tile) && !faulted(reader->fault); at++) {
         const WideReal stored = exact[at] < 0 ? exact[at] + conventions->wrap : exact[at];
