@@ -130,3 +130,10 @@ def test_a_refinement_that_stalls_writes_nothing(echelon, ranks):
         del file["check/checksums"], file.attrs["echelon_contents"]
     run = echelon("solve lu.h5 b.h5 --block 8 -o x.h5", ranks=ranks, expect=6)
     assert "refining it does not help" in run.stderr and "solve A B" in run.stderr and "x.h5" not in echelon.files()
+
+
+def test_entries_that_are_merely_of_like_size_are_refined_too(echelon):
+    """Two systems of the campaign, in which a few unknowns dwarf the others. Unrefined, they lose 8 bits."""
+    verdicts = solve_campaign.run(echelon, [959, 996])
+    assert {verdict[0] for verdict in verdicts} == {"right"}
+    assert all(echelon.load(f"{number}.factor.h5", "check/like_sizes")[0] == 1 for number in (959, 996))

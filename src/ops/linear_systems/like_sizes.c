@@ -6,6 +6,8 @@
  * matrix's largest entry. For the latter, each row and column may leave out one entry: a dominant diagonal
  * makes the pivots, and enters no integer product. */
 enum { OCTAVES_OF_MEAN = 8, OCTAVES_OF_LARGEST = 12 };
+/* They are even, as random ones are, if that holds within so many octaves, with no entry left out. */
+enum { EVEN_OCTAVES = 5 };
 
 static void widen_spread(void *state, const double counts[HISTOGRAM_BINS])
 {
@@ -14,7 +16,7 @@ static void widen_spread(void *state, const double counts[HISTOGRAM_BINS])
     double sum = 0;
     for (int bin = 0; bin <= quartile_bin; bin++)
         sum += counts[bin] * spread->floors[bin];
-    spread->is_uneven |=
+    spread->is_unlike |=
         spread->floors[quartile_bin] * (1 << OCTAVES_OF_MEAN) * (double)spread->length <= sum;
     spread->second_bin = (int)index_min(spread->second_bin, histogram_bin_of(counts, 2));
     spread->quartile_bin = (int)index_max(spread->quartile_bin, quartile_bin);
@@ -46,23 +48,26 @@ int like_sizes_ask(const System *system, double largest, LikeSizes *test, Questi
     return test->count;
 }
 
-static bool are_alike(Context *cx, const LikeSizes *test)
+static void judge(Context *cx, const LikeSizes *test, Sizes *sizes)
 {
-    enum { UNEVEN, QUARTILE_BIN, MINUS_SECOND_BIN };
+    enum { UNLIKE, QUARTILE_BIN, MINUS_SECOND_BIN };
     double worst[] = {0, 0, -HISTOGRAM_BINS};
     for (const Spread *spread = test->spreads; spread < test->spreads + test->count; spread++) {
-        worst[UNEVEN] = fmax(worst[UNEVEN], spread->is_uneven);
+        worst[UNLIKE] = fmax(worst[UNLIKE], spread->is_unlike);
         worst[QUARTILE_BIN] = fmax(worst[QUARTILE_BIN], spread->quartile_bin);
         worst[MINUS_SECOND_BIN] = fmax(worst[MINUS_SECOND_BIN], -spread->second_bin);
     }
     comm_reduce_all(cx->comm, worst, COUNT_OF(worst), REDUCE_MAX);
-    return worst[UNEVEN] == 0 && worst[QUARTILE_BIN] + worst[MINUS_SECOND_BIN] <= OCTAVES_OF_LARGEST;
+    sizes->are_alike =
+        worst[UNLIKE] == 0 && worst[QUARTILE_BIN] + worst[MINUS_SECOND_BIN] <= OCTAVES_OF_LARGEST;
+    sizes->are_even = sizes->are_alike && worst[QUARTILE_BIN] <= EVEN_OCTAVES;
 }
 
 void like_sizes_conclude(System *system, const LikeSizes *test)
 {
     Context *cx = system->task->cx;
-    system->sizes.are_alike = test->count > 0 && are_alike(cx, test);
+    if (test->count > 0)
+        judge(cx, test, &system->sizes);
     if (!system->sizes.are_alike && cx->products.arithmetic == ARITHMETIC_AUTO)
         task_turn_native(system->task);
 }

@@ -9,7 +9,7 @@
 typedef struct {
     Index length;
     int second_bin, quartile_bin;
-    bool is_uneven;
+    bool is_unlike;
     double floors[HISTOGRAM_BINS];
     Histograms histograms;
 } Spread;
@@ -22,7 +22,7 @@ typedef struct {
 /* Local. Writes up to two questions for a survey of the scaled A, and says how many; none if nothing depends
  * on the answer. `largest` is its largest modulus, to within a factor of two. */
 int like_sizes_ask(const System *system, double largest, LikeSizes *test, Question *questions);
-/* Collective; after that survey. Sets system->sizes.are_alike, and without them turns `auto` native. */
+/* Collective; after that survey. Sets are_alike and are_even, and without the first turns `auto` native. */
 void like_sizes_conclude(System *system, const LikeSizes *test);
 
 /* Factors lack A, so square ones keep the answer in a dataset. Returns how many it wrote. */

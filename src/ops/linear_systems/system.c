@@ -147,16 +147,19 @@ void system_unscale_factors(System *system)
         system->factors.method->rescale(system, false);
 }
 
-/* Where all entries are of like size, so are all equations' terms. Native pivots on a leading diagonal, such
- * as Cholesky's, join only the unknowns that A itself joins, and no more strongly. */
+/* Where all entries are even, so are all equations' terms. Entries that are merely of like size can cost a
+ * few bits, which a large integer factorization does not read A again for. Native pivots on a leading
+ * diagonal, such as Cholesky's, join only the unknowns that A itself joins, and no more strongly. */
 bool system_needs_refinement(const System *system)
 {
+    enum { LARGE_ORDER = 8192 };
     const Task *task = system->task;
     const Factors *factors = &system->factors;
-    if (system->sizes.are_alike)
+    if (system->sizes.are_even)
         return false;
-    if (matrix_type(factors->matrix) != task->type ||
-        comm_any(task->cx->comm, task->cx->products.were_integer))
+    if (comm_any(task->cx->comm, task->cx->products.were_integer))
+        return !system->sizes.are_alike || task->rows < LARGE_ORDER;
+    if (matrix_type(factors->matrix) != task->type)
         return true;
     if (!factors->method->exchanges)
         return false;

@@ -27,7 +27,7 @@ typedef struct {
     /* What is left to balance it fully, and its 1-norm then: rcond is of that matrix. */
     double *row_balance, *column_balance, balanced_norm;
     bool has_leading_diagonal; /* in that matrix, no entry is far above the diagonal ones */
-    bool are_alike;            /* see like_sizes.h; false where nothing depends on it */
+    bool are_alike, are_even;  /* see like_sizes.h; false where nothing depends on it */
     double *of_columns;        /* the largest modulus in each; NULL unless the operation wants them */
     double mean_diagonal;      /* of a Hermitian matrix as it is given */
 } Sizes;
