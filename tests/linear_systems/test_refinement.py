@@ -132,6 +132,11 @@ def test_a_refinement_that_stalls_writes_nothing(echelon, ranks):
     assert "refining it does not help" in run.stderr and "solve A B" in run.stderr and "x.h5" not in echelon.files()
 
 
+def test_a_sparse_system_is_held_to_a_few_roundings(echelon):
+    """One of the campaign. A backward error of 12 eps, which a dense one of its order may have, costs it too much."""
+    assert {verdict[0] for verdict in solve_campaign.run(echelon, [2187])} == {"right"}
+
+
 def test_entries_that_are_merely_of_like_size_are_refined_too(echelon):
     """Two systems of the campaign, in which a few unknowns dwarf the others. Unrefined, they lose 8 bits."""
     verdicts = solve_campaign.run(echelon, [959, 996])

@@ -26,9 +26,10 @@ typedef struct {
     double *weights;
 } Refiner;
 
-static double tolerance(Matrix X)
+/* A short row can hold to a few roundings, so the first step aims at that. Later ones allow for long sums. */
+static double tolerance(Matrix X, Index step)
 {
-    return (4 + sqrt((double)X.rows)) * type_epsilon(matrix_type(X));
+    return (4 + (step > 0 ? sqrt((double)X.rows) : 0)) * type_epsilon(matrix_type(X));
 }
 
 static double product_bytes(Context *cx, Matrix X)
@@ -82,7 +83,7 @@ static bool goes_on(const Refiner *refiner, Index k, Index step)
     const bool is_finite = !isnan(refiner->errors.sums[k]),
                gains = step == 0 || largest < column->largest / 2;
     column->is_done |=
-        is_finite && (refiner->errors.largest[k] <= tolerance(X) || (!gains && largest <= underflow));
+        is_finite && (refiner->errors.largest[k] <= tolerance(X, step) || (!gains && largest <= underflow));
     column->largest = largest;
     column->setbacks += !gains;
     if (!column->is_done && (!is_finite || column->setbacks > SETBACK_LIMIT || step == STEP_LIMIT))
@@ -131,7 +132,8 @@ static Status iterate(const Refiner *refiner)
     for (Index step = 0;; step++) {
         TRY(form_residuals(refiner));
         /* With a margin, or an equation that was left alone would soon be due again. */
-        local_weigh_residuals(cx->bulk, refiner->R.local, refiner->sizes.local, tolerance(refiner->X) / 2);
+        local_weigh_residuals(cx->bulk, refiner->R.local, refiner->sizes.local,
+                              tolerance(refiner->X, step) / 2);
         matrix_norms(cx, refiner->sizes, MASK_ALL, FOR_COLUMNS, NULL, refiner->errors);
         matrix_norms(cx, refiner->R, MASK_ALL, FOR_COLUMNS, NULL, refiner->residuals);
         TRY(agree_to_go_on(cx));
