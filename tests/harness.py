@@ -33,7 +33,7 @@ MPIRUN = os.environ.get("ECHELON_MPIRUN", "mpirun")
 
 TYPES = ("float32", "float64", "complex64", "complex128")
 COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "qr", "dft", "eigen", "multiply", "gram", "kernel",
-             "generate", "convert", "run"}
+             "eigh", "svd", "lstsq", "predict", "generate", "convert", "run"}
 ENDLESS = "cholesky gen:spd:64 --block 8 --repeat 1000000"  # for a test to interrupt
 # For a test of what integer products do not give: exact cancellation, digits in tiny entries, a small workspace.
 NATIVE = "--arithmetic native"

@@ -15,7 +15,11 @@
     X(ref) \
     X(rref) \
     X(qr) \
+    X(lstsq) \
+    X(predict) \
     X(dft) \
+    X(eigh) \
+    X(svd) \
     X(eigen) \
     X(multiply) \
     X(gram) \
