@@ -6,6 +6,10 @@
 #include "ops/linear_systems/options.h"
 
 typedef struct {
+    bool pseudo;
+} InverseSettings;
+
+typedef struct {
     System system;
     Matrix work;     /* a second matrix on the devices, where the method takes one */
     Matrix X;        /* in A's place or in `work`; out of core, a matrix of its own */
@@ -112,6 +116,8 @@ static Status deliver_diagonal(Task *task, System *system, Matrix X)
 static Status run_inverse(Task *task)
 {
     const Settings *settings = task->settings;
+    if (((const InverseSettings *)settings->own)->pseudo)
+        return fault_set(task->cx->fault, STATUS_USAGE, "--pseudo is not built yet");
     const Index n = task->rows;
     const bool is_stored = task_operand(task, 0)->factor != NULL, needs_work = settings->spd || is_stored;
     Inversion inversion = {0};
@@ -144,6 +150,16 @@ static Status run_inverse(Task *task)
 
 static const Option diagonal_option = {"diagonal", VALUE_NONE, NULL, SETTING(diagonal),
                                        .help = "Write only the inverse's diagonal, as /diagonal."};
+static const Option pseudo_option = {
+    "pseudo", VALUE_NONE, NULL, OWN(InverseSettings, pseudo),
+    .help = "The pseudo-inverse of a matrix of any shape and rank, from its singular values."};
+static const Option tolerance_option = {
+    "tolerance",
+    VALUE_REAL,
+    "t",
+    SETTING(tolerance),
+    .help = "With --pseudo, singular values up to t times the largest count as zero. Default: as for `svd`.",
+    .is_given = SETTING(has_tolerance)};
 
 const Operation operation_inverse = {
     .name = "inverse",
@@ -153,7 +169,8 @@ const Operation operation_inverse = {
                "more accurate.",
     .examples = {"echelon inverse gen:hilbert:4",
                  "echelon inverse cov.h5:/K --spd --diagonal -o precision.npy"},
-    .options = {&option_spd, &option_jitter, &option_force, &diagonal_option},
+    .options = {&option_spd, &option_jitter, &option_force, &diagonal_option, &pseudo_option,
+                &tolerance_option},
     .check_settings = jitter_check_settings,
     .datasets = {{.name = "/inverse"}, {"/diagonal", .shape = SHAPE_VECTOR}},
     .takes_factor = true,
