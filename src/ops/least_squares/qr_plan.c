@@ -80,8 +80,7 @@ static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
                    row_bytes, fixed + full_check_bytes(cx, route, plan)},
                   {.device_bytes = fixed + slabs,
                    .buffer_bytes = 2 * bytes_of(task, plan.block, n),
-                   .stored_bytes = tree.for_each_row * (double)m},
-                  THE_MATRIX};
+                   .stored_bytes = tree.for_each_row * (double)m}};
 }
 
 static Plan native_plan(Index block)
