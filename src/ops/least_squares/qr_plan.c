@@ -75,12 +75,13 @@ static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
     /* A slab of A and one of its stacked triangles. Neither has vectors along its rows. */
     const double slabs =
         2 * (slab_least_bytes(task->type, m, n, plan.block) - slab_vector_bytes(task->type, m, n));
-    return (Need){{task->type, m, plan.block,
-                   row_bytes * (route->Q_columns > 0 ? 2 : 1) + tree.for_each_row + probe_row_bytes(task, n),
-                   row_bytes, fixed + full_check_bytes(cx, route, plan)},
-                  {.device_bytes = fixed + slabs,
-                   .buffer_bytes = 2 * bytes_of(task, plan.block, n),
-                   .stored_bytes = tree.for_each_row * (double)m}};
+    return (Need){
+        .in_core = {task->type, m, plan.block,
+                    row_bytes * (route->Q_columns > 0 ? 2 : 1) + tree.for_each_row + probe_row_bytes(task, n),
+                    row_bytes, fixed + full_check_bytes(cx, route, plan)},
+        .slabs = {.device_bytes = fixed + slabs,
+                  .buffer_bytes = 2 * bytes_of(task, plan.block, n),
+                  .stored_bytes = tree.for_each_row * (double)m}};
 }
 
 static Plan native_plan(Index block)
