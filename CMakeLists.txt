@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(echelon VERSION 0.1.0 LANGUAGES C
+project(echelon VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Dense linear algebra from file to file, on any OpenCL device, across MPI ranks")
 
 set(CMAKE_C_STANDARD 11)
