@@ -17,6 +17,12 @@ typedef enum {
     STATUS_INTERRUPTED = 75
 } Status;
 
+/* The input was read and the devices worked, but the numbers came out badly. */
+static inline bool status_is_numerical(Status status)
+{
+    return status == STATUS_NO_RESULT || status == STATUS_CHECK_FAILED;
+}
+
 /* Where a test can make the N-th call go wrong. SITE_RESULT damages one block of a result. */
 typedef enum { SITE_NONE, SITE_DEVICE, SITE_ALLOCATION, SITE_READ, SITE_WRITE, SITE_RESULT } FaultSite;
 

@@ -201,8 +201,7 @@ Status comm_watch(Comm *comm, Fault *fault)
 /* A faulted rank sends zeros, so another rank's numerical failure may be only a consequence. */
 static int precedence(const Comm *comm, Status status)
 {
-    const bool is_numerical = status == STATUS_NO_RESULT || status == STATUS_CHECK_FAILED;
-    return status == STATUS_OK ? 2 * comm->size : is_numerical * comm->size + comm->rank;
+    return status == STATUS_OK ? 2 * comm->size : status_is_numerical(status) * comm->size + comm->rank;
 }
 
 Status comm_agree(Comm *comm, Fault *fault)

@@ -9,14 +9,9 @@ Status task_retry(Task *task)
     return fault_set(task->cx->fault, STATUS_NO_RESULT, "another attempt follows");
 }
 
-static bool is_numerical(Status status)
-{
-    return status == STATUS_CHECK_FAILED || status == STATUS_NO_RESULT;
-}
-
 bool task_needs_native(const Task *task, Status status)
 {
-    return is_numerical(status) && task->settings->arithmetic == ARITHMETIC_AUTO &&
+    return status_is_numerical(status) && task->settings->arithmetic == ARITHMETIC_AUTO &&
            comm_any(task->cx->comm, task->cx->products.were_integer);
 }
 
@@ -24,7 +19,7 @@ bool task_needs_native(const Task *task, Status status)
 static bool choose_next(const Task *task, Status status, Attempt *attempt)
 {
     Context *cx = task->cx;
-    if (task->retries && is_numerical(status))
+    if (task->retries && status_is_numerical(status))
         return true;
     if (task_needs_native(task, status)) {
         attempt->variant = (Variant){0};

@@ -135,8 +135,7 @@ static bool calls_for_another_way(const System *system, Status status)
 {
     if (status == STATUS_OK)
         return system->diagnostics.is_unusable && (system->scaling.is_applied || telling_growth(system) > 0);
-    return (status == STATUS_NO_RESULT || status == STATUS_CHECK_FAILED) &&
-           !task_needs_native(system->task, status);
+    return status_is_numerical(status) && !task_needs_native(system->task, status);
 }
 
 Status retry_other_variants(System *system, Status status)
