@@ -21,7 +21,7 @@ static Need measure(Context *cx, Plan plan, const void *problem)
                 length = is_wide(task) ? task->rows : task->columns;
     SlabNeed slabs = slab_need(task->type, plan, extent, length, 0);
     slabs.device_bytes -= slab_vector_bytes(task->type, extent, length); /* it multiplies by none */
-    return (Need){{task->type, task->rows, plan.block, row_bytes, row_bytes, 0}, slabs, THE_MATRIX};
+    return (Need){{task->type, task->rows, plan.block, row_bytes, row_bytes, 0}, .slabs = slabs};
 }
 
 /* A size beyond both is most often a damaged header. */

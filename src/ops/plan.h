@@ -11,7 +11,7 @@ typedef struct {
     Index depth; /* the inner dimension of one large product */
     Products products;
     bool goes_in_slabs;
-    unsigned out_of_core; /* then a bit for each of the operation's matrices that leaves the devices */
+    unsigned out_of_core; /* where it has a choice, a bit for each matrix that then leaves the devices */
 } Plan;
 
 /* The memory that an operation takes under a plan. */
@@ -21,8 +21,7 @@ typedef struct {
     unsigned out_of_core; /* and these matrices leave the devices */
 } Need;
 
-/* The first of those bits. */
-enum { THE_MATRIX = 1 };
+enum { THE_MATRIX = 0 }; /* it needs no bit */
 
 typedef enum {
     INTEGERS_NEVER,

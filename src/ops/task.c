@@ -149,6 +149,20 @@ void *task_array(Task *task, Index count, size_t size)
     return task->arrays[task->array_count++] = allocate(task->cx->fault, count, size);
 }
 
+double probe_entry(int vector, Index at)
+{
+    uint64_t bits = ((uint64_t)at * THIN_VECTORS + (uint64_t)vector + 1) * 0xd1342543de82ef95U;
+    bits = (bits ^ bits >> 32) * 0xdaba0b6eb09322e3U;
+    bits = (bits ^ bits >> 29) * 0xdaba0b6eb09322e3U;
+    const double size = 0.5 + (double)(bits >> 44) * 0x1p-20;
+    return bits >> 43 & 1 ? size : -size;
+}
+
+void task_count_operations(Task *task, double real_operations)
+{
+    task->outcome->flops = real_operations * type_operations(task->type);
+}
+
 void task_expose_to_damage(Task *task, Matrix result)
 {
     Variant *variant = &task->attempt->variant;

@@ -87,6 +87,12 @@ Status task_require_finite_result(Task *task, Matrix result);
  * further run. A fault ends the loop. It ends in STAGE_VERIFY. */
 bool task_next_run(Task *task, Status (*restore)(void *state), void *state);
 
+/* Local. The textbook count for real matrices, times four if the task's are complex. */
+void task_count_operations(Task *task, double real_operations);
+
+/* Local. An entry of one of THIN_VECTORS probes: repeatable, of either sign and of size 1/2 to 3/2. */
+double probe_entry(int vector, Index at);
+
 /* Where a test asks for it (SITE_RESULT), damages one block of a result, so that the check is seen to fail.
  * From then on it damages the operation's other variants too. */
 void task_expose_to_damage(Task *task, Matrix result);

@@ -5,20 +5,6 @@
 #include "ops/linear_systems/retries.h"
 #include "ops/linear_systems/scaling.h"
 
-double probe_entry(int vector, Index at)
-{
-    uint64_t bits = ((uint64_t)at * THIN_VECTORS + (uint64_t)vector + 1) * 0xd1342543de82ef95U;
-    bits = (bits ^ bits >> 32) * 0xdaba0b6eb09322e3U;
-    bits = (bits ^ bits >> 29) * 0xdaba0b6eb09322e3U;
-    const double size = 0.5 + (double)(bits >> 44) * 0x1p-20;
-    return bits >> 43 & 1 ? size : -size;
-}
-
-void task_count_operations(Task *task, double real_operations)
-{
-    task->outcome->flops = real_operations * type_operations(task->type);
-}
-
 Status norms_create(Task *task, Index count, Norms *norms)
 {
     double *values = task_array(task, 2 * count, sizeof *values);

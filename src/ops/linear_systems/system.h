@@ -58,8 +58,8 @@ struct System {
     Norms norms;     /* likewise */
 };
 
-/* In a plan, beside THE_MATRIX. */
-enum { THE_RHS = THE_MATRIX << 1 };
+/* In Plan.out_of_core. */
+enum { THE_RHS = 1 };
 
 /* What an operation does with its system. */
 typedef struct {
@@ -128,9 +128,3 @@ Matrix system_twin(const System *system, ScalarType type);
 
 Status norms_create(Task *task, Index count, Norms *norms);
 Scales scales_create(Task *task, Index count);
-
-/* Repeatable, of either sign and of size 1/2 to 3/2. */
-double probe_entry(int vector, Index at);
-
-/* The textbook count for real matrices, times four if the task's are complex. */
-void task_count_operations(Task *task, double real_operations);

@@ -94,7 +94,7 @@ static Need measure(Context *cx, Plan plan, const void *subject)
     const Problem *problem = subject;
     const System *system = problem->system;
     const SystemUse use = problem->use;
-    Need need = {need_in_core(cx, plan, system, use), need_of_factors(cx, plan, system), THE_MATRIX};
+    Need need = {need_in_core(cx, plan, system, use), .slabs = need_of_factors(cx, plan, system)};
     const Index rhs = use.inverts ? system->task->rows : use.rhs;
     if (rhs > 0)
         add_rhs(cx, plan, system->task, rhs, use.inverts, &need);

@@ -81,8 +81,7 @@ static Need measure(Context *cx, Plan plan, const void *problem)
     const double row_bytes = (double)columns * (double)type_size(task->type);
     const double work = covariance_workspace_bytes(cx, making->K) + row_bytes;
     return (Need){{task->type, making->rows, plan.block, row_bytes, row_bytes, work},
-                  slab_need(task->type, plan, making->rows, columns, work),
-                  THE_MATRIX};
+                  .slabs = slab_need(task->type, plan, making->rows, columns, work)};
 }
 
 static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)

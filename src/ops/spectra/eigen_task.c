@@ -69,8 +69,7 @@ static Need measure(Context *cx, Plan plan, const void *problem)
     const double result_row = ((double)search->form.result_columns + 1) * size,
                  work = workspace_bytes(search, plan.block);
     Need need = {{task->type, task->rows, plan.block, row + result_row, row, work},
-                 slab_need(task->type, plan, task->rows, task->columns, work + order * result_row),
-                 THE_MATRIX};
+                 .slabs = slab_need(task->type, plan, task->rows, task->columns, work + order * result_row)};
     need.slabs.stored_bytes = is_stored(task) ? order * order * size : 0;
     return need;
 }
