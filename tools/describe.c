@@ -87,7 +87,7 @@ static void complete_values(FILE *out)
         const Option *option = all.each[i];
         if (option != option_named(NULL, option->name, strlen(option->name)))
             continue;
-        if (option->kind == VALUE_NONE || option->kind == VALUE_FILE || option->kind == VALUE_MATRIX)
+        if (option->kind == VALUE_NONE || option->kind == VALUE_FILE || option_takes_matrix(option))
             continue;
         const char *choices = option->kind == VALUE_CHOICE   ? option->value
                               : option->kind == VALUE_DEVICE ? "auto|gpu|cpu"

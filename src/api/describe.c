@@ -15,11 +15,13 @@ static void add_line(char *text, const char *first, const char *second, const ch
 static const char *value_name(const Option *option)
 {
     static const char *const names[] = {
-        [VALUE_NONE] = "switch",     [VALUE_FILE] = "file",     [VALUE_MATRIX] = "matrix",
-        [VALUE_DEVICE] = "text",     [VALUE_TEXT] = "text",     [VALUE_COUNT] = "integer",
-        [VALUE_COUNTS] = "integers", [VALUE_SIZE] = "size",     [VALUE_SEED] = "integer",
-        [VALUE_REAL] = "real",       [VALUE_POSITIVE] = "real", [VALUE_POSITIVES] = "reals",
-        [VALUE_SCALAR] = "complex"};
+        [VALUE_NONE] = "switch",     [VALUE_FILE] = "file",
+        [VALUE_MATRIX] = "matrix",   [VALUE_DEVICE] = "text",
+        [VALUE_TEXT] = "text",       [VALUE_COUNT] = "integer",
+        [VALUE_COUNTS] = "integers", [VALUE_SIZE] = "size",
+        [VALUE_SEED] = "integer",    [VALUE_REAL] = "real",
+        [VALUE_POSITIVE] = "real",   [VALUE_POSITIVES] = "reals",
+        [VALUE_SCALAR] = "complex",  [VALUE_REAL_OR_MATRIX] = "real-or-matrix"};
     return option->kind == VALUE_CHOICE ? option->value : names[option->kind];
 }
 

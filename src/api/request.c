@@ -54,7 +54,7 @@ static const Option *find_option(const Operation *operation, const Setting *sett
         fault_set(fault, STATUS_USAGE, "--%s is a setting of an operation, not of a context", name);
     else if (!is_for_context && option->flags & OPTION_OF_CONTEXT)
         fault_set(fault, STATUS_USAGE, "--%s is a setting of a context, not of an operation", name);
-    else if (setting->matrix && option->kind != VALUE_MATRIX)
+    else if (setting->matrix && !option_takes_matrix(option))
         fault_set(fault, STATUS_USAGE, "--%s takes no matrix", name);
     return faulted(fault) ? NULL : option;
 }

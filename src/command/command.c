@@ -86,13 +86,24 @@ static void store_options(Command *command, Fault *fault)
     if (command->operation)
         command->settings.own = command->own = allocate(fault, 1, own_size(command->operation));
     for (const Given *given = command->given; given->option; given++) {
-        void *field = locate(command, given->option->field);
+        void *field = locate(command, value_is_number(given) ? given->option->number : given->option->field);
         bool *is_given = locate(command, given->option->is_given);
         if (field)
             value_store(given, field, fault);
         if (is_given)
             *is_given = true;
     }
+}
+
+static void settle_adjoints(Settings *settings, Fault *fault)
+{
+    if (settings->adjoint && settings->transpose)
+        fault_set(fault, STATUS_USAGE, "--adjoint is --transpose with conjugation; give one of them");
+    if (settings->adjoint_second && settings->transpose_second)
+        fault_set(fault, STATUS_USAGE,
+                  "--adjoint-second is --transpose-second with conjugation; give one of them");
+    settings->transpose |= settings->adjoint;
+    settings->transpose_second |= settings->adjoint_second;
 }
 
 static void take_operands(Command *command, Fault *fault)
@@ -173,6 +184,7 @@ Status command_finish(Command *command, const Command *parent, Fault *fault)
             fault, STATUS_USAGE,
             "name an operation, as in `echelon cholesky gen:spd:4`; `echelon --help` lists them");
     take_operands(command, fault);
+    settle_adjoints(&command->settings, fault);
     if (!faulted(fault) && operation->generates)
         name_generator(command, fault);
     if (!faulted(fault) && operation->check_settings)

@@ -17,7 +17,18 @@ static Status open_matrix(Context *cx, Memory memory, int place, const char *nam
 static bool needs_every_row_and_column(const Command *command)
 {
     return !command->operation->allows_zero_rows && command->settings.shift == 0 &&
-           !command->inputs[ADDED_DIAGONAL];
+           !command->inputs[ADDED_DIAGONAL] && !command->settings.pseudo;
+}
+
+/* What stands outside it is no fault. Triplets have no cells to leave empty. */
+static Triangle triangle_in_use(const Command *command, int place)
+{
+    const Settings *settings = &command->settings;
+    if (place > 0)
+        return place == 1 && command->operation->second_is_hermitian ? settings->triangle : TRIANGLE_BOTH;
+    return settings->triangular == TRIANGLE_BOTH || command->files.layout == TEXT_TRIPLETS
+               ? settings->triangle
+               : settings->triangular;
 }
 
 static Status open_sources(Context *cx, const Command *command, Memory memory, Operands *operands,
@@ -31,7 +42,7 @@ static Status open_sources(Context *cx, const Command *command, Memory memory, O
         if (!command->inputs[i])
             continue;
         const SourceOptions options = {
-            command->files.order, i == 0 ? settings->triangle : TRIANGLE_BOTH, settings->seed + (uint64_t)i,
+            command->files.order, triangle_in_use(command, i), settings->seed + (uint64_t)i,
             text_options(&command->files, place++, count), i == 0 && needs_every_row_and_column(command)};
         TRY(open_matrix(cx, memory, i, command->inputs[i], options, &operands->sources[i]));
         notes_add(&outcome->inputs, "%s", operands->sources[i]->info.description);

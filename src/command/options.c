@@ -74,6 +74,11 @@ static const Common on_data[] = {
      {"transpose-second", VALUE_NONE, NULL, SETTING(transpose_second),
       .help = "Use the second matrix's transpose, not conjugated."}},
     {FOR_COMPUTING,
+     {"adjoint", VALUE_NONE, NULL, SETTING(adjoint), .help = "Use the first matrix's conjugate transpose."}},
+    {FOR_TWO_OPERANDS,
+     {"adjoint-second", VALUE_NONE, NULL, SETTING(adjoint_second),
+      .help = "Use the second matrix's conjugate transpose."}},
+    {FOR_COMPUTING,
      {"scale", VALUE_SCALAR, "a", SETTING(scale),
       .help = "Use a A in place of the first matrix A; a may be complex, as in 1-2i.",
       .is_given = SETTING(has_scale)}},
@@ -168,6 +173,14 @@ static bool is_among(const char *name, const char *const names[EXCEPTION_LIMIT])
     return false;
 }
 
+/* An adjoint goes with its transpose. */
+static bool is_lacking(const char *name, const Operation *operation)
+{
+    return is_among(name, operation->lacks) ||
+           (strcmp(name, "adjoint") == 0 && is_among("transpose", operation->lacks)) ||
+           (strcmp(name, "adjoint-second") == 0 && is_among("transpose-second", operation->lacks));
+}
+
 static bool applies(const Common *common, const Operation *operation)
 {
     if (!operation || common->scope == FOR_EVERY || is_among(common->option.name, operation->also_takes))
@@ -179,7 +192,7 @@ static bool applies(const Common *common, const Operation *operation)
                                             [FOR_READING] = operands >= 1,
                                             [FOR_TWO_OPERANDS] = operands >= 2,
                                             [FOR_CHECKED] = !operation->only_copies};
-    return is_in_scope[common->scope] && !is_among(common->option.name, operation->lacks);
+    return is_in_scope[common->scope] && !is_lacking(common->option.name, operation);
 }
 
 /* After its last namesake, or else at the end; but only once. */

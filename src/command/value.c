@@ -139,13 +139,30 @@ static bool is_device_choice(const char *text)
     }
 }
 
-static bool store_text(const Option *option, const char *text, void *field, Fault *fault)
+bool value_is_number(const Given *given)
 {
-    switch (option->kind) {
+    if (given->option->kind != VALUE_REAL_OR_MATRIX)
+        return false;
+    char *end = NULL;
+    (void)strtod(given->text, &end);
+    return given->numbers || !*end;
+}
+
+static ValueKind kind_of(const Given *given)
+{
+    return value_is_number(given) ? VALUE_REAL : given->option->kind;
+}
+
+static bool store_text(const Given *given, void *field, Fault *fault)
+{
+    const Option *option = given->option;
+    const char *text = given->text;
+    switch (kind_of(given)) {
     case VALUE_NONE:
         return *(bool *)field = true;
     case VALUE_FILE:
     case VALUE_MATRIX:
+    case VALUE_REAL_OR_MATRIX:
         *(const char **)field = *text ? text : NULL;
         return *text != '\0';
     case VALUE_TEXT:
@@ -164,7 +181,7 @@ static bool store_text(const Option *option, const char *text, void *field, Faul
         return parse_unsigned(text, field);
     case VALUE_REAL:
     case VALUE_POSITIVE:
-        return parse_real(text, field) && (option->kind == VALUE_REAL || *(double *)field > 0);
+        return parse_real(text, field) && (option->kind != VALUE_POSITIVE || *(double *)field > 0);
     case VALUE_POSITIVES:
         return parse_positives(text, field, fault);
     case VALUE_SCALAR:
@@ -204,7 +221,7 @@ static bool store_positives(const Given *given, Reals *reals, Fault *fault)
 
 static bool store_numbers(const Given *given, void *field, Fault *fault)
 {
-    const ValueKind kind = given->option->kind;
+    const ValueKind kind = kind_of(given);
     const Scalar first = given->numbers[0];
     const bool is_one = given->count == 1;
     switch (kind) {
@@ -233,7 +250,7 @@ static bool store_numbers(const Given *given, void *field, Fault *fault)
         *(Scalar *)field = first;
         return is_one && isfinite(creal(first)) && isfinite(cimag(first));
     default: /* a name, such as that of device 1 */
-        return store_text(given->option, given->text, field, fault);
+        return store_text(given, field, fault);
     }
 }
 
@@ -242,6 +259,7 @@ void value_store(const Given *given, void *field, Fault *fault)
     static const char *const expected[] = {
         [VALUE_FILE] = "a file name",
         [VALUE_MATRIX] = "a file name",
+        [VALUE_REAL_OR_MATRIX] = "a number that is not negative, or a vector",
         [VALUE_DEVICE] = "auto, gpu, cpu, or indices from `echelon devices` such as 0,2",
         [VALUE_COUNT] = "a whole number from 1 to 2147483647",
         [VALUE_COUNTS] = "a whole number or auto, or one for each input, such as 1,0",
@@ -252,8 +270,7 @@ void value_store(const Given *given, void *field, Fault *fault)
         [VALUE_POSITIVES] = "a positive number, or several as in 0.5,20",
         [VALUE_SCALAR] = "a finite number, such as -1, 1e-6 or 2+0.5i"};
     const Option *option = given->option;
-    if (!(given->numbers ? store_numbers(given, field, fault)
-                         : store_text(option, given->text, field, fault)))
+    if (!(given->numbers ? store_numbers(given, field, fault) : store_text(given, field, fault)))
         fault_set(fault, STATUS_USAGE, "--%s takes %s, not '%s'", option->name,
                   option->kind == VALUE_CHOICE ? option->value : expected[option->kind], given->text);
 }

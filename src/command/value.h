@@ -12,5 +12,8 @@ typedef struct {
     Index count;
 } Given;
 
+/* Whether a VALUE_REAL_OR_MATRIX was given the former. */
+bool value_is_number(const Given *given);
+
 /* Checks the value and stores it. The values of a Reals are the caller's to free. */
 void value_store(const Given *given, void *field, Fault *fault);

@@ -26,6 +26,7 @@ typedef struct {
     const FactorFormat *factor; /* where it holds all that `cholesky` or `lu` delivered; else NULL */
     char description[NOTE_SIZE]; /* for the summary: what was read, in which order, what was skipped */
     AxisLabels labels;           /* the source owns them; of factors, those of the matrix behind them */
+    const Index *row_places, *column_places; /* where each stood before labels moved it; or NULL */
     ShapeAdvice advice;
     Intake *intake; /* the source owns it; NULL where the entries are made in the working type */
 } SourceInfo;
@@ -42,6 +43,13 @@ static inline FactorName factor_name(const SourceInfo *info)
              info->factor->dataset + 1);
     return name;
 }
+
+typedef struct {
+    char text[256];
+} Position;
+
+/* For a message: an entry's row and column as they stand in the input, counted from 1, and their labels. */
+Position source_position(const SourceInfo *info, Index row, Index column);
 
 typedef struct Source Source;
 

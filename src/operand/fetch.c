@@ -4,7 +4,6 @@
 #include "matrix/slabs/out_of_core.h"
 #include "runtime/admission.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -35,12 +34,12 @@ static void require_finite(Fault *fault, const SourceInfo *info, bool transposed
     for (Index at = 0; at < info->rows * info->columns && !faulted(fault); at++)
         if (!isfinite(creal(values[at])) || !isfinite(cimag(values[at])))
             fault_set(fault, STATUS_INPUT,
-                      "%s has %s at row %" PRId64 ", column %" PRId64
-                      " (counting from 1); no result exists with it, so find its true value, or leave it out",
+                      "%s has %s at %s; no result exists with it, so find its true value, or leave it out",
                       info->name,
                       isnan(creal(values[at])) || isnan(cimag(values[at])) ? "NaN" : "an infinity",
-                      (transposed ? at % columns : at / columns) + 1,
-                      (transposed ? at / columns : at % columns) + 1);
+                      source_position(info, transposed ? at % columns : at / columns,
+                                      transposed ? at / columns : at % columns)
+                          .text);
 }
 
 Status source_fetch(Context *cx, Source *source, bool transposed, ScalarType type, Scalar **values)

@@ -9,7 +9,7 @@ typedef struct {
     bool overwrite, needs_hdf5;
     bool is_factor, wants_labels; /* HDF5 keeps the labels unasked */
     Order order;
-    const char *inputs[3]; /* matrix names, or NULL; their files are never replaced */
+    const char *inputs[7]; /* matrix names, or NULL; their files are never replaced */
     const char *operation, *command;
     const char *fingerprint; /* a root attribute for --resume; may be NULL */
 } SinkOptions;

@@ -1,5 +1,7 @@
 #include "operand/rearranged.h"
 
+#include "local/entrywise/entries.h"
+#include "matrix/parts.h"
 #include "matrix/permute.h"
 #include "matrix/slabs/out_of_core.h"
 
@@ -9,13 +11,35 @@
 typedef struct {
     Source source;
     Source *original;
-    Index *order; /* NULL in a transposed one */
+    Index *order; /* of a reordered one */
+    int part;     /* of a triangle */
     Labels row_labels;
 } Rearranged;
 
 static Status load_transposed(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
 {
     return source_load_part(cx, ((Rearranged *)source)->original, !transposed, into, rows);
+}
+
+static Status load_conjugated(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    TRY(source_load_part(cx, ((Rearranged *)source)->original, transposed, into, rows));
+    const View loaded = slab_view((Slab){into, rows});
+    if (type_is_complex(loaded.type))
+        local_copy(cx->bulk, view_conjugated(loaded), loaded);
+    return agree(cx);
+}
+
+static Status load_triangle(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
+{
+    const Rearranged *self = (const Rearranged *)source;
+    TRY(source_load_part(cx, self->original, transposed, into, rows));
+    const Slab slab = {into, rows};
+    const int outside = (self->part & PART_ABOVE) == (transposed ? PART_ABOVE : 0) ? PART_ABOVE : PART_BELOW;
+    local_fill(cx->bulk, slab_view(slab), slab_mask(slab, matrix_mask(into, outside, 0, 0)), 0);
+    if (self->part & PART_UNIT)
+        local_fill(cx->bulk, slab_view(slab), slab_mask(slab, matrix_mask(into, PART_DIAGONAL, 0, 0)), 1);
+    return agree(cx);
 }
 
 static Status load_all_rows(Context *cx, const Rearranged *self, Matrix into)
@@ -73,6 +97,27 @@ Source *source_transposed(Fault *fault, Source *original)
     info->is_one_dimensional = false;
     info->advice.first_numbers = NULL;
     info->labels = labels_transposed(original->info.labels);
+    info->row_places = original->info.column_places;
+    info->column_places = original->info.row_places;
+    return &self->source;
+}
+
+Source *source_conjugated(Fault *fault, Source *original)
+{
+    static const SourceKind kind = {.load = load_conjugated, .close = close_rearranged};
+    Rearranged *self = wrap(fault, &kind, original);
+    return self ? &self->source : NULL;
+}
+
+Source *source_triangle(Fault *fault, Source *original, int part)
+{
+    static const SourceKind kind = {.load = load_triangle, .close = close_rearranged};
+    Rearranged *self = wrap(fault, &kind, original);
+    if (!self)
+        return NULL;
+    self->part = part;
+    if (part & PART_UNIT) /* the ones would replace what it adds to the diagonal */
+        self->source.info.intake = NULL;
     return &self->source;
 }
 
@@ -90,6 +135,7 @@ Source *source_reordered(Fault *fault, Source *original, const Index *order)
         return NULL;
     }
     memcpy(self->order, order, (size_t)count * sizeof *order);
+    self->source.info.row_places = self->order;
     self->source.info.labels = axis_labels(&self->row_labels, original->info.labels.columns);
     return &self->source;
 }

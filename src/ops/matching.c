@@ -102,13 +102,18 @@ static void require_same_order(Task *task, const Names *names, Pairing pairing, 
         refuse(task, names, pairing, pairing.kind == PAIRING_REORDERED ? obstacle : NULL);
 }
 
+static bool reads_one_triangle(const Settings *settings)
+{
+    return settings->triangle != TRIANGLE_BOTH || settings->triangular != TRIANGLE_BOTH;
+}
+
 static bool uses_diagonal(const Task *task)
 {
     const Settings *settings = task->settings;
     if (task_operand(task, 0)->factor)
         return settings->diagonal;
     return task->operation->uses_diagonal || settings->spd || settings->diagonal || settings->shift != 0 ||
-           settings->triangle != TRIANGLE_BOTH || task->sources[ADDED_DIAGONAL];
+           reads_one_triangle(settings) || task->sources[ADDED_DIAGONAL];
 }
 
 static AxisLabels first_labels(const Task *task)
@@ -141,7 +146,7 @@ static void match_own_axes(Task *task)
                       names.wanted);
     } else if (info->factor) {
         require_same_order(task, &names, pairing, "it is factored already; sort both alike before that");
-    } else if (task->settings->triangle != TRIANGLE_BOTH || pairing.kind != PAIRING_REORDERED) {
+    } else if (reads_one_triangle(task->settings) || pairing.kind != PAIRING_REORDERED) {
         require_same_order(task, &names, pairing, "only one triangle is read; sort both alike");
     } else {
         notes_add(cx->warnings,
@@ -169,12 +174,30 @@ static void match_points(Task *task)
         "the diagonal is added to, and the points keep their order; sort both alike");
 }
 
+bool task_is_conjugated(const Task *task)
+{
+    const SourceInfo *first = task_operand(task, 0);
+    return task->settings->adjoint && first->factor && type_is_complex(first->type) &&
+           !task->operation->only_copies;
+}
+
+static void conjugate_operands(Task *task)
+{
+    const bool is_conjugated = task_is_conjugated(task);
+    const bool conjugates[] = {task->settings->adjoint != is_conjugated,
+                               task->settings->adjoint_second != is_conjugated};
+    for (size_t i = 0; i < COUNT_OF(conjugates); i++)
+        if (conjugates[i] && task->sources[i] && type_is_complex(task->sources[i]->info.type))
+            adopt(task, &task->sources[i], source_conjugated(task->cx->fault, task->sources[i]));
+}
+
 Status task_arrange_operands(Task *task)
 {
     const FactorFormat *factor = task_operand(task, 0)->factor;
     task->labels = first_labels(task);
     task->has_one_order = !task->operation->makes_matrix && task->rows == task->columns &&
                           (uses_diagonal(task) || (factor && !factor->is_permuted));
+    conjugate_operands(task);
     if (task->settings->transpose_second && task->sources[1])
         adopt(task, &task->sources[1], source_transposed(task->cx->fault, task->sources[1]));
     if (!task->settings->by_position)
@@ -266,14 +289,34 @@ static void heed_other_clues(Task *task, const Names *names, Side wanted, Side f
         heed_other_axes(task, wanted, found);
     if (found.along == ALONG_ROWS)
         heed_first_numbers(task, names, found, wanted, false);
-    if (wanted.along == (task->settings->transpose ? ALONG_COLUMNS : ALONG_ROWS))
+    const bool is_first = wanted.info == task_operand(task, 0);
+    if (wanted.along == (is_first && task->settings->transpose ? ALONG_COLUMNS : ALONG_ROWS))
         heed_first_numbers(task, names, wanted, found, true);
-    if (task->column_order && wanted.along == ALONG_COLUMNS)
+    if (is_first && task->column_order && wanted.along == ALONG_COLUMNS)
         fault_set(
             task->cx->fault, STATUS_INPUT,
             "the rows and the columns of %s bear the same labels in different orders, and no labels tell "
             "which of them %s follow; sort both alike, or give --by-position to pair all as they stand",
             wanted.info->name, names->found);
+}
+
+/* Lists that agree in some places name the same things, so one of them is wrong where they differ. */
+static void refuse_partial_agreement(Task *task, const Names *names, const Labels *wanted,
+                                     const Labels *found)
+{
+    Index shared = 0, first_odd = -1;
+    for (Index i = index_min(wanted->count, found->count) - 1; i >= 0; i--) {
+        const bool is_same = strcmp(label_at(wanted, i), label_at(found, i)) == 0;
+        shared += is_same;
+        first_odd = is_same ? first_odd : i;
+    }
+    if (shared > 0 && first_odd >= 0)
+        fault_set(task->cx->fault, STATUS_INPUT,
+                  "number %" PRId64
+                  " is \"%.80s\" among %s but \"%.80s\" among %s, though other labels agree; "
+                  "give both the same labels, or give --by-position to pair them as they stand",
+                  first_odd + 1, label_at(wanted, first_odd), names->wanted, label_at(found, first_odd),
+                  names->found);
 }
 
 static Status match(Task *task, Source **source, Along own, Side wanted, Index count)
@@ -297,6 +340,8 @@ static Status match(Task *task, Source **source, Along own, Side wanted, Index c
     } else if (forbids_position(pairing)) {
         refuse(task, &names, pairing, NULL);
     } else if (pairing.kind != PAIRING_SAME) {
+        if (task->operation->needs_same_labels && pairing.kind != PAIRING_UNLABELLED)
+            refuse_partial_agreement(task, &names, wanted.labels, found.labels);
         heed_other_clues(task, &names, wanted, found);
         if (pairing.kind != PAIRING_UNLABELLED && !faulted(cx->fault))
             warn_of_position(task, &names, pairing);
@@ -318,6 +363,12 @@ Status task_match(Task *task, Source **source, Along own, Along first)
 {
     return match(task, source, own, first_side(task, first),
                  first == ALONG_ROWS ? task->rows : task->columns);
+}
+
+Status task_match_other(Task *task, Source **source, Along own, const SourceInfo *other, Along along)
+{
+    return match(task, source, own, (Side){other, along, labels_along(other->labels, along), NULL},
+                 along == ALONG_ROWS ? other->rows : other->columns);
 }
 
 Status task_match_diagonal(Task *task, Source **source, Index count)
@@ -345,4 +396,26 @@ Remedy task_remedy_for_second(const Task *task, Index rows)
                                    : MARKED("; to use its transpose, add --transpose-second"),
              info->rows == rows + 1 && !is_transposed ? info->advice.one_row_fewer : "");
     return remedy;
+}
+
+Remedy missing_label(const Labels *wanted, const char *wanted_name, const Labels *found,
+                     const char *found_name)
+{
+    Remedy remedy = {""};
+    Fault ignored = {0}; /* the message can do without */
+    if (labels_say_nothing(wanted) || labels_say_nothing(found))
+        return remedy;
+    const LabelComparison comparison = labels_compare(&ignored, wanted, found, NULL);
+    if (comparison.relation == LABELS_NESTED)
+        snprintf(remedy.text, sizeof remedy.text, "; \"%.80s\" is missing from %.200s", comparison.example,
+                 found->count < wanted->count ? found_name : wanted_name);
+    else if (comparison.relation == LABELS_REPEATED)
+        snprintf(remedy.text, sizeof remedy.text, "; the label \"%.80s\" repeats", comparison.example);
+    return remedy;
+}
+
+Remedy task_missing_label(const Task *task, const SourceInfo *info)
+{
+    return missing_label(first_side(task, ALONG_ROWS).labels, task_operand(task, 0)->name, info->labels.rows,
+                         info->name);
 }

@@ -5,14 +5,20 @@
 
 typedef enum { ALONG_ROWS, ALONG_COLUMNS } Along;
 
-/* Collective, and a part of task_run: applies --transpose-second, and sets task->labels. Where the first
- * operand's diagonal matters, matches its columns to its rows. */
+/* Collective, and a part of task_run: applies --transpose-second and the adjoints' conjugation, and sets
+ * task->labels. Where the first operand's diagonal matters, matches its columns to its rows. */
 Status task_arrange_operands(Task *task);
+
+/* Local. Stored factors are never conjugated. Under --adjoint the second operand is instead, and this says
+ * that the driver must conjugate its result. */
+bool task_is_conjugated(const Task *task);
 
 /* Collective. Pairs the rows or columns (`own`) of *source with the first operand's (`first`, after
  * --transpose), by the rule of base/pairing.h. It may replace *source with one in that order, which lives as
  * long as the task. Call it once the lengths are known to agree. A single row counts as a vector. */
 Status task_match(Task *task, Source **source, Along own, Along first);
+/* The same against an axis of another input than the first. */
+Status task_match_other(Task *task, Source **source, Along own, const SourceInfo *other, Along along);
 /* The same for a vector with a value for each of the `count` entries of the diagonal. */
 Status task_match_diagonal(Task *task, Source **source, Index count);
 
@@ -21,3 +27,8 @@ typedef struct {
     char text[2 * ADVICE_SIZE];
 } Remedy;
 Remedy task_remedy_for_second(const Task *task, Index rows);
+/* Likewise, for two lists of unequal length: a label that one of the inputs so named lacks, or repeats. */
+Remedy missing_label(const Labels *wanted, const char *wanted_name, const Labels *found,
+                     const char *found_name);
+/* That for the rows of the first operand and of another input. */
+Remedy task_missing_label(const Task *task, const SourceInfo *info);

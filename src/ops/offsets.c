@@ -71,12 +71,18 @@ static bool may_offset_diagonal(const Task *task)
     return true;
 }
 
+/* The intake sees the entries before --adjoint conjugates them. */
+static Wide as_stored(const Task *task, Wide offset)
+{
+    return task->settings->adjoint && type_is_complex(task_operand(task, 0)->type) ? conjl(offset) : offset;
+}
+
 static void offset_diagonal(const Task *task)
 {
     Wide *offsets = allocate(task->cx->fault, diagonal_length(task), sizeof *offsets);
     Index *columns = task->column_order ? allocate(task->cx->fault, task->rows, sizeof *columns) : NULL;
     for (Index i = 0; offsets && i < diagonal_length(task); i++)
-        offsets[input_row(task, i)] = -addition(task, i) / scale_of(task);
+        offsets[input_row(task, i)] = as_stored(task, -addition(task, i) / scale_of(task));
     for (Index i = 0; columns && i < task->rows; i++)
         columns[input_row(task, i)] = input_column(task, i);
     intake_of(task)->diagonal_offsets = offsets;
@@ -157,7 +163,7 @@ static bool offset_columns(const Task *task, const Centers *centers, Index count
     if (!intake->column_offsets)
         intake->column_offsets = allocate(task->cx->fault, count, sizeof *intake->column_offsets);
     for (Index j = 0; intake->column_offsets && j < count; j++) {
-        const Wide offset = (Wide)centers->means[share ? 0 : j] / scale_of(task);
+        const Wide offset = as_stored(task, (Wide)centers->means[share ? 0 : j] / scale_of(task));
         intake->column_offsets[input_column(task, j)] += share                    ? creall(offset)
                                                          : is_far_off(centers, j) ? offset
                                                                                   : 0;

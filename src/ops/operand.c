@@ -30,12 +30,12 @@ static Status refuse_nonfinite(Task *task, int operand, bool transposed, Matrix 
     Context *cx = task->cx;
     Scalar value = 0;
     matrix_fetch(cx, A, range(row, row + 1), range(column, column + 1), &value);
-    fault_set(cx->fault, STATUS_INPUT,
-              "%s has %s at " POSITION
-              " (counting from 1); no result exists with it, so find its true value, or leave it out",
-              task_operand(task, operand)->name,
-              isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
-              (transposed ? column : row) + 1, (transposed ? row : column) + 1);
+    fault_set(
+        cx->fault, STATUS_INPUT,
+        "%s has %s at %s; no result exists with it, so find its true value, or leave it out",
+        task_operand(task, operand)->name, isnan(creal(value)) || isnan(cimag(value)) ? "NaN" : "an infinity",
+        source_position(task_operand(task, operand), transposed ? column : row, transposed ? row : column)
+            .text);
     return agree(cx);
 }
 
@@ -54,7 +54,7 @@ Status task_load_plain(Task *task, int operand, bool transposed, Matrix A)
     return load_finite(task, operand, transposed, PART_ALL, A);
 }
 
-static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower, Scalar upper,
+static Status refuse_asymmetry(Task *task, int operand, Index row, Index column, Scalar lower, Scalar upper,
                                double rounding)
 {
     const Scalar values[] = {lower, upper};
@@ -62,9 +62,9 @@ static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower
     for (int i = 0; i < 2; i++)
         snprintf(texts[i], sizeof texts[i], cimag(values[i]) == 0 ? "%.10g" : "%.10g%+.10gi",
                  creal(values[i]), cimag(values[i]));
-    const bool swapped = task->settings->transpose;
+    const bool swapped = operand == 0 && task->settings->transpose;
     const Index i = (swapped ? column : row) + 1, j = (swapped ? row : column) + 1;
-    const char *name = task_operand(task, 0)->name;
+    const char *name = task_operand(task, operand)->name;
     if (row == column)
         fault_set(task->cx->fault, STATUS_INPUT,
                   "%s is not Hermitian: the diagonal entry at " POSITION
@@ -84,30 +84,30 @@ static Status refuse_asymmetry(Task *task, Index row, Index column, Scalar lower
     return agree(task->cx);
 }
 
-static Status require_real_diagonal(Task *task, Matrix A, const Scalar *diagonal)
+static Status require_real_diagonal(Task *task, int operand, Matrix A, const Scalar *diagonal)
 {
     TRY(agree(task->cx));
     const double allowed = sqrt(type_epsilon(matrix_type(A)));
     for (Index i = 0; i < A.rows; i++)
         if (2 * fabs(cimag(diagonal[i])) > allowed * scalar_modulus(diagonal[i]))
-            return refuse_asymmetry(task, i, i, diagonal[i], diagonal[i], 0);
+            return refuse_asymmetry(task, operand, i, i, diagonal[i], diagonal[i], 0);
     return STATUS_OK;
 }
 
-static Status complete_triangle(Task *task, Matrix A)
+Status task_load_triangle(Task *task, int operand, Matrix A)
 {
     /* The lower triangle is read as the upper one of the transpose, which is the conjugate. */
     const bool is_lower = task->settings->triangle == TRIANGLE_LOWER;
-    TRY(load_finite(task, 0, is_lower, PART_UPPER, A));
+    TRY(load_finite(task, operand, is_lower, PART_UPPER, A));
     if (type_is_complex(matrix_type(A))) {
         Scalar *diagonal = allocate(task->cx->fault, A.rows, sizeof *diagonal);
         if (agree(task->cx) == STATUS_OK && diagonal) {
             matrix_diagonal(task->cx, A, diagonal);
-            require_real_diagonal(task, A, diagonal);
+            require_real_diagonal(task, operand, A, diagonal);
         }
         free(diagonal);
         TRY(agree(task->cx));
-        if (is_lower != task->settings->transpose)
+        if (is_lower != (operand == 0 && task->settings->transpose))
             matrix_conjugate(task->cx, A);
     }
     matrix_mirror(task->cx, A, NULL);
@@ -122,7 +122,7 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
                is_changed = settings->has_scale || settings->shift != 0 || task->added_diagonal;
     TRY(sink_require_space(cx, task->sink, task->result_type, task->result_entries));
     TRY(task_prepare_intake(task));
-    TRY(is_whole ? load(task, 0, settings->transpose, A) : complete_triangle(task, A));
+    TRY(is_whole ? load(task, 0, settings->transpose, A) : task_load_triangle(task, 0, A));
     TRY(task_change_loaded(task, A));
 
     Index at[2] = {-1, 0};
@@ -164,7 +164,7 @@ static Status locate_asymmetry(Task *task, Matrix A, Index row, double rounding,
     Index column = 0;
     while (column < row && lower[column] == conj(upper[column]))
         column++;
-    return refuse_asymmetry(task, row, column, lower[column], upper[column], rounding);
+    return refuse_asymmetry(task, 0, row, column, lower[column], upper[column], rounding);
 }
 
 /* A row in small units looks like one that a cancellation has left, so a gap must also be slight beside its

@@ -39,10 +39,13 @@ typedef struct {
     /* Of the first operand. */
     bool takes_factor; /* it may be a stored factorization */
     bool needs_square;
-    bool uses_diagonal;    /* whatever the options, each row is paired with the column of the same number */
-    bool allows_zero_rows; /* or columns; otherwise they may be a sign of a damaged file */
-    bool makes_matrix;     /* it is not the matrix whose diagonal --add-diagonal changes */
-    bool generates;        /* it is gen:KIND:SIZE, from the two words */
+    bool uses_diagonal;     /* whatever the options, each row is paired with the column of the same number */
+    bool allows_zero_rows;  /* or columns; otherwise they may be a sign of a damaged file */
+    bool needs_same_labels; /* further operands that share some of its labels must share all */
+    bool makes_matrix;      /* it is not the matrix whose diagonal --add-diagonal changes */
+    bool generates;         /* it is gen:KIND:SIZE, from the two words */
+    /* Of the second operand. */
+    bool second_is_hermitian; /* so --triangle holds for it too, and it may be a stored Cholesky factor */
     /* Of the result. */
     bool gives_vector; /* otherwise it is as large as the last operand */
     bool gives_factor; /* which `takes_factor` takes */

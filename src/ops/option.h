@@ -6,20 +6,21 @@
 #include <stddef.h>
 
 typedef enum {
-    VALUE_NONE,      /* bool */
-    VALUE_FILE,      /* const char * */
-    VALUE_MATRIX,    /* an INPUT */
-    VALUE_DEVICE,    /* const char * */
-    VALUE_TEXT,      /* const char * */
-    VALUE_CHOICE,    /* an enum */
-    VALUE_COUNT,     /* Index, from 1 */
-    VALUE_COUNTS,    /* Counts, from 0 */
-    VALUE_SIZE,      /* double, in bytes */
-    VALUE_SEED,      /* uint64_t */
-    VALUE_REAL,      /* double, not negative */
-    VALUE_POSITIVE,  /* double */
-    VALUE_POSITIVES, /* Reals */
-    VALUE_SCALAR     /* Scalar */
+    VALUE_NONE,           /* bool */
+    VALUE_FILE,           /* const char * */
+    VALUE_MATRIX,         /* an INPUT */
+    VALUE_REAL_OR_MATRIX, /* an INPUT, or else a VALUE_REAL in the option's `number` */
+    VALUE_DEVICE,         /* const char * */
+    VALUE_TEXT,           /* const char * */
+    VALUE_CHOICE,         /* an enum */
+    VALUE_COUNT,          /* Index, from 1 */
+    VALUE_COUNTS,         /* Counts, from 0 */
+    VALUE_SIZE,           /* double, in bytes */
+    VALUE_SEED,           /* uint64_t */
+    VALUE_REAL,           /* double, not negative */
+    VALUE_POSITIVE,       /* double */
+    VALUE_POSITIVES,      /* Reals */
+    VALUE_SCALAR          /* Scalar */
 } ValueKind;
 
 typedef struct {
@@ -59,7 +60,13 @@ typedef struct {
     Field field;
     const char *help;
     Field is_given;   /* a bool that says so; may be left out */
+    Field number;     /* for VALUE_REAL_OR_MATRIX */
     int first_choice; /* the enum's value for the first choice */
     unsigned flags;
     char letter;
 } Option;
+
+static inline bool option_takes_matrix(const Option *option)
+{
+    return option->kind == VALUE_MATRIX || option->kind == VALUE_REAL_OR_MATRIX;
+}

@@ -15,27 +15,29 @@ enum { WORD_LIMIT = 2 };
 typedef struct {
     const char *words[WORD_LIMIT]; /* see Operation */
     const void *own;               /* the operation's struct, whose members its options name with OWN */
-    Triangle triangle;
+    Triangle triangle;             /* of a Hermitian matrix */
+    Triangle triangular;           /* the first operand is this triangle of what is stored */
     bool has_type, has_scale, has_tolerance;
     ScalarType type;
     Scalar scale, shift;
     double tolerance, variance;
     uint64_t seed; /* the caller sets the default, 1 */
-    bool transpose, transpose_second, by_position, center;
-    bool lower, spd, jitter, mixed, force, diagonal, quadratic;
+    bool transpose, transpose_second, by_position, center, unit_diagonal;
+    bool adjoint, adjoint_second; /* each also sets its transpose */
+    bool lower, spd, jitter, mixed, force, diagonal, quadratic, pseudo;
     bool labels; /* a preview shows them */
     Verify verify;
     Arithmetic arithmetic;
     Index block, repeat;
 } Settings;
 
-enum { ADDED_DIAGONAL = 2, SOURCE_LIMIT };
+/* The places of the inputs: two operands, the vector of --add-diagonal, and an operation's own options. */
+enum { ADDED_DIAGONAL = 2, OWN_INPUTS, SOURCE_LIMIT = OWN_INPUTS + 4 };
 
 /* They stay the caller's. */
 typedef struct {
-    Source
-        *sources[SOURCE_LIMIT]; /* the operands, and the vector of --add-diagonal; NULL for those not given */
-    Sink *sink;                 /* NULL keeps only a small result, as a preview */
+    Source *sources[SOURCE_LIMIT]; /* NULL for those not given */
+    Sink *sink;                    /* NULL keeps only a small result, as a preview */
 } Operands;
 
 typedef struct {
@@ -58,6 +60,16 @@ typedef struct {
         column_labels[PREVIEW_LIMIT][PREVIEW_LABEL_SIZE]; /* or empty */
 } Preview;
 
+enum { SAMPLE_LIMIT = 128 };
+
+/* Enough of a sorted list of values to plot it. */
+typedef struct {
+    const char *name; /* a literal; NULL if there is none */
+    int count;
+    Index numbers[SAMPLE_LIMIT]; /* in the whole spectrum, from 1 */
+    double values[SAMPLE_LIMIT];
+} SpectrumSample;
+
 /* Filled in as far as the operation got. Rank 0's is reported. */
 typedef struct {
     Index rows, columns, block; /* 0 until the first operand is open */
@@ -66,7 +78,8 @@ typedef struct {
     double flops;    /* the textbook count */
     Facts result;
     Check check;
-    Notes inputs;  /* a line for each operand */
-    Notes remarks; /* further lines for the summary */
-    Preview previews[2];
+    Notes inputs;        /* a line for each operand */
+    Notes remarks;       /* further lines for the summary */
+    Preview previews[6]; /* of the first datasets */
+    SpectrumSample spectrum;
 } Outcome;

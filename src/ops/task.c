@@ -17,10 +17,14 @@ static int operand_count(const Task *task)
 
 static Status accept_operands(Task *task)
 {
-    for (int i = 0; i < operand_count(task); i++) {
+    for (int i = 0; i < SOURCE_LIMIT; i++) {
+        if (!task->sources[i] || i == ADDED_DIAGONAL)
+            continue;
         const SourceInfo *info = task_operand(task, i);
         task->type = i == 0 ? info->type : type_common(task->type, info->type);
-        if (info->factor && (i > 0 || !task->operation->takes_factor))
+        const bool takes_factor =
+            i == 0 ? task->operation->takes_factor : i == 1 && task->operation->second_is_hermitian;
+        if (info->factor && !takes_factor)
             return fault_set(task->cx->fault, STATUS_INPUT,
                              "%s holds a factorization, not a matrix; `solve` and `inverse` take it first. "
                              "To use the factor itself as a matrix, name it: %s",
@@ -49,17 +53,20 @@ static Status settle_shape(Task *task)
 {
     const Settings *settings = task->settings;
     const SourceInfo *info = task_operand(task, 0);
+    const bool needs_square = task->operation->needs_square && !settings->pseudo;
     task->rows = settings->transpose ? info->columns : info->rows;
     task->columns = settings->transpose ? info->rows : info->columns;
     task->outcome->rows = task->rows;
     task->outcome->columns = task->columns;
     task->outcome->type = task->type;
-    if (task->rows != task->columns && (task->operation->needs_square || settings->triangle != TRIANGLE_BOTH))
+    if (task->rows != task->columns && (needs_square || settings->triangle != TRIANGLE_BOTH))
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "%s%s needs a square matrix, but %s is %" PRId64 " x %" PRId64 "%s%s",
-                         task->operation->name, task->operation->needs_square ? "" : MARKED(" --triangle"),
+                         task->operation->name, needs_square ? "" : MARKED(" --triangle"),
                          task_operand(task, 0)->name, info->rows, info->columns, info->advice.square,
-                         task->operation->needs_square ? "; `lu`, `ref` and `rref` take any shape" : "");
+                         needs_square ? MARKED("; `lu`, `ref` and `rref` take any shape, as do `qr`, `svd`, "
+                                               "`lstsq` and `inverse --pseudo`")
+                                      : "");
     return STATUS_OK;
 }
 

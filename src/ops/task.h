@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64, TASK_SOURCE_LIMIT = 13 };
+enum { TASK_MATRIX_LIMIT = 12, TASK_ARRAY_LIMIT = 64, TASK_SOURCE_LIMIT = 32 };
 
 typedef struct Timing Timing;
 

@@ -12,8 +12,9 @@ static const char *shared_part(const Option *option, const char *given)
     const bool is_own = option->flags & OPTION_INCIDENTAL;
     if (!given || (is_own && !adds_messages))
         return "";
-    return option->kind == VALUE_FILE || option->kind == VALUE_MATRIX || option->kind == VALUE_NONE ? "given"
-                                                                                                    : given;
+    const bool is_file = option->kind == VALUE_FILE ||
+                         (option_takes_matrix(option) && !value_is_number(&(Given){option, .text = given}));
+    return is_file || option->kind == VALUE_NONE ? "given" : given;
 }
 
 bool refuse_unlike_commands(Session *session, const Command *command)

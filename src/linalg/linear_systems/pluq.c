@@ -23,8 +23,15 @@ PLUQ pluq_of_elimination(Matrix LU, const Index *permutation)
                   .row_order = permutation};
 }
 
+static int triangle_count(PLUQ F)
+{
+    return F.upper.part ? 2 : 1;
+}
+
 PLUQ pluq_transposed(PLUQ F)
 {
+    if (triangle_count(F) == 1)
+        return (PLUQ){triangular_transposed(F.lower), F.upper, F.column_order, F.row_order};
     return (PLUQ){triangular_transposed(F.upper), triangular_transposed(F.lower), F.column_order,
                   F.row_order};
 }
@@ -38,11 +45,6 @@ PLUQ pluq_conjugated(PLUQ F)
 PLUQ pluq_lower_half(PLUQ F)
 {
     return (PLUQ){.lower = F.lower, .row_order = F.row_order};
-}
-
-static int triangle_count(PLUQ F)
-{
-    return F.upper.part ? 2 : 1;
 }
 
 static Status substitute(Context *cx, PLUQ F, Matrix B)

@@ -3,7 +3,8 @@
 
 #include "pblas/triangular.h"
 
-/* A[row_order][:, column_order] = lower upper. An order of NULL is the natural one. */
+/* A[row_order][:, column_order] = lower upper. An order of NULL is the natural one. A single triangle, of
+ * either kind, stands in `lower` beside a zeroed `upper`. */
 typedef struct {
     Triangular lower, upper;
     const Index *row_order, *column_order;

@@ -112,9 +112,12 @@ static Status refuse_misfits(Task *task)
 static Status create_system(System *system, Task *task, Index rhs)
 {
     const Settings *settings = task->settings;
+    const Factorization *method = settings->triangular != TRIANGLE_BOTH ? &triangular_method
+                                  : settings->spd                       ? &cholesky_method
+                                                                        : &lu_method;
     /* A search along the rows lets every rank eliminate the rows that it reads. */
     TRY(system_create(system, task,
-                      (SystemUse){.method = settings->spd ? &cholesky_method : &lu_method,
+                      (SystemUse){.method = method,
                                   .searches_rows = true,
                                   .copies = factors_at_hand(task) ? 0 : 1,
                                   .rhs = rhs,
@@ -122,7 +125,8 @@ static Status create_system(System *system, Task *task, Index rhs)
                                   .further_row_bytes = settings->mixed ? mixed_row_bytes(task, rhs) : 0}));
     const double n = (double)task->rows,
                  factoring = system_is_stored(system) ? 0 : system->factors.method->operations;
-    task_count_operations(task, factoring * n * n * n + (settings->quadratic ? 1 : 2) * n * n * (double)rhs);
+    const int triangles = settings->quadratic || method == &triangular_method ? 1 : 2;
+    task_count_operations(task, factoring * n * n * n + triangles * n * n * (double)rhs);
     if (settings->quadratic)
         task->result_entries = rhs;
     return STATUS_OK;

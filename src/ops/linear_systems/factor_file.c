@@ -150,11 +150,12 @@ Status factors_identify(System *system)
     const SourceInfo *info = task_operand(task, 0);
     system->factors.method = stored_method(task);
     system->factors.triangle = info->factor->is_lower ? PART_LOWER : PART_UPPER;
-    const char *misfit = settings->has_scale                   ? MARKED("--scale")
-                         : settings->shift != 0                ? MARKED("--shift")
-                         : settings->mixed                     ? MARKED("--mixed")
-                         : settings->triangle != TRIANGLE_BOTH ? MARKED("--triangle")
-                                                               : NULL;
+    const char *misfit = settings->has_scale                     ? MARKED("--scale")
+                         : settings->shift != 0                  ? MARKED("--shift")
+                         : settings->mixed                       ? MARKED("--mixed")
+                         : settings->triangle != TRIANGLE_BOTH   ? MARKED("--triangle")
+                         : settings->triangular != TRIANGLE_BOTH ? MARKED("--triangular")
+                                                                 : NULL;
     if (!misfit)
         return STATUS_OK;
     return fault_set(
@@ -189,8 +190,9 @@ Status factors_read(System *system)
     if (system->scaling.is_applied || !system->sizes.are_alike) /* otherwise the probes see what matters */
         TRY(source_require_intact(task->cx, task->sources[0]));
     system->sizes.norm = summary[AT_NORM];
+    const Scalar sign = CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]);
     system->diagnostics = (Diagnostics){.log_abs_det = summary[AT_LOG_ABS_DET],
-                                        .det_sign = CMPLX(summary[AT_SIGN_REAL], summary[AT_SIGN_IMAGINARY]),
+                                        .det_sign = task->settings->adjoint ? conj(sign) : sign,
                                         .rcond = summary[AT_RCOND]};
     return STATUS_OK;
 }

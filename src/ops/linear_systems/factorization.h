@@ -55,6 +55,8 @@ struct Factorization {
 };
 
 extern const Factorization cholesky_method, lu_method;
+/* For solve --triangular: A is its own factor, and is never stored or inverted. */
+extern const Factorization triangular_method;
 /* LU for a rank decision, which compares entries, and so scales A only as a whole. It solves nothing. */
 extern const Factorization echelon_method;
 
@@ -73,7 +75,8 @@ static inline PLUQ factors_triangles(const Factors *factors)
 static inline PLUQ factors_rough_triangles(Context *cx, Workspace *work, const Factors *factors)
 {
     PLUQ F = factors_triangles(factors);
-    triangular_invert_blocks(cx, work, &F.upper);
+    if (F.upper.part)
+        triangular_invert_blocks(cx, work, &F.upper);
     if (factors->method->is_hermitian)
         F.lower = triangular_conjugated(triangular_transposed(F.upper));
     else

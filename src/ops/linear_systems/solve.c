@@ -3,6 +3,7 @@
 #include "ops/linear_systems/equations.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/options.h"
+#include "ops/matching.h"
 
 static Status open_stored(Equations *equations)
 {
@@ -62,6 +63,8 @@ static Status run_solve(Task *task)
     const Labels *columns = equations.is_B_a_row ? of_B.rows : of_B.columns;
     if (task->settings->quadratic)
         return quadratic_deliver(&equations, columns);
+    if (task_is_conjugated(task))
+        matrix_conjugate(task->cx, equations.X);
     return task_deliver(task,
                         &(Dataset){.name = "/X",
                                    .dimensions = equations.X.columns == 1 ? 1 : 2,
@@ -79,9 +82,37 @@ static const Option quadratic_option = {
         "Write b^H A^-1 b for each column b of B, as /quadratic, for a positive definite A or its factor."};
 static const Option variance_option = {"variance", VALUE_POSITIVE, "v", SETTING(variance),
                                        .help = "With --quadratic, write v - b^H A^-1 b, as /variance."};
+static const Option triangular_option = {
+    "triangular",
+    VALUE_CHOICE,
+    "upper|lower",
+    SETTING(triangular),
+    .help =
+        "A is this triangle of what is stored, and is not factored. --transpose and --adjoint then turn it.",
+    .first_choice = TRIANGLE_UPPER};
+static const Option unit_diagonal_option = {"unit-diagonal", VALUE_NONE, NULL, SETTING(unit_diagonal),
+                                            .help = "With --triangular, take the diagonal to be ones."};
+
+static Status check_triangular(Fault *fault, const Settings *settings)
+{
+    const char *misfit = settings->quadratic                   ? MARKED("--quadratic")
+                         : settings->spd                       ? MARKED("--spd")
+                         : settings->mixed                     ? MARKED("--mixed")
+                         : settings->jitter                    ? MARKED("--jitter")
+                         : settings->triangle != TRIANGLE_BOTH ? MARKED("--triangle")
+                                                               : NULL;
+    if (settings->triangular != TRIANGLE_BOTH && misfit)
+        return fault_set(
+            fault, STATUS_USAGE,
+            "--triangular factors nothing, and %s is for a matrix that is factored; leave one out", misfit);
+    if (settings->triangular == TRIANGLE_BOTH && settings->unit_diagonal)
+        return fault_set(fault, STATUS_USAGE, "--unit-diagonal is for a triangular matrix; add --triangular");
+    return STATUS_OK;
+}
 
 static Status check_settings(Fault *fault, Settings *settings)
 {
+    TRY(check_triangular(fault, settings));
     settings->spd |= settings->quadratic;
     TRY(jitter_check_settings(fault, settings));
     if (settings->quadratic && settings->mixed)
@@ -100,9 +131,10 @@ const Operation operation_solve = {
     .details =
         "B holds one right-hand side or many. A may be a file that `cholesky` or `lu` wrote. Writes /X.",
     .examples = {"echelon solve gen:spd:5 gen:ramp:5", "echelon solve factor.h5 cov.h5:/y -o alpha.h5",
-                 "echelon solve A.csv demand.csv --scale -1 --shift 1 -o x.csv"},
+                 "echelon solve A.csv demand.csv --scale -1 --shift 1 -o x.csv",
+                 "echelon solve factor.h5:/U b.npy --triangular upper --adjoint -o z.npy"},
     .options = {&option_spd, &option_jitter, &mixed_option, &quadratic_option, &option_force,
-                &variance_option},
+                &variance_option, &triangular_option, &unit_diagonal_option},
     .check_settings = check_settings,
     .datasets = {{"/X", .shape = SHAPE_AS_SECOND},
                  {"/quadratic", .shape = SHAPE_VECTOR},
