@@ -150,11 +150,11 @@ static const Method forming_Q = {.name = "forming Q",
                                  .revisit = apply_to_Q,
                                  .operations = operations_on_Q};
 
-static Factoring lay_out(Context *cx, Workspace *work, Matrix A, Matrix Q)
+static Factoring lay_out(Context *cx, Workspace *work, Matrix A, Matrix Q, Index reflectors)
 {
     const ScalarType type = matrix_type(A);
     Factoring f = {.sweep = sweep_over(cx, &triangularizing, A), .A = A, .Q = Q};
-    f.sweep.panel_extent = index_min(A.rows, A.columns);
+    f.sweep.panel_extent = reflectors;
     const Index width = sweep_width(&f.sweep);
     const Index own_panels = ceil_div(layout_rows_before(A.layout, f.sweep.panel_extent), A.layout.block);
     /* A narrower panel may have the longer rows, by its padding. */
@@ -172,7 +172,7 @@ static Factoring lay_out(Context *cx, Workspace *work, Matrix A, Matrix Q)
 double qr_by_columns_bytes(Context *cx, Matrix A, Matrix Q)
 {
     Workspace work = WORKSPACE_MEASURED;
-    lay_out(cx, &work, A, Q);
+    lay_out(cx, &work, A, Q, index_min(A.rows, A.columns));
     return work.bytes;
 }
 
@@ -187,17 +187,27 @@ static Status form_Q(Factoring *f, const double *signs)
     return sweep_run(sweep);
 }
 
-Status qr_by_columns(Context *cx, Matrix A, Matrix Q)
+static Status triangularize(Context *cx, Matrix A, Matrix Q, Index reflectors)
 {
     Workspace work = workspace_on(cx->device);
-    Factoring f = lay_out(cx, &work, A, Q);
+    Factoring f = lay_out(cx, &work, A, Q, reflectors);
     sweep_run(&f.sweep);
     householder_finish(&f.panel);
     double *signs = qr_settle_signs(cx, matrix_leading(A, f.sweep.panel_extent, A.columns));
     if (signs && Q.rows > 0)
         form_Q(&f, signs);
-    matrix_fill(cx, A, PART_BELOW, 0);
+    matrix_fill(cx, matrix_leading(A, A.rows, reflectors), PART_BELOW, 0);
     free(signs);
     workspace_release(&work);
     return agree(cx);
+}
+
+Status qr_by_columns(Context *cx, Matrix A, Matrix Q)
+{
+    return triangularize(cx, A, Q, index_min(A.rows, A.columns));
+}
+
+Status qr_of_leading_columns(Context *cx, Matrix A, Index count)
+{
+    return triangularize(cx, A, (Matrix){0}, count);
 }

@@ -8,6 +8,8 @@
  * N) to M columns; a zeroed one is not formed. */
 Status qr_by_columns(Context *cx, Matrix A, Matrix Q);
 double qr_by_columns_bytes(Context *cx, Matrix A, Matrix Q);
+/* [A1 A2] becomes Q^H [A1 A2], where A1 = Q [R; 0] has `count` columns. It takes no more memory than that. */
+Status qr_of_leading_columns(Context *cx, Matrix A, Index count);
 
 /* For a tall A that is distributed by rows, in blocks of two or more times its columns. A is overwritten. R
  * is square, and Q as large as A, or zeroed; both are distributed as A is. Without Q, A may be out of core,

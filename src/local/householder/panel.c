@@ -105,27 +105,45 @@ static void subtract(const HouseholderWork *work, Batch V, Batch W, Batch C)
             local_gemm(&work->engine, batch_member(V, i), batch_member(W, i), batch_member(C, i));
 }
 
+/*   C -= V1 T1^H V1^H C,   for the reflectors of these columns   */
+static void reflect(const Factoring *f, Range columns, Batch C)
+{
+    const HouseholderWork *work = f->work;
+    const Range rows = range(columns.begin, f->V.view.rows);
+    const Batch V1 = batch_sub(f->V, rows, columns), T1 = batch_sub(f->T, columns, columns);
+    const Index width = range_size(columns);
+    const Index most = index_min(work->small[0].columns / width,
+                                 work->partial.columns / batch_partial_entries(range_size(rows), width, 1));
+    for (Index first = 0; first < C.view.columns; first += most) {
+        const Batch piece = batch_sub(C, rows, range(first, index_min(first + most, C.view.columns)));
+        const Batch W = batch_in(work->small[0], C.count, width, piece.view.columns);
+        const Batch X = batch_in(work->small[1], C.count, width, piece.view.columns);
+        batch_inner_products(f->queue, V1, piece, W, work->partial);
+        batch_multiply(f->queue, batch_adjoint(T1), W, X);
+        subtract(work, V1, X, piece);
+    }
+}
+
 /*   [A1 A2]:   A1 = (I - V1 T1 V1^H) R1      A2 -= V1 T1^H V1^H A2      T12 = -T1 (V1^H V2) T2   */
-static void factor(const Factoring *f, Range columns, bool wants_T)
+static void factor(const Factoring *f, Range columns, bool wants_T, Batch carried)
 {
     const Index leaf = leaf_columns(f->queue, f->V.view.type, f->leaf);
     if (range_size(columns) <= leaf) {
         factor_leaf(f, columns);
+        reflect(f, columns, carried);
         return;
     }
     const Range left = range(columns.begin, columns.begin + split_point(range_size(columns), leaf));
     const Range right = range(left.end, columns.end);
-    const Range rows = range(left.begin, f->V.view.rows), lower = range(right.begin, rows.end);
-    const Batch V1 = batch_sub(f->V, rows, left), A2 = batch_sub(f->V, rows, right);
+    const Range lower = range(right.begin, f->V.view.rows);
     const Batch T1 = batch_sub(f->T, left, left), T2 = batch_sub(f->T, right, right);
     const Batch W = batch_in(f->work->small[0], f->V.count, range_size(left), range_size(right));
     const Batch X = batch_in(f->work->small[1], f->V.count, range_size(left), range_size(right));
 
-    factor(f, left, true);
-    batch_inner_products(f->queue, V1, A2, W, f->work->partial);
-    batch_multiply(f->queue, batch_adjoint(T1), W, X);
-    subtract(f->work, V1, X, A2);
-    factor(f, right, wants_T);
+    factor(f, left, true, (Batch){0});
+    reflect(f, left, batch_sub(f->V, range(0, lower.end), right));
+    reflect(f, left, carried);
+    factor(f, right, wants_T, carried);
     if (!wants_T)
         return;
     batch_inner_products(f->queue, batch_sub(f->V, lower, left), batch_sub(f->V, lower, right), W,
@@ -134,11 +152,21 @@ static void factor(const Factoring *f, Range columns, bool wants_T)
     batch_multiply_negated(f->queue, T1, X, batch_sub(f->T, left, right));
 }
 
-void local_householder(HouseholderWork *work, Reflectors H, Batch R, bool wants_T)
+static void factor_panels(HouseholderWork *work, Reflectors H, Batch R, bool wants_T, Batch carried)
 {
     Queue *queue = work->engine.queue;
     const Factoring f = {work, queue, H.V, R, H.T, choose_leaf(queue, H.V.view.rows, work->most_groups)};
-    factor(&f, range(0, H.V.view.columns), wants_T);
+    factor(&f, range(0, H.V.view.columns), wants_T, carried);
+}
+
+void local_householder(HouseholderWork *work, Reflectors H, Batch R, bool wants_T)
+{
+    factor_panels(work, H, R, wants_T, (Batch){0});
+}
+
+void local_householder_carrying(HouseholderWork *work, Reflectors H, Batch R, Batch C)
+{
+    factor_panels(work, H, R, false, C);
 }
 
 void local_reflect_leading(const HouseholderWork *work, Reflectors H, Batch X, Batch C)

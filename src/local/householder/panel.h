@@ -34,6 +34,9 @@ HouseholderWork householder_work_create(Workspace *work, Engine engine, ScalarTy
 
 /* H.V holds the panels, and becomes V. Without `wants_T`, T serves as workspace only. */
 void local_householder(HouseholderWork *work, Reflectors H, Batch R, bool wants_T);
+/* The same without T, and C = (I - V T V^H)^H C for any number of columns. They go fewer at a time in a
+ * workspace for narrower panels. */
+void local_householder_carrying(HouseholderWork *work, Reflectors H, Batch R, Batch C);
 /* C = (I - V T V^H) [X; 0], for a square X. C is zero beforehand. */
 void local_reflect_leading(const HouseholderWork *work, Reflectors H, Batch X, Batch C);
 
