@@ -82,7 +82,7 @@ double least_squares(Fault *fault, Index rows, Index columns, Scalar *A, Scalar 
     return rest;
 }
 
-void hermitian_eigenpairs(Fault *fault, Index order, bool is_complex, Scalar *A, double *values)
+void projected_eigenpairs(Fault *fault, Index order, bool is_complex, Scalar *A, double *values)
 {
     const lapack_int n = (lapack_int)order;
     if (is_complex) {

@@ -31,7 +31,7 @@ double least_squares(Fault *fault, Index rows, Index columns, Scalar *A, Scalar 
 
 /* Of a Hermitian row-major A, whose upper triangle counts. The vectors replace it as rows, by rising value.
  */
-void hermitian_eigenpairs(Fault *fault, Index order, bool is_complex, Scalar *A, double *values);
+void projected_eigenpairs(Fault *fault, Index order, bool is_complex, Scalar *A, double *values);
 
 /* Of a tall A = U S V^H. V^H replaces its first rows, by falling value. */
 void singular_vectors(Fault *fault, Index rows, Index columns, bool is_complex, Scalar *A, double *values);

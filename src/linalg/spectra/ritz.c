@@ -11,7 +11,7 @@ enum { QUICK_ORDER = 512 }; /* of a projected problem */
 static void call_lapack(void *subject)
 {
     Lanczos *lanczos = subject;
-    hermitian_eigenpairs(&lanczos->failure, lanczos->order, lanczos->is_complex, lanczos->ritz,
+    projected_eigenpairs(&lanczos->failure, lanczos->order, lanczos->is_complex, lanczos->ritz,
                          lanczos->values);
 }
 
