@@ -110,8 +110,9 @@ Packing native_packing(const Queue *queue, ScalarType type)
 
 /* Packing pays once each entry is used often, and there are tiles for most of the device. The tensor
  * family's ring also needs that depth, or its groups would never end. */
-static bool is_worth_packing(const Queue *queue, Index rows, Index columns, Index depth)
+bool native_packs(const Queue *queue, View C, Index inner)
 {
+    const Index rows = C.rows, columns = C.columns * type_parts(C.type), depth = inner * type_parts(C.type);
     const Index units = queue_info(queue)->compute_units;
     if (queue_family(queue) == FAMILY_TENSOR)
         return depth > 128 && index_min(rows, columns) > 128 &&
@@ -120,11 +121,9 @@ static bool is_worth_packing(const Queue *queue, Index rows, Index columns, Inde
            (rows > GPU_TILE / 2 && ceil_div(rows, GPU_TILE) * ceil_div(columns, GPU_TILE) >= units / 2);
 }
 
-bool native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C)
+void native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C)
 {
     const Index columns = C.columns * type_parts(C.type);
-    if (is_worth_packing(queue, C.rows, columns, B.rows * type_parts(C.type)))
-        return false;
     const Grid grid =
         queue_family(queue) == FAMILY_TENSOR
             ? (Grid){{ceil_div(columns, TENSOR_SMALL_TILE), ceil_div(C.rows, TENSOR_SMALL_TILE)}, 128}
@@ -132,5 +131,4 @@ bool native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C
                      GPU_SMALL_THREADS};
     LAUNCH(queue, dense_kernel("multiply_in_place", C.type), grid, VIEW(left->A), VIEW(B), VIEW(C),
            ROW_MAP(left->map), INDEX(left->is_upper));
-    return true;
 }

@@ -15,8 +15,9 @@ typedef struct {
 Index tiles_per_launch(const Queue *queue, Index tile_operations);
 
 Packing native_packing(const Queue *queue, ScalarType type);
-/* Makes a product that packing would not pay for, and says whether it was one. */
-bool native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C);
+/* Whether packing pays for a product, and the way to make one for which it does not. */
+bool native_packs(const Queue *queue, View C, Index inner);
+void native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C);
 
 Packing integer_packing(const Queue *queue, ScalarType type);
 Index integer_stash_bytes(const Queue *queue, ScalarType type, Index rows, Index columns);

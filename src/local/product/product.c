@@ -3,6 +3,7 @@
 #include "local/product/product.h"
 
 #include "integer/geometry.h"
+#include "local/entrywise/entries.h"
 #include "local/launch.h"
 #include "local/product/packing.h"
 
@@ -163,8 +164,10 @@ void local_gemm_with(const Engine *engine, LeftOperand *left, View B, View C)
         return;
     if (B.rows >= engine->integer_depth)
         multiply_integer(engine, left, B, C);
-    else if (!native_multiply_small(engine->queue, left, B, C))
+    else if (native_packs(engine->queue, C, B.rows))
         multiply_packed(engine, native_packing(engine->queue, C.type), left, B, C);
+    else
+        native_multiply_small(engine->queue, left, B, C);
 }
 
 void local_gemm(const Engine *engine, View A, View B, View C)
@@ -172,6 +175,24 @@ void local_gemm(const Engine *engine, View A, View B, View C)
     const bool is_flipped = view_is_column_major(C);
     LeftOperand left = left_operand(is_flipped ? view_transposed(B) : A);
     local_gemm_with(engine, &left, is_flipped ? view_transposed(A) : B, is_flipped ? view_transposed(C) : C);
+}
+
+/* A packed product has read a column before it writes there. For one that packs nothing, the packing buffer
+ * holds a copy. */
+void local_gemm_in_place(const Engine *engine, View A, View C)
+{
+    View copy = engine->right;
+    copy.type = C.type;
+    const Index width = (Index)(view_bytes(engine->right) / type_size(C.type)) / C.rows;
+    const bool packs = C.rows >= engine->integer_depth || native_packs(engine->queue, C, C.rows);
+    if (packs)
+        local_gemm(engine, A, C, C);
+    for (Index first = 0; first < C.columns && !packs; first += width) {
+        const View piece = view_columns(C, range(first, index_min(first + width, C.columns)));
+        copy = view_reshaped(copy, 0, piece.rows, piece.columns);
+        local_copy(engine->queue, piece, copy);
+        native_multiply_small(engine->queue, &(LeftOperand){A, MAP_IDENTITY, false, false}, copy, piece);
+    }
 }
 
 void local_herk(const Engine *engine, View U, View C, RowMap map)

@@ -38,6 +38,9 @@ Engine engine_as_native(Engine engine);
 /* C -= A B */
 void local_gemm(const Engine *engine, View A, View B, View C);
 
+/* C -= A C, for a row-major C, and an engine for as many rows and as much depth. */
+void local_gemm_in_place(const Engine *engine, View A, View C);
+
 /* A left operand that serves several products into row-major views, and is packed for the first that needs
  * it. An engine keeps one at a time. */
 typedef struct {
