@@ -20,10 +20,12 @@ Status hermitian_ready(Context *cx, ScalarType type);
  * created as matrix_create_by_columns does, in A's block; the caller destroys it. */
 Status hermitian_eigenpairs(Context *cx, Matrix A, Range wanted, double *values, Matrix *V);
 
-/* T = Q^H A Q, without keeping Q. `carried` holds 2 THIN_VECTORS vectors end to end, and each x becomes Q^H
- * x.
- */
+/* T = Q^H A Q, without keeping Q. Unless it is NULL, `carried` holds 2 THIN_VECTORS vectors end to end, and
+ * each x becomes Q^H x. */
 Status hermitian_tridiagonal(Context *cx, Matrix A, Tridiagonal T, Scalar *carried);
+/* Both of those at once. */
+Status hermitian_eigenpairs_carrying(Context *cx, Matrix A, Tridiagonal T, Scalar *carried, Range wanted,
+                                     double *values, Matrix *V);
 
 /* The most device memory that the first holds at once on this rank, with V and without A; or the second, if
  * no vector is wanted. A may be a matrix_shape. */

@@ -1,0 +1,28 @@
+/* Bulge chasing: a Hermitian band to a real tridiagonal matrix, on one device.
+ *
+ * For a half-width b, step j of sweep s reflects the b rows from s + 1 + j b on. It may run once step j - 1
+ * of its own sweep and step j + 1 of the sweep before are done, so a front of many steps shares a launch. */
+#pragma once
+
+#include "device/workspace.h"
+#include "local/hermitian/band.h"
+
+typedef struct {
+    Index order;
+    /* Entry (i, j) of the matrix, for -b <= i - j < 2 b. The caller fills in the lower triangle; the rest,
+     * and b further rows and columns, start as zeros. */
+    View band;
+    View handed; /* each sweep's latest reflector */
+    /* Its CARRIED_VECTORS rows take the reflectors' adjoints, and end in b zeros. It may be NO_VIEW. */
+    View carried;
+    /* The layout's share of a square matrix, or NO_VIEW. Right of the diagonal, row s takes sweep s's
+     * reflectors I - tau v v^H, with tau in the place of v's leading 1. */
+    View kept;
+    Layout layout;
+} Chase;
+
+Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, bool carries);
+Index chase_front_count(const Queue *queue, const Chase *chase);
+void local_chase(Queue *queue, const Chase *chase, Range fronts);
+/* Waits, and ends the use of `handed`. Entry i of `off_diagonal` joins i and i + 1. */
+void chase_read(Queue *queue, const Chase *chase, double *diagonal, double *off_diagonal);
