@@ -143,12 +143,23 @@ Status diagnose_inverse(System *system, Matrix inverse)
     return settle_rcond(system, norm);
 }
 
-static void record(Task *task, Diagnostics diagnostics)
+static double smallest_over_largest(Scales scales, Index count)
 {
-    Facts *result = &task->outcome->result;
+    return 1 / largest_of(scales.back, count) / largest_of(scales.by, count);
+}
+
+static void record(const System *system)
+{
+    const Diagnostics diagnostics = system->diagnostics;
+    const Scaling *scaling = &system->scaling;
+    Facts *result = &system->task->outcome->result;
     facts_set_real(result, "log_abs_det", diagnostics.log_abs_det);
     facts_set_pair(result, "det_sign", creal(diagnostics.det_sign), cimag(diagnostics.det_sign) + 0);
     facts_set_real(result, "rcond", diagnostics.rcond);
+    if (scaling->is_applied)
+        facts_set_real(result, "scale_ratio",
+                       smallest_over_largest(scaling->rows, system->A.rows) *
+                           smallest_over_largest(scaling->columns, system->A.columns));
 }
 
 void diagnostics_announce(System *system)
@@ -156,7 +167,7 @@ void diagnostics_announce(System *system)
     const Diagnostics diagnostics = system->diagnostics;
     Task *task = system->task;
     const double epsilon = type_epsilon(system->precision), digits = round(-log10(epsilon));
-    record(task, diagnostics);
+    record(system);
     system->diagnostics.is_unusable = diagnostics.rcond < epsilon;
     if (system->diagnostics.is_unusable)
         notes_add(
@@ -182,7 +193,7 @@ Status diagnostics_require_regular(System *system)
         diagnostics_announce(system);
         return STATUS_OK;
     }
-    record(task, diagnostics);
+    record(system);
     system->diagnostics.is_unusable = true;
     if (diagnostics.det_sign == 0)
         return fault_set(task->cx->fault, STATUS_NO_RESULT,

@@ -4,6 +4,7 @@
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/options.h"
 #include "ops/linear_systems/retries.h"
+#include "ops/linear_systems/scaling.h"
 
 static Status factor_and_check(System *system)
 {
@@ -72,19 +73,35 @@ static Status run_cholesky(Task *task)
     return factors_deliver(&system);
 }
 
+typedef struct {
+    bool as_lapack;
+} LuSettings;
+
+static Status equilibrate_columns(System *system)
+{
+    return equilibrate_general(system, SCALE_EACH_COLUMN);
+}
+
 static Status run_lu(Task *task)
 {
+    Factorization method = lu_method;
+    if (((const LuSettings *)task->settings->own)->as_lapack)
+        method.equilibrate = equilibrate_columns;
     const double shorter = (double)index_min(task->rows, task->columns);
     task_count_operations(task,
                           shorter * shorter * ((double)index_max(task->rows, task->columns) - shorter / 3));
     System system;
-    TRY(create_system(&system, task, &lu_method, 0));
+    TRY(create_system(&system, task, &method, 0));
     TRY(factor_and_check(&system));
     return factors_deliver(&system);
 }
 
 static const Option lower_option = {"lower", VALUE_NONE, NULL, SETTING(lower),
                                     .help = "Write /L, where A = L L^H, in place of /U."};
+
+static const Option as_lapack_option = {
+    "as-lapack", VALUE_NONE, NULL, OWN(LuSettings, as_lapack),
+    .help = "Take the pivots that LAPACK's getrf takes, by not bringing the rows to one size first."};
 
 const Operation operation_cholesky = {
     .name = "cholesky",
@@ -109,6 +126,7 @@ const Operation operation_lu = {
     .details = "Uses partial pivoting. Writes /LU, where L's unit diagonal is implied, and /permutation, a "
                "row order counted from 0; the output must be HDF5. `solve` takes the file in place of A.",
     .examples = {"echelon lu gen:integers:4", "mpirun -n 4 echelon lu model.mat:A -o factor.h5"},
+    .options = {&as_lapack_option},
     .datasets = {{.name = "/LU"}, {"/permutation", SHAPE_VECTOR, .is_unlabelled = true}},
     .gives_factor = true,
     .needs_hdf5 = true,

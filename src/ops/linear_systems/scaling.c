@@ -72,7 +72,7 @@ static Norms spare_norms(const System *system, int which)
 
 static bool is_balanced(const System *system, ScaleRule rule)
 {
-    return rule == SCALE_EACH && system->A.rows == system->A.columns;
+    return rule != SCALE_ALIKE && system->A.rows == system->A.columns;
 }
 
 /* The binary logarithm of what the determinant gains by the first dimension's scales and then the second's.
@@ -126,8 +126,9 @@ static Status load_and_choose_order(System *system, ScaleRule rule, Dimension ro
     const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, NULL, rows.norms),
                                   ask_norms(MASK_ALL, FOR_COLUMNS, NULL, columns.norms)};
     TRY(task_load_asking(system->task, system->A, questions, 1 + guesses));
-    const bool may_choose = is_balanced(system, rule) && differ_tenfold(rows.norms.largest, rows.count);
-    *is_turned = system->scaling.choice > 0;
+    const bool may_choose =
+        rule == SCALE_EACH && is_balanced(system, rule) && differ_tenfold(rows.norms.largest, rows.count);
+    *is_turned = system->scaling.choice > 0 || rule == SCALE_EACH_COLUMN;
     system->scaling.count = 2;
     if (!guesses && (may_choose || *is_turned))
         matrix_norms(system->task->cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, columns.norms);
@@ -141,10 +142,9 @@ static Status scale_general(System *system, ScaleRule rule, Dimension first, Dim
                             double norms[2])
 {
     Context *cx = system->task->cx;
-    const bool may_differ = rule == SCALE_EACH;
     const Norms of_first = first.norms, of_second = second.norms;
     system->scaling.is_applied =
-        choose_scales(system, of_first.largest, first.count, may_differ, first.scales);
+        choose_scales(system, of_first.largest, first.count, rule != SCALE_ALIKE, first.scales);
     system->sizes.largest = largest_of(of_first.largest, first.count);
     norms[0] = largest_of(of_first.sums, first.count);
     for (Index i = 0; i < first.count; i++)
@@ -153,7 +153,7 @@ static Status scale_general(System *system, ScaleRule rule, Dimension first, Dim
     if (system->scaling.is_applied || !system->A.slabs)
         matrix_norms(cx, system->A, MASK_ALL, second.direction, first.scales.by, of_second);
     system->scaling.is_applied |=
-        choose_scales(system, of_second.largest, second.count, may_differ, second.scales);
+        choose_scales(system, of_second.largest, second.count, rule == SCALE_EACH, second.scales);
     for (Index j = 0; system->sizes.of_columns && j < second.count; j++)
         system->sizes.of_columns[j] = of_second.largest[j] * second.scales.by[j];
     norms[1] = 0;
@@ -190,7 +190,7 @@ Status equilibrate_general(System *system, ScaleRule rule)
         questions[count++] = ask_diagonal(diagonal);
     }
     LikeSizes test = {0};
-    if (rule == SCALE_EACH)
+    if (rule != SCALE_ALIKE)
         count += like_sizes_ask(system, system->scaling.is_applied ? 0.5 : sizes->largest, &test,
                                 questions + count);
     matrix_survey(cx, system->A, questions, count);

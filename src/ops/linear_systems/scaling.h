@@ -3,8 +3,8 @@
 
 #include "ops/linear_systems/system.h"
 
-/* For the rows and the columns. */
-typedef enum { SCALE_EACH, SCALE_ALIKE } ScaleRule;
+/* For the rows and the columns. The last scales the rows alike, and so changes no pivot. */
+typedef enum { SCALE_EACH, SCALE_ALIKE, SCALE_EACH_COLUMN } ScaleRule;
 
 /* Collective. Loads A, and scales it. Fills in the system's scales, sizes and probes, in two or three passes.
  */
