@@ -86,6 +86,11 @@ module echelon
       import
       type(c_ptr), value :: context
     end subroutine
+    integer(c_int) function echelon_context_set_progress(context, listener, data) bind(c)
+      import
+      type(c_ptr), value :: context, data
+      type(c_funptr), value :: listener
+    end function
     subroutine echelon_context_destroy(context) bind(c)
       import
       type(c_ptr), intent(inout) :: context
@@ -147,6 +152,13 @@ module echelon
       import
       type(c_ptr), value :: result, to
       character(kind=c_char), intent(in), optional :: dataset(*)
+    end function
+    integer(c_int) function echelon_result_restore(context, operation, names, datasets, settings, result) bind(c)
+      import
+      type(c_ptr), value :: context, settings
+      character(kind=c_char), intent(in) :: operation(*), names(*)
+      type(c_ptr), intent(in) :: datasets(*)
+      type(c_ptr), intent(out) :: result
     end function
     integer(c_int) function echelon_result_save(result, path, settings) bind(c)
       import

@@ -55,9 +55,9 @@ echelon_status echelon_failure_get_number(const char *name, double *value);
 echelon_status echelon_failure_get_text(const char *name, const char **text);
 /* For bindings. Lines of words, which last until this thread's next call of it; empty for an unknown
  * operation. NULL gives "operation NAME" for each. Otherwise: "operands A B"; "setting NAME KIND", where KIND
- * is switch, integer, integers, real, reals, complex, size, text, file, matrix, or choices as a|b; "dataset
- * NAME SHAPE", where SHAPE is matrix, vector, as-first or as-second; "unlabelled DATASET"; "trait
- * gives-factor" and "trait only-copies". Later versions may add other lines. */
+ * is switch, integer, integers, real, reals, complex, size, text, file, matrix, real-or-matrix, or choices as
+ * a|b; "dataset NAME SHAPE", where SHAPE is matrix, vector, as-first or as-second; "unlabelled DATASET";
+ * "trait gives-factor" and "trait only-copies". Later versions may add other lines. */
 const char *echelon_describe(const char *operation);
 
 /* Settings: the program's options, by name and without the dashes. A switch is "true" or "false", and either
@@ -88,6 +88,11 @@ echelon_status echelon_context_create_mpi_f(int comm, echelon_settings settings,
 /* Ends the call that is under way with ECHELON_INTERRUPTED, on all ranks. For a signal handler or any thread.
  */
 void echelon_context_interrupt(echelon_context context);
+/* Local. After each step of a call, `listener` is told how far the `task` under way, such as "lu" or
+ * "reading", has come. It runs in the calling thread, and may call no function here but
+ * echelon_context_interrupt. NULL ends this. */
+typedef void (*echelon_listener)(void *data, const char *task, double done, double total);
+echelon_status echelon_context_set_progress(echelon_context context, echelon_listener listener, void *data);
 /* Collective, before MPI_Finalize, but waits for no other rank: one that goes on using the context gets an
  * error. Frees the device, with all results on it. */
 void echelon_context_destroy(echelon_context *handle);
@@ -129,6 +134,13 @@ echelon_status echelon_run(echelon_context context, const char *operation, echel
 
 /* A result: an operation's datasets ("X", "permutation"; NULL is the main one), and its facts. */
 
+/* Collective. Makes a result of `operation` again, from copies of all the datasets that its text "datasets"
+ * listed, in that order. `names` has one in a line. Each matrix is whole on every rank, with its labels, and
+ * a vector is a column; NULL stands for an empty one. `settings` may hold "block". The result lacks the first
+ * one's facts. A factor is checked by each solve with it. */
+echelon_status echelon_result_restore(echelon_context context, const char *operation, const char *names,
+                                      const echelon_matrix *datasets, echelon_settings settings,
+                                      echelon_result *result);
 /* Collective. Copies a dataset into a matrix of the same shape in the caller's memory. */
 echelon_status echelon_result_copy(echelon_result result, const char *dataset, echelon_matrix to);
 /* Collective. Writes the file that the program would; `settings` may hold "overwrite", "output-order" and

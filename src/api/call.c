@@ -46,7 +46,8 @@ echelon_status call_begin_together(Call *call, echelon_context context, CallKind
                                          [CALL_LABEL] = "labels a matrix",
                                          [CALL_RUN] = "runs an operation",
                                          [CALL_COPY] = "copies a result",
-                                         [CALL_SAVE] = "saves a result"};
+                                         [CALL_SAVE] = "saves a result",
+                                         [CALL_RESTORE] = "restores a result"};
     RETURN_FAILURE(call_begin(call, context));
     const Answers answers = roll_call(context->roll, context->cx.comm, (int)kind);
     if (answers.least == answers.greatest)

@@ -69,6 +69,15 @@ void echelon_context_interrupt(echelon_context context)
         context->stop = SIGINT;
 }
 
+echelon_status echelon_context_set_progress(echelon_context context, echelon_listener listener, void *data)
+{
+    Call call;
+    RETURN_FAILURE(call_begin(&call, context));
+    context->cx.on_progress = listener;
+    context->cx.listener = data;
+    return call_end(&call);
+}
+
 void context_release(echelon_context context)
 {
     const bool is_last = --context->holders == 0;

@@ -87,7 +87,8 @@ typedef enum {
     CALL_LABEL,
     CALL_RUN,
     CALL_COPY,
-    CALL_SAVE
+    CALL_SAVE,
+    CALL_RESTORE
 } CallKind;
 
 #define RETURN_FAILURE(call)                                                                                 \
