@@ -13,6 +13,8 @@ Array = NDArray[Any]
 
 _PAIR = np.dtype([("nearest", float), ("remainder", float)], align=True)
 _TYPE_NUMBERS = {_PAIR: FLOAT64_PAIR, **{np.dtype(name): number for number, name in TYPES.items()}}
+_DLPACK_HOST = (1, 0)
+_DLPACK_READABLE = (1, 3, 11)  # the CPU's memory, and CUDA's and ROCm's pinned memory
 
 
 def _working_type(stored: np.dtype[Any]) -> str:
@@ -44,14 +46,37 @@ def _has_masked(value: object) -> bool:
     return any(np.any(getattr(row, "mask", False)) for row in rows)
 
 
+class _OnHost:
+    """Asks an array on another device for a copy in host memory, as DLPack allows."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_HOST
+
+    def __dlpack__(self, **request: Any) -> Any:
+        return self._array.__dlpack__(**{**request, "dl_device": _DLPACK_HOST})
+
+
+def on_host(value: Any) -> Any:
+    """An array, through DLPack, for what `numpy.asarray` could not read. Anything else stays as it is."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
+        return value
+    if value.__dlpack_device__()[0] not in _DLPACK_READABLE:
+        value = _OnHost(value)
+    return value if hasattr(value, "__array__") else getattr(np, "from_dlpack")(value)
+
+
 def as_array(value: object, name: str) -> Array:
     """A vector or a matrix in a type of the library. It is copied only for its type, or if it lies in neither order."""
     try:
-        given = np.asanyarray(value) if hasattr(value, "__array__") else value  # netCDF4's variables give masks
+        given = on_host(value)
+        given = np.asanyarray(given) if hasattr(given, "__array__") else given  # netCDF4's variables give masks
         if _has_masked(given):
             raise Error(f"{name} has masked entries; fill them in", INPUT)
         array = np.asarray(given)
-    except (TypeError, ValueError, np.ma.MaskError) as cause:
+    except (TypeError, ValueError, BufferError, np.ma.MaskError) as cause:
         raise Error(f"{name} is not an array of numbers: {cause}", INPUT) from None
     if array.dtype.kind not in "biufc":
         remedy = "; give its .toarray()" if hasattr(value, "toarray") else ""
@@ -59,7 +84,7 @@ def as_array(value: object, name: str) -> Array:
     if array.ndim not in (1, 2) or array.size == 0:
         raise Error(f"{name} has the shape {array.shape}; give a vector or a matrix that is not empty", INPUT)
     nearest = array.astype(_working_type(array.dtype), copy=False)
-    array = _with_remainders(value, array, nearest) if nearest.dtype == np.float64 else nearest
+    array = _with_remainders(given, array, nearest) if nearest.dtype == np.float64 else nearest
     matrix = _as_matrix(array)
     return array if _leading_dimension(matrix) or _leading_dimension(matrix.T) else array.copy()
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from ._keywords import ContextOptions, Unpack
 from ._library import USAGE, Error, Handle, call, library
+from ._progress import Progress, is_watched
 from ._ranks import Meeting, mpi
 from ._turn import Turn
 
@@ -68,10 +69,15 @@ class Context:
 
     The keywords of `ContextOptions` choose the devices, and give the operations their defaults. With `comm`, an
     mpi4py communicator, creating and closing it are collective.
+
+    >>> with echelon.Context(verify="full") as context:
+    ...     echelon.inverse([[4.0]], context=context)
+    array([[0.25]])
     """
 
     def __init__(self, comm: Any = None, **options: Unpack[ContextOptions]) -> None:
         self.comm = comm
+        self._is_quiet = bool(options.get("quiet"))
         self._group = group = Group(None) if comm is None else Group.of(comm)
         self._handle = Handle("context", group.turn)
         self._may_use_thread = comm is None or mpi().Query_thread() >= mpi().THREAD_SERIALIZED
@@ -83,6 +89,7 @@ class Context:
             else:
                 call("context_create_mpi_f", comm.py2f(), settings, self._handle.place)
             self._number = group.admit(self)
+        self._rank, self._ranks = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
         self._close = weakref.finalize(self, _close, self._handle, group.turn)
 
     def close(self) -> None:
@@ -96,15 +103,28 @@ class Context:
     def __exit__(self, *failure: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        ranks = "" if self._group.comm is None else f", {self._ranks} ranks"
+        return f"<echelon.Context device={self._devices['device']!r}{ranks}{'' if self._handle.is_open else ', closed'}>"
+
+    @staticmethod
+    def _default() -> Context:
+        return _default_alone(_device_choice({}))
+
     def _require_open(self) -> None:
         if not self._handle.is_open:
             raise Error("the context has been closed, and what belonged to it is of no more use", USAGE)
 
-    def _call_long(self, function: str, *arguments: object) -> None:
+    def _call_long(self, function: str, *arguments: object, quiet: bool | None = None) -> None:
         """Python handles signals in its main thread, between instructions, so another thread makes the call."""
         if threading.current_thread() is not threading.main_thread() or not self._may_use_thread:
             call(function, *arguments)
             return
+        is_shown = not (self._is_quiet if quiet is None else quiet) and self._rank == 0 and is_watched()
+        with Progress(self._handle, is_shown) as progress:
+            self._call_beside(progress, function, arguments)
+
+    def _call_beside(self, progress: Progress, function: str, arguments: tuple[object, ...]) -> None:
         done = threading.Event()
         failures: list[Exception] = []
 
@@ -120,7 +140,7 @@ class Context:
         try:
             worker.start()
             while not done.wait(_POLL_SECONDS):
-                pass
+                progress.show()
         except BaseException:
             while not done.wait(_POLL_SECONDS) and worker.ident:
                 library.echelon_context_interrupt(self._handle)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING, Any, Literal, Sequence, TypedDict, Union
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Sequence, TypedDict, Union
 
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -17,10 +17,18 @@ else:
 
 if TYPE_CHECKING:
     from ._context import Context
-    from ._results import Kernel, Result
+    from ._kernel import Kernel
+    from ._result import Result
+
+
+class SupportsDLPack(Protocol):
+    """An array of another library, such as PyTorch, JAX or CuPy."""
+
+    def __dlpack_device__(self) -> Any: ...
+
 
 Name = Union[str, "os.PathLike[str]"]
-Operand = Union[ArrayLike, Name, "Result", "Kernel", None]
+Operand = Union[ArrayLike, SupportsDLPack, Name, "Result", "Kernel", None]
 Order = Literal["row", "column"]
 Counts = Union[int, str, Sequence[Union[int, str]]]
 
@@ -49,7 +57,7 @@ class ContextOptions(TypedDict, total=False):
     overwrite
         Replaces a file that lacks echelon's mark. An input is never replaced.
     quiet
-        As the program's option. It changes nothing, since the library does not print.
+        Shows no progress.
     """
 
     device: str | int | Sequence[int] | None
@@ -70,6 +78,12 @@ class Options(ContextOptions, total=False):
 
     transpose
         Uses the first operand's transpose, not conjugated.
+    adjoint
+        Uses its conjugate transpose.
+    transpose_second
+        Uses the second operand's transpose, not conjugated.
+    adjoint_second
+        Uses its conjugate transpose.
     scale
         Multiplies the first operand.
     shift
@@ -103,6 +117,9 @@ class Options(ContextOptions, total=False):
     """
 
     transpose: bool | None
+    adjoint: bool | None
+    transpose_second: bool | None
+    adjoint_second: bool | None
     scale: complex | None
     shift: complex | None
     add_diagonal: Operand

@@ -15,7 +15,7 @@ import numpy as np
 
 from ._turn import Turn
 
-USAGE, INPUT, NO_RESULT, RESOURCE = 2, 3, 4, 5
+USAGE, INPUT, NO_RESULT, RESOURCE, CHECK_FAILED = 2, 3, 4, 5, 6
 ROW_MAJOR, COLUMN_MAJOR = 101, 102
 EVERY_RANK = -1
 TYPES = {1: "float32", 2: "float64", 3: "complex64", 4: "complex128", 5: "int64"}
@@ -41,6 +41,10 @@ class NoResultError(Error, np.linalg.LinAlgError):
     """The matrix is singular or not positive definite, or an iteration did not converge."""
 
 
+class NoDatasetError(Error, KeyError):
+    """A result has no dataset of that name."""
+
+
 class EchelonWarning(RuntimeWarning):
     """What the program would print as a warning."""
 
@@ -63,6 +67,7 @@ def _load() -> ctypes.CDLL:
         "context_create": (number, [pointer, pointer]),
         "context_create_mpi_f": (number, [number, pointer, pointer]),
         "context_interrupt": (None, [pointer]),
+        "context_set_progress": (number, [pointer, pointer, pointer]),
         "context_destroy": (None, [pointer]),
         "matrix_create_whole": (number, [pointer, number, number, index, index, pointer, index, number, pointer]),
         "matrix_create_named": (number, [pointer, text, pointer]),
@@ -70,6 +75,7 @@ def _load() -> ctypes.CDLL:
         "matrix_set_labels": (number, [pointer, text, text]),
         "matrix_destroy": (None, [pointer]),
         "run": (number, [pointer, text, pointer, pointer, pointer, pointer]),
+        "result_restore": (number, [pointer, text, text, pointer, pointer, pointer]),
         "result_copy": (number, [pointer, text, pointer]),
         "result_save": (number, [pointer, text, pointer]),
         "result_get_shape": (number, [pointer, text, pointer, pointer, pointer]),
@@ -147,9 +153,9 @@ def call(function: str, *arguments: object) -> None:
         raise (NoResultError if status == NO_RESULT else Error)(message, status, _failure_facts())
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = EchelonWarning) -> None:
     """At the line that called into this package."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back and (frame.f_globals.get("__package__") or "").partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, EchelonWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

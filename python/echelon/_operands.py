@@ -17,6 +17,7 @@ class Kept:
     context: Context
     shape: tuple[int, ...]
     _indexes: Indexes
+    _can_move = False  # to another context
 
     def _describe_for(self, venue: Venue, name: str) -> str:
         """Local. What it is to a call there; refuses one that it cannot serve."""

@@ -15,12 +15,17 @@ from echelon._descriptors import describe, operations
 pytestmark = pytest.mark.filterwarnings("error", "ignore:core binding")
 SHARED = {name: hint.__forward_arg__ for name, hint in echelon.Options.__annotations__.items()}
 HINTS = {"switch": "bool", "integer": "int", "integers": "Counts", "real": "float", "reals": "float | Sequence[float]",
-         "complex": "complex", "size": "float | str", "file": "Name", "matrix": "Operand"}
+         "complex": "complex", "size": "float | str", "file": "Name", "matrix": "Operand",
+         "real-or-matrix": "float | Operand"}
 
 
 def keywords(function):
     return {name: parameter for name, parameter in inspect.signature(function).parameters.items()
             if parameter.kind == parameter.KEYWORD_ONLY}
+
+
+def own_keywords(function):
+    return {name: parameter for name, parameter in keywords(function).items() if name not in SHARED}
 
 
 def documented(thing):
@@ -38,11 +43,11 @@ def assert_type_fits(name, hint, kind):
 @pytest.mark.parametrize("operation", operations())
 def test_a_function_names_types_and_documents_each_setting(operation):
     function, settings = getattr(echelon, operation), describe(operation).settings
-    own = keywords(function)
     assert operation in echelon.__all__
-    assert set(own) == set(settings) - set(SHARED) == documented(function)
+    assert set(keywords(function)) == {*settings, "context", "comm"}
+    assert set(own_keywords(function)) == documented(function)
     for name, kind in settings.items():
-        assert_type_fits(name, own[name].annotation if name in own else SHARED[name], kind)
+        assert_type_fits(name, keywords(function)[name].annotation, kind)
 
 
 def test_the_shared_keywords_are_settings_and_are_documented():
@@ -50,8 +55,9 @@ def test_the_shared_keywords_are_settings_and_are_documented():
     assert set(SHARED) - settings == {"context", "comm"}
     assert documented(echelon.ContextOptions) == set(echelon.ContextOptions.__annotations__)
     assert documented(echelon.Options) == set(SHARED) - set(echelon.ContextOptions.__annotations__)
-    assert keywords(echelon.Factor.solve) == keywords(echelon.solve)
-    assert keywords(echelon.Factor.inverse) == keywords(echelon.inverse)
+    for name, not_for_factors in (("solve", {"triangular", "unit_diagonal"}), ("inverse", {"pseudo", "tolerance"})):
+        method, function = keywords(getattr(echelon.Factor, name)), keywords(getattr(echelon, name))
+        assert method == {keyword: function[keyword] for keyword in function.keys() - not_for_factors}
 
 
 @pytest.mark.parametrize("operation", operations())
@@ -60,9 +66,13 @@ def test_each_keyword_reaches_the_library(operation):
     given = {"kind": "gaussian" if operation == "kernel" else "ramp", "size": 2}
     operands = [given.get(name, np.diag([2.0, 1])) for name, parameter in inspect.signature(function).parameters.items()
                 if parameter.kind == parameter.POSITIONAL_OR_KEYWORD]
-    for name in keywords(function):
-        with pytest.raises(echelon.Error, match=f"`{name}`.*'nonsense'"):
-            function(*operands, **{name: "nonsense"})
+    settings = describe(operation).settings
+    for name in own_keywords(function):
+        further = {"at": operands[0], "trend": [1, 0], "trend_at": [1, 0]} if operation == "predict" else {}
+        with pytest.raises(echelon.Error, match="nonsense" if "matrix" in settings[name] else f"`{name}`.*'nonsense'"):
+            function(*operands, **{**further, name: "nonsense"})
+    if operation == "predict":
+        operands[1] = operands[1][0]
     with echelon.run(operation, *[x for x in operands if isinstance(x, np.ndarray)],
                      **{name: given[name] for name in given if name in inspect.signature(function).parameters}) as result:
         assert {name for name in result.datasets if not name.startswith("check/")} <= set(describe(operation).datasets)
@@ -83,7 +93,7 @@ def test_numbers_arrive_exactly():
     ("block", 2.5), ("block", 0), ("block", 2**31), ("block", [1, 2]), ("block", True), ("block", float("nan")),
     ("seed", -1), ("seed", 2.0**64), ("variance", 0), ("variance", 1j), ("variance", float("inf")),
     ("length", [1, 0]), ("length", []), ("length", 1e-320), ("shift", complex(0, float("inf"))), ("shift", [1, 2]),
-    ("device_memory", 0.5), ("header_rows", [1, 1, 1, 1]), ("header_rows", -1), ("verify", 1)])
+    ("device_memory", 0.5), ("header_rows", [1] * 20), ("header_rows", -1), ("verify", 1)])
 def test_a_number_out_of_range_is_refused(name, value):
     with pytest.raises(echelon.Error, match=f"`{name}` takes") as caught:
         echelon.kernel("gaussian", [1.0, 2.0], **{name: value})

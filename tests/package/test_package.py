@@ -143,7 +143,7 @@ def test_a_factor_stands_for_its_matrix_and_is_no_array(make, dataset):
     s, z = definite(4), random(4)
     factor, advice = make(s), rf'f\["{dataset}"\]'
     assert_close(echelon.solve(factor, z), np.linalg.solve(s, z))
-    for use in (np.asarray, np.array, list, np.diag, lambda f: f @ z, lambda f: z @ f, lambda f: s * f,
+    for use in (np.asarray, np.array, np.diag, lambda f: f @ z, lambda f: z @ f, lambda f: s * f,
                 lambda f: np.linalg.solve(f, z)):
         with pytest.raises(TypeError, match=advice):
             use(factor)
