@@ -10,9 +10,13 @@ typedef struct {
     double *diagonal, *off_diagonal;
 } Tridiagonal;
 
-/* All eigenvalues, ascending. */
+/* Builds the kernels and proves them. As context_ready_program does, it comes before the plan. */
+Status tridiagonal_ready(Context *cx, ScalarType type);
+
+/* All eigenvalues, ascending, with the bits that tridiagonal_eigenpairs gives them. */
 Status tridiagonal_eigenvalues(Context *cx, ScalarType type, Tridiagonal T, double *values);
-/* Whether each of these lies within `distance` of the eigenvalue of its number, by Sturm counts. */
+/* Whether each of these lies within `distance` of the eigenvalue of its number, by Sturm counts. These
+ * themselves err by up to about 4 roundings of T's norm. */
 Status tridiagonal_confirm(Context *cx, ScalarType type, Tridiagonal T, const double *values, double distance,
                            bool *holds);
 
