@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 from ._frames import Values
 from ._keywords import Operand, Options, Unpack
@@ -12,24 +12,34 @@ from ._signatures import with_shared_keywords
 
 
 @overload
-def qr(a: Operand, *, mode: Literal["r"], **options: Unpack[Options]) -> Values: ...
+def qr(a: Operand, *, mode: Literal["r"], as_lapack: bool = False, pivot: Literal[False] = False,
+       **options: Unpack[Options]) -> Values: ...
 @overload
-def qr(a: Operand, *, mode: Literal["reduced", "complete"] | None = None,
-       **options: Unpack[Options]) -> tuple[Values, Values]: ...
+def qr(a: Operand, *, mode: Literal["reduced", "complete"] | None = None, as_lapack: bool = False,
+       pivot: Literal[False] = False, **options: Unpack[Options]) -> tuple[Values, Values]: ...
+@overload
+def qr(a: Operand, *, mode: Literal["reduced", "complete", "r", "raw"] | None = None, as_lapack: bool = False,
+       pivot: bool = False, **options: Unpack[Options]) -> Any: ...
 @with_shared_keywords
-def qr(a: Operand, *, mode: Literal["reduced", "complete", "r"] | None = None,
-       **options: Unpack[Options]) -> tuple[Values, Values] | Values:
+def qr(a: Operand, *, mode: Literal["reduced", "complete", "r", "raw"] | None = None, as_lapack: bool = False,
+       pivot: bool = False, **options: Unpack[Options]) -> Any:
     """Q and R in A = Q R. Q has orthonormal columns, and R's diagonal is real and not negative.
 
     mode
-        As for `numpy.linalg.qr`: "reduced", the default; "complete", for a square Q; or "r", which gives R alone.
+        "reduced", the default; "complete", for a square Q; "r", which gives R alone; or "raw", which gives Q, R, and
+        LAPACK's reflectors I - τ v vᴴ as the columns V and the vector tau.
+    as_lapack
+        Gives R's diagonal the signs that LAPACK's geqrf gives it.
+    pivot
+        Factors A[:, permutation], so that R's diagonal falls, and gives that permutation last. It is far slower.
 
     >>> q, r = echelon.qr([[3.0], [4.0]])
     >>> q.T.round(6), r.round(6)
     (array([[0.6, 0.8]]), array([[5.]]))
     """
-    with run_as(Result, "qr", a, None, dict(options, mode=mode)) as result:
-        return result["R"] if mode == "r" else (result["Q"], result["R"])
+    with run_as(Result, "qr", a, None, dict(options, mode=mode, as_lapack=as_lapack, pivot=pivot)) as result:
+        parts = tuple(result[name] for name in ("Q", "R", "V", "tau", "permutation") if name in result)
+    return parts if len(parts) > 1 else parts[0]
 
 
 @with_shared_keywords

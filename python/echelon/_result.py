@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Callable, Iterator, Mapping, NamedTuple, TypeVar
+from typing import Any, Iterator, Mapping, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -112,8 +112,10 @@ class Result(Kept, Mapping[str, Values]):
             matrix = Handle("matrix", turn)
             if array.size:
                 wrap(self.context._handle, array, EVERY_RANK, matrix)
-                caller: Callable[..., None] = self.context._call_long if array.size > _BRIEF_COPY_ENTRIES else call
-                caller("result_copy", self._handle, dataset, matrix)
+            if array.size > _BRIEF_COPY_ENTRIES:
+                self.context._call_long("result_copy", self._handle, dataset, matrix)
+            elif array.size:
+                call("result_copy", self._handle, dataset, matrix)
         return array
 
     def _labels(self, dataset: str) -> Labels:

@@ -20,6 +20,7 @@ enum { ALIGNMENT = 32 };
 typedef struct {
     Sweep sweep;
     Matrix A, Q;
+    QrReflectors kept;
     HouseholderWork panel;
     Reflecting reflecting;
     View heads; /* a row for each of this rank's panels, or none */
@@ -82,6 +83,11 @@ static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
                       true);
     if (f->Q.rows > 0)
         move_reflectors(f, queue, panel, true);
+    if (f->kept.V.rows > 0) {
+        local_copy(queue, V, matrix_sub(f->kept.V, rows_reached(f, panel), panel->indices));
+        local_take_diagonal(queue, T_of(panel), MAP_IDENTITY,
+                            matrix_sub(f->kept.tau, range(0, 1), panel->indices));
+    }
 }
 
 static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
@@ -187,14 +193,17 @@ static Status form_Q(Factoring *f, const double *signs)
     return sweep_run(sweep);
 }
 
-static Status triangularize(Context *cx, Matrix A, Matrix Q, Index reflectors)
+/* With `as_lapack` the signs stay as the reflectors leave them. */
+static Status triangularize(Context *cx, Matrix A, Matrix Q, Index reflectors, const QrReflectors *as_lapack)
 {
     Workspace work = workspace_on(cx->device);
     Factoring f = lay_out(cx, &work, A, Q, reflectors);
+    f.kept = as_lapack ? *as_lapack : (QrReflectors){0};
     sweep_run(&f.sweep);
     householder_finish(&f.panel);
-    double *signs = qr_settle_signs(cx, matrix_leading(A, f.sweep.panel_extent, A.columns));
-    if (signs && Q.rows > 0)
+    double *signs =
+        as_lapack ? NULL : qr_settle_signs(cx, matrix_leading(A, f.sweep.panel_extent, A.columns));
+    if ((as_lapack ? agree(cx) == STATUS_OK : signs != NULL) && Q.rows > 0)
         form_Q(&f, signs);
     matrix_fill(cx, matrix_leading(A, A.rows, reflectors), PART_BELOW, 0);
     free(signs);
@@ -204,10 +213,15 @@ static Status triangularize(Context *cx, Matrix A, Matrix Q, Index reflectors)
 
 Status qr_by_columns(Context *cx, Matrix A, Matrix Q)
 {
-    return triangularize(cx, A, Q, index_min(A.rows, A.columns));
+    return triangularize(cx, A, Q, index_min(A.rows, A.columns), NULL);
+}
+
+Status qr_as_lapack(Context *cx, Matrix A, Matrix Q, QrReflectors kept)
+{
+    return triangularize(cx, A, Q, index_min(A.rows, A.columns), &kept);
 }
 
 Status qr_of_leading_columns(Context *cx, Matrix A, Index count)
 {
-    return triangularize(cx, A, (Matrix){0}, count);
+    return triangularize(cx, A, (Matrix){0}, count, NULL);
 }

@@ -11,6 +11,20 @@ double qr_by_columns_bytes(Context *cx, Matrix A, Matrix Q);
 /* [A1 A2] becomes Q^H [A1 A2], where A1 = Q [R; 0] has `count` columns. It takes no more memory than that. */
 Status qr_of_leading_columns(Context *cx, Matrix A, Index count);
 
+/* Distributed as A is: M x min(M, N) and zeroed, for the vectors with their leading ones; and 1 x min(M, N).
+ */
+typedef struct {
+    Matrix V, tau;
+} QrReflectors;
+
+/* As qr_by_columns, but R's diagonal keeps the signs of LAPACK's geqrf. `kept` may be zeroed. */
+Status qr_as_lapack(Context *cx, Matrix A, Matrix Q, QrReflectors kept);
+
+/* The order in which column pivoting takes the columns, if each is divided by its scale; those may be NULL. A
+ * is distributed by columns, and is overwritten. Each of the min(M, N) steps passes over all of it. */
+Status qr_column_order(Context *cx, Matrix A, const double *scales, Index *order);
+double qr_column_order_bytes(Context *cx, Matrix A);
+
 /* For a tall A that is distributed by rows, in blocks of two or more times its columns. A is overwritten. R
  * is square, and Q as large as A, or zeroed; both are distributed as A is. Without Q, A may be out of core,
  * and is then only read. */
@@ -33,5 +47,5 @@ static inline double qr_operations(Index rows, Index columns, Index reflectors)
 /* Reflectors leave either sign on R's diagonal. This negates the rows of R that need it, and gives the signs,
  * which the caller frees. NULL after a fault on any rank. */
 double *qr_settle_signs(Context *cx, Matrix R);
-/* Local. Q = diag(signs), with ones after the first `count`. */
+/* Local. Q = diag(signs), with ones after the first `count`; NULL stands for ones. */
 void qr_start_orthogonal(Context *cx, Matrix Q, const double *signs, Index count);

@@ -56,12 +56,16 @@ static Need measure_by_columns(Context *cx, Plan plan, const void *problem)
     const Index m = task->rows, n = task->columns, extent = index_max(n, route->Q_columns);
     const Index held = share_of(task, plan, extent);
     const double column_bytes = (double)m * (double)type_size(task->type);
-    const double padding = 2 * (bytes_of(task, m, held) - column_bytes * (double)held);
-    const double work =
-        qr_by_columns_bytes(cx, shape_of(route, plan, n), shape_of(route, plan, route->Q_columns));
+    const double padding =
+        (route->settings.mode == MODE_RAW ? 3 : 2) * (bytes_of(task, m, held) - column_bytes * (double)held);
+    const Matrix A = shape_of(route, plan, n);
+    const double work = fmax(qr_by_columns_bytes(cx, A, shape_of(route, plan, route->Q_columns)),
+                             route->settings.pivot ? qr_column_order_bytes(cx, A) : 0);
+    const Index V_columns = route->settings.mode == MODE_RAW ? route->Q_columns : 0;
     const double probes = (double)m * probe_row_bytes(task, held) + slab_vector_bytes(task->type, m, n);
     return (Need){.in_core = {task->type, extent, plan.block,
-                              column_bytes * (double)(n + route->Q_columns) / (double)extent, column_bytes,
+                              column_bytes * (double)(n + route->Q_columns + V_columns) / (double)extent,
+                              column_bytes,
                               fmax(work, full_check_bytes(cx, route, plan)) + probes + padding}};
 }
 
@@ -102,15 +106,18 @@ static bool fits_by_rows(Task *task, const QrRoute *route, Index merged)
     return context_holds(task->cx, need.in_core) || context_holds_slabs(task->cx, need.slabs);
 }
 
-Status qr_plan(Task *task, QrMode mode, QrRoute *route)
+Status qr_plan(Task *task, QrSettings settings, QrRoute *route)
 {
+    const QrMode mode = settings.mode;
+    const bool may_go_by_rows = !settings.as_lapack && !settings.pivot;
     const Index m = task->rows, n = task->columns, chosen = ceil_div(index_min(task->settings->block, m), n);
     const Index R_rows = mode == MODE_COMPLETE ? m : index_min(m, n);
     const bool forms_Q = mode != MODE_R || task->settings->verify == VERIFY_FULL;
-    const bool may_stream = !forms_Q && m / n >= FEWEST_CHOSEN;
+    const bool may_stream = may_go_by_rows && !forms_Q && m / n >= FEWEST_CHOSEN;
     Index merged = chosen ? index_max(chosen, FEWEST_CHOSEN) : index_max(CHUNK_ROWS / n, FEWEST_MERGED);
-    *route = (QrRoute){task, R_rows, forms_Q ? R_rows : 0, false};
-    route->is_by_rows = (R_rows == n && m / n >= 2 * merged) || (may_stream && !fits_by_columns(task, route));
+    *route = (QrRoute){task, settings, R_rows, forms_Q ? R_rows : 0, false};
+    route->is_by_rows = (may_go_by_rows && R_rows == n && m / n >= 2 * merged) ||
+                        (may_stream && !fits_by_columns(task, route));
     /* The updates shrink: most of the work is in those of about half the matrix's size. */
     if (!route->is_by_rows)
         return task_plan(task, (PlanRequest){.integers = INTEGERS_IF_FASTER,
