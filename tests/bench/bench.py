@@ -16,6 +16,7 @@ from pathlib import Path
 import arithmetic
 import calls
 import dense
+import hermitian
 import orthogonal
 import products
 import ranks
@@ -23,7 +24,8 @@ import slabs
 import spectral
 from measure import harness
 
-SUITES = {suite.__name__: suite for module in (arithmetic, calls, dense, orthogonal, products, ranks, slabs, spectral) for suite in module.SUITES}
+MODULES = (arithmetic, calls, dense, hermitian, orthogonal, products, ranks, slabs, spectral)
+SUITES = {suite.__name__: suite for module in MODULES for suite in module.SUITES}
 EXAMPLES = """
 examples:
   bench.py cusolver --json h100.json
@@ -36,7 +38,7 @@ def parse():
     def list_of(convert):
         return lambda text: [convert(item) for item in text.split(",")]
 
-    suites = "\n".join(f"  {name:<10} {suite.__doc__}" for name, suite in SUITES.items())
+    suites = "\n".join(f"  {name:<15} {suite.__doc__}" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"suites:\n{suites}\n{EXAMPLES}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument

@@ -2,6 +2,7 @@
 the clock starts, and the clock stops when the device has finished."""
 
 import ctypes
+import functools
 import re
 from pathlib import Path
 
@@ -27,15 +28,22 @@ def random_matrix(dtype, n, is_spd):
     return matrix
 
 
+@functools.lru_cache(maxsize=None)
+def library():
+    cupy.cuda.device.get_cusolver_handle()  # which loads it
+    return ctypes.CDLL(re.search(r"/\S*/libcusolver\.so\S*", Path("/proc/self/maps").read_text())[0])
+
+
+def call(name, *arguments):
+    """For what CuPy lacks. Pointers and numbers are both given as integers."""
+    words = [ctypes.c_int64(word) if isinstance(word, int) else word for word in arguments]
+    assert getattr(library(), name)(*words) == 0, f"{name} failed"
+
+
 def time_large(operation, dtype, n, repeat):
     """Past 2^31 entries: the 64-bit interface, which CuPy lacks, on a matrix that fits only once."""
     handle, wait = cupy.cuda.device.get_cusolver_handle(), cupy.cuda.Device().synchronize
-    library = ctypes.CDLL(re.search(r"/\S*/libcusolver\.so\S*", Path("/proc/self/maps").read_text())[0])
     matrix, pivots, info = cupy.empty((n, n), dtype), cupy.empty(n, cupy.int64), cupy.zeros(1, cupy.int32)
-
-    def call(name, *arguments):
-        words = [ctypes.c_int64(word) if isinstance(word, int) else word for word in arguments]
-        assert getattr(library, name)(*words) == 0, f"{name} failed"
 
     def prepare():
         for rows in cupy.array_split(matrix.view(cupy.finfo(dtype).dtype), 64):

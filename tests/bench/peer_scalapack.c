@@ -1,6 +1,6 @@
-/* peer_scalapack cholesky|lu|inverse N TRIAL_N REPEAT BLOCK...
- * Tries every process grid, block and (for Cholesky) triangle once at order TRIAL_N, then prints the median
- * time of the best at order N.
+/* peer_scalapack cholesky|lu|inverse|eigh N TRIAL_N REPEAT BLOCK...
+ * Tries every process grid, block and (for Cholesky and eigh) triangle once at order TRIAL_N, then prints the
+ * median time of the best at order N.
  */
 #include <mpi.h>
 #include <stdbool.h>
@@ -19,6 +19,10 @@ void pdgetrf_(const int *m, const int *n, double *a, const int *i, const int *j,
               int *pivots, int *info);
 void pdgetri_(const int *n, double *a, const int *i, const int *j, const int *descriptor, const int *pivots,
               double *work, const int *work_size, int *integer_work, const int *integer_work_size, int *info);
+void pdsyevd_(const char *job, const char *triangle, const int *n, double *a, const int *i, const int *j,
+              const int *descriptor, double *values, double *z, const int *iz, const int *jz,
+              const int *z_descriptor, double *work, const int *work_size, int *integer_work,
+              const int *integer_work_size, int *info, size_t job_length, size_t triangle_length);
 
 typedef struct {
     const char *operation;
@@ -49,6 +53,11 @@ static bool is(Setup setup, const char *operation)
     return strcmp(setup.operation, operation) == 0;
 }
 
+static bool reads_triangle(Setup setup)
+{
+    return is(setup, "cholesky") || is(setup, "eigh");
+}
+
 static int global_index(int local, int block, int process, int processes)
 {
     return (local / block * processes + process) * block + local % block;
@@ -68,6 +77,25 @@ static void invert(int n, double *a, const int *descriptor, const int *pivots, i
     free(integer_work);
 }
 
+static void diagonalize(Setup s, double *a, size_t entries, const int *descriptor, int *info)
+{
+    const int query = -1;
+    double wanted = 0, *values = allocate((size_t)s.n, sizeof(double)),
+           *z = allocate(entries, sizeof(double));
+    int integer_size = 0;
+    pdsyevd_("V", &s.triangle, &s.n, a, &ONE, &ONE, descriptor, values, z, &ONE, &ONE, descriptor, &wanted,
+             &query, &integer_size, &ONE, info, 1, 1);
+    const int size = (int)wanted + 4 * s.block * s.n; /* with room to spare */
+    double *work = allocate((size_t)size, sizeof(double));
+    int *integer_work = allocate((size_t)integer_size, sizeof(int));
+    pdsyevd_("V", &s.triangle, &s.n, a, &ONE, &ONE, descriptor, values, z, &ONE, &ONE, descriptor, work,
+             &size, integer_work, &integer_size, info, 1, 1);
+    free(values);
+    free(z);
+    free(work);
+    free(integer_work);
+}
+
 static double time_once(Setup s)
 {
     int context, row, column, info = 0;
@@ -81,7 +109,7 @@ static double time_once(Setup s)
     double *a = allocate((size_t)stride * (size_t)columns, sizeof(double));
     int *pivots = allocate((size_t)rows + (size_t)s.block, sizeof(int));
 
-    /* Cholesky reads one triangle, so the other need not mirror it. */
+    /* Cholesky and eigh read one triangle, so the other need not mirror it. */
     const double shift = is(s, "cholesky") ? s.n : 0;
     srand48(1 + row * s.grid_columns + column);
     for (int j = 0; j < columns; j++)
@@ -95,6 +123,8 @@ static double time_once(Setup s)
     const double began = MPI_Wtime();
     if (is(s, "cholesky"))
         pdpotrf_(&s.triangle, &s.n, a, &ONE, &ONE, descriptor, &info, 1);
+    else if (is(s, "eigh"))
+        diagonalize(s, a, (size_t)stride * (size_t)columns, descriptor, &info);
     else
         pdgetrf_(&s.n, &s.n, a, &ONE, &ONE, descriptor, pivots, &info);
     if (is(s, "inverse") && info == 0)
@@ -122,7 +152,7 @@ static Setup best_setup(Setup setup, int ranks, char **blocks)
     double least = 1e300;
     for (; *blocks != NULL; blocks++)
         for (int rows = 1; rows <= ranks; rows++)
-            for (const char *triangle = is(setup, "cholesky") ? "UL" : "-"; *triangle; triangle++) {
+            for (const char *triangle = reads_triangle(setup) ? "UL" : "-"; *triangle; triangle++) {
                 if (ranks % rows != 0)
                     continue;
                 const Setup tried = {setup.operation, setup.n,         rows,
@@ -159,7 +189,7 @@ int main(int argc, char **argv)
         seconds[run] = time_once(best);
     qsort(seconds, (size_t)repeat, sizeof(double), ascending);
 
-    const char *triangle = !is(best, "cholesky") ? "" : best.triangle == 'U' ? ", upper" : ", lower";
+    const char *triangle = !reads_triangle(best) ? "" : best.triangle == 'U' ? ", upper" : ", lower";
     if (rank == 0)
         printf("%.6f grid %d x %d, block %d%s\n", (seconds[(repeat - 1) / 2] + seconds[repeat / 2]) / 2,
                best.grid_rows, best.grid_columns, best.block, triangle);

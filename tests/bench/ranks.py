@@ -29,18 +29,23 @@ def sharing(options):
     return against_first_count(options, chosen, "0", options.ranks or (1, 2, 4), harness.launcher)
 
 
+def time_scalapack(options, operation, size, ranks):
+    """(seconds, note)"""
+    peer = options.folder / "peer_scalapack"
+    if not peer.exists():
+        output_of(["mpicc", "-O2", HERE / "peer_scalapack.c", "-o", peer, "-lscalapack-openmpi"])
+    env = {**best_openblas_kernels(), "OPENBLAS_NUM_THREADS": "1"}
+    arguments = [peer, operation, size, options.peer_trial or size, max(options.repeat, 1), *options.peer_blocks]
+    seconds, note = output_of([*core_each(ranks), *arguments], env).strip().split(" ", 1)
+    return float(seconds), note
+
+
 def scalapack(options):
     """CPU ranks on a core each against ScaLAPACK at its best grid and block, in float64"""
-    peer = options.folder / "peer_scalapack"
-    output_of(["mpicc", "-O2", HERE / "peer_scalapack.c", "-o", peer, "-lscalapack-openmpi"])
-    env = {**best_openblas_kernels(), "OPENBLAS_NUM_THREADS": "1"}
     chosen = [case for case in cases(options, FACTORIZATIONS, (6144,)) if case[1] == "float64"]
     for ranks in options.ranks or (2,):
         for case, report in zip(chosen, reports_of(options, chosen, "cpu", ranks, core_each)):
-            operation, _, size = case
-            arguments = [peer, operation, size, options.peer_trial or size, max(options.repeat, 1), *options.peer_blocks]
-            seconds, note = output_of([*core_each(ranks), *arguments], env).strip().split(" ", 1)
-            yield row_of(*case, report, "ScaLAPACK", float(seconds), note)
+            yield row_of(*case, report, "ScaLAPACK", *time_scalapack(options, case[0], case[2], ranks))
 
 
 def messages(options):
