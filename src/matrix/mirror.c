@@ -101,6 +101,12 @@ static void mirror_strips(Mirror *mirror, Range local)
         write_patch(mirror, matrix_sub(B, rest, first), first, rest);
 }
 
+double matrix_mirror_bytes(Matrix A)
+{
+    const double strips = A.layout.ranks == 1 ? 0 : A.is_distributed_by_columns ? 3 : 2;
+    return strips * (double)strip_capacity(A.layout, A.rows) * (double)type_size(matrix_type(A));
+}
+
 Index matrix_mirror(Context *cx, Matrix A, const double *allowance)
 {
     if (A.slabs)

@@ -4,10 +4,11 @@
 #include "matrix/vectors.h"
 #include "ops/operand.h"
 #include "ops/spectra/eigen_task.h"
+#include "ops/spectra/eigenproblem.h"
+#include "ops/spectra/hermitian_operand.h"
 #include "runtime/readiness.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 typedef struct {
     Task *task;
@@ -17,6 +18,7 @@ typedef struct {
     LeadingPairs pairs;
     Wide *vector;    /* one, as workspace */
     Scalar *entries; /* likewise */
+    Index patience;  /* the passes after which eigh takes over; 0 if it cannot */
 } Leading;
 
 /* The eigenvalues are promised only against the largest, so the asymmetry is judged as a whole. */
@@ -37,31 +39,23 @@ static Status require_hermitian(Leading *leading)
     TRY(eigen_measure_asymmetry(&leading->op, task->settings->seed, &leading->asymmetry));
     if (!found->is_gross || is_rounding(leading))
         return STATUS_OK;
-    const Scalar values[] = {found->entry, found->mirrored};
-    char texts[2][64], mirror[160] = ", not real";
-    for (int at = 0; at < 2; at++)
-        snprintf(texts[at], sizeof texts[at], cimag(values[at]) == 0 ? "%.10g" : "%.10g%+.10gi",
-                 creal(values[at]), cimag(values[at]));
-    const bool is_swapped = task->settings->transpose;
-    const Index i = (is_swapped ? found->column : found->row) + 1,
-                j = (is_swapped ? found->row : found->column) + 1;
-    if (i != j)
-        snprintf(mirror, sizeof mirror, " but row %" PRId64 ", column %" PRId64 " is %s", j, i, texts[1]);
-    return fault_set(
-        task->cx->fault, STATUS_INPUT,
-        "%s is not %s, as --count needs: row %" PRId64 ", column %" PRId64 " is %s%s (counting from 1). "
-        "Without --count, eigen takes any square matrix%s",
-        task_operand(task, 0)->name, type_is_complex(task->type) ? "Hermitian" : "symmetric", i, j, texts[0],
-        mirror, i == j ? "" : MARKED("; if only one triangle is filled in, name it with --triangle"));
+    return task_refuse_asymmetry(task, 0, found->row, found->column, found->entry, found->mirrored);
 }
 
 static Status search(Leading *leading)
 {
     const LeadingPairs *pairs = &leading->pairs;
     const Index count = leading->workspace.count;
-    TRY(eigen_find_leading(&leading->op, &leading->workspace, eigen_options(leading->task), &leading->pairs));
+    EigenOptions options = eigen_options(leading->task);
+    if (leading->patience > 0)
+        options.search_limit = options.total_limit = leading->patience;
+    TRY(eigen_find_leading(&leading->op, &leading->workspace, options, &leading->pairs));
     if (pairs->converged == count)
         return STATUS_OK;
+    if (leading->patience > 0) {
+        leading->task->attempt->variant.number = (int)pairs->iterations;
+        return task_retry(leading->task);
+    }
     char less[64] = "";
     if (pairs->reached > 0 && pairs->reached < 0.1)
         message_format(less, sizeof less, ", or ask for less with --tolerance %.0e",
@@ -112,32 +106,34 @@ static Status check(Leading *leading, Matrix V)
     return task_judge(task, found.ratio, CHECK_LIMIT);
 }
 
-static Status deliver(Leading *leading, void *stored)
+Status eigen_record_values(Task *task, double *values, Dataset *dataset)
+{
+    const Index count = eigen_settings(task)->count;
+    TRY(eigenvalues_narrow(task, values, count, dataset));
+    facts_set_pair(&task->outcome->result, "eigenvalue", values[0], 0);
+    facts_set_real(&task->outcome->result, "last_eigenvalue", values[count - 1]);
+    return STATUS_OK;
+}
+
+Status eigen_deliver_pairs(Task *task, Matrix V, Dataset values)
+{
+    const Dataset datasets[] = {
+        {.name = "/eigenvectors", .dimensions = 2, .matrix = &V, .labels = {.rows = task->labels.columns}},
+        values};
+    return task_deliver(task, datasets, (int)COUNT_OF(datasets));
+}
+
+static Status deliver(Leading *leading, double *values)
 {
     Task *task = leading->task;
-    const ScalarType real = type_real(task->type);
-    const Index count = leading->workspace.count;
-    for (Index j = 0; j < count; j++)
-        scalar_put(real, stored, j, (double)leading->pairs.values[j]);
-    const double first = creal(scalar_get(real, stored, 0));
-    if (!isfinite(first))
-        return fault_set(task->cx->fault, STATUS_NO_RESULT,
-                         "the eigenvalue is too large for %s; make the matrix smaller with --scale",
-                         type_name(task->type));
-    facts_set_pair(&task->outcome->result, "eigenvalue", first, 0);
-    facts_set_real(&task->outcome->result, "last_eigenvalue", creal(scalar_get(real, stored, count - 1)));
+    for (Index j = 0; j < leading->workspace.count; j++)
+        values[j] = (double)leading->pairs.values[j];
+    Dataset dataset;
+    TRY(eigen_record_values(task, values, &dataset));
     const Matrix V = place_vectors(leading);
     task_expose_to_damage(task, V);
     TRY(check(leading, V));
-    const Dataset datasets[] = {
-        {.name = "/eigenvectors", .dimensions = 2, .matrix = &V, .labels = {.rows = task->labels.columns}},
-        {.name = "/eigenvalues",
-         .dimensions = 1,
-         .values = stored,
-         .type = real,
-         .rows = count,
-         .columns = 1}};
-    return task_deliver(task, datasets, (int)COUNT_OF(datasets));
+    return eigen_deliver_pairs(task, V, dataset);
 }
 
 enum { MOST_THRIFT = 3 };
@@ -158,7 +154,7 @@ static Status solve(void *state)
     leading->pairs.values = task_array(task, count, sizeof *leading->pairs.values);
     leading->vector = task_array(task, task->rows, sizeof *leading->vector);
     leading->entries = task_array(task, task->rows, sizeof *leading->entries);
-    void *stored = task_array(task, count, sizeof(double));
+    double *values = task_array(task, count, sizeof *values);
     TRY(agree(task->cx));
     TRY(require_hermitian(leading));
     while (task_next_run(task, NULL, NULL))
@@ -169,7 +165,17 @@ static Status solve(void *state)
     facts_set_integer(&task->outcome->result, "iterations", leading->pairs.iterations);
     task->outcome->flops = 2 * type_operations(task->type) * order * order *
                            (double)(leading->workspace.width * leading->pairs.iterations);
-    return status == STATUS_OK ? deliver(leading, stored) : status;
+    return status == STATUS_OK ? deliver(leading, values) : status;
+}
+
+/* A pass with fewer vectors costs as much, since it is bound by reading A. Most searches take some dozens. */
+enum { CPU_PASS_WIDTH = 16, GPU_PASS_WIDTH = 32, FEWEST_PASSES = 64 };
+
+/* About so many passes cost what eigh does. To give up after them at most doubles the better method's time.
+ */
+static Index passes_like_eigh(const Task *task, Index count)
+{
+    return task->rows / index_max(count, context_has_gpu(task->cx) ? GPU_PASS_WIDTH : CPU_PASS_WIDTH);
 }
 
 Status eigen_count(Task *task)
@@ -180,9 +186,14 @@ Status eigen_count(Task *task)
                          "--count is %" PRId64 ", but %s has only %" PRId64 " eigenvalue%s; ask for no more",
                          count, task_operand(task, 0)->name, task->rows, task->rows == 1 ? "" : "s");
     task->result_entries = task->rows * count;
-    Leading leading = {.task = task};
-    if (device_info(task->cx->device)->has_double || !type_is_double(task->type))
+    const Index spent = task->attempt->variant.number, patience = passes_like_eigh(task, count);
+    const bool may_hand_over = !eigen_settings(task)->max_iterations && eigen_dense_fits(task);
+    const bool hands_over = may_hand_over && (spent > 0 || patience < FEWEST_PASSES);
+    if (!hands_over && (device_info(task->cx->device)->has_double || !type_is_double(task->type)))
         tall_engine_prepare(task->cx->bulk, task->type);
     TRY(context_ready_kernels(task->cx, task->type, task->type));
+    if (hands_over)
+        return eigen_dense(task, spent);
+    Leading leading = {task, .patience = may_hand_over ? patience : 0};
     return eigen_run_form(task, (EigenForm){lay_out, MOST_THRIFT, count, solve}, &leading, &leading.op);
 }

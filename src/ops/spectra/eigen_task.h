@@ -31,3 +31,10 @@ Status eigen_run_form(Task *task, EigenForm form, void *state, Operator *op);
 
 /* Collective. The body of `eigen --count`. */
 Status eigen_count(Task *task);
+/* Collective. Its other method, after so many iterations of Lanczos's; and whether the devices hold that. */
+Status eigen_dense(Task *task, Index iterations);
+bool eigen_dense_fits(Task *task);
+
+/* Collective. The last steps of both. The first rounds the values, and makes their dataset. */
+Status eigen_record_values(Task *task, double *values, Dataset *dataset);
+Status eigen_deliver_pairs(Task *task, Matrix V, Dataset values);

@@ -1,14 +1,114 @@
 /* The operation `eigh`. */
-#include "ops/task.h"
+#include "ops/spectra/eigenproblem.h"
+#include "ops/spectra/spectrum_sample.h"
+
+#include <float.h>
+#include <inttypes.h>
 
 typedef struct {
     Index lowest, highest;
     bool values_only;
 } EighSettings;
 
+static const EighSettings *own_settings(const Task *task)
+{
+    return task->settings->own;
+}
+
+static Status choose_wanted(Task *task, Range *wanted)
+{
+    const EighSettings *own = own_settings(task);
+    const Index n = task->rows, asked = index_max(own->lowest, own->highest);
+    if (asked > n)
+        return fault_set(task->cx->fault, STATUS_INPUT,
+                         "%s is %" PRId64 ", but %s has only %" PRId64 " eigenvalue%s; ask for no more",
+                         own->lowest ? MARKED("--lowest") : MARKED("--highest"), asked,
+                         task_operand(task, 0)->name, n, n == 1 ? "" : "s");
+    *wanted = range(own->highest ? n - asked : 0, own->lowest ? asked : n);
+    task->result_entries =
+        (Index)fmin((double)range_size(*wanted) * (own->values_only ? 1 : (double)n), 0x1p56);
+    task->result_type = own->values_only ? type_real(task->type) : task->type;
+    return STATUS_OK;
+}
+
+static Status check(Eigenproblem *problem)
+{
+    Task *task = problem->task;
+    double ratio = 0;
+    TRY(eigenproblem_probe(problem, &ratio));
+    TRY(task_judge(task, ratio, CHECK_LIMIT));
+    if (!problem->checks_fully)
+        return STATUS_OK;
+    Residuals found;
+    TRY(eigenproblem_residuals(problem, problem->V, problem->values + problem->wanted.begin, &found));
+    task->outcome->check.has_max_deviation = true;
+    task->outcome->check.max_deviation = ldexp(found.deviation, -problem->exponent);
+    return task_judge(task, found.ratio, CHECK_LIMIT);
+}
+
+/* Takes the scales out of the wanted values, and says what they are worth. */
+static Status record_values(Eigenproblem *problem, Dataset *dataset)
+{
+    Task *task = problem->task;
+    const int exponent = problem->exponent + problem->reduced_exponent;
+    const double norm = spectral_norm(problem->values, task->rows);
+    const Index count = range_size(problem->wanted);
+    double *values = problem->values + problem->wanted.begin, least = INFINITY;
+    for (Index j = 0; j < count; j++) {
+        values[j] = ldexp(values[j], -exponent);
+        least = fmin(least, fabs(values[j]));
+    }
+    TRY(eigenvalues_narrow(task, values, count, dataset));
+    facts_set_real(&task->outcome->result, "smallest", values[0]);
+    facts_set_real(&task->outcome->result, "largest", values[count - 1]);
+    task_sample_spectrum(task, "eigenvalues", values, count, problem->wanted.begin);
+    if (norm > 0 && ldexp(norm, -exponent) < (type_is_double(task->type) ? DBL_MIN : FLT_MIN))
+        notes_add(task->cx->warnings,
+                  "the eigenvalues are too small for %s to hold all their digits; make the matrix larger "
+                  "with --scale",
+                  type_name(task->type));
+    if (is_generalized(problem))
+        metric_warn(&problem->metric, least, problem->exponent);
+    return STATUS_OK;
+}
+
+static Status deliver(Eigenproblem *problem)
+{
+    Task *task = problem->task;
+    const AxisLabels of_B = is_generalized(problem) ? task_operand(task, 1)->labels : (AxisLabels){0};
+    const Labels *const lists[] = {task->labels.rows, task->labels.columns, of_B.rows, of_B.columns};
+    Dataset datasets[2] = {{.name = "/eigenvectors", .dimensions = 2, .matrix = &problem->V}};
+    for (size_t at = 0; at < COUNT_OF(lists) && !datasets[0].labels.rows; at++)
+        datasets[0].labels.rows = lists[at];
+    TRY(record_values(problem, &datasets[1]));
+    return own_settings(task)->values_only ? task_deliver(task, &datasets[1], 1)
+                                           : task_deliver(task, datasets, 2);
+}
+
+static Status solve(Eigenproblem *problem)
+{
+    Task *task = problem->task;
+    TRY(choose_wanted(task, &problem->wanted));
+    if (is_generalized(problem))
+        TRY(metric_accept(task));
+    TRY(eigenproblem_open(problem));
+    TRY(eigenproblem_load(problem));
+    while (task_next_run(task, eigenproblem_load, problem))
+        TRY(eigenproblem_solve(problem));
+    TRY(agree(task->cx));
+    if (task->settings->verify != VERIFY_OFF)
+        TRY(check(problem));
+    return deliver(problem);
+}
+
 static Status run_eigh(Task *task)
 {
-    return fault_set(task->cx->fault, STATUS_USAGE, "eigh is not built yet");
+    const bool checks_fully = task->settings->verify == VERIFY_FULL;
+    Eigenproblem problem = {task, .forms_vectors = checks_fully || !own_settings(task)->values_only,
+                            .checks_fully = checks_fully};
+    const Status status = solve(&problem);
+    eigenproblem_close(&problem);
+    return status;
 }
 
 static Status check_settings(Fault *fault, Settings *settings)
@@ -35,6 +135,7 @@ const Operation operation_eigh = {
                "/eigenvectors, which are orthonormal, or have V^H B V = I, and the ascending /eigenvalues.",
     .examples = {"echelon eigh gen:hilbert:4", "echelon eigh covariance.npy --values-only -o spectrum.csv",
                  "echelon eigh stiffness.mtx mass.mtx --lowest 10 -o modes.h5"},
+    .lacks = {"transpose-second"},
     .options = {&lowest_option, &highest_option, &values_option},
     .check_settings = check_settings,
     .datasets = {{"/eigenvectors", .shape = SHAPE_MATRIX},
@@ -42,5 +143,6 @@ const Operation operation_eigh = {
     .needs_square = true,
     .uses_diagonal = true,
     .allows_zero_rows = true,
+    .second_is_hermitian = true,
     .program = "dense",
     .run = run_eigh};
