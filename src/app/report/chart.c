@@ -31,22 +31,29 @@ typedef struct {
     int ticks;
 } Scale;
 
+/* Of which no more than five cover the span. */
+static double round_step(double span)
+{
+    const double power = pow(10, floor(log10(span / 5))), least = span / 5 / power;
+    return power * (least <= 1 ? 1 : least <= 2 ? 2 : least <= 5 ? 5 : 10);
+}
+
 static Scale scale_for(double largest)
 {
     if (!(largest > 1e-12 && largest < 1e18))
         return (Scale){1, 1};
-    const double power = pow(10, floor(log10(largest / 5))), least = largest / 5 / power;
-    const double step = power * (least <= 1 ? 1 : least <= 2 ? 2 : least <= 5 ? 5 : 10);
-    const double ticks = ceil(largest / step);
+    const double step = round_step(largest), ticks = ceil(largest / step);
     return (Scale){ticks * step, (int)ticks};
 }
 
 static void begin_figure(FILE *out, const char *title, double plot_height)
 {
-    fprintf(out,
-            "<figure><figcaption>%s</figcaption>\n<svg viewBox=\"0 0 %d %.0f\" role=\"img\" "
-            "aria-label=\"%s\">\n",
-            title, WIDTH, TOP + plot_height + BOTTOM, title);
+    fputs("<figure><figcaption>", out);
+    html_text(out, title);
+    fprintf(out, "</figcaption>\n<svg viewBox=\"0 0 %d %.0f\" role=\"img\" aria-label=\"", WIDTH,
+            TOP + plot_height + BOTTOM);
+    html_text(out, title);
+    fputs("\">\n", out);
 }
 
 static void draw_label(FILE *out, double x, double y, const char *anchor, const char *text)
@@ -60,6 +67,12 @@ static void draw_x_tick(FILE *out, double x, double plot_height, double value)
 {
     fprintf(out, "<path class=\"grid\" d=\"M%.1f %dv%.1f\"/>", x, TOP, plot_height + 4);
     draw_label(out, x, TOP + plot_height + 17, "middle", phrase("%.9g", value).text);
+}
+
+static void draw_y_tick(FILE *out, double y, const char *text)
+{
+    fprintf(out, "<path class=\"grid\" d=\"M%d %.1fh%d\"/>", LEFT, y, PLOT_WIDTH);
+    draw_label(out, LEFT - 8, y + 4, "end", text);
 }
 
 /* Labels the x axis, and opens the legend. */
@@ -214,8 +227,7 @@ static void draw_axes(FILE *out, json_t *series, Frame frame, const char *y_labe
 {
     for (int tick = 0; tick <= frame.y.ticks; tick++) {
         const double value = frame.y.top * tick / frame.y.ticks;
-        fprintf(out, "<path class=\"grid\" d=\"M%d %.1fh%d\"/>", LEFT, y_at(frame, value), PLOT_WIDTH);
-        draw_label(out, LEFT - 8, y_at(frame, value) + 4, "end", phrase("%g", value).text);
+        draw_y_tick(out, y_at(frame, value), phrase("%g", value).text);
     }
     double value = frame.x_low;
     while (isfinite(value)) {
@@ -270,5 +282,86 @@ void chart_lines(FILE *out, LineStyle style, json_t *series)
     json_object_foreach(series, name, points) add_to_legend(out, colour(index++), name);
     if (style.shows_ideal)
         add_to_legend(out, "#999", "ideal (dashed)");
+    end_figure(out);
+}
+
+/* From `low`, in `ticks` round steps. */
+typedef struct {
+    double low, step;
+    int ticks;
+} Axis;
+
+static Axis axis_over(double low, double high, double least_step)
+{
+    const double step = fmax(high > low ? round_step(high - low) : 0, least_step), first = floor(low / step);
+    return (Axis){first * step, step, (int)fmin(fmax(ceil(high / step) - first, 1), 8)};
+}
+
+static double share_of(Axis axis, double value)
+{
+    return (value - axis.low) / (axis.step * axis.ticks);
+}
+
+static double number_at(const json_t *list, size_t at)
+{
+    return json_number_value(json_array_get(list, at));
+}
+
+/* The axis holds the values' logarithms, or else the values over a power of ten that keeps them in range. */
+typedef struct {
+    Axis axis;
+    bool is_logarithmic;
+    double unit;
+} ValueAxis;
+
+static ValueAxis value_axis(const json_t *values)
+{
+    double low = INFINITY, high = -INFINITY, least_positive = INFINITY;
+    for (size_t at = 0; at < json_array_size(values); at++) {
+        const double value = number_at(values, at);
+        low = fmin(low, value);
+        high = fmax(high, value);
+        least_positive = value > 0 ? fmin(least_positive, value) : least_positive;
+    }
+    if (low >= 0 && high / 1e3 > least_positive)
+        return (ValueAxis){axis_over(log10(least_positive), log10(high), 1), true, 1};
+    const double largest = fmax(-low, high),
+                 unit = pow(10, largest > 0 ? fmax(floor(log10(largest)), -300) : 0);
+    return (ValueAxis){axis_over(low / unit, high / unit, 0.01), false, unit};
+}
+
+static void draw_spectrum_axes(FILE *out, Axis x, ValueAxis y)
+{
+    for (int tick = 0; tick <= x.ticks; tick++)
+        draw_x_tick(out, LEFT + (double)PLOT_WIDTH * tick / x.ticks, LINES_HEIGHT, x.low + x.step * tick);
+    for (int tick = 0; tick <= y.axis.ticks; tick++) {
+        const double value = (round(y.axis.low / y.axis.step) + tick) * y.axis.step;
+        draw_y_tick(out, TOP + LINES_HEIGHT * (1 - (double)tick / y.axis.ticks),
+                    (y.is_logarithmic ? phrase("1e%.0f", value) : phrase("%.3g", value * y.unit)).text);
+    }
+}
+
+void chart_spectrum(FILE *out, const char *title, const json_t *numbers, const json_t *values)
+{
+    const size_t count = json_array_size(values);
+    const Axis x = axis_over(number_at(numbers, 0), number_at(numbers, count - 1), 1);
+    const ValueAxis y = value_axis(values);
+    bool has_zeros = false;
+    begin_figure(out, title, LINES_HEIGHT);
+    draw_spectrum_axes(out, x, y);
+    for (size_t at = 0; at < count; at++) {
+        const double value = number_at(values, at);
+        const bool is_zero = y.is_logarithmic && value == 0;
+        const double height =
+            is_zero ? 0 : share_of(y.axis, y.is_logarithmic ? log10(value) : value / y.unit);
+        fprintf(out,
+                "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"><title>%.0f: %.6g</title></circle>\n",
+                LEFT + PLOT_WIDTH * share_of(x, number_at(numbers, at)), TOP + LINES_HEIGHT * (1 - height),
+                colour(is_zero ? 5 : 2), number_at(numbers, at), value);
+        has_zeros |= is_zero;
+    }
+    end_plot(out, LINES_HEIGHT, "number");
+    if (has_zeros)
+        add_to_legend(out, colour(5), "exactly zero");
     end_figure(out);
 }

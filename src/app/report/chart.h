@@ -18,3 +18,7 @@ typedef struct {
 
 /* Lines over a logarithmic x axis. `series` maps each line's name to its points [x, y], with x rising. */
 void chart_lines(FILE *out, LineStyle style, json_t *series);
+
+/* Values against their numbers, which rise. Values that are not negative and span several decades get a
+ * logarithmic axis. */
+void chart_spectrum(FILE *out, const char *title, const json_t *numbers, const json_t *values);

@@ -168,6 +168,25 @@ static void write_curves(FILE *out, const json_t *runs)
     json_decref(speedups);
 }
 
+static void write_spectra(FILE *out, const json_t *runs)
+{
+    size_t drawn = 0;
+    for (size_t at = 0; at < json_array_size(runs); at++) {
+        const json_t *run = json_array_get(runs, at), *spectrum = json_object_get(run, "spectrum");
+        if (json_array_size(json_object_get(spectrum, "values")) == 0)
+            continue;
+        if (drawn++ == 0)
+            fputs("<h2>Spectra</h2>\n<div class=\"pair\">\n", out);
+        chart_spectrum(out,
+                       phrase("%zu. %.20s: %.20s", at + 1, json_text_at(run, "operation"),
+                              json_text_at(spectrum, "name"))
+                           .text,
+                       json_object_get(spectrum, "numbers"), json_object_get(spectrum, "values"));
+    }
+    if (drawn > 0)
+        fputs("</div>\n", out);
+}
+
 /* A bar for each rank whose entry has the times called `key`. */
 static json_t *bars_by_rank(const json_t *run, const char *key)
 {
@@ -265,6 +284,7 @@ static void write_page(FILE *out, const json_t *runs)
     write_curves(out, runs);
     write_table(out, runs);
     write_results(out, runs);
+    write_spectra(out, runs);
     fputs("<h2>Time by phase and rank</h2>\n", out);
     for (size_t at = 0; at < count; at++)
         write_run(out, json_array_get(runs, at), at + 1, count <= OPEN_RUN_LIMIT || at == costliest);

@@ -143,6 +143,16 @@ static json_t *describe_advice(const Record *record)
     return append_notes(json_array(), &advice);
 }
 
+static json_t *describe_spectrum(const SpectrumSample *sample)
+{
+    json_t *numbers = json_array(), *values = json_array();
+    for (int at = 0; at < sample->count; at++) {
+        json_array_append_new(numbers, json_integer(sample->numbers[at]));
+        json_array_append_new(values, json_finite(sample->values[at]));
+    }
+    return json_pack("{ss so so}", "name", sample->name, "numbers", numbers, "values", values);
+}
+
 json_t *report_create(const Record *record)
 {
     const Command *command = record->command;
@@ -178,6 +188,8 @@ json_t *report_create(const Record *record)
     put(report, "gflops", json_finite(record_rate(record) * 1e-9));
     put(report, "phases", describe_phases(record));
     put(report, "result", describe_result(&outcome->result));
+    if (outcome->spectrum.name && record->status == STATUS_OK)
+        put(report, "spectrum", describe_spectrum(&outcome->spectrum));
     put(report, "check", describe_check(&outcome->check));
     put(report, "advice", describe_advice(record));
     if (command->operation == &utility_run)

@@ -44,11 +44,17 @@ static void print_map(FILE *out, const Record *record)
                    phrase("and %d more; --report lists all", record->ranks - MAP_LINE_LIMIT).text);
 }
 
+/* The other reals are estimates. */
+static bool is_exact(const char *name)
+{
+    return strstr(name, "log_") || strcmp(name, "smallest") == 0 || strcmp(name, "largest") == 0;
+}
+
 static Phrase phrase_fact(const Fact *fact, int digits)
 {
     switch (fact->kind) {
     case FACT_REAL:
-        return phrase_scalar(fact->real[0], false, strncmp(fact->name, "log_", 4) == 0 ? digits : 4);
+        return phrase_scalar(fact->real[0], false, is_exact(fact->name) ? digits : 4);
     case FACT_INTEGER:
         return phrase("%lld", (long long)fact->integer);
     case FACT_BOOLEAN:
