@@ -105,6 +105,24 @@ def write_beam(folder: Path) -> None:
     (folder / "beam.mtx").write_text("\n".join(lines) + "\n")
 
 
+def write_cantilever(folder: Path) -> None:
+    """Vibration: the stiffness and the mass of a steel bar, 2 m long and 20 mm square, that is clamped at one end.
+
+    Each of its 20 free nodes has a deflection and a slope, in SI units."""
+    elements, h, rigidity, mass_per_metre = 20, 0.1, 210e9 * 0.02**4 / 12, 7850 * 0.02**2
+    units = np.outer([1, h, 1, h], [1, h, 1, h])
+    stiffness = rigidity / h**3 * units * [[12, 6, -12, 6], [6, 4, -6, 2], [-12, -6, 12, -6], [6, 2, -6, 4]]
+    mass = mass_per_metre * h / 420 * units * [[156, 22, 54, -13], [22, 4, 13, -3], [54, 13, 156, -22], [-13, -3, -22, 4]]
+    for name, element in (("stiffness", stiffness), ("mass", mass)):
+        whole = np.zeros((2 * elements + 2,) * 2)
+        for first in range(0, 2 * elements, 2):
+            whole[first:first + 4, first:first + 4] += element
+        free = np.tril(whole[2:, 2:])
+        entries = [f"{row + 1} {column + 1} {free[row, column]:.14g}" for row, column in zip(*free.nonzero())]
+        lines = ["%%MatrixMarket matrix coordinate real symmetric", f"{len(free)} {len(free)} {len(entries)}", *entries]
+        (folder / f"{name}.mtx").write_text("\n".join(lines) + "\n")
+
+
 def write_tide(folder: Path) -> None:
     """A signal: 30 days of a made-up hourly sea level, from the lunar, solar and daily tides and some noise."""
     hours = np.arange(720)
@@ -133,8 +151,8 @@ def write_economy(folder: Path) -> None:
 
 def main() -> None:
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
-    for write in (write_survey, write_wells, write_herd, write_circuit, write_reactions, write_beam, write_tide,
-                  write_weather, write_economy):
+    for write in (write_survey, write_wells, write_herd, write_circuit, write_reactions, write_beam, write_cantilever,
+                  write_tide, write_weather, write_economy):
         write(folder)
 
 

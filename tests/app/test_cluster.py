@@ -205,7 +205,7 @@ def test_long_direct_sums_notice_a_signal(echelon):
 
 @pytest.mark.parametrize("call, command, ranks", [
     ("compile", "dft gen:random:64x16 --block 8", 2), ("launch", "dft gen:random:32x16", 1),
-    ("lapack", "eigen gen:spd:520 --count 480", 2)])
+    ("lapack", "eigen gen:spd:520 --count 480 --max-iterations 1000", 2)])
 def test_a_signal_does_not_wait_for_a_call_that_cannot_be_interrupted(echelon, call, command, ranks):
     """The call never returns, and only the last rank gets the signal."""
     hold, held = echelon.folder / f"hold-{call}", echelon.folder / "held"

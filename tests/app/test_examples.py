@@ -16,8 +16,8 @@ from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
 from oracle import covariance, random_matrix
 
 PAGES = ["README.md",
-         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "dft", "eigen", "files", "tables",
-                                            "memory", "reference", "reports", "clusters"))]
+         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "dft", "eigen", "eigh", "files",
+                                            "tables", "memory", "reference", "reports", "clusters"))]
 
 
 @pytest.fixture
@@ -89,6 +89,18 @@ def test_the_genomic_prediction_agrees_with_numpy(echelon):
     left, singular, _ = np.linalg.svd(Z)
     np.testing.assert_allclose(echelon.load("herd-components.h5", "eigenvalues"), singular[:2]**2)
     np.testing.assert_allclose(abs(echelon.load("herd-components.h5", "eigenvectors")), abs(left[:, :2]), atol=1e-9)
+
+
+def test_the_cantilever_has_the_frequencies_of_beam_theory(echelon):
+    steps = echelon("run jobs/modes.job", ranks=2).report["steps"]
+    assert not any(harness.warnings_of(step) for step in steps)
+    roots = np.array([1.87510407, 4.69409113, 7.85475744, 10.99554073])  # of cos x cosh x = -1
+    exact = (roots / 2) ** 2 * np.sqrt(210e9 * 0.02**2 / 12 / 7850)
+    np.testing.assert_allclose(np.sqrt(echelon.load("modes.h5", "eigenvalues")), exact, rtol=1e-4)
+    tips = echelon.load("modes.h5", "eigenvectors")[-2]
+    np.testing.assert_allclose(abs(tips), 2 / np.sqrt(7850 * 0.02**2 * 2), rtol=1e-3)  # of modes of unit mass
+    np.testing.assert_allclose(echelon.load("modes-mass.h5", "C"), np.eye(4), atol=1e-12)
+    assert (echelon.folder / "modes.html").read_text().count("<circle") == 40
 
 
 def test_the_circuit_obeys_kirchhoff(echelon):

@@ -33,7 +33,7 @@ def test_with_no_right_family_left_a_run_ends(echelon, kernel, problem):
     assert "lu.h5" not in echelon.files() and not list(echelon.folder.glob("cache/*"))
 
 
-@pytest.mark.parametrize("command", ["multiply gen:random:9 gen:random:9", "eigen gen:spd:30 --count 2"])
+@pytest.mark.parametrize("command", ["multiply gen:random:9 gen:random:9", "eigen gen:spd:30 --count 2 --max-iterations 1000"])
 def test_products_are_proved_wherever_they_are_used(echelon, command):
     run = echelon(f"{command} --kernels gpu", expect=5, **on_mock(echelon, "discrete", ["multiply_packed"]))
     assert "failed their proof" in run.stderr

@@ -234,6 +234,31 @@ static void take_both_factors_of_qr(void)
     echelon_matrix_destroy(&A);
 }
 
+static void take_the_lowest_pair_of_a_pencil(void)
+{
+    double a[4] = {2, -1, -1, 2}, b[4] = {2, 0, 0, 2}, vector[2], value = 0;
+    echelon_matrix A, B, V;
+    echelon_settings settings;
+    echelon_result result;
+    SUCCEEDS(create(a, 2, 2, 2, &A));
+    SUCCEEDS(create(b, 2, 2, 2, &B));
+    SUCCEEDS(create(vector, 2, 1, 1, &V));
+    SUCCEEDS(echelon_settings_create(&settings));
+    SUCCEEDS(echelon_settings_set_number(settings, "lowest", 1));
+    SUCCEEDS(echelon_run(context, "eigh", A, B, settings, &result));
+    SUCCEEDS(echelon_result_copy(result, "eigenvectors", V));
+    SUCCEEDS(echelon_result_get_number(result, "smallest", &value));
+    for (int at = 0; at < 3; at++) {
+        const double found = at < 2 ? vector[at] : value;
+        CHECK(found > 0.5 - 1e-14 && found < 0.5 + 1e-14);
+    }
+    echelon_result_destroy(&result);
+    echelon_settings_destroy(&settings);
+    echelon_matrix_destroy(&V);
+    echelon_matrix_destroy(&B);
+    echelon_matrix_destroy(&A);
+}
+
 int main(void)
 {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL);
@@ -269,6 +294,7 @@ int main(void)
     read_a_failures_facts();
     match_by_labels();
     take_both_factors_of_qr();
+    take_the_lowest_pair_of_a_pencil();
     share_hdf5(factor);
     SUCCEEDS(echelon_run(context, "dft", A, NULL, NULL, &solution));
     echelon_result_destroy(&solution);

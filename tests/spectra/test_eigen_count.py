@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import oracle
-from harness import epsilon, warnings_of
+from harness import DEVICE, epsilon, warnings_of
 from support.faults import run_with_fault
+
+LANCZOS = "--max-iterations 10000"  # which keeps eigh from taking over
+METHODS = {"lanczos": LANCZOS, "eigh": ""}
 
 
 def with_values(values, dtype):
@@ -29,13 +32,19 @@ def assert_leading(a, values, vectors, count, name):
 
 
 def solve_all(echelon, cases, ranks=None, options=""):
-    commands = [f"eigen {echelon.save(name + '.h5', a)} --count {count} --block 7 -o {name}.out.h5"
+    """By both methods. Returns Lanczos's values."""
+    return [solve_by(method, echelon, cases, ranks, options) for method in METHODS][0]
+
+
+def solve_by(method, echelon, cases, ranks, options):
+    commands = [f"eigen {echelon.save(f'{name}.{method}.h5', a)} --count {count} {METHODS[method]} --block 7 -o {name}.out.h5"
                 for name, (a, count) in cases.items()]
     found = {}
     for (name, (a, count)), report in zip(cases.items(), echelon.batch(commands, options, ranks=ranks)):
         values, vectors = (echelon.load(f"{name}.out.h5", dataset) for dataset in ("eigenvalues", "eigenvectors"))
         assert_leading(a, values, vectors, count, name)
         assert report["check"]["passed"] and report["result"]["eigenvalue"] == [values[0], 0], name
+        assert report["result"]["method"] == method and report["result"]["residual"] < 1e3 * epsilon(a.dtype), name
         found[name] = values
     return found
 
@@ -84,7 +93,8 @@ def test_a_tie_goes_to_the_positive_value_as_without_count(echelon, ranks):
     echelon.save("tied.h5", with_values([1, -1 - 1e-9, *tail], "float64"))
     echelon.save("apart.h5", with_values([1, -1 - 1e-7, *tail], "float64"))
     cases = {f"ring.h5 --count 1 --seed {seed}": 2 for seed in ([1, 2, 3, 4], [5], [6])[ranks - 1]}
-    cases |= {"tied.h5": 1, "tied.h5 --count 1": 1, "apart.h5": -1 - 1e-7, "apart.h5 --count 1": -1 - 1e-7}
+    cases |= {"tied.h5 --count 1": 1, "apart.h5 --count 1": -1 - 1e-7}
+    cases |= {f"{line} {LANCZOS}": value for line, value in cases.items()} | {"tied.h5": 1, "apart.h5": -1 - 1e-7}
     for (line, value), report in zip(cases.items(), echelon.batch([f"eigen {line}" for line in cases], ranks=ranks)):
         assert report["result"]["eigenvalue"] == pytest.approx([value, 0], abs=1e-13), line
 
@@ -96,35 +106,35 @@ def test_a_flat_or_repeated_top_converges(echelon):
     cases = {"flat": (oracle.hermitian(np.linalg.inv(covariance + 0.01 * np.eye(200))), 3),
              "repeated": (with_values(repeated, "float64"), 3),
              "negative": (with_values([-2, *-np.array(repeated)], "complex128"), 3)}
-    alone, *shared = (solve_all(echelon, {f"{name}_{ranks}": case for name, case in cases.items()}, ranks)
+    alone, *shared = (solve_by("lanczos", echelon, {f"{name}_{ranks}": case for name, case in cases.items()}, ranks, "")
                       for ranks in (1, 2, 3))
     for found in shared:
         assert np.array_equal(list(found.values()), list(alone.values()))
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_the_manuals_way_to_the_smallest_values(echelon, ranks):
-    """Shift by minus the modulus of the dominant value, and add that to the results."""
-    spectra = {"negative": np.linspace(-5, 2, 60), "positive": np.linspace(-2, 5, 60), "definite": np.linspace(1, 9, 60)}
-    inputs = [echelon.save(f"{name}.h5", with_values(values, "float64")) for name, values in spectra.items()]
-    reports = echelon.batch([f"eigen {name} --count 1" for name in inputs], ranks=ranks)
-    moduli = [abs(report["result"]["eigenvalue"][0]) for report in reports]
-    echelon.batch([f"eigen {name} --count 3 --shift -{m!r} -o out.{name}" for name, m in zip(inputs, moduli)], ranks=ranks)
-    for name, modulus, values in zip(inputs, moduli, spectra.values()):
-        assert echelon.load(f"out.{name}", "eigenvalues") + modulus == pytest.approx(values[:3], abs=1e-12), name
+def test_eigh_takes_over_where_lanczos_stalls(echelon):
+    """The top of a path's spectrum is as crowded as its bottom, and both are wanted."""
+    n = 2100 if DEVICE == "gpu" else 1030
+    echelon.save("path.h5", np.eye(n, k=1) + np.eye(n, k=-1))
+    stalled, quick = echelon.batch(["eigen path.h5 --count 3 -o path.out.h5", f"eigen gen:hilbert:{n} --count 3"])
+    assert (stalled["result"]["method"], quick["result"]["method"]) == ("eigh", "lanczos")
+    assert stalled["result"]["iterations"] >= 64 and not warnings_of(stalled)
+    first, second = 2 * np.cos(np.array([1, 2]) * np.pi / (n + 1))
+    assert echelon.load("path.out.h5", "eigenvalues") == pytest.approx([first, -first, second], abs=1e-13)
 
 
-def test_options_and_refusals(echelon):
+@pytest.mark.parametrize("method", METHODS)
+def test_options_and_refusals(echelon, method):
     a = oracle.hermitian(oracle.random_matrix((200, 200), "float64"))
     skewed, rounded = a.copy(), a * (1 + 1e-12 * oracle.random_matrix(a.shape, "float64"))
     skewed[3, 150] += 1e-3
     for name, matrix in {"a": a, "skewed": skewed, "rounded": rounded, "lower": np.tril(a)}.items():
         echelon.save(f"{name}.h5", matrix)
-    exact, lower, nearly, *refused = echelon.batch([
-        "eigen a.h5 --count 2 --verify full",
+    exact, lower, nearly, *refused = echelon.batch([f"{line} {METHODS[method]}" for line in (
+        "eigen a.h5 --count 2 --verify full --repeat 1",
         "eigen lower.h5 --count 2 --triangle lower", "eigen rounded.h5 --count 2",
-        "eigen a.h5 --count 201", "eigen skewed.h5 --count 2", "eigen a.h5 --count 2 --shift 1i",
-        "eigen a.h5 --count 2 --max-iterations 3 -o v.h5"], keep_going=True)
+        "eigen a.h5 --count 201", "eigen skewed.h5 --count 2", "eigen a.h5 --count 2 --shift 1i")] +
+        ["eigen a.h5 --count 2 --max-iterations 3 -o v.h5"], keep_going=True)
     for report, error in ((exact, 1e-14), (lower, 1e-14), (nearly, 1e-11)):
         assert abs(report["result"]["eigenvalue"][0]) == pytest.approx(np.linalg.norm(a, 2), rel=error)
     assert 0 < exact["check"]["max_deviation"] < 1e-13
@@ -139,7 +149,8 @@ def test_a_looser_tolerance_ends_the_search_sooner(echelon):
     a = with_values([1.2, -1.1, *np.linspace(-1, 1, 998)], "float64")
     echelon.save("a.h5", a)
     tolerances = {1e-2: "--tolerance 1e-2", 1e-7: "--tolerance 1e-7", 0: ""}
-    reports = echelon.batch([f"eigen a.h5 --count 2 {option} -o {tolerance}.h5" for tolerance, option in tolerances.items()])
+    reports = echelon.batch([f"eigen a.h5 --count 2 {option} {LANCZOS} -o {tolerance}.h5"
+                             for tolerance, option in tolerances.items()])
     for tolerance in tolerances:
         values, vectors = (echelon.load(f"{tolerance}.h5", name) for name in ("eigenvalues", "eigenvectors"))
         assert values == pytest.approx([1.2, -1.1], rel=max(tolerance, 1e-14))
@@ -170,7 +181,8 @@ def test_both_forms_in_slabs(echelon, dtype, ranks, scratch):
     assert low < np.linalg.eigvalsh(1 / np.add.outer(np.arange(n), np.arange(n) + 1))[-1] < high
 
 
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("fault, code", [("result:1:1", 6), ("device:150:1", 5)])
-def test_damage_and_faults_end_all_ranks(echelon, fault, code):
-    run = run_with_fault(echelon.folder, "eigen gen:spd:100 --count 3 --block 16", fault, ranks=2)
+def test_damage_and_faults_end_all_ranks(echelon, fault, code, method):
+    run = run_with_fault(echelon.folder, f"eigen gen:spd:100 --count 3 --block 16 {METHODS[method]}", fault, ranks=2)
     assert run.report["exit_code"] == code

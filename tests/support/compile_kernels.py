@@ -25,7 +25,9 @@ OTHERS = [
     "qr gen:random:70 --verify full",
     "qr gen:random:300x9 --mode r",
     "eigen gen:normal:70",
-    "eigen gen:spd:70 --count 2",
+    "eigen gen:spd:70 --count 2 --max-iterations 1000",
+    "eigh gen:spd:140 gen:spd:140 --lowest 99 --verify full",
+    "eigh gen:spd:140 --values-only",
 ]
 JOBS = [*((FACTORIZATIONS + OTHERS, f"--type {dtype}") for dtype in TYPES),
         (FACTORIZATIONS, "--type float64 --kernels gpu"),

@@ -39,6 +39,8 @@ static Status check(Eigenproblem *problem)
     TRY(task_judge(task, ratio, CHECK_LIMIT));
     if (!problem->checks_fully)
         return STATUS_OK;
+    if (problem->damage == DAMAGE_UNPROBED)
+        matrix_damage(task->cx, problem->V);
     Residuals found;
     TRY(eigenproblem_residuals(problem, problem->V, problem->values + problem->wanted.begin, &found));
     task->outcome->check.has_max_deviation = true;

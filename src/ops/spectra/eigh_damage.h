@@ -11,6 +11,7 @@ typedef enum {
     DAMAGE_SKIPPED,   /* the pairs are true ones, but their numbers are out by one */
     DAMAGE_FACTOR,    /* of B */
     DAMAGE_REDUCTION, /* to the standard problem */
+    DAMAGE_UNPROBED,  /* the vectors, once the probe check has passed */
     DAMAGE_END
 } Damage;
 
