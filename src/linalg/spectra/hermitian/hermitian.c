@@ -37,6 +37,7 @@ Index hermitian_depth(const Context *cx, ScalarType type, Index order)
 Status hermitian_ready(Context *cx, ScalarType type)
 {
     device_prepare(cx->device, hermitian_problems.program, type);
+    TRY(tridiagonal_ready(cx, type));
     TRY(context_ready_program(cx, &householder_problems, type));
     return context_ready_program(cx, &hermitian_problems, type);
 }

@@ -13,7 +13,7 @@ enum { HERMITIAN_BLOCK = 64 };
 Index hermitian_block(const Context *cx, ScalarType type, Index order);
 /* The inner dimension of the large products, by which a plan chooses their arithmetic. */
 Index hermitian_depth(const Context *cx, ScalarType type, Index order);
-/* Builds the kernels and proves them, once the plan is made. */
+/* Builds the kernels and proves them. Call it before the plan is made. */
 Status hermitian_ready(Context *cx, ScalarType type);
 
 /* All eigenvalues, ascending, and the orthonormal eigenvectors with the wanted numbers, in any phase. *V is
