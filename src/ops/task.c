@@ -225,7 +225,7 @@ static void keep_preview(const Task *task, const Dataset *dataset, Preview *prev
     const Matrix *matrix = dataset->matrix;
     const Index rows = matrix ? matrix->rows : dataset->rows,
                 columns = matrix ? matrix->columns : dataset->columns;
-    if (rows > PREVIEW_LIMIT || columns > PREVIEW_LIMIT || is_for_check(dataset))
+    if (rows == 0 || rows > PREVIEW_LIMIT || columns > PREVIEW_LIMIT || is_for_check(dataset))
         return;
     preview->name = dataset->name;
     preview->type = matrix ? matrix_type(*matrix) : dataset->type;

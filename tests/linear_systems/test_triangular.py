@@ -50,7 +50,7 @@ def test_triangle_in_slabs_and_in_any_units(echelon):
     assert_allclose(echelon.load("units.h5", "X") * columns, x, atol=1e-14)
     assert_allclose(echelon.load("whole.h5", "X"), np.linalg.solve(a.T, x), atol=1e-14)
     assert_array_equal(echelon.load("slabs.h5", "X"), echelon.load("whole.h5", "X"))
-    assert reports[2]["slabs"]
+    assert reports[2]["slabs"] > 1
 
 
 def test_triangular_refusals_and_the_wrong_triangle(echelon):

@@ -81,6 +81,39 @@ static void apply_factor(Context *cx, Triangular T, const Scalar *x, Scalar *y)
     matrix_apply(cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_ROWS, x, y);
 }
 
+/* y^T T */
+static void probe_factor(Context *cx, Triangular T, const Scalar *y, Scalar *product)
+{
+    matrix_apply(cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_COLUMNS, y, product);
+}
+
+/* Borrowed factors lack the scales that the probes have. */
+static double probe_scale(const System *system, Index at)
+{
+    return system->factors.is_unscaled ? system->scaling.rows.by[at % system->A.rows] : 1;
+}
+
+double cholesky_ratio(const System *system, bool is_transposed, Scalar *half, Scalar *other)
+{
+    const Index count = THIN_VECTORS * system->A.rows;
+    const PLUQ held = factors_triangles(&system->factors), F = is_transposed ? pluq_transposed(held) : held;
+    const Scalar *whole = is_transposed ? system->probes.right : system->probes.left;
+    for (Index at = 0; at < count; at++)
+        other[at] = system->probes.y[at] * probe_scale(system, at);
+    probe_factor(system->task->cx, F.lower, other, half);
+    probe_factor(system->task->cx, F.upper, half, other);
+    double ratio = 0;
+    for (Index at = 0; at < count; at++)
+        ratio = larger(ratio, check_ratio(scalar_modulus(other[at] * probe_scale(system, at) - whole[at]),
+                                          probe_noise(system)));
+    return ratio;
+}
+
+double quadratic_rounding(const System *system)
+{
+    return fmin(CHECK_LIMIT * type_epsilon(system->precision) / system->diagnostics.rcond, 1e-3);
+}
+
 static bool growth_explains(System *system, double ratio)
 {
     const Matrix A = system->A;

@@ -31,6 +31,12 @@ Status check_inverse(System *system, Matrix X, bool by_columns);
  * rounding could explain a failure, it sets *is_undecided and leaves it to the full check. */
 Status check_factors(System *system, bool *is_undecided);
 
+/* For A = L L^H, or its transpose: leaves y^T L in `half`, and gives the ratio of y^T L L^H against y^T A.
+ * Both arrays hold THIN_VECTORS vectors. */
+double cholesky_ratio(const System *system, bool is_transposed, Scalar *half, Scalar *other);
+/* Local. The share of b^H A^-1 b that may be rounding error. */
+double quadratic_rounding(const System *system);
+
 /* Records the largest entry of a residual, and gives its 1-norm. */
 double residual_norm(System *system, Matrix residual);
 /* The infinity-norm FOR_ROWS, the 1-norm FOR_COLUMNS. It may lie beyond the range of A's entries. */

@@ -13,36 +13,12 @@ static double quadratic_form(const Equations *equations, Index column)
     return equations->forms[column] * equations->rhs.by[column] * equations->rhs.by[column];
 }
 
-/* y^T T */
-static void probe_factor(const Equations *equations, Triangular T, const Scalar *y, Scalar *product)
-{
-    matrix_apply(equations->system.task->cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_COLUMNS, y,
-                 product);
-}
-
-/* Borrowed factors lack the scales that the probes have. */
-static double probe_scale(const Equations *equations, Index at)
-{
-    return equations->system.factors.is_unscaled ? equations->system.scaling.rows.by[at % equations->X.rows]
-                                                 : 1;
-}
-
 /* With t = y^T L: t L^H against y^T A, and t w against y^T b for each column. */
 static double halves_ratio(Equations *equations, Scalar *half, Scalar *other)
 {
     System *system = &equations->system;
     const Matrix W = equations->X;
-    const PLUQ F = equations_triangles(equations);
-    const Scalar *whole = equations->is_transposed ? system->probes.right : system->probes.left;
-    for (Index at = 0; at < THIN_VECTORS * W.rows; at++)
-        other[at] = system->probes.y[at] * probe_scale(equations, at);
-    probe_factor(equations, F.lower, other, half);
-    probe_factor(equations, F.upper, half, other);
-    double ratio = 0;
-    for (Index at = 0; at < THIN_VECTORS * W.rows; at++)
-        ratio = larger(ratio, check_ratio(scalar_modulus(other[at] * probe_scale(equations, at) - whole[at]),
-                                          probe_noise(system)));
-
+    double ratio = cholesky_ratio(system, equations->is_transposed, half, other);
     matrix_apply(system->task->cx, W, MASK_ALL, FOR_COLUMNS, half, equations->probed_X);
     const double norm = system->sizes.norm;
     for (Index at = 0; at < THIN_VECTORS * W.columns; at++) {
@@ -95,8 +71,7 @@ Status quadratic_deliver(Equations *equations, const Labels *labels)
     const ScalarType type = type_real(task->type);
     void *values = task_array(task, count, type_size(type));
     TRY(agree(task->cx));
-    const double rounding = fmin(
-        CHECK_LIMIT * type_epsilon(equations->system.precision) / equations->system.diagnostics.rcond, 1e-3);
+    const double rounding = quadratic_rounding(&equations->system);
     for (Index k = 0; k < count; k++) {
         const double form = quadratic_form(equations, k), rest = variance - form;
         if (variance > 0 && rest < -rounding * variance)

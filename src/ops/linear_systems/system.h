@@ -71,7 +71,10 @@ typedef struct {
     int rhs_copies;              /* matrices of their shape */
     double further_row_bytes;    /* of other matrices, for each of A's rows */
     bool inverts;                /* in slabs, the identity's columns are its right-hand sides */
-    bool needs_devices;          /* it cannot go in slabs */
+    /* Local, and may be NULL. What else this rank needs beside the finished factors. */
+    double (*later_bytes)(Context *cx, Plan plan, const void *subject);
+    const void *subject;
+    bool needs_devices; /* it cannot go in slabs */
 } SystemUse;
 
 /* Plans the task, or refuses it, and allocates the host's arrays. */

@@ -29,6 +29,11 @@ static double solving_bytes(Context *cx, const Task *task, Plan plan, Index rhs)
                : 0;
 }
 
+static double later_bytes(Context *cx, Plan plan, SystemUse use)
+{
+    return use.later_bytes ? use.later_bytes(cx, plan, use.subject) : 0;
+}
+
 static MemoryNeed need_in_core(Context *cx, Plan plan, const System *system, SystemUse use)
 {
     const Task *task = system->task;
@@ -36,8 +41,8 @@ static MemoryNeed need_in_core(Context *cx, Plan plan, const System *system, Sys
     const Matrix *at_hand = factors_at_hand(task);
     const double size = (double)type_size(task->type);
     const double checking = task->settings->verify == VERIFY_FULL ? pblas_triangular_bytes(cx, A) : 0;
-    const double working =
-        fmax(fmax(factoring_bytes(cx, system, A), solving_bytes(cx, task, plan, use.rhs)), checking);
+    const double working = fmax(fmax(factoring_bytes(cx, system, A), solving_bytes(cx, task, plan, use.rhs)),
+                                fmax(checking, later_bytes(cx, plan, use)));
     const double probing = slab_vector_bytes(task->type, task->rows, task->columns);
     const double yielded = use.copies > 0 ? source_yielded_bytes(task->sources[0]) : 0;
     return (MemoryNeed){
@@ -95,6 +100,11 @@ static Need measure(Context *cx, Plan plan, const void *subject)
     const System *system = problem->system;
     const SystemUse use = problem->use;
     Need need = {need_in_core(cx, plan, system, use), .slabs = need_of_factors(cx, plan, system)};
+    if (use.later_bytes)
+        need.slabs.device_bytes =
+            fmax(need.slabs.device_bytes,
+                 slab_least_bytes(system->task->type, system->task->rows, system->task->rows, plan.block) +
+                     later_bytes(cx, plan, use));
     const Index rhs = use.inverts ? system->task->rows : use.rhs;
     if (rhs > 0)
         add_rhs(cx, plan, system->task, rhs, use.inverts, &need);

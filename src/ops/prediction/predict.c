@@ -1,11 +1,80 @@
 /* The operation `predict`. */
+#include "local/householder/panel.h"
+#include "ops/linear_systems/diagnostics.h"
+#include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/options.h"
-#include "ops/prediction/options.h"
-#include "ops/task.h"
+#include "ops/prediction/prediction.h"
+#include "runtime/readiness.h"
+
+static double later_bytes(Context *cx, Plan plan, const void *prediction)
+{
+    return fmax(fit_bytes(cx, prediction, plan), targets_bytes(cx, prediction, plan));
+}
+
+static Status create(Prediction *prediction)
+{
+    Task *task = prediction->task;
+    System *system = &prediction->system;
+    const Index targets = prediction->targets;
+    TRY(system_create(system, task,
+                      (SystemUse){&cholesky_method, .copies = factors_at_hand(task) ? 0 : 1,
+                                  .later_bytes = later_bytes, .subject = prediction}));
+    const double n = (double)task->rows, columns = (double)prediction->terms + 1;
+    task_count_operations(task, (system_is_stored(system) ? 0 : n * n * n / 3) +
+                                    2 * n * columns * (n + (double)targets) +
+                                    (prediction->own->has_variance ? n * n * (double)targets : 0));
+    prediction->probed_L = task_array(task, THIN_VECTORS * task->rows, sizeof(Scalar));
+    prediction->means = task_array(task, targets, sizeof(Scalar));
+    prediction->effects = task_array(task, targets, sizeof(Scalar));
+    prediction->explained = task_array(task, targets, sizeof(double));
+    prediction->uncertain = task_array(task, targets, sizeof(double));
+    return fit_create(prediction);
+}
+
+static Status compute(Prediction *prediction)
+{
+    Task *task = prediction->task;
+    Context *cx = task->cx;
+    System *system = &prediction->system;
+    const bool is_stored = system_is_stored(system);
+    TRY(is_stored ? factors_open(system) : system_equilibrate(system));
+    while (task_next_run(task, is_stored ? NULL : system_restore, system)) {
+        matrix_destroy(&prediction->fit.Z_on_devices); /* the plan has no room for it yet */
+        TRY(system_factor(system));
+        TRY(context_enter(cx, STAGE_VERIFY));
+        TRY(diagnose_factors(system));
+        TRY(diagnostics_require_regular(system));
+
+        TRY(context_enter(cx, STAGE_COMPUTE));
+        TRY(fit_compute(prediction));
+        TRY(context_enter(cx, STAGE_VERIFY));
+        if (prediction_is_checked(prediction))
+            TRY(check_fit(prediction));
+        TRY(predict_targets(prediction));
+    }
+    TRY(agree(cx));
+    return prediction_is_checked(prediction) ? prediction_judge(prediction) : STATUS_OK;
+}
+
+static Status predict(Prediction *prediction)
+{
+    Task *task = prediction->task;
+    System *system = &prediction->system;
+    TRY(prediction_read(prediction));
+    TRY(context_ready_program(task->cx, &householder_problems, task->type));
+    TRY(create(prediction));
+    const Status status = compute(prediction);
+    TRY(system_is_stored(system) ? status : system->factors.method->review(system, status));
+    return prediction_deliver(prediction);
+}
 
 static Status run_predict(Task *task)
 {
-    return fault_set(task->cx->fault, STATUS_USAGE, "predict is not built yet");
+    Prediction prediction = {task, .own = task->settings->own};
+    const Status status = predict(&prediction);
+    matrix_destroy(&prediction.fit.Z_on_devices);
+    prediction_forget(&prediction);
+    return status;
 }
 
 static const Option at_option = {

@@ -1,0 +1,123 @@
+"""The labels of `predict`, and what it refuses."""
+
+import csv
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from support.prediction import assert_agrees, bordered, problem, save
+from harness import warnings_of
+
+WELLS, SITES = [f"W{i}" for i in range(1, 10)], ["north", "mid", "south", "east"]
+INPUTS = problem(9, 4, 2, "float64") | {"variance": np.array([1.0, 2, 3, 4])}
+AXES = {"k": (WELLS, WELLS), "y": (WELLS, ["level"]), "c": (WELLS, SITES), "trend": (WELLS, ["depth", "clay"]),
+        "trend_at": (SITES, ["depth", "clay"]), "variance": (SITES, ["v"])}
+
+
+def table(name):
+    rows, columns = AXES[name]
+    values = INPUTS[name].reshape(len(rows), -1).tolist()
+    return [["", *columns], *([label, *row] for label, row in zip(rows, values))]
+
+
+def command(echelon, prefix, **changed):
+    for name in AXES:
+        with open(echelon.folder / f"{prefix}_{name}.csv", "w", newline="") as file:
+            csv.writer(file).writerows(changed.get(name) or table(name))
+    return ("predict {0}_k.csv {0}_y.csv --at {0}_c.csv --trend {0}_trend.csv --trend-at {0}_trend_at.csv "
+            "--variance {0}_variance.csv").format(prefix)
+
+
+def reversed_rows(rows):
+    return [rows[0], *rows[:0:-1]]
+
+
+def with_cell(rows, row, column, text):
+    rows[row][column] = text
+    return rows
+
+
+def test_labels_are_matched_and_kept(echelon):
+    shuffled = {name: reversed_rows(table(name)) for name in ("y", "c", "trend", "trend_at", "variance")}
+    shuffled["trend_at"] = [[label, second, first] for label, first, second in shuffled["trend_at"]]
+    line = command(echelon, "a", **shuffled)
+    names = "mean", "variance", "weights", "coefficients"
+    reports = echelon.batch([f"{line} -o out.h5", *(f"{line} --labels --main {name} -o {name}.csv" for name in names)])
+    right = bordered(**INPUTS)
+    assert_agrees(echelon, "out.h5", reports[0], right, 1e-11)
+    assert not warnings_of(reports[0])
+    for name, labels in zip(names, (SITES, SITES, WELLS, ["intercept", "depth", "clay"])):
+        rows = list(csv.reader((echelon.folder / f"{name}.csv").read_text().splitlines()))[-len(labels):]
+        assert [row[0] for row in rows] == labels
+        assert_allclose([float(row[1]) for row in rows], right[name], atol=1e-11)
+
+
+def test_errors_name_the_row(echelon):
+    cases = [
+        ({"y": with_cell(reversed_rows(table("y")), 2, 1, "nan")}, 3, ["row 2", "W8"]),
+        ({"y": with_cell(table("y"), 3, 1, "NA")}, 3, ["W3"]),
+        ({"trend": with_cell(table("trend"), 4, 2, "")}, 3, ["W4"]),
+        ({"c": with_cell(table("c"), 5, 3, "inf")}, 3, ["row 5, column 3", "W5", "south"]),
+        ({"y": with_cell(table("y"), 6, 0, "W66")}, 3, ["W6", "W66"]),
+        ({"y": reversed_rows(with_cell(table("y"), 6, 0, "W66"))}, 3, ["W6"]),
+        ({"y": table("y")[:7] + table("y")[8:]}, 3, ['"W7" is missing']),
+        ({"trend_at": with_cell(table("trend_at"), 2, 0, "middle")}, 3, ["mid", "middle"]),
+        ({"trend_at": table("trend_at")[:-1]}, 3, ['"east" is missing']),
+        ({"trend_at": [row[:2] for row in table("trend_at")]}, 3, ['"clay" is missing']),
+        ({"variance": with_cell(table("variance"), 3, 1, "-1")}, 3, ["negative", "south"]),
+        ({"variance": with_cell(table("variance"), 2, 1, "0.001")}, 4, ['target "mid"', "negative beyond rounding"]),
+        ({"trend": [table("trend")[0], *([*row[:2], 0.1] for row in table("trend")[1:])]}, 4, ['"clay"', "constant"]),
+        ({"trend": [table("trend")[0], *([*row[:2], 7 - 3 * row[1]] for row in table("trend")[1:])]}, 4,
+         ['"clay"', "combination"]),
+        ({"y": table("trend")}, 3, ["one vector"]),
+    ]
+    reports = echelon.batch([f"{command(echelon, at, **changed)} -o out{at}.h5" for at, (changed, _, _) in enumerate(cases)],
+                            keep_going=True)
+    assert [(at, report["exit_code"], report.get("message")) for at, ((_, code, words), report) in enumerate(zip(cases, reports))
+            if report["exit_code"] != code or not all(word in report["message"] for word in words)] == []
+    assert not list(echelon.folder.glob("out*"))
+    echelon(command(echelon, "odd", y=with_cell(table("y"), 6, 0, "W66")) + " --by-position")
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_dependent_regressors(echelon, dtype):
+    """A dummy for every herd adds up to the column of ones."""
+    inputs = problem(300, 1, 0, dtype, noise=0.01)
+    herds = np.eye(7, dtype=dtype)[np.random.default_rng(3).integers(7, size=300)]
+    near = herds.copy()
+    near[0, 6] += np.finfo(dtype).eps ** 0.55
+    save(echelon, "in", inputs | {"all": herds, "fewer": herds[:, 1:], "near": near})
+    refused, fine, warned = echelon.batch([f"predict in.h5:/k in.h5:/y --trend in.h5:/{name}" for name in ("all", "fewer", "near")],
+                                          keep_going=True)
+    assert refused["exit_code"] == 4 and "column 7 " in refused["message"]
+    assert fine["exit_code"] == 0 and not [text for text in warnings_of(fine) if "depends" in text]
+    assert "column 7 " in (warned.get("message") or warnings_of(warned)[-1])
+    assert dtype == "float32" or warned["exit_code"] == 0
+
+
+def test_misfits(echelon):
+    reports = echelon.batch(["lu gen:spd:4 -o lu.h5", "cholesky gen:spd:4 -o factor.h5", "predict lu.h5 gen:ramp:4",
+                             "predict factor.h5 gen:ramp:4 --shift 1", "predict gen:spd:4 gen:ramp:4 --mean 1i",
+                             "predict gen:spd:4 gen:ramp:4 --trend gen:random:4x4",
+                             "predict gen:spd:4 gen:ramp:4 --at gen:random:3x4", "predict gen:random:4 gen:ramp:4",
+                             "predict gen:spd:4 gen:ramp:4 --at factor.h5"], keep_going=True)
+    expected = [(3, "use `cholesky`"), (2, "--shift cannot"), (3, "--type complex128"), (3, "fewer regressors"),
+                (3, "--transpose"), (3, "not symmetric"), (3, "holds a factorization")]
+    for report, (code, words) in zip(reports[2:], expected):
+        assert report["exit_code"] == code and words in report["message"]
+    for options, words in [("--variance 1", "add --at"), ("--at c.h5 --variance -1", "not negative"),
+                           ("--at c.h5 --trend f.h5", "add --trend-at"), ("--mean 0 --trend f.h5", "leave one out"),
+                           ("--main effects", "add --at")]:
+        assert words in echelon(f"predict k.h5 y.h5 {options}", expect=2).stderr
+
+
+def test_a_further_input_is_never_replaced_and_is_watched(echelon):
+    line = command(echelon, "a")
+    assert "a_variance.csv" in echelon(f"{line} -o a_variance.csv --overwrite", expect=2).stderr
+    (echelon.folder / "a.job").write_text(f"{line} -o out.h5\n")
+    echelon("run a.job")
+    with open(echelon.folder / "a_variance.csv", "w", newline="") as file:
+        csv.writer(file).writerows(with_cell(table("variance"), 1, 1, "11"))
+    echelon("run a.job --resume")
+    assert echelon.load("out.h5", "variance")[0] == pytest.approx(bordered(**INPUTS)["variance"][0] + 10)
