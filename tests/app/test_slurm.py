@@ -128,7 +128,7 @@ def test_the_cpu_script_and_the_scaling_study(slurm):
     slurm.await_success(job)
     report = slurm.report(f"echelon-{job}.json")
     assert (report["status"], report["ranks"], report["slurm_job_id"]) == ("ok", 2, job)
-    assert len(report["hosts"]) == 1 and (slurm.folder / "kriging-precision.h5").exists()
+    assert len(report["hosts"]) == 1 and (slurm.folder / "kriging-estimates.h5").exists()
 
     job = slurm.submit("scaling.sbatch", "cholesky", "gen:spd:100", options=["--array=1,2", "--ntasks=2"])
     slurm.await_success(job)
