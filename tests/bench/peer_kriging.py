@@ -1,4 +1,4 @@
-"""The kriging job of products.py as a CuPy script, with one fused kernel for the covariances."""
+"""The ordinary kriging of products.py as a CuPy script, with one fused kernel for the covariances."""
 
 import cupy
 import numpy as np
@@ -18,5 +18,11 @@ K = covariance(points, points)
 K.ravel()[::len(K) + 1] += 0.01
 L = cupy.linalg.cholesky(K)
 del K
-halves = solve_triangular(L, cupy.column_stack([points[:, 2], covariance(points, targets)]), lower=True)
-np.save("peer.npy", [(halves[:, 0] @ halves[:, 1:]).get(), (1 - (halves[:, 1:]**2).sum(axis=0)).get()])
+sides = cupy.column_stack([cupy.ones(len(L)), points[:, 2], covariance(points, targets)])
+halves = solve_triangular(L, sides, lower=True)
+ones, values, crossed = halves[:, 0], halves[:, 1], halves[:, 2:]
+weight = ones @ ones
+level = ones @ values / weight
+means = level + (values - level * ones) @ crossed
+variances = 1 - (crossed**2).sum(axis=0) + (1 - ones @ crossed)**2 / weight
+np.save("peer.npy", [means.get(), variances.get()])

@@ -12,11 +12,8 @@ from measure import HERE, Row, cases, harness, row_of, run_job
 TARGETS = 1000
 PEER_LIMIT = 65536  # the script holds K and its factor on the card
 KRIGING = """kernel matern32 points.csv:x,y --length 0.2 --keep K
-cholesky kept:K --shift 0.01 --keep factor
-solve kept:factor points.csv:value --keep weights
 kernel matern32 points.csv:x,y targets.csv:x,y --length 0.2 --keep k
-multiply kept:k kept:weights --transpose -o means.npy
-solve kept:factor kept:k --quadratic --variance 1 -o variances.npy
+predict kept:K points.csv:value --shift 0.01 --at kept:k --variance 1 -o map.h5
 """
 
 
@@ -31,7 +28,7 @@ def cublas(options):
 
 
 def field(at):
-    return np.sin(5 * at[:, 0]) * np.cos(3 * at[:, 1])
+    return 30 + np.sin(5 * at[:, 0]) * np.cos(3 * at[:, 1])
 
 
 def whole_process(run, repeat):
@@ -56,20 +53,20 @@ def krige(options, size):
     seconds, run = whole_process(lambda: echelon(command, expect=None, timeout=None), options.repeat)
     if run.code:
         return Row("kriging, whole process", "float64", size, 1, note=f"FAILED: {run.stderr.strip()}")
-    means, variances = np.load(folder / "means.npy"), np.load(folder / "variances.npy")
+    means, variances = echelon.load("map.h5", "mean"), echelon.load("map.h5", "variance")
     steps = run.report["steps"]
     times = " ".join(f"{step['seconds']['total']:.2f}" for step in steps)
     note = f"steps {times} s; errors of {np.sqrt(np.mean((means - field(targets))**2 / variances)):.2f} deviations"
     if size > PEER_LIMIT:
-        return Row("kriging, whole process", "float64", size, 1, seconds, note=note, report=steps[1])
+        return Row("kriging, whole process", "float64", size, 1, seconds, note=note, report=steps[-1])
     script = [sys.executable, HERE / "peer_kriging.py"]
     peer_seconds, _ = whole_process(lambda: subprocess.run(script, cwd=folder, check=True), options.repeat)
     np.testing.assert_allclose([means, variances], np.load(folder / "peer.npy"), atol=1e-8)
-    return Row("kriging, whole process", "float64", size, 1, seconds, "CuPy", peer_seconds, note, steps[1])
+    return Row("kriging, whole process", "float64", size, 1, seconds, "CuPy", peer_seconds, note, steps[-1])
 
 
 def kriging(options):
-    """from a table of points to 1000 means and variances, as a whole process, against a CuPy script"""
+    """from a table of points to 1000 means and variances of ordinary kriging, as a whole process, against a CuPy script"""
     for size in options.sizes or (40000, 140000):
         yield krige(options, size)
 
