@@ -171,5 +171,5 @@ const Operation operation_predict = {
     .uses_diagonal = true,
     .needs_same_labels = true,
     .gives_vector = true,
-    .program = "dense",
+    .program = "householder",
     .run = run_predict};
