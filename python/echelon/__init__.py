@@ -5,10 +5,12 @@ of `run`; none is ever changed. Operands are matched by their labels. Results ar
 objects. Keywords are the program's options, with _ for -. Each function names its own, and `Options` those that all
 share, such as `transpose`, `shift`, `type`, `context` and `comm`.
 
+`echelon.linalg` has the same mathematics under the names and conventions of `scipy.linalg`.
 """
 
 from __future__ import annotations
 
+from . import linalg
 from ._context import Context
 from ._descriptors import describe as _describe
 from ._factor import Factor
@@ -24,7 +26,7 @@ from ._spectra import eigen, eigh, svd
 
 __all__ = [
     "Context", "ContextOptions", "EchelonWarning", "Error", "Factor", "Kernel", "NoResultError", "Operand", "Options",
-    "Result", "cholesky", "convert", "dft", "eigen", "eigh", "generate", "gram", "inverse", "kernel", "lstsq",
+    "Result", "cholesky", "convert", "dft", "eigen", "eigh", "generate", "gram", "inverse", "kernel", "linalg", "lstsq",
     "lu", "multiply", "predict", "qr", "ref", "rref", "run", "solve", "svd",
 ]
 __version__: str = _library.echelon_version().decode()
