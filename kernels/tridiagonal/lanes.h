@@ -4,12 +4,16 @@
 #define JOINED(a, b) a##b
 #define JOIN(a, b) JOINED(a, b)
 
+#define plus(a, b) ((a) + (b))
+#define times(a, b) ((a) * (b))
+#define FOLD_FOUR(v, op) op(op(v.s0, v.s1), op(v.s2, v.s3))
+
 #if FAMILY_CPU
 #define WIDTH 8
-#define FOLD(v, op) (((v.s0 op v.s1)op(v.s2 op v.s3))op((v.s4 op v.s5)op(v.s6 op v.s7)))
+#define FOLD(v, op) op(FOLD_FOUR(v.lo, op), FOLD_FOUR(v.hi, op))
 #else
 #define WIDTH 4
-#define FOLD(v, op) ((v.s0 op v.s1)op(v.s2 op v.s3))
+#define FOLD FOLD_FOUR
 #endif
 
 #if IS_DOUBLE

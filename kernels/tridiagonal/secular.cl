@@ -49,7 +49,7 @@ INLINE Sums sum_poles(global const real *poles, global const real *weights, int 
         const Lanes term = fabs(LOAD(weights + at)) * inverse, steepness = term * inverse;
         value += term, slope += steepness, bend = fma(steepness, inverse, bend);
     }
-    Sums sums = {FOLD(value, +), FOLD(slope, +), FOLD(bend, +)};
+    Sums sums = {FOLD(value, plus), FOLD(slope, plus), FOLD(bend, plus)};
     for (; done < count; done++) {
         const int at = lie_above ? count - 1 - done : done;
         sums = add_pole(sums, weights[at], (poles[at] - origin) - offset);
@@ -146,19 +146,44 @@ kernel THREADS(ITEM_THREADS) void find_roots(MATRIX(numbers), ARRAY(const long, 
     }
 }
 
-/* Of (root - pole) / (its own pole - pole), over some roots. As they interlace, no part of such a product
- * leaves the range. */
+/* (1 + a) (1 + b) - 1 */
+INLINE real joint_excess(real a, real b)
+{
+    return a + fma(a, b, b);
+}
+
+/* The terms of a run are combined apart from the others, so that a long sum does not lose its small ones. */
+#define RUN (32 * WIDTH)
+
+/* Of (root - pole) / (the root's own pole - pole), over some roots on one side. As they interlace, no part of
+ * such a product leaves the range. Most ratios are nearly 1, so a run's product is kept as its excess over 1,
+ * unless it falls so low that this would cancel. The roundings then do not add up with the order. */
 INLINE real multiply_ratios(MATRIX(numbers), long first, int count, real pole)
 {
     global const real *poles = ROW_OF(numbers, SECULAR_POLE) + first;
     global const real *origins = ROW_OF(numbers, SECULAR_ORIGIN) + first;
     global const real *offsets = ROW_OF(numbers, SECULAR_OFFSET) + first;
-    Lanes products = 1;
-    int j = 0;
-    for (; j + WIDTH <= count; j += WIDTH)
-        products *= ((LOAD(origins + j) - pole) + LOAD(offsets + j)) / (LOAD(poles + j) - pole);
-    real product = FOLD(products, *);
-    for (; j < count; j++)
+    const int whole = count / WIDTH * WIDTH;
+    real product = 1;
+    for (int run = 0; run < whole; run += RUN) {
+        const int end = min(run + RUN, whole);
+        Lanes excess = 0;
+        for (int j = run; j < end; j += WIDTH) {
+            const Lanes own = LOAD(poles + j);
+            const Lanes x = ((LOAD(origins + j) - own) + LOAD(offsets + j)) * reciprocals(own - pole);
+            excess += fma(excess, x, x);
+        }
+        const real total = FOLD(excess, joint_excess);
+        if (total > -0.5f) {
+            product = fma(product, total, product);
+            continue;
+        }
+        Lanes ratios = 1;
+        for (int j = run; j < end; j += WIDTH)
+            ratios *= ((LOAD(origins + j) - pole) + LOAD(offsets + j)) * reciprocals(LOAD(poles + j) - pole);
+        product *= FOLD(ratios, times);
+    }
+    for (int j = whole; j < count; j++)
         product *= ((origins[j] - pole) + offsets[j]) / (poles[j] - pole);
     return product;
 }
@@ -176,9 +201,6 @@ kernel THREADS(ITEM_THREADS) void fit_weights(MATRIX(numbers), ARRAY(const long,
         AT(numbers, SECULAR_WEIGHT, i) = copysign(sqrt(ratios * own), AT(numbers, SECULAR_WEIGHT, i));
     }
 }
-
-/* The terms of one run are summed apart from the others, so that a long sum does not lose its small ones. */
-#define RUN (32 * WIDTH)
 
 kernel THREADS(ITEM_THREADS) void measure_vectors(MATRIX(numbers), ARRAY(const long, starts),
                                                   const long first, const long end)
@@ -202,7 +224,7 @@ kernel THREADS(ITEM_THREADS) void measure_vectors(MATRIX(numbers), ARRAY(const l
             }
             squares += run_squares;
         }
-        real square = FOLD(squares, +), top = FOLD(tops, +), bottom = FOLD(bottoms, +);
+        real square = FOLD(squares, plus), top = FOLD(tops, plus), bottom = FOLD(bottoms, plus);
         for (int i = whole; i < count; i++) {
             const real u = z[i] * reciprocal((poles[i] - origin) - offset);
             square = fma(u, u, square), top = fma(u, firsts[i], top), bottom = fma(u, lasts[i], bottom);

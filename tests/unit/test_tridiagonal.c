@@ -55,7 +55,9 @@ static void note_bits(const double *numbers, Index count)
 {
     for (Index i = 0; i < count; i++) {
         uint64_t bits;
-        memcpy(&bits, &numbers[i], sizeof bits);
+        const double number =
+            numbers[i] + 0.0; /* matrix_fetch sums over the ranks, which loses a zero's sign */
+        memcpy(&bits, &number, sizeof bits);
         digest = (digest ^ bits) * 0x9E3779B97F4A7C15 + (digest >> 29);
     }
 }
