@@ -32,7 +32,7 @@ add_custom_command(
   DEPENDS ${kernel_files} cmake/embed_kernels.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "src/(app/main|api/[^/]*)\\.c$")
+list(FILTER sources EXCLUDE REGEX "src/(app/main|(api|scalapack)/[^/]*)\\.c$")
 add_library(echelon_core STATIC ${sources} kernel_sources.c)
 set_target_properties(echelon_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(echelon_core PUBLIC src kernels)
@@ -53,8 +53,9 @@ add_executable(describe tools/describe.c)
 target_link_libraries(describe PRIVATE echelon_core)
 
 include(cmake/library.cmake)
+include(cmake/scalapack.cmake)
 
-foreach(target echelon_core libechelon echelon describe)
+foreach(target echelon_core libechelon ${scalapack_target} echelon describe)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
                          -Wmissing-prototypes $<$<BOOL:${ECHELON_STRICT}>:-Werror>)
   # An enum is how C names an integer constant, and Clang's -Wconversion objects to one beside a double.

@@ -71,6 +71,13 @@ module echelon
       type(c_ptr), intent(inout) :: settings
     end subroutine
 
+    integer(c_int) function echelon_find_devices(settings, capacity, identities, count, are_cards) bind(c)
+      import
+      type(c_ptr), value :: settings
+      integer(c_int), value :: capacity
+      integer(c_int64_t), intent(out) :: identities(*)
+      integer(c_int), intent(out) :: count, are_cards
+    end function
     integer(c_int) function echelon_context_create(settings, context) bind(c)
       import
       type(c_ptr), value :: settings

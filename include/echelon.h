@@ -79,6 +79,11 @@ void echelon_settings_destroy(echelon_settings *handle);
 /* A context: some ranks, and a device for each. `settings` choose the devices, and give the operations their
  * defaults. Calls on one context from several threads take turns. */
 
+/* Local. The devices that a context with these settings would give to a node's ranks in turn; none is opened.
+ * Up to `capacity` get an identity, which is equal for the processes of a node that see the same hardware.
+ * `are_cards` tells whether they are GPUs with memory of their own. */
+echelon_status echelon_find_devices(echelon_settings settings, int capacity, int64_t *identities, int *count,
+                                    int *are_cards);
 /* One rank, and no MPI. */
 echelon_status echelon_context_create(echelon_settings settings, echelon_context *context);
 /* Collective, over a duplicate of the communicator. The function takes Fortran's handle, the macro C's. */

@@ -5,10 +5,10 @@ from collections import Counter
 
 from harness import ROOT
 
-LAYERS = ["base", "comm", "device", "file", "local", "runtime", "matrix", "operand", "pblas", "linalg", "ops", "command", "api", "app"]
+LAYERS = ["base", "comm", "device", "file", "local", "runtime", "matrix", "operand", "pblas", "linalg", "ops", "command", "api", "scalapack", "app"]
 MOST_FILES = 40
 USERS = {
-    "mpi.h": {"app", "comm"},
+    "mpi.h": {"app", "comm", "scalapack"},
     "CL/": {"device"},
     "hdf5": {"file"},
     "H5": {"file"},
@@ -42,6 +42,12 @@ def test_a_layer_includes_only_those_before_it():
         assert not [name for name in includes(text) if name.split("/")[0] in forbidden], path
 
 
+def test_the_scalapack_routines_are_a_client_of_the_library():
+    for layer, path, text in sources():
+        if layer == "scalapack":
+            assert not {name.split("/")[0] for name in includes(text)} & set(LAYERS) - {"base", "scalapack"}, path
+
+
 def test_each_library_is_included_only_by_its_layers():
     for layer, path, text in sources():
         is_vkfft_adapter = any("vkFFT" in name for name in includes(text))
@@ -57,10 +63,10 @@ def test_no_layer_above_the_algorithms_launches_a_kernel():
             assert not re.findall(r"\b(?:local|launch)_\w+\s*\(", text), path
 
 
-def test_only_the_app_prints_or_exits():
+def test_only_the_app_and_the_scalapack_routines_print_or_exit():
     for layer, path, text in sources():
         code = re.sub(r'"(\\.|[^"\\\n])*"', '""', text)
-        assert layer == "app" or not PRINTS_OR_EXITS.search(code), path
+        assert layer in ("app", "scalapack") or not PRINTS_OR_EXITS.search(code), path
 
 
 def test_no_folder_holds_too_many_files():

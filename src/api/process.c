@@ -111,17 +111,40 @@ static void block_signals(sigset_t *earlier)
     pthread_sigmask(SIG_BLOCK, &blocked, earlier);
 }
 
-Status attach_without_trace(Context *cx, DeviceChoice choice)
-{
+typedef struct {
     sigset_t mask;
     stack_t stack;
-    block_signals(&mask);
-    sigaltstack(NULL, &stack);
-    remember(cx->fault);
+} ThreadSignals;
+
+static ThreadSignals before_drivers(Fault *fault)
+{
+    ThreadSignals own;
+    block_signals(&own.mask);
+    sigaltstack(NULL, &own.stack);
+    remember(fault);
+    return own;
+}
+
+static void after_drivers(const ThreadSignals *own)
+{
+    restore();
+    sigaltstack(&own->stack, NULL);
+    pthread_sigmask(SIG_SETMASK, &own->mask, NULL);
+}
+
+Status attach_without_trace(Context *cx, DeviceChoice choice)
+{
+    const ThreadSignals own = before_drivers(cx->fault);
     cx->before_drivers = drivers_set_environment;
     const Status status = context_attach(cx, choice);
-    restore();
-    sigaltstack(&stack, NULL);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    after_drivers(&own);
     return status;
+}
+
+Candidates find_without_trace(Fault *fault, DeviceChoice choice)
+{
+    const ThreadSignals own = before_drivers(fault);
+    const Candidates found = devices_find(fault, choice, drivers_set_environment);
+    after_drivers(&own);
+    return found;
 }

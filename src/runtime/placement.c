@@ -56,11 +56,17 @@ static Cores share_cores(const cpu_set_t *mine, const Neighbour *neighbours, int
     return cores;
 }
 
+static cpu_set_t own_cores(void)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        memset(&cores, 0xff, sizeof cores);
+    return cores;
+}
+
 static Status meet_neighbours(Context *cx, Claim *claim)
 {
-    Neighbour me = {.rank = comm_rank(cx->comm)};
-    if (sched_getaffinity(0, sizeof me.cores, &me.cores) != 0)
-        memset(&me.cores, 0xff, sizeof me.cores);
+    const Neighbour me = {own_cores(), comm_rank(cx->comm)};
     const int node_ranks = comm_node_size(cx->comm);
     Neighbour *neighbours = allocate(cx->fault, node_ranks, sizeof *neighbours);
     const Status status = agree(cx);
@@ -179,4 +185,20 @@ void survey_destroy(Survey *survey)
     free(survey->devices);
     free(survey->placements);
     *survey = (Survey){0};
+}
+
+Candidates devices_find(Fault *fault, DeviceChoice choice, void (*before_drivers)(int cores))
+{
+    const Neighbour alone = {own_cores(), 0};
+    before_drivers((int)fmax(share_cores(&alone.cores, &alone, 1).share, 1));
+    Catalog catalog;
+    catalog_load(&catalog, fault, candidates_search(choice));
+    int chosen[CATALOG_LIMIT];
+    Candidates found = {.count = faulted(fault) ? 0 : candidates_list(fault, choice, &catalog, chosen)};
+    found.are_discrete = found.count > 0;
+    for (int i = 0; i < found.count; i++) {
+        found.identities[i] = catalog.entries[chosen[i]].identity;
+        found.are_discrete &= catalog.entries[chosen[i]].tier == TIER_DISCRETE_GPU;
+    }
+    return found;
 }
