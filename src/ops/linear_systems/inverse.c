@@ -4,10 +4,8 @@
 #include "ops/linear_systems/diagnostics.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/options.h"
-
-typedef struct {
-    bool pseudo;
-} InverseSettings;
+#include "ops/matching.h"
+#include "ops/spectra/singular/pseudo_inverse.h"
 
 typedef struct {
     System system;
@@ -92,6 +90,8 @@ static Status invert_stored(Inversion *inversion)
     TRY(agree(task->cx));
     const Status status = check_inverse(system, inversion->X, inversion->by_columns);
     factors_excuse_full_check(task);
+    if (task_is_conjugated(task))
+        matrix_conjugate(task->cx, inversion->X);
     if (task->settings->transpose)
         inversion->X = matrix_transposed(inversion->X);
     return status;
@@ -113,11 +113,18 @@ static Status deliver_diagonal(Task *task, System *system, Matrix X)
     return task_deliver(task, &diagonal, 1);
 }
 
-static Status run_inverse(Task *task)
+static Status deliver_inverse(Task *task, Matrix X)
+{
+    return task_deliver(
+        task,
+        &(Dataset){
+            .name = "/inverse", .dimensions = 2, .matrix = &X, .labels = labels_transposed(task->labels)},
+        1);
+}
+
+static Status run_true_inverse(Task *task)
 {
     const Settings *settings = task->settings;
-    if (((const InverseSettings *)settings->own)->pseudo)
-        return fault_set(task->cx->fault, STATUS_USAGE, "--pseudo is not built yet");
     const Index n = task->rows;
     const bool is_stored = task_operand(task, 0)->factor != NULL, needs_work = settings->spd || is_stored;
     Inversion inversion = {0};
@@ -138,20 +145,34 @@ static Status run_inverse(Task *task)
     if (system_is_out_of_core(system))
         task_adopt(task, inversion.X);
     TRY(status);
-    if (settings->diagonal)
-        return deliver_diagonal(task, system, inversion.X);
-    return task_deliver(task,
-                        &(Dataset){.name = "/inverse",
-                                   .dimensions = 2,
-                                   .matrix = &inversion.X,
-                                   .labels = labels_transposed(task->labels)},
-                        1);
+    return settings->diagonal ? deliver_diagonal(task, system, inversion.X)
+                              : deliver_inverse(task, inversion.X);
+}
+
+static Status run_inverse(Task *task)
+{
+    if (!task->settings->pseudo)
+        return run_true_inverse(task);
+    Matrix X = {0};
+    TRY(pseudo_invert(task, &X));
+    return deliver_inverse(task, X);
+}
+
+static Status check_settings(Fault *fault, Settings *settings)
+{
+    if (settings->has_tolerance && !settings->pseudo)
+        return fault_set(fault, STATUS_USAGE, "--tolerance sets the rank of a pseudo-inverse; add --pseudo");
+    if (settings->pseudo && (settings->spd || settings->jitter || settings->force || settings->diagonal))
+        return fault_set(fault, STATUS_USAGE,
+                         "--pseudo takes any matrix and writes the whole result, so it does not go with "
+                         "--spd, --jitter, --force or --diagonal");
+    return jitter_check_settings(fault, settings);
 }
 
 static const Option diagonal_option = {"diagonal", VALUE_NONE, NULL, SETTING(diagonal),
                                        .help = "Write only the inverse's diagonal, as /diagonal."};
 static const Option pseudo_option = {
-    "pseudo", VALUE_NONE, NULL, OWN(InverseSettings, pseudo),
+    "pseudo", VALUE_NONE, NULL, SETTING(pseudo),
     .help = "The pseudo-inverse of a matrix of any shape and rank, from its singular values."};
 static const Option tolerance_option = {
     "tolerance",
@@ -166,12 +187,13 @@ const Operation operation_inverse = {
     .operands = "A",
     .purpose = "invert a matrix, or the one behind a stored factor",
     .details = "Writes /inverse, or only /diagonal with --diagonal. To solve a system, `solve` is faster and "
-               "more accurate.",
+               "more accurate. With --pseudo, A may have any shape and rank.",
     .examples = {"echelon inverse gen:hilbert:4",
-                 "echelon inverse cov.h5:/K --spd --diagonal -o precision.npy"},
+                 "echelon inverse cov.h5:/K --spd --diagonal -o precision.npy",
+                 "echelon inverse gen:integers:4x3 --pseudo"},
     .options = {&option_spd, &option_jitter, &option_force, &diagonal_option, &pseudo_option,
                 &tolerance_option},
-    .check_settings = jitter_check_settings,
+    .check_settings = check_settings,
     .datasets = {{.name = "/inverse"}, {"/diagonal", .shape = SHAPE_VECTOR}},
     .takes_factor = true,
     .needs_square = true,

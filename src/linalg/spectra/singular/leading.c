@@ -1,0 +1,242 @@
+/* The largest triples alone. Each round asks the eigensolver only for the vectors that are still wanted:
+ *
+ *   B^H B Z = Z L      V = [V_kept, Z], made orthonormal      A V = U R      B = A - U_kept U_kept^H A
+ *
+ * It keeps the leading triples whose residual B^H u - s v it measures to be small. */
+#include "linalg/spectra/singular/steps.h"
+
+#include "linalg/least_squares/probes.h"
+#include "local/householder/batch.h"
+#include "matrix/transpose.h"
+#include "matrix/vectors.h"
+#include "pblas/product.h"
+#include "pblas/squares.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A longer vector is allowed no larger residual, as a sum in blocks errs no more. */
+enum { LONGEST_SUM = 16384 };
+
+typedef struct {
+    Context *cx;
+    Triples *triples;
+    Matrix A;
+    Matrix B; /* times 2^exponent; zeroed while that is A */
+    int exponent;
+    Index count, done;
+    Matrix spare[3];
+    Meter meter;
+    double *squares, *residuals, *weights;
+    Scalar *diagonal;
+} Leading;
+
+static Matrix deflated(const Leading *l)
+{
+    return l->B.rows > 0 ? l->B : l->A;
+}
+
+static void release_spares(Leading *l)
+{
+    for (size_t i = 0; i < COUNT_OF(l->spare); i++)
+        matrix_destroy(&l->spare[i]);
+}
+
+static Matrix open_columns(const Leading *l, Matrix A)
+{
+    A.local = view_columns(A.local, range(l->done, l->count));
+    A.columns = l->count - l->done;
+    return A;
+}
+
+/* W = Q R becomes Q, and R's diagonal is taken. */
+static Status orthonormalize(Leading *l, Matrix W)
+{
+    Context *cx = l->cx;
+    const ScalarType type = matrix_type(W);
+    const Index k = W.columns, block = W.layout.block;
+    const bool is_tree = singular_takes_tree(W, k);
+    const Matrix Q = l->spare[0] =
+        (is_tree ? matrix_create : matrix_create_by_columns)(cx, type, W.rows, k, block);
+    l->spare[1] =
+        is_tree ? matrix_create(cx, type, k, k, block) : matrix_create_by_columns(cx, type, W.rows, k, block);
+    const Matrix R = matrix_leading(l->spare[1], k, k);
+    if (!is_tree)
+        TRY(matrix_copy(cx, W, l->spare[1]));
+    TRY(factor_any_scale(cx, is_tree ? W : l->spare[1], R, Q));
+    matrix_diagonal(cx, R, l->diagonal);
+    TRY(matrix_copy(cx, Q, W));
+    release_spares(l);
+    return STATUS_OK;
+}
+
+static Status find_right_vectors(Leading *l)
+{
+    Matrix *V = &l->triples->V;
+    TRY(gram_eigenpairs(l->cx, &l->meter, deflated(l), l->count - l->done, l->squares,
+                        l->done == 0 ? V : &l->spare[0]));
+    if (l->done == 0)
+        return STATUS_OK;
+    TRY(matrix_copy(l->cx, l->spare[0], open_columns(l, *V)));
+    release_spares(l);
+    meter_step(l->cx, &l->meter, 0);
+    return orthonormalize(l, *V);
+}
+
+static Status find_left_vectors(Leading *l)
+{
+    Triples *triples = l->triples;
+    matrix_destroy(&triples->U);
+    meter_step(l->cx, &l->meter, product_operations(l->A, l->count));
+    TRY(create_product(l->cx, l->A, triples->V, &triples->U));
+    meter_step(l->cx, &l->meter, orthogonal_operations(l->A, l->count, true));
+    TRY(orthonormalize(l, triples->U));
+    for (Index j = 0; j < l->count; j++)
+        triples->values[j] = creal(l->diagonal[j]);
+    return STATUS_OK;
+}
+
+/* Their squares, in B's units. */
+static Status measure_residuals(Leading *l)
+{
+    Context *cx = l->cx;
+    const Matrix U = open_columns(l, l->triples->U), V = open_columns(l, l->triples->V);
+    const Matrix Y = l->spare[0] = matrix_create(cx, matrix_type(V), V.rows, V.columns, V.layout.block);
+    TRY(matrix_copy(cx, V, Y));
+    for (Index j = 0; j < V.columns; j++)
+        l->weights[j] = ldexp(l->triples->values[l->done + j], l->exponent);
+    matrix_scale(cx, Y, PART_ALL, NULL, l->weights);
+    meter_step(cx, &l->meter, product_operations(l->A, V.columns));
+    TRY(pblas_gemm(cx, PRODUCT_AS_PLANNED, -1,
+                   submatrix_whole(matrix_conjugated(matrix_transposed(deflated(l)))), submatrix_whole(U), 1,
+                   submatrix_whole(Y)));
+    TRY(pblas_column_squares(cx, Y, l->residuals));
+    release_spares(l);
+    return STATUS_OK;
+}
+
+/* A small residual does not show that no larger value was passed over, so the eigensolver's error, of some
+ * roundings of the round's largest square, must be small beside the triple's own value too. */
+static Index count_resolved(const Leading *l)
+{
+    const double epsilon = type_epsilon(matrix_type(l->A)), first = sqrt(fmax(l->squares[0], 0));
+    const double allowed =
+        allowed_roundings(index_min(l->A.rows, LONGEST_SUM)) * ldexp(l->triples->values[0], l->exponent);
+    Index kept = 1;
+    for (; l->done + kept < l->count; kept++) {
+        const double value = ldexp(l->triples->values[l->done + kept], l->exponent);
+        const bool may_err = sqrt(l->residuals[kept]) > allowed * epsilon ||
+                             4 * first * first > allowed * (value + sqrt(epsilon) * first);
+        if (may_err && value < ROUND_REACH * first)
+            break;
+    }
+    return kept;
+}
+
+static Status deflate(Leading *l)
+{
+    Context *cx = l->cx;
+    const Matrix A = l->A, U = matrix_leading(l->triples->U, A.rows, l->done);
+    if (l->B.rows == 0)
+        l->B = matrix_create(cx, matrix_type(A), A.rows, A.columns, A.layout.block);
+    const Matrix Y = l->spare[0] = matrix_create(cx, matrix_type(A), l->done, A.columns, A.layout.block);
+    TRY(matrix_copy(cx, A, l->B));
+    meter_step(cx, &l->meter, 0);
+    /* The second pass takes away what the first one's long sums left. */
+    for (int pass = 0; pass < 2; pass++) {
+        TRY(pblas_gemm(cx, PRODUCT_AS_PLANNED, 1, submatrix_whole(matrix_conjugated(matrix_transposed(U))),
+                       submatrix_whole(l->B), 0, submatrix_whole(Y)));
+        TRY(pblas_gemm(cx, PRODUCT_AS_PLANNED, -1, submatrix_whole(U), submatrix_whole(Y), 1,
+                       submatrix_whole(l->B)));
+    }
+    release_spares(l);
+    l->exponent = 0;
+    return singular_scale(cx, l->B, &l->exponent);
+}
+
+static Status run_rounds(Leading *l, double *others)
+{
+    for (;;) {
+        const Index open = l->count - l->done;
+        meter_start(l->cx, &l->meter, l->triples->rounds++,
+                    gram_operations(l->A, open) + product_operations(l->A, l->count + open) +
+                        orthogonal_operations(l->A, l->count, true));
+        TRY(find_right_vectors(l));
+        TRY(find_left_vectors(l));
+        TRY(measure_residuals(l));
+        l->done += count_resolved(l);
+        if (l->done < l->count) {
+            TRY(deflate(l));
+            continue;
+        }
+        *others = 0;
+        for (Index j = l->A.columns - 1; j >= open; j--)
+            *others += ldexp(l->squares[j], -2 * l->exponent);
+        return singular_sort(l->cx, l->count, l->triples, NULL);
+    }
+}
+
+Status singular_leading(Context *cx, Matrix A, Index count, Triples *triples, double *others)
+{
+    double *reals = allocate(cx->fault, A.columns + 2 * count, sizeof *reals);
+    Leading l = {cx, triples, A, .count = count, .diagonal = allocate(cx->fault, count, sizeof(Scalar))};
+    if (agree(cx) == STATUS_OK && reals && l.diagonal) {
+        l.squares = reals;
+        l.residuals = reals + A.columns;
+        l.weights = l.residuals + count;
+        run_rounds(&l, others);
+    }
+    progress_close(cx, &l.meter.span);
+    release_spares(&l);
+    matrix_destroy(&l.B);
+    free(l.diagonal);
+    free(reals);
+    return agree(cx);
+}
+
+Status singular_cross_products(Context *cx, Matrix A, Matrix U, const Scalar *w, Scalar *products)
+{
+    const Index entries = THIN_VECTORS * A.columns;
+    Matrix image = image_create(cx, U, w);
+    Workspace work = workspace_on(cx->device);
+    const View adjoint = workspace_take(&work, matrix_type(A), THIN_VECTORS, A.columns);
+    const View partial = workspace_take(&work, matrix_type(A), 1,
+                                        batch_partial_entries(A.local.rows, THIN_VECTORS, A.columns));
+    memset(products, 0, (size_t)entries * sizeof *products);
+    if (!view_is_empty(A.local)) {
+        batch_inner_products(cx->bulk, batch_of_one(view_transposed(image.local)), batch_of_one(A.local),
+                             batch_of_one(adjoint), partial);
+        values_download(cx, adjoint, products);
+    }
+    workspace_release(&work);
+    matrix_destroy(&image);
+    for (Index at = 0; at < entries; at++)
+        products[at] = conj(products[at]);
+    comm_reduce_all(cx->comm, (double *)products, 2 * entries, REDUCE_SUM);
+    return agree(cx);
+}
+
+static double orthonormalize_bytes(Context *cx, Matrix W)
+{
+    return singular_takes_tree(W, W.columns)
+               ? row_share_bytes(cx, W, W.rows, W.columns) + tree_bytes(cx, W, true)
+               : 2 * either_share_bytes(cx, W, W.rows, W.columns) + step_bytes(cx, W, W.columns, true);
+}
+
+/* One triple never takes a second round. */
+double singular_leading_bytes(Context *cx, Matrix A, Index count)
+{
+    const Index m = A.rows, n = A.columns;
+    const Matrix U = shape_like(cx, A, m, count), V = shape_like(cx, A, n, count);
+    const double kept = row_share_bytes(cx, A, m, count) + row_share_bytes(cx, A, n, count) +
+                        (count > 1 ? row_share_bytes(cx, A, m, n) : 0);
+    /* An adjoint's panel travels beside the right operand's. */
+    const double panels =
+        2 * (double)index_min(A.layout.block, m) * (double)(n + count) * (double)type_size(matrix_type(A));
+    const double products =
+        either_share_bytes(cx, A, n, count) + row_share_bytes(cx, A, count, n) + panels +
+        fmax(pblas_gemm_bytes(cx, shape_like(cx, A, count, n), A),
+             fmax(pblas_gemm_bytes(cx, V, U), pblas_gemm_bytes(cx, A, shape_like(cx, A, n, n))));
+    return kept + fmax(fmax(gram_bytes(cx, A, count), products),
+                       fmax(orthonormalize_bytes(cx, U), orthonormalize_bytes(cx, V)));
+}
