@@ -1,6 +1,5 @@
 """The example jobs, and the manual's commands as they are typed."""
 
-import csv
 import os
 import re
 import subprocess
@@ -9,14 +8,13 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from scipy import stats
 
 import harness
 from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
-from oracle import covariance, random_matrix
+from oracle import random_matrix
 
 PAGES = ["README.md",
-         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "dft", "eigen", "eigh", "files",
+         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "predict", "dft", "eigen", "eigh", "files",
                                             "tables", "memory", "reference", "reports", "clusters"))]
 
 
@@ -39,56 +37,6 @@ def test_the_tour_runs_every_operation_and_can_be_repeated(echelon):
     for ranks in (2, 1):
         steps = echelon("run jobs/tour.job", ranks=ranks).report["steps"]
         assert {"run", *(step["operation"] for step in steps)} == set(re.findall(r"^  (\w+)", listed, re.MULTILINE))
-
-
-def test_kriging_recovers_the_field(echelon):
-    echelon("run jobs/kriging.job")
-    K, y, k, truth = (echelon.load("inputs/survey.h5", name) for name in ("K", "y", "k_targets", "truth"))
-    inverse = np.linalg.inv(K + 1e-4 * np.eye(len(K)))
-    alpha = echelon.load("kriging-alpha.h5", "X")
-    np.testing.assert_allclose(alpha, inverse @ y, atol=1e-7)
-    np.testing.assert_allclose(k.T @ alpha, truth, atol=0.05)
-    np.testing.assert_allclose(echelon.load("kriging-weights.h5", "X"), inverse @ k, atol=1e-9)
-    np.testing.assert_allclose(echelon.load("kriging-precision.h5", "diagonal"), np.diag(inverse), rtol=1e-9)
-
-
-def table(echelon, name, columns):
-    return np.loadtxt(echelon.folder / name, delimiter=",", skiprows=1, usecols=columns)
-
-
-def labelled_vector(echelon, name):
-    _, *rows = csv.reader((echelon.folder / name).read_text().splitlines())
-    return {label: float(value) for label, value in rows}
-
-
-@pytest.mark.sanitized
-def test_the_gaussian_process_agrees_with_numpy(echelon):
-    steps = echelon("run jobs/gaussian_process.job", ranks=3).report["steps"]
-    wells, sites = (table(echelon, f"inputs/{name}.csv", (1, 2, 3)) for name in ("wells", "sites"))
-    K, k = (0.25 * covariance("matern32", wells[:, :2], other[:, :2], 300) for other in (wells, sites))
-    K += 1e-4 * np.eye(len(K))
-    means, variances = (labelled_vector(echelon, f"process-{name}.csv") for name in ("means", "variances"))
-    assert list(means) == list(variances) == ["S1", "S2", "S3", "S4", "S5"]
-    np.testing.assert_allclose(list(means.values()), k.T @ np.linalg.solve(K, wells[:, 2]), rtol=1e-9)
-    np.testing.assert_allclose(list(means.values()), sites[:, 2], atol=0.1)
-    np.testing.assert_allclose(list(variances.values()), 0.25 - (k * np.linalg.solve(K, k)).sum(axis=0), rtol=1e-9)
-    assert steps[2]["result"]["log_likelihood"] == pytest.approx(stats.multivariate_normal(cov=K).logpdf(wells[:, 2]))
-
-
-@pytest.mark.sanitized
-def test_the_genomic_prediction_agrees_with_numpy(echelon):
-    echelon("run jobs/genomic_prediction.job --block 8", ranks=2)
-    markers = table(echelon, "inputs/markers.csv", range(1, 201))
-    yields, noise, truth = table(echelon, "inputs/yields.csv", (1, 2, 3)).T
-    Z = markers - markers.mean(axis=0)
-    effects = np.linalg.solve(Z.T @ (Z / noise[:, None]) + np.eye(200), Z.T @ (yields / noise))  # the marker model
-    values = labelled_vector(echelon, "herd-breeding-values.csv")
-    assert list(values) == [f"cow{number}" for number in range(1, 61)]
-    np.testing.assert_allclose(list(values.values()), Z @ effects, atol=1e-11)
-    assert np.linalg.norm(list(values.values()) - truth) < np.linalg.norm(yields - truth)
-    left, singular, _ = np.linalg.svd(Z)
-    np.testing.assert_allclose(echelon.load("herd-components.h5", "eigenvalues"), singular[:2]**2)
-    np.testing.assert_allclose(abs(echelon.load("herd-components.h5", "eigenvectors")), abs(left[:, :2]), atol=1e-9)
 
 
 def test_the_cantilever_has_the_frequencies_of_beam_theory(echelon):

@@ -16,6 +16,7 @@ from pathlib import Path
 import arithmetic
 import calls
 import dense
+import drop_in
 import hermitian
 import orthogonal
 import products
@@ -24,7 +25,7 @@ import slabs
 import spectral
 from measure import harness
 
-MODULES = (arithmetic, calls, dense, hermitian, orthogonal, products, ranks, slabs, spectral)
+MODULES = (arithmetic, calls, dense, drop_in, hermitian, orthogonal, products, ranks, slabs, spectral)
 SUITES = {suite.__name__: suite for module in MODULES for suite in module.SUITES}
 EXAMPLES = """
 examples:

@@ -217,7 +217,7 @@ def test_labels_are_matched_and_carried(echelon):
     assert list(vectors.index) == names and not any(report["exit_code"] for report in done)
     ratios = eigh_ratios(k.values * 1.0, m.values, np.loadtxt(echelon.folder / "w.csv"), vectors.values)
     assert max(ratios.values()) < oracle.LIMIT
-    assert list(echelon.load("b.h5", "eigenvectors_row_labels")) == [b"base", b"roof", b"floor"]
+    assert list(echelon.load("b.h5", "row_labels")) == [b"base", b"roof", b"floor"]
     assert half["exit_code"] == triangle["exit_code"] == 3 and "sort both alike" in triangle["message"]
 
 
