@@ -100,8 +100,15 @@ void reader_describe(const Reader *reader, char *text, size_t size)
 
 void reader_start(Reader *reader)
 {
+    reader->rows_reached = 0;
     if (!faulted(reader->fault) && reader->methods->start)
         reader->methods->start(reader);
+}
+
+void reader_start_at(Reader *reader, Index row)
+{
+    if (reader->rows_reached == 0 || row < reader->rows_reached)
+        reader_start(reader);
 }
 
 Status reader_require_unchanged(Reader *reader)
@@ -203,6 +210,7 @@ void reader_read_tile(Reader *reader, Tile tile, ScalarType type, void *values)
         return;
     forget_remainders(reader, tile_size(tile));
     reader->methods->read_tile(reader, tile, values);
+    reader->rows_reached = index_max(reader->rows_reached, tile.rows.end);
     Index at = 0;
     for (Index row = tile.rows.begin; row < tile.rows.end && reader->text_underflow.rows > 0; row++)
         for (Index column = tile.columns.begin; column < tile.columns.end; column++, at++)

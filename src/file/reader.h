@@ -77,6 +77,7 @@ struct Reader {
     Intake intake;
     double *remainders; /* what doubles lack of the values that were read last; NULL if nothing */
     Index value_limit;  /* the most of those values */
+    Index rows_reached; /* by the tiles of this pass */
 
     const ReaderMethods *methods;
     void *state;
@@ -102,6 +103,9 @@ void reader_describe(const Reader *reader, char *text, size_t size);
 
 /* Comes before each pass over the values. */
 void reader_start(Reader *reader);
+/* The same for one that needs no tile before that stored row. It goes on with the last pass if it can, so
+ * that reading a text slab by slab takes one pass in all. */
+void reader_start_at(Reader *reader, Index row);
 /* Comes after it: refuses files that have changed since they were opened. */
 Status reader_require_unchanged(Reader *reader);
 /* Gives a tile of the stored array, dense and taken in to `type`. `values` must be sized for the wider of

@@ -241,14 +241,13 @@ static void share_warning(Context *cx, Reader *reader)
 
 Status load_matrix(Context *cx, Reader *reader, bool transposed, Matrix into, Range rows)
 {
-    reader_start(reader);
+    const bool is_turned = reader->is_reversed != transposed;
+    reader_start_at(reader, is_turned ? 0 : rows.begin);
     TRY(agree(cx));
     if (range_size(rows) == 0)
         return STATUS_OK;
-    TRY(reader_is_sparse(reader)
-            ? load_entries(cx, reader, transposed, into, rows)
-            : load_tiles(cx, reader, reader->is_reversed != transposed ? matrix_transposed(into) : into,
-                         rows));
+    TRY(reader_is_sparse(reader) ? load_entries(cx, reader, transposed, into, rows)
+                                 : load_tiles(cx, reader, is_turned ? matrix_transposed(into) : into, rows));
     share_warning(cx, reader);
     return agree(cx);
 }
