@@ -26,6 +26,17 @@ Mark queue_begin_write(Queue *queue, View to, const void *from);
 /* A view's first element, where the host can reach the device's memory; otherwise NULL. */
 void *view_host_memory(View view);
 
+/* Whether a copy between the view and dense host memory should go through a dense view on the device: because
+ * it must, or because a card's copy engine is slow on short rows with gaps between them. */
+static inline bool view_needs_dense_copy(View view)
+{
+    enum { SHORT_ROW_BYTES = 4096 };
+    const bool has_gaps = view.rows > 1 && view.row_stride != view.columns;
+    return view.conjugated || (view.column_stride != 1 && view.columns > 1) ||
+           (has_gaps && (size_t)view.columns * type_size(view.type) <= SHORT_ROW_BYTES &&
+            !view_host_memory(view));
+}
+
 /* Makes the copies to and from some page-aligned host memory fast. It counts against the device's memory.
  * NULL where the device has no use for that, or refuses. */
 typedef struct Pin Pin;

@@ -1,5 +1,6 @@
 #include "operand/share.h"
 
+#include "device/mark.h"
 #include "local/entrywise/entries.h"
 
 #include <string.h>
@@ -63,30 +64,32 @@ void share_move(Matrix stored, int rank, Tile tile, ShareMove move, void *whole,
         }
 }
 
-static bool needs_turning(View view)
+static bool needs_turning(View workspace, View share)
 {
-    return (view_is_column_major(view) && view.columns > 1) || view.conjugated;
+    return workspace.rows > 0 && view_needs_dense_copy(share);
 }
 
 View share_workspace(Workspace *work, Matrix stored, Extent tile)
 {
     const View local = stored.local;
-    const Index rows = needs_turning(local) ? index_min(tile.rows, local.rows) : 0;
+    const Index rows = view_needs_dense_copy(local) ? index_min(tile.rows, local.rows) : 0;
     return workspace_take(work, local.type, rows, index_min(tile.columns, local.columns));
 }
 
 void share_upload(Context *cx, Staging *from, View workspace, View share)
 {
-    const View dense = needs_turning(share) ? view_reshaped(workspace, 0, share.rows, share.columns) : share;
+    const View dense =
+        needs_turning(workspace, share) ? view_reshaped(workspace, 0, share.rows, share.columns) : share;
     queue_start_write(cx->bulk, dense, from);
-    if (needs_turning(share))
+    if (needs_turning(workspace, share))
         local_copy(cx->bulk, dense, share);
 }
 
 void share_download(Context *cx, View share, View workspace, Staging *to)
 {
-    const View dense = needs_turning(share) ? view_reshaped(workspace, 0, share.rows, share.columns) : share;
-    if (needs_turning(share))
+    const View dense =
+        needs_turning(workspace, share) ? view_reshaped(workspace, 0, share.rows, share.columns) : share;
+    if (needs_turning(workspace, share))
         local_copy(cx->bulk, share, dense);
     queue_start_read(cx->bulk, dense, to);
 }

@@ -2,6 +2,7 @@
  * does, so that any transposing is left to the device. */
 #include "matrix/host/host_matrix.h"
 
+#include "device/mark.h"
 #include "device/workspace.h"
 #include "file/raw.h"
 #include "local/entrywise/entries.h"
@@ -118,7 +119,7 @@ typedef struct {
     Index tile[2], counts[2];  /* a tile's extent, and the number of tiles, along each axis */
     Intersection mine, theirs; /* with this rank's tile, and with another rank's */
     Workspace work;
-    View turning; /* for a tile that lies the other way on the device */
+    View turning; /* for a tile that lies the other way on the device, or in short rows */
     Crew crew;
     int threads;
 } Passage;
@@ -191,11 +192,6 @@ static void plan_tiles(Passage *passage)
     }
 }
 
-static bool needs_turning(View view)
-{
-    return view.conjugated || (view.column_stride != 1 && view.columns > 1);
-}
-
 static Status open_passage(Passage *passage, Context *cx, HostMatrix H, Matrix A, Range indices)
 {
     *passage = (Passage){.cx = cx,
@@ -210,7 +206,7 @@ static Status open_passage(Passage *passage, Context *cx, HostMatrix H, Matrix A
     TRY(agree(cx));
     orient(passage);
     plan_tiles(passage);
-    if (needs_turning(passage->A.local))
+    if (view_needs_dense_copy(passage->A.local))
         passage->turning = workspace_take(&passage->work, matrix_type(A), passage->tile[0], passage->tile[1]);
     return agree(cx);
 }
@@ -273,7 +269,7 @@ static void start_tile(const Passage *passage, Index round, bool loads)
     Queue *queue = passage->cx->bulk;
     Staging *staging = passage->cx->staging[round % 2];
     const View place = tile_view(passage, round);
-    const bool turns = needs_turning(place);
+    const bool turns = passage->turning.rows > 0 && view_needs_dense_copy(place);
     const View dense = turns ? view_reshaped(passage->turning, 0, place.rows, place.columns) : place;
     if (loads)
         queue_start_write(queue, dense, staging);

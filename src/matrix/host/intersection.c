@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { COPY_THREAD_LIMIT = 8, SMALLEST_SHARE_BYTES = 1 << 20 };
+enum { COPY_THREAD_LIMIT = SHARE_LIMIT, SMALLEST_SHARE_BYTES = 1 << 20 };
 
 static Index rest_of_block(Layout layout, Index index)
 {
@@ -58,18 +58,33 @@ static double remainder_at(ScalarType type, const void *array, Index at)
                                : 0;
 }
 
+static bool is_verbatim(const Copy *copy)
+{
+    const IntersectionSide *from = &copy->from, *to = &copy->to;
+    return from->type == to->type && !(from->intake && intake_changes(from->intake)) &&
+           from->strides[1] == 1 && to->strides[1] == 1;
+}
+
+/* Whether both sides hold the rows end to end. A tall matrix's are too short to be copied one by one. */
+static bool joins_rows(const Copy *copy)
+{
+    const IntersectionAxis *inner = &copy->common->axes[1];
+    return is_verbatim(copy) && inner->run_count == 1 && copy->from.strides[0] == inner->size &&
+           copy->to.strides[0] == inner->size;
+}
+
 /* Says whether the intake has rounded an entry. */
 static bool copy_run(const Copy *copy, const Run *outer, Index row, const Run *inner, Misfit *misfit)
 {
     const IntersectionSide *from = &copy->from, *to = &copy->to;
     const char *origin = address(from, outer, row, inner);
     char *target = address(to, outer, row, inner);
-    const Intake *intake =
-        from->intake && (from->type != to->type || intake_changes(from->intake)) ? from->intake : NULL;
-    if (!intake && from->type == to->type && from->strides[1] == 1 && to->strides[1] == 1) {
+    if (is_verbatim(copy)) {
         memcpy(target, origin, (size_t)inner->count * type_size(to->type));
         return false;
     }
+    const Intake *intake =
+        from->intake && (from->type != to->type || intake_changes(from->intake)) ? from->intake : NULL;
     const bool drops_imaginary = type_is_complex(from->type) && !type_is_complex(to->type);
     const bool narrows = to->type != TYPE_INDEX && !type_is_double(to->type);
     const bool changes = intake && intake_changes(intake);
@@ -102,6 +117,12 @@ static void copy_share(void *subject, int share)
     for (const Run *run = outer->runs; run < outer->runs + outer->run_count; run++) {
         const Index first = run->first[IN_MESSAGE];
         const Range indices = range_intersection(mine, range(first, first + run->count));
+        if (range_size(indices) > 0 && joins_rows(copy)) {
+            memcpy(address(&copy->to, run, indices.begin - first, inner->runs),
+                   address(&copy->from, run, indices.begin - first, inner->runs),
+                   (size_t)(range_size(indices) * inner->size) * type_size(copy->to.type));
+            continue;
+        }
         for (Index row = indices.begin; row < indices.end; row++)
             for (Index k = 0; k < inner->run_count; k++)
                 has_rounded |= copy_run(copy, run, row - first, &inner->runs[k], &copy->misfits[share]);
