@@ -1,19 +1,9 @@
 #include "ops/least_squares/qr_check.h"
 
-#include "base/random.h"
 #include "linalg/least_squares/probes.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
 #include "pblas/product.h"
-
-enum { PROBE_SEED = 0x9e37 };
-
-/* Of either sign, and from 1/2 to 1 in size, so that no column goes unseen. */
-static double random_weight(Index at)
-{
-    const double fraction = random_fraction(PROBE_SEED, (uint64_t)at);
-    return fraction < 0.5 ? fraction - 1 : fraction;
-}
 
 Status qr_take_probes(QrProbes *probes, Task *task, Matrix A, const double *squares, bool has_Q)
 {
@@ -22,7 +12,8 @@ Status qr_take_probes(QrProbes *probes, Task *task, Matrix A, const double *squa
                          .normal = task_array(task, THIN_VECTORS * n, sizeof(Scalar))};
     TRY(agree(task->cx));
     for (Index at = 0; at < THIN_VECTORS * n; at++)
-        probes->z[at] = random_weight(at) / (squares[at % n] > 0 ? sqrt(squares[at % n]) : 1);
+        probes->z[at] =
+            probe_entry((int)(at / n), at % n) / (squares[at % n] > 0 ? sqrt(squares[at % n]) : 1);
     if (!has_Q)
         return normal_products(task->cx, A, probes->z, probes->normal);
     probes->image = task_adopt(task, image_create(task->cx, A, probes->z));
@@ -85,7 +76,7 @@ static Status check_both(const QrProbes *probes, Matrix Q, Matrix R)
     matrix_apply(cx, R, MASK_ALL, FOR_ROWS, probes->z, products);
     TRY(image_distances(cx, probes->image, Q, products, squares));
     for (Index at = 0; at < THIN_VECTORS * k; at++)
-        w[at] = random_weight(at);
+        w[at] = probe_entry((int)(at / k), at % k);
     TRY(normal_products(cx, Q, w, products));
     for (int v = 0; v < THIN_VECTORS; v++) {
         ratio = larger(ratio, check_ratio(sqrt(squares[v]), noise(task) * weighted_length(probes, v)));
