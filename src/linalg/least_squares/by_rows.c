@@ -6,12 +6,11 @@
  * the shape and the block fix the tree, and neither the ranks nor the slabs change a bit. */
 #include "linalg/least_squares/qr.h"
 
-#include "local/entrywise/entries.h"
+#include "linalg/least_squares/chunks.h"
 #include "local/householder/panel.h"
 #include "matrix/parts.h"
 #include "matrix/slabs/iterator.h"
 #include "runtime/admission.h"
-#include "runtime/all_to_all.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,71 +37,11 @@ static Index stacked_rows(const Tree *tree, Index rows)
     return rows / tree->chunk_rows * tree->n + index_min(rows % tree->chunk_rows, tree->n);
 }
 
-static Range chunks_of(Index chunk_rows, Range rows)
-{
-    return range(rows.begin / chunk_rows, ceil_div(rows.end, chunk_rows));
-}
-
-static Range rows_of(Range chunks, Index chunk_rows, Index all_rows)
-{
-    return range(chunks.begin * chunk_rows, index_min(chunks.end * chunk_rows, all_rows));
-}
-
 /* These rows of S as their chunks' owners hold them, in the tree's `triangles`. */
 static Matrix by_chunks(const Tree *tree, Matrix S, Range rows)
 {
-    const Layout layout = {tree->n, S.layout.ranks, S.layout.rank};
-    View local = tree->triangles;
-    local.offset -= layout_rows_before(layout, rows.begin) * tree->n;
-    return (Matrix){.local = local, .rows = S.rows, .columns = S.columns, .layout = layout};
-}
-
-static Index rows_in_common(Layout from, Layout to, Range rows, Index n)
-{
-    Index count = 0;
-    for (Index row = rows.begin; row < rows.end; row += n)
-        count += layout_owns(from, row) && layout_owns(to, row) ? index_min(n, rows.end - row) : 0;
-    return count;
-}
-
-/* Between a matrix and the piece that holds those of its triangles that lie on `other` too. */
-static void copy_piece(const Tree *tree, Matrix A, Layout other, Range rows, View piece, bool packs)
-{
-    for (Index row = rows.begin, at = 0; row < rows.end; row += tree->n) {
-        if (!layout_owns(A.layout, row) || !layout_owns(other, row))
-            continue;
-        const View own = matrix_sub(A, range(row, index_min(row + tree->n, rows.end)), range(0, tree->n));
-        const View packed = view_rows(piece, range(at, at + own.rows));
-        local_copy(tree->cx->bulk, packs ? own : packed, packs ? packed : own);
-        at += own.rows;
-    }
-}
-
-/* Copies whole triangles between two distributions of S. */
-static void redistribute(const Tree *tree, Matrix from, Matrix to, Range rows)
-{
-    Context *cx = tree->cx;
-    const Index n = tree->n;
-    const View mine = matrix_sub(from, rows, range(0, n)), wanted = matrix_sub(to, rows, range(0, n));
-    if (from.layout.ranks == 1) {
-        local_copy(cx->bulk, mine, wanted);
-        return;
-    }
-    AllToAll exchange;
-    if (all_to_all_open(cx, &exchange, mine.type, mine.rows * n, wanted.rows * n) == STATUS_OK) {
-        for (int rank = 0; rank < from.layout.ranks; rank++) {
-            const Layout receiver = layout_of_rank(to.layout, rank),
-                         sender = layout_of_rank(from.layout, rank);
-            const View piece =
-                all_to_all_send(&exchange, rank, rows_in_common(from.layout, receiver, rows, n), n);
-            copy_piece(tree, from, receiver, rows, piece, true);
-            all_to_all_expect(&exchange, rank, rows_in_common(sender, to.layout, rows, n), n);
-        }
-        all_to_all_run(&exchange);
-        for (int rank = 0; rank < from.layout.ranks; rank++)
-            copy_piece(tree, to, layout_of_rank(from.layout, rank), rows, exchange.received[rank], false);
-    }
-    all_to_all_close(&exchange);
+    return matrix_window(tree->triangles, S.rows, (Layout){tree->n, S.layout.ranks, S.layout.rank},
+                         rows.begin);
 }
 
 /* Some of this rank's chunks that have one shape. */
@@ -150,14 +89,14 @@ static void factor_chunks(Tree *tree, const Level *level, Range chunks)
     }
     const Range rows = rows_of(chunks, tree->n, level->S.rows);
     queue_phase(tree->cx->bulk, PHASE_SWAP);
-    redistribute(tree, by_chunks(tree, level->S, rows), level->S, rows);
+    move_triangles(tree->cx, by_chunks(tree, level->S, rows), level->S, rows, tree->n);
 }
 
 static void expand_chunks(Tree *tree, const Level *level, Matrix X, Matrix Q, Range chunks)
 {
     const Range rows = rows_of(chunks, tree->n, X.rows);
     queue_phase(tree->cx->bulk, PHASE_SWAP);
-    redistribute(tree, X, by_chunks(tree, X, rows), rows);
+    move_triangles(tree->cx, X, by_chunks(tree, X, rows), rows, tree->n);
     queue_phase(tree->cx->bulk, PHASE_UPDATE);
     for (int is_short = 0; is_short < 2; is_short++) {
         const Run run = run_of(tree, level, chunks, is_short);
@@ -199,14 +138,10 @@ static void factor_slab(Tree *tree, const Level *slabs, Range rows)
     }
 }
 
-/* What a round of redistribute() takes. */
 static double exchange_bytes(const Tree *tree)
 {
-    const Index ranks = tree->R.layout.ranks, merged = tree->chunk_rows / tree->n;
-    const Index received = index_min(tree->batch * ranks, tree->batch + 2 * merged);
-    return ranks == 1 ? 0
-                      : (double)(tree->batch + received) * (double)(tree->n * tree->n) *
-                            (double)type_size(matrix_type(tree->R));
+    return (double)triangles_in_flight(tree->cx, tree->batch, tree->chunk_rows / tree->n) *
+           (double)(tree->n * tree->n) * (double)type_size(matrix_type(tree->R));
 }
 
 static Status stack_triangles(Tree *tree, const Level *level)
@@ -295,24 +230,13 @@ static Status factor(Tree *tree, Matrix A, Matrix Q)
     return status;
 }
 
-/* How many chunks a device takes at once: on a GPU enough to fill it, in launches that spare a watchdog; on a
- * CPU one for each core, or as many as stay in its cache. */
-static Index batch_for(const DeviceInfo *device, Index chunk_entries)
-{
-    if (!device->is_gpu)
-        return device->compute_units * index_max((1 << 18) / chunk_entries, 1);
-    return (device->family == FAMILY_TENSOR ? 1 << 28 : 1 << 24) / chunk_entries;
-}
-
 /* Collective, as it shapes the messages. A batch's workspace is a few times its chunks at most, and so a
  * small part of the free memory. */
 static Index batch_size(Context *cx, Matrix A)
 {
     const double row_bytes = (double)A.columns * (double)type_size(matrix_type(A)) + CPU_LEAF_BYTES;
     const double fitting = context_free_bytes(cx) / 16 / ((double)A.layout.block * row_bytes);
-    Index batch = ceil_div(ceil_div(A.rows, A.layout.block), A.layout.ranks);
-    for (int rank = 0; rank < A.layout.ranks; rank++)
-        batch = index_min(batch, batch_for(&cx->placements[rank].device, A.layout.block * A.columns));
+    const Index batch = best_batch(cx, A.rows, A.layout.block, A.columns);
     return index_max((Index)fmin((double)batch, fitting), 1);
 }
 

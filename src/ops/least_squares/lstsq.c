@@ -1,13 +1,136 @@
 /* The operation `lstsq`. */
-#include "ops/task.h"
+#include "ops/least_squares/lstsq.h"
+
+#include "linalg/least_squares/qr.h"
+#include "linalg/spectra/singular/singular.h"
+#include "local/householder/panel.h"
+#include "ops/matching.h"
+#include "runtime/readiness.h"
+
+#include <inttypes.h>
 
 typedef struct {
     bool intercept;
 } LstsqSettings;
 
+static Status match_rows(Lstsq *lstsq)
+{
+    Task *task = lstsq->task;
+    const SourceInfo *B = task_operand(task, 1);
+    lstsq->is_B_a_row = B->rows != task->rows;
+    lstsq->sides = lstsq->is_B_a_row ? 1 : B->columns;
+    if (lstsq->is_B_a_row && !(B->rows == 1 && B->columns == task->rows))
+        return fault_set(task->cx->fault, STATUS_INPUT,
+                         "%s has %" PRId64 " rows, so the right-hand sides need as many, but %s is %" PRId64
+                         " x %" PRId64 "%s%s",
+                         task_operand(task, 0)->name, task->rows, B->name, B->rows, B->columns,
+                         task_missing_label(task, B).text, task_remedy_for_second(task, task->rows).text);
+    return task_match(task, &task->sources[1], ALONG_ROWS, ALONG_ROWS);
+}
+
+/* Only the tree gains by operands that lie on the devices already. Any others stay with their sources. */
+static Matrix create_operand(const Lstsq *lstsq, Index columns)
+{
+    Task *task = lstsq->task;
+    if (!lstsq->is_by_rows || task->plan.goes_in_slabs)
+        return task_out_of_core_matrix(task, task->rows, columns, false);
+    return task_adopt(task, matrix_create_dense(task->cx, task->type, task->rows, columns, task->plan.block));
+}
+
+/* The reduction notices NaN by itself, which spares task_load's pass unless the options change A. */
+static Status open_design(Lstsq *lstsq)
+{
+    Task *task = lstsq->task;
+    Context *cx = task->cx;
+    const Settings *settings = task->settings;
+    const bool is_changed = settings->has_scale || settings->shift != 0 || task->added_diagonal ||
+                            settings->triangle != TRIANGLE_BOTH;
+    lstsq->design.A = create_operand(lstsq, task->columns);
+    lstsq->design.B = create_operand(lstsq, lstsq->sides);
+    task->result_entries = (Index)fmin((double)lstsq->unknowns * (double)lstsq->sides, 0x1p56);
+    TRY(sink_require_space(cx, task->sink, task->type, task->result_entries));
+    TRY(context_enter(cx, STAGE_READ));
+    TRY(source_load(cx, task->sources[1], lstsq->is_B_a_row, lstsq->design.B));
+    return is_changed ? task_load(task, lstsq->design.A)
+                      : source_load(cx, task->sources[0], settings->transpose, lstsq->design.A);
+}
+
+static Status refuse_spoiled(const Lstsq *lstsq)
+{
+    Task *task = lstsq->task;
+    const Reduced *reduced = &lstsq->reduced;
+    const bool is_in_B = reduced->bad_column >= lstsq->unknowns;
+    const Index column = reduced->bad_column - (is_in_B ? lstsq->unknowns : lstsq->design.has_intercept);
+    const bool is_transposed = is_in_B ? lstsq->is_B_a_row : task->settings->transpose;
+    const SourceInfo *info = task_operand(task, is_in_B);
+    const bool is_nan = isnan(creal(reduced->bad_value)) || isnan(cimag(reduced->bad_value));
+    return fault_set(task->cx->fault, STATUS_INPUT,
+                     "%s has %s at %s; no fit exists with it, so find its true value, or leave that "
+                     "observation out of both operands",
+                     info->name, is_nan ? "NaN" : "an infinity",
+                     source_position(info, is_transposed ? column : reduced->bad_row,
+                                     is_transposed ? reduced->bad_row : column)
+                         .text);
+}
+
+static Status reduce(Lstsq *lstsq)
+{
+    Context *cx = lstsq->task->cx;
+    Reduced *reduced = &lstsq->reduced;
+    TRY(reduced_create(cx, reduced, &lstsq->design, lstsq->block));
+    if (lstsq->is_by_rows)
+        return reduce_by_rows(cx, &lstsq->design, reduced);
+    TRY(context_enter(cx, STAGE_READ));
+    TRY(reduced_load(cx, &lstsq->design, reduced));
+    TRY(context_enter(cx, STAGE_COMPUTE));
+    return reduced->is_spoiled || reduced->rows < reduced->unknowns ? STATUS_OK
+                                                                    : reduce_by_columns(cx, reduced);
+}
+
+static Status fit(Lstsq *lstsq)
+{
+    Task *task = lstsq->task;
+    const double tolerance = task->settings->has_tolerance
+                                 ? task->settings->tolerance
+                                 : singular_tolerance(task->type, task->rows, lstsq->unknowns);
+    fit_destroy(&lstsq->fit);
+    reduced_destroy(&lstsq->reduced);
+    TRY(reduce(lstsq));
+    if (lstsq->reduced.is_spoiled)
+        return refuse_spoiled(lstsq);
+    TRY(reduced_normalize(task->cx, &lstsq->reduced));
+    return fit_solve(task->cx, &lstsq->reduced, tolerance, &lstsq->fit);
+}
+
+static Status compute(Lstsq *lstsq)
+{
+    Task *task = lstsq->task;
+    TRY(match_rows(lstsq));
+    TRY(context_ready_program(task->cx, &householder_problems, task->type));
+    TRY(lstsq_plan(lstsq));
+    const Index longer = index_max(task->rows, lstsq->unknowns),
+                shorter = index_min(task->rows, lstsq->unknowns);
+    task_count_operations(task, qr_operations(longer, shorter + lstsq->sides, shorter));
+    TRY(open_design(lstsq));
+    while (task_next_run(task, NULL, NULL))
+        TRY(fit(lstsq));
+    TRY(agree(task->cx));
+    task_expose_to_damage(task, lstsq->fit.X);
+    TRY(task_require_finite_result(task, lstsq->fit.X));
+    if (task->settings->verify != VERIFY_OFF)
+        TRY(lstsq_check(lstsq));
+    return lstsq_deliver(lstsq);
+}
+
 static Status run_lstsq(Task *task)
 {
-    return fault_set(task->cx->fault, STATUS_USAGE, "lstsq is not built yet");
+    const bool intercept = ((const LstsqSettings *)task->settings->own)->intercept;
+    Lstsq lstsq = {task, .design.has_intercept = intercept, .unknowns = task->columns + intercept};
+    const Status status = compute(&lstsq);
+    fit_destroy(&lstsq.fit);
+    reduced_destroy(&lstsq.reduced);
+    labels_destroy(&lstsq.names);
+    return status;
 }
 
 static const Option intercept_option = {"intercept", VALUE_NONE, NULL, OWN(LstsqSettings, intercept),
@@ -35,5 +158,6 @@ const Operation operation_lstsq = {
                  {"/standard_errors", .shape = SHAPE_AS_SECOND},
                  {"/residual_norms", .shape = SHAPE_VECTOR}},
     .allows_zero_rows = true,
+    .needs_same_labels = true,
     .program = "householder",
     .run = run_lstsq};

@@ -1,0 +1,24 @@
+/* What the parts of `lstsq` share. All is collective. */
+#pragma once
+
+#include "linalg/least_squares/fit.h"
+#include "ops/task.h"
+
+typedef struct {
+    Task *task;
+    Design design;
+    Index unknowns, sides; /* N, with the intercept; the right-hand sides */
+    bool is_B_a_row;
+    bool is_by_rows; /* the tree reads the design; otherwise it is loaded whole */
+    Index block;     /* of R and X */
+    Reduced reduced;
+    Fit fit;
+    Labels names; /* of the unknowns, if there is an intercept */
+} Lstsq;
+
+/* Chooses the route and the task's plan, or refuses a job that does not fit. */
+Status lstsq_plan(Lstsq *lstsq);
+/* While X is still scaled. */
+Status lstsq_check(const Lstsq *lstsq);
+/* Brings the results to the user's units, warns of dependent columns, and delivers. */
+Status lstsq_deliver(Lstsq *lstsq);
