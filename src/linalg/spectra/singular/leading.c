@@ -9,8 +9,6 @@
 #include "local/householder/batch.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
-#include "pblas/product.h"
-#include "pblas/squares.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +23,7 @@ typedef struct {
     Matrix B; /* times 2^exponent; zeroed while that is A */
     int exponent;
     Index count, done;
-    Matrix spare[3];
+    Matrix R, spare;
     Meter meter;
     double *squares, *residuals, *weights;
     Scalar *diagonal;
@@ -36,51 +34,17 @@ static Matrix deflated(const Leading *l)
     return l->B.rows > 0 ? l->B : l->A;
 }
 
-static void release_spares(Leading *l)
-{
-    for (size_t i = 0; i < COUNT_OF(l->spare); i++)
-        matrix_destroy(&l->spare[i]);
-}
-
-static Matrix open_columns(const Leading *l, Matrix A)
-{
-    A.local = view_columns(A.local, range(l->done, l->count));
-    A.columns = l->count - l->done;
-    return A;
-}
-
-/* W = Q R becomes Q, and R's diagonal is taken. */
-static Status orthonormalize(Leading *l, Matrix W)
-{
-    Context *cx = l->cx;
-    const ScalarType type = matrix_type(W);
-    const Index k = W.columns, block = W.layout.block;
-    const bool is_tree = singular_takes_tree(W, k);
-    const Matrix Q = l->spare[0] =
-        (is_tree ? matrix_create : matrix_create_by_columns)(cx, type, W.rows, k, block);
-    l->spare[1] =
-        is_tree ? matrix_create(cx, type, k, k, block) : matrix_create_by_columns(cx, type, W.rows, k, block);
-    const Matrix R = matrix_leading(l->spare[1], k, k);
-    if (!is_tree)
-        TRY(matrix_copy(cx, W, l->spare[1]));
-    TRY(factor_any_scale(cx, is_tree ? W : l->spare[1], R, Q));
-    matrix_diagonal(cx, R, l->diagonal);
-    TRY(matrix_copy(cx, Q, W));
-    release_spares(l);
-    return STATUS_OK;
-}
-
 static Status find_right_vectors(Leading *l)
 {
     Matrix *V = &l->triples->V;
     TRY(gram_eigenpairs(l->cx, &l->meter, deflated(l), l->count - l->done, l->squares,
-                        l->done == 0 ? V : &l->spare[0]));
+                        l->done == 0 ? V : &l->spare));
     if (l->done == 0)
         return STATUS_OK;
-    TRY(matrix_copy(l->cx, l->spare[0], open_columns(l, *V)));
-    release_spares(l);
+    TRY(matrix_copy(l->cx, l->spare, from_column(*V, l->done)));
+    matrix_destroy(&l->spare);
     meter_step(l->cx, &l->meter, 0);
-    return orthonormalize(l, *V);
+    return orthonormalize(l->cx, *V, l->R);
 }
 
 static Status find_left_vectors(Leading *l)
@@ -88,31 +52,24 @@ static Status find_left_vectors(Leading *l)
     Triples *triples = l->triples;
     matrix_destroy(&triples->U);
     meter_step(l->cx, &l->meter, product_operations(l->A, l->count));
-    TRY(create_product(l->cx, l->A, triples->V, &triples->U));
+    TRY(create_product(l->cx, PRODUCT_AS_PLANNED, l->A, triples->V, &triples->U));
     meter_step(l->cx, &l->meter, orthogonal_operations(l->A, l->count, true));
-    TRY(orthonormalize(l, triples->U));
+    TRY(orthonormalize(l->cx, triples->U, l->R));
+    matrix_diagonal(l->cx, l->R, l->diagonal);
     for (Index j = 0; j < l->count; j++)
         triples->values[j] = creal(l->diagonal[j]);
-    return STATUS_OK;
+    return agree(l->cx);
 }
 
 /* Their squares, in B's units. */
 static Status measure_residuals(Leading *l)
 {
-    Context *cx = l->cx;
-    const Matrix U = open_columns(l, l->triples->U), V = open_columns(l, l->triples->V);
-    const Matrix Y = l->spare[0] = matrix_create(cx, matrix_type(V), V.rows, V.columns, V.layout.block);
-    TRY(matrix_copy(cx, V, Y));
+    const Matrix U = from_column(l->triples->U, l->done), V = from_column(l->triples->V, l->done);
     for (Index j = 0; j < V.columns; j++)
         l->weights[j] = ldexp(l->triples->values[l->done + j], l->exponent);
-    matrix_scale(cx, Y, PART_ALL, NULL, l->weights);
-    meter_step(cx, &l->meter, product_operations(l->A, V.columns));
-    TRY(pblas_gemm(cx, PRODUCT_AS_PLANNED, -1,
-                   submatrix_whole(matrix_conjugated(matrix_transposed(deflated(l)))), submatrix_whole(U), 1,
-                   submatrix_whole(Y)));
-    TRY(pblas_column_squares(cx, Y, l->residuals));
-    release_spares(l);
-    return STATUS_OK;
+    meter_step(l->cx, &l->meter, product_operations(l->A, V.columns));
+    return residual_squares(l->cx, PRODUCT_AS_PLANNED, adjoint_of(deflated(l)), U, V, l->weights,
+                            l->residuals);
 }
 
 /* A small residual does not show that no larger value was passed over, so the eigensolver's error, of some
@@ -139,17 +96,15 @@ static Status deflate(Leading *l)
     const Matrix A = l->A, U = matrix_leading(l->triples->U, A.rows, l->done);
     if (l->B.rows == 0)
         l->B = matrix_create(cx, matrix_type(A), A.rows, A.columns, A.layout.block);
-    const Matrix Y = l->spare[0] = matrix_create(cx, matrix_type(A), l->done, A.columns, A.layout.block);
+    const Matrix Y = l->spare = matrix_create(cx, matrix_type(A), l->done, A.columns, A.layout.block);
     TRY(matrix_copy(cx, A, l->B));
     meter_step(cx, &l->meter, 0);
     /* The second pass takes away what the first one's long sums left. */
     for (int pass = 0; pass < 2; pass++) {
-        TRY(pblas_gemm(cx, PRODUCT_AS_PLANNED, 1, submatrix_whole(matrix_conjugated(matrix_transposed(U))),
-                       submatrix_whole(l->B), 0, submatrix_whole(Y)));
-        TRY(pblas_gemm(cx, PRODUCT_AS_PLANNED, -1, submatrix_whole(U), submatrix_whole(Y), 1,
-                       submatrix_whole(l->B)));
+        TRY(multiply_whole(cx, PRODUCT_AS_PLANNED, 1, adjoint_of(U), l->B, 0, Y));
+        TRY(multiply_whole(cx, PRODUCT_AS_PLANNED, -1, U, Y, 1, l->B));
     }
-    release_spares(l);
+    matrix_destroy(&l->spare);
     l->exponent = 0;
     return singular_scale(cx, l->B, &l->exponent);
 }
@@ -179,7 +134,12 @@ static Status run_rounds(Leading *l, double *others)
 Status singular_leading(Context *cx, Matrix A, Index count, Triples *triples, double *others)
 {
     double *reals = allocate(cx->fault, A.columns + 2 * count, sizeof *reals);
-    Leading l = {cx, triples, A, .count = count, .diagonal = allocate(cx->fault, count, sizeof(Scalar))};
+    Leading l = {cx,
+                 triples,
+                 A,
+                 .count = count,
+                 .R = matrix_create(cx, matrix_type(A), count, count, A.layout.block),
+                 .diagonal = allocate(cx->fault, count, sizeof(Scalar))};
     if (agree(cx) == STATUS_OK && reals && l.diagonal) {
         l.squares = reals;
         l.residuals = reals + A.columns;
@@ -187,7 +147,8 @@ Status singular_leading(Context *cx, Matrix A, Index count, Triples *triples, do
         run_rounds(&l, others);
     }
     progress_close(cx, &l.meter.span);
-    release_spares(&l);
+    matrix_destroy(&l.spare);
+    matrix_destroy(&l.R);
     matrix_destroy(&l.B);
     free(l.diagonal);
     free(reals);
@@ -216,27 +177,15 @@ Status singular_cross_products(Context *cx, Matrix A, Matrix U, const Scalar *w,
     return agree(cx);
 }
 
-static double orthonormalize_bytes(Context *cx, Matrix W)
-{
-    return singular_takes_tree(W, W.columns)
-               ? row_share_bytes(cx, W, W.rows, W.columns) + tree_bytes(cx, W, true)
-               : 2 * either_share_bytes(cx, W, W.rows, W.columns) + step_bytes(cx, W, W.columns, true);
-}
-
 /* One triple never takes a second round. */
 double singular_leading_bytes(Context *cx, Matrix A, Index count)
 {
     const Index m = A.rows, n = A.columns;
     const Matrix U = shape_like(cx, A, m, count), V = shape_like(cx, A, n, count);
     const double kept = row_share_bytes(cx, A, m, count) + row_share_bytes(cx, A, n, count) +
-                        (count > 1 ? row_share_bytes(cx, A, m, n) : 0);
-    /* An adjoint's panel travels beside the right operand's. */
-    const double panels =
-        2 * (double)index_min(A.layout.block, m) * (double)(n + count) * (double)type_size(matrix_type(A));
-    const double products =
-        either_share_bytes(cx, A, n, count) + row_share_bytes(cx, A, count, n) + panels +
-        fmax(pblas_gemm_bytes(cx, shape_like(cx, A, count, n), A),
-             fmax(pblas_gemm_bytes(cx, V, U), pblas_gemm_bytes(cx, A, shape_like(cx, A, n, n))));
+                        row_share_bytes(cx, A, count, count) + (count > 1 ? row_share_bytes(cx, A, m, n) : 0);
+    const double products = fmax(row_share_bytes(cx, A, n, count), row_share_bytes(cx, A, count, n)) +
+                            thin_product_bytes(cx, A, count);
     return kept + fmax(fmax(gram_bytes(cx, A, count), products),
                        fmax(orthonormalize_bytes(cx, U), orthonormalize_bytes(cx, V)));
 }

@@ -5,11 +5,10 @@
  * next round's A. Every factor is unitary, and only what was measured is dropped. */
 #include "linalg/spectra/singular/rounds.h"
 
-#include "linalg/spectra/singular/steps.h"
+#include "linalg/spectra/singular/outliers.h"
 #include "matrix/diagonal.h"
 #include "matrix/survey.h"
 #include "matrix/transpose.h"
-#include "pblas/product.h"
 #include "pblas/squares.h"
 
 #include <stdlib.h>
@@ -33,13 +32,6 @@ typedef struct {
 bool rounds_start_with_triangle(Matrix A, bool has_vectors)
 {
     return !has_vectors && 2 * A.rows > 3 * A.columns;
-}
-
-static Matrix from_column(Matrix A, Index first)
-{
-    A.local = view_columns(A.local, range(first, A.columns));
-    A.columns -= first;
-    return A;
 }
 
 static Matrix from_row(Matrix by_columns, Index first)
@@ -125,8 +117,7 @@ static Status accumulate(Rounds *r, Matrix *all, Matrix *factor)
     }
     const Matrix open = from_column(*all, r->done), product = matrix_leading(r->A, open.rows, open.columns);
     meter_step(r->cx, &r->meter, product_operations(open, open.columns));
-    TRY(pblas_gemm(r->cx, PRODUCT_AS_PLANNED, 1, submatrix_whole(open), submatrix_whole(*factor), 0,
-                   submatrix_whole(product)));
+    TRY(multiply_whole(r->cx, PRODUCT_AS_PLANNED, 1, open, *factor, 0, product));
     matrix_destroy(factor);
     return matrix_copy(r->cx, product, open);
 }
@@ -158,10 +149,10 @@ static Status turn_columns(Rounds *r)
 {
     Context *cx = r->cx;
     const Index k = r->rest.columns;
-    TRY(gram_eigenpairs(cx, &r->meter, r->rest, k, r->squares, &r->Z));
+    TRY(turn_past_outliers(cx, &r->meter, r->rest, r->squares, &r->Z));
     meter_step(cx, &r->meter, product_operations(r->rest, k));
     Matrix product = {0};
-    Status status = create_product(cx, r->rest, r->Z, &product);
+    Status status = create_product(cx, PRODUCT_AS_PLANNED, r->rest, r->Z, &product);
     if (status == STATUS_OK && r->probes) {
         turn_probes(r, r->probes->x);
         turn_probes(r, r->probes->normal);
@@ -257,8 +248,8 @@ double rounds_bytes(Context *cx, Matrix A, bool has_vectors)
     const double V = row_share_bytes(cx, A, n, n), U = row_share_bytes(cx, A, m, n);
     const double W = either_share_bytes(cx, A, m, width), work = step_bytes(cx, A, width, has_vectors);
     if (!has_vectors)
-        return fmax(gram_bytes(cx, first, n), row_share_bytes(cx, A, first.rows, n) + W + work);
+        return fmax(turn_past_outliers_bytes(cx, first), row_share_bytes(cx, A, first.rows, n) + W + work);
     const double later = 3 * either_share_bytes(cx, A, n, n) + step_bytes(cx, square, n, true);
-    return fmax(fmax(gram_bytes(cx, A, n), V + U + 2 * W + work),
-                U + V + fmax(gram_bytes(cx, square, n), fmax(later, 2 * V + work)));
+    return fmax(fmax(turn_past_outliers_bytes(cx, A), V + U + 2 * W + work),
+                U + V + fmax(turn_past_outliers_bytes(cx, square), fmax(later, 2 * V + work)));
 }

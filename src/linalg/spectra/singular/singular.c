@@ -9,7 +9,6 @@
 #include "matrix/permute.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
-#include "pblas/product.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,8 +139,7 @@ static Status decompose_triangle(Context *cx, Matrix A, Matrix *R, Matrix *Q, Tr
         return STATUS_OK;
     matrix_destroy(R);
     TRY(change_block(cx, &triples->V, A.layout.block));
-    TRY(pblas_gemm(cx, PRODUCT_AS_PLANNED, 1, submatrix_whole(*Q), submatrix_whole(triples->U), 0,
-                   submatrix_whole(A)));
+    TRY(multiply_whole(cx, PRODUCT_AS_PLANNED, 1, *Q, triples->U, 0, A));
     matrix_destroy(&triples->U);
     triples->U = *Q;
     *Q = (Matrix){0};

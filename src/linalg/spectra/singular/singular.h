@@ -10,7 +10,7 @@
 #pragma once
 
 #include "local/row_map.h"
-#include "matrix/matrix.h"
+#include "pblas/product.h"
 
 #include <math.h>
 
@@ -58,6 +58,10 @@ double singular_values_bytes(Context *cx, Matrix A);
 Status singular_leading(Context *cx, Matrix A, Index count, Triples *triples, double *others);
 double singular_leading_bytes(Context *cx, Matrix A, Index count);
 
+/* The squared 2-norms of the columns of B X - Y diag(values). X and Y are by rows, and B is as pblas_gemm
+ * takes it. */
+Status residual_squares(Context *cx, ProductMode mode, Matrix B, Matrix X, Matrix Y, const double *values,
+                        double *squares);
 /* products = A^H (U w), for THIN_VECTORS vectors and a U that is distributed as A is. For checks: its bits do
  * depend on the rank count. */
 Status singular_cross_products(Context *cx, Matrix A, Matrix U, const Scalar *w, Scalar *products);

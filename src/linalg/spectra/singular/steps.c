@@ -7,7 +7,7 @@
 #include "local/householder/panel.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
-#include "pblas/product.h"
+#include "pblas/squares.h"
 #include "runtime/readiness.h"
 
 #include <stdlib.h>
@@ -88,36 +88,60 @@ Status singular_scale(Context *cx, Matrix A, int *exponent)
     return agree(cx);
 }
 
-/* The eigensolver's values ascend, so it gets the negative. */
-static Status solve_gram(Context *cx, Meter *meter, Matrix A, Matrix G, Index count, double *squares,
-                         Matrix *V)
+Status create_gram(Context *cx, Meter *meter, Matrix A, Matrix *G)
+{
+    const ScalarType type = matrix_type(A);
+    *G = matrix_create(cx, type, A.columns, A.columns, hermitian_block(cx, type, A.columns));
+    TRY(agree(cx));
+    meter_step(cx, meter, product_operations(A, A.columns) / 2);
+    return pblas_herk(cx, PRODUCT_AS_PLANNED, -1, submatrix_whole(A), 0, *G);
+}
+
+Status solve_gram(Context *cx, Meter *meter, Matrix *G, Index count, Index block, double *squares, Matrix *V)
 {
     int exponent = 0;
-    meter_step(cx, meter, product_operations(A, A.columns) / 2);
-    TRY(pblas_herk(cx, PRODUCT_AS_PLANNED, -1, submatrix_whole(A), 0, G));
-    TRY(singular_scale(cx, G, &exponent));
-    meter_step(cx, meter, eigensolver_operations(A, count));
-    TRY(hermitian_eigenpairs(cx, G, range(0, count), squares, V));
-    for (Index j = 0; j < G.rows; j++)
+    TRY(singular_scale(cx, *G, &exponent));
+    meter_step(cx, meter, eigensolver_operations(*G, count));
+    TRY(hermitian_eigenpairs(cx, *G, range(0, count), squares, V));
+    for (Index j = 0; j < G->rows; j++)
         squares[j] = ldexp(-squares[j], -exponent);
-    return STATUS_OK;
+    matrix_destroy(G);
+    return redistribute(cx, V, block);
 }
 
 Status gram_eigenpairs(Context *cx, Meter *meter, Matrix A, Index count, double *squares, Matrix *V)
 {
-    const ScalarType type = matrix_type(A);
-    Matrix G = matrix_create(cx, type, A.columns, A.columns, hermitian_block(cx, type, A.columns));
-    const Status status = agree(cx) == STATUS_OK ? solve_gram(cx, meter, A, G, count, squares, V) : agree(cx);
+    Matrix G = {0};
+    Status status = create_gram(cx, meter, A, &G);
+    if (status == STATUS_OK)
+        status = solve_gram(cx, meter, &G, count, A.layout.block, squares, V);
     matrix_destroy(&G);
-    return status == STATUS_OK ? redistribute(cx, V, A.layout.block) : status;
+    return status;
 }
 
-Status create_product(Context *cx, Matrix A, Matrix V, Matrix *W)
+Status multiply_whole(Context *cx, ProductMode mode, Scalar alpha, Matrix A, Matrix B, Scalar beta, Matrix C)
+{
+    return pblas_gemm(cx, mode, alpha, submatrix_whole(A), submatrix_whole(B), beta, submatrix_whole(C));
+}
+
+Status create_product(Context *cx, ProductMode mode, Matrix A, Matrix V, Matrix *W)
 {
     *W = matrix_create(cx, matrix_type(A), A.rows, V.columns, A.layout.block);
     TRY(agree(cx));
-    return pblas_gemm(cx, PRODUCT_AS_PLANNED, 1, submatrix_whole(A), submatrix_whole(V), 0,
-                      submatrix_whole(*W));
+    return multiply_whole(cx, mode, 1, A, V, 0, *W);
+}
+
+Status residual_squares(Context *cx, ProductMode mode, Matrix B, Matrix X, Matrix Y, const double *values,
+                        double *squares)
+{
+    Matrix residual = matrix_create(cx, matrix_type(Y), Y.rows, Y.columns, Y.layout.block);
+    if (matrix_copy(cx, Y, residual) == STATUS_OK) {
+        matrix_scale(cx, residual, PART_ALL, NULL, values);
+        if (multiply_whole(cx, mode, -1, B, X, 1, residual) == STATUS_OK)
+            pblas_column_squares(cx, residual, squares);
+    }
+    matrix_destroy(&residual);
+    return agree(cx);
 }
 
 /* A's columns and R's scale alike, and Q stays as it is. */
@@ -137,6 +161,27 @@ Status factor_any_scale(Context *cx, Matrix A, Matrix R, Matrix Q)
         scales[j] = 1 / scales[j];
     matrix_scale(cx, R, PART_ALL, NULL, scales);
     free(scales);
+    return agree(cx);
+}
+
+static Status factor_by_columns(Context *cx, Matrix W, Matrix R, Matrix Q)
+{
+    Matrix copy = matrix_create_by_columns(cx, matrix_type(W), W.rows, W.columns, W.layout.block);
+    const Matrix top = matrix_leading(copy, W.columns, W.columns);
+    if (matrix_copy(cx, W, copy) == STATUS_OK && factor_any_scale(cx, copy, top, Q) == STATUS_OK)
+        matrix_copy(cx, top, R);
+    matrix_destroy(&copy);
+    return agree(cx);
+}
+
+Status orthonormalize(Context *cx, Matrix W, Matrix R)
+{
+    const bool is_tree = singular_takes_tree(W, W.columns);
+    Matrix Q = (is_tree ? matrix_create : matrix_create_by_columns)(cx, matrix_type(W), W.rows, W.columns,
+                                                                    W.layout.block);
+    if ((is_tree ? factor_any_scale : factor_by_columns)(cx, W, R, Q) == STATUS_OK)
+        matrix_copy(cx, Q, W);
+    matrix_destroy(&Q);
     return agree(cx);
 }
 
@@ -168,20 +213,51 @@ static double message_bytes(const Context *cx, Matrix A, Index rows, Index colum
            matrix_transpose_share(cx, index_min(rows, columns), A.layout.block);
 }
 
-double gram_bytes(Context *cx, Matrix A, Index count)
+static Matrix gram_shape(const Context *cx, Matrix A)
 {
-    const ScalarType type = matrix_type(A);
-    const Index n = A.columns;
-    const Matrix G = matrix_shape(cx, type, n, n, hermitian_block(cx, type, n), false);
+    return matrix_shape(cx, matrix_type(A), A.columns, A.columns,
+                        hermitian_block(cx, matrix_type(A), A.columns), false);
+}
+
+double create_gram_bytes(Context *cx, Matrix A)
+{
+    const Matrix G = gram_shape(cx, A);
+    const Index n = G.rows;
     /* The mirror takes three strips on several ranks. */
     const double strips = G.layout.ranks == 1
                               ? 0
-                              : 3 * bytes_of(type, index_min(G.layout.block * G.layout.ranks, n),
+                              : 3 * bytes_of(matrix_type(A), index_min(G.layout.block * G.layout.ranks, n),
                                              layout_rows_before(layout_of_rank(G.layout, 0), n));
-    const double solving = row_share_bytes(cx, G, n, n) +
-                           fmax(fmax(pblas_gemm_bytes(cx, A, G), strips), hermitian_bytes(cx, G, count));
-    return fmax(solving, either_share_bytes(cx, G, n, count) + row_share_bytes(cx, A, n, count) +
-                             fmax(message_bytes(cx, A, n, count), message_bytes(cx, G, n, count)));
+    return row_share_bytes(cx, G, n, n) + fmax(pblas_gemm_bytes(cx, A, G), strips);
+}
+
+double gram_bytes(Context *cx, Matrix A, Index count)
+{
+    const Matrix G = gram_shape(cx, A);
+    const Index n = G.rows;
+    const double solving = row_share_bytes(cx, G, n, n) + hermitian_bytes(cx, G, count);
+    const double moving = either_share_bytes(cx, G, n, count) + row_share_bytes(cx, A, n, count) +
+                          fmax(message_bytes(cx, A, n, count), message_bytes(cx, G, n, count));
+    return fmax(create_gram_bytes(cx, A), fmax(solving, moving));
+}
+
+double orthonormalize_bytes(Context *cx, Matrix W)
+{
+    return singular_takes_tree(W, W.columns)
+               ? row_share_bytes(cx, W, W.rows, W.columns) + tree_bytes(cx, W, true)
+               : 2 * either_share_bytes(cx, W, W.rows, W.columns) + step_bytes(cx, W, W.columns, true);
+}
+
+double thin_product_bytes(Context *cx, Matrix A, Index count)
+{
+    const Index m = A.rows, n = A.columns;
+    const Matrix U = shape_like(cx, A, m, count), V = shape_like(cx, A, n, count),
+                 flat = shape_like(cx, A, count, n);
+    /* An adjoint's panel travels beside the right operand's. */
+    const double panels =
+        A.layout.ranks == 1 ? 0 : 2 * bytes_of(matrix_type(A), index_min(A.layout.block, m), n);
+    return fmax(fmax(pblas_gemm_bytes(cx, V, U), pblas_gemm_bytes(cx, flat, A)),
+                panels + fmax(pblas_gemm_bytes(cx, U, V), pblas_gemm_bytes(cx, A, flat)));
 }
 
 double step_bytes(Context *cx, Matrix A, Index count, bool forms_Q)

@@ -1,9 +1,7 @@
 #include "ops/spectra/singular/check.h"
 
 #include "linalg/least_squares/probes.h"
-#include "matrix/transpose.h"
 #include "matrix/vectors.h"
-#include "pblas/squares.h"
 
 #include <stdlib.h>
 
@@ -164,14 +162,9 @@ static Status check_whole_residual(const Checking *c, Matrix B, Matrix X, Matrix
     Context *cx = c->cx;
     double *squares = task_array(c->d->task, Y.columns, sizeof *squares);
     TRY(agree(cx));
-    Matrix residual = matrix_create(cx, matrix_type(Y), Y.rows, Y.columns, Y.layout.block);
-    matrix_copy(cx, Y, residual);
-    matrix_scale(cx, residual, PART_ALL, NULL, c->values);
-    pblas_gemm(cx, PRODUCT_NATIVE, -1, submatrix_whole(B), submatrix_whole(X), 1, submatrix_whole(residual));
-    if (agree(cx) == STATUS_OK && pblas_column_squares(cx, residual, squares) == STATUS_OK)
-        count_error(c, sqrt(largest_of(squares, Y.columns)), c->values[0]);
-    matrix_destroy(&residual);
-    return agree(cx);
+    TRY(residual_squares(cx, PRODUCT_NATIVE, B, X, Y, c->values, squares));
+    count_error(c, sqrt(largest_of(squares, Y.columns)), c->values[0]);
+    return STATUS_OK;
 }
 
 static Status check_fully(const Checking *c)
