@@ -54,10 +54,48 @@ static double bytes_of(Matrix shape)
            (double)type_size(type);
 }
 
-static Status find_rank(Solver *s)
+/* X and R's inverse are there already. */
+static Status admit_singular(const Solver *s)
 {
-    return fault_set(s->cx->fault, STATUS_NO_RESULT,
-                     "the matrix is nearly singular, and lstsq cannot find its rank yet");
+    Context *cx = s->cx;
+    const Reduced *reduced = s->reduced;
+    const Matrix square = matrix_shape(cx, s->type, s->order, s->order, reduced->block, false);
+    const double solving = bytes_of(reduced->R) + bytes_of(reduced->C) + bytes_of(square) +
+                           least_norm_bytes(cx, reduced->R, reduced->C);
+    const double bytes =
+        fmax((is_wide(s) ? 0 : bytes_of(square)) + singular_triples_bytes(cx, square), solving);
+    if (!context_holds(cx, (MemoryNeed){s->type, 1, 1, .workspace_bytes = bytes}))
+        return fault_set(
+            cx->fault, STATUS_RESOURCE,
+            "not enough device memory: the matrix is nearly singular, and finding its rank takes a "
+            "further %.4g MiB on a rank; use more ranks, or a larger --device-memory if you gave one",
+            bytes / 0x1p20);
+    return singular_ready(cx, s->type);
+}
+
+static Status find_rank(Solver *s, double tolerance)
+{
+    Context *cx = s->cx;
+    Fit *fit = s->fit;
+    TRY(admit_singular(s));
+    if (!is_wide(s)) {
+        s->square = create(s, s->order, s->order);
+        TRY(matrix_copy(cx, s->reduced->R, s->square));
+    }
+    Matrix V = {0};
+    double *values = allocate(cx->fault, s->order, sizeof *values);
+    if (agree(cx) == STATUS_OK && values &&
+        singular_triples(cx, s->square, values, &fit->U, &V) == STATUS_OK) {
+        fit->rank = singular_rank(values, s->order, tolerance);
+        fit->values = (Extremes){values[0], values[s->order - 1]};
+        fit->dropped = fit->rank < s->order ? values[fit->rank] : 0;
+        s->least_kept = values[index_max(fit->rank - 1, 0)];
+    }
+    free(values);
+    matrix_destroy(&V);
+    if (fit->rank == s->order)
+        matrix_destroy(&fit->U);
+    return agree(cx);
 }
 
 static Status solve_full_rank(const Solver *s)
@@ -135,7 +173,7 @@ static Status solve(Solver *s, double tolerance)
         &fit->values));
     s->least_kept = fit->values.smallest;
     if (!(fit->values.smallest > ESTIMATE_MARGIN * tolerance * fit->values.largest))
-        TRY(find_rank(s));
+        TRY(find_rank(s, tolerance));
     matrix_destroy(&s->square);
 
     if (fit->rank == reduced->unknowns) {
