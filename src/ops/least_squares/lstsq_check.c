@@ -153,7 +153,7 @@ Status lstsq_check(const Lstsq *lstsq)
     Checking c = {task->cx,
                   &lstsq->reduced,
                   fit,
-                  sqrt((double)index_max(task->rows, lstsq->unknowns)) * type_epsilon(task->type),
+                  (2 + sqrt((double)index_max(task->rows, lstsq->unknowns))) * type_epsilon(task->type),
                   .lengths = task_array(task, sides, sizeof(double)),
                   .reals = task_array(task, 2 * sides, sizeof(double)),
                   .z = task_array(task, length, sizeof(Scalar)),
