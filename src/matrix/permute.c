@@ -136,3 +136,10 @@ Status matrix_unpermute_columns(Context *cx, Matrix A, const Index *order)
 {
     return matrix_unpermute_rows(cx, matrix_transposed(A), order);
 }
+
+void matrix_gather_columns(Context *cx, Matrix from, const Index *list, Matrix to)
+{
+    Workspace work = workspace_on(cx->device);
+    local_gather_columns(cx->bulk, from.local, list_upload(cx, &work, list, to.columns), to.local);
+    workspace_release(&work);
+}

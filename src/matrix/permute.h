@@ -11,5 +11,9 @@ Status matrix_permute_rows(Context *cx, Matrix A, const Index *order);
 Status matrix_unpermute_rows(Context *cx, Matrix A, const Index *order);
 Status matrix_unpermute_columns(Context *cx, Matrix A, const Index *order);
 
+/* Local. Column j of `to` becomes column list[j] of `from`. They are on the devices, distributed by rows
+ * alike. */
+void matrix_gather_columns(Context *cx, Matrix from, const Index *list, Matrix to);
+
 /* Local. As matrix_permute_rows, `width` columns at a time. */
 void view_permute_rows(Context *cx, View A, const Index *order, Index width);

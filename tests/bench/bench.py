@@ -21,11 +21,13 @@ import hermitian
 import orthogonal
 import products
 import ranks
+import relinked
+import singular
 import slabs
 import spectral
 from measure import harness
 
-MODULES = (arithmetic, calls, dense, drop_in, hermitian, orthogonal, products, ranks, slabs, spectral)
+MODULES = (arithmetic, calls, dense, drop_in, hermitian, orthogonal, products, ranks, relinked, singular, slabs, spectral)
 SUITES = {suite.__name__: suite for module in MODULES for suite in module.SUITES}
 EXAMPLES = """
 examples:

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 from campaigns import eigh_campaign, hard_matrices
-from harness import INTEGERS_FAIL, PROGRAM, ROOT, TIMEOUT, costly, epsilon, warnings_of
+from harness import INTEGERS_FAIL, PROGRAM, ROOT, TIMEOUT, costly, epsilon, finish, warnings_of
 from support.eigenpairs import eigh_ratios, load_pairs
 from support.faults import run_with_fault
 
@@ -105,6 +105,15 @@ def test_the_condition_of_b_is_named_where_it_costs_digits(echelon):
     assert "flat.h5 is ill-conditioned (rcond 3.3e-11)" in warnings_of(flat)[0]
     assert [(report["exit_code"], report["result"].get("failed_minor")) for report in refused] == [(4, 2), (4, 3), (4, None)]
     assert "singular to working precision" in refused[2]["message"]
+
+
+def test_a_penalty_that_swamps_the_low_values_gets_a_warning(echelon):
+    chain = 2 * np.eye(9) - np.eye(9, k=1) - np.eye(9, k=-1)
+    echelon.save("held.h5", chain + np.diag(1e30 * (np.arange(9) == 4)))
+    low, pencil, high, singular = echelon.batch(["eigh held.h5 --lowest 2", "eigh held.h5 gen:spd:9", "eigh held.h5 --highest 1",
+                                                 "eigh gen:hilbert:30"])
+    assert "may be off by 1e+14" in warnings_of(low)[0] and "rows of held.h5 differ in size" in warnings_of(pencil)[0]
+    assert not warnings_of(high) and not warnings_of(singular)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
@@ -201,6 +210,14 @@ def test_integer_products_that_fail_give_way_to_native_ones(echelon):
 @pytest.mark.parametrize("fault", ["device:200:1", "allocation:60:0", *costly("device:900:1", "allocation:150:1")])
 def test_a_fault_ends_all_ranks(echelon, fault):
     assert run_with_fault(echelon.folder, "eigh gen:spd:140 gen:spd:140", fault, ranks=2).report["exit_code"] == 5
+
+
+def test_a_long_run_shows_its_progress_and_stops_soon(echelon):
+    process = echelon.start("eigh gen:spd:6000 -o pairs.h5", ranks=1, env={"ECHELON_PROGRESS_AFTER": 0})
+    next(line for line in process.stderr if re.match(r"reducing.*%", line))
+    process.terminate()
+    _, stderr = finish(process, timeout=15)
+    assert process.returncode == 75 and "interrupted" in stderr and not echelon.files()
 
 
 def test_labels_are_matched_and_carried(echelon):

@@ -3,7 +3,7 @@
  */
 #include "ops/spectra/eigen_task.h"
 
-#include "local/entrywise/moves.h"
+#include "matrix/permute.h"
 #include "matrix/transpose.h"
 #include "ops/spectra/eigenproblem.h"
 
@@ -88,10 +88,7 @@ static Status find_pairs(Dense *dense)
     for (Index j = 0; j < dense->count; j++)
         dense->numbers[j] += dense->numbers[j] >= first.begin ? -first.begin : range_size(first);
     dense->V = matrix_create_dense(cx, task->type, task->rows, dense->count, task->plan.block);
-    Workspace work = workspace_on(cx->device);
-    local_gather_columns(cx->bulk, dense->found.local, list_upload(cx, &work, dense->numbers, dense->count),
-                         dense->V.local);
-    workspace_release(&work);
+    matrix_gather_columns(cx, dense->found, dense->numbers, dense->V);
     return agree(cx);
 }
 

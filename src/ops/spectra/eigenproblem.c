@@ -26,6 +26,14 @@ static int bring_into_range(const Eigenproblem *problem, Matrix A)
     return exponent;
 }
 
+static double spread_of(const double *sizes, Index count)
+{
+    double least = INFINITY;
+    for (Index i = 0; i < count; i++)
+        least = sizes[i] > 0 && sizes[i] < least ? sizes[i] : least;
+    return largest_of(sizes, count) / least;
+}
+
 Status eigenproblem_load_A(Eigenproblem *problem, Matrix into)
 {
     Task *task = problem->task;
@@ -38,14 +46,14 @@ Status eigenproblem_load_A(Eigenproblem *problem, Matrix into)
         if (!isfinite(largest_of(problem->norms.largest, into.rows)))
             return refuse_overflow(task);
     }
+    problem->row_spread = spread_of(problem->norms.largest, into.rows);
     problem->exponent = bring_into_range(problem, into);
     return agree(task->cx);
 }
 
-static Status create_for(Task *task, int operand, Matrix *matrix)
+static Status create(Task *task, Matrix *matrix)
 {
-    *matrix = matrix_create_for(task->cx, task->sources[operand], task->type, task->rows, task->rows,
-                                task->plan.block, false);
+    *matrix = matrix_create(task->cx, task->type, task->rows, task->rows, task->plan.block);
     return agree(task->cx);
 }
 
@@ -54,10 +62,10 @@ Status eigenproblem_load(void *state)
     Eigenproblem *problem = state;
     eigenproblem_close(problem);
     if (is_generalized(problem)) {
-        TRY(create_for(problem->task, 1, &problem->metric.U));
+        TRY(create(problem->task, &problem->metric.U));
         TRY(metric_load(&problem->metric, problem->metric.U, problem->norms));
     }
-    TRY(create_for(problem->task, 0, &problem->A));
+    TRY(create(problem->task, &problem->A));
     TRY(eigenproblem_load_A(problem, problem->A));
     return is_generalized(problem) ? STATUS_OK : eigh_probes_take(&problem->probes, problem->A);
 }

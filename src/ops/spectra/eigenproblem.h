@@ -17,6 +17,7 @@ typedef struct {
     double *values; /* all N, of the matrix that the solver was given */
     /* A, after B's scales, was multiplied by 2^exponent; the standard problem's matrix by a further power. */
     int exponent, reduced_exponent;
+    double row_spread; /* of that A: the largest entry, over that of the least row that is not zero */
     Norms norms;
     EighProbes probes;
     Damage damage;

@@ -48,6 +48,20 @@ static Status check(Eigenproblem *problem)
     return task_judge(task, found.ratio, CHECK_LIMIT);
 }
 
+/* Among rows of like size, a value under the doubt is zero as nearly as the entries can tell. Small rows tell
+ * more. */
+static void warn_of_grading(const Eigenproblem *problem, double least, double doubt)
+{
+    Task *task = problem->task;
+    if (problem->row_spread * sqrt(type_epsilon(task->type)) > 1 && doubt > least / 100)
+        notes_add(task->cx->warnings,
+                  "the rows of %s differ in size by a factor of %.1g, so the small eigenvalues may have no "
+                  "right digit: "
+                  "each may be off by %.1g. If huge diagonal entries hold some unknowns fixed, leave out "
+                  "their rows and columns",
+                  task_operand(task, 0)->name, problem->row_spread, doubt);
+}
+
 /* Takes the scales out of the wanted values, and says what they are worth. */
 static Status record_values(Eigenproblem *problem, Dataset *dataset)
 {
@@ -69,8 +83,8 @@ static Status record_values(Eigenproblem *problem, Dataset *dataset)
                   "the eigenvalues are too small for %s to hold all their digits; make the matrix larger "
                   "with --scale",
                   type_name(task->type));
-    if (is_generalized(problem))
-        metric_warn(&problem->metric, least, problem->exponent);
+    if (!is_generalized(problem) || !metric_warn(&problem->metric, least, problem->exponent))
+        warn_of_grading(problem, least, ldexp(type_epsilon(task->type) * norm, -exponent));
     return STATUS_OK;
 }
 

@@ -1,6 +1,5 @@
 #include "ops/spectra/eigh_damage.h"
 
-#include "local/entrywise/entries.h"
 #include "matrix/parts.h"
 
 #include <string.h>
@@ -20,6 +19,12 @@ Range damaged_range(Damage damage, Range wanted, Index order)
     return range(wanted.begin + step, wanted.end + step);
 }
 
+static Matrix own_column(Matrix V, Index column)
+{
+    const View own = matrix_sub(V, range(0, V.rows), range(column, column + 1));
+    return (Matrix){own, own.rows, own.columns, LAYOUT_WHOLE, false, NULL};
+}
+
 void damage_pairs(Context *cx, Damage damage, Range wanted, Index order, double *values, Matrix V)
 {
     double *first = values + wanted.begin;
@@ -34,6 +39,5 @@ void damage_pairs(Context *cx, Damage damage, Range wanted, Index order, double 
         return;
     first[1] = first[0];
     if (V.rows > 0)
-        local_copy(cx->bulk, matrix_sub(V, range(0, order), range(0, 1)),
-                   matrix_sub(V, range(0, order), range(1, 2)));
+        matrix_copy_part(cx, own_column(V, 0), PART_ALL, own_column(V, 1));
 }

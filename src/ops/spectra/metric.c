@@ -237,7 +237,7 @@ double metric_ratio(const Metric *metric, double reduced_norm)
 
 /* LAPACK's bound: an eigenvalue w errs by eps (|A| |B^-1| + cond(B) |w|). A diagonal B in mixed units has a
  * large first term only if A's units are others. */
-void metric_warn(const Metric *metric, double least, int exponent)
+bool metric_warn(const Metric *metric, double least, int exponent)
 {
     Task *task = metric->task;
     const double epsilon = type_epsilon(task->type), most = 1 / sqrt(epsilon),
@@ -258,4 +258,7 @@ void metric_warn(const Metric *metric, double least, int exponent)
             "off by %.1g. If %s is positive definite, exchange the two: the highest eigenvalues are then "
             "the reciprocals of the lowest, and have all their digits",
             info_of(task)->name, spread * spread, doubt, task_operand(task, 0)->name);
+    else
+        return false;
+    return true;
 }

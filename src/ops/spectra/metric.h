@@ -36,6 +36,6 @@ static inline double metric_condition(const Metric *metric)
 
 /* Local. The check of the factor and the reduction, which gave a matrix of that 2-norm. */
 double metric_ratio(const Metric *metric, double reduced_norm);
-/* Local. Warns if B's condition has cost half the digits of an eigenvalue of modulus `least`. A was scaled
- * by 2^exponent. */
-void metric_warn(const Metric *metric, double least, int exponent);
+/* Local. Warns, and says so, if B's condition has cost half the digits of an eigenvalue of modulus `least`. A
+ * was scaled by 2^exponent. */
+bool metric_warn(const Metric *metric, double least, int exponent);
