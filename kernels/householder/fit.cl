@@ -3,11 +3,12 @@
 #define SQUARES_RUN 64 /* rows that are summed by themselves, so that a long sum costs few digits */
 
 /* All members' columns make one grid, with a row for each member. */
-kernel THREADS(ENTRY_THREADS) void split_carried(BATCH(c), BATCH(top), const long count, const long measured)
+kernel THREADS(ENTRY_THREADS) void split_carried(BATCH(c), BATCH(top), const long count, const long moved,
+                                                 const long measured)
 {
     Shape all = c_first;
     all.rows = count;
-    const int kept = top_first.rows - 1, rows = c_first.rows;
+    const int kept = moved, rows = c_first.rows;
     EACH_ROW (member, all) {
         MEMBER(c, member);
         MEMBER(top, member);
@@ -28,7 +29,8 @@ kernel THREADS(ENTRY_THREADS) void split_carried(BATCH(c), BATCH(top), const lon
                 }
                 total += sum;
             }
-            AT(top, kept, j) = make_scalar(sqrt(total), 0);
+            if (kept < top_shape.rows)
+                AT(top, kept, j) = make_scalar(sqrt(total), 0);
         }
     }
 }

@@ -168,6 +168,7 @@ def test_a_job_beyond_the_memory_is_refused_with_its_need(echelon, command):
 
 @pytest.mark.parametrize("verify", ["probe", "full"])
 def test_a_damaged_result_fails_its_check(echelon, verify):
+    echelon("qr gen:random:30000x6 --mode r --device-memory 300K", expect=6, env={"ECHELON_INJECT": "result:1:0"})
     for operand, mode in [("60x50", "r"), ("60x50", "reduced"), ("400x6", "r"), ("400x6", "reduced")][::1 + (verify == "full")]:
         run = echelon(f"qr gen:random:{operand} --block 8 --mode {mode} --verify {verify} -o qr.h5", expect=6,
                       env={"ECHELON_INJECT": "result:1:0"})

@@ -3,19 +3,17 @@
  *   A_i = H_i [R_i; 0]      S = [R_0; R_1; ...] = X R      Q_i = H_i [X_i; 0]
  *
  * S is factored in the same way, until it is one triangle. A last chunk of at most N rows is its own R_i. So
- * the shape and the block fix the tree, and neither the ranks nor the slabs change a bit. */
+ * the shape and the block fix the tree, and the ranks change no bit. */
 #include "linalg/least_squares/qr.h"
 
 #include "linalg/least_squares/chunks.h"
 #include "local/householder/panel.h"
 #include "matrix/parts.h"
-#include "matrix/slabs/iterator.h"
 #include "runtime/admission.h"
+#include "runtime/progress_span.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-#define SHARE_ON_DEVICES 0.25 /* of the free memory, up to which an out-of-core matrix's S stays there */
 
 typedef struct {
     Context *cx;
@@ -31,11 +29,6 @@ typedef struct {
     Matrix A, S;
     View T; /* of all this rank's chunks, if Q is to be formed */
 } Level;
-
-static Index stacked_rows(const Tree *tree, Index rows)
-{
-    return rows / tree->chunk_rows * tree->n + index_min(rows % tree->chunk_rows, tree->n);
-}
 
 /* These rows of S as their chunks' owners hold them, in the tree's `triangles`. */
 static Matrix by_chunks(const Tree *tree, Matrix S, Range rows)
@@ -127,46 +120,16 @@ static Status report_round(const Tree *tree, const char *task, Range all, Range 
                         each * (double)range_size(all));
 }
 
-static void factor_slab(Tree *tree, const Level *slabs, Range rows)
-{
-    const Range all = chunks_of(tree->chunk_rows, rows);
-    for (Range rest = all; range_size(rest) > 0;) {
-        const Range round = next_round(tree, &rest);
-        factor_chunks(tree, slabs, round);
-        if (report_round(tree, "qr", all, round) != STATUS_OK)
-            return;
-    }
-}
-
-static double exchange_bytes(const Tree *tree)
-{
-    return (double)triangles_in_flight(tree->cx, tree->batch, tree->chunk_rows / tree->n) *
-           (double)(tree->n * tree->n) * (double)type_size(matrix_type(tree->R));
-}
-
 static Status stack_triangles(Tree *tree, const Level *level)
 {
-    Context *cx = tree->cx;
-    const double operations =
-        type_operations(matrix_type(level->A)) * qr_operations(level->A.rows, tree->n, tree->n);
-    SlabIterator stack = slab_iterator(cx, level->S);
-    stack.kind = SLAB_WRITE;
-    stack.share = (double)tree->n / (double)(tree->n + tree->chunk_rows);
-    stack.reserve = exchange_bytes(tree);
-    stack.salt = out_of_core_key(level->A);
-    stack.task = "qr";
-    stack.all_operations = operations;
-    while (slab_next(&stack)) {
-        SlabIterator iterator = slab_iterator(cx, level->A);
-        iterator.rows = rows_of(chunks_of(tree->n, stack.slab.indices), tree->chunk_rows, level->A.rows);
-        iterator.reserve = stack.reserve;
-        iterator.task = level->S.slabs ? NULL : stack.task;
-        iterator.all_operations = operations;
-        while (slab_next(&iterator))
-            factor_slab(tree, &(Level){iterator.slab.matrix, stack.slab.matrix, level->T},
-                        iterator.slab.indices);
+    const Range all = chunks_of(tree->chunk_rows, range(0, level->A.rows));
+    Status status = agree(tree->cx);
+    for (Range rest = all; range_size(rest) > 0 && status == STATUS_OK;) {
+        const Range round = next_round(tree, &rest);
+        factor_chunks(tree, level, round);
+        status = report_round(tree, "qr", all, round);
     }
-    return agree(cx);
+    return agree(tree->cx);
 }
 
 static Status expand(Tree *tree, const Level *level, Matrix X, Matrix Q)
@@ -182,17 +145,6 @@ static Status expand(Tree *tree, const Level *level, Matrix X, Matrix Q)
     return agree(tree->cx);
 }
 
-static Matrix create_stack(const Tree *tree, Matrix A, Index rows)
-{
-    Context *cx = tree->cx;
-    const ScalarType type = matrix_type(A);
-    const double bytes = (double)layout_rows_before(layout_of_rank(A.layout, 0), rows) *
-                         (double)matrix_padded_stride(type, tree->n) * (double)type_size(type);
-    return A.slabs && bytes > fmin(SHARE_ON_DEVICES * context_free_bytes(cx), context_largest_buffer(cx))
-               ? matrix_create_out_of_core(cx, type, rows, tree->n, tree->chunk_rows, false)
-               : matrix_create(cx, type, rows, tree->n, tree->chunk_rows);
-}
-
 static Status finish_root(const Tree *tree, Matrix X)
 {
     double *signs = qr_settle_signs(tree->cx, tree->R);
@@ -206,11 +158,11 @@ static Status factor(Tree *tree, Matrix A, Matrix Q)
 {
     Context *cx = tree->cx;
     const ScalarType type = matrix_type(A);
-    const Index n = tree->n, rows = stacked_rows(tree, A.rows);
+    const Index n = tree->n, rows = stacked_rows(A.rows, tree->chunk_rows, n);
     const bool is_root = rows == n, forms_Q = Q.rows > 0;
     Workspace work = workspace_on(cx->device);
     Level level = {
-        A, is_root ? tree->R : create_stack(tree, A, rows),
+        A, is_root ? tree->R : matrix_create(cx, type, rows, n, tree->chunk_rows),
         workspace_take(&work, type, forms_Q ? ceil_div(A.local.rows, tree->chunk_rows) : 0, n * n)};
     Matrix X = matrix_create(cx, type, forms_Q ? rows : 0, n, tree->chunk_rows);
 
@@ -267,7 +219,8 @@ TreeBytes qr_by_rows_bytes(Context *cx, Matrix A, bool forms_Q)
     const double levels = floor(log((double)A.rows / (double)tree.n) / log(merged));
     const double excess =
         A.layout.ranks > 1 ? levels * (double)tree.chunk_rows : (levels + 1) * (double)tree.n;
-    return (TreeBytes){work.bytes + exchange_bytes(&tree) + copies * excess * row_bytes,
+    const double moving = (double)(triangles_in_flight(cx, tree.batch, tree.chunk_rows / tree.n) * tree.n);
+    return (TreeBytes){work.bytes + (moving + copies * excess) * row_bytes,
                        copies * row_bytes / (merged - 1)};
 }
 

@@ -14,6 +14,12 @@ static inline Range rows_of(Range chunks, Index chunk_rows, Index all_rows)
     return range(chunks.begin * chunk_rows, index_min(chunks.end * chunk_rows, all_rows));
 }
 
+/* The rows of the stack, where a chunk leaves `kept` of them or all that it has. */
+static inline Index stacked_rows(Index rows, Index chunk_rows, Index kept)
+{
+    return rows / chunk_rows * kept + index_min(rows % chunk_rows, kept);
+}
+
 /* A matrix of which only some rows exist: this rank's, from `first` on, as far as the view holds them. */
 static inline Matrix matrix_window(View held, Index rows, Layout layout, Index first)
 {

@@ -4,7 +4,8 @@
  *                         [0   B2  Z2 ]                                [0   r_i 0  ]
  *
  * where r_i holds the norms of B2's columns, so the stack has the same solution and the same residual norms.
- * The shape and the block fix the tree, and neither the ranks nor the windows change a bit. */
+ * The shape and the block fix the tree, and neither the ranks nor the windows change a bit. Without a B it is
+ * the tree of by_rows.c. */
 #include "linalg/least_squares/reduced.h"
 
 #include "linalg/least_squares/chunks.h"
@@ -23,6 +24,7 @@
 enum { LEVEL_LIMIT = 64, CARRIED_AT_ONCE = 128 };
 /* Some sources cost a whole pass for any rows, so slabs are large. */
 #define LARGEST_SLAB_BYTES 0x1p32
+#define LOADING_MARGIN 1.125  /* for the tiles of a source */
 #define SUMS_SHARE (1.0 / 32) /* of a slab, for the partial sums of its measures and its sketch */
 
 typedef struct {
@@ -36,6 +38,7 @@ typedef struct {
     Context *cx;
     Reduced *reduced;
     Index n, width, batch;
+    Index kept; /* the rows that a chunk leaves: N, and the norms if there is a B */
     int count;
     Level levels[LEVEL_LIMIT];
     HouseholderWork panel;
@@ -71,17 +74,17 @@ static void factor_run(Tree *tree, View rows, Index count, Index first)
     const Range members = range(first, first + count), leading = range(0, n), rest = range(n, tree->width);
     const Batch chunks = batch_of_rows(rows, count);
     const Batch triangles =
-        batch_members(batch_in(tree->triangles, tree->batch, n + 1, tree->width), members);
+        batch_members(batch_in(tree->triangles, tree->batch, tree->kept, tree->width), members);
     const Batch carried = batch_sub(chunks, range(0, chunks.view.rows), rest);
     const Reflectors H = {batch_sub(chunks, range(0, chunks.view.rows), leading),
                           batch_in(tree->T, count, n, n)};
     local_householder_carrying(&tree->panel, H, batch_sub(triangles, leading, leading), carried);
-    local_split_carried(tree->cx->bulk, carried, batch_sub(triangles, range(0, n + 1), rest),
+    local_split_carried(tree->cx->bulk, carried, batch_sub(triangles, range(0, tree->kept), rest), n,
                         tree->reduced->sides);
     reduced_discard(tree->cx, tree->reduced, view_columns(rows, rest));
 }
 
-/* This rank's share of them. A last chunk with fewer rows than columns gets rows of zeros. */
+/* This rank's share of them. A last chunk of at most N rows is its own triangle, unless it is the root. */
 static void factor_chunks(Tree *tree, const Level *level, Range chunks)
 {
     const View own = matrix_sub(level_matrix(tree, level), rows_of(chunks, level->height, level->rows),
@@ -90,11 +93,12 @@ static void factor_chunks(Tree *tree, const Level *level, Range chunks)
     queue_phase(tree->cx->bulk, PHASE_PANEL);
     if (whole > 0)
         factor_run(tree, view_rows(own, range(0, top)), whole, 0);
-    if (own.rows > top) {
-        const Index end = index_max(own.rows, top + tree->n);
-        local_fill(tree->cx->bulk, view_rows(own, range(own.rows, end)), MASK_ALL, 0);
-        factor_run(tree, view_rows(own, range(top, end)), 1, whole);
-    }
+    const View rest = view_rows(own, range(top, own.rows));
+    if (rest.rows > tree->n || (rest.rows > 0 && chunk_count(level) == 1))
+        factor_run(tree, rest, 1, whole);
+    else
+        local_copy(tree->cx->bulk, rest,
+                   view_rows(tree->triangles, range(whole * tree->kept, whole * tree->kept + rest.rows)));
     queue_phase(tree->cx->bulk, PHASE_OTHER);
 }
 
@@ -112,13 +116,13 @@ static Status drain(Tree *tree, int number)
 {
     Level *level = &tree->levels[number], *next = level + 1;
     const Range chunks = window_chunks(tree, level);
-    const Index kept = tree->n + 1, most = tree->batch * comm_size(tree->cx->comm);
+    const Index kept = tree->kept, most = tree->batch * comm_size(tree->cx->comm);
     if (number + 1 == tree->count) {
         factor_chunks(tree, level, chunks);
         return agree(tree->cx);
     }
     for (Range round = range(0, chunks.begin); round.end < chunks.end;) {
-        const Index full = rows_of(window_chunks(tree, next), next->height, next->rows).end / kept;
+        const Index full = ceil_div(rows_of(window_chunks(tree, next), next->height, next->rows).end, kept);
         round = range(round.end, index_min(index_min(round.end + most, chunks.end), full));
         const Range rows = rows_of(round, kept, next->rows);
         factor_chunks(tree, level, round);
@@ -167,7 +171,7 @@ static Status distribute_root(const Tree *tree)
     Context *cx = tree->cx;
     Reduced *reduced = tree->reduced;
     const Index n = tree->n;
-    const View root = view_rows(tree->triangles, range(0, n + 1));
+    const View root = view_rows(tree->triangles, range(0, tree->kept));
     if (comm_size(cx->comm) > 1) {
         const Message message = stream_post(cx, cx->bulk, root, 0);
         stream_await(cx, message, cx->bulk);
@@ -184,9 +188,9 @@ static Status distribute_root(const Tree *tree)
     return reduced_finish(cx, reduced);
 }
 
-static Index window_rows(const Tree *tree, const Level *level)
+static Index window_rows(const Level *level)
 {
-    return chunk_count(level) == 1 ? index_max(level->rows, tree->n) : level->capacity * level->height;
+    return chunk_count(level) == 1 ? level->rows : level->capacity * level->height;
 }
 
 /* `slab` is the bottom window's capacity. The upper levels, which have little to do, take smaller batches. */
@@ -195,23 +199,24 @@ static void lay_out(Tree *tree, Workspace *work, const Design *design, Index sla
     enum { UPPER_DIVISOR = 4 };
     Context *cx = tree->cx;
     const ScalarType type = matrix_type(design->A);
-    const Index n = tree->n, kept = n + 1, block = design->A.layout.block;
+    const Index n = tree->n, kept = tree->kept, block = design->A.layout.block;
     const Index stride = matrix_padded_stride(type, tree->width);
     Level *levels = tree->levels;
     Index upper_rows = 0;
     levels[0] = (Level){design->A.rows, block, .capacity = slab};
     for (tree->count = 1; chunk_count(&levels[tree->count - 1]) > 1; tree->count++) {
         Level *level = &levels[tree->count];
-        *level = (Level){.rows = chunk_count(level - 1) * kept, .height = block / kept * kept};
+        *level = (Level){.rows = stacked_rows(level[-1].rows, level[-1].height, kept),
+                         .height = block / kept * kept};
         level->capacity = index_min(ceil_div(tree->batch, UPPER_DIVISOR),
                                     ceil_div(chunk_count(level), comm_size(cx->comm)));
-        upper_rows += window_rows(tree, level);
+        upper_rows += window_rows(level);
     }
     const Range columns = range(0, tree->width);
-    levels[0].window = view_columns(workspace_take(work, type, window_rows(tree, levels), stride), columns);
+    levels[0].window = view_columns(workspace_take(work, type, window_rows(levels), stride), columns);
     const View upper = view_columns(workspace_take(work, type, upper_rows, stride), columns);
     for (Index number = 1, top = 0; number < tree->count; top += levels[number++].window.rows)
-        levels[number].window = view_rows(upper, range(top, top + window_rows(tree, &levels[number])));
+        levels[number].window = view_rows(upper, range(top, top + window_rows(&levels[number])));
 
     const Index tallest = index_min(block, levels[0].window.rows);
     const Index widest = index_max(n, index_min(tree->width - n, CARRIED_AT_ONCE));
@@ -224,14 +229,15 @@ static void lay_out(Tree *tree, Workspace *work, const Design *design, Index sla
 static Tree tree_for(Context *cx, const Design *design, Index batch)
 {
     const Index n = design->A.columns + design->has_intercept;
-    return (Tree){cx, .n = n, .width = n + design->B.columns + THIN_VECTORS, .batch = batch};
+    return (Tree){cx, .n = n, .width = n + design->B.columns + THIN_VECTORS, .batch = batch,
+                  .kept = n + (design->B.columns > 0)};
 }
 
 static double tree_bytes(Tree tree, const Design *design)
 {
     Workspace work = WORKSPACE_MEASURED;
     lay_out(&tree, &work, design, tree.batch);
-    const Index kept = tree.n + 1;
+    const Index kept = tree.kept;
     const Index moving = triangles_in_flight(tree.cx, tree.batch, design->A.layout.block / kept) * kept;
     return work.bytes + SUMS_SHARE * (double)view_bytes(tree.levels[0].window) +
            (double)((moving + 4 * THIN_VECTORS) * tree.width) * (double)type_size(matrix_type(design->A));
@@ -243,7 +249,7 @@ double reduce_by_rows_bytes(Context *cx, const Design *design, Index block)
     const ScalarType type = matrix_type(design->A);
     const Index own = layout_rows_before(layout_in(&tree, block), tree.n);
     const Index length = matrix_padded_stride(type, tree.n) + matrix_padded_stride(type, tree.width - tree.n);
-    return tree_bytes(tree, design) + (double)(own * length) * (double)type_size(type);
+    return LOADING_MARGIN * tree_bytes(tree, design) + (double)(own * length) * (double)type_size(type);
 }
 
 /* Half of the free memory is for a batch, and half of the rest for a longer slab. What is left serves the

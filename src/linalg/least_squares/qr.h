@@ -26,8 +26,7 @@ Status qr_column_order(Context *cx, Matrix A, const double *scales, Index *order
 double qr_column_order_bytes(Context *cx, Matrix A);
 
 /* For a tall A that is distributed by rows, in blocks of two or more times its columns. A is overwritten. R
- * is square, and Q as large as A, or zeroed; both are distributed as A is. Without Q, A may be out of core,
- * and is then only read. */
+ * is square, and Q as large as A, or zeroed; both are distributed as A is. */
 Status qr_by_rows(Context *cx, Matrix A, Matrix R, Matrix Q);
 
 /* What that takes on a rank beside its three matrices. */

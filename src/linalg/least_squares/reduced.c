@@ -1,6 +1,5 @@
 #include "linalg/least_squares/reduced.h"
 
-#include "linalg/least_squares/chunks.h"
 #include "linalg/least_squares/qr.h"
 #include "local/entrywise/entries.h"
 #include "local/entrywise/inputs.h"
@@ -8,14 +7,11 @@
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
 #include "pblas/squares.h"
-#include "runtime/admission.h"
-#include "runtime/progress_span.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define SKETCH_SEED UINT64_C(0x5be1c4a3d9f07e61) /* no user's generated matrix is likely to have it */
-#define RESIDUAL_SHARE 0.125                     /* of the free memory, for a slab of residuals */
 
 Status reduced_create(Context *cx, Reduced *reduced, const Design *design, Index block)
 {
@@ -75,7 +71,7 @@ static Status read_part(Context *cx, Matrix from, Slab into, Index first_column)
     return STATUS_OK;
 }
 
-static Status read_design(Context *cx, const Design *design, Slab into)
+Status design_read(Context *cx, const Design *design, Slab into)
 {
     local_fill(cx->bulk, matrix_sub(into.matrix, into.indices, range(0, design->has_intercept)), MASK_ALL, 1);
     TRY(read_part(cx, design->A, into, design->has_intercept));
@@ -107,8 +103,7 @@ bool reduced_needs_scales(Reduced *reduced, ScalarType type)
     return true;
 }
 
-/* Local. sums += factor X^H Y, where a row of the sums has `stride` entries. */
-static void add_inner_products(Context *cx, double factor, View X, View Y, Scalar *sums, Index stride)
+void add_inner_products(Context *cx, double factor, View X, View Y, Scalar *sums, Index stride)
 {
     if (view_is_empty(Y))
         return;
@@ -178,7 +173,7 @@ static Status take(Context *cx, const Design *design, Reduced *reduced, Slab sla
     const Matrix rows = matrix_of_columns(slab_matrix(slab), range(0, columns));
     const View Z = view_columns(slab_view(slab), range(columns, slab.matrix.columns));
     TRY(agree(cx));
-    TRY(read_design(cx, design, slab));
+    TRY(design_read(cx, design, slab));
     if (first == 0)
         TRY(begin_pass(cx, reduced, matrix_leading(rows, index_min(sample, rows.rows), columns), found));
     TRY(measure_and_scale(cx, reduced, rows, first, found));
@@ -285,57 +280,5 @@ Status reduced_normalize(Context *cx, Reduced *reduced)
         normalize(cx, reduced, squares, changes);
     free(squares);
     free(changes);
-    return agree(cx);
-}
-
-/* `values` holds X. */
-static Status add_residuals(Context *cx, const Design *design, const Reduced *reduced, Workspace *work,
-                            Scalar *values, Scalar *normal, double *squares)
-{
-    const ScalarType type = matrix_type(design->A);
-    const Layout layout = design->A.layout;
-    const Index m = reduced->rows, n = reduced->unknowns, k = reduced->sides;
-    const View X = workspace_take(work, type, n, k);
-    const double bytes = fmin(RESIDUAL_SHARE * context_free_bytes(cx), context_largest_buffer(cx));
-    const double fitting = bytes / (double)(layout.block * (n + k) * (Index)type_size(type));
-    const Index height = index_max((Index)fitting, 1) * layout.block;
-    const View held = workspace_take(work, type, index_min(height, design->A.local.rows), n + k);
-    values_upload(cx, values, X);
-    const ColumnSizes found = {(double *)values, (double *)values + k};
-    for (Index first = 0; first < m; first += height * layout.ranks) {
-        const Slab slab = {matrix_window(held, m, layout, first),
-                           range(first, index_min(first + height * layout.ranks, m))};
-        const Matrix rows = slab_matrix(slab), E = matrix_of_columns(rows, range(n, n + k));
-        const View A = view_columns(rows.local, range(0, n));
-        TRY(agree_to_go_on(cx));
-        TRY(read_design(cx, design, slab));
-        matrix_scale_by_powers(cx, rows, NULL, reduced->exponents, 1);
-        if (A.rows > 0)
-            batch_subtract(cx->bulk, batch_of_one(A), batch_of_one(X), batch_of_one(E.local));
-        add_inner_products(cx, 1, A, E.local, normal, k);
-        TRY(measure_columns(cx, E, found));
-        for (Index j = 0; j < k; j++)
-            squares[j] += found.squares[j];
-    }
-    comm_reduce_all(cx->comm, (double *)normal, 2 * n * k, REDUCE_SUM);
-    return STATUS_OK;
-}
-
-Status reduced_residuals(Context *cx, const Design *design, const Reduced *reduced, Matrix X, Scalar *normal,
-                         double *squares)
-{
-    Scalar *values = allocate(cx->fault, X.rows * X.columns, sizeof *values);
-    Workspace work = workspace_on(cx->device);
-    ProgressSpan span = {0};
-    progress_open(cx, &span, SILENCE);
-    if (agree(cx) == STATUS_OK && values) {
-        memset(normal, 0, (size_t)(X.rows * X.columns) * sizeof *normal);
-        memset(squares, 0, (size_t)X.columns * sizeof *squares);
-        matrix_fetch(cx, X, range(0, X.rows), range(0, X.columns), values);
-        add_residuals(cx, design, reduced, &work, values, normal, squares);
-    }
-    progress_close(cx, &span);
-    workspace_release(&work);
-    free(values);
     return agree(cx);
 }

@@ -55,9 +55,9 @@ static inline Matrix matrix_of_columns(Matrix A, Range columns)
 Status reduced_create(Context *cx, Reduced *reduced, const Design *design, Index block);
 void reduced_destroy(Reduced *reduced);
 
-/* A tall matrix, in one pass and in bounded memory. Each block of rows is a chunk, of 2 (N + 1) rows or more.
- * The scales are taken from the first chunk; if a later one lies far outside its range, a second pass
- * follows. */
+/* A tall matrix, in one pass and in bounded memory. Each block of rows is a chunk, of 2 (N + 1) rows or more,
+ * or 2 N without a B. The scales are taken from the first chunk; if a later one lies far outside its range, a
+ * second pass follows. */
 Status reduce_by_rows(Context *cx, const Design *design, Reduced *reduced);
 /* The least device memory that it takes on this rank. The design's matrices may be shapes. */
 double reduce_by_rows_bytes(Context *cx, const Design *design, Index block);
@@ -70,6 +70,8 @@ Status reduce_by_columns(Context *cx, Reduced *reduced);
 /* Scales each column again, so that its 2-norm lies between 1/2 and 1. */
 Status reduced_normalize(Context *cx, Reduced *reduced);
 
+/* The largest entry of D^H [R C] - sketch, each over its column's norm. Rounding leaves a few eps. */
+double reduced_discrepancy(Context *cx, const Reduced *reduced);
 /* Reads the design again, as it is scaled now. With E = B - A X, gives the dense N x K matrix A^H E, and the
  * sum of the squares in each column of E. */
 Status reduced_residuals(Context *cx, const Design *design, const Reduced *reduced, Matrix X, Scalar *normal,
@@ -82,6 +84,10 @@ void matrix_scale_by_powers(Context *cx, Matrix A, const int *row_exponents, con
 
 /* The steps of both routes. */
 
+/* Fills rows of [A B], unscaled. */
+Status design_read(Context *cx, const Design *design, Slab into);
+/* Local. sums += factor X^H Y, where a row of the sums has `stride` entries. */
+void add_inner_products(Context *cx, double factor, View X, View Y, Scalar *sums, Index stride);
 /* Fills rows of [A B Z] that begin at a whole cycle of blocks, and takes their measures. The first `sample`
  * rows of all choose the scales. */
 Status reduced_take(Context *cx, const Design *design, Reduced *reduced, Slab slab, Index sample);

@@ -3,9 +3,9 @@
 
 #include "local/householder/batch.h"
 
-/* `top` has one row more than it takes from C. Those first rows move there and leave zeros. Its last row
- * becomes the 2-norms of what stays in the first `measured` columns, and zeros for the others. */
-void local_split_carried(Queue *queue, Batch C, Batch top, Index measured);
+/* So many of C's first rows move to `top`, and leave zeros. If that has a further row, it becomes the 2-norms
+ * of what stays in the first `measured` columns, and zeros for the others. */
+void local_split_carried(Queue *queue, Batch C, Batch top, Index moved, Index measured);
 
 /* Single rows, with an entry for each row or for each column of a matrix. */
 typedef struct {

@@ -37,40 +37,13 @@ static Matrix create_operand(const Lstsq *lstsq, Index columns)
     return task_adopt(task, matrix_create_dense(task->cx, task->type, task->rows, columns, task->plan.block));
 }
 
-/* The reduction notices NaN by itself, which spares task_load's pass unless the options change A. */
 static Status open_design(Lstsq *lstsq)
 {
     Task *task = lstsq->task;
-    Context *cx = task->cx;
-    const Settings *settings = task->settings;
-    const bool is_changed = settings->has_scale || settings->shift != 0 || task->added_diagonal ||
-                            settings->triangle != TRIANGLE_BOTH;
     lstsq->design.A = create_operand(lstsq, task->columns);
     lstsq->design.B = create_operand(lstsq, lstsq->sides);
     task->result_entries = (Index)fmin((double)lstsq->unknowns * (double)lstsq->sides, 0x1p56);
-    TRY(sink_require_space(cx, task->sink, task->type, task->result_entries));
-    TRY(context_enter(cx, STAGE_READ));
-    TRY(source_load(cx, task->sources[1], lstsq->is_B_a_row, lstsq->design.B));
-    return is_changed ? task_load(task, lstsq->design.A)
-                      : source_load(cx, task->sources[0], settings->transpose, lstsq->design.A);
-}
-
-static Status refuse_spoiled(const Lstsq *lstsq)
-{
-    Task *task = lstsq->task;
-    const Reduced *reduced = &lstsq->reduced;
-    const bool is_in_B = reduced->bad_column >= lstsq->unknowns;
-    const Index column = reduced->bad_column - (is_in_B ? lstsq->unknowns : lstsq->design.has_intercept);
-    const bool is_transposed = is_in_B ? lstsq->is_B_a_row : task->settings->transpose;
-    const SourceInfo *info = task_operand(task, is_in_B);
-    const bool is_nan = isnan(creal(reduced->bad_value)) || isnan(cimag(reduced->bad_value));
-    return fault_set(task->cx->fault, STATUS_INPUT,
-                     "%s has %s at %s; no fit exists with it, so find its true value, or leave that "
-                     "observation out of both operands",
-                     info->name, is_nan ? "NaN" : "an infinity",
-                     source_position(info, is_transposed ? column : reduced->bad_row,
-                                     is_transposed ? reduced->bad_row : column)
-                         .text);
+    return design_open(task, &lstsq->design);
 }
 
 static Status reduce(Lstsq *lstsq)
@@ -96,8 +69,7 @@ static Status fit(Lstsq *lstsq)
     fit_destroy(&lstsq->fit);
     reduced_destroy(&lstsq->reduced);
     TRY(reduce(lstsq));
-    if (lstsq->reduced.is_spoiled)
-        return refuse_spoiled(lstsq);
+    TRY(design_require_finite(task, &lstsq->reduced));
     TRY(reduced_normalize(task->cx, &lstsq->reduced));
     return fit_solve(task->cx, &lstsq->reduced, tolerance, &lstsq->fit);
 }

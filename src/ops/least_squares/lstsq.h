@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linalg/least_squares/fit.h"
-#include "ops/task.h"
+#include "ops/least_squares/design.h"
 
 typedef struct {
     Task *task;

@@ -43,26 +43,12 @@ static double length_of(const Scalar *x, const Scalar *y, Index count)
     return length;
 }
 
-/* `z` holds D^H. */
-static void compare_with_sketch(Checking *c, Matrix part, Index first)
-{
-    const Index columns = reduced_columns(c->reduced);
-    matrix_apply(c->cx, part, MASK_ALL, FOR_COLUMNS, c->z, c->y);
-    for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index j = 0; j < part.columns; j++)
-            note(c, scalar_modulus(c->y[v * part.columns + j] - c->reduced->sketch[v * columns + first + j]),
-                 c->noise * norm_as_read(c, first + j));
-}
-
 /*   D^H [R C] = the sketch      |c|^2 + |b2|^2 = |b|^2   */
 static Status check_reduction(Checking *c)
 {
     const Reduced *reduced = c->reduced;
     const Index n = reduced->unknowns;
-    matrix_fetch(c->cx, matrix_conjugated(matrix_transposed(reduced->D)), range(0, THIN_VECTORS), range(0, n),
-                 c->z);
-    compare_with_sketch(c, reduced->R, 0);
-    compare_with_sketch(c, reduced->C, n);
+    note(c, reduced_discrepancy(c->cx, reduced), c->noise);
     TRY(pblas_column_squares(c->cx, reduced->C, c->reals));
     for (Index k = 0; k < reduced->sides; k++)
         note(c, fabs(hypot(sqrt(c->reals[k]), reduced->remainders[k]) - norm_as_read(c, n + k)),
@@ -153,7 +139,7 @@ Status lstsq_check(const Lstsq *lstsq)
     Checking c = {task->cx,
                   &lstsq->reduced,
                   fit,
-                  (2 + sqrt((double)index_max(task->rows, lstsq->unknowns))) * type_epsilon(task->type),
+                  design_noise(task, &lstsq->reduced),
                   .lengths = task_array(task, sides, sizeof(double)),
                   .reals = task_array(task, 2 * sides, sizeof(double)),
                   .z = task_array(task, length, sizeof(Scalar)),

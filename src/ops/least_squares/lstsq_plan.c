@@ -7,7 +7,6 @@
 /* A chunk has about so many rows, and merges no fewer triangles; as in qr_plan.c. So few columns would lie on
  * one rank, and always go by the tree. */
 enum { CHUNK_ROWS = 4096, FEWEST_MERGED = 8, FEWEST_CHOSEN = 4, NARROW = 128 };
-#define LOADING_MARGIN 1.125
 
 static double row_bytes(const Lstsq *lstsq, Index columns)
 {
@@ -72,7 +71,7 @@ static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
                            lstsq->design.has_intercept};
     const double solving =
         share_of(cx, lstsq->block, n) * row_bytes(lstsq, n) + solving_bytes(cx, lstsq, plan, lstsq->block);
-    const double work = LOADING_MARGIN * fmax(reduce_by_rows_bytes(cx, &design, lstsq->block), solving);
+    const double work = fmax(reduce_by_rows_bytes(cx, &design, lstsq->block), solving);
     const double chunk = (double)index_min(plan.block, m) * row_bytes(lstsq, n + lstsq->sides + THIN_VECTORS);
     const double bytes = row_bytes(lstsq, task->columns + lstsq->sides);
     return (Need){.in_core = {task->type, m, plan.block, 2 * bytes, bytes, work},

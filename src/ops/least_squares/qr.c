@@ -4,9 +4,12 @@
 #include "local/householder/panel.h"
 #include "matrix/permute.h"
 #include "matrix/vectors.h"
+#include "ops/least_squares/design.h"
 #include "ops/least_squares/qr_check.h"
 #include "ops/least_squares/qr_plan.h"
 #include "runtime/readiness.h"
+
+#include <stdlib.h>
 
 typedef struct {
     Task *task;
@@ -31,11 +34,8 @@ static Status create_matrices(Qr *qr)
     Context *cx = task->cx;
     const QrRoute route = qr->route;
     const Index m = task->rows, n = task->columns;
-    task->result_entries = (Index)fmin((double)route.R_rows * (double)n, 0x1p56);
-    qr->A = task->plan.goes_in_slabs
-                ? task_out_of_core_matrix(task, m, n, false)
-                : task_adopt(task, matrix_create_for(cx, task->sources[0], task->type, m, n, task->plan.block,
-                                                     !route.is_by_rows));
+    qr->A = task_adopt(
+        task, matrix_create_for(cx, task->sources[0], task->type, m, n, task->plan.block, !route.is_by_rows));
     qr->R = route.is_by_rows ? task_matrix(task, task->type, n, n) : matrix_leading(qr->A, route.R_rows, n);
     if (route.Q_columns > 0)
         qr->Q = matrix_like_A(qr, route.Q_columns);
@@ -145,6 +145,30 @@ static Status deliver(const Qr *qr)
     return agree(qr->task->cx);
 }
 
+/* R alone, of a matrix that passes through the devices once. */
+static Status stream_triangle(Qr *qr, Reduced *reduced)
+{
+    Task *task = qr->task;
+    Context *cx = task->cx;
+    const Design design = {.A = task_out_of_core_matrix(task, task->rows, task->columns, false)};
+    TRY(design_open(task, &design));
+    while (task_next_run(task, NULL, NULL)) {
+        reduced_destroy(reduced);
+        TRY(reduced_create(cx, reduced, &design, task_block_for(task, task->columns)));
+        TRY(reduce_by_rows(cx, &design, reduced));
+        TRY(design_require_finite(task, reduced));
+    }
+    TRY(agree(cx));
+    qr->R = reduced->R;
+    task_expose_to_damage(task, qr->R);
+    if (task->settings->verify != VERIFY_OFF)
+        TRY(task_judge(task, reduced_discrepancy(cx, reduced) / design_noise(task, reduced), CHECK_LIMIT));
+    free(qr_settle_signs(cx, qr->R));
+    matrix_scale_by_powers(cx, qr->R, NULL, reduced->exponents, -1);
+    TRY(task_require_finite_result(task, qr->R));
+    return deliver(qr);
+}
+
 static Status compute_qr(Task *task)
 {
     const Verify verify = task->settings->verify;
@@ -158,6 +182,13 @@ static Status compute_qr(Task *task)
     task->outcome->flops =
         type_operations(task->type) *
         (qr_operations(m, n, k) + (qr.route.Q_columns ? qr_operations(m, qr.route.Q_columns, k) : 0));
+    task->result_entries = (Index)fmin((double)qr.route.R_rows * (double)n, 0x1p56);
+    if (task->plan.goes_in_slabs) {
+        Reduced reduced = {0};
+        const Status status = stream_triangle(&qr, &reduced);
+        reduced_destroy(&reduced);
+        return status;
+    }
     TRY(create_matrices(&qr));
     TRY(task_load(task, qr.A));
     TRY(scale_columns(&qr));

@@ -1,6 +1,7 @@
 #include "ops/least_squares/qr_plan.h"
 
 #include "linalg/least_squares/qr.h"
+#include "linalg/least_squares/reduced.h"
 #include "matrix/slabs/iterator.h"
 #include "pblas/product.h"
 
@@ -76,16 +77,13 @@ static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
     const Index m = task->rows, n = task->columns;
     const TreeBytes tree = qr_by_rows_bytes(cx, shape_of(route, plan, n), route->Q_columns > 0);
     const double row_bytes = bytes_of(task, 1, n), fixed = tree.fixed + bytes_of(task, n, n);
-    /* A slab of A and one of its stacked triangles. Neither has vectors along its rows. */
-    const double slabs =
-        2 * (slab_least_bytes(task->type, m, n, plan.block) - slab_vector_bytes(task->type, m, n));
+    const double streaming =
+        reduce_by_rows_bytes(cx, &(Design){.A = shape_of(route, plan, n)}, task_block_for(task, n));
     return (Need){
         .in_core = {task->type, m, plan.block,
                     row_bytes * (route->Q_columns > 0 ? 2 : 1) + tree.for_each_row + probe_row_bytes(task, n),
                     row_bytes, fixed + full_check_bytes(cx, route, plan)},
-        .slabs = {.device_bytes = fixed + slabs,
-                  .buffer_bytes = 2 * bytes_of(task, plan.block, n),
-                  .stored_bytes = tree.for_each_row * (double)m}};
+        .slabs = {.device_bytes = streaming, .buffer_bytes = bytes_of(task, plan.block, n + THIN_VECTORS)}};
 }
 
 static Plan native_plan(Index block)
