@@ -73,6 +73,13 @@ def test_the_same_bits_on_1_to_5_ranks(echelon):
                 assert np.asarray(found).tobytes() == np.asarray(first).tobytes(), (name, ranks)
 
 
+def test_equal_entries_pass_the_check_with_a_margin(echelon):
+    """Their rounding errors add up, where others cancel."""
+    ones = np.full((300, 300), 0.1)
+    for _, _, report in solve_all(echelon, {"all": (ones, None, ""), "values": (ones, None, "--values-only")}).values():
+        assert report["check"]["ratio"] < 15
+
+
 def test_joined_wilkinson_matrices_have_orthonormal_vectors(echelon):
     a = hard_matrices.joined_wilkinson((45, 45), 15, 2.0**-27)
     values, vectors, _ = solve_all(echelon, {"joined": (a, None, "")})["joined"]

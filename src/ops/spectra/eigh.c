@@ -35,6 +35,8 @@ static Status check(Eigenproblem *problem)
 {
     Task *task = problem->task;
     double ratio = 0;
+    if (is_generalized(problem)) /* it may be why the check fails */
+        metric_warn(&problem->metric, INFINITY, problem->exponent);
     TRY(eigenproblem_probe(problem, &ratio));
     TRY(task_judge(task, ratio, CHECK_LIMIT));
     if (!problem->checks_fully)

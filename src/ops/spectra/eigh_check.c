@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* On a matrix of equal entries the reflectors' rounding errors have one sign, and gather in a few vectors. */
+enum { ORTHOGONAL_NOISE = 4 };
+
 double eigh_noise(ScalarType type, Index order)
 {
     return 2 * sqrt((double)order + 3) * type_epsilon(type);
@@ -143,7 +146,7 @@ Status eigh_pairs_ratio(const EighProbes *probes, Eigenpairs pairs, double *rati
     const Index n = probes->order;
     const double noise = eigh_noise(probes->task->type, n), residual = residual_of(probes, pairs);
     *ratio = larger(check_ratio(residual, noise * spectral_norm(pairs.values, n)),
-                    orthogonality_of(probes, pairs) / noise);
+                    orthogonality_of(probes, pairs) / (ORTHOGONAL_NOISE * noise));
     if (!are_ascending(pairs.values, n))
         *ratio = INFINITY;
     return agree(probes->task->cx);

@@ -244,21 +244,21 @@ bool metric_warn(const Metric *metric, double least, int exponent)
                  condition = metric_condition(metric),
                  doubt = ldexp(epsilon * metric->A_norm * metric->inverse_norm, -exponent);
     const double spread =
-        largest_of(metric->scales, task->rows) * largest_of(metric->inverse_scales, task->rows);
-    if (condition > most)
+        pow(largest_of(metric->scales, task->rows) * largest_of(metric->inverse_scales, task->rows), 2);
+    if (condition <= most && (condition * spread <= most || doubt * most <= least))
+        return false;
+    if (condition > fmin(most, spread))
         notes_add(
             task->cx->warnings,
             "%s is ill-conditioned (rcond %.2g): an eigenvalue may be off by %.1g, and by %.1g of itself",
             info_of(task)->name, 1 / condition, doubt, epsilon * condition);
-    else if (condition * spread * spread > most && doubt * most > least)
+    else
         notes_add(
             task->cx->warnings,
             "%s is ill-conditioned, as its diagonal spans a factor of %.1g: even the small eigenvalues may "
             "be "
             "off by %.1g. If %s is positive definite, exchange the two: the highest eigenvalues are then "
-            "the reciprocals of the lowest, and have all their digits",
-            info_of(task)->name, spread * spread, doubt, task_operand(task, 0)->name);
-    else
-        return false;
+            "the reciprocals of the lowest, whatever that span",
+            info_of(task)->name, spread, doubt, task_operand(task, 0)->name);
     return true;
 }
