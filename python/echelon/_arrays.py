@@ -105,7 +105,7 @@ def _leading_dimension(matrix: Array) -> int:
     if rows == 1:
         return columns
     leading, rest = divmod(row_step, matrix.itemsize)
-    return leading if rest == 0 and leading >= columns else 0
+    return int(leading) if rest == 0 and leading >= columns else 0
 
 
 def wrap(context: Handle, array: Array | None, root: int, handle: Handle) -> None:

@@ -89,7 +89,8 @@ class Context:
             else:
                 call("context_create_mpi_f", comm.py2f(), settings, self._handle.place)
             self._number = group.admit(self)
-        self._rank, self._ranks = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
+        self._rank: int = 0 if comm is None else comm.Get_rank()
+        self._ranks: int = 1 if comm is None else comm.Get_size()
         self._close = weakref.finalize(self, _close, self._handle, group.turn)
 
     def close(self) -> None:

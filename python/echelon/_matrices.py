@@ -48,7 +48,7 @@ def kernel(kind: str, x: Operand, y: Operand = None, *, length: float | Sequence
 
     >>> k = echelon.kernel("gaussian", [0.0, 1.0, 2.0])
     >>> echelon.solve(k, [1.0, 2.0, 1.0], spd=True, shift=0.1).round(3)
-    array([-0.034,  1.855, -0.034])
+    array([-0.181,  2.018, -0.181])
     """
     return Kernel(kind, x, y, dict(options, length=length, variance=variance))
 

@@ -128,14 +128,14 @@ def over_batch(function: Callable[..., Any], *operands: tuple[Array, int]) -> An
         return function(*(array for array, _ in operands))
     arrays = [np.broadcast_to(array, batch + array.shape[len(own):]) for (array, _), own in zip(operands, leading)]
     stacks: list[Array] = []
-    for index in np.ndindex(*batch) if all(batch) else [None]:  # an empty batch has the shapes that a member would have
-        found = function(*(_stand_in(array.shape[len(batch):], array.dtype) if index is None else array[index]
+    for index in [*np.ndindex(*batch)] or [()]:  # an empty batch has the shapes that a member would have
+        found = function(*(_stand_in(array.shape[len(batch):], array.dtype) if not index else array[index]
                            for array in arrays))
         parts = list(map(np.asarray, found)) if isinstance(found, tuple) else [np.asarray(found)]
         stacks = stacks or [np.empty(batch + part.shape, part.dtype) for part in parts]
         for stack, part in zip(stacks, parts):
             if stack.shape[len(batch):] != part.shape:
                 raise ValueError("the matrices of the batch give results of different shapes")
-            if index is not None:
+            if index:
                 stack[index] = part
     return tuple(stacks) if isinstance(found, tuple) else stacks[0]

@@ -87,10 +87,23 @@ def _truncated_solution(a: Array, b: Array, rank: int) -> Array:
         return compute("multiply", Dataset(svd, "Vh"), coordinates, adjoint=True)
 
 
-def _lstsq(a: Array, b: Array, cond: float, gives_residues: bool) -> tuple[Array, Array, int, Array]:
-    """SciPy's rank is that of the columns in their own units, which the library's lstsq would scale."""
+def _rank(a: Array, s: Array, cond: float | None) -> int:
+    """SciPy's is that of the columns in their own units, which the library's lstsq would scale.
+
+    Its default, ε, is within the rounding of an SVD, and a zero that is missed swamps the solution. So a value that may be
+    rounding counts only if the columns' units explain it."""
+    rank = int(np.count_nonzero(s > (epsilon(a) if cond is None else cond) * s[:1]))
+    rounding = min(4 * max(a.shape) ** 0.5, 256) * epsilon(a)
+    certain = int(np.count_nonzero(s > rounding * s[:1]))
+    if cond is not None or certain == rank:
+        return rank
+    with run("lstsq", a, a[:, 0], tolerance=rounding) as scaled:
+        return max(certain, min(rank, int(scaled.verdict["rank"])))
+
+
+def _lstsq(a: Array, b: Array, cond: float | None, gives_residues: bool) -> tuple[Array, Array, int, Array]:
     (m, n), s = a.shape, singular_values(a)
-    rank = int(np.count_nonzero(s > cond * s[:1]))
+    rank = _rank(a, s, cond)
     squares = np.full(b.shape[1:], np.nan, real_type(a))
     if b.size == 0 or n == 0:
         require_finite(b)
@@ -111,9 +124,9 @@ def lstsq(a: Input, b: Input, cond: float | None = None, overwrite_a: bool = Fal
           lapack_driver: Literal["gelsd", "gelsy", "gelss"] | None = None) -> tuple[Array, Any, Any, Any]:
     """(x, residues, rank, s), where x has the least norm among those that minimise ‖a @ x - b‖₂.
 
-    s holds the singular values, and those up to `cond` times the largest count as zero. The residues are the squared
-    norms: NaN if the rank is deficient, and empty unless `a` is tall. The drivers are the same algorithm, but "gelsy"
-    gives no residues, and None for s. `echelon.lstsq` is faster, since it needs no s.
+    s holds the singular values, and those up to `cond` times the largest count as zero; by default, those that are
+    rounding. The residues are the squared norms: NaN if the rank is deficient, and empty unless `a` is tall. The drivers
+    are the same algorithm, but "gelsy" gives no residues, and None for s. `echelon.lstsq` is faster, since it needs no s.
 
     >>> x, residues, rank, s = linalg.lstsq([[1, 0], [1, 1], [1, 2]], [1, 3, 2])
     >>> print(x.round(6), residues.round(6), rank)
@@ -127,7 +140,7 @@ def lstsq(a: Input, b: Input, cond: float | None = None, overwrite_a: bool = Fal
     require_rows(matrix, rhs)
     if check_finite:
         require_finite(rhs)
-    cutoff = epsilon(matrix) if cond is None or cond < 0 else float(cond)
+    cutoff = None if cond is None or cond < 0 else float(cond)
     is_gelsy = lapack_driver == "gelsy"
     x, residues, rank, s = over_batch(lambda a, b: _lstsq(a, b, cutoff, not is_gelsy), (matrix, 2), (rhs, 2))
     if place(rhs, overwrite_b, matrix) is not None and len(x) <= len(rhs):

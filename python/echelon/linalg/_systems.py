@@ -18,9 +18,9 @@ Structure = Literal["general", "gen", "diagonal", "tridiagonal", "banded", "uppe
                     "positive definite", "pos", "symmetric", "sym", "hermitian", "her"]
 Transposition = Union[int, Literal["N", "T", "C"]]
 
-_STRUCTURES = {None: "gen", "general": "gen", "banded": "gen", "positive definite": "pos", "symmetric": "sym",
-               "hermitian": "her", "upper triangular": "upper", "lower triangular": "lower",
-               **{name: name for name in ("gen", "pos", "sym", "her", "diagonal", "tridiagonal")}}
+_STRUCTURES = {None: "gen", "gen": "gen", "general": "gen", "banded": "gen", "pos": "pos", "positive definite": "pos",
+               "sym": "sym", "symmetric": "sym", "her": "her", "hermitian": "her", "diagonal": "diagonal",
+               "tridiagonal": "tridiagonal", "upper triangular": "upper", "lower triangular": "lower"}
 # Up to this order a determinant is the product of the pivots. Above it, the logarithm's rounding is far under theirs.
 _PRODUCT_ORDER = 256
 
@@ -158,6 +158,14 @@ def inv(a: Input, overwrite_a: bool = False, check_finite: bool = True, *, assum
     return np.asarray(over_batch(one, (matrix, 2)))
 
 
+def _lu_for_determinant(a: Array) -> Result:
+    """Where the pivots grow so much that the factors fail their check, those of the transpose seldom do."""
+    try:
+        return run("lu", a)
+    except LinAlgError:
+        return run("lu", a, transpose=True)
+
+
 def _sign_and_logarithm(factors: Result) -> tuple[Any, float]:
     sign = complex(*factors.verdict["det_sign"])
     return sign if factors.dtype.kind == "c" else sign.real, factors.verdict["log_abs_det"]
@@ -173,7 +181,7 @@ def _determinant(a: Array) -> Any:
     kind = np.complex128 if a.dtype.kind == "c" else np.float64
     if a.size == 0:
         return kind(1)
-    with run("lu", a) as factors, np.errstate(over="ignore", under="ignore"):
+    with _lu_for_determinant(a) as factors, np.errstate(over="ignore", under="ignore"):
         sign, logarithm = _sign_and_logarithm(factors)
         size = _product_of_moduli(take(factors).diagonal()) if len(a) <= _PRODUCT_ORDER else float(np.exp(logarithm))
     parts = [part * size if part else 0.0 for part in (sign.real, sign.imag)]  # no NaN from 0 times infinity
@@ -204,7 +212,7 @@ class SlogdetResult(NamedTuple):
 def _slogdet(a: Array) -> tuple[Any, Any]:
     sign, logarithm = 1, 0.0
     if a.size:
-        with run("lu", a) as factors:
+        with _lu_for_determinant(a) as factors:
             sign, logarithm = _sign_and_logarithm(factors)
     return a.dtype.type(sign), real_type(a).type(logarithm if sign else -math.inf)
 
