@@ -11,10 +11,10 @@ OPERATIONS = ("solve", "inv", "eigh", "cholesky", "qr", "svd", "lstsq")
 
 
 @functools.lru_cache(1)
-def matrix(dtype, n):
-    """General, but its lower triangle is that of a positive definite matrix."""
+def matrix(is_definite, dtype, n):
+    """Where a Hermitian one is wanted, the lower triangle stands for it."""
     a = np.random.default_rng(1).random((n, n)).astype(dtype, copy=False)
-    a[np.diag_indices(n)] += n**0.5
+    a[np.diag_indices(n)] += is_definite * n**0.5
     return a
 
 
@@ -52,7 +52,7 @@ def error_of(operation, a, b, found):
 
 def time_case(side, dtype, n, repeat):
     peer, operation = side.split()
-    a, b = matrix(dtype, n), np.random.default_rng(2).random(n).astype(dtype)
+    a, b = matrix(operation == "cholesky", dtype, n), np.random.default_rng(2).random(n).astype(dtype)
     if peer == "CuPy":
         call = with_cupy(operation, a, b)
     elif peer == "SciPy":
@@ -65,7 +65,8 @@ def time_case(side, dtype, n, repeat):
         call = like_scipy(linalg, operation, a, b)
     last = []  # freeing it is not timed
     seconds = median_seconds(lambda: last.append(call()), last.clear, repeat)
-    assert np.abs(error_of(operation, a, b, last[0])).max() < 30 * n**1.5 * harness.epsilon(dtype), side
+    size = max(np.abs(last[0][:8]).max(), 1) if operation in ("solve", "inv", "lstsq") else 1
+    assert np.abs(error_of(operation, a, b, last[0])).max() < 30 * n**1.5 * harness.epsilon(dtype) * size, side
     return seconds
 
 

@@ -1,6 +1,7 @@
 """pandas frames and series as the package's operands and results. test_library.py runs this with pytest."""
 
 import itertools
+import pickle
 import subprocess
 import sys
 import warnings
@@ -49,6 +50,29 @@ def test_the_same_labels_in_another_order_are_matched():
         assert type(found) is np.ndarray
         assert_array_equal(found, expected)
     refused(3, "different indexes", echelon.convert, [B[SECTORS], B, [1, 2]])
+
+
+def test_fits_and_spectra_carry_their_labels_also_through_a_pickle():
+    rows, random = pd.Index(list("abcdef"), name="plot"), np.random.default_rng(0)
+    x, y = pd.DataFrame(random.random((6, 2)), rows, ["rain", "sun"]), pd.Series(random.random(6), rows, name="crop")
+    expected = np.linalg.lstsq(np.c_[np.ones(6), x], y, None)[0]
+    line = echelon.lstsq(x, y[::-1], intercept=True, labels=True)
+    assert_series_equal(line, pd.Series(expected, line.index, name="crop"))
+    assert list(line.index) == ["intercept", "rain", "sun"]
+    u, s, vh = echelon.svd(x, labels=True)
+    assert_frame_equal(u * s @ vh, x)
+    assert_frame_equal(echelon.inverse(x, pseudo=True, labels=True), pd.DataFrame(np.linalg.pinv(x), x.columns, rows))
+    k = x @ x.T + np.eye(6)
+    values, vectors = echelon.eigh(k, lowest=2, labels=True)
+    assert_frame_equal(k @ vectors, vectors * values)
+    p = echelon.predict(k, y[::-1], at=k[["e", "b"]], variance=pd.Series({"b": 9.0, "e": 7.0}), trend=x, trend_at=x.loc[["b", "e"]],
+                        labels=True)
+    for result in (p, pickle.loads(pickle.dumps(p))):
+        assert_series_equal(result["mean"], y[["e", "b"]], check_names=False)
+        assert_allclose(result["variance"][["b", "e"]], [9 - k.b.b, 7 - k.e.e])
+        assert list(result["coefficients"].index) == list(line.index)
+    f = pickle.loads(pickle.dumps(echelon.lu(A.iloc[::-1, ::-1], labels=True)))
+    assert f.solve(B, labels=True).to_dict() == {"farm": 1, "mill": 2} and list(f["LU"].index) == SECTORS[::-1]
 
 
 def test_a_kernel_matches_coordinates_by_name_and_keeps_its_points():

@@ -109,10 +109,19 @@ def test_the_manuals_c_and_fortran_work_as_typed(prefix, tmp_path):
 @needs_plain_build
 @needs_mpi4py
 def test_the_manuals_python_works_as_typed(tmp_path):
-    *alone, on_ranks = blocks("python.md", "python")
     (tmp_path / "inputs").symlink_to(ROOT / "inputs")
-    run(sys.executable, "-c", "".join(alone), cwd=tmp_path, PYTHONPATH=BUILD / "python")
-    run(*launcher(2), sys.executable, "-c", on_ranks, cwd=tmp_path, PYTHONPATH=BUILD / "python")
+    for page in ("python.md", "scipy.md"):
+        *alone, on_ranks = blocks(page, "python")
+        run(sys.executable, "-c", "".join(alone), cwd=tmp_path, PYTHONPATH=BUILD / "python")
+        run(*launcher(2), sys.executable, "-c", on_ranks, cwd=tmp_path, PYTHONPATH=BUILD / "python")
+
+
+@needs_plain_build
+@needs_mpi4py
+def test_scipys_functions_on_three_ranks(tmp_path):
+    output = run(*launcher(3), sys.executable, "-m", "mpi4py", ROOT / "tests/library/linalg_ranks.py", cwd=tmp_path,
+                 PYTHONPATH=BUILD / "python")
+    assert output.count("passed") == 3
 
 
 @needs_plain_build
@@ -151,6 +160,13 @@ def test_pandas_objects_are_matched_by_their_labels(tmp_path):
         cwd=tmp_path, PYTHONPATH=BUILD / "python")
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("mypy"), reason="needs mypy")
+def test_a_type_checker_accepts_a_users_script(tmp_path):
+    shutil.copy(ROOT / "tests/package/typed_script.py", tmp_path)
+    run(sys.executable, "-m", "mypy", "--strict", "--enable-incomplete-feature=Unpack", "typed_script.py", cwd=tmp_path,
+        PYTHONPATH=BUILD / "python")
+
+
 def commit_a_copy(source):
     source.mkdir()
     for name in ("CMakeLists.txt", "README.md", "pyproject.toml"):
@@ -183,27 +199,35 @@ def check_examples(prefix, folder):
 @pytest.mark.skipif(not all([*map(shutil.which, ("gfortran", "git")), *map(importlib.util.find_spec, ("pip", "ensurepip")),
                              find_library("scalapack") or find_library("scalapack-openmpi")]),
                     reason="needs gfortran, git, pip, venv and ScaLAPACK")
-def test_a_wheel_a_git_url_and_an_installed_copy_outlive_the_source(tmp_path):
+def test_an_sdist_a_wheel_a_git_url_and_an_installed_copy_outlive_the_source(tmp_path):
     """One test, so that the wheel's build serves the installed copy too."""
-    source, prefix = tmp_path / "source", tmp_path / "prefix"
+    checkout, prefix = tmp_path / "checkout", tmp_path / "prefix"
     bare, full = (tmp_path / name / "bin/python" for name in ("bare", "full"))
     run(sys.executable, "-m", "venv", "bare", cwd=tmp_path)
     run(sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", "full", cwd=tmp_path)
-    if subprocess.run([bare, "-m", "pip", "install", "--retries", "1", "--no-compile", "pytest"]).returncode:
+    if subprocess.run([bare, "-m", "pip", "install", "--retries", "1", "--no-compile", "pytest", "build"]).returncode:
         pytest.skip("pip reaches no package index")
-    commit_a_copy(source)
+    commit_a_copy(checkout)
+    version = run(PROGRAM, "--version", cwd=tmp_path).split()[1]
+    run(bare, "-m", "build", "--sdist", "--outdir", tmp_path, checkout, cwd=tmp_path)
+    source = tmp_path / f"echelon_linalg-{version}"
+    shutil.unpack_archive(f"{source}.tar.gz", tmp_path)
 
     like_this_build = {**settings_for_ccache(tmp_path), "timeout": 4 * TIMEOUT}
     run(bare, "-m", "pip", "wheel", "--no-deps", source, cwd=tmp_path, **like_this_build)
     run("cmake", "--build", source / "build", cwd=tmp_path, **like_this_build)
     run("cmake", "--install", source / "build", "--prefix", prefix, cwd=tmp_path)
-    run(bare, "-m", "pip", "install", "--no-compile", *tmp_path.glob("echelon-*.whl"), cwd=tmp_path)
-    run(full, "-m", "pip", "install", f"git+{source.as_uri()}", cwd=tmp_path, **like_this_build)
+    run(bare, "-m", "pip", "install", "--no-compile", *tmp_path.glob(f"echelon_linalg-{version}-*.whl"), cwd=tmp_path)
+    run(full, "-m", "pip", "install", f"git+{checkout.as_uri()}", cwd=tmp_path, **like_this_build)
     shutil.rmtree(source)
+    shutil.rmtree(checkout)
 
     check_examples(prefix, tmp_path)
     tests = shutil.copytree(ROOT / "tests/package", tmp_path / "elsewhere")
     run(bare, "-c", "import importlib.util; assert not any(map(importlib.util.find_spec, ['mpi4py', 'pandas']))", cwd=tests)
+    script = "import echelon, importlib.metadata as m; print(echelon.__version__, m.version('echelon-linalg'))"
+    assert run(bare, "-c", script, cwd=tests).split() == [version, version]
     run(bare, "-m", "pytest", "-q", cwd=tests, timeout=4 * TIMEOUT)
     run(full, "-m", "pytest", "-q", "-k", "not thousand", cwd=tests, timeout=4 * TIMEOUT)
+    run(bare, "typed_script.py", cwd=tests)
     run(*launcher(2), full, "-c", blocks("python.md", "python")[-1], cwd=tests)
