@@ -65,12 +65,12 @@ static void print_options(FILE *out, const Operation *operation)
         const Option *option = options.each[i];
         const bool follows = i > 0 && are_namesakes(options.each[i - 1], option);
         const Phrase letter = option->letter ? phrase("-%c, ", option->letter) : (Phrase){""};
-        const Phrase term = phrase("%s--%s%s%s", letter.text, option->name, option->value ? " " : "",
-                                   option->value ? option->value : "");
-        char meaning[NOTE_SIZE];
+        char term[NOTE_SIZE], meaning[NOTE_SIZE];
+        snprintf(term, sizeof term, "%s--%s%s%s", letter.text, option->name, option->value ? " " : "",
+                 option->value ? option->value : "");
         snprintf(meaning, sizeof meaning, "For %s: %c%s", operations_sharing(option).text,
                  tolower(*option->help), option->help + 1);
-        print_definition(out, follows ? "" : term.text,
+        print_definition(out, follows ? "" : term,
                          follows || are_namesakes(option, options.each[i + 1]) ? meaning : option->help);
     }
 }
