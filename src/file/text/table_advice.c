@@ -44,6 +44,19 @@ static Quoted advise_on_labels(const Reader *reader, const Table *table, Index c
     return advice;
 }
 
+/* By its first label, if the survey has come to that. */
+static Quoted name_row(const Table *table)
+{
+    const Labels *labels = table->layout.text_count > 0 ? &table->layout.texts[0].strip.labels : NULL;
+    Quoted name = {""};
+    char label[64] = "";
+    if (labels && table->row < labels->count)
+        label_shorten(label_at(labels, table->row), label, sizeof label);
+    if (*label)
+        snprintf(name.text, sizeof name.text, " for \"%s\"", label);
+    return name;
+}
+
 void table_refuse_cell(Reader *reader, const Table *table, Index column, Cell cell)
 {
     const CellKind kind = cell_kind(cell);
@@ -63,8 +76,8 @@ void table_refuse_cell(Reader *reader, const Table *table, Index column, Cell ce
     else if (kind == CELL_EMPTY || kind == CELL_MISSING)
         reader_refuse_value(
             reader, table->row, column,
-            "is a missing value: line %" PRId64 " has %s; " MISSING_VALUE_REMEDY "%s%s", line,
-            kind == CELL_EMPTY ? "an empty cell" : shown.text, labels.text,
+            "is a missing value: line %" PRId64 " has %s%s; " MISSING_VALUE_REMEDY "%s%s", line,
+            kind == CELL_EMPTY ? "an empty cell" : shown.text, name_row(table).text, labels.text,
             !may_be_triangle ? ""
             : (column > table->row) != reader->is_reversed
                 ? MARKED("; if the file holds half of a symmetric matrix, give --triangle lower")
