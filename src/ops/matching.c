@@ -371,6 +371,21 @@ Status task_match_other(Task *task, Source **source, Along own, const SourceInfo
                  along == ALONG_ROWS ? other->rows : other->columns);
 }
 
+Status task_require_same_rows(Task *task, const SourceInfo *first, const SourceInfo *second,
+                              const char *obstacle)
+{
+    if (task->settings->by_position)
+        return STATUS_OK;
+    const Side wanted = {first, ALONG_ROWS, first->labels.rows, NULL},
+               found = {second, ALONG_ROWS, second->labels.rows, NULL};
+    const Names names = names_of(task, wanted, found);
+    const Pairing pairing = labels_pair(task->cx->fault, wanted.labels, found.labels, NULL);
+    require_same_order(task, &names, pairing, obstacle);
+    if (pairing.kind == PAIRING_DIFFERENT)
+        refuse_partial_agreement(task, &names, wanted.labels, found.labels);
+    return agree(task->cx);
+}
+
 Status task_match_diagonal(Task *task, Source **source, Index count)
 {
     Side side = first_side(task, ALONG_ROWS);

@@ -19,7 +19,11 @@ bool task_is_conjugated(const Task *task);
 Status task_match(Task *task, Source **source, Along own, Along first);
 /* The same against an axis of another input than the first. */
 Status task_match_other(Task *task, Source **source, Along own, const SourceInfo *other, Along along);
-/* The same for a vector with a value for each of the `count` entries of the diagonal. */
+/* For two inputs that follow an axis without labels: refuses rows whose labels disagree. `obstacle` says why
+ * they cannot be matched, and what to do. */
+Status task_require_same_rows(Task *task, const SourceInfo *first, const SourceInfo *second,
+                              const char *obstacle);
+/* As task_match, for a vector with a value for each of the `count` entries of the diagonal. */
 Status task_match_diagonal(Task *task, Source **source, Index count);
 
 /* What may cure a second operand that has not `rows` rows: "; ..." for the end of a message, or nothing. */

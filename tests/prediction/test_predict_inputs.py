@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from support.prediction import assert_agrees, bordered, problem, save
 from harness import warnings_of
+from support.prediction import assert_agrees, bordered, problem, save
 
 WELLS, SITES = [f"W{i}" for i in range(1, 10)], ["north", "mid", "south", "east"]
 INPUTS = problem(9, 4, 2, "float64") | {"variance": np.array([1.0, 2, 3, 4])}
@@ -70,6 +70,8 @@ def test_errors_name_the_row(echelon):
         ({"trend": [table("trend")[0], *([*row[:2], 0.1] for row in table("trend")[1:])]}, 4, ['"clay"', "constant"]),
         ({"trend": [table("trend")[0], *([*row[:2], 7 - 3 * row[1]] for row in table("trend")[1:])]}, 4,
          ['"clay"', "combination"]),
+        ({"k": INPUTS["k"].tolist(), "trend": reversed_rows(table("trend"))}, 3, ["W1", "has no labels"]),
+        ({"c": INPUTS["c"].tolist(), "variance": reversed_rows(table("variance"))}, 3, ["north", "have no labels"]),
         ({"y": table("trend")}, 3, ["one vector"]),
     ]
     reports = echelon.batch([f"{command(echelon, at, **changed)} -o out{at}.h5" for at, (changed, _, _) in enumerate(cases)],

@@ -1,4 +1,5 @@
 /* The inputs of `predict` beside K: their shapes, their labels and their entries. */
+#include "base/pairing.h"
 #include "operand/fetch.h"
 #include "operand/rearranged.h"
 #include "ops/linear_systems/factor_file.h"
@@ -99,6 +100,33 @@ static Status require_one_column(Task *task, int input, const char *role)
                      info->rows, info->columns);
 }
 
+/* Without labels on K, or on the columns of C, none of these can tell the others their order. */
+static Status require_agreement(Task *task, const int *inputs, size_t count, const char *obstacle)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = i + 1; j < count && task->sources[inputs[i]]; j++)
+            if (task->sources[inputs[j]])
+                TRY(task_require_same_rows(task, task_operand(task, inputs[i]), task_operand(task, inputs[j]),
+                                           obstacle));
+    return STATUS_OK;
+}
+
+static Status heed_unlabelled_axes(Task *task)
+{
+    static const int of_observations[] = {INPUT_Y, INPUT_TREND, INPUT_AT, ADDED_DIAGONAL},
+                     of_targets[] = {INPUT_TREND_AT, INPUT_VARIANCE};
+    if (labels_say_nothing(task->labels.rows) && labels_say_nothing(task->labels.columns))
+        TRY(require_agreement(
+            task, of_observations, COUNT_OF(of_observations),
+            "the covariance matrix has no labels to say which order is its own; sort both as it is"));
+    if (task->sources[INPUT_AT] && labels_say_nothing(task_operand(task, INPUT_AT)->labels.columns))
+        TRY(require_agreement(
+            task, of_targets, COUNT_OF(of_targets),
+            MARKED(
+                "the columns of --at have no labels to say which order is theirs; sort both as they are")));
+    return STATUS_OK;
+}
+
 static Status match_all(Task *task)
 {
     TRY(match_observations(task, INPUT_Y, "y"));
@@ -108,7 +136,8 @@ static Status match_all(Task *task)
     TRY(match_targets(task, INPUT_TREND_AT, MARKED("--trend-at")));
     TRY(match_regressors(task));
     TRY(match_targets(task, INPUT_VARIANCE, MARKED("--variance")));
-    return require_one_column(task, INPUT_VARIANCE, MARKED("--variance"));
+    TRY(require_one_column(task, INPUT_VARIANCE, MARKED("--variance")));
+    return heed_unlabelled_axes(task);
 }
 
 static Status refuse_misfits(const Prediction *prediction)
