@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
+from campaigns import predict_campaign
 from harness import PREFER_INTEGER, costly, warnings_of
 from support.prediction import DATASETS, assert_agrees, bordered, load, problem, save
 
@@ -200,3 +201,9 @@ def test_a_damaged_result_fails_its_check(echelon, site, ranks):
     echelon(f"predict in.h5:/k {rest} --variance 1 --block 8 -o out.h5", ranks, expect=6,
             env={"ECHELON_INJECT": f"result:{site}:0"})
     assert echelon.files() == ["in.h5"]
+
+
+def test_a_sample_of_the_campaign(echelon):
+    """The last three have precise observations that lie far from the median of all."""
+    numbers = [number for number in range(60) if number % 4 < 2 or costly(True)]
+    assert list(predict_campaign.failures(echelon, [*numbers, 241, 445, 561])) == []

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { QR_BLOCK = 32, MEDIAN_SAMPLE = 63 };
+enum { QR_BLOCK = 32, SAMPLE_SIZE = 63 };
 
 static Matrix shape_of(const Context *cx, const Prediction *prediction, Index block, bool is_by_columns)
 {
@@ -36,17 +36,42 @@ static int compare_origins(const void *a, const void *b)
     return (gap > 0) - (gap < 0);
 }
 
-/* The median of a sample, which no outlier moves. */
-static Origin choose_origin(Table table, Index rows, Index column)
+/* Rows that share out the observations' weight evenly, which is about 1 over their variances. */
+static void sample_rows(const System *system, Index rows[SAMPLE_SIZE])
 {
-    Origin sample[MEDIAN_SAMPLE];
-    const Index count = index_min(rows, MEDIAN_SAMPLE);
-    for (Index k = 0; k < count; k++) {
-        const Index at = k * rows / count * table.columns + column;
+    const double *scales = system->scaling.rows.by;
+    WideReal total = 0, passed = 0;
+    for (Index i = 0; i < system->A.rows; i++)
+        total += wide_square(scales[i]);
+    for (Index k = 0, i = 0; k < SAMPLE_SIZE; k++) {
+        while (i + 1 < system->A.rows &&
+               passed + wide_square(scales[i]) < total * ((WideReal)k + 0.5L) / SAMPLE_SIZE)
+            passed += wide_square(scales[i++]);
+        rows[k] = i;
+    }
+}
+
+static Origin median_of(Table table, const Index rows[SAMPLE_SIZE], Index column)
+{
+    Origin sample[SAMPLE_SIZE];
+    for (int k = 0; k < SAMPLE_SIZE; k++) {
+        const Index at = rows[k] * table.columns + column;
         sample[k] = (Origin){table.values[at], table.remainders ? table.remainders[at] : 0};
     }
-    qsort(sample, (size_t)count, sizeof *sample, compare_origins);
-    return sample[count / 2];
+    qsort(sample, SAMPLE_SIZE, sizeof *sample, compare_origins);
+    return sample[SAMPLE_SIZE / 2];
+}
+
+/* Weighted medians. An origin far from the precise observations would cost them their digits. */
+static void choose_origins(Prediction *prediction)
+{
+    const Index p = prediction->terms;
+    Index rows[SAMPLE_SIZE];
+    sample_rows(&prediction->system, rows);
+    for (Index j = 1; j < p; j++)
+        prediction->fit.origins[j] = median_of(prediction->trend, rows, j - 1);
+    prediction->fit.origins[p] =
+        p > 0 ? median_of(prediction->y, rows, 0) : (Origin){prediction->own->mean, 0};
 }
 
 Status fit_create(Prediction *prediction)
@@ -65,11 +90,7 @@ Status fit_create(Prediction *prediction)
                  .beta = task_array(task, p, sizeof(Scalar)),
                  .Z_lengths = task_array(task, depth, sizeof(double)),
                  .R_lengths = task_array(task, columns, sizeof(double))};
-    TRY(agree(task->cx));
-    for (Index j = 1; j < p; j++)
-        fit->origins[j] = choose_origin(prediction->trend, n, j - 1);
-    fit->origins[p] = p > 0 ? choose_origin(prediction->y, n, 0) : (Origin){prediction->own->mean, 0};
-    return STATUS_OK;
+    return agree(task->cx);
 }
 
 /* Of [F y], less its origin, with its row scaled as K's is. */
@@ -235,6 +256,7 @@ Status fit_compute(Prediction *prediction)
     Task *task = prediction->task;
     Context *cx = task->cx;
     Fit *fit = &prediction->fit;
+    choose_origins(prediction);
     form_design(prediction);
     fit->Z_on_devices = matrix_create(cx, task->type, task->rows, fit->columns, task->plan.block);
     Matrix A = matrix_create_by_columns(cx, task->type, task->rows, fit->columns, QR_BLOCK),
