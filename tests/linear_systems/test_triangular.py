@@ -92,6 +92,8 @@ def test_adjoints(echelon, ranks):
         "solve kept:real b.h5 --adjoint": solve(real.T, b),
         "solve kept:cholesky b.h5 --adjoint": solve(h, b),
         "solve kept:cholesky b.h5 --adjoint --quadratic": np.diag(bH @ solve(h, b)).real,
+        "inverse lu.h5 --adjoint": np.linalg.inv(aH),
+        "inverse kept:cholesky --adjoint": np.linalg.inv(h),
         "multiply a.h5 b.h5 --adjoint --adjoint-second": aH @ bH,
         "gram a.h5 --adjoint": aH @ a,
         "convert a.h5 --adjoint": aH,
