@@ -1,14 +1,12 @@
 #include "linalg/least_squares/probes.h"
 
 #include "local/householder/batch.h"
-#include "matrix/slabs/iterator.h"
 #include "matrix/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { SHORT_ROW = 1024 }; /* a GPU's work-group would find too little to do in one */
-#define SLAB_SHARE 0.8     /* of the free memory; the rest is for a slab's partial sums */
 
 /* Local. Takes in some rows, of the columns that this rank has in `across`. */
 static void add_sizes(Context *cx, View rows, Layout across, Index columns, ColumnSizes sizes)
@@ -28,31 +26,23 @@ static void add_sizes(Context *cx, View rows, Layout across, Index columns, Colu
     workspace_release(&work);
 }
 
-static SlabIterator reading(Context *cx, Matrix A)
-{
-    SlabIterator iterator = slab_iterator(cx, A);
-    iterator.share = SLAB_SHARE;
-    return iterator;
-}
-
 Status measure_columns(Context *cx, Matrix A, ColumnSizes sizes)
 {
     memset(sizes.largest, 0, (size_t)A.columns * sizeof(double));
     memset(sizes.squares, 0, (size_t)A.columns * sizeof(double));
-    for (SlabIterator iterator = reading(cx, A); slab_next(&iterator);)
-        add_sizes(cx, slab_view(iterator.slab), matrix_column_layout(A), A.columns, sizes);
+    add_sizes(cx, A.local, matrix_column_layout(A), A.columns, sizes);
     comm_reduce_all(cx->comm, sizes.largest, A.columns, REDUCE_MAX);
     comm_reduce_all(cx->comm, sizes.squares, A.columns, REDUCE_SUM);
     return agree(cx);
 }
 
 /* Local. image = A z, or image -= A z, over the columns that this rank has. */
-static void apply_share(Context *cx, Slab slab, const Scalar *z, View image, bool subtracts)
+static void apply_share(Context *cx, Matrix whole, const Scalar *z, View image, bool subtracts)
 {
-    const View A = slab_view(slab);
+    const View A = whole.local;
     Workspace work = workspace_on(cx->device);
     const View share = workspace_take(&work, A.type, THIN_VECTORS, A.columns);
-    share_of_values_upload(cx, z, slab.matrix.columns, matrix_column_layout(slab.matrix), share);
+    share_of_values_upload(cx, z, whole.columns, matrix_column_layout(whole), share);
     if (device_info(cx->device)->family != FAMILY_CPU && A.columns > 0 && A.columns <= SHORT_ROW)
         (subtracts ? batch_subtract : batch_multiply)(cx->bulk, batch_of_one(share),
                                                       batch_of_one(view_transposed(A)), batch_of_one(image));
@@ -75,23 +65,23 @@ static void join_shares(Context *cx, Matrix A, View image)
     free(values);
 }
 
-/* sums += A^H (A z), for this rank's share of a slab. */
-static void add_normal_products(Context *cx, Slab slab, const Scalar *z, Scalar *sums)
+/* sums += A^H (A z), for this rank's share. */
+static void add_normal_products(Context *cx, Matrix whole, const Scalar *z, Scalar *sums)
 {
-    const View A = slab_view(slab);
-    const Index n = slab.matrix.columns;
+    const View A = whole.local;
+    const Index n = whole.columns;
     Workspace work = workspace_on(cx->device);
     const View image = workspace_take(&work, A.type, THIN_VECTORS, A.rows);
     const View adjoint = workspace_take(&work, A.type, THIN_VECTORS, A.columns);
     const View partial =
         workspace_take(&work, A.type, 1, batch_partial_entries(A.rows, THIN_VECTORS, A.columns));
-    apply_share(cx, slab, z, image, false);
-    join_shares(cx, slab.matrix, image);
+    apply_share(cx, whole, z, image, false);
+    join_shares(cx, whole, image);
     Scalar *values = allocate(cx->fault, THIN_VECTORS * n, sizeof *values);
     if (values && !view_is_empty(A)) {
         batch_inner_products(cx->bulk, batch_of_one(view_transposed(image)), batch_of_one(A),
                              batch_of_one(adjoint), partial);
-        share_of_values_download(cx, adjoint, matrix_column_layout(slab.matrix), n, values);
+        share_of_values_download(cx, adjoint, matrix_column_layout(whole), n, values);
         for (Index at = 0; at < THIN_VECTORS * n; at++)
             sums[at] += conj(values[at]);
     }
@@ -102,8 +92,7 @@ static void add_normal_products(Context *cx, Slab slab, const Scalar *z, Scalar 
 Status normal_products(Context *cx, Matrix A, const Scalar *z, Scalar *products)
 {
     memset(products, 0, (size_t)(THIN_VECTORS * A.columns) * sizeof *products);
-    for (SlabIterator iterator = reading(cx, A); slab_next(&iterator);)
-        add_normal_products(cx, iterator.slab, z, products);
+    add_normal_products(cx, A, z, products);
     comm_reduce_all(cx->comm, (double *)products, 2 * THIN_VECTORS * A.columns, REDUCE_SUM);
     return agree(cx);
 }
@@ -112,7 +101,7 @@ Matrix image_create(Context *cx, Matrix A, const Scalar *z)
 {
     View image = view_dense(NULL, matrix_type(A), THIN_VECTORS, A.local.rows);
     image.buffer = buffer_create(cx->device, view_bytes(image));
-    apply_share(cx, slab_of_all(A), z, image, false);
+    apply_share(cx, A, z, image, false);
     return (Matrix){.local = image};
 }
 
@@ -120,7 +109,7 @@ Status image_distances(Context *cx, Matrix image, Matrix B, const Scalar *w, dou
 {
     double largest[THIN_VECTORS] = {0};
     memset(squares, 0, sizeof largest);
-    apply_share(cx, slab_of_all(B), w, image.local, true);
+    apply_share(cx, B, w, image.local, true);
     join_shares(cx, B, image.local);
     add_sizes(cx, view_transposed(image.local), LAYOUT_WHOLE, THIN_VECTORS, (ColumnSizes){largest, squares});
     if (matrix_row_layout(B).ranks > 1)

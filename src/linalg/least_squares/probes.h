@@ -1,7 +1,6 @@
 /* Passes over a row-major matrix that is distributed either way, for checks. They fill a device however tall
  * the matrix is, and if it is distributed by rows, no vector as long as a column comes to the host. A set of
- * THIN_VECTORS host vectors lies end to end. All is collective, and only the first two take a matrix that is
- * out of core. */
+ * THIN_VECTORS host vectors lies end to end. All is collective. */
 #pragma once
 
 #include "matrix/matrix.h"
