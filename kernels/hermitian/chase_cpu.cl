@@ -47,7 +47,7 @@ INLINE void make_bulge(global scalar *left, global const scalar *before)
 }
 
 /* A work-item takes `span` sweeps, and `span` values of s + j. */
-kernel THREADS(1) void chase(CHASE, const long span)
+kernel THREADS(1) void chase(CHASE, FRONT, const long span)
 {
     const long down = newest - get_group_id(0), across = front - down;
     for (long s = down * span; s < (down + 1) * span; s++)
@@ -67,9 +67,8 @@ kernel THREADS(1) void chase(CHASE, const long span)
             v.entries[0] = tau;
             for (int k = 0; k < BAND; k++)
                 latest[k] = v.entries[k];
-            if (owns_row(layout, s))
-                for (int k = 0; k < min((long)BAND, kept_shape.columns - top); k++)
-                    AT(kept, local_row(layout, s), top + k) = v.entries[k];
+            for (int k = 0; k < min((long)BAND, kept_shape.columns - top); k++)
+                AT(kept, s - first_sweep, top + k) = v.entries[k];
         }
 }
 

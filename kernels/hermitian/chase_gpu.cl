@@ -24,7 +24,7 @@ INLINE real add_terms(local const real *terms)
 #endif
 }
 
-kernel THREADS(BAND *CHASE_SHARES) void chase(CHASE)
+kernel THREADS(BAND *CHASE_SHARES) void chase(CHASE, FRONT)
 {
     local scalar block[BAND][BAND + 1], shares[CHASE_SHARES][BAND], v[BAND], w[BAND];
     local scalar carried_terms[CARRIED_VECTORS][BAND + 1], carried_shares[CHASE_SHARES][CARRIED_VECTORS];
@@ -70,8 +70,8 @@ kernel THREADS(BAND *CHASE_SHARES) void chase(CHASE)
         w[r] = multiply(conjugate(h.tau), multiply_add(conjugate(h.scale), TOTAL(shares, r), block[0][r]));
         latest[r] = r == 0 ? h.tau : mine;
     }
-    if (q == 1 && top + r < kept_shape.columns && owns_row(layout, s))
-        AT(kept, local_row(layout, s), top + r) = r == 0 ? h.tau : mine;
+    if (q == 1 && top + r < kept_shape.columns)
+        AT(kept, s - first_sweep, top + r) = r == 0 ? h.tau : mine;
     EACH (n, 2)
         carried_terms[q + n * CHASE_SHARES][r] = multiply(conjugate(mine), y[n]);
     MEET;

@@ -6,8 +6,9 @@
 
 /* `kept` has no columns if no reflector is kept, and `carried` is NULL if no vector is. */
 #define CHASE                                                                                                \
-    global scalar *band, global scalar *handed, global scalar *carried, MATRIX(kept), const Layout layout,   \
-        const long order, const long front, const long newest
+    global scalar *band, global scalar *carried, MATRIX(kept), const long order, const long first_sweep,     \
+        const long end_sweep
+#define FRONT global scalar *handed, const long front, const long newest
 
 #define CARRIED_STRIDE (order + BAND)
 

@@ -54,6 +54,15 @@ def test_ranks_with_unlike_kernels_and_memory(echelon):
     assert np.array_equal(np.load(echelon.folder / "I.npy"), np.eye(700))
 
 
+def test_ranks_with_unlike_kernels_share_one_reduction(echelon):
+    """The reflectors of a nearly singular panel are made of rounding errors, which differ between the two."""
+    A = 1 / (1 + np.add.outer(np.arange(300), np.arange(300)))
+    command = "eigh gen:hilbert:300 --verify off --device cpu -o pairs.h5 --kernels"
+    run_unlike(echelon.folder, f"{command} cpu", f"{command} gpu")
+    values, V = echelon.load("pairs.h5", "eigenvalues"), echelon.load("pairs.h5", "eigenvectors")
+    assert np.abs(A @ V - V * values).max() < 1e-13 and np.abs(V.T @ V - np.eye(300)).max() < 1e-13
+
+
 @pytest.mark.parametrize("second, named", [("lu gen:random:64 --block 16", "--block"), ("run a.job", "the operation"),
                                            ("lu gen:random:64 --block 8 --scratch .", "--scratch")])
 def test_ranks_with_unlike_commands_are_refused(tmp_path, second, named):

@@ -1,6 +1,7 @@
 #include "local/hermitian/chase.h"
 
 #include "local/entrywise/entries.h"
+#include "local/stall.h"
 
 #include <stdlib.h>
 
@@ -8,13 +9,18 @@ Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, 
 {
     const Index b = band_width(type), padded = order + b;
     const View stored = workspace_take(work, type, padded, BAND_HEIGHT * b);
+    const Index units = queue_family(queue) == FAMILY_TENSOR ? queue_info(queue)->compute_units : 0;
+    const Index teams = index_min(CHASE_TEAMS * units, ceil_div(order, b));
     const Chase chase = {.order = order,
                          .band = {stored.buffer, type, b, padded, padded, 1, BAND_HEIGHT * b - 1, false},
                          .handed = workspace_take(work, type, order, b),
                          .carried = carries ? workspace_take(work, type, CARRIED_VECTORS, padded) : NO_VIEW,
-                         .layout = LAYOUT_WHOLE};
-    if (work->device)
-        local_fill(queue, stored, MASK_ALL, 0);
+                         .most_teams = teams,
+                         .mail = workspace_take(work, type, teams, CHASE_MAIL_BYTES / (Index)type_size(type)),
+                         .has_stalled = workspace_take(work, type, 1, 1)};
+    const View zeroed[] = {stored, chase.mail, chase.has_stalled};
+    for (size_t i = 0; i < COUNT_OF(zeroed) && work->device; i++)
+        local_fill(queue, zeroed[i], MASK_ALL, 0);
     if (work->device && carries)
         local_fill(queue, chase.carried, MASK_ALL, 0);
     return chase;
@@ -28,38 +34,47 @@ static Index span_of(const Queue *queue)
     return queue_info(queue)->compute_units > 2 ? 4 : 16;
 }
 
-Index chase_front_count(const Queue *queue, const Chase *chase)
-{
-    return chase->order < 2 ? 0 : 2 * ((chase->order - 2) / span_of(queue)) + 1;
-}
+#define CHASE(chase, sweeps, kept)                                                                           \
+    BUFFER((chase)->band.buffer), BUFFER((chase)->carried.buffer), VIEW(kept), INDEX((chase)->order),        \
+        INDEX((sweeps).begin), INDEX((sweeps).end)
 
-void local_chase(Queue *queue, const Chase *chase, Range fronts)
+static void chase_by_fronts(Queue *queue, const Chase *chase, Range sweeps, View kept)
 {
     const ScalarType type = chase->band.type;
     const Index b = band_width(type), span = span_of(queue);
+    const Range groups = range(sweeps.begin / span, ceil_div(sweeps.end, span));
     const bool is_cpu = queue_family(queue) == FAMILY_CPU; /* only its kernel takes the last argument */
-    for (Index front = fronts.begin; front < fronts.end; front++) {
-        /* Older groups of sweeps have left the matrix. */
-        const Index overshoot = (front * span - span + 1) * b + 1 - chase->order;
-        const Index oldest = overshoot < 0 ? 0 : overshoot / (span * (2 * b - 1)) + 1, newest = front / 2;
-        const Argument arguments[] = {BUFFER(chase->band.buffer),
-                                      BUFFER(chase->handed.buffer),
-                                      BUFFER(chase->carried.buffer),
-                                      VIEW(chase->kept),
-                                      LAYOUT(chase->layout),
-                                      INDEX(chase->order),
-                                      INDEX(front),
-                                      INDEX(newest),
-                                      INDEX(span)};
+    for (Index front = 2 * groups.begin, oldest = groups.begin;; front++) {
+        while (oldest * span + 1 + ((front - 2 * oldest - 1) * span + 1) * b >= chase->order)
+            oldest++; /* its steps have left the matrix */
+        if (oldest >= groups.end)
+            return;
+        const Index newest = index_min(front / 2, groups.end - 1);
+        const Argument arguments[] = {CHASE(chase, sweeps, kept), BUFFER(chase->handed.buffer), INDEX(front),
+                                      INDEX(newest), INDEX(span)};
         queue_launch(queue, hermitian_kernel("chase", type),
                      (Grid){{newest - oldest + 1, 1}, is_cpu ? 1 : (int)b * CHASE_SHARES}, arguments,
                      COUNT_OF(arguments) - !is_cpu);
     }
 }
 
+void local_chase(Queue *queue, const Chase *chase, Range sweeps, View kept)
+{
+    const ScalarType type = chase->band.type;
+    const Index teams = ceil_div(chase->order - 1 - sweeps.begin, band_width(type));
+    if (teams > chase->most_teams)
+        chase_by_fronts(queue, chase, sweeps, kept);
+    else
+        LAUNCH(queue, hermitian_kernel("chase_resident", type),
+               ((Grid){{index_min(teams, queue_info(queue)->compute_units), 1},
+                       CHASE_TEAMS * CHASE_TEAM_THREADS}),
+               CHASE(chase, sweeps, kept), BUFFER(chase->mail.buffer), BUFFER(chase->has_stalled.buffer));
+}
+
 void chase_read(Queue *queue, const Chase *chase, double *diagonal, double *off_diagonal)
 {
     const View band = chase->band, pairs = view_reshaped(chase->handed, 0, chase->order, 2);
+    local_require_no_stall(queue, chase->has_stalled);
     void *on_host = allocate(device_fault(queue_device(queue)), 1, view_bytes(pairs));
     if (!on_host)
         return;

@@ -15,14 +15,15 @@ typedef struct {
     View handed; /* each sweep's latest reflector */
     /* Its CARRIED_VECTORS rows take the reflectors' adjoints, and end in b zeros. It may be NO_VIEW. */
     View carried;
-    /* The layout's share of a square matrix, or NO_VIEW. Right of the diagonal, row s takes sweep s's
-     * reflectors I - tau v v^H, with tau in the place of v's leading 1. */
-    View kept;
-    Layout layout;
+    /* For the tensor family's teams of work-items, each of which holds one step of all sweeps. */
+    Index most_teams;
+    View mail, has_stalled;
 } Chase;
 
 Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, bool carries);
-Index chase_front_count(const Queue *queue, const Chase *chase);
-void local_chase(Queue *queue, const Chase *chase, Range fronts);
+/* The sweeps begin at a multiple of b, and end at one or with the last, which is order - 2. Unless it is
+ * NO_VIEW, `kept` has a row for each, and the matrix's columns. Right of the diagonal it takes the reflectors
+ * I - tau v v^H, with tau in the place of v's leading 1. */
+void local_chase(Queue *queue, const Chase *chase, Range sweeps, View kept);
 /* Waits, and ends the use of `handed`. Entry i of `off_diagonal` joins i and i + 1. */
 void chase_read(Queue *queue, const Chase *chase, double *diagonal, double *off_diagonal);

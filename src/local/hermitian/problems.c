@@ -75,7 +75,7 @@ static bool is_near(ScalarType type, Scalar value, Scalar right)
 }
 
 /* T Q^H x = Q^H A x */
-static bool chases_rightly(Queue *queue, const Chase *chase, void *scratch)
+static bool chases_rightly(Queue *queue, Chase *chase, View kept, void *scratch)
 {
     const ScalarType type = chase->band.type;
     const View columns = {chase->band.buffer,
@@ -88,7 +88,12 @@ static bool chases_rightly(Queue *queue, const Chase *chase, void *scratch)
                           false};
     write_formula(queue, columns, band_column, scratch);
     write_formula(queue, view_columns(chase->carried, range(0, ORDER)), carried, scratch);
-    local_chase(queue, chase, range(0, chase_front_count(queue, chase)));
+    /* The first sweeps take the launches of a band that is too long to be resident. */
+    const Index b = band_width(type);
+    chase->most_teams = index_min(chase->most_teams, ceil_div(ORDER - 1 - b, b));
+    for (Index first = 0; first < ORDER - 1; first += b)
+        local_chase(queue, chase, range(first, index_min(first + b, ORDER - 1)),
+                    view_rows(kept, range(first, ORDER)));
     double d[ORDER] = {0}, e[ORDER] = {0};
     chase_read(queue, chase, d, e);
     queue_read(queue, chase->carried, scratch);
@@ -105,7 +110,7 @@ static bool chases_rightly(Queue *queue, const Chase *chase, void *scratch)
 }
 
 /* The tiles take Q^H x back to x. */
-static bool tiles_rightly(Queue *queue, Workspace *work, const Chase *chase, void *scratch)
+static bool tiles_rightly(Queue *queue, Workspace *work, const Chase *chase, View all_kept, void *scratch)
 {
     const ScalarType type = chase->band.type;
     const Tiling tiling = tiling_create(work, type, 2 * band_width(type), 1);
@@ -116,7 +121,7 @@ static bool tiles_rightly(Queue *queue, Workspace *work, const Chase *chase, voi
         x[i] = scalar_get(type, scratch, i);
     for (Index first = (ORDER - 2) / g * g; first >= 0; first -= g)
         for (Index t = 0, top = first + 1; top < ORDER; t++, top += g) {
-            const View kept = view_sub(chase->kept, range(first, ORDER), range(first, ORDER));
+            const View kept = view_sub(all_kept, range(first, ORDER), range(first, ORDER));
             queue_read(queue, local_form_tiles(queue, &tiling, kept, range(t, t + 1)).view, scratch);
             const Index rows = index_min(2 * g, ORDER - top);
             for (Index i = 0; i < rows; i++) {
@@ -136,11 +141,11 @@ static bool tiles_rightly(Queue *queue, Workspace *work, const Chase *chase, voi
 static const char *find_wrong(Queue *queue, Workspace *work, ScalarType type)
 {
     Chase chase = chase_create(work, queue, type, ORDER, true);
-    chase.kept = workspace_take(work, type, ORDER, ORDER);
+    const View kept = workspace_take(work, type, ORDER, ORDER);
     void *scratch = allocate(device_fault(queue_device(queue)), (Index)ROWS * STRIDE, type_size(type));
     const char *wrong = !scratch || !multiplies_rightly(queue, work, type, scratch) ? "narrow product"
-                        : !chases_rightly(queue, &chase, scratch)                   ? "bulge chase"
-                        : !tiles_rightly(queue, work, &chase, scratch)              ? "product of reflectors"
+                        : !chases_rightly(queue, &chase, kept, scratch)             ? "bulge chase"
+                        : !tiles_rightly(queue, work, &chase, kept, scratch)        ? "product of reflectors"
                                                                                     : NULL;
     free(scratch);
     return wrong;

@@ -7,6 +7,8 @@
 #include "local/householder/batch.h"
 #include "pblas/replicate.h"
 
+enum { DEEPEST = 2048 }; /* past that, T costs more than the depth gains */
+
 typedef struct {
     Reflecting reflecting;
     View V, T, gram, half, messages;
@@ -17,7 +19,7 @@ static Applying lay_out(Context *cx, Workspace *work, Matrix A, Matrix Z)
     const ScalarType type = matrix_type(A);
     const Index n = A.rows;
     const Index g =
-        reflectors_at_once(type, index_min(stage_depth(cx, type, Z.columns), 1024), n - band_width(type));
+        reflectors_at_once(type, index_min(stage_depth(cx, type, Z.columns), DEEPEST), n - band_width(type));
     return (Applying){reflecting_create(cx, work, type, n, g, Z.local.columns),
                       workspace_take(work, type, n, matrix_padded_stride(type, g)),
                       workspace_take(work, type, g, g),
@@ -75,11 +77,6 @@ static void apply_group(const Applying *a, View V, View triangles, View Z, Index
     reflect(&a->reflecting, &left, view_sub(a->T, all, all), Z, all_columns);
 }
 
-static double operations(Matrix Z, Index rows)
-{
-    return type_operations(matrix_type(Z)) * 2 * (double)rows * (double)rows * (double)Z.columns;
-}
-
 Status back_through_band(Context *cx, Matrix A, View triangles, Matrix Z)
 {
     Workspace work = workspace_on(cx->device);
@@ -93,7 +90,7 @@ Status back_through_band(Context *cx, Matrix A, View triangles, Matrix Z)
         if (Z.local.columns > 0)
             apply_group(&a, V, view_rows(triangles, range(first, round_up(columns.end, b))),
                         view_rows(Z.local, rows), Z.columns);
-        status = context_step(cx, "eigenvectors", operations(Z, count - first), operations(Z, count));
+        status = stage_step(cx, pow((double)(count - first) / (double)count, 2));
     }
     return stage_end(cx, &work);
 }

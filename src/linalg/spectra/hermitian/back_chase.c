@@ -51,17 +51,11 @@ static void apply_tiles(const Applying *a, View kept, Range numbers, View Z)
     }
 }
 
-static double operations(Matrix Z, double area)
-{
-    return type_operations(matrix_type(Z)) * 8 * area * (double)Z.columns;
-}
-
 Status back_through_chase(Context *cx, Matrix A, Matrix Z)
 {
     Workspace work = workspace_on(cx->device);
     const Applying a = lay_out(cx, &work, A, Z);
     const Index n = A.rows, g = a.tiling.sweeps, groups = ceil_div(n - 1, g);
-    const double total = operations(Z, (double)(groups * (groups + 1) / 2) * (double)(g * g));
     Status status = STATUS_OK;
     for (Index group = groups - 1, done = 0; group >= 0 && status == STATUS_OK; group--) {
         const Range rows = range(group * g, n), sweeps = range(rows.begin, index_min(rows.begin + g, n - 1));
@@ -72,8 +66,7 @@ Status back_through_chase(Context *cx, Matrix A, Matrix Z)
             if (Z.local.columns > 0)
                 apply_tiles(&a, kept, numbers, view_rows(Z.local, rows));
             done += range_size(numbers);
-            status = context_step(cx, "eigenvectors of the band",
-                                  operations(Z, (double)done * (double)(g * g)), total);
+            status = stage_step(cx, (double)(2 * done) / (double)(groups * (groups + 1)));
         }
     }
     return stage_end(cx, &work);

@@ -2,26 +2,10 @@
 
 #include "local/householder/panel.h"
 #include "matrix/vectors.h"
+#include "runtime/progress_span.h"
 #include "runtime/readiness.h"
 
 #include <stdlib.h>
-
-enum { LARGEST_SPARES = 1 << 28, FRONTS_IN_STEP = 256 };
-
-Index stage_depth(const Context *cx, ScalarType type, Index columns)
-{
-    const Index reals = columns * type_parts(type);
-    return !context_has_gpu(cx) ? 256 : reals >= 24576 ? 2048 : reals >= 8192 ? 1024 : 512;
-}
-
-Status stage_end(Context *cx, Workspace *work)
-{
-    const bool is_large = work->bytes > LARGEST_SPARES;
-    workspace_release(work);
-    if (is_large)
-        device_release_spares(cx->device);
-    return agree(cx);
-}
 
 Index hermitian_block(const Context *cx, ScalarType type, Index order)
 {
@@ -48,21 +32,6 @@ static View take_triangles(Workspace *work, Matrix A)
     return workspace_take(work, matrix_type(A), round_up(A.rows, b), b);
 }
 
-/* The band is small, and its chase is bound by latency. So every rank chases it, and sends nothing. */
-static Status chase_band(Context *cx, const Chase *chase, Tridiagonal T)
-{
-    const Index count = chase_front_count(cx->bulk, chase), steps = ceil_div(2 * T.order, FRONTS_IN_STEP);
-    const double total = type_operations(chase->band.type) * 6 * pow((double)T.order, 2) *
-                         (double)band_width(chase->band.type);
-    queue_phase(cx->bulk, PHASE_SWAP);
-    for (Index step = 1; step <= steps; step++) {
-        local_chase(cx->bulk, chase, range(count * (step - 1) / steps, count * step / steps));
-        TRY(context_step(cx, "reducing the band", total * ((double)step / (double)steps), total));
-    }
-    chase_read(cx->bulk, chase, T.diagonal, T.off_diagonal);
-    return STATUS_OK;
-}
-
 static void move_carried(Context *cx, const Chase *chase, Scalar *carried, bool downloads)
 {
     for (Index k = 0; k < chase->carried.rows; k++) {
@@ -74,45 +43,92 @@ static void move_carried(Context *cx, const Chase *chase, Scalar *carried, bool 
     }
 }
 
-static Status tridiagonalize(Context *cx, Matrix A, View triangles, Tridiagonal T, Scalar *carried,
+/* The stages are stretches of one task, as long as their operations are many. */
+typedef struct {
+    Context *cx;
+    ProgressSpan span;
+    double done, total;
+} Meter;
+
+/* For a real type, in units of the order's square. */
+#define TO_BAND(order) (2 * (double)(order))
+#define TO_TRIDIAGONAL (12.0 * BAND_REALS)
+#define DIVIDING(order, wanted) (32 * (double)(wanted) / sqrt((double)(order)))
+#define BACK_THROUGH_CHASE(wanted) (4 * (double)(wanted))
+#define BACK_THROUGH_BAND(wanted) (2 * (double)(wanted))
+
+static Meter meter_for(Context *cx, Matrix A, Index wanted)
+{
+    return (Meter){cx, .total = TO_BAND(A.rows) + TO_TRIDIAGONAL + DIVIDING(A.rows, wanted) +
+                                BACK_THROUGH_CHASE(wanted) + BACK_THROUGH_BAND(wanted)};
+}
+
+static void begin_stage(Meter *meter, Matrix A, double length)
+{
+    const double unit = type_operations(matrix_type(A)) * (double)A.rows * (double)A.rows;
+    progress_close(meter->cx, &meter->span);
+    progress_open(
+        meter->cx, &meter->span,
+        (Stretch){"eigenproblem", unit * meter->done, unit * (meter->done + length), unit * meter->total});
+    meter->done += length;
+}
+
+static Status tridiagonalize(Meter *meter, Matrix A, View triangles, Tridiagonal T, Scalar *carried,
                              bool keeps_Q)
 {
+    Context *cx = meter->cx;
     Workspace work = workspace_on(cx->device);
-    Chase chase = chase_create(&work, cx->bulk, matrix_type(A), A.rows, carried != NULL);
-    chase.kept = keeps_Q ? A.local : NO_VIEW;
-    chase.layout = A.layout;
+    const Chase chase = chase_create(&work, cx->bulk, matrix_type(A), A.rows, carried && is_root(cx));
     move_carried(cx, &chase, carried, false);
-    const Status status = reduce_to_band(cx, A, &chase, triangles);
-    if (status == STATUS_OK && chase_band(cx, &chase, T) == STATUS_OK)
-        move_carried(cx, &chase, carried, true);
-    /* Unlike devices round differently, and all ranks must go on from the same numbers. */
-    comm_broadcast(cx->comm, T.diagonal, (size_t)T.order * sizeof(double), 0);
-    comm_broadcast(cx->comm, T.off_diagonal, (size_t)T.order * sizeof(double), 0);
+    begin_stage(meter, A, TO_BAND(A.rows));
+    if (reduce_to_band(cx, A, &chase, triangles) == STATUS_OK) {
+        begin_stage(meter, A, TO_TRIDIAGONAL);
+        reduce_to_tridiagonal(cx, A, &chase, keeps_Q, T);
+    }
+    move_carried(cx, &chase, carried, true);
+    comm_broadcast(cx->comm, carried, carried ? (size_t)(CARRIED_VECTORS * A.rows) * sizeof *carried : 0, 0);
     return stage_end(cx, &work);
 }
 
 Status hermitian_tridiagonal(Context *cx, Matrix A, Tridiagonal T, Scalar *carried)
 {
     Workspace work = workspace_on(cx->device);
-    tridiagonalize(cx, A, take_triangles(&work, A), T, carried, false);
+    Meter meter = meter_for(cx, A, 0);
+    tridiagonalize(&meter, A, take_triangles(&work, A), T, carried, false);
+    progress_close(cx, &meter.span);
     return stage_end(cx, &work);
+}
+
+static Status find_vectors(Meter *meter, Matrix A, View triangles, Tridiagonal T, Range wanted,
+                           double *values, Matrix *V)
+{
+    const Index count = range_size(wanted);
+    begin_stage(meter, A, DIVIDING(A.rows, count));
+    TRY(tridiagonal_eigenpairs(meter->cx, matrix_type(A), T, wanted, A.layout.block, values, V));
+    if (count == 0)
+        return STATUS_OK;
+    begin_stage(meter, A, BACK_THROUGH_CHASE(count));
+    TRY(back_through_chase(meter->cx, A, *V));
+    begin_stage(meter, A, BACK_THROUGH_BAND(count));
+    return back_through_band(meter->cx, A, triangles, *V);
 }
 
 Status hermitian_eigenpairs_carrying(Context *cx, Matrix A, Tridiagonal T, Scalar *carried, Range wanted,
                                      double *values, Matrix *V)
 {
     Workspace work = workspace_on(cx->device);
+    Meter meter = meter_for(cx, A, range_size(wanted));
     const View triangles = take_triangles(&work, A);
-    Status status = tridiagonalize(cx, A, triangles, T, carried, true);
-    if (status == STATUS_OK)
-        status = tridiagonal_eigenpairs(cx, matrix_type(A), T, wanted, A.layout.block, values, V);
-    if (status == STATUS_OK && range_size(wanted) > 0 && back_through_chase(cx, A, *V) == STATUS_OK)
-        back_through_band(cx, A, triangles, *V);
+    *V = (Matrix){0};
+    if (tridiagonalize(&meter, A, triangles, T, carried, true) == STATUS_OK)
+        find_vectors(&meter, A, triangles, T, wanted, values, V);
+    progress_close(cx, &meter.span);
     return stage_end(cx, &work);
 }
 
 Status hermitian_eigenpairs(Context *cx, Matrix A, Range wanted, double *values, Matrix *V)
 {
+    *V = (Matrix){0};
     double *entries = allocate(cx->fault, 2 * A.rows, sizeof *entries);
     if (agree(cx) == STATUS_OK && entries)
         hermitian_eigenpairs_carrying(cx, A, (Tridiagonal){A.rows, entries, entries + A.rows}, NULL, wanted,
@@ -127,7 +143,8 @@ double hermitian_bytes(Context *cx, Matrix A, Index wanted)
     Workspace lasting = WORKSPACE_MEASURED, band = WORKSPACE_MEASURED;
     take_triangles(&lasting, A);
     chase_create(&band, cx->bulk, type, A.rows, true);
-    const double reducing = band.bytes + reduce_to_band_bytes(cx, A);
+    const double reducing =
+        band.bytes + fmax(reduce_to_band_bytes(cx, A), reduce_to_tridiagonal_bytes(cx, A));
     if (wanted == 0)
         return lasting.bytes + reducing;
     const Matrix Z = matrix_shape(cx, type, A.rows, wanted, A.layout.block, true);

@@ -3,16 +3,26 @@
  *   A = Q1 B Q1^H      B = Q2 T Q2^H      T = Z diag(values) Z^T      V = Q1 Q2 Z
  *
  * Q1's reflectors take the place of A under the band, and Q2's above the diagonal, so both stay distributed.
+ *
+ * Reflectors can change altogether with the last bit of their input, and unlike devices round differently. So
+ * one rank, the root, makes them all.
+ *
  * All is collective. Each stage has a function for the workspace that it takes. */
 #pragma once
 
 #include "linalg/spectra/hermitian/hermitian.h"
 #include "local/hermitian/chase.h"
 
-/* Every rank gets the band, in `chase`, whose carried vectors take Q1^H. Panel k is I - V T V^H, and T
+#include <math.h>
+
+/* The root gets the band, in `chase`, whose carried vectors take Q1^H. Panel k is I - V T V^H, and T
  * stands in `triangles` from row k b on. */
 Status reduce_to_band(Context *cx, Matrix A, const Chase *chase, View triangles);
 double reduce_to_band_bytes(Context *cx, Matrix A);
+
+/* Every rank gets T. Without `keeps_Q`, A stays as it is. */
+Status reduce_to_tridiagonal(Context *cx, Matrix A, const Chase *chase, bool keeps_Q, Tridiagonal T);
+double reduce_to_tridiagonal_bytes(Context *cx, Matrix A);
 
 /* Z = Q2 Z, and Z = Q1 Z. Z is row-major, and distributed by columns. */
 Status back_through_chase(Context *cx, Matrix A, Matrix Z);
@@ -33,5 +43,17 @@ static inline Index reflectors_at_once(ScalarType type, Index reals, Index order
     return count;
 }
 
+static inline bool is_root(const Context *cx)
+{
+    return comm_rank(cx->comm) == 0;
+}
+
+/* The data is dense, in a buffer of its own. */
+void share_from_root(Context *cx, View data);
+/* Local. A rank keeps its own rows of a replicated view, as those rows and columns of `to`. */
+void keep_own_rows(Queue *queue, View from, Matrix to, Range rows, Range columns);
+
+/* As context_step, for that share of a stage. */
+Status stage_step(Context *cx, double share);
 /* Releases a stage's workspace. A large one is not kept as a spare, since the next stage has other sizes. */
 Status stage_end(Context *cx, Workspace *work);

@@ -4,8 +4,7 @@
  *
  * That update waits until a group of panels makes it deep, so A22 is what is stored, less `left` `right`.
  * Both triangles are stored, so a rank forms its own rows of X whole, and no sum crosses ranks. It forms its
- * rows of the next panel too, and one exchange gives both to all ranks. Each of them then factors that panel.
- */
+ * rows of the next panel too, and one exchange gives both to all ranks. The root then factors that panel. */
 #include "linalg/spectra/hermitian/stages.h"
 
 #include "local/entrywise/entries.h"
@@ -17,6 +16,8 @@
 #include "runtime/engines.h"
 
 #include <math.h>
+
+enum { DEEPEST = 2048 }; /* past that, the update that waits costs more than its depth gains */
 
 typedef struct {
     Context *cx;
@@ -46,7 +47,7 @@ static Reducing lay_out(Context *cx, Workspace *work, Matrix A)
 {
     const ScalarType type = matrix_type(A);
     const Index n = A.rows, b = band_width(type), padded = n + b;
-    const Index depth = 2 * reflectors_at_once(type, stage_depth(cx, type, n) / 2, n / 2);
+    const Index depth = 2 * reflectors_at_once(type, index_min(stage_depth(cx, type, n), DEEPEST) / 2, n / 2);
     const Engine panel_engine = engine_create(work, cx->bulk, type, b, b, householder_depth(b));
     return (Reducing){.cx = cx,
                       .A = A,
@@ -91,25 +92,28 @@ static View third(const Reducing *r, int number, Range rows, Index columns)
     return view_sub(r->products, rows, range(number * r->b, number * r->b + columns));
 }
 
-/* A rank keeps its own rows of a replicated view. */
-static void keep_own_rows(Queue *queue, View from, Matrix to, Range rows, Range columns)
-{
-    if (!view_is_empty(matrix_sub(to, rows, columns)))
-        local_move_rows(queue, from.rows, rows_in_order(from),
-                        (RowPicks){view_columns(to.local, columns), NO_VIEW, to.layout, rows.begin});
-}
-
-/* The last panel may have too few rows, and then gets zeros under them. */
-static void factor_panel(Reducing *r, Step step, View T, View band)
+/* T stands above V, so that they make one message. The last panel may have too few rows, and then gets zeros
+ * under them. */
+static void factor_panel(Reducing *r, Step step, View band)
 {
     Queue *queue = r->cx->bulk;
     const Range rows = range(step.rest.begin, index_max(step.rest.end, step.rest.begin + r->b));
-    const View V = view_rows(r->V, step.rest), R = view_rows(r->small, range(0, r->b));
-    local_copy(queue, third(r, 2, step.rest, r->b), V);
+    const View R = view_rows(r->small, range(0, r->b));
+    local_copy(queue, third(r, 2, step.rest, r->b), view_rows(r->V, step.rest));
     local_fill(queue, view_rows(r->V, range(step.rest.end, rows.end)), MASK_ALL, 0);
-    local_householder(&r->householder, (Reflectors){batch_of_one(view_rows(r->V, rows)), batch_of_one(T)},
-                      batch_of_one(R), true);
+    local_householder(
+        &r->householder,
+        (Reflectors){batch_of_one(view_rows(r->V, rows)), batch_of_one(view_rows(r->V, step.own))},
+        batch_of_one(R), true);
     local_copy(queue, R, view_sub(band, range(rows.begin, rows.begin + r->b), step.own));
+}
+
+static void share_reflectors(const Reducing *r, Step step, View triangles)
+{
+    Queue *queue = r->cx->bulk;
+    const View V = view_rows(r->V, step.rest), T = view_rows(r->V, step.own);
+    share_from_root(r->cx, view_rows(r->V, range(step.own.begin, step.rest.end)));
+    local_copy(queue, T, view_rows(triangles, step.own));
     keep_own_rows(queue, V, r->A, step.rest, step.own);
     batch_multiply(queue, batch_of_one(V), batch_of_one(T), batch_of_one(third(r, 0, step.rest, r->b)));
 }
@@ -179,7 +183,9 @@ static void reduce_panel(Reducing *r, Step step, const Chase *chase, View triang
     local_copy(queue, third(r, 2, step.own, range_size(step.own)), view_sub(chase->band, step.own, step.own));
     if (range_size(step.rest) == 0)
         return;
-    factor_panel(r, step, view_rows(triangles, step.own), chase->band);
+    if (is_root(r->cx))
+        factor_panel(r, step, chase->band);
+    share_reflectors(r, step, triangles);
     if (chase->carried.rows > 0)
         carry(r, step);
     queue_phase(queue, PHASE_SOLVE);
@@ -189,11 +195,6 @@ static void reduce_panel(Reducing *r, Step step, const Chase *chase, View triang
     queue_phase(queue, PHASE_UPDATE);
     if (r->waiting == r->left.columns)
         update_trailing(r, step_at(r, step.own.end));
-}
-
-static double operations(Matrix A, Index done)
-{
-    return type_operations(matrix_type(A)) * 2 * (pow((double)A.rows, 3) - pow((double)(A.rows - done), 3));
 }
 
 Status reduce_to_band(Context *cx, Matrix A, const Chase *chase, View triangles)
@@ -209,7 +210,7 @@ Status reduce_to_band(Context *cx, Matrix A, const Chase *chase, View triangles)
     for (Index done = 0; done < A.rows && status == STATUS_OK; done += r.b) {
         const Step step = step_at(&r, done);
         reduce_panel(&r, step, chase, triangles);
-        status = context_step(cx, "reducing to a band", operations(A, step.own.end), operations(A, A.rows));
+        status = stage_step(cx, 1 - pow((double)range_size(step.rest) / (double)A.rows, 3));
     }
     if (chase->carried.rows > 0)
         local_copy(cx->bulk, r.carried, carried);
