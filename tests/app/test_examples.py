@@ -14,8 +14,8 @@ from harness import MPI_SETTINGS, PROGRAM, ROOT, TIMEOUT
 from oracle import random_matrix
 
 PAGES = ["README.md",
-         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "predict", "dft", "eigen", "eigh", "files",
-                                            "tables", "memory", "reference", "reports", "clusters"))]
+         *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "lstsq", "predict", "dft", "eigen",
+                                            "eigh", "files", "tables", "memory", "reference", "reports", "clusters"))]
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ import arithmetic
 import calls
 import dense
 import drop_in
+import fitting
 import hermitian
 import orthogonal
 import products
@@ -27,7 +28,7 @@ import slabs
 import spectral
 from measure import harness
 
-MODULES = (arithmetic, calls, dense, drop_in, hermitian, orthogonal, products, ranks, relinked, singular, slabs, spectral)
+MODULES = (arithmetic, calls, dense, drop_in, fitting, hermitian, orthogonal, products, ranks, relinked, singular, slabs, spectral)
 SUITES = {suite.__name__: suite for module in MODULES for suite in module.SUITES}
 EXAMPLES = """
 examples:

@@ -75,8 +75,10 @@ def test_the_same_bits_on_1_to_5_ranks(echelon):
 
 def test_equal_entries_pass_the_check_with_a_margin(echelon):
     """Their rounding errors add up, where others cancel."""
-    ones = np.full((300, 300), 0.1)
-    for _, _, report in solve_all(echelon, {"all": (ones, None, ""), "values": (ones, None, "--values-only")}).values():
+    ones = np.full((321, 321), 0.1)
+    laplacian = ones - 32.1 * np.eye(321)
+    cases = {"ones": (ones, None, ""), "laplacian": (laplacian, None, "--lowest 320")}
+    for _, _, report in solve_all(echelon, cases).values():
         assert report["check"]["ratio"] < 15
 
 

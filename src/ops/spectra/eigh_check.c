@@ -4,12 +4,13 @@
 
 #include <string.h>
 
-/* On a matrix of equal entries the reflectors' rounding errors have one sign, and gather in a few vectors. */
-enum { ORTHOGONAL_NOISE = 4 };
+/* Rounding errors mostly cancel. Those of equal entries have one sign, and add up within a group of
+ * reflectors. */
+enum { COHERENT_TERMS = 512 };
 
 double eigh_noise(ScalarType type, Index order)
 {
-    return 2 * sqrt((double)order + 3) * type_epsilon(type);
+    return (2 * sqrt((double)order + 3) + (double)index_min(order, COHERENT_TERMS)) * type_epsilon(type);
 }
 
 double spectral_norm(const double *values, Index order)
@@ -146,7 +147,7 @@ Status eigh_pairs_ratio(const EighProbes *probes, Eigenpairs pairs, double *rati
     const Index n = probes->order;
     const double noise = eigh_noise(probes->task->type, n), residual = residual_of(probes, pairs);
     *ratio = larger(check_ratio(residual, noise * spectral_norm(pairs.values, n)),
-                    orthogonality_of(probes, pairs) / (ORTHOGONAL_NOISE * noise));
+                    orthogonality_of(probes, pairs) / noise);
     if (!are_ascending(pairs.values, n))
         *ratio = INFINITY;
     return agree(probes->task->cx);
