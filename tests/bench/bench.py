@@ -28,7 +28,8 @@ import slabs
 import spectral
 from measure import harness
 
-MODULES = (arithmetic, calls, dense, drop_in, fitting, hermitian, orthogonal, products, ranks, relinked, singular, slabs, spectral)
+MODULES = (arithmetic, calls, dense, drop_in, fitting, hermitian, orthogonal, products, ranks,
+           relinked, singular, slabs, spectral)
 SUITES = {suite.__name__: suite for module in MODULES for suite in module.SUITES}
 EXAMPLES = """
 examples:

@@ -35,8 +35,8 @@ Status eigenproblem_open(Eigenproblem *problem);
 /* Local. Destroys the matrices. */
 void eigenproblem_close(Eigenproblem *problem);
 
-/* Loads and scales the operands. `problem` is an Eigenproblem, whose last result is dropped. */
-Status eigenproblem_load(void *problem);
+/* Loads and scales the operands. `state` is an Eigenproblem, whose last result is dropped. */
+Status eigenproblem_load(void *state);
 /* A part of that: the scaled A. */
 Status eigenproblem_load_A(Eigenproblem *problem, Matrix into);
 /* Finds the values and V, in its phases. A is overwritten. */
