@@ -99,6 +99,20 @@ def test_the_least_norm_is_in_the_users_units(echelon):
     assert re.search("column 1, column 2 and column 3 depend on each other$", warnings_of(report)[0])
 
 
+def test_equal_columns_get_equal_coefficients(echelon):
+    """The basis among them takes no more of the rounding errors than the others."""
+    (found, report), = fit(echelon, {"ones": (np.full((3, 30000), 0.1, "float32"), np.full(3, 0.3, "float32"), "")}).values()
+    assert report["result"]["rank"] == 1 and np.ptp(found["X"]) < 1e-10 and report["check"]["ratio"] < 5
+    assert_allclose(found["X"], 1e-4, rtol=3e-5)
+
+
+def test_units_beyond_the_reach_of_the_least_norm_draw_a_warning(echelon):
+    a = (oracle.random_matrix((6, 70), "float64") * np.geomspace(1e-30, 1e30, 70)).astype("float32")
+    (found, report), = fit(echelon, {"graded": (a, np.ones(6, "float32"), "")}).values()
+    assert "may not be the one of least norm" in warnings_of(report)[0]
+    assert_allclose(oracle.wide(a) @ found["X"], 1, rtol=1e-5)
+
+
 def test_the_tolerance_decides_the_rank(echelon):
     a, b = oracle.with_condition(40, 1e8, "float64")[:, :30], oracle.random_matrix(40, "float64")
     a *= 0.75 / np.linalg.norm(a, axis=0)

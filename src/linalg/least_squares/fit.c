@@ -133,7 +133,7 @@ static Status solve_least_norm(Solver *s)
     const double usual = singular_tolerance(s->type, reduced->rows, reduced->unknowns) * fit->values.largest;
     const double noise = NOISE_ROUNDINGS * type_epsilon(s->type) * fit->values.largest +
                          (fit->dropped <= usual ? 4 * fit->dropped : 0);
-    Constraints constraints = {reduced->R,    reduced->C, reduced->exponents,
+    Constraints constraints = {reduced->R,    reduced->C, reduced->exponents, fit->values.largest,
                                s->least_kept, noise,      2 * fit->dropped};
     if (fit->rank < s->order) {
         TRY(project(s, reduced->R, &s->E));

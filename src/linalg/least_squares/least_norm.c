@@ -5,8 +5,8 @@
  * with the second formula in the user's units. It is well conditioned if the basis has the columns in the
  * largest units, so those weigh more in the search for pivots. But a change of units would also blow up W's
  * rounding errors, until a huge column seemed to stand in for a tiny one that it has nothing to do with. So
- * entries of W that are only noise are cleared first. A last correction of the basic unknowns makes E x = y
- * hold to rounding, whatever became of W. */
+ * entries of W that are only noise are cleared first. The solution is refined once, and a last correction of
+ * the basic unknowns makes E x = y hold to rounding, whatever became of W. */
 #include "linalg/least_squares/least_norm.h"
 
 #include "linalg/least_squares/condition.h"
@@ -19,9 +19,11 @@
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
 #include "pblas/product.h"
+#include "pblas/squares.h"
 
 #include <stdlib.h>
 
+enum { PROJECTIONS = 2, ROUNDINGS_LEFT = 2 };
 enum { PIVOT_SAFETY_BITS = 6 };    /* by which the weighted noise stays under a true pivot */
 #define HARMLESS_UNIT_RATIO 4      /* noise that grows no more than this stays */
 #define LARGEST_NOISE 0x1p-10      /* of a column of W */
@@ -37,6 +39,7 @@ typedef struct {
     Pivots pivots;
     /* An entry for each column; in the pivots' order once those are known. */
     double *weights, *sizes, *norms, *spare[2];
+    double *of_sides; /* two for each column of Y */
 } Basis;
 
 static int compare_reals(const void *a, const void *b)
@@ -202,35 +205,62 @@ static Status change_units(const Basis *b, double *uncertainty)
     return STATUS_OK;
 }
 
-/* With [I W]^T = Q R. For a least norm these seminormal equations are as accurate as Q would be. */
-static Status project(const Basis *b, Matrix X)
+/*   T = E X - Y   */
+static Status form_residual(const Basis *b, Matrix X)
+{
+    TRY(matrix_copy(b->cx, b->given->Y, b->T));
+    return pblas_gemm(b->cx, PRODUCT_NATIVE, 1, submatrix_whole(b->given->E), submatrix_whole(X), -1,
+                      submatrix_whole(b->T));
+}
+
+/* Takes the least solution for T off X. With [I W]^T = Q R in G, these are the seminormal equations, which
+ * for a least norm are as accurate as Q would be. */
+static Status subtract_least(const Basis *b, Matrix X)
 {
     Context *cx = b->cx;
     const Triangular lower = triangular_of(transposed_top(b->G), PART_LOWER);
-    TRY(matrix_transpose(cx, b->W, b->G));
-    TRY(qr_by_columns(cx, b->G, (Matrix){0}));
-    TRY(matrix_copy(cx, b->given->Y, b->T));
     TRY(solve_in_basis(b, b->T));
     matrix_scale(cx, b->T, PART_ALL, reciprocals(b, b->sizes), NULL);
     TRY(pblas_trsm(cx, lower, b->T, PART_ALL));
     TRY(pblas_trsm(cx, triangular_conjugated(triangular_transposed(lower)), b->T, PART_ALL));
-    TRY(pblas_gemm(cx, PRODUCT_NATIVE, 1, submatrix_whole(matrix_conjugated(matrix_transposed(b->W))),
-                   submatrix_whole(b->T), 0, submatrix_whole(X)));
+    TRY(matrix_permute_rows(cx, X, b->pivots.permutation));
+    matrix_scale(cx, X, PART_ALL, reciprocals(b, b->sizes), NULL);
+    TRY(pblas_gemm(cx, PRODUCT_NATIVE, -1, submatrix_whole(matrix_conjugated(matrix_transposed(b->W))),
+                   submatrix_whole(b->T), 1, submatrix_whole(X)));
     matrix_scale(cx, X, PART_ALL, b->sizes, NULL);
     return matrix_unpermute_rows(cx, X, b->pivots.permutation);
 }
 
-/*   X1 -= E1^-1 (E X - Y)   */
-static Status correct(const Basis *b, Matrix X)
+/* Takes the basic solution for T off X, in the columns where T is more than rounding. In the others it would
+ * only pile every unknown's rounding errors on a few. */
+static Status subtract_basic(const Basis *b, Matrix X)
 {
     Context *cx = b->cx;
-    TRY(matrix_copy(cx, b->given->Y, b->T));
-    TRY(pblas_gemm(cx, PRODUCT_NATIVE, 1, submatrix_whole(b->given->E), submatrix_whole(X), -1,
-                   submatrix_whole(b->T)));
+    const double rounding =
+        ROUNDINGS_LEFT * sqrt((double)b->n) * type_epsilon(matrix_type(X)) * b->given->largest;
+    double *of_T = b->of_sides, *of_X = of_T + X.columns;
+    TRY(pblas_column_squares(cx, b->T, of_T));
+    TRY(pblas_column_squares(cx, X, of_X));
+    for (Index k = 0; k < X.columns; k++)
+        of_T[k] = sqrt(of_T[k]) <= rounding * sqrt(of_X[k]) ? 0 : 1;
+    if (largest_of(of_T, X.columns) == 0)
+        return STATUS_OK;
+    matrix_scale(cx, b->T, PART_ALL, NULL, of_T);
     TRY(solve_in_basis(b, b->T));
     TRY(matrix_permute_rows(cx, X, b->pivots.permutation));
     local_subtract_rows(cx->bulk, b->T.local, MAP_IDENTITY, matrix_leading(X, b->rank, X.columns).local);
     return matrix_unpermute_rows(cx, X, b->pivots.permutation);
+}
+
+static Status project(const Basis *b, Matrix X)
+{
+    TRY(matrix_transpose(b->cx, b->W, b->G));
+    TRY(qr_by_columns(b->cx, b->G, (Matrix){0}));
+    for (int step = 0; step < PROJECTIONS; step++) {
+        TRY(form_residual(b, X));
+        TRY(subtract_least(b, X));
+    }
+    return STATUS_OK;
 }
 
 static Status solve(Basis *b, Matrix X, Dependence *dependence)
@@ -244,14 +274,15 @@ static Status solve(Basis *b, Matrix X, Dependence *dependence)
     matrix_fill(b->cx, X, PART_ALL, 0);
     if (uncertainty < USELESS_UNCERTAINTY)
         TRY(project(b, X));
-    return correct(b, X);
+    TRY(form_residual(b, X));
+    return subtract_basic(b, X);
 }
 
 Status least_norm(Context *cx, const Constraints *constraints, Matrix X, Dependence *dependence)
 {
     const ScalarType type = matrix_type(X);
     const Index rank = constraints->E.rows, n = X.rows, block = X.layout.block;
-    double *space = allocate(cx->fault, 5 * n, sizeof *space);
+    double *space = allocate(cx->fault, 5 * n + 2 * X.columns, sizeof *space);
     Index *indices = allocate(cx->fault, 2 * n, sizeof *indices);
     Scalar *candidates = allocate(cx->fault, n, sizeof *candidates);
     Matrix LU = matrix_create_by_columns(cx, type, n, rank, block),
@@ -270,7 +301,8 @@ Status least_norm(Context *cx, const Constraints *constraints, Matrix X, Depende
                    .weights = space,
                    .sizes = space + n,
                    .norms = space + 2 * n,
-                   .spare = {space + 3 * n, space + 4 * n}};
+                   .spare = {space + 3 * n, space + 4 * n},
+                   .of_sides = space + 5 * n};
         solve(&b, X, dependence);
     }
     matrix_destroy(&LU);

@@ -7,10 +7,10 @@
 /* The matrices are only read. They are row-major, and distributed by rows in one block. */
 typedef struct {
     Matrix E, Y;
-    const int *exponents; /* column j was multiplied by 2^exponents[j] */
-    double smallest;      /* of E's singular values */
-    double noise;         /* how far rounding may have moved a column */
-    double slack;         /* how far a dependent column may lie from the others' span */
+    const int *exponents;     /* column j was multiplied by 2^exponents[j] */
+    double largest, smallest; /* of E's singular values */
+    double noise;             /* how far rounding may have moved a column */
+    double slack;             /* how far a dependent column may lie from the others' span */
 } Constraints;
 
 enum { GROUP_LIMIT = 4, MEMBER_LIMIT = 8 };

@@ -116,3 +116,34 @@ Status image_distances(Context *cx, Matrix image, Matrix B, const Scalar *w, dou
         comm_reduce_all(cx->comm, squares, THIN_VECTORS, REDUCE_SUM);
     return agree(cx);
 }
+
+void add_inner_products(Context *cx, double factor, View X, View Y, Scalar *sums, Index stride)
+{
+    if (view_is_empty(Y))
+        return;
+    Workspace work = workspace_on(cx->device);
+    const View products = workspace_take(&work, X.type, X.columns, Y.columns);
+    const View partial =
+        workspace_take(&work, X.type, 1, batch_partial_entries(X.rows, X.columns, Y.columns));
+    Scalar *values = allocate(cx->fault, X.columns * Y.columns, sizeof *values);
+    batch_inner_products(cx->bulk, batch_of_one(X), batch_of_one(Y), batch_of_one(products), partial);
+    if (values)
+        values_download(cx, products, values);
+    for (Index i = 0; values && i < X.columns; i++)
+        for (Index j = 0; j < Y.columns; j++)
+            sums[i * stride + j] += factor * values[i * Y.columns + j];
+    free(values);
+    workspace_release(&work);
+}
+
+Status transposed_products(Context *cx, Matrix A, const Scalar *z, Scalar *products)
+{
+    Workspace work = workspace_on(cx->device);
+    const View share = workspace_take(&work, matrix_type(A), THIN_VECTORS, A.local.rows);
+    memset(products, 0, (size_t)(THIN_VECTORS * A.columns) * sizeof *products);
+    share_of_values_upload(cx, z, A.rows, A.layout, share);
+    add_inner_products(cx, 1, view_adjoint(share), A.local, products, A.columns);
+    workspace_release(&work);
+    comm_reduce_all(cx->comm, (double *)products, 2 * THIN_VECTORS * A.columns, REDUCE_SUM);
+    return agree(cx);
+}

@@ -14,6 +14,11 @@ typedef struct {
 Status measure_columns(Context *cx, Matrix A, ColumnSizes sizes);
 /* products = A^H (A z) */
 Status normal_products(Context *cx, Matrix A, const Scalar *z, Scalar *products);
+/* products = A^T z, for an A that is distributed by rows. Its sums are cut into slices, so that they stay
+ * accurate where all terms are alike. */
+Status transposed_products(Context *cx, Matrix A, const Scalar *z, Scalar *products);
+/* Local. sums += factor X^H Y, likewise, where a row of the sums has `stride` entries. */
+void add_inner_products(Context *cx, double factor, View X, View Y, Scalar *sums, Index stride);
 
 /* Local. A z, in a matrix that is only for the next function and for matrix_destroy. */
 Matrix image_create(Context *cx, Matrix A, const Scalar *z);

@@ -3,7 +3,6 @@
 #include "linalg/least_squares/qr.h"
 #include "local/entrywise/entries.h"
 #include "local/entrywise/inputs.h"
-#include "local/householder/batch.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
 #include "pblas/squares.h"
@@ -101,25 +100,6 @@ bool reduced_needs_scales(Reduced *reduced, ScalarType type)
     choose_scales(reduced, reduced->largest, type);
     reduced->knows_sizes = true;
     return true;
-}
-
-void add_inner_products(Context *cx, double factor, View X, View Y, Scalar *sums, Index stride)
-{
-    if (view_is_empty(Y))
-        return;
-    Workspace work = workspace_on(cx->device);
-    const View products = workspace_take(&work, X.type, X.columns, Y.columns);
-    const View partial =
-        workspace_take(&work, X.type, 1, batch_partial_entries(X.rows, X.columns, Y.columns));
-    Scalar *values = allocate(cx->fault, X.columns * Y.columns, sizeof *values);
-    batch_inner_products(cx->bulk, batch_of_one(X), batch_of_one(Y), batch_of_one(products), partial);
-    if (values)
-        values_download(cx, products, values);
-    for (Index i = 0; values && i < X.columns; i++)
-        for (Index j = 0; j < Y.columns; j++)
-            sums[i * stride + j] += factor * values[i * Y.columns + j];
-    free(values);
-    workspace_release(&work);
 }
 
 static Status begin_pass(Context *cx, Reduced *reduced, Matrix sample, ColumnSizes found)

@@ -70,7 +70,8 @@ Status reduce_by_columns(Context *cx, Reduced *reduced);
 /* Scales each column again, so that its 2-norm lies between 1/2 and 1. */
 Status reduced_normalize(Context *cx, Reduced *reduced);
 
-/* The largest entry of D^H [R C] - sketch, each over its column's norm. Rounding leaves a few eps. */
+/* Of D^H [R C] - sketch: the largest root mean square of a column, over that column's norm. Rounding leaves a
+ * few eps. */
 double reduced_discrepancy(Context *cx, const Reduced *reduced);
 /* Reads the design again, as it is scaled now. With E = B - A X, gives the dense N x K matrix A^H E, and the
  * sum of the squares in each column of E. */
@@ -86,8 +87,6 @@ void matrix_scale_by_powers(Context *cx, Matrix A, const int *row_exponents, con
 
 /* Fills rows of [A B], unscaled. */
 Status design_read(Context *cx, const Design *design, Slab into);
-/* Local. sums += factor X^H Y, where a row of the sums has `stride` entries. */
-void add_inner_products(Context *cx, double factor, View X, View Y, Scalar *sums, Index stride);
 /* Fills rows of [A B Z] that begin at a whole cycle of blocks, and takes their measures. The first `sample`
  * rows of all choose the scales. */
 Status reduced_take(Context *cx, const Design *design, Reduced *reduced, Slab slab, Index sample);

@@ -18,13 +18,14 @@ static double part_discrepancy(Context *cx, const Reduced *reduced, Matrix part,
 {
     double worst = 0;
     matrix_apply(cx, part, MASK_ALL, FOR_COLUMNS, adjoint, products);
-    for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index j = 0; j < part.columns; j++) {
-            const double error = scalar_modulus(products[v * part.columns + j] -
-                                                reduced->sketch[v * reduced_columns(reduced) + first + j]);
-            const double norm = sqrt(reduced->squares[first + j]);
-            worst = larger(worst, error == 0 ? 0 : isinf(norm) ? NAN : error / norm);
-        }
+    for (Index j = 0; j < part.columns; j++) {
+        double error = 0;
+        for (int v = 0; v < THIN_VECTORS; v++)
+            error = hypot(error, scalar_modulus(products[v * part.columns + j] -
+                                                reduced->sketch[v * reduced_columns(reduced) + first + j]));
+        const double norm = sqrt(THIN_VECTORS * reduced->squares[first + j]);
+        worst = larger(worst, error == 0 ? 0 : isinf(norm) ? NAN : error / norm);
+    }
     return worst;
 }
 

@@ -86,7 +86,7 @@ static void check_solution(Checking *c)
     if (fit->U.rows > 0)
         matrix_apply(c->cx, matrix_conjugated(fit->U), MASK_ALL, FOR_ROWS, c->z, c->y);
     matrix_apply(c->cx, reduced->R, MASK_ALL, FOR_COLUMNS, c->y, c->z);
-    matrix_apply(c->cx, fit->X, MASK_ALL, FOR_COLUMNS, c->z, c->w);
+    transposed_products(c->cx, fit->X, c->z, c->w);
     matrix_apply(c->cx, reduced->C, MASK_ALL, FOR_COLUMNS, c->y, c->z);
     for (Index at = 0; at < THIN_VECTORS * sides; at++)
         note(c, scalar_modulus(c->w[at] - c->z[at]),
