@@ -13,7 +13,7 @@ import oracle
 from campaigns import hard_matrices
 from harness import epsilon, warnings_of
 
-ORDERS = (1, 2, 3, 5, 9, 17, 33, 64, 65, 100, 130, 200)
+ORDERS = (1, 2, 3, 5, 9, 17, 33, 64, 65, 100, 130, 200, 260)
 
 
 def problem(number, orders):

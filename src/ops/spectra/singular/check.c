@@ -170,6 +170,8 @@ static Status check_whole_residual(const Checking *c, Matrix B, Matrix X, Matrix
 static Status check_fully(const Checking *c)
 {
     const Matrix A = c->d->A;
+    if (c->d->damage == DAMAGE_UNPROBED)
+        matrix_scale_and_shift(c->cx, c->U, -1, 0);
     TRY(check_whole_orthogonality(c, c->U));
     TRY(check_whole_orthogonality(c, c->V));
     if (c->d->route == FIND_ALL)

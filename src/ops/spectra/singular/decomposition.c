@@ -6,6 +6,7 @@
 #include "matrix/vectors.h"
 #include "pblas/squares.h"
 
+#include <float.h>
 #include <string.h>
 
 /* Up to this share of the triples, rounds that find only those are the quicker, even if there are several. */
@@ -74,6 +75,7 @@ Status decomposition_load(Decomposition *d, bool needs_total)
         TRY(sum_squares(d));
     if (task->settings->verify != VERIFY_OFF && d->route != FIND_VALUES)
         d->image = task_adopt(task, image_create(cx, d->A, d->z));
+    d->damage = damage_due(task);
     return agree(cx);
 }
 
@@ -146,6 +148,15 @@ void decomposition_report(const Decomposition *d, Index count)
                   "a larger "
                   "--tolerance leaves it out",
                   values[rank - 1] / values[0]);
+}
+
+void decomposition_warn_of_underflow(const Decomposition *d, double norm, const char *subject)
+{
+    const ScalarType type = d->task->type;
+    if (norm > 0 && norm < (type_is_double(type) ? DBL_MIN : FLT_MIN))
+        notes_add(d->task->cx->warnings,
+                  "the %s too small for %s to hold all the digits; rescale the matrix with --scale", subject,
+                  type_name(type));
 }
 
 Status decomposition_multiply(const Decomposition *d, ProductMode mode, const double *weights, Index count,

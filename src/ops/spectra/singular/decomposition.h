@@ -4,6 +4,7 @@
 
 #include "linalg/spectra/singular/singular.h"
 #include "ops/spectra/eigh_check.h"
+#include "ops/spectra/eigh_damage.h"
 #include "pblas/product.h"
 
 typedef enum { FIND_ALL, FIND_VALUES, FIND_LEADING } SvdRoute;
@@ -16,6 +17,7 @@ typedef struct {
     int exponent;
     Triples triples; /* the task frees them */
     /* For the checks. */
+    Damage damage;
     Scalar *z;     /* the probes */
     Matrix image;  /* A z, where vectors are found */
     double others; /* see singular_leading */
@@ -49,6 +51,8 @@ Status decomposition_settle(Decomposition *d);
 Index decomposition_rank(const Decomposition *d, Index count);
 /* Local. Reports their rank and rcond, and warns if a pseudo-inverse rests on rounding errors. */
 void decomposition_report(const Decomposition *d, Index count);
+/* Local. If a result of that norm is not a normal number. `subject` ends in its verb. */
+void decomposition_warn_of_underflow(const Decomposition *d, double norm, const char *subject);
 /* C = U diag(weights) V^H + beta C, for the first `count` columns. C is shaped and distributed as A. */
 Status decomposition_multiply(const Decomposition *d, ProductMode mode, const double *weights, Index count,
                               Scalar beta, Matrix C);

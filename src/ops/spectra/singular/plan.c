@@ -25,10 +25,14 @@ static double finishing_bytes(Context *cx, const Decomposition *d, Matrix A)
         return 0;
     if (settings->verify != VERIFY_FULL && !settings->pseudo)
         return vectors + matrix_phases_bytes(U);
+    const Matrix right = matrix_shape(cx, type, d->count, A.columns, A.layout.block, false);
     const double square = (double)V.local.rows * row_bytes(type, d->count);
+    const double product = fmax(pblas_gemm_bytes(cx, right, A), pblas_gemm_bytes(cx, U, V));
+    if (d->route == FIND_ALL)
+        return vectors + square * (1 + matrix_transpose_share(cx, d->count, A.layout.block)) + product;
+    /* A residual, and the panels of A's adjoint. */
     const double panels = 2 * (double)index_min(A.layout.block, A.rows) * row_bytes(type, A.columns);
-    return vectors + square * (1 + matrix_transpose_share(cx, d->count, A.layout.block)) +
-           (d->route == FIND_LEADING ? vectors + panels : 0) + pblas_gemm_bytes(cx, A, A);
+    return 2 * vectors + panels + fmax(product, pblas_gemm_bytes(cx, V, U));
 }
 
 /* Of the memory beside A, about what more ranks would share, in units of A. */

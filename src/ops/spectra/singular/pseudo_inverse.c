@@ -4,6 +4,7 @@
 #include "linalg/spectra/standard_form.h"
 #include "matrix/parts.h"
 #include "ops/spectra/singular/check.h"
+#include "ops/spectra/singular/damage.h"
 
 typedef struct {
     Decomposition d;
@@ -39,12 +40,15 @@ static Status invert(Inverting *p)
 /* The full check of the decomposition takes the result's memory, so that is then formed again. */
 static Status check(Inverting *p)
 {
-    const Decomposition *d = &p->d;
+    Decomposition *d = &p->d;
     double ratio = 0;
+    if (d->damage != DAMAGE_RESULT)
+        damage_triples(d);
     TRY(decomposition_check(d, &ratio));
     if (d->task->settings->verify == VERIFY_FULL)
         TRY(multiply_out(p));
-    task_expose_to_damage(d->task, d->A);
+    if (d->damage == DAMAGE_RESULT)
+        matrix_damage(d->task->cx, d->A);
     if (p->rank > 0)
         TRY(decomposition_check_product(d, p->weights, p->rank, d->A, &ratio));
     return task_judge(d->task, ratio, CHECK_LIMIT);
@@ -72,6 +76,9 @@ Status pseudo_invert(Task *task, Matrix *X)
         TRY(check(&p));
     decomposition_report(&p.d, n);
 
+    if (p.rank > 0)
+        decomposition_warn_of_underflow(&p.d, ldexp(p.weights[p.rank - 1], p.exponent + p.d.exponent),
+                                        "pseudo-inverse is");
     matrix_scale_by_power(task->cx, p.d.A, p.exponent + p.d.exponent);
     matrix_conjugate(task->cx, p.d.A);
     *X = task_is_wide(task) ? p.d.A : matrix_transposed(p.d.A);

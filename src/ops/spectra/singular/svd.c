@@ -3,6 +3,7 @@
 #include "local/entrywise/phases.h"
 #include "matrix/parts.h"
 #include "ops/spectra/singular/check.h"
+#include "ops/spectra/singular/damage.h"
 #include "ops/spectra/spectrum_sample.h"
 
 #include <inttypes.h>
@@ -31,13 +32,11 @@ static Status fix_phases(const Decomposition *d)
     return agree(task->cx);
 }
 
-static Status check(const Decomposition *d)
+static Status check(Decomposition *d)
 {
     Task *task = d->task;
     double ratio = 0;
-    task_expose_to_damage(task, d->route == FIND_VALUES ? d->A : d->triples.U);
-    if (d->route == FIND_VALUES && task->attempt->variant.is_damaged)
-        d->triples.values[0] *= 1.25;
+    damage_triples(d);
     if (task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
     TRY(decomposition_check(d, &ratio));
@@ -68,6 +67,7 @@ static Status unscale_values(const Decomposition *d, Index count, void **S)
         fault_set(task->cx->fault, STATUS_NO_RESULT,
                   "the largest singular value overflows %s; rescale the input%s", type_name(type),
                   type_is_double(type) ? "" : MARKED(", or use double precision with --type"));
+    decomposition_warn_of_underflow(d, values[0], "singular values are");
     return agree(task->cx);
 }
 
