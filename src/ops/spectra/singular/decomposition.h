@@ -39,8 +39,8 @@ Decomposition decomposition_for(Task *task, Index wanted, bool needs_vectors);
 Status decomposition_plan(const Decomposition *d);
 /* Loads A. With `needs_total` it sets `total`. */
 Status decomposition_load(Decomposition *d, bool needs_total);
-/* For task_next_run. */
-Status decomposition_reload(void *d);
+/* For task_next_run; the state is a Decomposition. */
+Status decomposition_reload(void *state);
 Status decomposition_run(Decomposition *d);
 /* Local. Hands the vectors of the last run to the task, whatever its status. */
 void decomposition_end(Decomposition *d);

@@ -40,10 +40,10 @@ static double shared_copies(const Decomposition *d, Matrix A)
 {
     const double squareness = (double)A.columns / (double)A.rows;
     if (d->route == FIND_LEADING)
-        return (d->count > 1) + squareness;
+        return (d->count > 1) + 2 * squareness;
     if (singular_takes_tree(A, A.columns))
         return d->route == FIND_ALL;
-    return d->route == FIND_ALL ? 3 + 2 * squareness : 1 + squareness;
+    return d->route == FIND_ALL ? fmax(3 + squareness, 1 + 4 * squareness) : fmax(1, 3 * squareness);
 }
 
 static Need measure(Context *cx, Plan plan, const void *problem)
