@@ -7,6 +7,8 @@
 /* A chunk has about so many rows, and merges no fewer triangles; as in qr_plan.c. So few columns would lie on
  * one rank, and always go by the tree. */
 enum { CHUNK_ROWS = 4096, FEWEST_MERGED = 8, FEWEST_CHOSEN = 4, NARROW = 128 };
+/* Columns for each row, from which the steps along them take longer than the panels. */
+enum { VERY_WIDE = 256 };
 
 static double row_bytes(const Lstsq *lstsq, Index columns)
 {
@@ -94,7 +96,8 @@ static Status plan_whole(Lstsq *lstsq)
 {
     Task *task = lstsq->task;
     const Index m = task->rows, n = lstsq->unknowns;
-    TRY(task_plan(task, (PlanRequest){.integers = m >= n ? INTEGERS_IF_FASTER : INTEGERS_NEVER,
+    TRY(task_plan(task, (PlanRequest){.block = lstsq->block,
+                                      .integers = m >= n ? INTEGERS_IF_FASTER : INTEGERS_NEVER,
                                       .product_rows = m / 2,
                                       .product_columns = n / 2,
                                       .product_depth = n,
@@ -113,7 +116,7 @@ Status lstsq_plan(Lstsq *lstsq)
     const Index m = task->rows, n = lstsq->unknowns, kept = n + 1;
     const Index chosen = ceil_div(index_min(task->settings->block, m), kept), fewest = index_max(chosen, 2);
     Index merged = chosen ? index_max(chosen, FEWEST_CHOSEN) : index_max(CHUNK_ROWS / kept, FEWEST_MERGED);
-    lstsq->block = task_block_for(task, index_min(m, n));
+    lstsq->block = task_block_for(task, n / m >= VERY_WIDE ? n : index_min(m, n));
     lstsq->is_by_rows = m / kept >= 2 * merged || (!chosen && n < NARROW && m >= n) ||
                         (m / n >= FEWEST_CHOSEN && !fits_whole(lstsq));
     if (!lstsq->is_by_rows)
