@@ -16,9 +16,10 @@ install(DIRECTORY examples jobs inputs slurm DESTINATION ${CMAKE_INSTALL_DATADIR
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The echelon developers" CACHE STRING "The package's maintainer")
-set(CPACK_PACKAGE_DESCRIPTION "Cholesky, LU, solve, inverse, echelon forms, products, kernel matrices, the
-Fourier transform and leading eigenpairs, on HDF5, MATLAB, Matrix Market,
-NumPy and text files, or from C and Fortran through libechelon.
+set(CPACK_PACKAGE_DESCRIPTION "Linear systems, least squares, eigenvalues, singular values, kriging,
+products and the Fourier transform, on HDF5, MATLAB, Matrix Market, NumPy
+and text files, from C and Fortran through libechelon, or under ScaLAPACK's
+names through libechelon_scalapack.
 Every result is checked before it is written.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -16,6 +16,11 @@ if(SCALAPACK_LIBRARY)
   target_link_libraries(block_cyclic PRIVATE ${SCALAPACK_LIBRARY})
 endif()
 
+if(TARGET echelon::scalapack)
+  add_executable(relinked relinked.c)
+  target_link_libraries(relinked PRIVATE echelon::scalapack)
+endif()
+
 include(CheckLanguage)
 check_language(Fortran)
 if(CMAKE_Fortran_COMPILER)

@@ -2,10 +2,11 @@
 # Sourced by quickstart and .ci/run.
 
 build_packages=(gcc libc6-dev make cmake pkg-config libopenmpi-dev openmpi-bin ocl-icd-opencl-dev
-    pocl-opencl-icd libhdf5-dev libjansson-dev liblapacke-dev libvkfft-dev zlib1g-dev libmatio-dev libzip-dev)
+    pocl-opencl-icd libhdf5-dev libjansson-dev liblapacke-dev libvkfft-dev zlib1g-dev libmatio-dev libzip-dev
+    libscalapack-openmpi-dev)
 test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist python3-numpy python3-scipy python3-h5py
     python3-pandas python3-xarray python3-mpi4py python3-pip python3-venv
-    ccache dpkg-dev file gfortran git groff-base libscalapack-openmpi-dev)
+    ccache dpkg-dev file gfortran git groff-base scalapack-mpi-test)
 
 # install_missing PACKAGE...: installs those that a Debian or Ubuntu machine lacks, and says which.
 install_missing() {

@@ -128,7 +128,7 @@ static inline Triangle triangle_of(const char *uplo)
     REAL_ENTRY_POINTS(name, SIGNATURE, take) COMPLEX_ENTRY_POINTS(name, SIGNATURE, take)
 
 /* A sub-matrix among the parameters, and among the arguments. */
-#define MATRIX(a) void *a, const int *i##a, const int *j##a, const int *desc##a
+#define MATRIX(a) void *(a), const int *i##a, const int *j##a, const int *desc##a
 #define PASS(a) a, i##a, j##a, desc##a
 #define OPERAND(call, rows, columns, a)                                                                      \
     operand_of((call)->grid, rows, columns, a, *i##a, *j##a, desc##a, false)

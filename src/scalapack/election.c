@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { DEVICE_LIMIT = 16 };
 
@@ -97,6 +98,16 @@ static Member meet_node(Grid *grid)
     return me;
 }
 
+/* Where only a card would be used, a node without any GPU's kernel driver need not start OpenCL. */
+static bool is_worth_a_look(const Grid *grid)
+{
+    static const char *const signs[] = {"/dev/nvidiactl", "/proc/driver/nvidia", "/dev/kfd", "/dev/dri"};
+    bool is_worth_it = grid->least_order != MEASURED_THRESHOLD || getenv("ECHELON_SCALAPACK_DEVICE");
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        is_worth_it |= access(signs[i], F_OK) == 0;
+    return is_worth_it;
+}
+
 /* A node without a device only lends its data. A wrong setting is reported at once. */
 static void look(Grid *grid, echelon_settings settings, Sight *sight, char *why_none)
 {
@@ -118,7 +129,7 @@ static void survey(Grid *grid, echelon_settings settings, Sight *sights, char *w
     grid_gather(grid, &mine, sizeof mine, sights);
     while (sights[mine.scout].member.node != mine.member.node || sights[mine.scout].view != mine.view)
         mine.scout++;
-    if (mine.scout == grid->rank)
+    if (mine.scout == grid->rank && is_worth_a_look(grid))
         look(grid, settings, &mine, why_none);
     grid_gather(grid, &mine, sizeof mine, sights);
 }

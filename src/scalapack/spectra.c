@@ -75,7 +75,7 @@ static bool diagonalise(Call *call, Eigenproblem *problem, int *info)
     return true;
 }
 
-#define WORK(name) void *name, const int *l##name
+#define WORK(name) void *(name), const int *l##name
 #define QUERY(work) (work).answer, &WORK_QUERY
 
 #define SYEV_PARAMETERS EIGEN_PARAMETERS, WORK(work), int *info

@@ -10,6 +10,7 @@ import pytest
 from harness import MPI_SETTINGS, PROGRAM
 
 BUILD = PROGRAM.parent
+HAS_SCALAPACK = (BUILD / "libechelon_scalapack.so").exists()
 pytestmark = pytest.mark.skipif(not (BUILD / "CPackConfig.cmake").exists(), reason="not run from a build folder")
 
 
@@ -21,7 +22,8 @@ def output_of(*command, **settings):
 def assert_complete(prefix, folder):
     for name in ("man/man1/echelon.1", "bash-completion/completions/echelon", "doc/echelon/README.md"):
         assert (prefix / "share" / name).exists()
-    for name in ("echelon.h", "echelon.f90", "libechelon.so", "libechelon.so.0", "echelon.pc", "echelon-config.cmake"):
+    for name in ("echelon.h", "echelon.f90", "libechelon.so", "libechelon.so.0", "echelon.pc", "echelon-config.cmake",
+                 *["libechelon_scalapack.so", "echelon-scalapack.pc"] * HAS_SCALAPACK):
         assert any(prefix.rglob(name)), name
     survey = prefix / "share/echelon/inputs/survey.h5"
     assert "passed" in output_of(prefix / "bin/echelon", "cholesky", f"{survey}:/K", "-o", "f.h5", cwd=folder)
@@ -39,7 +41,7 @@ def test_the_package_declares_its_dependencies(tmp_path):
     output_of("cpack", "-B", tmp_path, cwd=BUILD)
     package, = tmp_path.glob("echelon_*.deb")
     depends = output_of("dpkg-deb", "--field", package, "Depends")
-    for name in ("libhdf5", "libjansson", "libopenmpi", "openmpi-bin", "opencl-icd"):
+    for name in ("libhdf5", "libjansson", "libopenmpi", "openmpi-bin", "opencl-icd", *["libscalapack"] * HAS_SCALAPACK):
         assert name in depends
     output_of("dpkg-deb", "--extract", package, tmp_path / "root")
     assert_complete(tmp_path / "root/usr", tmp_path)

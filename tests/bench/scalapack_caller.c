@@ -49,7 +49,7 @@ static void require(bool holds, const char *complaint)
 {
     if (!holds) {
         fprintf(stderr, "scalapack_caller: %s\n", complaint);
-        MPI_Abort(MPI_COMM_WORLD, 1);
+        exit(1);
     }
 }
 
