@@ -2,6 +2,7 @@
  * else stays on the host until it is an operand. */
 #include "api/internal.h"
 
+#include "local/reduction/thin.h"
 #include "matrix/slabs/iterator.h"
 #include "runtime/admission.h"
 
@@ -91,6 +92,11 @@ static Status take_dataset(Context *cx, Restoring *r, int i, echelon_matrix give
     dataset->labels = axis_labels(&given->row_labels, &given->column_labels);
     if (r->operation->gives_factor && (i == 0 || strcmp(dataset->name, "/check/matrix") == 0))
         return load_on_devices(cx, r, i, given);
+    /* A solve reads a factor's probes where they lie, without asking how many there are. */
+    if (r->operation->gives_factor && type_is_complex(host.type) &&
+        (host.rows != THIN_VECTORS || host.columns != r->datasets[0].rows))
+        return fault_set(cx->fault, STATUS_USAGE, "the dataset %s does not fit the factor",
+                         dataset->name + 1);
     TRY(require_equal_copies(cx, host));
     void *values = allocate(cx->fault, host.rows * host.columns, type_size(host.type));
     dataset->values = values;

@@ -190,3 +190,21 @@ def test_a_listener_hears_the_steps_of_a_call():
         echelon.cholesky(K, context=context)
     steps = [done / total for task, done, total in heard if task == b"cholesky"]
     assert len(heard) == count and len(steps) > 3 and steps == sorted(steps) and 0.9 < steps[-1] <= 1
+
+
+def test_a_factor_is_restored_out_of_core_and_wrong_datasets_are_refused(monkeypatch):
+    a = RANDOM.standard_normal((600, 600))
+    restore, (kind, origin, copies, *rest) = echelon.lu(a, block=32).__reduce__()
+    with echelon.Context(device_memory="2M") as context:
+        monkeypatch.setattr(echelon.Context, "_default", lambda: context)
+        f = restore(kind, origin, copies, *rest)
+        assert_allclose(f.solve(a[:, 0]), np.eye(600)[0], atol=1e-10)
+        for wrong in ({"U": copies["LU"]}, {"LU": copies["permutation"]}, {}, {"LU": copies["LU"], "x" * 99: copies["LU"]}):
+            with pytest.raises(echelon.Error, match="dataset|integers"):
+                restore(kind, origin, wrong, *rest)
+        for incomplete in ({"LU": copies["LU"]}, {**copies, "permutation": (copies["permutation"][0][:5], ())}):
+            with pytest.raises(echelon.Error):
+                restore(kind, origin, incomplete, *rest).solve(a[:, 0])
+        for name in ("check/left", "check/probes"):
+            with pytest.raises(echelon.Error, match="does not fit"):
+                restore(kind, origin, {**copies, name: (copies[name][0][:, :2], ())}, *rest)
