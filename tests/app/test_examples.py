@@ -15,7 +15,7 @@ from oracle import random_matrix
 
 PAGES = ["README.md",
          *(f"docs/{topic}.md" for topic in ("tutorial", "operations", "qr", "lstsq", "predict", "dft", "eigen",
-                                            "eigh", "files", "tables", "memory", "reference", "reports", "clusters"))]
+                                            "eigh", "svd", "files", "tables", "memory", "reference", "reports", "clusters"))]
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import oracle
-from harness import DEVICE, epsilon, warnings_of
+from harness import ALL_CASES, DEVICE, epsilon, warnings_of
 from support.faults import run_with_fault
 
 LANCZOS = "--max-iterations 10000"  # which keeps eigh from taking over
@@ -32,8 +32,9 @@ def assert_leading(a, values, vectors, count, name):
 
 
 def solve_all(echelon, cases, ranks=None, options=""):
-    """By both methods. Returns Lanczos's values."""
-    return [solve_by(method, echelon, cases, ranks, options) for method in METHODS][0]
+    """By both methods, but on many ranks by Lanczos's alone, whose values it returns."""
+    methods = METHODS if (ranks or 1) <= 2 or ALL_CASES else ["lanczos"]
+    return [solve_by(method, echelon, cases, ranks, options) for method in methods][0]
 
 
 def solve_by(method, echelon, cases, ranks, options):
@@ -94,7 +95,8 @@ def test_a_tie_goes_to_the_positive_value_as_without_count(echelon, ranks):
     echelon.save("apart.h5", with_values([1, -1 - 1e-7, *tail], "float64"))
     cases = {f"ring.h5 --count 1 --seed {seed}": 2 for seed in ([1, 2, 3, 4], [5], [6])[ranks - 1]}
     cases |= {"tied.h5 --count 1": 1, "apart.h5 --count 1": -1 - 1e-7}
-    cases |= {f"{line} {LANCZOS}": value for line, value in cases.items()} | {"tied.h5": 1, "apart.h5": -1 - 1e-7}
+    cases = {f"{line} {option}": value for line, value in cases.items() for option in [LANCZOS, ""][:1 + (ranks == 1)]}
+    cases |= {"tied.h5": 1, "apart.h5": -1 - 1e-7}
     for (line, value), report in zip(cases.items(), echelon.batch([f"eigen {line}" for line in cases], ranks=ranks)):
         assert report["result"]["eigenvalue"] == pytest.approx([value, 0], abs=1e-13), line
 

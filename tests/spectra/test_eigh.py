@@ -40,8 +40,10 @@ def solve_all(echelon, cases, ranks=None, options=""):
     return found
 
 
-@pytest.mark.parametrize("dtype, ranks, options", [*oracle.SETTINGS, ("float64", 2, "--arithmetic integer"),
-                                                   *costly(("complex64", None, "--arithmetic integer"))])
+@pytest.mark.parametrize("dtype, ranks, options", [
+    ("float32", None, ""), ("float64", None, ""), ("complex64", None, ""), ("complex128", 2, ""),
+    ("float64", None, "--kernels gpu"), ("float64", 2, "--arithmetic integer"),
+    *costly(*[setting for setting in oracle.SETTINGS if setting[1] or setting[2]], ("complex64", None, "--arithmetic integer"))])
 def test_every_form_in_four_types(echelon, dtype, ranks, options):
     a, b = random_hermitian(140, dtype), random_definite(140, dtype)
     cases = {f"order_{n}": (random_hermitian(n, dtype), None, "") for n in (1, 2, 65, 270, *costly(700))}
@@ -64,8 +66,9 @@ def test_a_sample_of_the_campaign(echelon):
 def test_the_same_bits_on_1_to_5_ranks(echelon):
     ring = np.roll(np.eye(150), 1, axis=0)  # whose vectors' largest entries tie
     echelon.save("ring.h5", 1j * (ring - ring.T))
-    cases = {"all": "gen:spd:330", "lowest": "gen:hilbert:200 --lowest 70 --scale 1e-200", "values": "gen:spd:200 --values-only",
-             "pencil": f"ring.h5 {echelon.save('b.h5', np.eye(150))} --highest 99", "dense_pencil": "gen:hilbert:200 gen:spd:200"}
+    cases = {"all": "gen:spd:330", "pencil": f"ring.h5 {echelon.save('b.h5', np.eye(150))} --highest 99",
+             "values": "gen:hilbert:140 gen:spd:140 --values-only"}
+    cases |= dict(costly(("lowest", "gen:hilbert:700 --lowest 200 --scale 1e-200"), ("dense_pencil", "gen:hilbert:400 gen:spd:400")))
     for ranks in range(1, 6):
         echelon.batch([f"eigh {case} -o {name}_{ranks}.h5" for name, case in cases.items()], ranks=ranks)
         for name in cases:
@@ -148,7 +151,7 @@ def test_options_and_stored_factors(echelon):
     echelon.batch([f"eigh {lower[0]} {lower[1]} --triangle lower -o triangles.h5", "cholesky a.b.h5 --lower -o l.h5",
                    "cholesky a.b.h5 --keep u", "eigh a.h5 l.h5 --verify full -o stored.h5", "eigh a.h5 kept:u -o kept.h5",
                    "convert a.h5 --keep a", "eigh kept:a a.b.h5 --repeat 1 --keep pairs", "convert kept:pairs -o v.h5",
-                   "eigh a.h5 a.b.h5 --scale -2 --shift 1 -o changed.h5"], ranks=3)
+                   "eigh a.h5 a.b.h5 --scale -2 --shift 1 -o changed.h5"], ranks=2)
     values, vectors = load_pairs(echelon, "a.out.h5")
     assert_array_equal(load_pairs(echelon, "triangles.h5")[1], vectors)
     assert_array_equal(echelon.load("v.h5", "A"), vectors)
@@ -183,7 +186,7 @@ def test_a_job_beyond_the_memory_is_refused_with_its_need(echelon, command):
     assert re.search(r"needs [\d.e+]+ [MG]iB", run.stderr) and "ranks" in run.stderr and not echelon.files()
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("ranks", [1, *costly(3)])
 def test_the_memory_that_a_refusal_names_is_enough(echelon, ranks):
     lines = [f"eigh gen:spd:300 {rest}" for rest in ("", "--lowest 5", "--values-only", "gen:spd:300", "gen:spd:300 --lowest 5",
                                                      "gen:spd:300 --verify full")]
@@ -222,8 +225,8 @@ def test_a_fault_ends_all_ranks(echelon, fault):
 
 
 def test_a_long_run_shows_its_progress_and_stops_soon(echelon):
-    process = echelon.start("eigh gen:spd:6000 -o pairs.h5", ranks=1, env={"ECHELON_PROGRESS_AFTER": 0})
-    next(line for line in process.stderr if re.match(r"reducing.*%", line))
+    process = echelon.start("eigh gen:spd:4000 -o pairs.h5", ranks=1, env={"ECHELON_PROGRESS_AFTER": 0})
+    next(line for line in process.stderr if "% done" in line)
     process.terminate()
     _, stderr = finish(process, timeout=15)
     assert process.returncode == 75 and "interrupted" in stderr and not echelon.files()

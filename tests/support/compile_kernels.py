@@ -31,6 +31,8 @@ OTHERS = [
     "eigen gen:spd:70 --count 2 --max-iterations 1000",
     "eigh gen:spd:140 gen:spd:140 --lowest 99 --verify full",
     "eigh gen:spd:140 --values-only",
+    "svd gen:random:200 --verify full",
+    "svd gen:hilbert:300x9 --count 2",
 ]
 JOBS = [*((FACTORIZATIONS + OTHERS, f"--type {dtype}") for dtype in TYPES),
         (FACTORIZATIONS, "--type float64 --kernels gpu"),
