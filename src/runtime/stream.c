@@ -13,7 +13,7 @@ _Static_assert((int)STREAM_DEPTH <= (int)RELAY_DEPTH, "the relay remembers every
 typedef struct {
     Index serial; /* 0 once it is reclaimed */
     View data;
-    bool is_root;
+    bool is_root, is_bystander;
     Mark gate; /* the data is not touched before it */
     Range pieces;
     Index head;
@@ -86,7 +86,7 @@ static void copy_on_host(View data, Range entries, char *slot, bool is_root)
 /* PoCL runs no copy while a kernel occupies its threads, so there the host does the copying. */
 static Mark begin_copy(Context *cx, const Posting *posting, Range entries, void *slot)
 {
-    if (faulted(cx->fault))
+    if (faulted(cx->fault) || posting->is_bystander)
         return (Mark){0};
     if (view_host_memory(posting->data)) {
         copy_on_host(posting->data, entries, slot, posting->is_root);
@@ -166,6 +166,22 @@ Message stream_post(Context *cx, Queue *queue, View data, int root)
         stream->piece_count = posting->pieces.end;
     }
     return (Message){posting->serial};
+}
+
+Message stream_post_to(Context *cx, Queue *queue, View data, int root, int receiver)
+{
+    const Message message = stream_post(cx, queue, data, root);
+    Posting *posting = &cx->stream->postings[message.serial % STREAM_DEPTH];
+    posting->is_bystander = !posting->is_root && receiver != comm_rank(cx->comm);
+    return message;
+}
+
+bool stream_is_idle(const Context *cx)
+{
+    for (int i = 0; i < STREAM_DEPTH; i++)
+        if (cx->stream->postings[i].serial != 0)
+            return false;
+    return true;
 }
 
 /* NULL for no message, and for one that is reclaimed. */

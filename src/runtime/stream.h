@@ -14,6 +14,10 @@ enum { STREAM_DEPTH = 4 };
 /* Returns at once. `data` is dense, in a buffer that holds nothing else that changes meanwhile. It leaves the
  * root, or is overwritten elsewhere, only after all that `queue` holds now. */
 Message stream_post(Context *cx, Queue *queue, View data, int root);
+/* The same for one receiver. The others post it too, with a view of as many bytes that needs no buffer. */
+Message stream_post_to(Context *cx, Queue *queue, View data, int root, int receiver);
+/* Whether every message is reclaimed. */
+bool stream_is_idle(const Context *cx);
 /* Whether these rows of a matrix may be the data as they lie, while its other rows change. */
 bool stream_sends_in_place(View rows);
 /* Work queued on `queue` from now on sees the data. The root's host does not wait. */

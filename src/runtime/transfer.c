@@ -1,5 +1,8 @@
 #include "runtime/transfer.h"
 
+#include "device/mark.h"
+#include "runtime/stream.h"
+
 /* Small enough that copying one piece hides behind sending the one before. */
 #define PIECE_BYTES (STAGING_BYTES / 8)
 
@@ -67,10 +70,57 @@ static void await_incoming(Context *cx)
     staging_memory(cx->staging[3]);
 }
 
+/* The stream moves one message at a time, but seven times as fast as MPI does between GPUs of one node. */
+enum { MOST_STREAMED_RANKS = 6 };
+
+typedef struct {
+    Index bytes[MOST_STREAMED_RANKS]; /* to each rank */
+    bool is_staged, is_busy;
+} Offer;
+
+/* Says whether the stream was the way. */
+static bool exchange_on_stream(Context *cx, const View *sent, const View *received)
+{
+    const int ranks = comm_size(cx->comm), rank = comm_rank(cx->comm);
+    if (ranks > MOST_STREAMED_RANKS || comm_node_size(cx->comm) < ranks)
+        return false;
+    Offer offer = {.is_busy = !stream_is_idle(cx)}, offers[MOST_STREAMED_RANKS];
+    for (int to = 0; to < ranks; to++) {
+        offer.bytes[to] = to == rank ? 0 : (Index)view_bytes(sent[to]);
+        offer.is_staged |= offer.bytes[to] > 0 && !view_host_memory(sent[to]);
+    }
+    comm_gather_all(cx->comm, &offer, sizeof offer, offers);
+    for (int from = 0; from < ranks; from++) {
+        offer.is_staged |= offers[from].is_staged;
+        offer.is_busy |= offers[from].is_busy;
+    }
+    if (offer.is_busy || !offer.is_staged)
+        return false;
+
+    Message messages[STREAM_DEPTH] = {{0}};
+    Index count = 0;
+    for (int pair = 0; pair < ranks * ranks; pair++) {
+        const int from = pair % ranks, to = (from + pair / ranks) % ranks;
+        const View unseen = view_dense(NULL, TYPE_FLOAT32, 1, offers[from].bytes[to] / (Index)sizeof(float));
+        if (view_is_empty(unseen))
+            continue;
+        Message *message = &messages[count++ % STREAM_DEPTH];
+        stream_reclaim(cx, *message, cx->link);
+        *message = stream_post_to(cx, cx->link,
+                                  rank == from ? sent[to]
+                                  : rank == to ? received[from]
+                                               : unseen,
+                                  from, to);
+    }
+    for (int i = 0; i < STREAM_DEPTH; i++)
+        stream_reclaim(cx, messages[i], cx->link);
+    return true;
+}
+
 void transfer_exchange(Context *cx, const View *sent, const View *received)
 {
     const int ranks = comm_size(cx->comm), rank = comm_rank(cx->comm);
-    if (ranks == 1)
+    if (ranks == 1 || exchange_on_stream(cx, sent, received))
         return;
     for (int shift = 1; shift < ranks; shift++) {
         const int to = (rank + shift) % ranks, from = (rank + ranks - shift) % ranks;

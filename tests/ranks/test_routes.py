@@ -32,11 +32,11 @@ class Route:
 ROUTES = {
     "window": Route(3, {}, [3]),
     "plain": Route(3, {"ECHELON_WINDOW": "off"}, []),
-    "staged": Route(2, {"ECHELON_STAGED": "1"}, [2]),
+    "staged": Route(3, {"ECHELON_STAGED": "1"}, [3]),
     "ring": Route(5, {"ECHELON_NODES": "2,1,2"}, [2, 2]),
 }
 N = 150
-LINES = ["cholesky spd.h5", "solve a.h5 b.h5", "inverse a.h5", "rref deficient.h5"]
+LINES = ["cholesky spd.h5", "solve a.h5 b.h5", "inverse a.h5", "rref deficient.h5", "eigh spd.h5"]
 every_route = pytest.mark.parametrize("route", ROUTES.values(), ids=ROUTES)
 
 
