@@ -290,10 +290,10 @@ INLINE Step step_of(int sweep, int number, long first_sweep, long order)
 }
 
 /* No letter in the mail is from one of these sweeps. */
-kernel THREADS(CHASE_TEAMS *CHASE_TEAM_THREADS) void chase_resident(CHASE, global ulong2 *mail,
-                                                                    global int *has_stalled)
+#define RESIDENT CHASE, global ulong2 *mail, global int *has_stalled
+
+INLINE void chase_in_teams(RESIDENT, local Team *teams)
 {
-    local Team teams[CHASE_TEAMS];
     local Team *team = teams + LOCAL_ID / CHASE_TEAM_THREADS;
     const int j = LOCAL_ID / CHASE_TEAM_THREADS * get_num_groups(0) + get_group_id(0);
     const int end = min(end_sweep, order - 1 - j * BAND);
@@ -350,5 +350,16 @@ kernel THREADS(CHASE_TEAMS *CHASE_TEAM_THREADS) void chase_resident(CHASE, globa
     if (is_in_vain)
         *has_stalled = 1;
 }
+
+/* With fewer teams, each has registers enough. */
+#define CHASE_KERNEL(name, count)                                                                            \
+    kernel THREADS(count *CHASE_TEAM_THREADS) void name(RESIDENT)                                            \
+    {                                                                                                        \
+        local Team teams[count];                                                                             \
+        chase_in_teams(band, carried, PASS(kept), order, first_sweep, end_sweep, mail, has_stalled, teams);  \
+    }
+
+CHASE_KERNEL(chase_resident, CHASE_FEW_TEAMS)
+CHASE_KERNEL(chase_resident_crowded, CHASE_MOST_TEAMS)
 
 #endif

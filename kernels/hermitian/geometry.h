@@ -8,6 +8,7 @@
 #define NARROW_ROWS 256 /* of a work-group */
 #define NARROW_DEPTH 16 /* reals in a stage */
 
-#define CHASE_TEAMS 4 /* in a work-group of the resident chase */
+#define CHASE_FEW_TEAMS 3 /* in a work-group of the resident chase */
+#define CHASE_MOST_TEAMS 4
 #define CHASE_TEAM_THREADS 128
 #define CHASE_MAIL_BYTES 6144 /* enough for a team, in any type */

@@ -10,12 +10,12 @@ Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, 
     const Index b = band_width(type), padded = order + b;
     const View stored = workspace_take(work, type, padded, BAND_HEIGHT * b);
     const Index units = queue_family(queue) == FAMILY_TENSOR ? queue_info(queue)->compute_units : 0;
-    const Index teams = index_min(CHASE_TEAMS * units, ceil_div(order, b));
+    const Index teams = index_min(CHASE_MOST_TEAMS * units, ceil_div(order, b));
     const Chase chase = {.order = order,
                          .band = {stored.buffer, type, b, padded, padded, 1, BAND_HEIGHT * b - 1, false},
                          .handed = workspace_take(work, type, order, b),
                          .carried = carries ? workspace_take(work, type, CARRIED_VECTORS, padded) : NO_VIEW,
-                         .most_teams = teams,
+                         .most_groups = units,
                          .mail = workspace_take(work, type, teams, CHASE_MAIL_BYTES / (Index)type_size(type)),
                          .has_stalled = workspace_take(work, type, 1, 1)};
     const View zeroed[] = {stored, chase.mail, chase.has_stalled};
@@ -62,13 +62,16 @@ void local_chase(Queue *queue, const Chase *chase, Range sweeps, View kept)
 {
     const ScalarType type = chase->band.type;
     const Index teams = ceil_div(chase->order - 1 - sweeps.begin, band_width(type));
-    if (teams > chase->most_teams)
+    if (teams > CHASE_MOST_TEAMS * chase->most_groups) {
         chase_by_fronts(queue, chase, sweeps, kept);
-    else
-        LAUNCH(queue, hermitian_kernel("chase_resident", type),
-               ((Grid){{index_min(teams, queue_info(queue)->compute_units), 1},
-                       CHASE_TEAMS * CHASE_TEAM_THREADS}),
-               CHASE(chase, sweeps, kept), BUFFER(chase->mail.buffer), BUFFER(chase->has_stalled.buffer));
+        return;
+    }
+    const Index groups = index_min(teams, chase->most_groups);
+    const bool is_crowded = teams > CHASE_FEW_TEAMS * groups;
+    const int threads = (is_crowded ? CHASE_MOST_TEAMS : CHASE_FEW_TEAMS) * CHASE_TEAM_THREADS;
+    LAUNCH(queue, hermitian_kernel(is_crowded ? "chase_resident_crowded" : "chase_resident", type),
+           ((Grid){{groups, 1}, threads}), CHASE(chase, sweeps, kept), BUFFER(chase->mail.buffer),
+           BUFFER(chase->has_stalled.buffer));
 }
 
 void chase_read(Queue *queue, const Chase *chase, double *diagonal, double *off_diagonal)

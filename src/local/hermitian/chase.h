@@ -16,7 +16,7 @@ typedef struct {
     /* Its CARRIED_VECTORS rows take the reflectors' adjoints, and end in b zeros. It may be NO_VIEW. */
     View carried;
     /* For the tensor family's teams of work-items, each of which holds one step of all sweeps. */
-    Index most_teams;
+    Index most_groups;
     View mail, has_stalled;
 } Chase;
 

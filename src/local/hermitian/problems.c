@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* These pass a work-group's rows and several slices, and have ragged edges. */
-enum { ORDER = 151, ROWS = 301, DEPTH = 411, STRIDE = 412 };
+enum { ORDER = 271, ROWS = 301, DEPTH = 411, STRIDE = 412 };
 
 /* Multiples of 2^-6, with parts under 1/2. */
 static Scalar scattered(ScalarType type, Index i, Index j)
@@ -88,9 +88,9 @@ static bool chases_rightly(Queue *queue, Chase *chase, View kept, void *scratch)
                           false};
     write_formula(queue, columns, band_column, scratch);
     write_formula(queue, view_columns(chase->carried, range(0, ORDER)), carried, scratch);
-    /* The first sweeps take the launches of a band that is too long to be resident. */
+    /* With one work-group, the runs of sweeps take each of the tensor family's kernels in turn. */
     const Index b = band_width(type);
-    chase->most_teams = index_min(chase->most_teams, ceil_div(ORDER - 1 - b, b));
+    chase->most_groups = index_min(chase->most_groups, 1);
     for (Index first = 0; first < ORDER - 1; first += b)
         local_chase(queue, chase, range(first, index_min(first + b, ORDER - 1)),
                     view_rows(kept, range(first, ORDER)));
