@@ -2,7 +2,6 @@
 
 #include "local/entrywise/entries.h"
 #include "local/entrywise/moves.h"
-#include "runtime/stream.h"
 
 View replicate_messages(Context *cx, Workspace *work, ScalarType type, Index entries)
 {
@@ -21,21 +20,40 @@ static View share_of(Submatrix A, View messages, Index rank)
                          range_size(layout_local_range(layout_of_rank(layout, rank), A.rows)), columns);
 }
 
-void pblas_replicate(Context *cx, Submatrix A, View messages, View whole)
+/* Takes the place of an earlier rank's message. */
+static void post_share(Context *cx, Replication *replication, int rank)
 {
+    Message *message = &replication->posted[rank % STREAM_DEPTH];
+    stream_reclaim(cx, *message, cx->bulk);
+    if (rank >= replication->A.matrix.layout.ranks)
+        return;
+    const View share = share_of(replication->A, replication->messages, rank);
+    if (!view_is_empty(share))
+        *message = stream_post(cx, cx->bulk, share, rank);
+}
+
+Replication replicate_begin(Context *cx, Submatrix A, View messages)
+{
+    Replication replication = {.A = A, .messages = messages};
+    if (A.matrix.layout.ranks == 1)
+        return replication;
+    local_copy(cx->bulk, submatrix_view(A), share_of(A, messages, A.matrix.layout.rank));
+    for (int rank = 0; rank < STREAM_DEPTH; rank++)
+        post_share(cx, &replication, rank);
+    return replication;
+}
+
+void replicate_end(Context *cx, Replication *replication, View whole)
+{
+    const Submatrix A = replication->A;
+    const View messages = replication->messages;
     const Layout layout = A.matrix.layout;
     if (layout.ranks == 1) {
         local_copy(cx->bulk, submatrix_view(A), whole);
         return;
     }
-    local_copy(cx->bulk, submatrix_view(A), share_of(A, messages, layout.rank));
-    Message posted[STREAM_DEPTH] = {{0}};
-    for (int rank = 0; rank < layout.ranks + STREAM_DEPTH; rank++) {
-        Message *message = &posted[rank % STREAM_DEPTH];
-        stream_reclaim(cx, *message, cx->bulk);
-        if (rank < layout.ranks && !view_is_empty(share_of(A, messages, rank)))
-            *message = stream_post(cx, cx->bulk, share_of(A, messages, rank), rank);
-    }
+    for (int rank = STREAM_DEPTH; rank < layout.ranks + STREAM_DEPTH; rank++)
+        post_share(cx, replication, rank);
     for (Index rank = 0; rank < layout.ranks; rank++) {
         const Layout sender = layout_of_rank(layout, rank);
         View share = share_of(A, messages, rank);

@@ -77,19 +77,33 @@ static void apply_group(const Applying *a, View V, View triangles, View Z, Index
     reflect(&a->reflecting, &left, view_sub(a->T, all, all), Z, all_columns);
 }
 
+/* The reflectors from that column on; none before the first. */
+static Submatrix group_from(Matrix A, Index first, Index width)
+{
+    const Index b = band_width(matrix_type(A));
+    if (first < 0)
+        return submatrix(A, range(0, 0), range(0, 0));
+    return submatrix(A, range(first + b, A.rows), range(first, index_min(first + width, A.rows - b)));
+}
+
 Status back_through_band(Context *cx, Matrix A, View triangles, Matrix Z)
 {
     Workspace work = workspace_on(cx->device);
     const Applying a = lay_out(cx, &work, A, Z);
     const Index b = triangles.columns, g = a.T.rows, count = index_max(A.rows - b, 0);
     Status status = STATUS_OK;
-    for (Index first = round_up(count, g) - g; first >= 0 && status == STATUS_OK; first -= g) {
-        const Range rows = range(first + b, A.rows), columns = range(first, index_min(first + g, count));
-        const View V = view_sub(a.V, range(0, range_size(rows)), range(0, range_size(columns)));
-        pblas_replicate(cx, submatrix(A, rows, columns), a.messages, V);
+    Index first = round_up(count, g) - g;
+    Replication next = replicate_begin(cx, group_from(A, first, g), a.messages);
+    for (;; first -= g) {
+        const Submatrix group = next.A;
+        const View V = view_sub(a.V, range(0, range_size(group.rows)), range(0, range_size(group.columns)));
+        replicate_end(cx, &next, V);
+        if (first < 0 || status != STATUS_OK)
+            break;
+        next = replicate_begin(cx, group_from(A, first - g, g), a.messages);
         if (Z.local.columns > 0)
-            apply_group(&a, V, view_rows(triangles, range(first, round_up(columns.end, b))),
-                        view_rows(Z.local, rows), Z.columns);
+            apply_group(&a, V, view_rows(triangles, range(first, round_up(group.columns.end, b))),
+                        view_rows(Z.local, group.rows), Z.columns);
         status = stage_step(cx, pow((double)(count - first) / (double)count, 2));
     }
     return stage_end(cx, &work);

@@ -51,16 +51,28 @@ static void apply_tiles(const Applying *a, View kept, Range numbers, View Z)
     }
 }
 
+/* The reflectors from that sweep on; none before the first. */
+static Submatrix sweeps_from(Matrix A, Index first, Index count)
+{
+    if (first < 0)
+        return submatrix(A, range(0, 0), range(0, 0));
+    return submatrix(A, range(first, index_min(first + count, A.rows - 1)), range(first, A.columns));
+}
+
 Status back_through_chase(Context *cx, Matrix A, Matrix Z)
 {
     Workspace work = workspace_on(cx->device);
     const Applying a = lay_out(cx, &work, A, Z);
     const Index n = A.rows, g = a.tiling.sweeps, groups = ceil_div(n - 1, g);
     Status status = STATUS_OK;
-    for (Index group = groups - 1, done = 0; group >= 0 && status == STATUS_OK; group--) {
-        const Range rows = range(group * g, n), sweeps = range(rows.begin, index_min(rows.begin + g, n - 1));
-        const View kept = view_reshaped(a.kept, 0, range_size(sweeps), range_size(rows));
-        pblas_replicate(cx, submatrix(A, sweeps, rows), a.messages, kept);
+    Replication next = replicate_begin(cx, sweeps_from(A, (groups - 1) * g, g), a.messages);
+    for (Index group = groups - 1, done = 0;; group--) {
+        const Range rows = next.A.columns;
+        const View kept = view_reshaped(a.kept, 0, range_size(next.A.rows), range_size(rows));
+        replicate_end(cx, &next, kept);
+        if (group < 0 || status != STATUS_OK)
+            break;
+        next = replicate_begin(cx, sweeps_from(A, (group - 1) * g, g), a.messages);
         for (Index first = 0; first < groups - group && status == STATUS_OK; first += a.tiling.count) {
             const Range numbers = range(first, index_min(first + a.tiling.count, groups - group));
             if (Z.local.columns > 0)

@@ -4,7 +4,7 @@
  *
  * That update waits until a group of panels makes it deep, so A22 is what is stored, less `left` `right`.
  * Both triangles are stored, so a rank forms its own rows of X whole, and no sum crosses ranks. It forms its
- * rows of the next panel too, and one exchange gives both to all ranks. The root then factors that panel. */
+ * rows of the next panel too, and sends both to all ranks. The root then factors that panel. */
 #include "linalg/spectra/hermitian/stages.h"
 
 #include "local/entrywise/entries.h"
@@ -27,7 +27,7 @@ typedef struct {
     Index waiting;
     Matrix left;
     View right, weights;
-    Matrix own; /* [X, the next panel] */
+    Matrix X, panel; /* as each rank forms its rows of them */
     /* On every rank, and by the matrix's row numbers. `products` is [U, X, the next panel]. */
     View V, products, pair, carried;
     View small, partial, messages;
@@ -55,14 +55,15 @@ static Reducing lay_out(Context *cx, Workspace *work, Matrix A)
                       .left = take_distributed(work, A, depth),
                       .right = workspace_take(work, type, depth, matrix_padded_stride(type, round_up(n, b))),
                       .weights = workspace_take(work, type, depth, b),
-                      .own = take_distributed(work, A, 2 * b),
+                      .X = take_distributed(work, A, b),
+                      .panel = take_distributed(work, A, b),
                       .V = workspace_take(work, type, padded, b),
                       .products = workspace_take(work, type, n, 3 * b),
                       .pair = workspace_take(work, type, n, 2 * b),
                       .carried = workspace_take(work, type, n, CARRIED_VECTORS),
                       .small = workspace_take(work, type, 2 * b, b),
                       .partial = workspace_take(work, type, 1, batch_partial_entries(n, 2 * b, b)),
-                      .messages = replicate_messages(cx, work, type, n * 2 * b),
+                      .messages = replicate_messages(cx, work, type, n * b),
                       .householder = householder_work_create(work, panel_engine, type, 1, padded, b),
                       .narrow = narrow_engine_create(work, cx->bulk, type, index_max(n, depth)),
                       .engine = context_engine(cx, work, cx->bulk, type, A.local.rows, n, depth)};
@@ -127,21 +128,25 @@ static void carry(const Reducing *r, Step step)
     batch_subtract(r->cx->bulk, batch_of_one(view_rows(r->V, step.rest)), weights, y);
 }
 
-/* X, and the next panel as the earlier ones leave it. */
+/* X, and the next panel as the earlier ones leave it, which travels meanwhile. */
 static void multiply_trailing(const Reducing *r, Step step)
 {
     const Index rows = range_size(step.rest);
-    const Range waiting = range(0, r->waiting), both = range(0, r->b + range_size(step.next));
+    const Range waiting = range(0, r->waiting);
     const View U = third(r, 0, step.rest, r->b), weights = view_rows(r->weights, waiting);
-    const View X = matrix_sub(r->own, step.rest, range(0, r->b)),
-               left = matrix_sub(r->left, step.rest, waiting);
-    const View next = matrix_sub(r->own, step.rest, range(r->b, both.end));
-    local_narrow_multiply(&r->narrow, matrix_sub(r->A, step.rest, step.rest), rows, U, X);
+    const View left = matrix_sub(r->left, step.rest, waiting);
+    const Submatrix X = submatrix(r->X, step.rest, range(0, r->b)),
+                    next = submatrix(r->A, step.rest, step.next);
+    const Submatrix panel = submatrix(r->panel, step.rest, range(0, range_size(step.next)));
+    local_copy(r->cx->bulk, submatrix_view(next), submatrix_view(panel));
+    local_narrow_subtract(&r->narrow, left, rows, view_sub(r->right, waiting, step.next),
+                          submatrix_view(panel));
+    Replication travelling = replicate_begin(r->cx, panel, r->messages);
+    local_narrow_multiply(&r->narrow, matrix_sub(r->A, step.rest, step.rest), rows, U, submatrix_view(X));
     local_narrow_multiply_wide(&r->narrow, view_sub(r->right, waiting, step.rest), U, weights);
-    local_narrow_subtract(&r->narrow, left, rows, weights, X);
-    local_copy(r->cx->bulk, matrix_sub(r->A, step.rest, step.next), next);
-    local_narrow_subtract(&r->narrow, left, rows, view_sub(r->right, waiting, step.next), next);
-    pblas_replicate(r->cx, submatrix(r->own, step.rest, both), r->messages, third(r, 1, step.rest, both.end));
+    local_narrow_subtract(&r->narrow, left, rows, weights, submatrix_view(X));
+    replicate_end(r->cx, &travelling, third(r, 2, step.rest, range_size(step.next)));
+    pblas_replicate(r->cx, X, r->messages, third(r, 1, step.rest, r->b));
 }
 
 /* Turns X into W, adds the pair to the update that waits, and applies it to the next panel. */
