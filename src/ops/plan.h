@@ -21,8 +21,6 @@ typedef struct {
     unsigned out_of_core; /* and these matrices leave the devices */
 } Need;
 
-enum { THE_MATRIX = 0 }; /* it needs no bit */
-
 typedef enum {
     INTEGERS_NEVER,
     INTEGERS_IF_ASKED, /* by --arithmetic integer */
