@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,12 +12,12 @@ from support.prediction import bordered
 BUILD = PROGRAM.parent
 
 
-@pytest.mark.parametrize("compiler, source", [("cc", "caller.c"), ("gfortran", "caller.f90")])
+@pytest.mark.parametrize("compiler, source", [("cc", "predicting.c"), ("gfortran", "predicting.f90")])
 def test_a_caller_gets_the_bordered_systems_result(tmp_path, compiler, source):
     cache = BUILD / "CMakeCache.txt"
     if not shutil.which(compiler) or not cache.exists() or "-fsanitize" in cache.read_text():
         pytest.skip(f"needs {compiler}, and a build folder without sanitizers")
-    subprocess.run([compiler, Path(__file__).with_name(source), f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}",
+    subprocess.run([compiler, ROOT / "tests/library" / source, f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}",
                     "-lechelon", "-lm", "-o", "caller"], cwd=tmp_path, check=True)
     printed = subprocess.run([tmp_path / "caller"], check=True, stdout=subprocess.PIPE, text=True, timeout=TIMEOUT).stdout
     times, wanted = np.arange(1.0, 7), np.array([2.5, 8])

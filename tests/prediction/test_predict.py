@@ -91,7 +91,7 @@ def kernel_job(echelon, n, targets):
 def test_equal_bits_on_any_ranks_and_in_slabs(echelon):
     steps, rest, right = kernel_job(echelon, 400, 700)
     for ranks in (1, 3, *costly(2, 4, 5)):
-        small = f"--device-memory {1100 if ranks == 1 else 800}K"
+        small = f"--device-memory {(1100, 800, 800, 650, 600)[ranks - 1]}K"
         reports = echelon.batch([*steps, f"predict kept:K {rest} --shift 0.01 -o {ranks}.h5",
                                  f"predict kept:K {rest} --shift 0.01 {small} -o {ranks}.slabs.h5",
                                  "cholesky kept:K --shift 0.01 -o factor.h5",

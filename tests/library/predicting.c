@@ -1,4 +1,4 @@
-/* Calls predict with matrices as settings, and prints what test_callers.py compares with NumPy. */
+/* Calls predict with matrices as settings, and prints what prediction/test_callers.py compares with NumPy. */
 #include <echelon.h>
 
 #include <math.h>

@@ -1,8 +1,8 @@
-! Does what caller.c does, from a kept factor.
+! Does what predicting.c does, from a kept factor.
 
 include 'echelon.f90'
 
-program caller
+program predicting
   use echelon
   implicit none
   integer, parameter :: n = 6, t = 2
