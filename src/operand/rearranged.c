@@ -1,9 +1,11 @@
 #include "operand/rearranged.h"
 
 #include "local/entrywise/entries.h"
+#include "matrix/host/host_matrix.h"
 #include "matrix/parts.h"
 #include "matrix/permute.h"
 #include "matrix/slabs/out_of_core.h"
+#include "runtime/admission.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,7 @@ typedef struct {
     Index *order; /* of a reordered one */
     int part;     /* of a triangle */
     Labels row_labels;
+    HostMatrix copy; /* in the new order, once a narrow one has been asked for some of its rows */
 } Rearranged;
 
 static Status load_transposed(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
@@ -48,9 +51,30 @@ static Status load_all_rows(Context *cx, const Rearranged *self, Matrix into)
     return matrix_permute_rows(cx, into, self->order);
 }
 
+static Status copy_to_host(Context *cx, Rearranged *self, Matrix like)
+{
+    const ScalarType type = matrix_type(like);
+    const size_t row_bytes = (size_t)like.columns * type_size(type);
+    TRY(context_require_host(cx, 2 * (double)like.rows * (double)row_bytes));
+    Matrix original = matrix_create_out_of_core(cx, type, like.rows, like.columns, like.layout.block, false);
+    char *stored = allocate(cx->fault, like.rows, row_bytes),
+         *ordered = allocate(cx->fault, like.rows, row_bytes);
+    const HostMatrix host = host_matrix_whole(stored, type, like.rows, like.columns);
+    const bool is_read = agree(cx) == STATUS_OK &&
+                         source_load(cx, self->original, false, original) == STATUS_OK &&
+                         host_matrix_store(cx, original, host, range(0, like.rows)) == STATUS_OK;
+    for (Index i = 0; is_read && stored && ordered && i < like.rows; i++)
+        memcpy(ordered + (size_t)i * row_bytes, stored + (size_t)self->order[i] * row_bytes, row_bytes);
+    matrix_destroy(&original);
+    free(stored);
+    free(self->copy.values);
+    self->copy = host_matrix_whole(ordered, type, like.rows, like.columns);
+    return agree(cx);
+}
+
 static Status load_reordered(Context *cx, Source *source, bool transposed, Matrix into, Range rows)
 {
-    const Rearranged *self = (const Rearranged *)source;
+    Rearranged *self = (Rearranged *)source;
     if (transposed) {
         TRY(source_load_part(cx, self->original, true, into, rows));
         view_permute_rows(cx, view_transposed(matrix_sub(into, rows, range(0, into.columns))), self->order,
@@ -59,6 +83,12 @@ static Status load_reordered(Context *cx, Source *source, bool transposed, Matri
     }
     if (range_size(rows) == into.rows)
         return load_all_rows(cx, self, into);
+    if (into.columns <= into.layout.block) { /* one block of its columns would be all of it */
+        /* Each pass copies anew, as the intake may have changed. */
+        if (rows.begin == 0 || !self->copy.values || self->copy.type != matrix_type(into))
+            TRY(copy_to_host(cx, self, into));
+        return host_matrix_load(cx, self->copy, into, rows);
+    }
     /* A few rows may come from anywhere in the original, whose columns have them all. */
     Matrix whole =
         matrix_create_out_of_core(cx, matrix_type(into), into.rows, into.columns, into.layout.block, true);
@@ -73,6 +103,7 @@ static void close_rearranged(Source *source)
 {
     Rearranged *self = (Rearranged *)source;
     free(self->order);
+    free(self->copy.values);
     labels_destroy(&self->row_labels);
     free(self);
 }
