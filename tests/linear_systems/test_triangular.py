@@ -59,12 +59,14 @@ def test_triangular_refusals_and_the_wrong_triangle(echelon):
     echelon.save("lower.h5", [[2.0, 0], [1, 4]])
     echelon.save("singular.h5", [[2.0, 0], [1, 0]])
     echelon.save("hole.h5", [[2.0, 0], [np.nan, 4]])
-    ragged, wrong, diagonal, singular, hole, _, stored = echelon.batch([
-        "solve ragged.csv b.csv --triangular lower -o x.h5", "solve lower.h5 b.csv --triangular upper",
+    ragged, _, wrong, diagonal, singular, hole, _, stored = echelon.batch([
+        "solve ragged.csv b.csv --triangular lower -o x.h5", "convert lower.h5 --keep lower",
+        "solve kept:lower b.csv --triangular upper -o diagonal.h5",
         "solve gen:identity:2 b.csv --triangular upper", "solve singular.h5 b.csv --triangular lower --force",
         "solve hole.h5 b.csv --triangular lower", "cholesky gen:spd:2 -o factor.h5",
         "solve factor.h5 b.csv --triangular upper"], keep_going=True)
     assert_array_equal(echelon.load("x.h5", "X"), [1, 2])
+    assert_array_equal(echelon.load("diagonal.h5", "X"), [1, 2.25])
     assert "holds only a diagonal" in warnings_of(wrong)[0] and not warnings_of(diagonal) + warnings_of(ragged)
     assert singular["exit_code"] == 4
     assert hole["exit_code"] == 3 and "NaN at row 2, column 1" in hole["message"]

@@ -39,6 +39,7 @@ def test_the_bordered_system(echelon, dtype, ranks, options):
         assert [values.dtype for values in load(echelon, f"{at}.out.h5").values()] == [dtype, real, *[dtype] * 3, real]
 
 
+@pytest.mark.sanitized
 def test_every_form_of_K(echelon):
     """The observations' units differ, so K is scaled, and a kept factor lacks the scales."""
     inputs = problem(50, 7, 2, "complex128", noise=0)
@@ -207,3 +208,14 @@ def test_a_sample_of_the_campaign(echelon):
     """The last three have precise observations that lie far from the median of all."""
     numbers = [number for number in range(60) if number % 4 < 2 or costly(True)]
     assert list(predict_campaign.failures(echelon, [*numbers, 241, 445, 561])) == []
+
+
+def test_the_last_use_of_a_kept_matrix(echelon):
+    """It may give its memory to the factor, but not while it is the targets' covariances too."""
+    inputs = problem(40, 1, 0, "float64")
+    save(echelon, "in", inputs)
+    reports = echelon.batch(["convert in.h5:/k --keep G", "predict kept:G in.h5:/y --shift 1 --at kept:G --variance 2 -o 0.h5",
+                             "convert in.h5:/k --keep H",
+                             "predict kept:H in.h5:/y --shift 1 --at in.h5:/k --variance 2 --verify full -o 1.h5"])
+    for at in 0, 1:
+        assert_agrees(echelon, f"{at}.h5", reports[2 * at + 1], bordered(inputs["k"] + np.eye(40), inputs["y"], inputs["k"], 2), 1e-12)

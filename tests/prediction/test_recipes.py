@@ -89,3 +89,20 @@ def test_the_manuals_scatter_matrix_ignores_the_origin(echelon):
     add_to_columns(echelon, "wells.csv", (1, 2), 1e9)
     echelon("gram inputs/wells.csv:east,north --center --transpose -o scatter.h5")
     assert_allclose(echelon.load("scatter.h5", "G"), (len(places) - 1) * np.cov(places.T), atol=1e-2)
+
+
+def test_the_manuals_other_examples_ignore_offsets(echelon):
+    def results():
+        reports = echelon.batch(["svd inputs/markers.csv --center --count 2 -o svd.h5",
+                                 "lstsq inputs/wells.csv:east,north inputs/wells.csv:level --intercept -o fit.h5",
+                                 "dft inputs/tide.csv:level -o tide.h5"])
+        assert all(report["check"]["passed"] for report in reports)
+        return (echelon.load("svd.h5", "S"), echelon.load("svd.h5", "U"), echelon.load("fit.h5", "X")[1:],
+                echelon.load("fit.h5", "standard_errors")[1:], echelon.load("tide.h5", "Y")[1:])
+
+    plain = results()
+    add_to_columns(echelon, "markers.csv", range(1, 201), 1e9)
+    add_to_columns(echelon, "wells.csv", [3], 1e6)
+    add_to_columns(echelon, "tide.csv", [1], 1e6)
+    for found, right in zip(results(), plain):
+        assert_allclose(found, right, atol=1e-8 * abs(right).max())
