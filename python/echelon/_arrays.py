@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any, Sequence
 
 import numpy as np
@@ -60,12 +61,13 @@ class _OnHost:
 
 
 def on_host(value: Any) -> Any:
-    """An array, through DLPack, for what `numpy.asarray` could not read. Anything else stays as it is."""
+    """An array for what offers DLPack. Anything else stays as it is."""
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
         return value
-    if value.__dlpack_device__()[0] not in _DLPACK_READABLE:
-        value = _OnHost(value)
-    return value if hasattr(value, "__array__") else getattr(np, "from_dlpack")(value)
+    if hasattr(value, "__array__"):  # it serves more of Arrow's arrays, but one on a GPU refuses it
+        with suppress(TypeError):
+            return np.asanyarray(value)
+    return np.from_dlpack(value if value.__dlpack_device__()[0] in _DLPACK_READABLE else _OnHost(value))
 
 
 def as_array(value: object, name: str) -> Array:
