@@ -77,6 +77,7 @@ def test_known_fits(echelon):
         assert fits[name][1]["result"]["rank"] == rank, name
         assert_allclose(fits[name][0]["X"], x, rtol=tolerance, err_msg=name)
     assert_allclose([fits[name][0]["residual_norms"][0] for name in ("dummies", "zero")], [10**0.5, 5], rtol=1e-14)
+    assert "about 9 of its 16 digits" in warnings_of(fits["lauchli"][1])[0] and not warnings_of(fits["wampler1"][1])
     assert "standard_errors" not in fits["dummies"][0] and (fits["wampler1"][0]["standard_errors"] < 1e-6).all()
     assert "rank 2" in warnings_of(fits["dummies"][1])[0] and "column 1, column 2 and column 3 depend" in warnings_of(fits["dummies"][1])[0]
 
@@ -230,6 +231,14 @@ def test_coefficients_bear_the_columns_names(echelon):
     printed = echelon("lstsq trial.csv:dose,male responses.csv:pulse --intercept").stdout
     rows = re.search(r"coefficient +standard error\n +intercept +(\S+) +\S+\n +dose +(\S+) +\S+\n +male +(\S+) +\S+\n", printed)
     assert_allclose([float(text) for text in rows.groups()], x[:, 0], rtol=1e-9)
+
+
+def test_a_streamed_fit_matches_labels_too(echelon):
+    table = pandas.DataFrame(oracle.random_matrix((20000, 6), "float64"), index=[f"P{number}" for number in range(20000)], columns=list("uvwxyz"))
+    table.to_csv(echelon.folder / "a.csv")
+    table.sum(axis=1).rename("total").sample(frac=1, random_state=1).to_csv(echelon.folder / "b.csv")
+    assert echelon("lstsq a.csv b.csv --device-memory 150K -o x.h5", ranks=2).report["slabs"] > 10
+    assert_allclose(echelon.load("x.h5", "X"), 1, rtol=1e-14)
 
 
 def test_warnings_and_errors_name_columns_and_rows(echelon):

@@ -94,6 +94,20 @@ static void warn_of_dependence(const Lstsq *lstsq)
               groups);
 }
 
+static void report_condition(const Lstsq *lstsq)
+{
+    Task *task = lstsq->task;
+    const Fit *fit = &lstsq->fit;
+    const double rcond = fit->values.largest > 0 ? fit->values.smallest / fit->values.largest : 0,
+                 epsilon = type_epsilon(task->type);
+    facts_set_real(&task->outcome->result, "rcond", rcond);
+    if (fit->rank == index_min(task->rows, lstsq->unknowns) && rcond < sqrt(epsilon))
+        notes_add(task->cx->warnings,
+                  "the matrix is ill-conditioned (rcond %.2g): the fit is good, but a coefficient is likely "
+                  "to lose about %.0f of its %.0f digits",
+                  rcond, round(-log10(fmax(rcond, epsilon))), round(-log10(epsilon)));
+}
+
 static Status refuse_range(const Task *task, const char *what)
 {
     return fault_set(task->cx->fault, STATUS_NO_RESULT, "%s %s; rescale the input%s", what,
@@ -192,8 +206,7 @@ Status lstsq_deliver(Lstsq *lstsq)
     unscale_statistics(lstsq, norms, errors);
     TRY(agree(task->cx));
     facts_set_integer(&task->outcome->result, "rank", fit->rank);
-    facts_set_real(&task->outcome->result, "rcond",
-                   fit->values.largest > 0 ? fit->values.smallest / fit->values.largest : 0);
+    report_condition(lstsq);
     warn_of_dependence(lstsq);
 
     const int dimensions = sides == 1 ? 1 : 2;

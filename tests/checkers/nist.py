@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""nist FOLDER: fits NIST's reference sets for linear regression, and counts the digits that agree with the certified values.
+"""nist.py FOLDER: fits NIST's reference sets for linear regression, and counts the digits that agree with the certified values.
 
 FOLDER holds Longley.dat, Pontius.dat, Wampler1.dat and Filip.dat, from NIST's Statistical Reference Datasets."""
 
