@@ -10,7 +10,8 @@ import pandas
 import pytest
 from campaigns import lstsq_campaign
 from harness import ROOT, costly, epsilon, warnings_of
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
+from support import mocks
 
 # (rows, columns, right-hand sides, block). With a block, the first five are loaded whole. The trees have one to four levels,
 # and end in a whole chunk, a short one, and one that is shorter than it is wide.
@@ -195,6 +196,12 @@ def test_a_job_beyond_the_memory_is_refused_with_its_need(echelon, operands):
 def test_a_damaged_result_fails_its_check(echelon, operands):
     run = echelon(f"lstsq {operands} -o x.h5", expect=6, env={"ECHELON_INJECT": "result:1:0"})
     assert run.report["check"]["ratio"] > 1e6 and not echelon.files()
+
+
+def test_a_kernel_that_does_nothing_in_the_one_pass_fails_the_check(echelon):
+    """R and c are then consistent with each other, and only the sketch ties them to the operands."""
+    variables = {"ECHELON_CACHE_DIR": echelon.folder / "cache", "MOCK_SKIPPED": "split_carried,", "POCL_MAX_PTHREAD_COUNT": 2}
+    echelon("lstsq gen:random:400x6 gen:ramp:400 --kernels gpu", ranks=1, expect=6, env=mocks.card(echelon.folder, "discrete", **variables))
 
 
 def test_what_has_no_fit_is_refused(echelon):

@@ -23,7 +23,7 @@
 
 #include <stdlib.h>
 
-enum { PROJECTIONS = 2, ROUNDINGS_LEFT = 2 };
+enum { PROJECTIONS = 2 };
 enum { PIVOT_SAFETY_BITS = 6 };    /* by which the weighted noise stays under a true pivot */
 #define HARMLESS_UNIT_RATIO 4      /* noise that grows no more than this stays */
 #define LARGEST_NOISE 0x1p-10      /* of a column of W */
@@ -236,8 +236,9 @@ static Status subtract_least(const Basis *b, Matrix X)
 static Status subtract_basic(const Basis *b, Matrix X)
 {
     Context *cx = b->cx;
-    const double rounding =
-        ROUNDINGS_LEFT * sqrt((double)b->n) * type_epsilon(matrix_type(X)) * b->given->largest;
+    /* Where all terms are alike, the errors of the blocks' sums add up. */
+    const double roundings = 2 * sqrt((double)b->n) + (double)b->n / (double)X.layout.block;
+    const double rounding = roundings * type_epsilon(matrix_type(X)) * b->given->largest;
     double *of_T = b->of_sides, *of_X = of_T + X.columns;
     TRY(pblas_column_squares(cx, b->T, of_T));
     TRY(pblas_column_squares(cx, X, of_X));

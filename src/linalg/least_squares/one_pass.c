@@ -130,6 +130,7 @@ static Status drain(Tree *tree, int number)
         move_triangles(tree->cx,
                        matrix_window(tree->triangles, next->rows, layout_in(tree, kept), rows.begin),
                        level_matrix(tree, next), rows, kept);
+        queue_phase(tree->cx->bulk, PHASE_OTHER);
         if (round.end == full)
             TRY(drain(tree, number + 1));
         if (number == 0)
