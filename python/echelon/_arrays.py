@@ -105,7 +105,7 @@ def _leading_dimension(matrix: Array) -> int:
     if not matrix.flags.aligned or (columns > 1 and column_step != matrix.itemsize):
         return 0
     if rows == 1:
-        return columns
+        return int(columns)
     leading, rest = divmod(row_step, matrix.itemsize)
     return int(leading) if rest == 0 and leading >= columns else 0
 
