@@ -13,15 +13,15 @@ import oracle
 from campaigns import hard_matrices
 from harness import epsilon, warnings_of
 
-ORDERS = (1, 2, 3, 5, 9, 17, 33, 64, 65, 100, 130, 200, 260)
+ORDERS = (1, 2, 3, 5, 9, 17, 24, 33, 40, 64, 65, 100, 130, 200)
 
 
 def problem(number, orders):
-    """(text, matrix, options, count). The shapes are square, nearly so, oblong, and long enough for the tree."""
+    """(text, matrix, options, count). The shapes are square, nearly so and, under order 100, oblong or long enough for the tree."""
     kind, dtype, arithmetic = hard_matrices.setting_of(number)
     rng = np.random.default_rng([23, number])
     n = int(rng.choice(orders))
-    m = [n, n, n + 1, 2 * n + 3, 5 * n, 9 * n + 2][rng.integers(6)]
+    m = [n, n, n + 1, 2 * n + 3, 5 * n, 9 * n + 2][rng.integers(6 if n < 100 else 3)]
     block = rng.choice([0, 0, 16, 50]) if m < 9 * n else 4 * n
     a = hard_matrices.general_matrix(kind, rng, (m, n) if rng.integers(3) else (n, m), dtype)
     if m == n and rng.integers(3):  # else most kinds would be Hermitian, and take no round

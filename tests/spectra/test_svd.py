@@ -74,7 +74,8 @@ def test_a_sample_of_the_campaign(echelon):
 def test_outlying_values_take_no_round_of_their_own(echelon, dtype, ranks):
     cases = {"mean": (oracle.random_matrix((210, 200), dtype) + 3, ""),
              "cluster": (with_values((200, 200), [1, 1, 1, 0.01, *np.linspace(1e-4, 2e-4, 196)], dtype), "--values-only")}
-    assert [result["rounds"] for _, result in decompose_all(echelon, cases, ranks).values()] == [1, 1]
+    cases |= {f"count_{count}": (cases["cluster"][0], f"--count {count}") for count in (2, 9)}
+    assert {result["rounds"] for _, result in decompose_all(echelon, cases, ranks).values()} == {1}
 
 
 def test_an_outlier_that_the_search_cannot_see(echelon):
@@ -92,8 +93,8 @@ def test_an_outlier_that_the_search_cannot_see(echelon):
     rest = np.setdiff1d(np.arange(200), [first, second])
     a = np.zeros((200, 200))
     a[2:, rest] = oracle.random_matrix((198, 198), "float64") + 1000
-    a[0, [first, second]] = 4096, -4096
-    decompose_all(echelon, {"hidden": (a, "")})
+    a[0, [first, second]] = 45, -45
+    decompose_all(echelon, {"hidden": (a, ""), "two": (a, "--count 2")})
 
 
 def test_small_values_are_not_passed_over_by_a_count(echelon):
@@ -224,7 +225,7 @@ def test_the_memory_that_a_refusal_names_is_enough(echelon, ranks):
     echelon.save("a.h5", falling((260, 200)))
     lines = [*(f"svd a.h5 {rest}" for rest in ("--verify full", "--values-only", "--count 50 --verify full")),
              "svd gen:random:900x70", "svd gen:random:900x70 --values-only", "svd gen:hilbert:30x9000 --verify full",
-             "svd gen:hilbert:9000x30 --count 5", "inverse gen:random:9000x30 --pseudo"]
+             "svd gen:hilbert:9000x70 --count 5", "inverse gen:random:9000x30 --pseudo"]
     lines = [f"{line} --block {240 if '9000' in line else 64}" for line in lines]
     refusals = echelon.batch(lines, "--device-memory 50K", keep_going=True, ranks=ranks)
     sizes = [re.search(r"needs ([\d.]+) ([KM])iB", report["message"]) for report in refusals]

@@ -3,7 +3,7 @@
  *   B^H B Z = Z L      V = [V_kept, Z], made orthonormal      A V = U R      B = A - U_kept U_kept^H A
  *
  * It keeps the leading triples whose residual B^H u - s v it measures to be small. */
-#include "linalg/spectra/singular/steps.h"
+#include "linalg/spectra/singular/outliers.h"
 
 #include "linalg/least_squares/probes.h"
 #include "local/householder/batch.h"
@@ -23,6 +23,7 @@ typedef struct {
     Matrix B; /* times 2^exponent; zeroed while that is A */
     int exponent;
     Index count, done;
+    double scale; /* the largest value that the eigensolver saw */
     Matrix R, spare;
     Meter meter;
     double *squares, *residuals, *weights;
@@ -37,10 +38,10 @@ static Matrix deflated(const Leading *l)
 static Status find_right_vectors(Leading *l)
 {
     Matrix *V = &l->triples->V;
-    TRY(gram_eigenpairs(l->cx, &l->meter, deflated(l), l->count - l->done, l->squares,
-                        l->done == 0 ? V : &l->spare));
     if (l->done == 0)
-        return STATUS_OK;
+        return turn_past_outliers(l->cx, &l->meter, l->A, l->count, l->squares, &l->scale, V);
+    TRY(gram_eigenpairs(l->cx, &l->meter, l->B, l->count - l->done, l->squares, &l->spare));
+    l->scale = sqrt(fmax(l->squares[0], 0));
     TRY(matrix_copy(l->cx, l->spare, from_column(*V, l->done)));
     matrix_destroy(&l->spare);
     meter_step(l->cx, &l->meter, 0);
@@ -76,7 +77,7 @@ static Status measure_residuals(Leading *l)
  * roundings of the round's largest square, must be small beside the triple's own value too. */
 static Index count_resolved(const Leading *l)
 {
-    const double epsilon = type_epsilon(matrix_type(l->A)), first = sqrt(fmax(l->squares[0], 0));
+    const double epsilon = type_epsilon(matrix_type(l->A)), first = l->scale;
     const double allowed =
         allowed_roundings(index_min(l->A.rows, LONGEST_SUM)) * ldexp(l->triples->values[0], l->exponent);
     Index kept = 1;
@@ -186,6 +187,7 @@ double singular_leading_bytes(Context *cx, Matrix A, Index count)
                         row_share_bytes(cx, A, count, count) + (count > 1 ? row_share_bytes(cx, A, m, n) : 0);
     const double products = fmax(row_share_bytes(cx, A, n, count), row_share_bytes(cx, A, count, n)) +
                             thin_product_bytes(cx, A, count);
-    return kept + fmax(fmax(gram_bytes(cx, A, count), products),
-                       fmax(orthonormalize_bytes(cx, U), orthonormalize_bytes(cx, V)));
+    const double later = fmax(fmax(gram_bytes(cx, A, count), products),
+                              fmax(orthonormalize_bytes(cx, U), orthonormalize_bytes(cx, V)));
+    return fmax(kept + later, row_share_bytes(cx, A, count, count) + turn_past_outliers_bytes(cx, A, count));
 }

@@ -6,15 +6,8 @@
 
 #include <stdlib.h>
 
-/* Under the least order, the search would cost more than the round that it may save. */
-enum {
-    LEAST_ORDER = 192,
-    WIDTH_SHARE = 16,
-    MOST_WIDTH = 64,
-    FEWEST_SWEEPS = 3,
-    MOST_SWEEPS = 8,
-    START_SEED = 0x5bd
-};
+enum { LEAST_ORDER = 192, MOST_ASPECT = 16, WIDTH_SHARE = 16, MOST_WIDTH = 64 };
+enum { FEWEST_SWEEPS = 3, MOST_SWEEPS = 8, START_SEED = 0x5bd, TIE_ROUNDINGS = 8 };
 enum { OUTLYING = 8 }; /* times the least value of the subspace */
 #define STAND_IN 2.5   /* times the largest other value, of which the estimate falls short */
 #define LEAST_GAP 0.5  /* of the stand-in's square, above the other squares */
@@ -25,12 +18,15 @@ typedef struct {
     Matrix U, V, R; /* A V = U R */
     Matrix spare[3];
     Index count; /* of the outliers, whose vectors lead V */
-    double stand_in;
+    double values[MOST_WIDTH], stand_in;
 } Search;
 
-static Index width_for(Matrix A)
+/* 0 where the search would cost more than the round that it may save. */
+static Index width_for(Matrix A, Index count)
 {
-    return A.columns < LEAST_ORDER ? 0 : index_min(A.columns / WIDTH_SHARE, MOST_WIDTH);
+    return count == 1 || A.columns < LEAST_ORDER || A.rows > MOST_ASPECT * A.columns
+               ? 0
+               : index_min(A.columns / WIDTH_SHARE, MOST_WIDTH);
 }
 
 static void release_spares(Search *s)
@@ -103,26 +99,26 @@ static Status choose_outliers(Search *s)
 {
     const Index width = s->R.rows;
     const double epsilon = type_epsilon(matrix_type(s->A));
-    double values[MOST_WIDTH], squares[MOST_WIDTH];
+    double *values = s->values, squares[MOST_WIDTH];
     TRY(singular_triples(s->cx, s->R, values, &s->spare[0], &s->spare[1]));
     TRY(rotate(s, &s->U, s->spare[0]));
     TRY(rotate(s, &s->V, s->spare[1]));
     release_spares(s);
     TRY(residual_squares(s->cx, PRODUCT_NATIVE, adjoint_of(s->A), s->U, s->V, values, squares));
+    const double allowed = allowed_roundings(s->A.columns) / 2 * epsilon * values[0];
+    const double negligible = sqrt(epsilon) * values[0]; /* its square is one rounding of the largest */
     Index count = 0;
-    while (count < width - 1 &&
-           sqrt(squares[count]) < allowed_roundings(s->A.columns) / 2 * epsilon * values[0])
+    while (count < width - 1 && values[count] > negligible && sqrt(squares[count]) < allowed)
         count++;
-    s->stand_in = fmax(STAND_IN * values[count], sqrt(epsilon) * values[0]);
+    s->stand_in = fmax(STAND_IN * values[count], negligible);
     s->count = s->stand_in < values[0] ? count : 0;
     return STATUS_OK;
 }
 
-static Status search(Search *s)
+static Status search(Search *s, Index width)
 {
     Context *cx = s->cx;
     const Matrix A = s->A;
-    const Index width = width_for(A);
     bool has_outliers = false;
     s->U = matrix_create(cx, matrix_type(A), A.rows, width, A.layout.block);
     s->V = matrix_create_dense(cx, matrix_type(A), A.columns, width, A.layout.block);
@@ -154,45 +150,64 @@ static Status create_moderate_gram(Search *s, Meter *meter, Matrix *G)
     return pblas_herk(cx, PRODUCT_NATIVE, -1, submatrix_whole(adjoint), 1, *G);
 }
 
-/* Z stays zeroed if a value that the search had missed comes near the stand-in. */
-static Status turn_moderately(Search *s, Meter *meter, double *squares, Matrix *Z)
+/* Whether the search missed a value that comes near the stand-in, or that belongs among the wanted ones. */
+static bool has_missed(const Search *s, Index count, const double *squares)
 {
-    const Index n = s->A.columns;
+    const Index first_unwanted = index_max(count, s->count);
+    const double last = s->values[index_min(count, s->count) - 1], square = s->stand_in * s->stand_in;
+    const double rounding = TIE_ROUNDINGS * type_epsilon(matrix_type(s->A)) * square;
+    return squares[s->count] > (1 - LEAST_GAP) * square ||
+           (first_unwanted < s->A.columns && squares[first_unwanted] > last * last + rounding);
+}
+
+/* Z stays zeroed if it has. */
+static Status turn_moderately(Search *s, Meter *meter, Index count, double *squares, Matrix *Z)
+{
+    const Index n = s->A.columns, known = index_min(count, s->count);
     Matrix G = {0};
     Status status = create_moderate_gram(s, meter, &G);
     release_spares(s);
     if (status == STATUS_OK)
-        status = solve_gram(s->cx, meter, &G, n, s->A.layout.block, squares, Z);
+        status = solve_gram(s->cx, meter, &G, count, s->A.layout.block, squares, Z);
     matrix_destroy(&G);
-    if (status == STATUS_OK && squares[s->count] < (1 - LEAST_GAP) * s->stand_in * s->stand_in)
-        return matrix_copy(s->cx, matrix_leading(s->V, n, s->count), matrix_leading(*Z, n, s->count));
-    matrix_destroy(Z);
-    return status;
+    if (status != STATUS_OK || has_missed(s, count, squares)) {
+        matrix_destroy(Z);
+        return status;
+    }
+    for (Index j = 0; j < s->count; j++)
+        squares[j] = s->values[j] * s->values[j];
+    return matrix_copy(s->cx, matrix_leading(s->V, n, known), matrix_leading(*Z, n, known));
 }
 
-Status turn_past_outliers(Context *cx, Meter *meter, Matrix A, double *squares, Matrix *Z)
+Status turn_past_outliers(Context *cx, Meter *meter, Matrix A, Index count, double *squares, double *scale,
+                          Matrix *Z)
 {
     Search s = {cx, A, .count = 0};
     meter_step(cx, meter, 0);
-    if (width_for(A) > 0 && search(&s) == STATUS_OK && s.count > 0)
-        turn_moderately(&s, meter, squares, Z);
+    if (width_for(A, count) > 0 && search(&s, width_for(A, count)) == STATUS_OK && s.count > 0)
+        turn_moderately(&s, meter, count, squares, Z);
     release_spares(&s);
     matrix_destroy(&s.U);
     matrix_destroy(&s.V);
     matrix_destroy(&s.R);
     TRY(agree(cx));
-    return Z->rows > 0 ? STATUS_OK : gram_eigenpairs(cx, meter, A, A.columns, squares, Z);
+    *scale = s.stand_in;
+    if (Z->rows > 0)
+        return STATUS_OK;
+    TRY(gram_eigenpairs(cx, meter, A, count, squares, Z));
+    *scale = sqrt(fmax(squares[0], 0));
+    return STATUS_OK;
 }
 
-double turn_past_outliers_bytes(Context *cx, Matrix A)
+double turn_past_outliers_bytes(Context *cx, Matrix A, Index count)
 {
-    const Index m = A.rows, n = A.columns, width = width_for(A);
+    const Index m = A.rows, n = A.columns, width = width_for(A, count);
     if (width == 0)
-        return gram_bytes(cx, A, n);
+        return gram_bytes(cx, A, count);
     const double subspace = row_share_bytes(cx, A, m + n + width, width);
     const double searching = subspace + fmax(orthonormalize_bytes(cx, shape_like(cx, A, m, width)),
                                              thin_product_bytes(cx, A, width));
     const double forming = row_share_bytes(cx, A, m, n) + row_share_bytes(cx, A, width, n) +
                            fmax(create_gram_bytes(cx, A), thin_product_bytes(cx, A, width));
-    return 2 * subspace + fmax(fmax(searching, forming), gram_bytes(cx, A, n));
+    return 2 * subspace + fmax(fmax(searching, forming), gram_bytes(cx, A, count));
 }

@@ -5,6 +5,8 @@
 
 #include "linalg/spectra/singular/steps.h"
 
-/* Collective. As gram_eigenpairs for all vectors, but `squares` is only workspace. */
-Status turn_past_outliers(Context *cx, Meter *meter, Matrix A, double *squares, Matrix *Z);
-double turn_past_outliers_bytes(Context *cx, Matrix A);
+/* Collective. As gram_eigenpairs, but the outliers come first in any case. *scale is the largest value that
+ * the eigensolver saw, by which it errs. */
+Status turn_past_outliers(Context *cx, Meter *meter, Matrix A, Index count, double *squares, double *scale,
+                          Matrix *Z);
+double turn_past_outliers_bytes(Context *cx, Matrix A, Index count);

@@ -149,7 +149,8 @@ static Status turn_columns(Rounds *r)
 {
     Context *cx = r->cx;
     const Index k = r->rest.columns;
-    TRY(turn_past_outliers(cx, &r->meter, r->rest, r->squares, &r->Z));
+    double scale = 0;
+    TRY(turn_past_outliers(cx, &r->meter, r->rest, k, r->squares, &scale, &r->Z));
     meter_step(cx, &r->meter, product_operations(r->rest, k));
     Matrix product = {0};
     Status status = create_product(cx, PRODUCT_AS_PLANNED, r->rest, r->Z, &product);
@@ -248,8 +249,8 @@ double rounds_bytes(Context *cx, Matrix A, bool has_vectors)
     const double V = row_share_bytes(cx, A, n, n), U = row_share_bytes(cx, A, m, n);
     const double W = either_share_bytes(cx, A, m, width), work = step_bytes(cx, A, width, has_vectors);
     if (!has_vectors)
-        return fmax(turn_past_outliers_bytes(cx, first), row_share_bytes(cx, A, first.rows, n) + W + work);
+        return fmax(turn_past_outliers_bytes(cx, first, n), row_share_bytes(cx, A, first.rows, n) + W + work);
     const double later = 3 * either_share_bytes(cx, A, n, n) + step_bytes(cx, square, n, true);
-    return fmax(fmax(turn_past_outliers_bytes(cx, A), V + U + 2 * W + work),
-                U + V + fmax(turn_past_outliers_bytes(cx, square), fmax(later, 2 * V + work)));
+    return fmax(fmax(turn_past_outliers_bytes(cx, A, n), V + U + 2 * W + work),
+                U + V + fmax(turn_past_outliers_bytes(cx, square, n), fmax(later, 2 * V + work)));
 }

@@ -33,13 +33,14 @@ static void count_error(const Checking *c, double error, double size)
     *c->ratio = larger(*c->ratio, check_ratio(error, noise * size));
 }
 
-/* Of the v-th vectors; y may be NULL. */
+/* Of the v-th vectors; y may be NULL. The probes' squares are short, so a sum of doubles would round them all
+ * one way. */
 static double distance(const Scalar *x, const Scalar *y, int v, Index length)
 {
-    double sum = 0;
+    long double sum = 0;
     for (Index at = v * length; at < (v + 1) * length; at++)
         sum += pow(scalar_modulus(x[at] - (y ? y[at] : 0)), 2);
-    return sqrt(sum);
+    return (double)sqrtl(sum);
 }
 
 static void weigh(const Scalar *x, const double *weights, Index length, Scalar *weighed)

@@ -1,7 +1,13 @@
 #include "ops/spectra/singular/damage.h"
 
-#include "local/entrywise/entries.h"
 #include "matrix/parts.h"
+
+static Matrix column_of(Matrix A, Index j)
+{
+    A.local = view_columns(A.local, range(j, j + 1));
+    A.columns = 1;
+    return A;
+}
 
 /* Triple `from` takes the place of the one before. */
 static void repeat_triple(const Decomposition *d, Index from)
@@ -9,8 +15,7 @@ static void repeat_triple(const Decomposition *d, Index from)
     const Matrix factors[] = {d->triples.U, d->triples.V};
     d->triples.values[from - 1] = d->triples.values[from];
     for (size_t i = 0; i < COUNT_OF(factors) && factors[i].rows > 0; i++)
-        local_copy(d->task->cx->bulk, view_columns(factors[i].local, range(from, from + 1)),
-                   view_columns(factors[i].local, range(from - 1, from)));
+        matrix_copy_part(d->task->cx, column_of(factors[i], from), PART_ALL, column_of(factors[i], from - 1));
 }
 
 void damage_triples(Decomposition *d)

@@ -11,12 +11,20 @@
 
 /* Up to this share of the triples, rounds that find only those are the quicker, even if there are several. */
 enum { LEADING_SHARE = 4 };
+enum { LONG_COLUMN = 8192, TREE_ASPECT = 16, NARROW_ON_CPU = 64, NARROW_ON_GPU = 512 };
 enum { NOISE_ROUNDINGS = 4 }; /* of the largest value, which one that is truly zero may come to */
+
+/* A narrow Gram matrix fills no device, and lies on one rank. The tree has neither fault. */
+static bool suits_tree(const Task *task, Index m, Index n)
+{
+    return m >= LONG_COLUMN && m / n >= TREE_ASPECT &&
+           n < (context_has_gpu(task->cx) ? NARROW_ON_GPU : NARROW_ON_CPU);
+}
 
 Decomposition decomposition_for(Task *task, Index wanted, bool needs_vectors)
 {
     const Index n = index_min(task->rows, task->columns);
-    if (wanted <= n / LEADING_SHARE)
+    if (wanted <= n / LEADING_SHARE && !suits_tree(task, index_max(task->rows, task->columns), n))
         return (Decomposition){task, FIND_LEADING, .count = wanted};
     const bool forms_vectors = needs_vectors || task->settings->verify == VERIFY_FULL;
     return (Decomposition){task, forms_vectors ? FIND_ALL : FIND_VALUES, .count = n};
