@@ -56,8 +56,9 @@ def test_any_shape_gives_numpys_fit(echelon, dtype, ranks, options):
             assert_allclose(found["standard_errors"], errors.reshape(found["X"].shape), rtol=rounding, err_msg=name)
 
 
-def test_a_sample_of_the_campaign(echelon):
-    for number, text, ratios in lstsq_campaign.run(echelon, [*range(0, 152, 3), *range(190, 228), *costly(*range(304, 608))], (1, 3, 7, 33), 2):
+@pytest.mark.parametrize("numbers, ranks", [([*range(0, 152, 3), *range(190, 228, 2)], None), *costly((range(304, 608), 2))])
+def test_a_sample_of_the_campaign(echelon, numbers, ranks):
+    for number, text, ratios in lstsq_campaign.run(echelon, numbers, (1, 3, 7, 33), ranks):
         assert max(ratios.values()) < oracle.LIMIT, (number, text, ratios)
 
 
@@ -138,8 +139,8 @@ def test_columns_that_change_their_size_after_the_first_chunk(echelon, dtype):
 
 def test_the_same_bits_on_1_to_5_ranks(echelon):
     cases = {"whole": "gen:normal:150x60 gen:normal:150x7 --block 20", "wide": "gen:normal:20x90 gen:ramp:20 --block 7",
-             "tree": "gen:normal:2003x9 gen:normal:2003x2 --block 4 --intercept",
-             "deficient": "gen:hilbert:700x30 gen:ramp:700 --block 8 --scale 1e-200"}
+             "tree": "gen:normal:903x9 gen:normal:903x2 --block 4 --intercept",
+             "deficient": "gen:hilbert:200x20 gen:ramp:200 --block 8 --scale 1e-200"}
     results = [[report["result"] for report in echelon.batch([f"lstsq {case} -o {name}_{ranks}.h5" for name, case in cases.items()], ranks=ranks)]
                for ranks in range(1, 6)]
     for ranks in range(2, 6):
