@@ -64,3 +64,9 @@ void replicate_end(Context *cx, Replication *replication, View whole)
                         rows_in_order(whole));
     }
 }
+
+void replicate_abandon(Context *cx, const Replication *replication)
+{
+    for (int i = 0; i < STREAM_DEPTH; i++)
+        stream_reclaim(cx, replication->posted[i], cx->bulk);
+}

@@ -20,6 +20,8 @@ typedef struct {
  * change A nor use the stream. */
 Replication replicate_begin(Context *cx, Submatrix A, View messages);
 void replicate_end(Context *cx, Replication *replication, View whole);
+/* Collective. Ends those of its messages that are still under way. */
+void replicate_abandon(Context *cx, const Replication *replication);
 
 static inline void pblas_replicate(Context *cx, Submatrix A, View messages, View whole)
 {

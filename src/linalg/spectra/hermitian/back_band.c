@@ -92,19 +92,18 @@ Status back_through_band(Context *cx, Matrix A, View triangles, Matrix Z)
     const Applying a = lay_out(cx, &work, A, Z);
     const Index b = triangles.columns, g = a.T.rows, count = index_max(A.rows - b, 0);
     Status status = STATUS_OK;
-    Index first = round_up(count, g) - g;
-    Replication next = replicate_begin(cx, group_from(A, first, g), a.messages);
-    for (;; first -= g) {
+    Replication next = replicate_begin(cx, group_from(A, round_up(count, g) - g, g), a.messages);
+    while (submatrix_entries(next.A) > 0 && status == STATUS_OK) {
         const Submatrix group = next.A;
+        const Index first = group.columns.begin;
         const View V = view_sub(a.V, range(0, range_size(group.rows)), range(0, range_size(group.columns)));
         replicate_end(cx, &next, V);
-        if (first < 0 || status != STATUS_OK)
-            break;
         next = replicate_begin(cx, group_from(A, first - g, g), a.messages);
         if (Z.local.columns > 0)
             apply_group(&a, V, view_rows(triangles, range(first, round_up(group.columns.end, b))),
                         view_rows(Z.local, group.rows), Z.columns);
         status = stage_step(cx, pow((double)(count - first) / (double)count, 2));
     }
+    replicate_abandon(cx, &next);
     return stage_end(cx, &work);
 }

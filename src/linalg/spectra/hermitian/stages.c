@@ -2,7 +2,6 @@
 #include "linalg/spectra/hermitian/stages.h"
 
 #include "local/entrywise/moves.h"
-#include "runtime/stream.h"
 
 enum { LARGEST_SPARES = 1 << 28 };
 
@@ -12,12 +11,6 @@ Index stage_depth(const Context *cx, ScalarType type, Index columns)
     if (!context_has_gpu(cx))
         return 256;
     return reals >= 24576 ? 4096 : reals >= 12288 ? 2048 : reals >= 6144 ? 1024 : 512;
-}
-
-void share_from_root(Context *cx, View data)
-{
-    if (comm_size(cx->comm) > 1)
-        stream_reclaim(cx, stream_post(cx, cx->bulk, data, 0), cx->bulk);
 }
 
 void keep_own_rows(Queue *queue, View from, Matrix to, Range rows, Range columns)

@@ -48,8 +48,6 @@ static inline bool is_root(const Context *cx)
     return comm_rank(cx->comm) == 0;
 }
 
-/* The data is dense, in a buffer of its own. */
-void share_from_root(Context *cx, View data);
 /* Local. A rank keeps its own rows of a replicated view, as those rows and columns of `to`. */
 void keep_own_rows(Queue *queue, View from, Matrix to, Range rows, Range columns);
 

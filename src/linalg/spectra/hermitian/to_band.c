@@ -113,7 +113,10 @@ static void share_reflectors(const Reducing *r, Step step, View triangles)
 {
     Queue *queue = r->cx->bulk;
     const View V = view_rows(r->V, step.rest), T = view_rows(r->V, step.own);
-    share_from_root(r->cx, view_rows(r->V, range(step.own.begin, step.rest.end)));
+    if (comm_size(r->cx->comm) > 1)
+        stream_reclaim(r->cx,
+                       stream_post(r->cx, queue, view_rows(r->V, range(step.own.begin, step.rest.end)), 0),
+                       queue);
     local_copy(queue, T, view_rows(triangles, step.own));
     keep_own_rows(queue, V, r->A, step.rest, step.own);
     batch_multiply(queue, batch_of_one(V), batch_of_one(T), batch_of_one(third(r, 0, step.rest, r->b)));

@@ -12,45 +12,65 @@ static Index sweeps_at_once(const Context *cx, Matrix A)
     return index_min(context_has_gpu(cx) ? GPU_SWEEPS : CPU_SWEEPS, round_up(A.rows, HERMITIAN_BLOCK));
 }
 
+/* One run's reflectors travel while the next is chased. */
+typedef struct {
+    View messages, slots[2];
+    Range sweeps; /* that are still to be sent */
+    View sent;
+} Sharing;
+
+static Sharing lay_out(Context *cx, Workspace *work, ScalarType type, Index run, Index order)
+{
+    return (Sharing){.messages = replicate_messages(cx, work, type, run * run),
+                     .slots = {replicate_messages(cx, work, type, run * order),
+                               replicate_messages(cx, work, type, run * order)}};
+}
+
 double reduce_to_tridiagonal_bytes(Context *cx, Matrix A)
 {
     Workspace work = WORKSPACE_MEASURED;
-    const Index run = sweeps_at_once(cx, A);
-    replicate_messages(cx, &work, matrix_type(A), run * (run + A.rows));
+    lay_out(cx, &work, matrix_type(A), sweeps_at_once(cx, A), A.rows);
     return work.bytes;
 }
 
-/* Under the diagonal A holds the first stage's reflectors, so the message begins as a copy of that block. */
-static void chase_and_share(Context *cx, Matrix A, const Chase *chase, Range sweeps, View messages, View rows)
+/* Under the diagonal A holds the first stage's reflectors, so a message begins as a copy of that block. */
+static void chase_and_share(Context *cx, Sharing *sharing, Matrix A, const Chase *chase, Range sweeps)
 {
-    const Range columns = range(sweeps.begin, A.columns);
-    const View sent = view_reshaped(rows, 0, range_size(sweeps), range_size(columns));
-    pblas_replicate(cx, submatrix(A, sweeps, sweeps), messages, view_columns(sent, range(0, sent.rows)));
-    View kept = sent;
-    kept.offset -= columns.begin;
+    const View slot = sharing->slots[sharing->sent.buffer == sharing->slots[0].buffer];
+    const View rows = view_reshaped(slot, 0, range_size(sweeps), A.columns - sweeps.begin);
+    pblas_replicate(cx, submatrix(A, sweeps, sweeps), sharing->messages,
+                    view_columns(rows, range(0, rows.rows)));
+    const Message message =
+        view_is_empty(sharing->sent) ? (Message){0} : stream_post(cx, cx->bulk, sharing->sent, 0);
+    View kept = rows;
+    kept.offset -= sweeps.begin;
     kept.columns = A.columns;
-    if (is_root(cx))
+    if (is_root(cx) && rows.rows > 0)
         local_chase(cx->bulk, chase, sweeps, kept);
-    share_from_root(cx, sent);
-    keep_own_rows(cx->bulk, sent, A, sweeps, columns);
+    stream_reclaim(cx, message, cx->bulk);
+    keep_own_rows(cx->bulk, sharing->sent, A, sharing->sweeps, range(sharing->sweeps.begin, A.columns));
+    sharing->sweeps = sweeps;
+    sharing->sent = rows;
 }
 
 Status reduce_to_tridiagonal(Context *cx, Matrix A, const Chase *chase, bool keeps_Q, Tridiagonal T)
 {
     Workspace work = workspace_on(cx->device);
     const Index run = sweeps_at_once(cx, A), count = A.rows - 1;
-    const View messages = replicate_messages(cx, &work, matrix_type(A), keeps_Q ? run * run : 0);
-    const View rows = replicate_messages(cx, &work, matrix_type(A), keeps_Q ? run * A.rows : 0);
+    const bool shares = keeps_Q && comm_size(cx->comm) > 1;
+    Sharing sharing = lay_out(cx, &work, matrix_type(A), shares ? run : 0, A.rows);
     queue_phase(cx->bulk, PHASE_SWAP);
     Status status = STATUS_OK;
     for (Index first = 0; first < count && status == STATUS_OK; first += run) {
         const Range sweeps = range(first, index_min(first + run, count));
-        if (messages.columns > 0)
-            chase_and_share(cx, A, chase, sweeps, messages, rows);
+        if (shares)
+            chase_and_share(cx, &sharing, A, chase, sweeps);
         else if (is_root(cx))
             local_chase(cx->bulk, chase, sweeps, keeps_Q ? view_rows(A.local, sweeps) : NO_VIEW);
         status = stage_step(cx, (double)sweeps.end / (double)count);
     }
+    if (shares)
+        chase_and_share(cx, &sharing, A, chase, range(count, count));
     if (is_root(cx))
         chase_read(cx->bulk, chase, T.diagonal, T.off_diagonal);
     comm_broadcast(cx->comm, T.diagonal, (size_t)T.order * sizeof(double), 0);
