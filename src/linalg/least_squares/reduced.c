@@ -74,7 +74,8 @@ Status design_read(Context *cx, const Design *design, Slab into)
 {
     local_fill(cx->bulk, matrix_sub(into.matrix, into.indices, range(0, design->has_intercept)), MASK_ALL, 1);
     TRY(read_part(cx, design->A, into, design->has_intercept));
-    return read_part(cx, design->B, into, design->has_intercept + design->A.columns);
+    return design->B.columns > 0 ? read_part(cx, design->B, into, design->has_intercept + design->A.columns)
+                                 : STATUS_OK;
 }
 
 /* Sums of squares then stay in range over 2^40 rows, and so do those of rounding errors. */

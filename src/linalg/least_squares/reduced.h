@@ -13,7 +13,7 @@
 #include "local/reduction/thin.h"
 #include "matrix/slabs/out_of_core.h"
 
-/* Both are distributed by rows in one block, may be out of core, and are only read. B may have no columns. */
+/* Both are distributed by rows in one block, may be out of core, and are only read. B may be zeroed. */
 typedef struct {
     Matrix A, B;
     bool has_intercept; /* a column of ones stands before A's */
