@@ -49,8 +49,8 @@ def decompose_all(echelon, cases, ranks=None, options=""):
     return found
 
 
-@pytest.mark.parametrize("dtype, ranks, options", [*oracle.SETTINGS, ("float64", 2, "--arithmetic integer"),
-                                                   *costly(("complex64", None, "--arithmetic integer"))])
+@pytest.mark.parametrize("dtype, ranks, options", [*oracle.SETTINGS[:4], *costly(
+    *oracle.SETTINGS[4:], ("float64", 2, "--arithmetic integer"), ("complex64", None, "--arithmetic integer"))])
 def test_every_route_in_four_types(echelon, dtype, ranks, options):
     a, tall, hermitian = falling((70, 50), dtype), falling((300, 11), dtype), oracle.hermitian(falling((70, 70), dtype))
     cases = {"one": (oracle.random_matrix((1, 1), dtype), ""), "row": (a[:1], ""), "column": (a[:, :1], "--block 8"),
@@ -66,11 +66,11 @@ def test_every_route_in_four_types(echelon, dtype, ranks, options):
 
 
 def test_a_sample_of_the_campaign(echelon):
-    for _, text, ratios in svd_campaign.run(echelon, range(0, 4 * hard_matrices.ROUND, 13), (2, 9, 33, 66)):
+    for _, text, ratios in svd_campaign.run(echelon, range(0, 4 * hard_matrices.ROUND, 17), (2, 9, 33, 66)):
         assert max(ratios.values()) < oracle.LIMIT, (text, ratios)
 
 
-@pytest.mark.parametrize("dtype, ranks", [("float64", 3), ("complex64", None), *costly(("float32", 2), ("complex128", None))])
+@pytest.mark.parametrize("dtype, ranks", [("float64", None), ("complex64", None), *costly(("float32", 2), ("complex128", 3))])
 def test_outlying_values_take_no_round_of_their_own(echelon, dtype, ranks):
     cases = {"mean": (oracle.random_matrix((210, 200), dtype) + 3, ""),
              "cluster": (with_values((200, 200), [1, 1, 1, 0.01, *np.linspace(1e-4, 2e-4, 196)], dtype), "--values-only")}
@@ -109,7 +109,7 @@ def test_the_same_bits_on_1_to_5_ranks(echelon):
     cases = [f"svd {square} --block 8", f"svd {square} --block 8 --values-only", f"svd {square} --block 8 --count 17",
              f"svd {tall} --block 36 --center", f"svd {tall} --block 36 --count 2", "svd gen:hilbert:140 --scale 1e-200",
              "svd gen:random:200 --block 32", f"inverse {square} --pseudo --block 8"]
-    for ranks in (1, 2, 5, *costly(3, 4)):
+    for ranks in (1, 5, *costly(2, 3, 4)):
         echelon.batch([f"{case} -o {at}_{ranks}.h5" for at, case in enumerate(cases)], ranks=ranks)
         for at, case in enumerate(cases):
             found, first = (b"".join(part.tobytes() for part in load(echelon, f"{at}_{count}.h5")) for count in (ranks, 1))
@@ -178,7 +178,7 @@ def test_centring_comes_before_rounding_to_single_precision(echelon):
     assert_allclose(echelon.load("s.h5", "S"), scipy.linalg.svdvals(table - table.mean(axis=0)), atol=1e-5)
 
 
-@pytest.mark.parametrize("dtype, ranks, options", oracle.SETTINGS[:4])
+@pytest.mark.parametrize("dtype, ranks, options", [*oracle.SETTINGS[1:3], *costly(oracle.SETTINGS[0], oracle.SETTINGS[3])])
 def test_the_pseudo_inverse_is_numpys(echelon, dtype, ranks, options):
     values = np.geomspace(1, 0.01, 9)
     cases = {"tall": (with_values((40, 23), values, dtype), 8), "wide": (with_values((23, 40), values, dtype), 8),

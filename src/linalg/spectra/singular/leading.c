@@ -6,7 +6,6 @@
 #include "linalg/spectra/singular/outliers.h"
 
 #include "linalg/least_squares/probes.h"
-#include "local/householder/batch.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
 
@@ -160,17 +159,8 @@ Status singular_cross_products(Context *cx, Matrix A, Matrix U, const Scalar *w,
 {
     const Index entries = THIN_VECTORS * A.columns;
     Matrix image = image_create(cx, U, w);
-    Workspace work = workspace_on(cx->device);
-    const View adjoint = workspace_take(&work, matrix_type(A), THIN_VECTORS, A.columns);
-    const View partial = workspace_take(&work, matrix_type(A), 1,
-                                        batch_partial_entries(A.local.rows, THIN_VECTORS, A.columns));
     memset(products, 0, (size_t)entries * sizeof *products);
-    if (!view_is_empty(A.local)) {
-        batch_inner_products(cx->bulk, batch_of_one(view_transposed(image.local)), batch_of_one(A.local),
-                             batch_of_one(adjoint), partial);
-        values_download(cx, adjoint, products);
-    }
-    workspace_release(&work);
+    add_inner_products(cx, 1, view_transposed(image.local), A.local, products, A.columns);
     matrix_destroy(&image);
     for (Index at = 0; at < entries; at++)
         products[at] = conj(products[at]);

@@ -37,7 +37,7 @@ typedef struct {
 
 /* All triples: U is shaped as A, and V is square. A's entries are of any size, and it is overwritten. */
 Status singular_decompose(Context *cx, Matrix A, Triples *triples);
-/* The same. */
+/* The same, for a caller that holds the parts apart. */
 Status singular_triples(Context *cx, Matrix A, double *values, Matrix *U, Matrix *V);
 double singular_triples_bytes(Context *cx, Matrix A);
 
