@@ -91,6 +91,27 @@ def test_a_million_rows_in_single_precision_keep_their_columns(echelon):
     assert_allclose(found["X"], [5, 2], rtol=2e-5)
 
 
+@pytest.mark.sanitized
+def test_an_offset_in_b_changes_only_the_intercept(echelon):
+    t = oracle.random_matrix(300, "float64")
+    a, y = np.column_stack([np.ones(300), t]), np.round(20 * t)
+    both, dummies = np.column_stack([y, y + 1e15]), np.column_stack([t, t > 0, t <= 0])
+    cases = {"exact": (t, both, "--verify full"), "whole": (t, both, "--block 200"), "turned": (t, both.T, "--transpose-second"),
+             "narrowed": (t, both, "--type float32 --block 8 --device-memory 30K"), "long": (t, y.astype("int64") + 1760000000 * 10**9, ""),
+             "stays": (t, both.T, "--transpose-second --type float32"), "deficient": (dummies, y + 1e12, "")}
+    fits = fit(echelon, {name: (a, b, f"{options} --intercept") for name, (a, b, options) in cases.items()}, 2)
+    x, squares, *_ = np.linalg.lstsq(a, y, rcond=None)
+    for name, offset in ("exact", 1e15), ("whole", 1e15), ("turned", 1e15), ("narrowed", 1e15), ("long", 1.76e18):
+        found, report = fits[name]
+        rounding = 30 * epsilon(found["X"].dtype)
+        assert_allclose(found["X"].reshape(2, -1)[:, -1], [x[0] + offset, x[1]], rtol=rounding, err_msg=name)
+        assert_allclose(found["residual_norms"], squares[0] ** 0.5, rtol=30 * rounding, err_msg=name)
+        assert not warnings_of(report), name
+    for name in "stays", "deficient":
+        assert "subtract an offset" in warnings_of(fits[name][1])[0], name
+    assert_allclose(fits["deficient"][0]["X"], np.array([2, 0, 1, 1]) * 1e12 / 3, rtol=0, atol=100)
+
+
 def test_the_least_norm_is_in_the_users_units(echelon):
     """A total in dollars depends on its parts, and has nothing to do with a share in parts per trillion."""
     rng = np.random.default_rng(2)

@@ -3,6 +3,7 @@
 #include "linalg/least_squares/qr.h"
 #include "local/entrywise/entries.h"
 #include "local/entrywise/inputs.h"
+#include "local/householder/batch.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
 #include "pblas/squares.h"
@@ -72,10 +73,21 @@ static Status read_part(Context *cx, Matrix from, Slab into, Index first_column)
 
 Status design_read(Context *cx, const Design *design, Slab into)
 {
-    local_fill(cx->bulk, matrix_sub(into.matrix, into.indices, range(0, design->has_intercept)), MASK_ALL, 1);
+    const Index n = design->has_intercept + design->A.columns;
+    const View ones = matrix_sub(into.matrix, into.indices, range(0, design->has_intercept));
+    const View B = matrix_sub(into.matrix, into.indices, range(n, n + design->B.columns));
+    local_fill(cx->bulk, ones, MASK_ALL, 1);
     TRY(read_part(cx, design->A, into, design->has_intercept));
-    return design->B.columns > 0 ? read_part(cx, design->B, into, design->has_intercept + design->A.columns)
-                                 : STATUS_OK;
+    if (B.columns > 0)
+        TRY(read_part(cx, design->B, into, n));
+    if (design->origins && B.rows > 0) {
+        Workspace work = workspace_on(cx->device);
+        const View origins = workspace_take(&work, B.type, 1, B.columns);
+        values_upload(cx, design->origins, origins);
+        batch_subtract(cx->bulk, batch_of_one(ones), batch_of_one(origins), batch_of_one(B));
+        workspace_release(&work);
+    }
+    return STATUS_OK;
 }
 
 /* Sums of squares then stay in range over 2^40 rows, and so do those of rounding errors. */

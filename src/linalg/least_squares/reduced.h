@@ -16,7 +16,8 @@
 /* Both are distributed by rows in one block, may be out of core, and are only read. B may be zeroed. */
 typedef struct {
     Matrix A, B;
-    bool has_intercept; /* a column of ones stands before A's */
+    bool has_intercept;    /* a column of ones stands before A's */
+    const Scalar *origins; /* with that, one to subtract from each column of B; or NULL */
 } Design;
 
 typedef struct {

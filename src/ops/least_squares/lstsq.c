@@ -43,6 +43,7 @@ static Status open_design(Lstsq *lstsq)
     lstsq->design.A = create_operand(lstsq, task->columns);
     lstsq->design.B = create_operand(lstsq, lstsq->sides);
     task->result_entries = (Index)fmin((double)lstsq->unknowns * (double)lstsq->sides, 0x1p56);
+    TRY(lstsq_choose_origins(lstsq));
     return design_open(task, &lstsq->design);
 }
 
@@ -71,7 +72,13 @@ static Status fit(Lstsq *lstsq)
     TRY(reduce(lstsq));
     TRY(design_require_finite(task, &lstsq->reduced));
     TRY(reduced_normalize(task->cx, &lstsq->reduced));
-    return fit_solve(task->cx, &lstsq->reduced, tolerance, &lstsq->fit);
+    TRY(fit_solve(task->cx, &lstsq->reduced, tolerance, &lstsq->fit));
+    if (!lstsq->origins || lstsq->fit.rank == lstsq->unknowns)
+        return STATUS_OK;
+    /* The least norm may spread a constant over other coefficients. */
+    lstsq_drop_origins(lstsq);
+    TRY(source_load(task->cx, task->sources[1], lstsq->is_B_a_row, lstsq->design.B));
+    return fit(lstsq);
 }
 
 static Status compute(Lstsq *lstsq)

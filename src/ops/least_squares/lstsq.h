@@ -9,8 +9,10 @@ typedef struct {
     Design design;
     Index unknowns, sides; /* N, with the intercept; the right-hand sides */
     bool is_B_a_row;
-    bool is_by_rows; /* the tree reads the design; otherwise it is loaded whole */
-    Index block;     /* of R and X */
+    bool is_by_rows;       /* the tree reads the design; otherwise it is loaded whole */
+    Index block;           /* of R and X */
+    const Scalar *origins; /* that were taken off B's columns, by the design or by its source; or NULL */
+    bool has_offset;       /* B's first rows call for them */
     Reduced reduced;
     Fit fit;
     Labels names; /* of the unknowns, if there is an intercept */
@@ -18,6 +20,12 @@ typedef struct {
 
 /* Chooses the route and the task's plan, or refuses a job that does not fit. */
 Status lstsq_plan(Lstsq *lstsq);
+/* Before B is loaded. The second is local, and makes later loads give B as it is. */
+Status lstsq_choose_origins(Lstsq *lstsq);
+void lstsq_drop_origins(Lstsq *lstsq);
+/* Once X is in the user's units. It warns of an offset that had to stay in B. */
+Status lstsq_restore_origins(const Lstsq *lstsq);
+
 /* While X is still scaled. */
 Status lstsq_check(const Lstsq *lstsq);
 /* Brings the results to the user's units, warns of dependent columns, and delivers. */

@@ -70,7 +70,7 @@ static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
     const Index m = task->rows, n = lstsq->unknowns;
     const Design design = {matrix_shape(cx, task->type, m, task->columns, plan.block, false),
                            matrix_shape(cx, task->type, m, lstsq->sides, plan.block, false),
-                           lstsq->design.has_intercept};
+                           .has_intercept = lstsq->design.has_intercept};
     const double solving =
         share_of(cx, lstsq->block, n) * row_bytes(lstsq, n) + solving_bytes(cx, lstsq, plan, lstsq->block);
     const double work = fmax(reduce_by_rows_bytes(cx, &design, lstsq->block), solving);

@@ -59,6 +59,8 @@ static void describe_group(const Lstsq *lstsq, const ColumnGroup *group, char te
     snprintf(more, sizeof more, " and %" PRId64 " more", group->count - shown);
     append(text, GROUP_TEXT_SIZE, shown < group->count ? more : "");
     append(text, GROUP_TEXT_SIZE, group->count == 1 ? " is zero" : " depend on each other");
+    if (lstsq->design.has_intercept && group->count == 2 && group->members[0] == 0)
+        append(text, GROUP_TEXT_SIZE, " (if the latter does vary, subtract its first value from it)");
 }
 
 static void warn_of_dependence(const Lstsq *lstsq)
@@ -136,6 +138,7 @@ static Status unscale_solution(const Lstsq *lstsq)
                 (type_is_double(task->type) ? DBL_MIN : FLT_MIN))
             return refuse_range(task, "the result underflows");
     matrix_scale_by_powers(task->cx, lstsq->fit.X, reduced->exponents, reduced->exponents + n, -1);
+    TRY(lstsq_restore_origins(lstsq));
     return task_require_finite_result(task, lstsq->fit.X);
 }
 
