@@ -64,6 +64,7 @@ Status lstsq_choose_origins(Lstsq *lstsq)
         return STATUS_OK;
     Scalar *sample = task_array(task, count * sides, sizeof *sample),
            *origins = task_array(task, sides, sizeof *origins);
+    Wide *offsets = NULL;      /* the intake's */
     lstsq_drop_origins(lstsq); /* of an earlier attempt */
     for (int round = 0; round < MOST_SAMPLES; round++) {
         TRY(agree(task->cx));
@@ -83,11 +84,11 @@ Status lstsq_choose_origins(Lstsq *lstsq)
         }
         if (lstsq->is_B_a_row || task->settings->transpose_second)
             break;
-        Intake *intake = task_operand(task, 1)->intake;
-        if (!intake->column_offsets)
-            intake->column_offsets = allocate(task->cx->fault, sides, sizeof *intake->column_offsets);
-        for (Index k = 0; intake->column_offsets && k < sides; k++)
-            intake->column_offsets[k] = origins[k];
+        if (round == 0)
+            task_operand(task, 1)->intake->column_offsets = offsets =
+                allocate(task->cx->fault, sides, sizeof *offsets);
+        for (Index k = 0; offsets && k < sides; k++)
+            offsets[k] = origins[k];
         lstsq->origins = origins;
     }
     return agree(task->cx);
