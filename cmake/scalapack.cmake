@@ -31,7 +31,7 @@ add_library(echelon_scalapack SHARED ${scalapack_sources})
 add_library(echelon::scalapack ALIAS echelon_scalapack)
 set_target_properties(echelon_scalapack PROPERTIES
   EXPORT_NAME scalapack SOVERSION 0 C_VISIBILITY_PRESET hidden
-  INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
 # Of the core it takes only base/.
 target_link_libraries(echelon_scalapack PRIVATE libechelon echelon_core ${CMAKE_DL_LIBS}
                       PUBLIC ${SCALAPACK_LIBRARY} INTERFACE ${MPI_C_LIBRARIES})
