@@ -7,7 +7,10 @@
 #include <string.h>
 
 /* As messages call the two operands. A setting's matrix has the name of its value in the help. */
-static const char *const operand_names[] = {"A", "B"};
+static const char *operand_name(const Operation *operation, int place)
+{
+    return operation->operand_names[place] ? operation->operand_names[place] : place == 0 ? "A" : "B";
+}
 
 static bool is_named(echelon_matrix matrix)
 {
@@ -45,8 +48,8 @@ static Status check_arguments(echelon_context context, const char *name, const e
                          : arity.least == 2 ? "two matrices"
                          : arity.most == 2  ? "a first matrix, and perhaps a second"
                                             : "a first matrix, and no second");
-    TRY(require_own(context, matrices[0], operand_names[0]));
-    return require_own(context, matrices[1], operand_names[1]);
+    TRY(require_own(context, matrices[0], operand_name(operation, 0)));
+    return require_own(context, matrices[1], operand_name(operation, 1));
 }
 
 static uint64_t mix_text(uint64_t hash, const char *text)
@@ -73,17 +76,18 @@ static Status require_same_request(Context *cx, const Command *command, const ec
 }
 
 /* Also puts the settings' matrices in their places. */
-static void make_request(echelon_context context, const char *operation, echelon_matrix *matrices,
+static void make_request(echelon_context context, const char *name, echelon_matrix *matrices,
                          echelon_settings settings, Request *request)
 {
-    if (check_arguments(context, operation, matrices) != STATUS_OK)
+    if (check_arguments(context, name, matrices) != STATUS_OK)
         return;
+    const Operation *operation = operation_named(name);
     const char *operands[2];
     int count = 0;
     for (; count < 2 && matrices[count]; count++)
-        operands[count] = is_named(matrices[count]) ? matrices[count]->name : operand_names[count];
-    if (request_create(request, operation_named(operation), operands, count, settings, &context->defaults,
-                       &context->fault) != STATUS_OK)
+        operands[count] = is_named(matrices[count]) ? matrices[count]->name : operand_name(operation, count);
+    if (request_create(request, operation, operands, count, settings, &context->defaults, &context->fault) !=
+        STATUS_OK)
         return;
     for (const Given *given = request->command.given; given->option; given++) {
         const Option *option = given->option;

@@ -25,6 +25,7 @@ enum { EXAMPLE_LIMIT = 4, OWN_OPTION_LIMIT = 12, EXCEPTION_LIMIT = 6, DATASET_FO
 typedef struct {
     const char *name;
     const char *operands; /* as in the help, which also counts them: "A B", "KIND X [Y]", "R.json..." */
+    const char *operand_names[2];  /* in the library's messages, unless they are A and B */
     const char *words[WORD_LIMIT]; /* the names of the leading operands that are no matrices */
     const char *purpose, *details, *examples[EXAMPLE_LIMIT];
 

@@ -25,10 +25,11 @@ static Status accept_operands(Task *task)
         const bool takes_factor =
             i == 0 ? task->operation->takes_factor : i == 1 && task->operation->second_is_hermitian;
         if (info->factor && !takes_factor)
-            return fault_set(task->cx->fault, STATUS_INPUT,
-                             "%s holds a factorization, not a matrix; `solve` and `inverse` take it first. "
-                             "To use the factor itself as a matrix, name it: %s",
-                             task_operand(task, i)->name, factor_name(info).text);
+            return fault_set(
+                task->cx->fault, STATUS_INPUT,
+                "%s holds a factorization, not a matrix; `solve`, `inverse` and `predict` take it first. "
+                "To use the factor itself as a matrix, name it: %s",
+                task_operand(task, i)->name, factor_name(info).text);
     }
     return STATUS_OK;
 }

@@ -2,8 +2,10 @@
 #include <echelon.h>
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { N = 6, T = 2 };
 
@@ -70,6 +72,10 @@ int main(void)
     printf("%.17g\n", likelihood);
     echelon_result_destroy(&result);
 
+    const bool names_operands =
+        echelon_run(context, "predict", inputs[0], inputs[4], settings, &result) != ECHELON_OK &&
+        strstr(echelon_message(), "K is 6 x 6") && strstr(echelon_message(), "y is 2 x 1");
+
     require(echelon_settings_set_numbers(settings, "variance", variances, T));
     const echelon_status refusal = echelon_run(context, "predict", inputs[0], inputs[1], settings, &result);
 
@@ -77,5 +83,5 @@ int main(void)
     for (size_t i = 0; i < sizeof inputs / sizeof inputs[0]; i++)
         echelon_matrix_destroy(&inputs[i]);
     echelon_context_destroy(&context);
-    return refusal != ECHELON_USAGE;
+    return refusal != ECHELON_USAGE || !names_operands;
 }

@@ -150,6 +150,7 @@ static Status check_settings(Fault *fault, Settings *settings)
 const Operation operation_predict = {
     .name = "predict",
     .operands = "K y",
+    .operand_names = {"K", "y"},
     .purpose = "krige, or predict by a Gaussian process or GBLUP",
     .details = "K is the covariance of the observations y, or a file that `cholesky` wrote. Their mean is "
                "estimated. Writes /weights, /coefficients and /standard_errors; with --at also /mean and "
