@@ -70,8 +70,8 @@ def test_errors_name_the_row(echelon):
         ({"trend": [table("trend")[0], *([*row[:2], 0.1] for row in table("trend")[1:])]}, 4, ['"clay"', "constant"]),
         ({"trend": [table("trend")[0], *([*row[:2], 7 - 3 * row[1]] for row in table("trend")[1:])]}, 4,
          ['"clay"', "combination"]),
-        ({"k": INPUTS["k"].tolist(), "trend": reversed_rows(table("trend"))}, 3, ["W1", "has no labels"]),
-        ({"c": INPUTS["c"].tolist(), "variance": reversed_rows(table("variance"))}, 3, ["north", "have no labels"]),
+        ({"k": INPUTS["k"].tolist(), "trend": reversed_rows(table("trend"))}, 3, ["W1", "lacks these labels"]),
+        ({"c": INPUTS["c"].tolist(), "variance": reversed_rows(table("variance"))}, 3, ["north", "lack these labels"]),
         ({"y": table("trend")}, 3, ["one vector"]),
     ]
     reports = echelon.batch([f"{command(echelon, at, **changed)} -o out{at}.h5" for at, (changed, _, _) in enumerate(cases)],
@@ -123,3 +123,36 @@ def test_a_further_input_is_never_replaced_and_is_watched(echelon):
         csv.writer(file).writerows(with_cell(table("variance"), 1, 1, "11"))
     echelon("run a.job --resume")
     assert echelon.load("out.h5", "variance")[0] == pytest.approx(bordered(**INPUTS)["variance"][0] + 10)
+
+
+def test_inputs_that_K_cannot_order(echelon):
+    def renamed(rows):
+        return [[f"x{label}" for label in rows[0]], *([f"x{label}", *cells] for label, *cells in rows[1:])]
+
+    targets = [renamed(table("c"))[0], *table("c")[1:]]
+    bare = [row[1:] for row in table("y")[1:]]
+    lines = [command(echelon, "a", k=renamed(table("k")), trend=reversed_rows(table("trend"))),
+             command(echelon, "b", c=targets, variance=reversed_rows(table("variance"))),
+             command(echelon, "c", y=bare, trend=reversed_rows(table("trend"))), command(echelon, "d", y=bare)]
+    observations, targets, warned, quiet = echelon.batch(lines, keep_going=True)
+    assert observations["exit_code"] == 3 and "a_trend.csv" in observations["message"]
+    assert targets["exit_code"] == 3 and "b_variance.csv" in targets["message"]
+    assert warned["exit_code"] == 0 and "c_y.csv have none" in warnings_of(warned)[0]
+    assert quiet["exit_code"] == 0 and not warnings_of(quiet)
+
+
+@pytest.mark.parametrize("ranks, triangle, memory", [(1, "upper", ""), (3, "lower", "--block 16 --device-memory 200K")])
+def test_options_for_K_are_not_taken_for_the_targets_in_silence(echelon, ranks, triangle, memory):
+    inputs = problem(150, 1, 0, "float64")
+    half = (np.triu if triangle == "upper" else np.tril)(inputs["k"])
+    nearly_half = half.copy()
+    nearly_half[148, 149] = nearly_half[149, 148] = 1
+    save(echelon, "in", inputs | {"half": half, "copy": half, "nearly": nearly_half, "diagonal": np.eye(150)})
+    line = f"predict in.h5:/half in.h5:/y --triangle {triangle} {memory} --at in.h5:"
+    refused, *fine, scaled = echelon.batch(
+        [f"{line}/copy", f"{line}/nearly", f"{line}/diagonal", f"{line}/k -o out.h5",
+         "predict in.h5:/k in.h5:/y --scale 0.3 --shift 0.7 --at in.h5:/k"], keep_going=True, ranks=ranks)
+    assert refused["exit_code"] == 3 and "only one triangle" in refused["message"]
+    assert not any(report["exit_code"] or warnings_of(report) for report in fine)
+    assert_allclose(echelon.load("out.h5", "mean"), inputs["y"], atol=1e-10)
+    assert "--scale counts for in.h5:/k as K, but not as --at" in warnings_of(scaled)[0]

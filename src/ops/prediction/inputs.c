@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define SHAPE "%" PRId64 " x %" PRId64
 
@@ -95,36 +96,58 @@ static Status require_one_column(Task *task, int input, const char *role)
     const SourceInfo *info = task->sources[input] ? task_operand(task, input) : NULL;
     if (!info || info->columns == 1)
         return STATUS_OK;
-    return fault_set(task->cx->fault, STATUS_INPUT,
-                     "%s is one vector, but %s is " SHAPE "; FILE.csv:NAME picks a column", role, info->name,
-                     info->rows, info->columns);
+    return fault_set(task->cx->fault, STATUS_INPUT, "%s must be one vector, but %s is " SHAPE "; %s", role,
+                     info->name, info->rows, info->columns,
+                     input == INPUT_VARIANCE && info->rows == info->columns
+                         ? "give only its diagonal"
+                         : "give one column, as FILE.csv:NAME does of a table");
 }
 
-/* Without labels on K, or on the columns of C, none of these can tell the others their order. */
-static Status require_agreement(Task *task, const int *inputs, size_t count, const char *obstacle)
+/* Inputs that are left to their positions must still agree with each other. `labels` set the order, and
+ * `obstacle` says why they cannot. */
+static Status require_agreement(Task *task, const int *inputs, size_t count, const Labels *labels,
+                                const char *obstacle)
 {
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = i + 1; j < count && task->sources[inputs[i]]; j++)
-            if (task->sources[inputs[j]])
-                TRY(task_require_same_rows(task, task_operand(task, inputs[i]), task_operand(task, inputs[j]),
-                                           obstacle));
+    const SourceInfo *unmatched[SOURCE_LIMIT], *reordered = NULL, *unlabelled = NULL;
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const SourceInfo *info = task->sources[inputs[i]] ? task_operand(task, inputs[i]) : NULL;
+        if (info && info->row_places)
+            reordered = info;
+        else if (info && labels_pair(task->cx->fault, labels, info->labels.rows, NULL).kind != PAIRING_SAME)
+            unmatched[found++] = info;
+    }
+    TRY(agree(task->cx));
+    for (size_t i = 0; i < found; i++) {
+        if (!unmatched[i]->labels.rows && unmatched[i]->rows > 1)
+            unlabelled = unmatched[i];
+        for (size_t j = i + 1; j < found; j++)
+            TRY(task_require_same_rows(task, unmatched[i], unmatched[j], obstacle));
+    }
+    if (reordered && unlabelled)
+        notes_add(
+            task->cx->warnings,
+            "the rows of %s were reordered by their labels, but those of %s have none, and stay as they "
+            "are; label them, unless they are in the order of the covariances already",
+            reordered->name, unlabelled->name);
     return STATUS_OK;
 }
 
-static Status heed_unlabelled_axes(Task *task)
+static Status heed_unmatched(Task *task)
 {
-    static const int of_observations[] = {INPUT_Y, INPUT_TREND, INPUT_AT, ADDED_DIAGONAL},
+    static const int of_observations[] = {INPUT_AT, ADDED_DIAGONAL, INPUT_TREND, INPUT_Y},
                      of_targets[] = {INPUT_TREND_AT, INPUT_VARIANCE};
-    if (labels_say_nothing(task->labels.rows) && labels_say_nothing(task->labels.columns))
-        TRY(require_agreement(
-            task, of_observations, COUNT_OF(of_observations),
-            "the covariance matrix has no labels to say which order is its own; sort both as it is"));
-    if (task->sources[INPUT_AT] && labels_say_nothing(task_operand(task, INPUT_AT)->labels.columns))
-        TRY(require_agreement(
-            task, of_targets, COUNT_OF(of_targets),
-            MARKED(
-                "the columns of --at have no labels to say which order is theirs; sort both as they are")));
-    return STATUS_OK;
+    TRY(require_agreement(task, of_observations, COUNT_OF(of_observations),
+                          labels_say_nothing(task->labels.rows) && task->labels.columns ? task->labels.columns
+                                                                                        : task->labels.rows,
+                          "the covariance matrix lacks these labels, and so cannot say which order is its "
+                          "own; sort both as it is"));
+    if (!task->sources[INPUT_AT])
+        return STATUS_OK;
+    return require_agreement(task, of_targets, COUNT_OF(of_targets),
+                             task_operand(task, INPUT_AT)->labels.columns,
+                             MARKED("the columns of --at lack these labels, and so cannot say which order is "
+                                    "theirs; sort both as they are"));
 }
 
 static Status match_all(Task *task)
@@ -137,7 +160,7 @@ static Status match_all(Task *task)
     TRY(match_regressors(task));
     TRY(match_targets(task, INPUT_VARIANCE, MARKED("--variance")));
     TRY(require_one_column(task, INPUT_VARIANCE, MARKED("--variance")));
-    return heed_unlabelled_axes(task);
+    return heed_unmatched(task);
 }
 
 static Status refuse_misfits(const Prediction *prediction)
@@ -160,6 +183,21 @@ static Status refuse_misfits(const Prediction *prediction)
                          " columns of %s; use fewer regressors",
                          task->rows, prediction->terms - 1, task_operand(task, INPUT_TREND)->name);
     return STATUS_OK;
+}
+
+/* GBLUP names one matrix twice, and it is easy to think that an option changes both. */
+static void heed_shared_matrix(const Task *task)
+{
+    const Settings *settings = task->settings;
+    const char *name = task_operand(task, 0)->name;
+    const char *option = settings->has_scale && settings->scale != 1 ? MARKED("--scale")
+                         : settings->triangle != TRIANGLE_BOTH       ? MARKED("--triangle")
+                                                                     : NULL;
+    if (option && task->sources[INPUT_AT] && strcmp(name, task_operand(task, INPUT_AT)->name) == 0)
+        notes_add(
+            task->cx->warnings,
+            "%s counts for %s as K, but not as --at; to change both, `convert` it with that option first",
+            option, name);
 }
 
 static Status fetch(Task *task, int input, ScalarType type, Table *table)
@@ -191,6 +229,7 @@ Status prediction_read(Prediction *prediction)
         own->has_mean ? 0 : 1 + (own->has_trend ? task_operand(task, INPUT_TREND)->columns : 0);
     prediction->targets = own->has_targets ? task_operand(task, INPUT_AT)->columns : 0;
     TRY(refuse_misfits(prediction));
+    heed_shared_matrix(task);
     TRY(fetch(task, INPUT_Y, task->type, &prediction->y));
     TRY(fetch(task, INPUT_TREND, task->type, &prediction->trend));
     TRY(fetch(task, INPUT_TREND_AT, task->type, &prediction->trend_at));

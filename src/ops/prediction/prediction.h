@@ -63,6 +63,7 @@ typedef struct {
     Table y, trend, trend_at, variances;
     Fit fit;
     Scalar *probed_L; /* y^T L for the system's probes */
+    int filled_parts; /* of C: PART_ABOVE and PART_BELOW, if it may be a mere triangle */
     double ratio;     /* the worst of the checks so far */
     /* For each target, in the user's units; `explained` is c^H K^-1 c, and `uncertain` u^H S^-1 u. */
     Scalar *means, *effects;

@@ -119,6 +119,30 @@ static Status require_finite(const Prediction *prediction, Matrix C, Index first
     return agree(cx);
 }
 
+/* Where K is given by one triangle, a square C may be given so too by mistake. */
+static void note_filled_parts(Prediction *prediction, Norms norms, Matrix C, Index first)
+{
+    static const int parts[] = {PART_ABOVE, PART_BELOW};
+    const Task *task = prediction->task;
+    if (task->settings->triangle == TRIANGLE_BOTH || prediction->targets != task->rows)
+        return;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        matrix_norms(task->cx, C, matrix_mask(C, parts[i], 0, first), FOR_COLUMNS, NULL, norms);
+        prediction->filled_parts |= largest_of(norms.largest, C.columns) > 0 ? parts[i] : 0;
+    }
+}
+
+static void refuse_mere_triangle(const Prediction *prediction)
+{
+    const Task *task = prediction->task;
+    if (prediction->filled_parts == (task->settings->triangle == TRIANGLE_UPPER ? PART_ABOVE : PART_BELOW))
+        fault_set(
+            task->cx->fault, STATUS_INPUT,
+            "%s has only one triangle filled in, but --triangle mirrors K alone, and --at is used as it "
+            "stands; mirror the matrix first with `convert`, and leave out --triangle here",
+            task_operand(task, INPUT_AT)->name);
+}
+
 /* P = C^H Z */
 static Status multiply(const Prediction *prediction, Matrix C, Scalar *values)
 {
@@ -143,6 +167,7 @@ static Status predict_slab(Prediction *prediction, Work work, Matrix C, Index fi
     const Scaling *scaling = &prediction->system.scaling;
     TRY(context_enter(cx, STAGE_VERIFY));
     TRY(require_finite(prediction, C, first));
+    note_filled_parts(prediction, work.probes.of_C, C, first);
     TRY(context_enter(cx, STAGE_COMPUTE));
     if (scaling->is_applied)
         matrix_scale(cx, C, PART_ALL, scaling->rows.by, NULL);
@@ -234,6 +259,7 @@ Status predict_targets(Prediction *prediction)
             predict_at_once(prediction, work);
         else
             predict_in_slabs(prediction, work, width);
+        refuse_mere_triangle(prediction);
     }
     target_probes_destroy(&work.probes);
     free(work.P);
