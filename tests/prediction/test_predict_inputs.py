@@ -156,3 +156,14 @@ def test_options_for_K_are_not_taken_for_the_targets_in_silence(echelon, ranks, 
     assert not any(report["exit_code"] or warnings_of(report) for report in fine)
     assert_allclose(echelon.load("out.h5", "mean"), inputs["y"], atol=1e-10)
     assert "--scale counts for in.h5:/k as K, but not as --at" in warnings_of(scaled)[0]
+
+
+def test_covariances_in_single_precision_keep_its_allowance(echelon):
+    """float32(0.3) exceeds 0.3, and float32(0.7) falls short of 0.7. y makes the working type double."""
+    k = np.exp(-abs(np.arange(9.0)[:, None] - np.arange(9)))
+    save(echelon, "in", {"y": INPUTS["y"], "narrow": np.float32(0.3 * k), "wide": 0.7 * k, "v": np.full(9, 0.7, "float32")})
+    line = "predict in.h5:/{0} in.h5:/y --at in.h5:/{0} --variance {1}".format
+    reports = echelon.batch([line("narrow", "0.3 -o a.h5"), line("wide", "in.h5:/v -o b.h5"), line("narrow", 0.299),
+                             line("wide", 0.69999999)], keep_going=True)
+    assert [report["exit_code"] for report in reports] == [0, 0, 4, 4]
+    assert not echelon.load("a.h5", "variance").any() and not echelon.load("b.h5", "variance").any()

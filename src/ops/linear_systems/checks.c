@@ -109,9 +109,9 @@ double cholesky_ratio(const System *system, bool is_transposed, Scalar *half, Sc
     return ratio;
 }
 
-double quadratic_rounding(const System *system)
+double quadratic_rounding(const System *system, ScalarType precision)
 {
-    return fmin(CHECK_LIMIT * type_epsilon(system->precision) / system->diagnostics.rcond, 1e-3);
+    return fmin(CHECK_LIMIT * type_epsilon(precision) / system->diagnostics.rcond, 1e-3);
 }
 
 static bool growth_explains(System *system, double ratio)

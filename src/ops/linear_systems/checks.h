@@ -34,8 +34,8 @@ Status check_factors(System *system, bool *is_undecided);
 /* For A = L L^H, or its transpose: leaves y^T L in `half`, and gives the ratio of y^T L L^H against y^T A.
  * Both arrays hold THIN_VECTORS vectors. */
 double cholesky_ratio(const System *system, bool is_transposed, Scalar *half, Scalar *other);
-/* Local. The share of b^H A^-1 b that may be rounding error. */
-double quadratic_rounding(const System *system);
+/* Local. The share of b^H A^-1 b that may be rounding error in that precision. */
+double quadratic_rounding(const System *system, ScalarType precision);
 
 /* Records the largest entry of a residual, and gives its 1-norm. */
 double residual_norm(System *system, Matrix residual);

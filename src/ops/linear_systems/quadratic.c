@@ -71,7 +71,7 @@ Status quadratic_deliver(Equations *equations, const Labels *labels)
     const ScalarType type = type_real(task->type);
     void *values = task_array(task, count, type_size(type));
     TRY(agree(task->cx));
-    const double rounding = quadratic_rounding(&equations->system);
+    const double rounding = quadratic_rounding(&equations->system, equations->system.precision);
     for (Index k = 0; k < count; k++) {
         const double form = quadratic_form(equations, k), rest = variance - form;
         if (variance > 0 && rest < -rounding * variance)

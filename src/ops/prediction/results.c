@@ -67,10 +67,21 @@ static void put_coefficients(const Prediction *prediction, const Dataset *coeffi
     put(task, errors, 0, length_of(a, p));
 }
 
+/* Covariances that come in single precision have its rounding errors in any working type. */
+static ScalarType coarsest_precision(const Prediction *prediction)
+{
+    static const int inputs[] = {0, INPUT_AT, INPUT_VARIANCE};
+    const Task *task = prediction->task;
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (task->sources[inputs[i]] && !type_is_double(task_operand(task, inputs[i])->type))
+            return task_operand(task, inputs[i])->type;
+    return prediction->system.precision;
+}
+
 static void put_variances(const Prediction *prediction, const Dataset *variances)
 {
     const Task *task = prediction->task;
-    const double rounding = quadratic_rounding(&prediction->system);
+    const double rounding = quadratic_rounding(&prediction->system, coarsest_precision(prediction));
     for (Index t = 0; t < prediction->targets; t++) {
         const double own =
             prediction->variances.values ? creal(prediction->variances.values[t]) : prediction->own->variance;
