@@ -2,7 +2,8 @@
 # tiling.h, prelude.cl, the headers that it borrows, then the folder's *.h and *.cl files in alphabetical order.
 set(integer_borrows dense/dense.h dense/tensor.h dense/tiles.h)
 set(householder_borrows dense/cpu.h dense/dense.h dense/tensor.h dense/tensor_sums.h support/entries.h)
-set(hermitian_borrows dense/cpu.h dense/dense.h dense/tensor.h householder/reflector.h support/entries.h)
+set(hermitian_borrows dense/cpu.h dense/dense.h dense/tensor.h householder/letters.h householder/reflector.h
+    support/entries.h)
 file(GLOB entries LIST_DIRECTORIES true RELATIVE ${KERNELS} ${KERNELS}/*)
 set(arrays "")
 set(table "")

@@ -192,32 +192,6 @@ INLINE void finish_leaf(Seat seat, local Desk *desk, MATRIX(v), MATRIX(r), MATRI
 }
 
 #if FAMILY_TENSOR
-#define PATIENCE (1 << 23) /* polls, some seconds, before the leaf is given up */
-
-/* Each of a letter's two words carries the column's tag, so no fence is needed. */
-INLINE void post(global ulong2 *box, double value, uint tag)
-{
-    __asm__ volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box),
-                     "l"(upsample(tag, as_uint2(value).x)), "l"(upsample(tag, as_uint2(value).y)));
-}
-
-INLINE ulong2 peek(global const ulong2 *box)
-{
-    ulong low, high;
-    __asm__ volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(low), "=l"(high) : "l"(box));
-    return (ulong2)(low, high);
-}
-
-INLINE double letter_value(ulong2 letter)
-{
-    return as_double((uint2)((uint)letter.x, (uint)letter.y));
-}
-
-INLINE uint tag_difference(ulong2 letter, uint tag)
-{
-    return ((uint)(letter.x >> 32) ^ tag) | ((uint)(letter.y >> 32) ^ tag);
-}
-
 /* There is a box for each group's letter, of which a warp reads every WARPS-th, and a last one for the head.
  * No warp has more than `most` to read, which must be a constant. */
 INLINE void read_letters(global const ulong2 *boxes, uint tag, local Desk *desk, int *patience,

@@ -2,6 +2,7 @@
 
 #include "local/entrywise/entries.h"
 #include "local/launch.h"
+#include "local/stall.h"
 
 enum { DEEP_UPDATE = 256, GRID_HEIGHT_LIMIT = 1 << 15 };
 
@@ -221,13 +222,5 @@ HouseholderWork householder_work_create(Workspace *work, Engine engine, ScalarTy
 
 void householder_finish(const HouseholderWork *work)
 {
-    Queue *queue = work->engine.queue;
-    int32_t words[sizeof(Scalar) / sizeof(int32_t)] = {0};
-    if (queue_family(queue) == FAMILY_TENSOR)
-        queue_read(queue, work->has_stalled, words);
-    if (words[0] != 0)
-        fault_set(device_fault(queue_device(queue)), STATUS_RESOURCE,
-                  "a panel's work-groups waited in vain for each other on %s; if other programs share the "
-                  "card, use --kernels mma",
-                  queue_info(queue)->name);
+    local_require_no_stall(work->engine.queue, work->has_stalled);
 }
