@@ -171,6 +171,18 @@ def test_options_and_kept_results(echelon):
     assert_array_equal(np.load(echelon.folder / "s.npy"), s)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_centring_entries_whose_sum_overflows(echelon, dtype):
+    most = float(np.finfo(dtype).max)
+    echelon.save("a.h5", (most * np.array([[0.5, 0], [0.75, 0], [1, 0]])).astype(dtype))
+    echelon.save("far.h5", (most * np.array([[-1.0], [1], [1]])).astype(dtype))
+    reports = echelon.batch(["svd a.h5 --center -o 0.h5", "svd a.h5 --center --transpose -o 1.h5", "svd far.h5 --center"],
+                            keep_going=True)
+    for name in "0.h5", "1.h5":
+        assert_allclose(echelon.load(name, "S"), [most / 8**0.5, 0], rtol=8 * epsilon(dtype))
+    assert reports[2]["exit_code"] == 4 and "column's mean overflows" in reports[2]["message"]
+
+
 def test_centring_comes_before_rounding_to_single_precision(echelon):
     table = oracle.random_matrix((6, 30), "float64")
     echelon.save("a.h5", table + 1e7)

@@ -11,6 +11,7 @@
 /* A mean is rounded like the entries, which may be far larger than their spread. The mean of what it leaves
  * is then subtracted too. */
 enum { PASSES = 2 };
+#define SMALL_WEIGHT 0x1p-40 /* of each term, where a plain sum overflows */
 
 typedef struct {
     Index of_rows;
@@ -23,6 +24,7 @@ enum { MEAN, FIRST, LARGEST, MODULI, FINDING_COUNT };
 typedef struct {
     Context *cx;
     bool of_rows;
+    double weight;
     View weights, findings;
     Scalar *found;
     Scalar *firsts;  /* the first entries that this rank has seen */
@@ -47,7 +49,7 @@ static void measure_block(void *state, Submatrix block, Scalar *terms)
     values_download(pass->cx, findings, pass->found);
     for (Index i = 0, at = measured.begin; i < count; i++, at++) {
         terms[at] += pass->found[MEAN * count + i] /
-                     (double)(pass->of_rows ? block.matrix.columns : block.matrix.rows);
+                     (double)(pass->of_rows ? block.matrix.columns : block.matrix.rows) / pass->weight;
         if (pass->of_rows || block.rows.begin == 0)
             pass->firsts[at] = pass->found[FIRST * count + i];
         if (pass->largest)
@@ -69,9 +71,9 @@ static void find_row_means(Pass *pass, Matrix A, Scalar *means)
     comm_reduce_all(cx->comm, (double *)means, 2 * A.rows, REDUCE_SUM);
 }
 
-/* The means begin as zeros. `firsts` gets the first entries, and `largest`, which may be NULL, the largest
+/* `firsts` gets the first entries, and `largest`, which may be NULL, the largest
  * moduli. */
-static void find_means(Context *cx, Matrix A, Means *means, Scalar *firsts, double *largest)
+static void find_means(Context *cx, Matrix A, double weight, Means *means, Scalar *firsts, double *largest)
 {
     const bool of_rows = means->of_rows;
     const Index count = of_rows ? A.rows : A.columns, tallest = index_min(A.layout.block, A.rows);
@@ -79,15 +81,14 @@ static void find_means(Context *cx, Matrix A, Means *means, Scalar *firsts, doub
     const View weights = workspace_take(&work, matrix_type(A), FIRST + 1, of_rows ? A.columns : tallest);
     const View findings = workspace_take(&work, matrix_type(A), largest ? FINDING_COUNT : FIRST + 1,
                                          of_rows ? tallest : A.columns);
-    Pass pass = {cx,
-                 of_rows,
-                 weights,
-                 findings,
-                 allocate(cx->fault, findings.rows * findings.columns, sizeof(Scalar)),
-                 firsts,
-                 largest};
+    Pass pass = {cx,      of_rows,  weight,
+                 weights, findings, allocate(cx->fault, findings.rows * findings.columns, sizeof(Scalar)),
+                 firsts,  largest};
     local_fill(cx->bulk, weights, MASK_ALL, 1);
+    if (weight != 1)
+        local_fill(cx->bulk, view_rows(weights, range(MEAN, MEAN + 1)), MASK_ALL, weight);
     local_fill(cx->bulk, view_sub(weights, range(FIRST, FIRST + 1), range(1, weights.columns)), MASK_ALL, 0);
+    memset(means->values, 0, (size_t)count * sizeof *means->values);
     memset(firsts, 0, (size_t)count * sizeof *firsts);
     if (largest)
         memset(largest, 0, (size_t)count * sizeof *largest);
@@ -100,6 +101,14 @@ static void find_means(Context *cx, Matrix A, Means *means, Scalar *firsts, doub
         comm_reduce_all(cx->comm, largest, count, REDUCE_MAX);
     free(pass.found);
     workspace_release(&work);
+}
+
+static bool are_finite(const Scalar *values, Index count)
+{
+    for (Index i = 0; i < count; i++)
+        if (!isfinite(creal(values[i])) || !isfinite(cimag(values[i])))
+            return false;
+    return true;
 }
 
 /* A first entry that is within the sum's rounding of the mean serves in its place, and leaves nothing of a
@@ -139,9 +148,11 @@ Status matrix_center(Context *cx, Matrix A, Direction direction, const Centers *
     Means *means = allocate(cx->fault, 1, bytes);
     Scalar *firsts = allocate(cx->fault, count, sizeof *firsts);
     for (int pass = 0; pass < PASSES && agree(cx) == STATUS_OK && means && firsts; pass++) {
-        memset(means, 0, bytes);
         means->of_rows = direction == FOR_ROWS;
-        find_means(cx, A, means, firsts, found && pass == PASSES - 1 ? found->deviations : NULL);
+        double *deviations = found && pass == PASSES - 1 ? found->deviations : NULL;
+        find_means(cx, A, 1, means, firsts, deviations);
+        if (comm_any(cx->comm, !are_finite(means->values, count)))
+            find_means(cx, A, SMALL_WEIGHT, means, firsts, deviations);
         prefer_firsts(A, means, firsts, count);
         for (Index i = 0; found && i < count; i++)
             found->means[i] =

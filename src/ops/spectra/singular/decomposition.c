@@ -58,6 +58,18 @@ static Status create_arrays(Decomposition *d)
     return eigh_probes_create(&d->hermitian, task, d->A.columns, true);
 }
 
+static Status require_finite_deviations(const Decomposition *d)
+{
+    Context *cx = d->task->cx;
+    Index row = 0, column = 0;
+    if (matrix_find_nonfinite(cx, d->A, PART_ALL, &row, &column))
+        fault_set(
+            cx->fault, STATUS_NO_RESULT,
+            "an entry's distance from its column's mean overflows %s; make the matrix smaller with --scale",
+            type_name(d->task->type));
+    return agree(cx);
+}
+
 static Status sum_squares(Decomposition *d)
 {
     double *squares = task_array(d->task, d->A.columns, sizeof *squares);
@@ -78,6 +90,8 @@ Status decomposition_load(Decomposition *d, bool needs_total)
                                                                    task->plan.block, false));
     TRY(create_arrays(d));
     TRY(load_operand(d));
+    if (task->settings->center)
+        TRY(require_finite_deviations(d));
     TRY(singular_scale(cx, d->A, &d->exponent));
     if (needs_total || d->route == FIND_LEADING)
         TRY(sum_squares(d));
