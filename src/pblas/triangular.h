@@ -27,7 +27,8 @@ Triangular triangular_conjugated(Triangular T);
 void triangular_invert_blocks(Context *cx, Workspace *work, Triangular *T);
 
 /* Collective. B = T^-1 B by substitution. B is distributed by rows, row-major, in T's blocks. `B_part` is
- * PART_ALL, or PART_UPPER where both T and B are upper triangles. T may be out of core. */
+ * PART_ALL, or PART_UPPER where both T and B are upper triangles. With a lower T, PART_UPPER finds only the
+ * result's upper triangle, and spoils the rest. T may be out of core. */
 Status pblas_trsm(Context *cx, Triangular T, Matrix B, int B_part);
 /* Its workspace on this rank. */
 double pblas_trsm_bytes(Context *cx, Matrix B);

@@ -87,7 +87,10 @@ static void update(Sweep *sweep, const Panel *panel, Range rows)
     const Substitution *s = (const Substitution *)sweep;
     const PanelPair pair = T21_and_X1(sweep, panel);
     const Submatrix B2 = submatrix(s->B, rows, pair.B1.columns);
-    pblas_local_gemm(&s->engine, pair, B2, is_thin(s->T, s->B.columns));
+    if (s->B_part == PART_UPPER && !sweep->runs_backward && s->T.matrix.is_distributed_by_columns)
+        pblas_local_gemm_upper(&s->engine, pair, B2);
+    else
+        pblas_local_gemm(&s->engine, pair, B2, is_thin(s->T, s->B.columns));
 }
 
 static Index measure(const Sweep *sweep, const Panel *panel)

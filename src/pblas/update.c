@@ -51,14 +51,28 @@ ReplicatedPanel pair_right(PanelPair pair)
                                                  : panel_in_message(pair.B1, pair.message, 0));
 }
 
+static LeftOperand broadcast_left(PanelPair pair, Submatrix C)
+{
+    LeftOperand A1 = left_operand(panel_is_own(pair.A1) ? submatrix_view(pair.A1) : left_in_message(pair));
+    A1.map = row_map(C.matrix.layout, C.rows.begin, pair.A1.rows.begin);
+    return A1;
+}
+
+void pblas_local_gemm_upper(const Engine *engine, PanelPair pair, Submatrix C)
+{
+    assert(pair.A1.matrix.is_distributed_by_columns && C.columns.begin <= pair.A1.rows.begin);
+    LeftOperand A1 = broadcast_left(pair, C);
+    A1.is_upper = true;
+    queue_phase(engine->queue, PHASE_UPDATE);
+    local_gemm_with(engine, &A1, pair_right(pair).view, submatrix_view(C));
+}
+
 void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C, bool as_vectors)
 {
     const View B1 = pair_right(pair).view, target = submatrix_view(C);
     queue_phase(engine->queue, PHASE_UPDATE);
     if (pair.A1.matrix.is_distributed_by_columns) {
-        LeftOperand A1 =
-            left_operand(panel_is_own(pair.A1) ? submatrix_view(pair.A1) : left_in_message(pair));
-        A1.map = row_map(C.matrix.layout, C.rows.begin, pair.A1.rows.begin);
+        LeftOperand A1 = broadcast_left(pair, C);
         local_gemm_with(engine, &A1, B1, target);
         return;
     }

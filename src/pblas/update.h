@@ -26,3 +26,6 @@ ReplicatedPanel pair_right(PanelPair pair);
 /* C -= A1 B1, for some of A1's rows. Where A1 is broadcast, C is row-major. `as_vectors` is for at most
  * THIN_VECTORS columns: it packs nothing, and gives other bits. */
 void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C, bool as_vectors);
+/* The same on and above the diagonal, for an A1 that is distributed by columns and has no row before C's
+ * first column. Entries below the diagonal are spoilt. */
+void pblas_local_gemm_upper(const Engine *engine, PanelPair pair, Submatrix C);
