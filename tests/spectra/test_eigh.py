@@ -142,6 +142,16 @@ def test_entries_at_both_ends_of_the_range(echelon, dtype):
 
 
 @pytest.mark.sanitized
+@pytest.mark.parametrize("dtype, power", [("float32", 84), ("float64", 700)])
+def test_values_that_underflow_against_b_keep_their_vectors_and_get_a_warning(echelon, dtype, power):
+    echelon.save("a.h5", np.ldexp(np.array([[3, 4], [4, -3]], dtype), -power))
+    echelon.save("b.h5", np.ldexp(np.eye(2, dtype=dtype), power))
+    report, = echelon.batch(["eigh a.h5 b.h5 --verify full -o pairs.h5"])
+    values, vectors = load_pairs(echelon, "pairs.h5")
+    assert not values.any() and "too small" in warnings_of(report)[0]
+    assert_allclose(np.ldexp(vectors, power // 2), np.array([[-1, 2], [2, 1]]) / np.sqrt(5), rtol=16 * epsilon(dtype))
+
+
 def test_options_and_stored_factors(echelon):
     a, b = random_hermitian(70, "complex128"), random_definite(70, "complex128")
     rubbish = np.triu(np.full(a.shape, np.nan), 1)

@@ -4,6 +4,8 @@
 #include "linalg/spectra/standard_form.h"
 #include "ops/spectra/hermitian_operand.h"
 
+#include <float.h>
+
 void eigenproblem_close(Eigenproblem *problem)
 {
     matrix_destroy(&problem->A);
@@ -34,12 +36,29 @@ static double spread_of(const double *sizes, Index count)
     return largest_of(sizes, count) / least;
 }
 
+/* Where B's scales might take A's largest entry near underflow, A is first made larger, as far as nothing can
+ * overflow. Returns the exponent of that. */
+static int lift_for_scales(const Eigenproblem *problem, Matrix A)
+{
+    const double largest = largest_of(problem->norms.largest, A.rows);
+    if (largest == 0 || !isfinite(largest))
+        return 0;
+    const int size = ilogb(largest), limit = (type_is_double(matrix_type(A)) ? DBL_MAX_EXP : FLT_MAX_EXP) - 2;
+    const int least = size - 2 * ilogb(largest_of(problem->metric.inverse_scales, A.rows));
+    const int most = size + 2 * ilogb(fmax(largest_of(problem->metric.scales, A.rows), 1));
+    const int exponent = (int)index_max(index_min(-limit / 2 - least, limit - most), 0);
+    matrix_scale_by_power(problem->task->cx, A, exponent);
+    return exponent;
+}
+
 Status eigenproblem_load_A(Eigenproblem *problem, Matrix into)
 {
     Task *task = problem->task;
     TRY(task_load_hermitian(task, 0, into, problem->norms));
+    int lift = 0;
     if (is_generalized(problem)) {
-        /* The entries then have the eigenvalues' size, so they leave the range only if those do. */
+        lift = lift_for_scales(problem, into);
+        /* The entries then have the eigenvalues' size, so they overflow only if those do. */
         matrix_scale(task->cx, into, PART_ALL, problem->metric.scales, problem->metric.scales);
         matrix_norms(task->cx, into, MASK_ALL, FOR_ROWS, NULL, problem->norms);
         TRY(agree(task->cx));
@@ -47,7 +66,7 @@ Status eigenproblem_load_A(Eigenproblem *problem, Matrix into)
             return refuse_overflow(task);
     }
     problem->row_spread = spread_of(problem->norms.largest, into.rows);
-    problem->exponent = bring_into_range(problem, into);
+    problem->exponent = lift + bring_into_range(problem, into);
     return agree(task->cx);
 }
 
