@@ -1,6 +1,7 @@
 #include "ops/spectra/eigh_check.h"
 
 #include "matrix/vectors.h"
+#include "runtime/progress_span.h"
 
 #include <string.h>
 
@@ -59,7 +60,11 @@ Status eigh_probes_take(const EighProbes *probes, Matrix A)
 Status eigh_find_values(const EighProbes *probes, Matrix A, double *values)
 {
     TRY(hermitian_tridiagonal(probes->task->cx, A, probes->T, probes->carried));
-    return tridiagonal_eigenvalues(probes->task->cx, matrix_type(A), probes->T, values);
+    ProgressSpan span;
+    progress_open(probes->task->cx, &span, SILENCE); /* it is brief, and the progress has reached its end */
+    const Status status = tridiagonal_eigenvalues(probes->task->cx, matrix_type(A), probes->T, values);
+    progress_close(probes->task->cx, &span);
+    return status;
 }
 
 static bool are_ascending(const double *values, Index count)
