@@ -112,6 +112,18 @@ def test_an_offset_in_b_changes_only_the_intercept(echelon):
     assert_allclose(fits["deficient"][0]["X"], np.array([2, 0, 1, 1]) * 1e12 / 3, rtol=0, atol=100)
 
 
+def test_large_first_rows_are_no_offset(echelon):
+    """Taking their value off all rows would cost the others their digits. The second column has a true offset."""
+    t, is_first = oracle.random_matrix(20000, "float64"), np.arange(20000) < 64
+    a, y = np.column_stack([is_first, t]), np.column_stack([1e6 * is_first + 1.03 + 0.01 * t, 1e5 + np.round(20 * t)])
+    cases = {"single": (np.float32(a), np.float32(y), "--intercept --verify full"), "narrowed": (a, y, "--intercept --type float32")}
+    x = np.linalg.lstsq(np.column_stack([np.ones(20000), a]), y, rcond=None)[0]
+    for name, (found, report) in fit(echelon, cases, 2).items():
+        assert_allclose(found["X"][[0, 2], 0], x[[0, 2], 0], atol=10 * epsilon(found["X"].dtype) * y[:, 0].std(), err_msg=name)
+        assert_allclose(found["X"][[0, 2], 1], x[[0, 2], 1], rtol=30 * epsilon(found["X"].dtype), err_msg=name)
+        assert not warnings_of(report), name
+
+
 def test_the_least_norm_is_in_the_users_units(echelon):
     """A total in dollars depends on its parts, and has nothing to do with a share in parts per trillion."""
     rng = np.random.default_rng(2)

@@ -73,10 +73,8 @@ static Status fit(Lstsq *lstsq)
     TRY(design_require_finite(task, &lstsq->reduced));
     TRY(reduced_normalize(task->cx, &lstsq->reduced));
     TRY(fit_solve(task->cx, &lstsq->reduced, tolerance, &lstsq->fit));
-    if (!lstsq->origins || lstsq->fit.rank == lstsq->unknowns)
-        return STATUS_OK;
-    /* The least norm may spread a constant over other coefficients. */
-    lstsq_drop_origins(lstsq);
+    if (!lstsq_revises_origins(lstsq))
+        return agree(task->cx);
     TRY(source_load(task->cx, task->sources[1], lstsq->is_B_a_row, lstsq->design.B));
     return fit(lstsq);
 }

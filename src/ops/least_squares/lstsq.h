@@ -9,10 +9,10 @@ typedef struct {
     Design design;
     Index unknowns, sides; /* N, with the intercept; the right-hand sides */
     bool is_B_a_row;
-    bool is_by_rows;       /* the tree reads the design; otherwise it is loaded whole */
-    Index block;           /* of R and X */
-    const Scalar *origins; /* that were taken off B's columns, by the design or by its source; or NULL */
-    bool has_offset;       /* B's first rows call for them */
+    bool is_by_rows; /* the tree reads the design; otherwise it is loaded whole */
+    Index block;     /* of R and X */
+    Scalar *origins; /* that were taken off B's columns, by the design or by its source; or NULL */
+    bool has_offset; /* B's first rows call for them */
     Reduced reduced;
     Fit fit;
     Labels names; /* of the unknowns, if there is an intercept */
@@ -20,9 +20,10 @@ typedef struct {
 
 /* Chooses the route and the task's plan, or refuses a job that does not fit. */
 Status lstsq_plan(Lstsq *lstsq);
-/* Before B is loaded. The second is local, and makes later loads give B as it is. */
+/* Before B is loaded. */
 Status lstsq_choose_origins(Lstsq *lstsq);
-void lstsq_drop_origins(Lstsq *lstsq);
+/* After a fit. Drops the origins that did harm, and says whether B must be loaded and fitted again. */
+bool lstsq_revises_origins(Lstsq *lstsq);
 /* Once X is in the user's units. It warns of an offset that had to stay in B. */
 Status lstsq_restore_origins(const Lstsq *lstsq);
 

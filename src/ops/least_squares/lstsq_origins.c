@@ -10,6 +10,7 @@
 enum {
     SAMPLE_ROWS = 64,
     OFFSET_RATIO = 256, /* of the first entry to the others' distance from it, from which it is an origin */
+    MOST_GROWTH = 4,    /* of a column, by an origin that suits only its first rows */
     MOST_SAMPLES = 3    /* each gains 24 bits of the origin or more */
 };
 
@@ -48,7 +49,7 @@ static bool needs_intake(const Lstsq *lstsq)
                          comm_any(task->cx->comm, B->intake->has_rounded));
 }
 
-void lstsq_drop_origins(Lstsq *lstsq)
+static void drop_origins(Lstsq *lstsq)
 {
     if (task_operand(lstsq->task, 1)->intake)
         intake_clear(task_operand(lstsq->task, 1)->intake);
@@ -64,8 +65,8 @@ Status lstsq_choose_origins(Lstsq *lstsq)
         return STATUS_OK;
     Scalar *sample = task_array(task, count * sides, sizeof *sample),
            *origins = task_array(task, sides, sizeof *origins);
-    Wide *offsets = NULL;      /* the intake's */
-    lstsq_drop_origins(lstsq); /* of an earlier attempt */
+    Wide *offsets = NULL; /* the intake's */
+    drop_origins(lstsq);  /* of an earlier attempt */
     for (int round = 0; round < MOST_SAMPLES; round++) {
         TRY(agree(task->cx));
         TRY(read_sample(lstsq, count, sample));
@@ -94,24 +95,69 @@ Status lstsq_choose_origins(Lstsq *lstsq)
     return agree(task->cx);
 }
 
-/* The first row of C holds the means, and its other rows and the remainders what varies. */
+/* Of a column of B as it was reduced, in the user's units. */
+typedef struct {
+    Scalar mean;
+    double spread; /* the root mean square about the mean */
+} Moments;
+
+/* The first row of C holds the means, and its other rows and the remainders what varies. NULL after a fault.
+ */
+static const Moments *measure_sides(const Lstsq *lstsq)
+{
+    Task *task = lstsq->task;
+    const Reduced *reduced = &lstsq->reduced;
+    const Matrix C = reduced->C;
+    const double root = sqrt((double)task->rows);
+    Scalar *values = task_array(task, C.rows * C.columns, sizeof *values), corner = 1;
+    Moments *moments = task_array(task, C.columns, sizeof *moments);
+    if (agree(task->cx) != STATUS_OK)
+        return NULL;
+    matrix_fetch(task->cx, C, range(0, C.rows), range(0, C.columns), values);
+    matrix_fetch(task->cx, reduced->R, range(0, 1), range(0, 1), &corner);
+    for (Index k = 0; k < C.columns; k++) {
+        const WideReal unit = ldexpl(1, -reduced->exponents[lstsq->unknowns + k]) / root;
+        double varying = reduced->remainders[k];
+        for (Index i = 1; i < C.rows; i++)
+            varying = hypot(varying, cabs(values[i * C.columns + k]));
+        moments[k] = (Moments){(Scalar)(unit * values[k] * cabs(corner) / corner), (double)(unit * varying)};
+    }
+    return agree(task->cx) == STATUS_OK ? moments : NULL;
+}
+
+bool lstsq_revises_origins(Lstsq *lstsq)
+{
+    if (!lstsq->origins)
+        return false;
+    if (lstsq->fit.rank <
+        lstsq->unknowns) { /* the least norm may spread a constant over other coefficients */
+        drop_origins(lstsq);
+        return true;
+    }
+    const Intake *intake = task_operand(lstsq->task, 1)->intake;
+    const Moments *moments = measure_sides(lstsq);
+    bool is_revised = false;
+    for (Index k = 0; moments && k < lstsq->sides; k++)
+        if (cabs(moments[k].mean) >
+            MOST_GROWTH * hypot(cabs(moments[k].mean + lstsq->origins[k]), moments[k].spread)) {
+            lstsq->origins[k] = 0;
+            if (intake && intake->column_offsets)
+                intake->column_offsets[k] = 0;
+            is_revised = true;
+        }
+    return is_revised;
+}
+
 static Status warn_of_offset(const Lstsq *lstsq)
 {
     Task *task = lstsq->task;
-    const Matrix C = lstsq->reduced.C;
-    Scalar *values = task_array(task, C.rows * C.columns, sizeof *values);
-    TRY(agree(task->cx));
-    matrix_fetch(task->cx, C, range(0, C.rows), range(0, C.columns), values);
-    for (Index k = 0; k < C.columns; k++) {
-        double varying = lstsq->reduced.remainders[k];
-        for (Index i = 1; i < C.rows; i++)
-            varying = hypot(varying, cabs(values[i * C.columns + k]));
-        if (varying < sqrt(type_epsilon(task->type)) * cabs(values[k]))
+    const Moments *moments = measure_sides(lstsq);
+    for (Index k = 0; moments && k < lstsq->sides; k++)
+        if (moments[k].spread < sqrt(type_epsilon(task->type)) * cabs(moments[k].mean))
             notes_add(task->cx->warnings,
                       "a right-hand side in %s varies only in the last half of its digits, which the "
                       "coefficients may lose; subtract an offset from it first, such as its first value",
                       task_operand(task, 1)->name);
-    }
     return agree(task->cx);
 }
 
