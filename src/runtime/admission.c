@@ -177,6 +177,7 @@ static void refuse(Context *cx, MemoryNeed need, const char *shortage)
 {
     const double ranks = ranks_that_would_do(cx, need);
     const double each = fmin(usable_bytes(&own_placement(cx)->device, 1), capped_bytes(cx));
+    const double least = ceil((double)need.rows * need.row_bytes / each);
     if (ranks > 0)
         fault_set(cx->fault, STATUS_RESOURCE,
                   "not enough device memory: %s. This operation cannot go in slabs, as it needs all of the "
@@ -186,10 +187,10 @@ static void refuse(Context *cx, MemoryNeed need, const char *shortage)
     else
         fault_set(cx->fault, STATUS_RESOURCE,
                   "not enough device memory: %s. This operation cannot go in slabs. The matrices alone would "
-                  "take %.0f "
-                  "ranks, but one block of rows and its workspace are already too much for a device; try a "
+                  "take %.0f rank%s, but one block of rows and its workspace are already too much for a "
+                  "device; try a "
                   "smaller --block%s",
-                  shortage, ceil((double)need.rows * need.row_bytes / each), narrower(need.type));
+                  shortage, least, least == 1 ? "" : "s", narrower(need.type));
 }
 
 static bool has_any_in_host_memory(const Context *cx)
