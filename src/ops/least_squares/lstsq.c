@@ -5,6 +5,7 @@
 #include "linalg/spectra/singular/singular.h"
 #include "local/householder/panel.h"
 #include "ops/matching.h"
+#include "ops/remedies.h"
 #include "runtime/readiness.h"
 
 #include <inttypes.h>

@@ -4,6 +4,7 @@
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/scaling.h"
 #include "ops/matching.h"
+#include "ops/remedies.h"
 
 #include <inttypes.h>
 

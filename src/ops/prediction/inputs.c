@@ -5,6 +5,7 @@
 #include "ops/linear_systems/factor_file.h"
 #include "ops/matching.h"
 #include "ops/prediction/prediction.h"
+#include "ops/remedies.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

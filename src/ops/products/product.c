@@ -4,6 +4,7 @@
 #include "ops/matching.h"
 #include "ops/products/product_bound.h"
 #include "ops/products/product_check.h"
+#include "ops/remedies.h"
 
 #include <inttypes.h>
 

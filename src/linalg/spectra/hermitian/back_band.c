@@ -49,7 +49,7 @@ static void join_triangles(const Applying *a, View V, View triangles)
     const Index b = triangles.columns, g = a->T.rows, panels = triangles.rows / b;
     const Range all = range(0, V.columns);
     local_fill(queue, a->T, MASK_ALL, 0);
-    batch_copy(queue, batch_of_rows(triangles, panels), diagonal_blocks(a->T, b, panels));
+    batch_copy(queue, batch_in(triangles, panels, b, b), diagonal_blocks(a->T, b, panels));
     if (panels == 1)
         return;
     local_fill(queue, a->gram, MASK_ALL, 0);
