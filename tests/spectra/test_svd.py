@@ -97,6 +97,13 @@ def test_an_outlier_that_the_search_cannot_see(echelon):
     decompose_all(echelon, {"hidden": (a, ""), "two": (a, "--count 2")})
 
 
+def test_equal_rows_whose_rounding_errors_add_up(echelon):
+    """On a CPU with AVX2 the first attempt's ratio is 30.4."""
+    a = np.full((255, 36), 0.396, complex)
+    found = decompose_all(echelon, {"a": (a, ""), "full": (a, "--verify full --repeat 1")})
+    assert [result["rank"] for _, result in found.values()] == [1, 1]
+
+
 def test_small_values_are_not_passed_over_by_a_count(echelon):
     """In the Gram matrix they lie under the first block's rounding errors, and yet leave no residual."""
     a = scipy.linalg.block_diag(np.full((31, 30), 0.1), np.diag(np.linspace(1e-10, 2e-10, 10)))

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { NEAR_MISS = 4 }; /* times the limit */
+
 typedef struct {
     const Decomposition *d;
     Context *cx;
@@ -150,7 +152,7 @@ static Status check_whole_difference(const Checking *c)
 {
     Decomposition d = *c->d;
     const Direction direction = task_is_wide(d.task) ? FOR_ROWS : FOR_COLUMNS;
-    TRY(decomposition_reload(&d));
+    TRY(decomposition_restore(&d));
     const double size = one_norm(c->cx, d.A, direction);
     TRY(decomposition_multiply(&d, PRODUCT_NATIVE, c->values, d.count, -1, d.A));
     count_norm(c, one_norm(c->cx, d.A, direction), size);
@@ -201,6 +203,18 @@ Status decomposition_check(const Decomposition *d, double *ratio)
         check_total(&c);
     }
     return d->task->settings->verify == VERIFY_FULL ? check_fully(&c) : STATUS_OK;
+}
+
+Status decomposition_judge(const Decomposition *d, double ratio)
+{
+    Task *task = d->task;
+    const double worst = task_worst_ratio(task, ratio);
+    if (worst < CHECK_LIMIT || worst > NEAR_MISS * CHECK_LIMIT ||
+        task->attempt->variant.number == VARIANT_STIRRED)
+        return task_judge(task, ratio, CHECK_LIMIT);
+    TRY(agree(task->cx));
+    task->attempt->variant.number = VARIANT_STIRRED;
+    return task_retry(task);
 }
 
 Status decomposition_check_product(const Decomposition *d, const double *weights, Index count, Matrix Y,

@@ -14,6 +14,9 @@
 /* By --verify, which is not off. The full one overwrites A, and neither can be repeated. */
 Status decomposition_check(const Decomposition *d, double *ratio);
 
+/* task_judge, or after a near miss task_retry with VARIANT_STIRRED. */
+Status decomposition_judge(const Decomposition *d, double ratio);
+
 /* That Y = U diag(weights) V^H, for the first `count` columns and weights that ascend. */
 Status decomposition_check_product(const Decomposition *d, const double *weights, Index count, Matrix Y,
                                    double *ratio);

@@ -7,10 +7,12 @@
 #include "pblas/squares.h"
 
 #include <float.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Up to this share of the triples, rounds that find only those are the quicker, even if there are several. */
 enum { LEADING_SHARE = 4 };
+enum { STIR_ROUNDINGS = 4 };
 enum { LONG_COLUMN = 8192, TREE_ASPECT = 16, NARROW_ON_CPU = 64, NARROW_ON_GPU = 512 };
 enum { NOISE_ROUNDINGS = 4 }; /* of the largest value, which one that is truly zero may come to */
 
@@ -35,12 +37,30 @@ static Status load_operand(const Decomposition *d)
     return task_load(d->task, task_is_wide(d->task) ? matrix_transposed(d->A) : d->A);
 }
 
-Status decomposition_reload(void *state)
+static Status stir(const Decomposition *d)
 {
-    const Decomposition *d = state;
+    Task *task = d->task;
+    if (task->attempt->variant.number != VARIANT_STIRRED)
+        return agree(task->cx);
+    double *weights = allocate(task->cx->fault, d->A.rows, sizeof *weights);
+    for (Index i = 0; weights && i < d->A.rows; i++)
+        weights[i] = 1 + STIR_ROUNDINGS * type_epsilon(task->type) * probe_entry(0, i);
+    matrix_scale(task->cx, d->A, PART_ALL, weights, NULL);
+    free(weights);
+    return agree(task->cx);
+}
+
+Status decomposition_restore(const Decomposition *d)
+{
     TRY(load_operand(d));
     matrix_scale_by_power(d->task->cx, d->A, d->exponent);
     return agree(d->task->cx);
+}
+
+Status decomposition_reload(void *state)
+{
+    TRY(decomposition_restore(state));
+    return stir(state);
 }
 
 static Status create_arrays(Decomposition *d)
@@ -98,7 +118,7 @@ Status decomposition_load(Decomposition *d, bool needs_total)
     if (task->settings->verify != VERIFY_OFF && d->route != FIND_VALUES)
         d->image = task_adopt(task, image_create(cx, d->A, d->z));
     d->damage = damage_due(task);
-    return agree(cx);
+    return stir(d);
 }
 
 static Status find_values(Decomposition *d)

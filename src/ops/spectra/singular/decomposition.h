@@ -9,6 +9,10 @@
 
 typedef enum { FIND_ALL, FIND_VALUES, FIND_LEADING } SvdRoute;
 
+/* Equal rows round alike, so that their errors add up, and may just fail the check. A second attempt changes
+ * each row by a few roundings, once the probes have seen it. */
+enum { VARIANT_PLAIN, VARIANT_STIRRED };
+
 typedef struct {
     Task *task;
     SvdRoute route;
@@ -39,6 +43,8 @@ Decomposition decomposition_for(Task *task, Index wanted, bool needs_vectors);
 Status decomposition_plan(const Decomposition *d);
 /* Loads A. With `needs_total` it sets `total`. */
 Status decomposition_load(Decomposition *d, bool needs_total);
+/* Loads it again, as the probes saw it. */
+Status decomposition_restore(const Decomposition *d);
 /* For task_next_run; the state is a Decomposition. */
 Status decomposition_reload(void *state);
 Status decomposition_run(Decomposition *d);

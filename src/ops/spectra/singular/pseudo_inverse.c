@@ -51,7 +51,7 @@ static Status check(Inverting *p)
         matrix_damage(d->task->cx, d->A);
     if (p->rank > 0)
         TRY(decomposition_check_product(d, p->weights, p->rank, d->A, &ratio));
-    return task_judge(d->task, ratio, CHECK_LIMIT);
+    return decomposition_judge(d, ratio);
 }
 
 Status pseudo_invert(Task *task, Matrix *X)

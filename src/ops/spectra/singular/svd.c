@@ -40,7 +40,7 @@ static Status check(Decomposition *d)
     if (task->settings->verify == VERIFY_OFF)
         return STATUS_OK;
     TRY(decomposition_check(d, &ratio));
-    return task_judge(task, ratio, CHECK_LIMIT);
+    return decomposition_judge(d, ratio);
 }
 
 static void report_share(const Decomposition *d, Index count)
