@@ -13,6 +13,7 @@ class Descriptor(NamedTuple):
     datasets: dict[str, str]  # by name, the shape: "matrix", "vector", "as-first" or "as-second"
     unlabelled: frozenset[str]
     traits: frozenset[str]
+    operands: tuple[str, ...]  # as messages call the two
 
 
 def _lines(operation: bytes | None, heading: str) -> list[list[str]]:
@@ -26,10 +27,13 @@ def operations() -> list[str]:
 
 @lru_cache(maxsize=64)
 def _describe(operation: bytes) -> Descriptor:
+    operands = next(iter(_lines(operation, "operands")), [])
+    is_pair = len(operands) == 2 and all(word.isalpha() and len(word) == 1 for word in operands)
     return Descriptor({name.replace("-", "_"): kind for name, kind in _lines(operation, "setting")},
                       {name: shape for name, shape in _lines(operation, "dataset")},
                       frozenset(name for name, in _lines(operation, "unlabelled")),
-                      frozenset(name for name, in _lines(operation, "trait")))
+                      frozenset(name for name, in _lines(operation, "trait")),
+                      tuple(operands) if is_pair else ("A", "B"))
 
 
 def describe(operation: object) -> Descriptor:

@@ -16,7 +16,8 @@ from ._library import INPUT, USAGE, Error
 
 # An array, or after `labels=True` a pandas object.
 Values = Union[Array, Any]
-# pandas indexes by their labels, so that a result gets dates and levels back as they were given.
+# pandas indexes by their labels, so that a result gets dates and levels back as they were given. A default index, which
+# has no labels, stands under `default_key`.
 Indexes = dict[bytes, Any]
 
 _CONTROL = re.compile(r"\r\n|[\x00-\x1f\x7f]")
@@ -122,7 +123,23 @@ def labels_of(table: Any) -> tuple[Labels, Indexes]:
     is_unnamed = table.ndim == 1 and table.name is None
     axes = table.index, None if is_unnamed else table.to_frame().columns if table.ndim == 1 else table.columns
     labels = Labels(*(None if index is None else _spell(index) for index in axes))
-    return labels, {text: index for text, index in zip(labels[::-1], axes[::-1]) if text is not None}
+    return labels, {text or default_key(len(index)): index for text, index in zip(labels[::-1], axes[::-1]) if index is not None}
+
+
+def default_key(length: int) -> bytes:
+    return b"default %d" % length
+
+
+def shuffled_lengths(indexes: Indexes) -> set[int]:
+    """Of those that are a default index in another order, as sorting or sampling a frame leaves it."""
+    whole = (np.asarray(index) for index in indexes.values()
+             if index.dtype.kind in "iu" and not index.is_monotonic_increasing and not index.hasnans)
+    return {len(numbers) for numbers in whole if np.array_equal(np.sort(numbers), np.arange(len(numbers)))}
+
+
+def numbered(length: int) -> bytes:
+    """A default index as labels."""
+    return "".join(f"{number}\n" for number in range(length)).encode()
 
 
 def _index(text: bytes | None, indexes: Indexes) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 
 from ._arrays import Array, as_array, type_name, wrap
 from ._context import Context, Venue
-from ._frames import Indexes, Labels, as_pandas, column_labels, entries, labels_of
-from ._library import EVERY_RANK, USAGE, Error, Handle, call, encode
+from ._frames import Indexes, Labels, as_pandas, column_labels, default_key, entries, labels_of, numbered, shuffled_lengths
+from ._library import EVERY_RANK, INPUT, USAGE, Error, Handle, call, encode
 
 
 class Kept:
@@ -40,6 +40,7 @@ class Given:
         self._array: Array | None = None
         self._labels = Labels()
         self._operand = operand
+        self._default_axes: list[int] = []
         self.indexes: Indexes = {}
         self.dimensions: int | None = None
         self.description: Description | None = None
@@ -53,7 +54,27 @@ class Given:
             table = as_pandas(operand)
             self._array = array = as_array(operand if table is None else entries(table, name), name)
             self._labels, self.indexes = (column_labels(operand, array), {}) if table is None else labels_of(table)
-            self.description = f"an array {array.shape} of {type_name(array)}", array.ndim, any(self._labels)
+            self._default_axes = [] if table is None else [axis for axis in range(array.ndim) if not self._labels[axis]]
+            self._describe_array(array)
+
+    def _describe_array(self, array: Array) -> None:
+        self.description = f"an array {array.shape} of {type_name(array)}", array.ndim, any(self._labels)
+
+    def meet_shuffled(self, length: int, other: str) -> None:
+        """Local. Another operand has a default index of this length in another order, so this one's counts as labels."""
+        key = default_key(length)
+        if key not in self.indexes:
+            return
+        if self._array is not None:
+            text = numbered(length)
+            axes = [axis for axis in self._default_axes if self._array.shape[axis] == length]
+            self._labels = Labels(*(text if axis in axes else own for axis, own in enumerate(self._labels)))
+            self.indexes = {**self.indexes, text: self.indexes[key]}
+            del self.indexes[key]
+            self._describe_array(self._array)
+        elif not any(len(index) == length for text, index in self.indexes.items() if text != key):
+            raise Error(f"{other} has pandas' default index in another order, and {self._name} was made from a frame in its "
+                        f"first order; give {other} after .sort_index(), or pair them as they stand with `by_position`", INPUT)
 
     def _root(self, descriptions: list[Description | None]) -> int | None:
         """The rank that holds it, if any does. Every rank finds the same."""
@@ -90,3 +111,12 @@ class Given:
             comm: Any = context._group.comm
             self.indexes = comm.bcast(self.indexes, root)
         return matrix
+
+
+def match_default_indexes(operands: list[Given]) -> None:
+    """Local. The default index is no label, but a sorted or sampled column of a frame must still find its rows."""
+    shuffled = [(operand, length) for operand in operands for length in shuffled_lengths(operand.indexes)]
+    for other, length in shuffled:
+        for operand in operands:
+            if operand is not other:
+                operand.meet_shuffled(length, other._name)

@@ -13,7 +13,7 @@ from ._descriptors import Descriptor, describe, matrix_settings
 from ._frames import Values
 from ._keywords import Operand
 from ._library import INPUT, USAGE, Error, Handle, call, encode, warn
-from ._operands import Given, Kept
+from ._operands import Given, Kept, match_default_indexes
 from ._ranks import Meeting
 from ._result import Origin, Result
 
@@ -50,7 +50,7 @@ def run_silently(kind: type[_Kind], operation: str, a: Operand | Kept, b: Operan
     """Leaves its warnings in the result."""
     descriptor = describe(operation)
     further = _take_matrices(descriptor, options)
-    operands = {"A": a, "B": b, **further}
+    operands = {**dict(zip(descriptor.operands, (a, b))), **further}
     venue = Venue(options, _context_of(*operands.values()))
     with venue.group.turn.taken(), ExitStack() as closing:
         with Meeting(venue.group.comm, str(operation)) as meeting:
@@ -60,6 +60,8 @@ def run_silently(kind: type[_Kind], operation: str, a: Operand | Kept, b: Operan
             meeting.same["`labels`"] = gives_pandas = _take_labels(descriptor, options)
             name, settings = encode(operation), make_settings(options)
             given = [Given(operand, label, venue) for label, operand in operands.items()]
+            if not options.get("by_position"):
+                match_default_indexes(given)
             meeting.mine = proposal, [operand.description for operand in given]
         context = venue.settle([proposal for proposal, _ in meeting.all])
         matrices = []

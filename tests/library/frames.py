@@ -75,6 +75,28 @@ def test_fits_and_spectra_carry_their_labels_also_through_a_pickle():
     assert f.solve(B, labels=True).to_dict() == {"farm": 1, "mill": 2} and list(f["LU"].index) == SECTORS[::-1]
 
 
+def test_a_shuffled_default_index_finds_its_rows():
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((20, 2)), columns=["u", "y"])
+    k = pd.DataFrame(np.exp(-abs(table.u.to_numpy() - table.u.to_numpy()[:, None])))
+    slope, x = echelon.lstsq(table.u, table.y), echelon.solve(k, table.y)
+    for y in (table.y.sort_values(), table.y.sample(frac=1, random_state=1), table.y.iloc[::-1]):
+        assert_allclose(echelon.lstsq(table.u, y), slope)
+        assert_allclose(echelon.lstsq(table.u[y.index], table.y), slope)
+        assert_series_equal(echelon.solve(k, y, labels=True), pd.Series(x, name="y"))
+        assert_allclose(echelon.multiply(k, y), k @ y)
+        assert_allclose(echelon.predict(k, y)["weights"], echelon.predict(k, table.y)["weights"])
+        assert_allclose(echelon.convert(k, add_diagonal=y), k + np.diag(table.y))
+        with pytest.warns(echelon.EchelonWarning, match="each keeps its own order"):
+            assert_allclose(echelon.multiply(k.iloc[::-1], y), k.iloc[::-1] @ y)
+        for b in (y, table.y):
+            assert_allclose(echelon.lu(k.loc[y.index]).solve(b), x)
+        assert_array_equal(echelon.lstsq(table.u, y, by_position=True), echelon.lstsq(table.u.to_numpy(), y))
+        for kept in (echelon.cholesky(k), echelon.kernel("exponential", table.u)):
+            refused(3, "sort_index.*`by_position`", echelon.solve, kept, y)
+            assert_allclose(echelon.solve(kept, y.sort_index()), x)
+            assert_allclose(echelon.solve(kept, y, by_position=True), np.linalg.solve(k, y))
+
+
 def test_a_kernel_matches_coordinates_by_name_and_keeps_its_points():
     x = pd.DataFrame({"east": [0.0, 3], "north": [0.0, 4]}, ["p", "q"])
     y = pd.DataFrame({"north": [4.0], "east": [3.0]}, ["t"])
@@ -88,7 +110,7 @@ def test_a_kernel_matches_coordinates_by_name_and_keeps_its_points():
 
 def test_pairing_by_position():
     for a, b in [(A.to_numpy(), B), (A, B.to_numpy()), (A, B.reset_index(drop=True)), (pd.DataFrame(A.to_numpy()), B),
-                 (pd.DataFrame(A.to_numpy()), pd.Series([8.0, 4], [1, 0]))]:
+                 (pd.DataFrame(A.to_numpy()), pd.Series([8.0, 4], [2, 1]))]:
         assert_array_equal(echelon.solve(a, b), [3.5, 1])
     assert_array_equal(echelon.solve(A, B, by_position=True), [3.5, 1])
     with pytest.warns(echelon.EchelonWarning, match="by position"):
@@ -181,7 +203,7 @@ def test_the_coordinates_of_xarray_are_labels():
     a, b = xarray.DataArray(A), xarray.DataArray(B)
     assert_series_equal(echelon.solve(a, b, labels=True), pd.Series([1.0, 2], SECTORS), check_names=False)
     assert_array_equal(echelon.multiply(A, b), [16, 32])
-    assert_array_equal(echelon.solve(xarray.DataArray(A.to_numpy()), pd.Series([8.0, 4], [1, 0])), [3.5, 1])
+    assert_array_equal(echelon.solve(xarray.DataArray(A.to_numpy()), pd.Series([8.0, 4], [2, 1])), [3.5, 1])
     assert a.dims == ("dim_0", "dim_1") and A.index.name is None
 
 
