@@ -16,6 +16,7 @@ from ._keywords import ContextOptions, Unpack
 from ._library import USAGE, Error, Handle, call, library
 from ._progress import Progress, is_watched
 from ._ranks import Meeting, mpi
+from ._signatures import with_context_keywords
 from ._turn import Turn
 
 _POLL_SECONDS = 0.05
@@ -75,6 +76,7 @@ class Context:
     array([[0.25]])
     """
 
+    @with_context_keywords
     def __init__(self, comm: Any = None, **options: Unpack[ContextOptions]) -> None:
         self.comm = comm
         self._is_quiet = bool(options.get("quiet"))

@@ -27,7 +27,7 @@ def operations() -> list[str]:
 
 @lru_cache(maxsize=64)
 def _describe(operation: bytes) -> Descriptor:
-    operands = next(iter(_lines(operation, "operands")), [])
+    operands: list[str] = next(iter(_lines(operation, "operands")), [])
     is_pair = len(operands) == 2 and all(word.isalpha() and len(word) == 1 for word in operands)
     return Descriptor({name.replace("-", "_"): kind for name, kind in _lines(operation, "setting")},
                       {name: shape for name, shape in _lines(operation, "dataset")},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from ._arrays import Array, on_host
 from ._context import VENUE_OPTIONS, Context, Venue
-from ._frames import as_pandas
+from ._frames import as_pandas, column_labels
 from ._keywords import Operand
 from ._library import USAGE, Error, Handle
 from ._operands import Kept
@@ -69,6 +70,10 @@ class Kernel(Kept):
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._require_open()
+        for name in (*self._points, self._options.get("add_diagonal")):
+            if isinstance(name, (str, os.PathLike)) and not os.fspath(name).startswith("gen:"):
+                raise TypeError(f"this kernel's points are in {name}, which may change; to pickle it, make it from "
+                                "an array or a frame, such as `echelon.convert` gives")
         options = {**self._options, "type": self.dtype.name, "output": None}
         return Kernel, (self._options["kind"], *self._points, options)
 
@@ -82,4 +87,7 @@ class Kernel(Kept):
 def _snapshot(value: Any) -> Any:
     if isinstance(value, (np.ndarray, list, tuple)) or as_pandas(value) is not None:
         return copy.deepcopy(value)
-    return np.array(on_host(value)) if hasattr(value, "__dlpack__") else value
+    if isinstance(value, (Kept, np.generic, type)) or not (hasattr(value, "__array__") or hasattr(value, "__dlpack__")):
+        return value
+    array = np.array(on_host(value))
+    return copy.deepcopy(value) if any(column_labels(value, array)) else array

@@ -127,7 +127,7 @@ class Result(Kept, Mapping[str, Values]):
         if not isinstance(dataset, str):
             raise NoDatasetError(f"{dataset!r} is not a name; take a dataset first, and then its entries, as in "
                                  f'f["{self.datasets[0]}"][...]', USAGE)
-        if dataset.lstrip("/") not in self.datasets:
+        if dataset.removeprefix("/") not in self.datasets:
             raise NoDatasetError(f"the result of {self._origin.operation} has no dataset {dataset!r}; "
                                  f"it has {', '.join(map(repr, self))}", USAGE)
 
@@ -154,7 +154,7 @@ class Result(Kept, Mapping[str, Values]):
         return sum(1 for _ in self)
 
     def __contains__(self, dataset: object) -> bool:
-        return isinstance(dataset, str) and dataset.lstrip("/") in list(self)
+        return isinstance(dataset, str) and dataset.removeprefix("/") in list(self)
 
     # A mapping's own would copy every dataset, and then fail on comparing arrays.
     def __eq__(self, other: object) -> bool:
@@ -212,6 +212,15 @@ class Result(Kept, Mapping[str, Values]):
                       for name in self.datasets}
         return _restore, (type(self), tuple(self._origin), copies, self.verdict, self.warnings)
 
+    def __copy__(self: _Kind) -> _Kind:
+        """Collective. A copy has datasets of its own, on the same context."""
+        _, (kind, origin, copies, verdict, warnings) = self.__reduce__()
+        result: _Kind = _restore(kind, origin, copies, dict(verdict), list(warnings), self.context)
+        return result
+
+    def __deepcopy__(self: _Kind, memo: object) -> _Kind:
+        return self.__copy__()
+
     def __repr__(self) -> str:
         heading = f"echelon.{type(self).__name__} of {self._origin.operation}"
         with self.context._group.turn.taken():
@@ -223,9 +232,9 @@ class Result(Kept, Mapping[str, Values]):
 
 
 def _restore(kind: type[_Kind], origin: tuple[Any, ...], copies: dict[str, tuple[Array, tuple[bytes | None, ...]]],
-             verdict: dict[str, Any], warnings: list[str]) -> _Kind:
+             verdict: dict[str, Any], warnings: list[str], context: Context | None = None) -> _Kind:
     """Pickles name this function, so its name and its arguments stay."""
-    context = Context._default()
+    context = context or Context._default()
     turn = context._group.turn
     with turn.taken():
         context._require_open()

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Container, TypeVar
 
 from ._descriptors import describe
-from ._keywords import Options
+from ._keywords import ContextOptions, Options
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def with_shared_keywords(function: _Function) -> _Function:
     """In the signature of an operation's function, replaces **options by those of `Options` that it takes."""
+    return _naming(function, {*describe(function.__name__).settings, "context", "comm"})
+
+
+def with_context_keywords(function: _Function) -> _Function:
+    return _naming(function, ContextOptions.__annotations__)
+
+
+def _naming(function: _Function, taken: Container[str]) -> _Function:
     signature = inspect.signature(function)
-    taken = {*describe(function.__name__).settings, "context", "comm"}
     own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
     shared = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None,
                                 annotation=getattr(hint, "__forward_arg__", hint))

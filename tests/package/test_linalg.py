@@ -1,5 +1,6 @@
 """echelon.linalg against NumPy, and against SciPy where that is installed. checkers/scipy runs SciPy's own tests."""
 
+import pickle
 import subprocess
 import sys
 import warnings
@@ -96,6 +97,26 @@ def test_a_singular_matrix_has_a_determinant_and_an_lu_but_no_solution():
                 call()
 
 
+def test_repeated_rows_or_columns_are_singular():
+    cases = [[[3, 1], [3, 1]], [[3, 6], [1, 2]], [[1, 2, 3], [2, 4, 6], [7, 1, 1]], np.arange(1, 10).reshape(3, 3)]
+    for n in (3, 6):
+        a = random(n, n)[[0, *range(n - 1)]]
+        cases += [a, a.T]
+    for a in cases:
+        for call in (linalg.inv, lambda a: linalg.solve(a, np.arange(len(a)))):
+            with pytest.raises(linalg.LinAlgError, match="singular"):
+                call(a)
+
+
+def test_a_triangle_is_solved_as_one():
+    upper, b = np.triu(random(100, 100)), np.ones(100)
+    expected = np.linalg.solve(upper, b)
+    with pytest.warns(linalg.LinAlgWarning) as caught:
+        for x in (linalg.solve(upper, b), linalg.solve(upper.T, b, transposed=True), linalg.inv(upper) @ b):
+            assert_allclose(x, expected, rtol=1e-9)
+    assert isinstance(pickle.loads(pickle.dumps(caught[0].message)), linalg.LinAlgWarning)
+
+
 def test_determinants_keep_their_range():
     assert linalg.det([[1, 2], [2, 2]]) == -2 and linalg.det(np.diag([2.0**1000, 2.0**1000, 2.0**-999, 2.0**-1000])) == 2
     assert linalg.det(-1e200 * np.eye(3)) == -np.inf and linalg.det(1e200j * np.eye(3)) == complex(0, -np.inf)
@@ -172,6 +193,10 @@ def test_least_squares_of_deficient_rank():
     assert rank == 2 and np.isnan(residues)
     for n in (3, 12, 70):
         assert_allclose(linalg.lstsq(np.ones((n, n)), np.arange(n))[0], np.full(n, (n - 1) / 2 / n))
+    near = random(5000, 4, dtype="float32")
+    near[:, 3] = near[:, 0] + 5e-5 * near[:, 3]
+    assert_allclose(linalg.lstsq(near, near[:, 3])[0], [0, 0, 0, 1], atol=0.02)
+    assert [linalg.lstsq(np.diag([1, 0.1, 1e-20]), np.ones(3), cond)[2] for cond in (0, 1e-30, 0.5, 1)] == [2, 3, 1, 2]
     small_units = random(70, 2) * [1, 1e-15]
     assert_allclose(linalg.lstsq(small_units, small_units @ [1, 1e15])[0], [1, 1e15])
     for m, n, rank in ((40, 30, 5), (30, 40, 29), (200, 12, 11)):
@@ -193,6 +218,8 @@ def test_batches_broadcast_and_empty_and_integer_arrays_work():
     for function in (linalg.inv, linalg.pinv, linalg.cholesky, linalg.eigvalsh, linalg.svdvals):
         assert function(empty).size == 0
         assert [function(np.eye(2, dtype=kind)).dtype for kind in ("int16", "int32", ">f8")] == ["float32", "float64", "float64"]
+    with pytest.warns(DeprecationWarning, match="object"):
+        assert linalg.lu_factor(np.array([[2.0, True], [0, 1]], object))[0].tolist() == [[2, 1], [0, 1]]
     with pytest.warns(DeprecationWarning, match="float16"):
         assert linalg.inv(np.eye(2, dtype="float16")).dtype == "float32"
 
@@ -222,7 +249,7 @@ def test_bad_arguments_raise_what_scipy_raises():
     for call in (lambda: linalg.solve(a, np.ones(3)), lambda: linalg.inv(b), lambda: linalg.inv("gen:spd:2"),
                  lambda: linalg.inv(np.ma.array(a)), lambda: linalg.lu_solve((a, [0, 2]), b), lambda: linalg.qr(a, mode="q"),
                  lambda: linalg.solve_triangular(a, b, trans=3), lambda: linalg.eigh(a, subset_by_index=[1, 2]),
-                 lambda: linalg.pinv(a, rtol=-1), lambda: linalg.configure(type="float32")):
+                 lambda: linalg.lstsq(a, b, np.nan), lambda: linalg.pinv(a, rtol=-1), lambda: linalg.configure(type="float32")):
         with warnings.catch_warnings(), pytest.raises(ValueError) as caught:
             warnings.simplefilter("ignore", DeprecationWarning)
             call()

@@ -39,6 +39,11 @@ def test_each_docstring_has_an_example_that_works(thing, tmp_path, monkeypatch):
         if name != "self")
 
 
+def test_a_context_names_its_keywords():
+    for thing in (echelon.Context, echelon.linalg.configure):
+        assert list(inspect.signature(thing).parameters) == ["comm", *echelon.ContextOptions.__annotations__]
+
+
 def test_a_result_is_a_mapping_of_its_datasets():
     f = echelon.lu(A)
     assert isinstance(f, typing.Mapping) and list(f) == ["LU", "permutation"] and len(f) == 2
@@ -111,6 +116,23 @@ def test_results_and_kernels_pickle_into_another_process():
     for closed in (k, results[0]):
         with pytest.raises(echelon.Error, match="closed"):
             pickle.dumps(closed)
+
+
+def test_a_kernel_pickles_as_the_points_that_it_was_made_from(tmp_path):
+    points = A[:, :2].copy()
+    np.save(tmp_path / "points.npy", points)
+    k = echelon.kernel("gaussian", Wrapper(points))
+    points *= 3
+    assert_array_equal(np.asarray(pickle.loads(pickle.dumps(k))), np.asarray(k))
+    with pytest.raises(TypeError, match="may change"):
+        pickle.dumps(echelon.kernel("gaussian", tmp_path / "points.npy"))
+
+
+def test_a_copy_stays_on_its_context():
+    with echelon.Context() as context:
+        with echelon.lu(A, context=context) as f:
+            twin = copy.copy(f)
+        assert_allclose(A @ twin.solve(B, context=context), B, atol=1e-11)
 
 
 class Tensor:

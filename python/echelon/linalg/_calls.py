@@ -19,6 +19,7 @@ from .._operands import Kept
 from .._ranks import Meeting
 from .._result import Result
 from .._running import run_silently
+from .._signatures import with_context_keywords
 from ._inputs import require_finite
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -33,6 +34,7 @@ class LinAlgWarning(RuntimeWarning):
     """A result may have no right digit. Where SciPy has been imported, the filters for its class catch it too."""
 
 
+@with_context_keywords
 def configure(comm: Any = None, **options: Unpack[ContextOptions]) -> None:
     """Sets the device, the ranks and the limits for all later calls of this module. With no argument, the defaults return.
 
@@ -118,7 +120,8 @@ def compute(operation: str, a: Array | Kept, b: Array | Kept | None = None, **op
 def _warning_class(scipys: type[Warning] | None) -> type[Warning]:
     if scipys is None:
         return LinAlgWarning
-    return type("LinAlgWarning", (LinAlgWarning, scipys), {"__module__": __package__})
+    return type("LinAlgWarning", (LinAlgWarning, scipys), {
+        "__module__": __package__, "__reduce__": lambda self: (LinAlgWarning, self.args)})
 
 
 def warn_as_scipy(message: str) -> None:

@@ -27,11 +27,13 @@ def as_arrays(function: str, *values: object) -> list[Array]:
     if any(isinstance(value, np.ma.MaskedArray) for value in values):
         raise ValueError(f"{function} takes no masked array; fill it in")
     arrays = [np.asarray(on_host(value)) for value in values]
-    odd = [array.dtype for array in arrays if array.dtype.kind not in "iu" and array.dtype.char not in "fdFD"]
+    takes_objects = function in ("lu", "lu_factor", "lu_solve", "cho_solve", "qr")
+    odd = [array.dtype for array in arrays
+           if array.dtype.kind not in ("iuV" if takes_objects else "iuVO") and array.dtype.char not in "fdFD"]
     if odd:
         warn(f"{function} converts {odd[0]} to a type that it computes in. SciPy has deprecated that, so convert it to "
              "float32, float64, complex64 or complex128 yourself", DeprecationWarning)
-    return arrays
+    return [array.astype(float) if takes_objects and array.dtype == object else array for array in arrays]
 
 
 def _converted(arrays: Sequence[Array], is_single: bool, is_complex: bool) -> list[Array]:

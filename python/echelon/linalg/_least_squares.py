@@ -93,7 +93,7 @@ def _rank(a: Array, s: Array, cond: float | None) -> int:
     Its default, ε, is within the rounding of an SVD, and a zero that is missed swamps the solution. So a value that may be
     rounding counts only if the columns' units explain it."""
     rank = int(np.count_nonzero(s > (epsilon(a) if cond is None else cond) * s[:1]))
-    rounding = min(4 * max(a.shape) ** 0.5, 256) * epsilon(a)
+    rounding = 4 * min(a.shape) ** 0.5 * epsilon(a)
     certain = int(np.count_nonzero(s > rounding * s[:1]))
     if cond is not None or certain == rank:
         return rank
@@ -140,7 +140,10 @@ def lstsq(a: Input, b: Input, cond: float | None = None, overwrite_a: bool = Fal
     require_rows(matrix, rhs)
     if check_finite:
         require_finite(rhs)
-    cutoff = None if cond is None or cond < 0 else float(cond)
+    if cond is not None and not cond >= 0:
+        raise ValueError(f"cond must not be negative, but is {cond}")
+    means_default = lapack_driver in (None, "gelsd") and cond is not None and not 0 < cond < 1  # to LAPACK's gelsd
+    cutoff = None if cond is None or means_default else float(cond)
     is_gelsy = lapack_driver == "gelsy"
     x, residues, rank, s = over_batch(lambda a, b: _lstsq(a, b, cutoff, not is_gelsy), (matrix, 2), (rhs, 2))
     if place(rhs, overwrite_b, matrix) is not None and len(x) <= len(rhs):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Sequence, overload
+from typing import Any, Literal, Sequence, Union, overload
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -16,6 +16,7 @@ from ._inputs import (Input, as_arrays, in_narrowest_type, over_batch, real_type
 from ._systems import substitute
 
 EighDriver = Literal["ev", "evd", "evr", "evx", "gv", "gvd", "gvx"]
+Bounds = Union[Sequence[float], Array]
 SvdDriver = Literal["gesdd", "gesvd"]
 
 
@@ -28,7 +29,7 @@ def _check_driver(driver: str | None, has_b: bool, has_subset: bool) -> None:
         raise ValueError(f"the driver {driver!r} computes no subsets of eigenvalues; leave it out")
 
 
-def _wanted_indices(n: int, by_index: Sequence[int] | None, by_value: Sequence[float] | None) -> range:
+def _wanted_indices(n: int, by_index: Bounds | None, by_value: Bounds | None) -> range:
     if by_index is not None and by_value is not None:
         raise ValueError("give subset_by_index or subset_by_value, not both")
     if by_value is not None and not (len(by_value) == 2 and by_value[0] < by_value[1]):
@@ -73,7 +74,7 @@ def _pairs_of_product(a: Array, b: Array, lower: bool, wanted: range, values_onl
 
 
 def _eigh(function: str, a: Input, b: Input | None, lower: bool, values_only: bool, kind: int, check_finite: bool,
-          by_index: Sequence[int] | None, by_value: Sequence[float] | None, driver: str | None) -> Any:
+          by_index: Bounds | None, by_value: Bounds | None, driver: str | None) -> Any:
     _check_driver(driver, b is not None, by_index is not None or by_value is not None)
     matrices = in_narrowest_type(*as_arrays(function, *([a] if b is None else [a, b])))
     for name, matrix in zip("ab", matrices):
@@ -104,22 +105,22 @@ def _eigh(function: str, a: Input, b: Input | None, lower: bool, values_only: bo
 @overload
 def eigh(a: Input, b: Input | None = None, *, lower: bool = True, eigvals_only: Literal[False] = False,
          overwrite_a: bool = False, overwrite_b: bool = False, type: int = 1, check_finite: bool = True,
-         subset_by_index: Sequence[int] | None = None, subset_by_value: Sequence[float] | None = None,
+         subset_by_index: Bounds | None = None, subset_by_value: Bounds | None = None,
          driver: EighDriver | None = None) -> tuple[Array, Array]: ...
 @overload
 def eigh(a: Input, b: Input | None = None, *, lower: bool = True, eigvals_only: Literal[True],
          overwrite_a: bool = False, overwrite_b: bool = False, type: int = 1, check_finite: bool = True,
-         subset_by_index: Sequence[int] | None = None, subset_by_value: Sequence[float] | None = None,
+         subset_by_index: Bounds | None = None, subset_by_value: Bounds | None = None,
          driver: EighDriver | None = None) -> Array: ...
 @overload
 def eigh(a: Input, b: Input | None = None, *, lower: bool = True, eigvals_only: bool,
          overwrite_a: bool = False, overwrite_b: bool = False, type: int = 1, check_finite: bool = True,
-         subset_by_index: Sequence[int] | None = None, subset_by_value: Sequence[float] | None = None,
+         subset_by_index: Bounds | None = None, subset_by_value: Bounds | None = None,
          driver: EighDriver | None = None) -> Any: ...
 @together
 def eigh(a: Input, b: Input | None = None, *, lower: bool = True, eigvals_only: bool = False,
          overwrite_a: bool = False, overwrite_b: bool = False, type: int = 1, check_finite: bool = True,
-         subset_by_index: Sequence[int] | None = None, subset_by_value: Sequence[float] | None = None,
+         subset_by_index: Bounds | None = None, subset_by_value: Bounds | None = None,
          driver: EighDriver | None = None) -> Any:
     """(w, v): the ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns.
 
@@ -137,7 +138,7 @@ def eigh(a: Input, b: Input | None = None, *, lower: bool = True, eigvals_only: 
 @together
 def eigvalsh(a: Input, b: Input | None = None, *, lower: bool = True, overwrite_a: bool = False,
              overwrite_b: bool = False, type: int = 1, check_finite: bool = True,
-             subset_by_index: Sequence[int] | None = None, subset_by_value: Sequence[float] | None = None,
+             subset_by_index: Bounds | None = None, subset_by_value: Bounds | None = None,
              driver: EighDriver | None = None) -> Array:
     """The eigenvalues of `eigh`, without the vectors.
 

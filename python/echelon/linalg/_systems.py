@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Union
 
 import numpy as np
@@ -47,8 +48,31 @@ def _as_assumed(a: Array, structure: str, lower: bool) -> tuple[Array, dict[str,
     return with_real_diagonal(a), {"triangle": triangle(lower), "spd": structure == "pos"}
 
 
-def _warn_of_condition(result: Result, a: Array, structure: str) -> None:
+def _detected(a: Array, structure: str) -> str:
+    """A triangle is solved entry by entry, to far more digits than its condition promises. Its edges rule most others out."""
+    if structure == "gen" and len(a) > 1:
+        for name, upper in (("upper", a), ("lower", a.T)):
+            if not (upper[1:, 0].any() or upper[-1, :-1].any() or np.tril(upper, -1).any()):
+                return name
+    return structure
+
+
+def _has_zero_pivot(operand: Array, options: dict[str, Any]) -> bool:
+    """Equal rows cancel exactly when rows are exchanged, and equal columns when columns are. Elsewhere, fused products
+    leave their rounding."""
+    for transpose in (False, True):
+        with suppress(LinAlgError), run("lu", operand, as_lapack=True, transpose=transpose,
+                                        triangle=options.get("triangle")) as factors:
+            if not any(factors.verdict["det_sign"]):
+                return True
+    return False
+
+
+def _judge_condition(result: Result, a: Array, structure: str, lower: bool) -> None:
     """The library's rcond is that of the balanced matrix. SciPy's also counts rows and columns of unlike sizes."""
+    is_eliminated = structure not in ("upper", "lower", "diagonal", "pos")
+    if is_eliminated and result.verdict["rcond"] < epsilon(a) and _has_zero_pivot(*_as_assumed(a, structure, lower)):
+        raise LinAlgError("the matrix is singular: a pivot is exactly zero")
     rcond = min(result.verdict["rcond"], result.verdict.get("scale_ratio", 1))
     if structure in ("upper", "lower", "diagonal"):
         sizes = np.abs(a.diagonal())
@@ -60,9 +84,10 @@ def _warn_of_condition(result: Result, a: Array, structure: str) -> None:
 def _solve(a: Array, b: Array, structure: str, lower: bool, transposed: bool, into: Array | None) -> Array:
     if b.size == 0:
         return np.empty_like(b)
+    structure = _detected(a, structure)
     operand, options = _as_assumed(a, structure, lower)
     with run("solve", operand, b, force=True, transpose=transposed, **options) as result:
-        _warn_of_condition(result, a, structure)
+        _judge_condition(result, a, structure, lower)
         return take(result, into=into)
 
 
@@ -148,11 +173,11 @@ def inv(a: Input, overwrite_a: bool = False, check_finite: bool = True, *, assum
         require_finite(matrix)
 
     def one(a: Array) -> Array:
-        if a.size == 0 or structure in ("upper", "lower", "diagonal"):
+        if a.size == 0 or _detected(a, structure) in ("upper", "lower", "diagonal"):
             return _solve(a, np.eye(len(a), dtype=a.dtype), structure, lower, False, into)
         operand, options = _as_assumed(a, structure, lower)
         with run("inverse", operand, force=True, **options) as result:
-            _warn_of_condition(result, a, structure)
+            _judge_condition(result, a, structure, lower)
             return take(result, into=into)
 
     return np.asarray(over_batch(one, (matrix, 2)))
@@ -225,6 +250,8 @@ def slogdet(a: Input) -> SlogdetResult:
     >>> print(sign, round(logarithm, 2))
     -1.0 1381.55
     """
+    if isinstance(a, np.ma.MaskedArray):
+        raise ValueError("slogdet takes no masked array; fill it in")
     matrix = np.asarray(on_host(a))
     if matrix.ndim < 2 or matrix.shape[-2] != matrix.shape[-1]:
         raise LinAlgError(f"slogdet takes a square matrix or a batch of them, not the shape {matrix.shape}")
