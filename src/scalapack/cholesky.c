@@ -38,6 +38,7 @@ static echelon_result factor(Call *call, const Operand *A, Triangle triangle)
     echelon_result result = compute_run(
         call, "cholesky", staged, NULL,
         SETTINGS("triangle", triangle_name(triangle), "lower", switched(triangle == TRIANGLE_LOWER)));
+    compute_require_regular(call, result);
     compute_copy(call, result, NULL, staged);
     return result;
 }
@@ -98,7 +99,7 @@ static bool take_posv(Call *call, POSV_PARAMETERS)
     if (compute_begin(call)) {
         echelon_matrix kept = compute_kept(call, factor(call, &A, triangle_of(uplo)), NULL);
         echelon_matrix X = compute_staged(call, &B);
-        compute_copy(call, compute_run(call, "solve", kept, X, SETTINGS("force", "true")), "X", X);
+        compute_copy(call, compute_run(call, "solve", kept, X, NULL), "X", X);
     }
     return deliver(call, uplo, &A, &B, info);
 }

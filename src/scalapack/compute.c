@@ -133,6 +133,18 @@ echelon_result compute_run(Call *call, const char *operation, echelon_matrix fir
     return *result;
 }
 
+void compute_require_regular(Call *call, echelon_result factors)
+{
+    double rcond = 0;
+    if (goes_on(call))
+        record(call, echelon_result_get_number(factors, "rcond", &rcond));
+    if (goes_on(call) && rcond < type_epsilon(call->type)) {
+        call->status = ECHELON_NO_RESULT;
+        snprintf(call->message, sizeof call->message, "A is singular to working precision (rcond %.2g)",
+                 rcond);
+    }
+}
+
 void compute_copy(Call *call, echelon_result result, const char *dataset, echelon_matrix to)
 {
     if (goes_on(call))

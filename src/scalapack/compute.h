@@ -33,6 +33,10 @@ echelon_matrix compute_kept(Call *call, echelon_result result, const char *datas
 /* `settings` may be NULL. The operation works in the call's type. */
 echelon_result compute_run(Call *call, const char *operation, echelon_matrix first, echelon_matrix second,
                            const char *const *settings);
+/* Of a factorization. Whether a lost pivot comes out as exactly zero, and so sets INFO, depends on the order
+ * of the sums. Programs rely on ScaLAPACK's, so it gets every matrix that is singular to working precision.
+ */
+void compute_require_regular(Call *call, echelon_result factors);
 void compute_copy(Call *call, echelon_result result, const char *dataset, echelon_matrix to);
 /* Into call->vector. */
 void compute_vector(Call *call, echelon_result result, const char *dataset, ScalarType type, Index count);

@@ -1,5 +1,5 @@
-/* p?getrf, p?gesv, p?getrs and p?getri. ScaLAPACK solves with any factors that have no zero on the diagonal,
- * hence `force`. */
+/* p?getrf, p?gesv, p?getrs and p?getri. ScaLAPACK substitutes with any factors that have no zero on the
+ * diagonal, hence `force`. */
 #include "scalapack/compute.h"
 #include "scalapack/pivots.h"
 #include "scalapack/thresholds.h"
@@ -8,6 +8,8 @@ static echelon_result factor(Call *call, const Operand *A)
 {
     echelon_matrix staged = compute_staged(call, A);
     echelon_result lu = compute_run(call, "lu", staged, NULL, SETTINGS("as-lapack", "true"));
+    if (A->axes[0].size == A->axes[1].size)
+        compute_require_regular(call, lu);
     compute_copy(call, lu, "LU", staged);
     compute_vector(call, lu, "permutation", TYPE_INDEX, A->axes[0].size);
     return lu;
@@ -75,7 +77,7 @@ static bool take_gesv(Call *call, GESV_PARAMETERS)
     stage_in(&call->redistribution, &B, TRIANGLE_BOTH);
     if (compute_begin(call)) {
         echelon_matrix factors = compute_kept(call, factor(call, &A), NULL), X = compute_staged(call, &B);
-        compute_copy(call, compute_run(call, "solve", factors, X, SETTINGS("force", "true")), "X", X);
+        compute_copy(call, compute_run(call, "solve", factors, X, NULL), "X", X);
     }
     if (!call_conclude(call))
         return false;

@@ -67,7 +67,8 @@ bool redistribution_create(Redistribution *redistribution, const Grid *grid, Sca
         .counts = malloc((size_t)longest * sizeof(int)),
         .inbox = malloc((size_t)most_held * type_size(type))};
     return redistribution->requests && redistribution->starts && redistribution->counts &&
-           redistribution->inbox;
+           redistribution->inbox &&
+           (reaches_all || stage_leaves_room(grid, (size_t)most_held * type_size(type)));
 }
 
 void redistribution_destroy(Redistribution *redistribution)

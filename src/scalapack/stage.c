@@ -19,6 +19,7 @@ enum { HUGE_PAGE_BYTES = 2 << 20 };
 /* Fresh pages cost more than the copies into them, so a stage that takes no more than this share of the free
  * memory stays for the next call. */
 #define KEPT_SHARE 0.125
+#define MOST_SHARE 0.9
 
 /* Ranks in containers of their own may have different segments under one number. */
 typedef struct {
@@ -139,9 +140,9 @@ static bool keep_private(Grid *grid, size_t bytes)
     return !grid_any(grid, memory == MAP_FAILED);
 }
 
-/* Of this node's free memory, what its stages would take. The other ranks are taken to hold as much as this
- * one does. */
-static double share_of_free_memory(const Grid *grid, size_t bytes)
+/* Of this node's free memory, what its stages would take, with so much `beside` for each rank. The other
+ * ranks are taken to hold as much as this one does. */
+static double share_of_free_memory(const Grid *grid, size_t bytes, size_t beside)
 {
     const int node = grid->members[grid->rank].node;
     const int ranks = count_neighbours(grid, grid->size);
@@ -149,7 +150,13 @@ static double share_of_free_memory(const Grid *grid, size_t bytes)
     for (int number = 0; number < grid->computing_count; number++)
         stages += grid->members[grid->computing[number]].node == node;
     const double available = quota_of_free_memory_bytes(ranks * quota_of_resident_bytes());
-    return available > 0 ? stages * (double)bytes / available : 1;
+    return available > 0 ? (stages * (double)bytes + ranks * (double)beside) / available : 1;
+}
+
+/* A shared stage has its pages already. */
+bool stage_leaves_room(const Grid *grid, size_t bytes)
+{
+    return share_of_free_memory(grid, grid->stage.is_shared ? 0 : grid->stage.bytes, bytes) <= MOST_SHARE;
 }
 
 bool stage_reserve(Grid *grid, size_t bytes)
@@ -158,8 +165,8 @@ bool stage_reserve(Grid *grid, size_t bytes)
     if (bytes <= stage->bytes)
         return true;
     stage_release(grid);
-    const double taken = grid->own_number < 0 ? 0 : share_of_free_memory(grid, bytes);
-    Index excess[] = {taken > 0.9, taken > KEPT_SHARE};
+    const double taken = grid->own_number < 0 ? 0 : share_of_free_memory(grid, bytes, 0);
+    Index excess[] = {taken > MOST_SHARE, taken > KEPT_SHARE};
     grid_maximum(grid, excess, COUNT_OF(excess));
     if (excess[0])
         return false;

@@ -5,6 +5,8 @@
 
 /* Collective. Gives each computing rank's stage at least so many bytes; false if memory is short. */
 bool stage_reserve(Grid *grid, size_t bytes);
+/* Local. Whether the node can give each of its ranks so many bytes beside the stages. */
+bool stage_leaves_room(const Grid *grid, size_t bytes);
 /* Local, but all ranks must. */
 void stage_release(Grid *grid);
 

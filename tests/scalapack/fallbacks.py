@@ -100,11 +100,22 @@ def matrices_without_a_result_get_scalapacks_own_info():
     assert as_scalapack("singular", "gesv", lambda grid: system(grid, singular)) == 5
     as_scalapack("NaN", "gesv", lambda grid: system(grid, spoilt))
     with Grid(SQUARE, ECHELON_SCALAPACK_DEVICE="0,0,0") as grid:
+        A = Matrix(grid, singular[:, :8], BLOCKS, (2, 4))
+        call("getrf", N, 8, A, A.pivot_array(), info=5)
         A = Matrix(grid, singular, BLOCKS, (2, 4))
         pivots = A.pivot_array()
-        call("getrf", N, N, A, pivots, info=5)
+        call("getrf", N, N, A, pivots, outcome="singular", info=5)
         work = workspace("getri", (N, A, pivots), ("float64", np.intc))
         call("getri", N, A, pivots, *work, outcome="passed on", info=5)
+
+
+def a_repeated_row_gets_scalapacks_own_info():
+    """Our last pivot may be rounding noise where ScaLAPACK's is zero, or negative."""
+    for seed in range(4):
+        own, order = np.random.default_rng(seed), [*range(150), 3, *range(151, 200)]
+        general, hermitian = random_matrix(own, 200, 200, "float64")[order], positive_definite(own, 200, "float64")[order][:, order]
+        as_scalapack("singular", "gesv", lambda grid: system(grid, general, blocks=(32, 32)))
+        as_scalapack("passed on: A is", "potrf", lambda grid: ("L", 200, Matrix(grid, hermitian, (32, 32))))
 
 
 def a_failed_check_is_told_without_a_log():
@@ -148,6 +159,10 @@ def a_missing_device_or_too_little_memory_loses_nothing():
         call("potrf", "L", N, A, outcome="memory")
         assert np.allclose(np.tril(A.collect()), np.linalg.cholesky(spd))
     as_scalapack("host memory is short", "gesv", system, SLURM_MEM_PER_NODE=1)
+    with Grid(SQUARE, ECHELON_WINDOW="off") as grid:  # the stage is kept, but the lenders' buffers have no room
+        call("gesv", *system(grid))
+        os.environ["SLURM_MEM_PER_NODE"] = "1"
+        call("gesv", *system(grid), outcome="host memory is short")
 
 
 def a_process_outside_the_grid_hears_from_scalapack():
@@ -164,6 +179,7 @@ def a_process_outside_the_grid_hears_from_scalapack():
 the_host_program_finds_all_as_it_was()
 bad_arguments_get_scalapacks_own_complaint()
 matrices_without_a_result_get_scalapacks_own_info()
+a_repeated_row_gets_scalapacks_own_info()
 a_failed_check_is_told_without_a_log()
 empty_work_is_passed_on()
 rank_0_sets_the_threshold()
