@@ -89,7 +89,7 @@ static int count_neighbours(const Grid *grid, int below)
 static void populate(const Grid *grid, char *memory)
 {
     const size_t pages = grid->stage.bytes / HUGE_PAGE_BYTES,
-                 ranks = (size_t)count_neighbours(grid, grid->size);
+                 ranks = (size_t)index_max(count_neighbours(grid, grid->size), 1);
     const size_t before = (size_t)count_neighbours(grid, grid->rank), small = (size_t)getpagesize();
     char *begin = memory + pages * before / ranks * HUGE_PAGE_BYTES;
     char *end = memory + pages * (before + 1) / ranks * HUGE_PAGE_BYTES;
