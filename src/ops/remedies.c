@@ -36,6 +36,5 @@ Remedy missing_label(const Labels *wanted, const char *wanted_name, const Labels
 
 Remedy task_missing_label(const Task *task, const SourceInfo *info)
 {
-    return missing_label(task_row_labels(task), task_operand(task, 0)->name, info->labels.rows,
-                         info->name);
+    return missing_label(task_row_labels(task), task_operand(task, 0)->name, info->labels.rows, info->name);
 }
