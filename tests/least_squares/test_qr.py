@@ -2,7 +2,6 @@
 
 import re
 
-
 import numpy as np
 import oracle
 import pandas
@@ -201,3 +200,11 @@ def test_wrong_kernels_fail_their_proof_for_qr_alone(echelon, kernel):
                            env=mocks.card(echelon.folder, "discrete", **variables))
     assert lu["exit_code"] == 0 and qr["exit_code"] == 5
     assert "a known float64 QR factorization came out wrong" in qr["message"]
+
+
+def test_the_need_of_a_tall_matrix_does_not_grow_with_the_limit(echelon):
+    refusals = echelon.batch([f"qr gen:random:9000x70 --block 280 --device-memory {limit}" for limit in ("50K", "9M")],
+                             keep_going=True, ranks=1)
+    first, second = (float(re.search(r"needs ([\d.]+) MiB", report["message"])[1]) for report in refusals)
+    assert first == second
+    echelon(f"qr gen:random:9000x70 --block 280 --device-memory {first * 1.001 * 2**20:.0f}", ranks=1)

@@ -182,20 +182,10 @@ static Status factor(Tree *tree, Matrix A, Matrix Q)
     return status;
 }
 
-/* Collective, as it shapes the messages. A batch's workspace is a few times its chunks at most, and so a
- * small part of the free memory. */
-static Index batch_size(Context *cx, Matrix A)
-{
-    const double row_bytes = (double)A.columns * (double)type_size(matrix_type(A)) + CPU_LEAF_BYTES;
-    const double fitting = context_free_bytes(cx) / 16 / ((double)A.layout.block * row_bytes);
-    const Index batch = best_batch(cx, A.rows, A.layout.block, A.columns);
-    return index_max((Index)fmin((double)batch, fitting), 1);
-}
-
-static Tree lay_out(Context *cx, Workspace *work, Matrix A, Matrix R)
+static Tree lay_out(Context *cx, Workspace *work, Matrix A, Matrix R, Index batch)
 {
     const ScalarType type = matrix_type(A);
-    const Index n = A.columns, batch = batch_size(cx, A), height = index_min(A.layout.block, A.rows);
+    const Index n = A.columns, height = index_min(A.layout.block, A.rows);
     const Engine engine = engine_create(work, cx->bulk, type, height, n, householder_depth(n));
     return (Tree){.cx = cx,
                   .R = R,
@@ -207,10 +197,10 @@ static Tree lay_out(Context *cx, Workspace *work, Matrix A, Matrix R)
                   .T = workspace_take(work, type, batch * n, n)};
 }
 
-TreeBytes qr_by_rows_bytes(Context *cx, Matrix A, bool forms_Q)
+static TreeBytes bytes_with(Context *cx, Matrix A, bool forms_Q, Index batch)
 {
     Workspace work = WORKSPACE_MEASURED;
-    const Tree tree = lay_out(cx, &work, A, A);
+    const Tree tree = lay_out(cx, &work, A, A, batch);
     const double row_bytes =
         (double)matrix_padded_stride(matrix_type(A), A.columns) * (double)type_size(matrix_type(A));
     const double merged = (double)tree.chunk_rows / (double)tree.n;
@@ -224,10 +214,32 @@ TreeBytes qr_by_rows_bytes(Context *cx, Matrix A, bool forms_Q)
                        copies * row_bytes / (merged - 1)};
 }
 
+TreeBytes qr_by_rows_bytes(Context *cx, Matrix A, bool forms_Q)
+{
+    return bytes_with(cx, A, forms_Q, 1);
+}
+
+/* Collective, as it shapes the messages. A plan counts one chunk at a time; more are taken while their
+ * workspace, which is a few times the chunks, is a small part of the free memory and leaves the rest what it
+ * needs. */
+static Index batch_size(Context *cx, Matrix A, bool forms_Q)
+{
+    const double row_bytes = (double)A.columns * (double)type_size(matrix_type(A)) + CPU_LEAF_BYTES;
+    const double free_bytes = context_free_bytes(cx),
+                 fitting = free_bytes / 16 / ((double)A.layout.block * row_bytes);
+    Index batch = (Index)fmin((double)best_batch(cx, A.rows, A.layout.block, A.columns), fitting);
+    for (; batch > 1; batch /= 2) {
+        const TreeBytes bytes = bytes_with(cx, A, forms_Q, batch);
+        if (!comm_any(cx->comm, bytes.fixed + bytes.for_each_row * (double)A.local.rows > free_bytes))
+            break;
+    }
+    return index_max(batch, 1);
+}
+
 Status qr_by_rows(Context *cx, Matrix A, Matrix R, Matrix Q)
 {
     Workspace work = workspace_on(cx->device);
-    Tree tree = lay_out(cx, &work, A, R);
+    Tree tree = lay_out(cx, &work, A, R, batch_size(cx, A, Q.rows > 0));
     factor(&tree, A, Q);
     householder_finish(&tree.panel);
     queue_phase(cx->bulk, PHASE_OTHER);

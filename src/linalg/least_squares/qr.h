@@ -29,7 +29,7 @@ double qr_column_order_bytes(Context *cx, Matrix A);
  * is square, and Q as large as A, or zeroed; both are distributed as A is. */
 Status qr_by_rows(Context *cx, Matrix A, Matrix R, Matrix Q);
 
-/* What that takes on a rank beside its three matrices. */
+/* The least that this takes on a rank beside its three matrices. */
 typedef struct {
     double fixed, for_each_row;
 } TreeBytes;
