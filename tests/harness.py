@@ -37,6 +37,7 @@ COMPUTING = {"cholesky", "lu", "solve", "inverse", "ref", "rref", "qr", "dft", "
 ENDLESS = "cholesky gen:spd:64 --block 8 --repeat 1000000"  # for a test to interrupt
 # For a test of what integer products do not give: exact cancellation, digits in tiny entries, a small workspace.
 NATIVE = "--arithmetic native"
+ON_CPU = "--device cpu"  # for a test whose memory limits are those of its workspace
 PREFER_INTEGER = {"ECHELON_PREFER_INTEGER": "1"}
 INTEGERS_FAIL = {**PREFER_INTEGER, "ECHELON_INJECT": "result:1:0"}  # so that `auto` repeats the work natively
 # Open MPI 5 cannot be told to keep quiet about a non-zero exit.

@@ -9,7 +9,7 @@ import oracle
 import pandas
 import pytest
 from campaigns import lstsq_campaign
-from harness import ROOT, costly, epsilon, warnings_of
+from harness import ON_CPU, ROOT, costly, epsilon, warnings_of
 from numpy.testing import assert_allclose
 from support import mocks
 
@@ -99,7 +99,7 @@ def test_an_offset_in_b_changes_only_the_intercept(echelon):
     cases = {"exact": (t, both, "--verify full"), "whole": (t, both, "--block 200"), "turned": (t, both.T, "--transpose-second"),
              "narrowed": (t, both, "--type float32 --block 8 --device-memory 30K"), "long": (t, y.astype("int64") + 1760000000 * 10**9, ""),
              "stays": (t, both.T, "--transpose-second --type float32"), "deficient": (dummies, y + 1e12, "")}
-    fits = fit(echelon, {name: (a, b, f"{options} --intercept") for name, (a, b, options) in cases.items()}, 2)
+    fits = fit(echelon, {name: (a, b, f"{options} --intercept") for name, (a, b, options) in cases.items()}, 2, ON_CPU)
     x, squares, *_ = np.linalg.lstsq(a, y, rcond=None)
     for name, offset in ("exact", 1e15), ("whole", 1e15), ("turned", 1e15), ("narrowed", 1e15), ("long", 1.76e18):
         found, report = fits[name]
@@ -278,7 +278,7 @@ def test_a_streamed_fit_matches_labels_too(echelon):
     table = pandas.DataFrame(oracle.random_matrix((20000, 6), "float64"), index=[f"P{number}" for number in range(20000)], columns=list("uvwxyz"))
     table.to_csv(echelon.folder / "a.csv")
     table.sum(axis=1).rename("total").sample(frac=1, random_state=1).to_csv(echelon.folder / "b.csv")
-    assert echelon("lstsq a.csv b.csv --device-memory 150K -o x.h5", ranks=2).report["slabs"] > 10
+    assert echelon(f"lstsq a.csv b.csv {ON_CPU} --device-memory 150K -o x.h5", ranks=2).report["slabs"] > 10
     assert_allclose(echelon.load("x.h5", "X"), 1, rtol=1e-14)
 
 

@@ -8,11 +8,10 @@ import scipy.io
 import scipy.linalg
 import scipy.sparse
 
-from harness import NATIVE, epsilon, warnings_of
+from harness import NATIVE, ON_CPU, epsilon, warnings_of
 from oracle import random_matrix
 
 N, BLOCK = 401, 8
-ON_CPU = "--device cpu"  # the caps are those of its workspace
 # One case for each type, which between them have one to three ranks and both backing stores.
 CASES = [("float64", 1, "disk"), ("complex64", 1, "host"), ("complex128", 2, "disk"), ("float32", 3, "host")]
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 from campaigns import predict_campaign
-from harness import PREFER_INTEGER, costly, warnings_of
+from harness import ON_CPU, PREFER_INTEGER, costly, warnings_of
 from support.prediction import DATASETS, assert_agrees, bordered, load, problem, save
 
 # (observations, targets, regressors, block): one of each; as many terms as observations; ragged ends; more terms than a block.
@@ -96,7 +96,7 @@ def test_equal_bits_on_any_ranks_and_in_slabs(echelon):
         reports = echelon.batch([*steps, f"predict kept:K {rest} --shift 0.01 -o {ranks}.h5",
                                  f"predict kept:K {rest} --shift 0.01 {small} -o {ranks}.slabs.h5",
                                  "cholesky kept:K --shift 0.01 -o factor.h5",
-                                 f"predict factor.h5 {rest} {small} -o {ranks}.stored.h5"], "--block 16", ranks=ranks)
+                                 f"predict factor.h5 {rest} {small} -o {ranks}.stored.h5"], f"{ON_CPU} --block 16", ranks=ranks)
         assert_agrees(echelon, f"{ranks}.h5", reports[2], right, 1e-9)
         assert reports[2]["slabs"] == 1 < min(reports[3]["slabs"], reports[5]["slabs"])
         for output in f"{ranks}.h5", f"{ranks}.slabs.h5", f"{ranks}.stored.h5":

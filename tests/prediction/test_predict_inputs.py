@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from harness import warnings_of
+from harness import ON_CPU, warnings_of
 from support.prediction import assert_agrees, bordered, problem, save
 
 WELLS, SITES = [f"W{i}" for i in range(1, 10)], ["north", "mid", "south", "east"]
@@ -151,7 +151,7 @@ def test_options_for_K_are_not_taken_for_the_targets_in_silence(echelon, ranks, 
     line = f"predict in.h5:/half in.h5:/y --triangle {triangle} {memory} --at in.h5:"
     refused, *fine, scaled = echelon.batch(
         [f"{line}/copy", f"{line}/nearly", f"{line}/diagonal", f"{line}/k -o out.h5",
-         "predict in.h5:/k in.h5:/y --scale 0.3 --shift 0.7 --at in.h5:/k"], keep_going=True, ranks=ranks)
+         "predict in.h5:/k in.h5:/y --scale 0.3 --shift 0.7 --at in.h5:/k"], ON_CPU * bool(memory), keep_going=True, ranks=ranks)
     assert refused["exit_code"] == 3 and "only one triangle" in refused["message"]
     assert not any(report["exit_code"] or warnings_of(report) for report in fine)
     assert_allclose(echelon.load("out.h5", "mean"), inputs["y"], atol=1e-10)
