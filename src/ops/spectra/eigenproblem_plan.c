@@ -46,7 +46,7 @@ static Need measure(Context *cx, Plan plan, const void *state)
 static Index choose_block(const Eigenproblem *problem)
 {
     const Task *task = problem->task;
-    const Index usual = hermitian_block(task->cx, task->type, task->rows),
+    const Index usual = hermitian_block(task->cx, task->rows),
                 common = round_up(task_block_for(task, task->rows), HERMITIAN_BLOCK);
     return task->settings->block ? common : is_generalized(problem) ? index_max(usual, common) : usual;
 }

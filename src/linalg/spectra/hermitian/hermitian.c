@@ -7,9 +7,8 @@
 
 #include <stdlib.h>
 
-Index hermitian_block(const Context *cx, ScalarType type, Index order)
+Index hermitian_block(const Context *cx, Index order)
 {
-    (void)type;
     return context_has_gpu(cx) && order >= 4096 ? 256 : order >= 2048 ? 128 : HERMITIAN_BLOCK;
 }
 

@@ -10,7 +10,7 @@
 enum { HERMITIAN_BLOCK = 64 };
 
 /* The default block for that order, which does not depend on the rank count. */
-Index hermitian_block(const Context *cx, ScalarType type, Index order);
+Index hermitian_block(const Context *cx, Index order);
 /* The inner dimension of the large products, by which a plan chooses their arithmetic. */
 Index hermitian_depth(const Context *cx, ScalarType type, Index order);
 /* Builds the kernels and proves them. Call it before the plan is made. */

@@ -81,7 +81,7 @@ Status singular_copy_if_hermitian(Context *cx, Matrix A, Matrix *copy)
     if (!is_hermitian)
         return STATUS_OK;
     /* Only a transposition changes the block. */
-    *copy = matrix_create(cx, matrix_type(A), A.rows, A.rows, hermitian_block(cx, matrix_type(A), A.rows));
+    *copy = matrix_create(cx, matrix_type(A), A.rows, A.rows, hermitian_block(cx, A.rows));
     TRY(matrix_transpose(cx, A, *copy));
     matrix_conjugate(cx, *copy);
     return agree(cx);
@@ -125,7 +125,7 @@ static Status change_block(Context *cx, Matrix *A, Index block)
 /* The tree's block would leave the whole triangle to one rank. */
 static Index triangle_block(const Context *cx, Matrix A)
 {
-    return hermitian_block(cx, matrix_type(A), A.columns);
+    return hermitian_block(cx, A.columns);
 }
 
 /*   A = Q R      R = X S V^H      U = Q X   */

@@ -91,7 +91,7 @@ Status singular_scale(Context *cx, Matrix A, int *exponent)
 Status create_gram(Context *cx, Meter *meter, Matrix A, Matrix *G)
 {
     const ScalarType type = matrix_type(A);
-    *G = matrix_create(cx, type, A.columns, A.columns, hermitian_block(cx, type, A.columns));
+    *G = matrix_create(cx, type, A.columns, A.columns, hermitian_block(cx, A.columns));
     TRY(agree(cx));
     meter_step(cx, meter, product_operations(A, A.columns) / 2);
     return pblas_herk(cx, PRODUCT_AS_PLANNED, -1, submatrix_whole(A), 0, *G);
@@ -215,8 +215,7 @@ static double message_bytes(const Context *cx, Matrix A, Index rows, Index colum
 
 static Matrix gram_shape(const Context *cx, Matrix A)
 {
-    return matrix_shape(cx, matrix_type(A), A.columns, A.columns,
-                        hermitian_block(cx, matrix_type(A), A.columns), false);
+    return matrix_shape(cx, matrix_type(A), A.columns, A.columns, hermitian_block(cx, A.columns), false);
 }
 
 double create_gram_bytes(Context *cx, Matrix A)
