@@ -29,7 +29,17 @@ double qr_column_order_bytes(Context *cx, Matrix A);
  * is square, and Q as large as A, or zeroed; both are distributed as A is. */
 Status qr_by_rows(Context *cx, Matrix A, Matrix R, Matrix Q);
 
-/* The least that this takes on a rank beside its three matrices. */
+/* A chunk of the tree has about so many rows, and merges no fewer triangles: each level adds that share of
+ * the work. One whose rows the user chose may merge fewer, and one that is short of memory only two. */
+enum { CHUNK_ROWS = 4096, FEWEST_MERGED = 8, FEWEST_CHOSEN = 4 };
+
+/* The triangles of that order in a chunk. `chosen` is as many as the user's block holds, or 0. */
+static inline Index qr_triangles_merged(Index chosen, Index order)
+{
+    return chosen ? index_max(chosen, FEWEST_CHOSEN) : index_max(CHUNK_ROWS / order, FEWEST_MERGED);
+}
+
+/* The least that qr_by_rows takes on a rank beside its three matrices. */
 typedef struct {
     double fixed, for_each_row;
 } TreeBytes;

@@ -4,9 +4,8 @@
 #include "linalg/least_squares/qr.h"
 #include "matrix/transpose.h"
 
-/* A chunk has about so many rows, and merges no fewer triangles; as in qr_plan.c. So few columns would lie on
- * one rank, and always go by the tree. */
-enum { CHUNK_ROWS = 4096, FEWEST_MERGED = 8, FEWEST_CHOSEN = 4, NARROW = 128 };
+/* So few columns would lie on one rank, and always go by the tree. */
+enum { NARROW = 128 };
 /* Columns for each row, from which the steps along them take longer than the panels. */
 enum { VERY_WIDE = 256 };
 
@@ -115,7 +114,7 @@ Status lstsq_plan(Lstsq *lstsq)
     Context *cx = task->cx;
     const Index m = task->rows, n = lstsq->unknowns, kept = n + 1;
     const Index chosen = ceil_div(index_min(task->settings->block, m), kept), fewest = index_max(chosen, 2);
-    Index merged = chosen ? index_max(chosen, FEWEST_CHOSEN) : index_max(CHUNK_ROWS / kept, FEWEST_MERGED);
+    Index merged = qr_triangles_merged(chosen, kept);
     lstsq->block = task_block_for(task, n / m >= VERY_WIDE ? n : index_min(m, n));
     lstsq->is_by_rows = m / kept >= 2 * merged || (!chosen && n < NARROW && m >= n) ||
                         (m / n >= FEWEST_CHOSEN && !fits_whole(lstsq));

@@ -5,10 +5,6 @@
 #include "matrix/slabs/iterator.h"
 #include "pblas/product.h"
 
-/* A chunk of the tree has about so many rows, and merges no fewer triangles: each level adds that share of
- * the work. One whose rows the user chose may merge fewer, and one that is short of memory only two. */
-enum { CHUNK_ROWS = 4096, FEWEST_MERGED = 8, FEWEST_CHOSEN = 4 };
-
 static double bytes_of(const Task *task, Index rows, Index columns)
 {
     return (double)rows * (double)matrix_padded_stride(task->type, columns) * (double)type_size(task->type);
@@ -112,7 +108,7 @@ Status qr_plan(Task *task, QrSettings settings, QrRoute *route)
     const Index R_rows = mode == MODE_COMPLETE ? m : index_min(m, n);
     const bool forms_Q = mode != MODE_R || task->settings->verify == VERIFY_FULL;
     const bool may_stream = may_go_by_rows && !forms_Q && m / n >= FEWEST_CHOSEN;
-    Index merged = chosen ? index_max(chosen, FEWEST_CHOSEN) : index_max(CHUNK_ROWS / n, FEWEST_MERGED);
+    Index merged = qr_triangles_merged(chosen, n);
     *route = (QrRoute){task, settings, R_rows, forms_Q ? R_rows : 0, false};
     route->is_by_rows = (may_go_by_rows && R_rows == n && m / n >= 2 * merged) ||
                         (may_stream && !fits_by_columns(task, route));

@@ -1,12 +1,10 @@
 /* The block of a singular value decomposition, and the memory that it takes. */
+#include "linalg/least_squares/qr.h"
 #include "linalg/spectra/hermitian/hermitian.h"
 #include "linalg/spectra/standard_form.h"
 #include "matrix/slabs/iterator.h"
 #include "matrix/transpose.h"
 #include "ops/spectra/singular/decomposition.h"
-
-/* As for `qr`, a chunk of the tree has about so many rows, and merges no fewer triangles. */
-enum { CHUNK_ROWS = 4096, FEWEST_MERGED = 8, FEWEST_CHOSEN = 4 };
 
 static double row_bytes(ScalarType type, Index columns)
 {
@@ -67,8 +65,7 @@ static Need measure(Context *cx, Plan plan, const void *problem)
 static Index tree_block(const Decomposition *d, Index m, Index n)
 {
     const Index width = d->count, chosen = ceil_div(index_min(d->task->settings->block, m), width);
-    const Index merged =
-        chosen ? index_max(chosen, FEWEST_CHOSEN) : index_max(CHUNK_ROWS / width, FEWEST_MERGED);
+    const Index merged = qr_triangles_merged(chosen, width);
     return m / width >= 2 * merged && m / n >= 2 * index_min(merged, FEWEST_MERGED) ? merged * width : 0;
 }
 
