@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Times echelon beside its peers in the same run.
 
-A time is the median of --repeat runs after a warm-up, with the data on the device, and counts only if the result
-passed its check. The ratio is the peer's time over echelon's: above 1, echelon is faster. The program is
-build/echelon, or the environment variable ECHELON."""
+A time is the median of --repeat runs after a warm-up, with the data on the device. echelon's is seconds.compute plus
+seconds.verify, and counts only if the result passed its check. No peer has a check. The ratio is the peer's time over
+echelon's: above 1, echelon is faster. The program is build/echelon, or the environment variable ECHELON."""
 
 import argparse
 import dataclasses
@@ -36,7 +36,7 @@ examples:
   bench.py cusolver --json h100.json
   bench.py cusolver --operations lu --sizes 16384 --types float32,complex128 --phases
   bench.py openblas scalapack scaling mixed --device cpu"""
-LINE = "{:<22} {:<10} {:>14} {:>5} {:>11} {:>8}  {:<12} {:>10} {:>6}  {}"
+LINE = "{:<22} {:<10} {:>14} {:>5} {:>11} {:>9} {:>8}  {:<12} {:>10} {:>6}  {}"
 
 
 def parse():
@@ -74,11 +74,11 @@ def shown(value, form, factor=1):
 def print_row(row, with_phases):
     report = row.report or {}
     print(LINE.format(row.case, row.type, row.size, row.ranks, shown(row.seconds, ".2f", 1e3),
+                      shown(report.get("seconds", {}).get("verify"), ".2f", 1e3),
                       shown(report.get("gflops") or None, ".0f"), row.peer, shown(row.peer_seconds, ".2f", 1e3),
                       shown(row.ratio, ".2f"), row.note), flush=True)
     if with_phases and row.seconds and report:
         times = {name: phase["max"] for name, phase in report["phases"].items()}
-        times["verify"] = report["seconds"]["verify"]
         parts = ", ".join(f"{name} {seconds * 1e3:.2f}" for name, seconds in times.items() if seconds)
         print(f"    block {report['block']}, check {report['check']['ratio']:.2g}; ms: {parts}", flush=True)
 
@@ -87,7 +87,7 @@ def main():
     options, saved = parse(), []
     for name in ("OMPI_MCA_mpi_yield_when_idle", "OMPI_MCA_btl_vader_single_copy_mechanism"):
         del harness.MPI_SETTINGS[name]  # they suit crowded test machines, but cost speed
-    print(LINE.format("case", "type", "size", "ranks", "echelon ms", "GFLOP/s", "peer", "peer ms", "ratio", ""))
+    print(LINE.format("case", "type", "size", "ranks", "echelon ms", "verify ms", "GFLOP/s", "peer", "peer ms", "ratio", ""))
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         options.folder = Path(folder).resolve()
         for name in options.suites:

@@ -69,7 +69,7 @@ def portable(options):
     for case, report in zip(chosen, run_job(portable_options, [command(*case) for case in chosen], "gpu")):
         row = row_of("inverse, gpu family", *case[1:], report)
         if row.seconds:
-            operations = report["gflops"] * row.seconds / 1e3
+            operations = report["gflops"] * report["seconds"]["compute"] / 1e3
             row.note = f"product at {operations / report['phases']['update']['max']:.1f} TFLOP/s"
         yield row
 

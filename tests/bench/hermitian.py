@@ -23,7 +23,6 @@ def rows_of(options, chosen, device, ranks=1, launch=harness.launcher, **popen):
     rows = [row_of(f"eigh, {form}", dtype, size, report) for (form, dtype, size), report in zip(chosen, reports[len(warm_ups):])]
     for row in rows:
         if row.seconds:
-            row.seconds += row.report["seconds"]["verify"]
             entries = max(rank["peak_bytes"] for rank in row.report["devices"]) / np.dtype(row.type).itemsize
             row.note = f"{row.report['arithmetic']}, {entries / row.size**2:.2f} N^2 entries"
     return rows

@@ -37,10 +37,14 @@ class Row:
         return self.peer_seconds / self.seconds if self.seconds and self.peer_seconds else None
 
 
+def checked_seconds(report):
+    return report["seconds"]["compute"] + report["seconds"]["verify"]
+
+
 def row_of(case, dtype, size, report, peer="", peer_seconds=None, note=""):
     """A time counts only if the result passed its check."""
     passed = report["status"] == "ok" and report["check"]["passed"]
-    seconds = report["seconds"]["compute"] if passed else None
+    seconds = checked_seconds(report) if passed else None
     note = note if passed else f"FAILED: {report['message']}"
     return Row(case, dtype, size, report["ranks"], seconds, peer, peer_seconds, note, report)
 
@@ -80,10 +84,20 @@ def core_each(ranks):
     return [harness.MPIRUN, "--bind-to", "core", "-n", str(ranks)]
 
 
+def median_report(reports):
+    """A failure, if there is one."""
+    failures = [report for report in reports if report["exit_code"]]
+    return failures[0] if failures else sorted(reports, key=checked_seconds)[len(reports) // 2]
+
+
 def run_job(options, commands, device, ranks=1, launch=harness.launcher, repeat=True, **popen):
-    """Runs the commands in one process, and returns a report for each, failed or not."""
-    suffix = f" --repeat {options.repeat}" if repeat and options.repeat else ""
-    lines = [f"{command}{suffix} {options.step_options}" for command in commands]
+    """Runs the commands in one process, and returns a report for each, failed or not.
+
+    echelon's own --repeat times the check only once. So each run is a step, whose `--repeat 1` has the workspace ready,
+    as the peers' is."""
+    runs = options.repeat if repeat else 0
+    lines = [f"{command}{suffix} {options.step_options}" for command in commands for suffix in ["", *[" --repeat 1"] * runs]]
     run_options = ["--device", device, "--kernels", options.kernels, *shlex.split(options.run_options)]
     echelon = harness.Echelon(options.folder, launch)
-    return echelon.batch(lines, run_options, keep_going=True, ranks=ranks, timeout=None, **popen)
+    reports = echelon.batch(lines, run_options, keep_going=True, ranks=ranks, timeout=None, **popen)
+    return [median_report(reports[at + (runs > 0):at + runs + 1]) for at in range(0, len(reports), runs + 1)]

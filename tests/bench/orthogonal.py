@@ -13,10 +13,7 @@ def rows_against(options, chosen, device, peer, script):
     warm_ups = sorted({f"qr gen:random:2048 --mode {mode} --type {dtype}" for mode, dtype, _ in chosen})
     reports = run_job(options, warm_ups + commands, device)[len(warm_ups):]
     for (mode, dtype, (m, n)), report, (seconds, note) in zip(chosen, reports, python_peer(script, chosen, options.repeat)):
-        row = row_of(f"qr --mode {mode}", dtype, f"{m}x{n}", report, peer, seconds, note)
-        if row.seconds:
-            row.seconds += report["seconds"]["verify"]
-        yield row
+        yield row_of(f"qr --mode {mode}", dtype, f"{m}x{n}", report, peer, seconds, note)
 
 
 def qr(options):

@@ -35,7 +35,6 @@ def rows_of(options, chosen, device, ranks=1):
     rows = [row_of(f"svd, {kind}", dtype, size, report) for (kind, dtype, size), report in zip(chosen, timed)]
     for row in rows:
         if row.seconds:
-            row.seconds += row.report["seconds"]["verify"]
             row.note = f"{row.report['arithmetic']}, rounds: {row.report['result']['rounds']}"
     return rows
 

@@ -18,8 +18,7 @@ def timed(options: argparse.Namespace, operation: str, dtype: str, size: int, va
 
 def slab_row(case: str, dtype: str, size: int, report: dict, whole: dict | None = None) -> Row:
     peak = max(device["peak_bytes"] for device in report["devices"]) / 2**30
-    seconds = report["seconds"]
-    note = f"{report['slabs']} slabs, {report['home']}, peak {peak:.1f} GiB; verify {seconds['verify']:.1f} s"
+    note = f"{report['slabs']} slabs, {report['home']}, peak {peak:.1f} GiB"
     in_memory = row_of(case, dtype, size, whole).seconds if whole else None
     return row_of(case, dtype, size, report, "in memory" if whole else "", in_memory, note)
 

@@ -29,7 +29,7 @@ def eigen(options):
         row = row_of("eigen, one round", dtype, size, report, "half a copy", copy_seconds / 2)
         if row.seconds:
             rounds, terabytes = report["result"]["iterations"], size * size * np.dtype(dtype).itemsize / 1e12
-            row.seconds /= rounds
+            row.seconds = report["seconds"]["compute"] / rounds
             row.note = f"{rounds} rounds; {terabytes / row.seconds:.2f} against {terabytes / row.peer_seconds:.2f} TB/s"
         yield row
     yield row_of("eigen, Hilbert to 1e-4", "float32", 8192, rough, note=f"{rough['result'].get('iterations')} rounds")
@@ -40,16 +40,15 @@ def eigsh(options):
     for _, dtype, size in cases(options, ("eigen",), (32768,)):
         points = options.folder / "points.npy"
         np.save(points, np.random.default_rng(1).random((size, 2)).astype(dtype))
-        commands = ["kernel matern32 points.npy --length 0.2 --keep K",
-                    f"eigen kept:K --count {COUNT} --repeat {max(options.repeat, 1)}"]
-        report = run_job(options, commands, "gpu", repeat=False)[1]
+        commands = ["kernel matern32 points.npy --length 0.2 --keep K", f"eigen kept:K --count {COUNT}"]
+        report = run_job(options, commands, "gpu")[1]
         [(seconds, (last, first))] = python_peer("peer_eigsh.py", [(str(points), COUNT)], options.repeat)
         result = report["result"]
         row = row_of(f"eigen --count {COUNT}", dtype, size, report, "CuPy's eigsh", seconds)
         if row.seconds:
             np.testing.assert_allclose([result["eigenvalue"][0], result["last_eigenvalue"]], [first, last],
                                        rtol=np.finfo(dtype).eps ** 0.5)
-            row.note = f"{result['iterations']} passes; checks {report['seconds']['verify']:.2f} s"
+            row.note = f"{result['iterations']} passes"
         yield row
 
 
