@@ -18,6 +18,11 @@ struct Staging {
     cl_event copy;
 };
 
+static const char *copy_name(CopyTarget target)
+{
+    return target == TO_HOST ? "copy to host" : "copy to device";
+}
+
 static cl_int enqueue_run(Queue *queue, CopyTarget target, View view, void *host, cl_bool blocks,
                           cl_event *event)
 {
@@ -57,7 +62,7 @@ static cl_event start_copy(Queue *queue, CopyTarget target, View view, void *hos
         device_flush(device);
     cl_event event = NULL;
     const bool is_run = view.rows == 1 || view.row_stride == view.columns;
-    const char *name = target == TO_HOST ? "copy to host" : "copy to device";
+    const char *name = copy_name(target);
     if (!device_check(device,
                       (is_run ? enqueue_run : enqueue_rectangle)(queue, target, view, host, blocks, &event),
                       name))
@@ -82,18 +87,46 @@ static void await_copy(Device *device, cl_event *copy)
     event_release(copy);
 }
 
+/* A CPU's driver would wake its threads for the copy, which takes longer than a small one does. */
+static void copy_on_host(Queue *queue, CopyTarget target, View view, char *host)
+{
+    char *own = queue_host_memory(queue, view);
+    const size_t length = (size_t)view.columns * type_size(view.type),
+                 pitch = (size_t)view.row_stride * type_size(view.type);
+    const double began = clock_seconds();
+    for (size_t row = 0; own && !faulted(queue->device->fault) && row < (size_t)view.rows; row++)
+        memcpy(target == TO_HOST ? host + row * length : own + row * pitch,
+               target == TO_HOST ? own + row * pitch : host + row * length, length);
+    if (!timing_is_wanted(queue->device))
+        return;
+    Span span = timing_begin(queue, copy_name(target), PHASE_TRANSFER, NULL).span;
+    span.begin = began;
+    span.end = clock_seconds();
+    span.bytes = (double)view_bytes(view);
+    profile_record(queue->device->profile, span);
+}
+
+static void copy_now(Queue *queue, CopyTarget target, View view, void *host)
+{
+    assert(view_is_empty(view) || view.column_stride == 1 || view.columns == 1);
+    if (!view_is_empty(view) && view_host_memory(view)) {
+        copy_on_host(queue, target, view, host);
+        return;
+    }
+    cl_event copy = start_copy(queue, target, view, host, CL_TRUE);
+    event_release(&copy);
+}
+
 void queue_read(Queue *queue, View from, void *to)
 {
-    cl_event copy = start_copy(queue, TO_HOST, from, to, CL_TRUE);
-    event_release(&copy);
+    copy_now(queue, TO_HOST, from, to);
     if (faulted(queue->device->fault) && to)
         memset(to, 0, view_bytes(from));
 }
 
 void queue_write(Queue *queue, View to, const void *from)
 {
-    cl_event copy = start_copy(queue, TO_DEVICE, to, (void *)from, CL_TRUE);
-    event_release(&copy);
+    copy_now(queue, TO_DEVICE, to, (void *)from);
 }
 
 Mark queue_begin_read(Queue *queue, View from, void *to)
