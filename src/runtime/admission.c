@@ -112,6 +112,13 @@ static HostAccount host_account(Context *cx, double bytes)
                          left - fmin(HOST_OVERHEAD_BYTES * comm_node_size(cx->comm), left / 4)};
 }
 
+/* Collective. Asking the system what is free takes longer than a small job, whose memory is a small part of
+ * HOST_OVERHEAD_BYTES. */
+static bool is_worth_an_account(Context *cx, double bytes)
+{
+    return comm_any(cx->comm, bytes > HOST_OVERHEAD_BYTES / 16);
+}
+
 static void refuse_host(Context *cx, HostAccount account, const char *remedy)
 {
     fault_set(
@@ -210,7 +217,7 @@ static bool has_space(Context *cx, MemoryNeed need, char *shortage, size_t size)
     const double held = (double)device_used_bytes(cx->device),
                  added = rows * need.row_bytes + need.workspace_bytes;
     const double total = bytes_on_device(cx, need, at->first_sharer) + held * at->sharers;
-    const HostAccount host = has_any_in_host_memory(cx)
+    const HostAccount host = has_any_in_host_memory(cx) && is_worth_an_account(cx, added)
                                  ? host_account(cx, device->is_in_host_memory ? added : 0)
                                  : (HostAccount){0};
     *shortage = '\0';
