@@ -75,7 +75,7 @@ def as_array(value: object, name: str) -> Array:
     try:
         given = on_host(value)
         given = np.asanyarray(given) if hasattr(given, "__array__") else given  # netCDF4's variables give masks
-        if _has_masked(given):
+        if type(given) is not np.ndarray and _has_masked(given):
             raise Error(f"{name} has masked entries; fill them in", INPUT)
         array = np.asarray(given)
     except (TypeError, ValueError, BufferError, np.ma.MaskError) as cause:
@@ -92,7 +92,7 @@ def as_array(value: object, name: str) -> Array:
 
 
 def type_name(array: Array) -> str:
-    return "float64 pairs" if array.dtype == _PAIR else array.dtype.name
+    return TYPES.get(_TYPE_NUMBERS[array.dtype], "float64 pairs")
 
 
 def _as_matrix(array: Array) -> Array:

@@ -8,6 +8,7 @@ import numbers
 import os
 import threading
 import weakref
+from functools import partial
 from typing import Any, Mapping
 
 import numpy as np
@@ -18,8 +19,8 @@ from ._progress import Progress, is_watched
 from ._ranks import Meeting, mpi
 from ._signatures import with_context_keywords
 from ._turn import Turn
+from ._worker import call_beside
 
-_POLL_SECONDS = 0.05
 _DEVICE_OPTIONS = ("device", "kernels")
 VENUE_OPTIONS = ("context", "comm", *_DEVICE_OPTIONS)
 
@@ -46,6 +47,9 @@ def _is_real(value: object) -> bool:
 
 
 def _set(settings: Handle, name: str, value: Any) -> None:
+    if isinstance(value, (bool, str)):  # the usual case
+        call("settings_set_text", settings, name, _as_text(name, value))
+        return
     value = value.tolist() if isinstance(value, np.ndarray) else value
     reals = value if isinstance(value, (list, tuple)) else [value]
     if reals and all(map(_is_real, reals)):
@@ -123,33 +127,12 @@ class Context:
         if threading.current_thread() is not threading.main_thread() or not self._may_use_thread:
             call(function, *arguments)
             return
-        is_shown = not (self._is_quiet if quiet is None else quiet) and self._rank == 0 and is_watched()
-        with Progress(self._handle, is_shown) as progress:
-            self._call_beside(progress, function, arguments)
-
-    def _call_beside(self, progress: Progress, function: str, arguments: tuple[object, ...]) -> None:
-        done = threading.Event()
-        failures: list[Exception] = []
-
-        def work() -> None:
-            try:
-                call(function, *arguments)
-            except Exception as failure:
-                failures.append(failure)
-            finally:
-                done.set()
-
-        worker = threading.Thread(target=work, name="echelon", daemon=True)
-        try:
-            worker.start()
-            while not done.wait(_POLL_SECONDS):
-                progress.show()
-        except BaseException:
-            while not done.wait(_POLL_SECONDS) and worker.ident:
-                library.echelon_context_interrupt(self._handle)
-            raise
-        if failures:
-            raise failures.pop()
+        work, interrupt = partial(call, function, *arguments), partial(library.echelon_context_interrupt, self._handle)
+        if (self._is_quiet if quiet is None else quiet) or self._rank != 0 or not is_watched():
+            call_beside(work, interrupt)
+            return
+        with Progress(self._handle) as progress:
+            call_beside(work, interrupt, progress.show)
 
 
 def _close(handle: Handle, turn: Turn) -> None:

@@ -117,9 +117,10 @@ class Handle:
 def encode(text: object) -> bytes:
     if not isinstance(text, (str, bytes, os.PathLike)):
         raise Error(f"{text!r} is not a name", USAGE)
-    if b"\0" in os.fsencode(text):
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
         raise Error(f"{text!r} holds a null character", USAGE)
-    return os.fsencode(text)
+    return encoded
 
 
 def read_facts(get_number: Callable[..., object], get_text: Callable[..., object]) -> dict[str, Any]:
@@ -147,7 +148,7 @@ def _failure_facts() -> dict[str, Any]:
 
 def call(function: str, *arguments: object) -> None:
     """Calls echelon_<function>, and raises its failure."""
-    status = getattr(library, f"echelon_{function}")(*(encode(x) if isinstance(x, str) else x for x in arguments))
+    status = getattr(library, f"echelon_{function}")(*[encode(x) if isinstance(x, str) else x for x in arguments])
     if status:
         message = library.echelon_message().decode(errors="replace")
         raise (NoResultError if status == NO_RESULT else Error)(message, status, _failure_facts())

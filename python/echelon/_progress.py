@@ -34,9 +34,9 @@ def _first_delay() -> float:
 class Progress:
     """The library's thread only notes each step. The waiting thread draws, so a notebook has it in the right cell."""
 
-    def __init__(self, context: Handle, is_shown: bool) -> None:
+    def __init__(self, context: Handle) -> None:
         self._context = context
-        self._listener = _Listener(self._note) if is_shown else None
+        self._listener = _Listener(self._note)
         self._began = time.monotonic()
         self._due = self._began + _first_delay()
         self._task, self._share = "", 0.0
@@ -44,13 +44,11 @@ class Progress:
         self._width = 0
 
     def __enter__(self) -> Progress:
-        if self._listener:
-            library.echelon_context_set_progress(self._context, self._listener, None)
+        library.echelon_context_set_progress(self._context, self._listener, None)
         return self
 
     def __exit__(self, *failure: object) -> None:
-        if self._listener:
-            library.echelon_context_set_progress(self._context, None, None)
+        library.echelon_context_set_progress(self._context, None, None)
         if self._width:
             self._draw("", end="\r")
 
@@ -68,7 +66,7 @@ class Progress:
 
     def show(self) -> None:
         now = time.monotonic()
-        if not self._listener or now < self._due:
+        if now < self._due:
             return
         self._due = now + _INTERVAL
         task, share, (since, first_share) = self._task, self._share, self._task_began

@@ -15,7 +15,7 @@ from ._keywords import Operand
 from ._library import INPUT, USAGE, Error, Handle, call, encode, warn
 from ._operands import Given, Kept, match_default_indexes
 from ._ranks import Meeting
-from ._result import Origin, Result
+from ._result import Answer, Origin, Result
 
 _Kind = TypeVar("_Kind", bound=Result)
 
@@ -90,5 +90,5 @@ def run_as(kind: type[_Kind], operation: str, a: Operand, b: Operand, options: d
 
 
 def main_dataset(operation: str, a: Operand, b: Operand, options: dict[str, Any]) -> Values:
-    with run_as(Result, operation, a, b, options) as result:
+    with run_as(Answer, operation, a, b, options) as result:
         return result[result.datasets[0]]

@@ -206,7 +206,7 @@ def test_a_listener_hears_the_steps_of_a_call():
 
     with echelon.Context(quiet=True) as context:
         heard = []
-        with type("Recorder", (Progress,), {"_note": lambda self, *step: heard.append(step[1:])})(context._handle, True):
+        with type("Recorder", (Progress,), {"_note": lambda self, *step: heard.append(step[1:])})(context._handle):
             echelon.cholesky(K, block=4, context=context)
         count = len(heard)
         echelon.cholesky(K, context=context)
