@@ -1,7 +1,10 @@
 """The suites of several ranks. Each takes the parsed command line and yields rows."""
 
-from dense import FACTORIZATIONS, best_openblas_kernels, output_of, reports_of
-from measure import CORES, HERE, Row, cases, core_each, harness, row_of
+from dense import FACTORIZATIONS, best_openblas_kernels, command, output_of, reports_of
+from measure import CORES, HERE, Row, cases, core_each, harness, row_of, run_job
+
+# Eight filled H100s have about so many groups of so many blocks, and at 26 GB/s this N x link rate / device rate.
+GROUPS, BLOCKS_IN_GROUP, LINK_PROPORTION = 64, 8, 74
 
 
 def against_first_count(options, chosen, device, counts, launch):
@@ -52,9 +55,42 @@ def messages(options):
     """one broadcast between the devices of each of --ranks, by its bytes; ECHELON_WINDOW=off gives plain MPI's"""
     launch = core_each if options.device == "cpu" else harness.launcher
     for ranks in options.ranks or (2,):
-        for line in output_of([*launch(ranks), harness.PROGRAM.parent / "tests" / "messages", options.device]).splitlines():
+        copies, *lines = output_of([*launch(ranks), harness.PROGRAM.parent / "tests" / "messages", options.device]).splitlines()
+        to_host, to_device = map(float, copies.split())
+        for line in lines:
             size, seconds = int(line.split()[0]), float(line.split()[1])
-            yield Row("broadcast", "bytes", size, ranks, seconds, note=f"{seconds * 1e6:.0f} us, {size / seconds / 1e9:.1f} GB/s")
+            row = Row("broadcast", "bytes", size, ranks, seconds, note=f"{seconds * 1e6:.0f} us, {size / seconds / 1e9:.1f} GB/s")
+            if line is lines[-1]:
+                row.peer, row.peer_seconds = "plain copy", min(to_host, to_device)
+                row.note += f"; a copy moves {size / to_host / 1e9:.1f} to the host and {size / to_device / 1e9:.1f} back"
+            yield row
 
 
-SUITES = (scaling, sharing, scalapack, messages)
+def core_rate(options, depth):
+    """The operations a second of one core's updates of that depth, in an LU."""
+    steps = 16
+    line = f"{command('lu', 'float64', steps * depth)} --block {depth}"
+    report = run_job(options, [line, line], "cpu", 1, core_each, repeat=False)[-1]
+    return sum(2 * depth * (step * depth) ** 2 for step in range(steps)) / report["phases"]["update"]["max"]
+
+
+def scale_model(options):
+    """narrow blocks against a block equal to the depth, on 8 CPU ranks whose link is held in the proportions of 8 filled H100s"""
+    for size in options.sizes or (12288,):
+        depth = max(size // GROUPS // BLOCKS_IN_GROUP, 1) * BLOCKS_IN_GROUP
+        rate = core_rate(options, depth)
+        link = round(LINK_PROPORTION * rate / size)
+        chosen = [case for case in cases(options, ("cholesky", "lu"), (size,)) if case[1:] == ("float64", size)]
+        shapes = f"--block {depth}", f"--block {depth // BLOCKS_IN_GROUP} --depth {depth}"
+        lines = [f"{command(*case)} {shape}" for case in chosen for shape in shapes]
+        warm_ups = [] if options.repeat else [line.replace(f":{size} ", f":{size // 8} ") for line in lines]
+        for ranks in options.ranks or (8,):
+            reports = run_job(options, warm_ups + lines, "cpu", ranks, core_each, env={"ECHELON_LINK_RATE": link})
+            reports = [{**report, "link_rate": link} for report in reports[len(warm_ups):]]
+            for case, wide, narrow in zip(chosen, reports[::2], reports[1::2]):
+                base = row_of(*case, wide, note=f"{shapes[0]}; {link / 1e6:.0f} MB/s for cores of {rate / 1e9:.1f} GFLOP/s")
+                yield base
+                yield row_of(*case, narrow, "wide blocks", base.seconds, shapes[1])
+
+
+SUITES = (scaling, sharing, scalapack, messages, scale_model)
