@@ -10,6 +10,11 @@
 #define LONGEST_NAP_SECONDS 1e-3
 #define NAP_SHARE (1.0 / 12) /* of the time waited so far */
 
+static void nap(double seconds)
+{
+    nanosleep(&(struct timespec){.tv_nsec = (long)(fmin(seconds, LONGEST_NAP_SECONDS) * 1e9)}, NULL);
+}
+
 void waiting_pause(const Waiting *waiting, double *quiet_since)
 {
     const bool has_moved = waiting_advance(waiting) == TRAFFIC_MOVED;
@@ -18,6 +23,14 @@ void waiting_pause(const Waiting *waiting, double *quiet_since)
         *quiet_since = now;
     if (waiting->spins || now - *quiet_since < SPIN_SECONDS)
         return;
-    const double nap = fmin((now - *quiet_since) * NAP_SHARE, LONGEST_NAP_SECONDS);
-    nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
+    nap((now - *quiet_since) * NAP_SHARE);
+}
+
+void waiting_until(const Waiting *waiting, double moment)
+{
+    while (clock_seconds() < moment) {
+        waiting_advance(waiting);
+        if (!waiting->spins)
+            nap(fmax(moment - clock_seconds(), 0));
+    }
 }

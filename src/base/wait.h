@@ -20,3 +20,5 @@ static inline Traffic waiting_advance(const Waiting *waiting)
 /* Call it between two polls. Naps grow with the time since `*quiet_since`, which it resets when a message
  * has moved. */
 void waiting_pause(const Waiting *waiting, double *quiet_since);
+/* Keeps messages moving until that time on clock_seconds(). */
+void waiting_until(const Waiting *waiting, double moment);

@@ -11,7 +11,7 @@
 typedef struct Relay Relay;
 
 /* So many pieces can be under way on a node, and so many broadcasts. */
-enum { RELAY_SLOTS = 8, RELAY_DEPTH = 4 };
+enum { RELAY_SLOTS = 8, RELAY_DEPTH = 32 };
 
 /* Collective, among several ranks. NULL on all of them after a fault on any. */
 Relay *relay_open(Comm *comm, Fault *fault, Notes *warnings);

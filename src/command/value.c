@@ -1,5 +1,6 @@
 #include "command/value.h"
 
+#include "base/size.h"
 #include "file/text/number.h"
 
 #include <ctype.h>
@@ -61,23 +62,6 @@ static bool parse_real(const char *text, double *value)
     char *end = NULL;
     *value = strtod(text, &end);
     return end != text && !*end && isfinite(*value) && *value >= 0;
-}
-
-/* Bytes, or with a unit such as G, GB or GiB. */
-static bool parse_size(const char *text, double *bytes)
-{
-    static const char units[] = "KMGT";
-    const char *end = text + strspn(text, "0123456789.");
-    char *parsed = NULL;
-    *bytes = strtod(text, &parsed);
-    if (parsed != end)
-        return false;
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) {
-        *bytes = ldexp(*bytes, 10 * (int)(unit - units + 1));
-        end += 1 + (end[1] == 'i');
-    }
-    return *bytes >= 1 && (!*end || strcasecmp(end, "B") == 0);
 }
 
 /* One signed term, such as -2, 1e-3i or +j. Returns where it ends, or NULL. */
@@ -176,7 +160,7 @@ static bool store_text(const Given *given, void *field, Fault *fault)
     case VALUE_COUNTS:
         return parse_counts(text, field);
     case VALUE_SIZE:
-        return parse_size(text, field);
+        return size_parse(text, 1024, field);
     case VALUE_SEED:
         return parse_unsigned(text, field);
     case VALUE_REAL:

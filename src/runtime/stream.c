@@ -1,14 +1,18 @@
 /* The device's end of the relay. Nothing here runs by itself: every wait of the host calls stream_advance. */
 #include "runtime/stream.h"
 
+#include "base/size.h"
 #include "comm/relay.h"
 #include "device/mark.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 _Static_assert((int)STREAM_DEPTH <= (int)RELAY_DEPTH, "the relay remembers every message in flight");
+
+#define HEEDING_SECONDS 0.01
 
 typedef struct {
     Index serial; /* 0 once it is reclaimed */
@@ -18,6 +22,7 @@ typedef struct {
     Range pieces;
     Index head;
     double began; /* when its first piece did */
+    double due;   /* when a held link will have carried the pieces that have begun */
 } Posting;
 
 struct Stream {
@@ -27,11 +32,25 @@ struct Stream {
     Posting postings[STREAM_DEPTH];
     Index piece_count, begun, ended; /* copies between the device and the relay's slots */
     Mark copies[RELAY_SLOTS];
+    double byte_seconds, busy_until; /* of a held link; otherwise 0 */
 };
+
+static double held_byte_seconds(Fault *fault)
+{
+    const char *setting = getenv("ECHELON_LINK_RATE");
+    double rate = INFINITY;
+    if (setting && *setting && !size_parse(setting, 1000, &rate))
+        fault_set(fault, STATUS_USAGE,
+                  "ECHELON_LINK_RATE is '%s'; give bytes a second, such as 250M or 26G, or unset it",
+                  setting);
+    return faulted(fault) ? 0 : 1 / rate;
+}
 
 Status stream_open(Context *cx)
 {
     Stream *stream = cx->stream = allocate(cx->fault, 1, sizeof *stream);
+    if (stream)
+        stream->byte_seconds = held_byte_seconds(cx->fault);
     TRY(agree(cx));
     if (comm_size(cx->comm) == 1)
         return STATUS_OK;
@@ -70,31 +89,50 @@ static Range entries_of(const Stream *stream, const Posting *posting, Index piec
     return range(skipped, index_min(skipped + length, data.rows * data.columns));
 }
 
-static void copy_on_host(View data, Range entries, char *slot, bool is_root)
+/* As many of the first of those entries as one copy takes: a run, or whole rows. */
+static View first_part(View data, Range entries, bool takes_rows)
 {
-    while (range_size(entries) > 0) {
-        const Index row = entries.begin / data.columns, column = entries.begin % data.columns;
-        const View run = view_sub(data, range(row, row + 1),
-                                  range(column, index_min(column + range_size(entries), data.columns)));
-        void *in_place = view_host_memory(run);
-        memcpy(is_root ? slot : in_place, is_root ? in_place : slot, view_bytes(run));
-        slot += view_bytes(run);
-        entries.begin += run.columns;
-    }
+    if (data.rows == 1 || data.row_stride == data.columns || data.column_stride != 1)
+        return view_reshaped(data, entries.begin, 1, range_size(entries));
+    const Index row = entries.begin / data.columns, column = entries.begin % data.columns;
+    const Index rows = takes_rows && column == 0 ? index_max(range_size(entries) / data.columns, 1) : 1;
+    return view_sub(data, range(row, row + rows),
+                    range(column, index_min(column + range_size(entries), data.columns)));
 }
 
 /* PoCL runs no copy while a kernel occupies its threads, so there the host does the copying. */
-static Mark begin_copy(Context *cx, const Posting *posting, Range entries, void *slot)
+static Mark begin_copy(Context *cx, const Posting *posting, Range entries, char *slot)
 {
-    if (faulted(cx->fault) || posting->is_bystander)
-        return (Mark){0};
-    if (view_host_memory(posting->data)) {
-        copy_on_host(posting->data, entries, slot, posting->is_root);
-        return (Mark){0};
+    const bool is_on_host = view_host_memory(posting->data) != NULL;
+    Mark end = {0};
+    while (range_size(entries) > 0 && !faulted(cx->fault) && !posting->is_bystander) {
+        const View part = first_part(posting->data, entries, !is_on_host);
+        if (is_on_host) {
+            void *in_place = view_host_memory(part);
+            memcpy(posting->is_root ? slot : in_place, posting->is_root ? in_place : slot, view_bytes(part));
+        } else {
+            Mark next = posting->is_root ? queue_begin_read(cx->link, part, slot)
+                                         : queue_begin_write(cx->link, part, slot);
+            if (next.event) { /* otherwise a fault, and the earlier parts still use the slot */
+                mark_release(&end);
+                end = next;
+            }
+        }
+        slot += view_bytes(part);
+        entries.begin += part.rows * part.columns;
     }
-    const View piece = view_reshaped(posting->data, entries.begin, 1, range_size(entries));
-    return posting->is_root ? queue_begin_read(cx->link, piece, slot)
-                            : queue_begin_write(cx->link, piece, slot);
+    return end;
+}
+
+/* The copies go at their own speed. Only the time is kept at which the link would be done with them, so that
+ * it runs beside the arithmetic and takes nothing from the core. */
+static void hold_link(Stream *stream, Posting *posting, Range entries)
+{
+    if (stream->byte_seconds == 0 || posting->is_bystander)
+        return;
+    const double bytes = (double)range_size(entries) * (double)type_size(posting->data.type);
+    posting->due = stream->busy_until =
+        fmax(stream->busy_until, clock_seconds()) + bytes * stream->byte_seconds;
 }
 
 static bool begin_piece(Context *cx)
@@ -109,8 +147,10 @@ static bool begin_piece(Context *cx)
         return false;
     if (piece == posting->pieces.begin)
         posting->began = clock_seconds();
+    const Range entries = entries_of(stream, posting, piece);
+    hold_link(stream, posting, entries);
     stream->copies[stream->begun++ % RELAY_SLOTS] =
-        begin_copy(cx, posting, entries_of(stream, posting, piece), relay_slot(stream->relay, piece));
+        begin_copy(cx, posting, entries, relay_slot(stream->relay, piece));
     return true;
 }
 
@@ -130,7 +170,7 @@ static bool end_piece(Context *cx)
         memcpy(&posting->head, slot, sizeof posting->head);
     relay_release(stream->relay, stream->ended++, posting->is_root);
     if (stream->ended == posting->pieces.end)
-        comm_record(cx->comm, "broadcast", PHASE_MESSAGE, posting->began, clock_seconds(),
+        comm_record(cx->comm, "broadcast", PHASE_MESSAGE, posting->began, fmax(clock_seconds(), posting->due),
                     view_bytes(posting->data));
     return true;
 }
@@ -220,13 +260,33 @@ static void await_pieces(Context *cx, const Posting *posting, Index pieces, bool
         waiting_pause(comm_waiting(cx->comm), &quiet_since);
 }
 
+/* In short waits, since a slow link must not delay a stop. */
+static void await_link(Context *cx, const Posting *posting)
+{
+    if (clock_seconds() >= posting->due)
+        return;
+    device_flush(cx->device);
+    while (clock_seconds() < posting->due && fault_heed_stop(cx->fault, cx->stop) == STATUS_OK)
+        waiting_until(comm_waiting(cx->comm), fmin(posting->due, clock_seconds() + HEEDING_SECONDS));
+}
+
+bool stream_has_arrived(Context *cx, Message message)
+{
+    const Posting *posting = find(cx, message);
+    stream_advance(cx);
+    return !posting || posting->is_root ||
+           (has_reached(cx->stream, posting->pieces.end, false) && clock_seconds() >= posting->due);
+}
+
 void stream_await(Context *cx, Message message, Queue *queue)
 {
     const Posting *posting = find(cx, message);
     if (!posting)
         return;
-    if (!posting->is_root)
+    if (!posting->is_root) {
         await_pieces(cx, posting, posting->pieces.end, false);
+        await_link(cx, posting);
+    }
     queue_after_mark(queue, posting->gate);
 }
 
@@ -263,6 +323,7 @@ void stream_reclaim(Context *cx, Message message, Queue *queue)
         return;
     if (cx->stream->relay)
         await_pieces(cx, posting, posting->pieces.end, true);
+    await_link(cx, posting);
     queue_after_mark(queue, posting->gate);
     mark_release(&posting->gate);
     posting->serial = 0;

@@ -82,6 +82,21 @@ def test_results_are_those_of_one_rank(echelon, results_alone, route):
     assert all(report["phases"]["message"]["max"] > 0 and "/dev/shm" not in str(report["warnings"]) for report in reports)
 
 
+def test_a_held_link_takes_its_time_and_changes_no_bit(echelon):
+    line, n, block, rate = "cholesky gen:spd:256 --block 16 -o {}.npy", 256, 16, 1e6
+    echelon(line.format("free"), ranks=1)
+    report = echelon(line.format("held"), ranks=2, env={"ECHELON_LINK_RATE": "1M"}).report
+    assert report["seconds"]["compute"] >= 4 * n * (n - block) / rate  # the blocks above the diagonal
+    assert (echelon.folder / "held.npy").read_bytes() == (echelon.folder / "free.npy").read_bytes()
+
+
+@pytest.mark.parametrize("rate, ranks", [("fast", 2), ("0", 1), ("-250M", 1), ("250M/s", 1)])
+def test_a_bad_link_rate_is_refused(echelon, rate, ranks):
+    process = echelon.start("lu gen:random:8", ranks=ranks, env={"ECHELON_LINK_RATE": rate})
+    _, stderr = harness.finish(process)
+    assert process.returncode == 2 and stderr.count(f"ECHELON_LINK_RATE is '{rate}'; give bytes a second") == 1, stderr
+
+
 def test_too_little_shared_memory_on_one_node_costs_only_speed(echelon, results_alone):
     def launch(ranks):  # rank 2 would make the second node's window, which is a file of 32 MiB
         limit = '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || ulimit -f 16384; exec "$@"'

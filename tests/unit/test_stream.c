@@ -60,22 +60,44 @@ static void a_message_of_any_length_arrives_from_any_root(void **state)
     assert_int_equal(agree(&cx), STATUS_OK);
 }
 
-static void rows_of_a_matrix_leave_as_they_lie(void **state)
+/* The root's rows and the others' differ in length, and pieces end in the middle of both. */
+static void rows_with_gaps_leave_and_arrive_as_they_lie(void **state)
 {
     (void)state;
-    enum { ROWS = 7, COLUMNS = 333, STRIDE = 401, SKIPPED = 5 };
-    const View whole = view_reshaped(slots[0], 0, ROWS, STRIDE);
-    if (!stream_sends_in_place(whole))
-        return;
-    for (Index at = 0; at < (Index)ROWS * STRIDE; at++)
-        host[at] = at;
-    queue_write(cx.bulk, whole, host);
-    const View dense = view_reshaped(slots[1], 0, 1, (Index)ROWS * COLUMNS);
-    const View data = rank == 0 ? view_columns(whole, range(SKIPPED, SKIPPED + COLUMNS)) : dense;
-    stream_reclaim(&cx, stream_post(&cx, cx.bulk, data, 0), cx.bulk);
-    queue_read(cx.bulk, dense, host);
-    for (Index at = 0; rank > 0 && at < dense.columns; at++)
-        assert_int_equal(host[at], at / COLUMNS * STRIDE + SKIPPED + at % COLUMNS);
+    enum { ENTRIES = 7 * 333, STRIDE = 401, SKIPPED = 5 };
+    const Index columns = rank == 0 ? 333 : rank == 1 ? 37 : 259, rows = ENTRIES / columns;
+    const View whole = view_reshaped(slots[0], 0, rows, STRIDE);
+    for (int root = 0; root < ranks; root++) {
+        for (Index at = 0; at < rows * STRIDE; at++)
+            host[at] = -1;
+        for (Index at = 0; rank == root && at < ENTRIES; at++)
+            host[at / columns * STRIDE + SKIPPED + at % columns] = at;
+        queue_write(cx.bulk, whole, host);
+        const View data = view_columns(whole, range(SKIPPED, SKIPPED + columns));
+        stream_reclaim(&cx, stream_post(&cx, cx.bulk, data, root), cx.bulk);
+        queue_read(cx.bulk, whole, host);
+        for (Index at = 0; at < rows * STRIDE; at++) {
+            const Index column = at % STRIDE - SKIPPED;
+            assert_int_equal(host[at], column >= 0 && column < columns ? at / STRIDE * columns + column : -1);
+        }
+    }
+}
+
+static void asking_keeps_a_message_moving(void **state)
+{
+    (void)state;
+    Message sent = {0};
+    if (rank > 0) {
+        sent = post(0, LONGEST, 0);
+        assert_false(stream_has_arrived(&cx, sent));
+    }
+    comm_meet(cx.comm);
+    if (rank == 0)
+        sent = post(0, LONGEST, 0);
+    while (!stream_has_arrived(&cx, sent))
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    expect_data(0, LONGEST);
+    stream_reclaim(&cx, sent, cx.bulk);
 }
 
 static Index length_of(Index message)
@@ -87,7 +109,7 @@ static Index length_of(Index message)
 static void several_messages_are_in_flight_at_once(void **state)
 {
     (void)state;
-    enum { COUNT = 60 };
+    enum { COUNT = 90 };
     Message sent[COUNT];
     for (Index next = 0; next < COUNT + STREAM_DEPTH; next++) {
         const Index oldest = next - STREAM_DEPTH;
@@ -240,7 +262,8 @@ int main(void)
         slots[i] = workspace_take(&work, TYPE_INDEX, 1, LONGEST + 2);
 
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_message_of_any_length_arrives_from_any_root),
-                                       cmocka_unit_test(rows_of_a_matrix_leave_as_they_lie),
+                                       cmocka_unit_test(rows_with_gaps_leave_and_arrive_as_they_lie),
+                                       cmocka_unit_test(asking_keeps_a_message_moving),
                                        cmocka_unit_test(several_messages_are_in_flight_at_once),
                                        cmocka_unit_test(a_collective_keeps_messages_moving),
                                        cmocka_unit_test(a_message_follows_the_work_queued_before_it),
