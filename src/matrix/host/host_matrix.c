@@ -243,14 +243,31 @@ static void swap_entries(Passage *passage, const Intersection *sent, Intersectio
     move(passage, received, inbox, to);
 }
 
+static bool tile_turns(const Passage *passage, View place)
+{
+    return passage->turning.rows > 0 && view_needs_dense_copy(place);
+}
+
+/* The tile as it is copied to or from the host. */
+static View dense_tile(const Passage *passage, View place)
+{
+    return tile_turns(passage, place) ? view_reshaped(passage->turning, 0, place.rows, place.columns) : place;
+}
+
+/* A CPU's tile is filled in place. */
+static IntersectionSide tile_side(const Passage *passage, Index round, bool loads)
+{
+    const View dense = dense_tile(passage, tile_view(passage, round));
+    void *in_place = loads ? queue_host_memory(passage->cx->bulk, dense) : NULL;
+    return (IntersectionSide){IN_TILE, in_place ? in_place : staging_memory(passage->cx->staging[round % 2]),
+                              dense.type, .strides = {in_place ? dense.row_stride : dense.columns, 1}};
+}
+
 static void exchange(Passage *passage, Index round, bool loads)
 {
     Context *cx = passage->cx;
     const int ranks = comm_size(cx->comm), rank = comm_rank(cx->comm);
-    const View place = tile_view(passage, round);
-    const IntersectionSide host = host_side(&passage->H);
-    const IntersectionSide tile = {IN_TILE, staging_memory(cx->staging[round % 2]), place.type,
-                                   .strides = {place.columns, 1}};
+    const IntersectionSide host = host_side(&passage->H), tile = tile_side(passage, round, loads);
     find_inner_products(passage, round, rank, rank, &passage->mine);
     move(passage, &passage->mine, loads ? host : tile, loads ? tile : host);
     for (int shift = 1; shift < ranks && !(loads && passage->H.is_replicated); shift++) {
@@ -269,11 +286,10 @@ static void start_tile(const Passage *passage, Index round, bool loads)
     Queue *queue = passage->cx->bulk;
     Staging *staging = passage->cx->staging[round % 2];
     const View place = tile_view(passage, round);
-    const bool turns = passage->turning.rows > 0 && view_needs_dense_copy(place);
-    const View dense = turns ? view_reshaped(passage->turning, 0, place.rows, place.columns) : place;
-    if (loads)
+    const View dense = dense_tile(passage, place);
+    if (loads && !view_host_memory(dense))
         queue_start_write(queue, dense, staging);
-    if (turns)
+    if (tile_turns(passage, place))
         local_copy(queue, loads ? dense : place, loads ? place : dense);
     if (!loads)
         queue_start_read(queue, dense, staging);
