@@ -2,11 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
-#define LARGE_BUFFER_BYTES ((size_t)4 << 20) /* spares are freed first, so that they raise no peak */
-#define SMALLEST_BUFFER_BYTES ((size_t)128)
 
 const char *family_name(Family family)
 {
@@ -120,6 +115,7 @@ void device_finish(Device *device)
     device->may_skip_work = false;
     timings_collect(device);
     device->widest_count = 0;
+    device->pool.settled = device->pool.count;
 }
 
 void device_close(Device *device)
@@ -130,6 +126,7 @@ void device_close(Device *device)
         continue;
     device_finish(device);
     device_release_spares(device);
+    pool_shrink(device, 0);
     each_queue(device, queue_close);
     programs_destroy(device);
     if (device->stop_flag.memory)
@@ -138,107 +135,4 @@ void device_close(Device *device)
         clReleaseContext(device->context);
     free(device->timings);
     free(device);
-}
-
-static void CL_CALLBACK free_host_memory(cl_mem memory, void *host)
-{
-    (void)memory;
-    free(host);
-}
-
-/* Memory of our own can lie on huge pages, and messages can use it without the device's threads. */
-static cl_int back_by_host(Buffer *buffer, size_t bytes)
-{
-    const bool is_large = bytes >= 2 * HUGE_PAGE_BYTES;
-    void *host;
-    if (posix_memalign(&host, is_large ? HUGE_PAGE_BYTES : SMALLEST_BUFFER_BYTES, bytes) != 0)
-        return CL_OUT_OF_HOST_MEMORY;
-    if (is_large)
-        madvise(host, bytes, MADV_HUGEPAGE);
-    cl_int code;
-    buffer->memory =
-        clCreateBuffer(buffer->device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, host, &code);
-    if (code != CL_SUCCESS) {
-        free(host);
-        return code;
-    }
-    buffer->host = host;
-    return clSetMemObjectDestructorCallback(buffer->memory, free_host_memory, host);
-}
-
-/* PoCL does not enforce its total, and aborts when the host runs out. */
-static bool has_space(Device *device, size_t bytes)
-{
-    const DeviceInfo *info = device_info(device);
-    if (bytes >= LARGE_BUFFER_BYTES || device->held_bytes + bytes > info->memory_bytes)
-        spares_drop(device, bytes);
-    if (!fault_is_due(device->fault, SITE_ALLOCATION) && bytes <= info->largest_buffer_bytes &&
-        device->held_bytes + bytes <= info->memory_bytes)
-        return true;
-    fault_set(device->fault, STATUS_RESOURCE,
-              "cannot allocate %.4g MiB of device memory on %s, with %.4g of its %.4g GiB in use; spread the "
-              "job over more ranks and devices",
-              (double)bytes / 0x1p20, info->name, (double)device->held_bytes / 0x1p30,
-              (double)info->memory_bytes / 0x1p30);
-    return false;
-}
-
-Buffer *buffer_create(Device *device, size_t bytes)
-{
-    if (faulted(device->fault) || !has_space(device, bytes))
-        return NULL;
-    Buffer *buffer = allocate(device->fault, 1, sizeof *buffer);
-    if (!buffer)
-        return NULL;
-    *buffer = (Buffer){.device = device, .bytes = bytes};
-    device->held_bytes += bytes;
-    const size_t granted = bytes < SMALLEST_BUFFER_BYTES ? SMALLEST_BUFFER_BYTES : bytes;
-    cl_int code;
-    if (device->entry.uses_host_memory)
-        code = back_by_host(buffer, granted);
-    else
-        buffer->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, granted, NULL, &code);
-    if (!device_check(device, code, "allocating a buffer")) {
-        buffer_destroy(buffer);
-        return NULL;
-    }
-    if (device->held_bytes > device->peak_bytes)
-        device->peak_bytes = device->held_bytes;
-    return buffer;
-}
-
-void buffer_share(Buffer *buffer)
-{
-    if (buffer)
-        buffer->other_holders++;
-}
-
-bool buffer_is_shared(const Buffer *buffer)
-{
-    return buffer && buffer->other_holders > 0;
-}
-
-void buffer_destroy(Buffer *buffer)
-{
-    if (!buffer || buffer->other_holders-- > 0)
-        return;
-    buffer->device->held_bytes -= buffer->bytes;
-    if (buffer->memory)
-        clReleaseMemObject(buffer->memory);
-    free(buffer);
-}
-
-cl_mem buffer_native(const Buffer *buffer)
-{
-    return buffer ? buffer->memory : NULL;
-}
-
-size_t device_peak_bytes(const Device *device)
-{
-    return device->peak_bytes;
-}
-
-void device_reset_peak(Device *device)
-{
-    device->peak_bytes = device->held_bytes;
 }

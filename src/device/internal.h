@@ -25,7 +25,7 @@ typedef struct {
     size_t items;
 } WidestLaunch;
 
-enum { WIDEST_LIMIT = 64, KERNEL_BUCKETS = 512, PACE_DEPTH = 2, SPARE_LIMIT = 64 };
+enum { WIDEST_LIMIT = 64, KERNEL_BUCKETS = 512, PACE_DEPTH = 2, SPARE_LIMIT = 64, POOL_LIMIT = 128 };
 enum { OPTIONS_SIZE = 2048 };
 
 struct Buffer {
@@ -35,6 +35,13 @@ struct Buffer {
     char *host; /* the same bytes, where the host can reach them */
     int other_holders;
 };
+
+/* Destroyed buffers, the oldest first. */
+typedef struct {
+    Buffer *buffers[POOL_LIMIT];
+    int count, settled; /* no queued work uses the first `settled` */
+    size_t bytes;
+} Pool;
 
 struct Queue {
     Device *device;
@@ -64,6 +71,7 @@ struct Device {
     size_t held_bytes, peak_bytes, refused_bytes;
     Buffer *spares[SPARE_LIMIT]; /* released by workspaces, the oldest first; they count as held */
     int spare_count;
+    Pool pool;
     WorkerCall worker; /* under way, if it has a subject */
     pthread_t runner;
     Program *programs;
@@ -101,6 +109,8 @@ bool event_is_over(cl_event event);
 /* Keeps messages moving meanwhile. The event's queue must have been flushed. */
 void event_await(Device *device, cl_event event, const char *action);
 
+/* Frees the pool's oldest buffers, until it has at most `bytes` and a place for another. */
+void pool_shrink(Device *device, size_t bytes);
 /* Frees the oldest spares, until they add up to `bytes`. */
 void spares_drop(Device *device, size_t bytes);
 

@@ -36,6 +36,7 @@ void device_limit_memory(Device *device, size_t bytes)
     device->refused_bytes = 0;
     if (device->held_bytes > bytes)
         device_release_spares(device);
+    pool_shrink(device, bytes > device->held_bytes ? bytes - device->held_bytes : 0);
 }
 
 size_t device_refused_bytes(const Device *device)
