@@ -114,7 +114,7 @@ static Status restore(echelon_result result, Restoring *r, const echelon_matrix 
     TRY(sink->kind->write(cx, sink, r->datasets, r->count, &outcome->result));
     kept_note_origin(cx, result->kept, r->block);
     outcome->type = r->datasets[0].type;
-    outcome->block = r->block;
+    outcome->block = outcome->depth = r->block;
     result->context->warnings = (Notes){0};
     result->account = account_create(result->context, outcome, result->kept);
     return agree(cx);

@@ -106,6 +106,14 @@ static void settle_adjoints(Settings *settings, Fault *fault)
     settings->transpose_second |= settings->adjoint_second;
 }
 
+static void check_depth(const Settings *settings, Fault *fault)
+{
+    if (settings->block > 0 && settings->depth % settings->block != 0)
+        fault_set(fault, STATUS_USAGE, "--depth %lld is not a multiple of --block %lld; %lld would do",
+                  (long long)settings->depth, (long long)settings->block,
+                  (long long)round_up(settings->depth, settings->block));
+}
+
 static void take_operands(Command *command, Fault *fault)
 {
     const Operation *operation = command->operation;
@@ -185,6 +193,7 @@ Status command_finish(Command *command, const Command *parent, Fault *fault)
             "name an operation, as in `echelon cholesky gen:spd:4`; `echelon --help` lists them");
     take_operands(command, fault);
     settle_adjoints(&command->settings, fault);
+    check_depth(&command->settings, fault);
     if (!faulted(fault) && operation->generates)
         name_generator(command, fault);
     if (!faulted(fault) && operation->check_settings)

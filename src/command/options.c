@@ -128,6 +128,11 @@ static const Common on_execution[] = {
               "memory is short.",
       .flags = OPTION_INHERITED}},
     {FOR_CHECKED,
+     {"depth", VALUE_COUNT, "N", SETTING(depth),
+      .help = "The rows or columns that one update of the rest of the matrix takes at once; a multiple of "
+              "--block. Default: --block if that is given, and otherwise what suits the size and the device.",
+      .flags = OPTION_INHERITED}},
+    {FOR_CHECKED,
      {"repeat", VALUE_COUNT, "N", SETTING(repeat),
       .help = "Time the computation N times after a warm-up, and report the median.",
       .flags = OPTION_INHERITED}},

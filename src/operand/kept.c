@@ -142,8 +142,9 @@ Sink *kept_sink(Kept *kept, Sink *also)
 void kept_note_origin(const Context *cx, Kept *kept, Index block)
 {
     kept->recipe = cx->checkpoints.recipe;
-    kept->fingerprint =
-        hash_number(hash_number(cx->checkpoints.fingerprint, cx->products.arithmetic), (uint64_t)block);
+    const uint64_t products = hash_number(hash_number(cx->checkpoints.fingerprint, cx->products.arithmetic),
+                                          (uint64_t)cx->products.depth);
+    kept->fingerprint = hash_number(products, (uint64_t)block);
 }
 
 bool kept_is_resident(const Kept *kept)

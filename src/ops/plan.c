@@ -17,11 +17,28 @@ static Index default_block(const Context *cx, Index order)
     return order >= 2048 ? 256 : order >= 512 ? 128 : 64;
 }
 
+/* Beyond the matrix's size every block is the same, and the arithmetic on it cannot overflow. */
+static Index limited(const Task *task, Index extent, Index block)
+{
+    return index_min(block, index_max(index_max(task->rows, task->columns), index_max(extent, 1 << 16)));
+}
+
 Index task_block_for(const Task *task, Index extent)
 {
-    /* Beyond the matrix's size every block is the same, and the arithmetic on it cannot overflow. */
-    const Index limit = index_max(index_max(task->rows, task->columns), index_max(extent, 1 << 16));
-    return index_min(task->settings->block ? task->settings->block : default_block(task->cx, extent), limit);
+    return limited(task, extent,
+                   task->settings->block ? task->settings->block : default_block(task->cx, extent));
+}
+
+/* The divisor of the depth that is nearest, as a ratio, to the block that the devices like. */
+static Index narrow_block(const Task *task, Index depth)
+{
+    const Index liked = task->settings->depth ? context_has_gpu(task->cx) ? 512 : 64 : depth;
+    Index below = index_min(liked, depth), above = below;
+    while (depth % below != 0)
+        below--;
+    while (depth % above != 0)
+        above++;
+    return below * above >= liked * liked ? below : above;
 }
 
 SlabNeed slab_need(ScalarType type, Plan plan, Index extent, Index length, double workspace_bytes)
@@ -38,16 +55,29 @@ static Need measure(const Task *task, const PlanRequest *request, Plan plan)
     return request->measure(&trial, plan, request->problem);
 }
 
-static Plan with_block(Plan plan, Index block)
+/* What the workspace grows with. */
+static Index width_of(const PlanRequest *request, Plan plan)
 {
-    plan.depth = index_max(plan.depth * block / plan.block, 1);
-    plan.block = block;
+    return request->groups_blocks ? plan.depth : plan.block;
+}
+
+static Plan with_width(const Task *task, const PlanRequest *request, Plan plan, Index width)
+{
+    if (!request->groups_blocks) {
+        plan.depth = task->settings->depth ? plan.depth : index_max(plan.depth * width / plan.block, 1);
+        plan.block = width;
+        return plan;
+    }
+    plan.block = request->fixed_block    ? request->fixed_block
+                 : task->settings->block ? task_block_for(task, 0)
+                                         : narrow_block(task, width);
+    plan.depth = plan.products.depth = index_max(width / plan.block, 1) * plan.block;
     return plan;
 }
 
 static Plan as_native(Plan plan)
 {
-    plan.products = (Products){.arithmetic = ARITHMETIC_NATIVE};
+    plan.products = (Products){.arithmetic = ARITHMETIC_NATIVE, .depth = plan.products.depth};
     return plan;
 }
 
@@ -58,9 +88,12 @@ static Plan as_frugal(Plan plan)
     return plan;
 }
 
-static bool keeps_block(const Task *task, const PlanRequest *request)
+/* The least width that the user, and the data's own block, leave open; 0 for any. */
+static Index least_width(const Task *task, const PlanRequest *request, Plan best)
 {
-    return task->settings->block || request->fixed_block;
+    if (task->settings->block || (task->settings->depth && request->groups_blocks))
+        return width_of(request, best);
+    return request->fixed_block;
 }
 
 enum { CANDIDATE_LIMIT = 16 };
@@ -69,19 +102,18 @@ enum { CANDIDATE_LIMIT = 16 };
 static int list_candidates(const Task *task, const PlanRequest *request, Plan best, Plan *candidates)
 {
     const Arithmetic arithmetic = best.products.arithmetic;
-    const Index native_block =
-        keeps_block(task, request)
-            ? best.block
-            : index_min(best.block, task_block_for(task, index_min(task->rows, task->columns)));
+    const Index widest = width_of(request, best), least = least_width(task, request, best);
+    const Index native =
+        index_max(index_min(widest, task_block_for(task, index_min(task->rows, task->columns))), least);
     int count = 0;
     candidates[count++] = best;
-    for (Index block = best.block; arithmetic != ARITHMETIC_NATIVE && block >= native_block; block /= 2)
-        candidates[count++] = with_block(as_frugal(best), block);
+    for (Index width = widest; arithmetic != ARITHMETIC_NATIVE && width >= native; width /= 2)
+        candidates[count++] = with_width(task, request, as_frugal(best), width);
     const Plan smallest = arithmetic == ARITHMETIC_AUTO ? as_native(best) : as_frugal(best);
     if (arithmetic == ARITHMETIC_AUTO)
-        candidates[count++] = with_block(smallest, native_block);
-    if (request->may_halve_block && !keeps_block(task, request))
-        candidates[count++] = with_block(smallest, ceil_div(native_block, 2));
+        candidates[count++] = with_width(task, request, smallest, native);
+    if (request->may_halve_block && least < native)
+        candidates[count++] = with_width(task, request, smallest, least ? least : ceil_div(native, 2));
     return count;
 }
 
@@ -111,10 +143,10 @@ static Choice choose(const Task *task, const PlanRequest *request, Plan best)
         return choice;
 
     const MemoryNeed least_in_core = choice.need.in_core;
-    for (Index block = best.block;; block /= 2) {
-        choice.plan = with_block(as_frugal(best), block);
+    for (Index width = width_of(request, best);; width /= 2) {
+        choice.plan = with_width(task, request, as_frugal(best), width);
         choice.need = measure(task, request, choice.plan);
-        if (keeps_block(task, request) || block < 2 * SMALLEST_BLOCK ||
+        if (width <= least_width(task, request, best) || width < 2 * SMALLEST_BLOCK ||
             holds_slabs_with_margin(task->cx, choice.need.slabs))
             break;
     }
@@ -127,20 +159,22 @@ static Choice choose(const Task *task, const PlanRequest *request, Plan best)
 /* Collective. The plan for devices of any size. */
 static Status make_best(Task *task, PlanRequest request, Plan *best)
 {
-    const Index order = index_min(task->rows, task->columns);
+    const Settings *settings = task->settings;
+    const Index order = index_min(task->rows, task->columns), asked = limited(task, 0, settings->depth);
     const Index block = request.block ? request.block : task_block_for(task, order);
-    double deep = (double)block;
-    if (request.integers == INTEGERS_IF_FASTER && !request.depth && !task->settings->block) {
+    const Index shallow = request.depth ? request.depth : request.groups_blocks && asked ? asked : block;
+    double deep = (double)shallow;
+    if (request.groups_blocks && request.integers == INTEGERS_IF_FASTER && !settings->block && !asked) {
         deep = fmax(deep, (double)integer_block(task->cx->bulk, task->type, order));
         comm_reduce_all(task->cx->comm, &deep, 1, REDUCE_MIN);
     }
     Arithmetic arithmetic = ARITHMETIC_NATIVE;
-    TRY(task_choose_arithmetic(task, request, request.depth ? request.depth : (Index)deep, &arithmetic));
-    best->block = request.fixed_block               ? request.fixed_block
-                  : arithmetic == ARITHMETIC_NATIVE ? block
-                                                    : (Index)deep;
+    TRY(task_choose_arithmetic(task, request, (Index)deep, &arithmetic));
+    best->block = request.fixed_block ? request.fixed_block : block;
     best->depth = request.depth ? request.depth : best->block;
-    best->products = (Products){.arithmetic = arithmetic};
+    best->products = (Products){.arithmetic = arithmetic, .depth = request.depth ? asked : 0};
+    if (request.groups_blocks)
+        *best = with_width(task, &request, *best, arithmetic == ARITHMETIC_NATIVE ? shallow : (Index)deep);
     return STATUS_OK;
 }
 
@@ -152,6 +186,7 @@ Status task_plan(Task *task, PlanRequest request)
     const Choice choice = choose(task, &request, best);
     task->plan = choice.plan;
     task->outcome->block = choice.plan.block;
+    task->outcome->depth = choice.plan.depth;
     cx->products = choice.plan.products;
     return choice.plan.goes_in_slabs ? context_admit_slabs(cx, choice.need.in_core, choice.need.slabs)
                                      : context_admit(cx, choice.need.in_core);

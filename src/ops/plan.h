@@ -8,7 +8,7 @@ typedef struct Task Task;
 
 typedef struct {
     Index block; /* the rows, or the columns, that go to a rank at a time */
-    Index depth; /* the inner dimension of one large product */
+    Index depth; /* the inner dimension of one large product; for a sweep, a multiple of the block */
     Products products;
     bool goes_in_slabs;
     unsigned out_of_core; /* where it has a choice, a bit for each matrix that then leaves the devices */
@@ -30,7 +30,10 @@ typedef enum {
 /* What an operation would like, and what it can do without. */
 typedef struct {
     Index block; /* 0 for the default of the first operand */
-    Index depth; /* 0 for the block, which then grows to what integer products need */
+    Index depth; /* 0 for the block */
+    /* Its work is the sweep's. That block is then a depth, which grows to what integer products need, and is
+     * cut into narrower blocks. */
+    bool groups_blocks;
     IntegerRule integers;
     Index product_rows, product_columns,
         product_depth;    /* of a typical whole product, for INTEGERS_IF_FASTER */

@@ -28,7 +28,7 @@ typedef struct {
     bool labels; /* a preview shows them */
     Verify verify;
     Arithmetic arithmetic;
-    Index block, repeat;
+    Index block, depth, repeat;
 } Settings;
 
 /* The places of the inputs: two operands, the vector of --add-diagonal, and an operation's own options. */
@@ -72,7 +72,7 @@ typedef struct {
 
 /* Filled in as far as the operation got. Rank 0's is reported. */
 typedef struct {
-    Index rows, columns, block; /* 0 until the first operand is open */
+    Index rows, columns, block, depth; /* 0 until the first operand is open */
     ScalarType type;
     bool is_integer; /* the arithmetic of its large products */
     double flops;    /* the textbook count */

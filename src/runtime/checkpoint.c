@@ -110,7 +110,8 @@ static Index examine(const Checkpoint *checkpoint)
 static void warn_of(Context *cx, Finding finding)
 {
     static const char *const reasons[] = {[FOUND_OTHER_OPTIONS] = "other options made",
-                                          [FOUND_OTHER_BLOCK] = "the block size has changed since",
+                                          [FOUND_OTHER_BLOCK] =
+                                              "the block size or the depth has changed since",
                                           [FOUND_OTHER_RANKS] = "the number of ranks has changed since",
                                           [FOUND_OTHER_ARITHMETIC] = "the arithmetic has changed since",
                                           [FOUND_OTHER_INPUTS] = "an input has changed since",

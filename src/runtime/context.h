@@ -28,6 +28,7 @@ typedef struct Stream Stream;
 /* How the current operation forms its large products: see runtime/engines.h. */
 typedef struct {
     Arithmetic arithmetic;
+    Index depth;       /* of a sweep's updates, in whole blocks; one block if it is less */
     bool is_frugal;    /* with memory, at some cost in time */
     bool were_integer; /* so far, any of them */
 } Products;

@@ -20,13 +20,14 @@ bool scratch_is_in_use(int descriptor)
 }
 
 /* The start of a file's name, through field `last`. */
-static Prefix prefix_of(CheckpointKey key, Arithmetic arithmetic, Layout layout, int last)
+static Prefix prefix_of(CheckpointKey key, Products products, Layout layout, int last)
 {
     Prefix prefix;
     snprintf(prefix.text, sizeof prefix.text,
-             "echelon-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64 "-%s-%" PRId64 "-%" PRId64 "-", key.identity,
-             key.recipe, key.fingerprint, key.is_repeat ? "repeat" : arithmetic_name(arithmetic),
-             layout.ranks, layout.block);
+             "echelon-%016" PRIx64 "-%016" PRIx64 "-%016" PRIx64 "-%s-%" PRId64 "-%" PRId64 "x%" PRId64 "-",
+             key.identity, key.recipe, key.fingerprint,
+             key.is_repeat ? "repeat" : arithmetic_name(products.arithmetic), layout.ranks, layout.block,
+             index_max(products.depth / layout.block, 1));
     char *dash = strchr(prefix.text, '-');
     for (int field = FIELD_COMMAND; field <= last; field++)
         dash = strchr(dash + 1, '-');
@@ -36,7 +37,7 @@ static Prefix prefix_of(CheckpointKey key, Arithmetic arithmetic, Layout layout,
 
 Prefix scratch_prefix(const Context *cx, Layout layout)
 {
-    return prefix_of(cx->checkpoints, cx->products.arithmetic, layout, FIELD_BLOCK);
+    return prefix_of(cx->checkpoints, cx->products, layout, FIELD_BLOCK);
 }
 
 typedef struct {
@@ -46,8 +47,7 @@ typedef struct {
 
 static Listing list_files(const Context *cx, CheckpointKey key, int last_field)
 {
-    return (Listing){opendir(cx->budget.scratch),
-                     prefix_of(key, ARITHMETIC_NATIVE, LAYOUT_WHOLE, last_field)};
+    return (Listing){opendir(cx->budget.scratch), prefix_of(key, (Products){0}, LAYOUT_WHOLE, last_field)};
 }
 
 /* NULL ends the listing. */

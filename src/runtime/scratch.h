@@ -1,7 +1,8 @@
 /* The checkpoints in a scratch folder. Local unless it says otherwise.
  *
  * A file's name says whose it is: echelon-COMMAND-RECIPE-INPUTS-PRODUCTS-RANKS-BLOCK-CONTENT-RANK.slabs. The
- * first two fields make it a command's own. A lock says that it is in use. */
+ * first two fields make it a command's own, and BLOCK also counts the blocks of a group. A lock says that it
+ * is in use. */
 #pragma once
 
 #include "runtime/context.h"

@@ -177,6 +177,7 @@ json_t *report_create(const Record *record)
     put(report, "type", json_text(outcome->rows > 0 ? type_name(outcome->type) : NULL));
     put(report, "ranks", json_integer(record->ranks));
     put(report, "block", count_or_null(outcome->block));
+    put(report, "depth", count_or_null(outcome->depth));
     put(report, "slabs", count_or_null(outcome->rows > 0 ? slab_count(&record->slabs) : 0));
     put(report, "home", json_text(outcome->rows > 0 ? backing_name(record->slabs.backing) : NULL));
     put(report, "arithmetic",

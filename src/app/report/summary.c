@@ -214,9 +214,12 @@ static void print_preview(FILE *out, const Preview *preview)
 void summary_print(FILE *out, const Record *record, bool with_devices)
 {
     const Outcome *outcome = &record->outcome;
-    fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld\n", record->command->operation->name,
+    fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld", record->command->operation->name,
             (long long)outcome->rows, (long long)outcome->columns, type_name(outcome->type), record->ranks,
             plural(record->ranks), (long long)outcome->block);
+    if (outcome->depth != outcome->block)
+        fprintf(out, ", depth %lld", (long long)outcome->depth);
+    fputc('\n', out);
     print_notes(out, "input", &outcome->inputs);
     if (with_devices)
         print_map(out, record);

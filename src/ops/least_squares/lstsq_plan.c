@@ -96,6 +96,7 @@ static Status plan_whole(Lstsq *lstsq)
     Task *task = lstsq->task;
     const Index m = task->rows, n = lstsq->unknowns;
     TRY(task_plan(task, (PlanRequest){.block = lstsq->block,
+                                      .groups_blocks = true,
                                       .integers = m >= n ? INTEGERS_IF_FASTER : INTEGERS_NEVER,
                                       .product_rows = m / 2,
                                       .product_columns = n / 2,

@@ -114,7 +114,8 @@ Status qr_plan(Task *task, QrSettings settings, QrRoute *route)
                         (may_stream && !fits_by_columns(task, route));
     /* The updates shrink: most of the work is in those of about half the matrix's size. */
     if (!route->is_by_rows)
-        return task_plan(task, (PlanRequest){.integers = INTEGERS_IF_FASTER,
+        return task_plan(task, (PlanRequest){.groups_blocks = true,
+                                             .integers = INTEGERS_IF_FASTER,
                                              .product_rows = m / 2,
                                              .product_columns = n / 2,
                                              .product_depth = index_min(m, n),

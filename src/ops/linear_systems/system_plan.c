@@ -127,6 +127,7 @@ Status system_plan(System *system, SystemUse use)
         system->sizes.are_alike = like_sizes_are_noted(task);
     /* The updates of a factorization shrink: most of the work is in those of about half its order. */
     TRY(task_plan(task, (PlanRequest){.block = use.block,
+                                      .groups_blocks = !system->factors.method->decides_rank,
                                       .integers = integer_rule(system),
                                       .product_rows = task->rows / 2,
                                       .product_columns = task->columns / 2,

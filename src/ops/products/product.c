@@ -186,8 +186,10 @@ static Status plan_product(Product *product)
     /* A GPU's products go faster the deeper they are; a CPU's are best with a block, which stays in its
      * cache. */
     const Index block = task_block_for(task, product->inner);
+    const Index asked = index_min(task->settings->depth, index_max(product->inner, block));
+    const Index usual = block >= 512 ? index_max(block, DEEP_PANEL) : block;
     return task_plan(task, (PlanRequest){.block = task_block_for(task, product->rows),
-                                         .depth = block >= 512 ? index_max(block, DEEP_PANEL) : block,
+                                         .depth = asked ? asked : usual,
                                          .integers = INTEGERS_IF_FASTER,
                                          .product_rows = product->rows,
                                          .product_columns = product->columns,
