@@ -1,4 +1,4 @@
-/* A leaf of local/panel/pivot.h for CPUs: one work-item, in two passes down each column. */
+/* The leaves of local/panel/pivot.h for CPUs: one work-item, in two passes down each column. */
 #if FAMILY_CPU
 
 #define RUN (256 / sizeof(scalar)) /* entries of a column that stay in registers */
@@ -83,7 +83,7 @@ INLINE int divide_vectors(global real *column, global int *labels, int rows, Can
 #endif
 
 /* Left-looking, so that each column is written twice, however wide the leaf is. */
-kernel THREADS(1) void pivot_leaf(PANEL, const long first, const long last, const real threshold)
+INLINE void eliminate_leaf(PANEL, long first, long last, real threshold)
 {
     const int rows = PANEL_ROWS;
     int cursor = AT(plan, PLAN_CURSOR, first);
@@ -125,6 +125,119 @@ kernel THREADS(1) void pivot_leaf(PANEL, const long first, const long last, cons
         }
         cursor += accepted;
         AT(plan, PLAN_CURSOR, j + 1) = cursor;
+    }
+}
+
+#if !IS_COMPLEX
+/* Rows `first` to `middle` of `top`, as collect_pivot_rows and `substitute` would leave them. */
+INLINE void solve_pivot_rows(PANEL, int first, int middle, int last)
+{
+    for (int j = first; j < middle; j++) {
+        const long source = AT(plan, PLAN_SOURCE, j);
+        global real *row = &AT(top, j, 0);
+        for (int c = first; c < last; c++)
+            if (c < j || c >= middle)
+                row[c] = source < 0 ? 0 : AT(transposed, c, source);
+        int c = middle;
+        for (; c + CPU_PIVOT_COLUMNS <= last; c += CPU_PIVOT_COLUMNS) {
+            vector x[CPU_PIVOT_COLUMNS / LANES];
+            EACH (v, CPU_PIVOT_COLUMNS / LANES)
+                x[v] = ((global const loose_vector *)(row + c))[v];
+            for (int p = first; p < j; p++)
+                EACH (v, CPU_PIVOT_COLUMNS / LANES)
+                    x[v] = fma((vector)-row[p], ((global const loose_vector *)&AT(top, p, c))[v], x[v]);
+            EACH (v, CPU_PIVOT_COLUMNS / LANES)
+                ((global loose_vector *)(row + c))[v] = x[v];
+        }
+        for (; c < last; c++)
+            for (int p = first; p < j; p++)
+                row[c] = fma(-row[p], AT(top, p, c), row[c]);
+    }
+}
+
+#define TOGETHER 4                        /* columns of the panel whose sums stay in registers */
+#define SPAN (VECTOR_BYTES >= 64 ? 4 : 3) /* and the vectors of each */
+
+INLINE void update_span(global real *restrict out, long out_stride, const vector (*multipliers)[SPAN],
+                        int depth, global const real *restrict factors, long factor_stride, int columns,
+                        int rows)
+{
+    vector sums[TOGETHER][SPAN];
+    EACH (j, TOGETHER)
+        EACH (v, SPAN)
+            sums[j][v] = 0;
+#pragma unroll 2
+    for (int p = 0; p < depth; p++, factors += factor_stride)
+        EACH (j, TOGETHER)
+            EACH (v, SPAN)
+                sums[j][v] = fma((vector)factors[j], multipliers[p][v], sums[j][v]);
+    if (columns >= TOGETHER && rows >= SPAN * LANES) {
+        EACH (j, TOGETHER)
+            EACH (v, SPAN)
+                ((global loose_vector *)(out + j * out_stride))[v] -= sums[j][v];
+        return;
+    }
+    vector spilled[TOGETHER][SPAN];
+    EACH (j, TOGETHER)
+        EACH (v, SPAN)
+            spilled[j][v] = sums[j][v];
+    for (int j = 0; j < min(columns, TOGETHER); j++)
+        for (int i = 0; i < min(rows, SPAN * LANES); i++)
+            out[j * out_stride + i] -= ((const real *)spilled[j])[i];
+}
+
+/* The columns from `middle` to `last`, as local_gemm would leave them. Factors past the last column are read
+ * from the next row of `top`, and not used. */
+INLINE void update_columns(PANEL, int first, int middle, int last)
+{
+    vector multipliers[CPU_FUSED_COLUMNS / 2][SPAN];
+    for (int i = 0; i < PANEL_ROWS; i += SPAN * LANES) {
+        const int rows = PANEL_ROWS - i;
+        for (int p = first; p < middle; p++) {
+            global const real *from = &AT(transposed, p, i);
+            prefetch_span(from + SPAN * LANES, sizeof multipliers[0]);
+            if (rows >= SPAN * LANES)
+                EACH (v, SPAN)
+                    multipliers[p - first][v] = ((global const loose_vector *)from)[v];
+            else
+                for (int k = 0; k < SPAN * LANES; k++)
+                    ((real *)multipliers[p - first])[k] = k < rows ? from[k] : 0;
+        }
+        for (int j = middle; j < last; j += TOGETHER) {
+            EACH (k, TOGETHER)
+                prefetch_span(&AT(transposed, j + k, i + SPAN * LANES), sizeof multipliers[0]);
+            update_span(&AT(transposed, j, i), transposed_shape.row_stride, multipliers, middle - first,
+                        &AT(top, first, j), top_shape.row_stride, last - j, rows);
+        }
+    }
+}
+
+/* What the host's recursion over the columns from `first` to `last` does on reaching `middle`. */
+INLINE void pass_on(PANEL, int first, int middle, int last)
+{
+    for (;;) {
+        const int split =
+            first + (last - first + 2 * CPU_PIVOT_COLUMNS - 1) / (2 * CPU_PIVOT_COLUMNS) * CPU_PIVOT_COLUMNS;
+        if (split == middle)
+            break;
+        first = split < middle ? split : first;
+        last = split < middle ? last : split;
+    }
+    solve_pivot_rows(PASS(transposed), PASS(top), PASS(plan), labels, mail, first, middle, last);
+    update_columns(PASS(transposed), PASS(top), PASS(plan), labels, mail, first, middle, last);
+}
+#endif
+
+/* A real type may have up to CPU_FUSED_COLUMNS, with the bits of the recursion. */
+kernel THREADS(1) void pivot_leaf(PANEL, const long first, const long last, const real threshold)
+{
+    for (long j = first; j < last; j += CPU_PIVOT_COLUMNS) {
+#if !IS_COMPLEX
+        if (j > first)
+            pass_on(PASS(transposed), PASS(top), PASS(plan), labels, mail, first, j, last);
+#endif
+        eliminate_leaf(PASS(transposed), PASS(top), PASS(plan), labels, mail, j,
+                       min(j + CPU_PIVOT_COLUMNS, last), threshold);
     }
 }
 

@@ -203,6 +203,7 @@ static void a_block_row_of_cholesky(void **state)
     check_cholesky(3, 70);
     check_cholesky(67, 67);
     check_cholesky(133, 150);
+    check_cholesky(261, 263);
 }
 
 static void check_pivots(Index rows, Index width)
@@ -251,6 +252,32 @@ static void a_panel_has_lapacks_pivots_and_factors(void **state)
     check_pivots(1031, 71);
 }
 
+/* A CPU eliminates a panel in one launch or in many, as its cores suit. An engine whose products of the
+ * panel's whole width would be integer makes it divide the panel on the host. */
+static void a_panels_bits_do_not_depend_on_its_launches(void **state)
+{
+    (void)state;
+    enum { ROWS = 203, WIDTH = 117 };
+    const Operand A = operand(ROWS, WIDTH, true), top = operand(WIDTH + 1, WIDTH, false);
+    const size_t bytes = (size_t)(A.whole.rows * A.whole.columns) * sizeof(Scalar);
+    Scalar *first = allocate(&fault, 1, bytes);
+    Engine engine = engine_create(&work, cx.bulk, type, WIDTH, ROWS, pivot_depth(cx.bulk, type, WIDTH));
+    for (int turn = 0; turn < 2; turn++, engine.integer_depth = WIDTH) {
+        memcpy(first, A.after, bytes);
+        upload(&A), upload(&top);
+        const PivotWork search = pivot_work_create(&work, engine, ROWS);
+        local_pivot_panel(&search,
+                          (PivotPanel){view_transposed(A.view), top.view,
+                                       workspace_take(&work, TYPE_INDEX, PLAN_ROWS, WIDTH + 1),
+                                       workspace_take(&work, TYPE_INDEX, 1, 1)},
+                          -1);
+        download(&A);
+    }
+    assert_memory_equal(first, A.after, bytes);
+    free(first), free(A.before), free(top.before);
+    workspace_release(&work);
+}
+
 /* The tensor family has a leaf for each of these heights, and leaves the last to the portable one. */
 static void a_tall_panel_has_them_too(void **state)
 {
@@ -279,6 +306,7 @@ int main(int argc, char **argv)
                                        cmocka_unit_test(substitution_through_any_triangle),
                                        cmocka_unit_test(a_block_row_of_cholesky),
                                        cmocka_unit_test(a_panel_has_lapacks_pivots_and_factors),
+                                       cmocka_unit_test(a_panels_bits_do_not_depend_on_its_launches),
                                        cmocka_unit_test(a_tall_panel_has_them_too)};
     int failures = 0;
     for (type = TYPE_FLOAT32; type <= TYPE_COMPLEX128; type++)

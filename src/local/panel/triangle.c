@@ -137,15 +137,10 @@ void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View 
     const Index leaf = leaf_order(queue, rows.type);
     if (view_is_empty(rows))
         return;
-    const bool solves_at_once = queue_family(queue) == FAMILY_CPU && rows.rows <= whole_order(queue, rows) &&
-                                rows.columns > rows.rows;
-    if (rows.rows <= leaf || solves_at_once) {
+    if (rows.rows <= (uses_tensor_cores(queue, rows.type) ? leaf : whole_order(queue, rows))) {
         const View A11 = view_columns(rows, range(0, rows.rows));
-        if (rows.rows <= leaf)
-            LAUNCH(queue, dense_kernel("factor_triangle", rows.type), group_grid(queue, 1, 1), VIEW(A11),
-                   INDEX(first_row), BUFFER(mark.buffer));
-        else
-            local_cholesky_rows(engine, A11, first_row, mark);
+        LAUNCH(queue, dense_kernel("factor_triangle", rows.type), group_grid(queue, 1, 1), VIEW(A11),
+               INDEX(first_row), BUFFER(mark.buffer));
         local_trsm(engine, view_adjoint(A11), PART_LOWER, view_columns(rows, range(rows.rows, rows.columns)));
         return;
     }
