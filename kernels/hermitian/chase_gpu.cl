@@ -1,6 +1,5 @@
 /* The bulge chase of local/hermitian/chase.h on a GPU. A work-group takes one step. CHASE_SHARES work-items
  * share each row of its two blocks, and hold it in registers. */
-#if !FAMILY_CPU
 
 #define HELD (BAND / CHASE_SHARES)
 #define MEET barrier(CLK_LOCAL_MEM_FENCE)
@@ -146,5 +145,3 @@ kernel THREADS(2 * BAND) void form_small_tiles(SMALL_TILES)
     EACH (k, BAND - 1)
         column[k * 2 * BAND] = z[k + 1];
 }
-
-#endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hermitian/geometry.h"
+#include "hermitian_cpu/geometry.h"
 #include "local/launch.h"
 #include "local/proof.h"
 
@@ -11,10 +12,21 @@ static inline Index band_width(ScalarType type)
     return BAND_REALS / type_parts(type);
 }
 
+/* The same where all ranks have the cpu family. They then take the program for CPUs, and no other does. */
+static inline Index cpu_band_width(ScalarType type)
+{
+    return CPU_BAND_REALS / type_parts(type);
+}
+
+static inline Kernel hermitian_cpu_kernel(const char *name, ScalarType type)
+{
+    return (Kernel){"hermitian_cpu", name, type};
+}
+
 static inline Kernel hermitian_kernel(const char *name, ScalarType type)
 {
     return (Kernel){"hermitian", name, type};
 }
 
-/* For all the kernels of this folder. */
-extern const KnownProblems hermitian_problems;
+/* For the two programs. */
+extern const KnownProblems hermitian_problems, hermitian_cpu_problems;

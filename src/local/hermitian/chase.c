@@ -5,13 +5,14 @@
 
 #include <stdlib.h>
 
-Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, bool carries)
+Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, Index width, bool carries)
 {
-    const Index b = band_width(type), padded = order + b;
+    const Index b = width, padded = order + b;
     const View stored = workspace_take(work, type, padded, BAND_HEIGHT * b);
     const Index units = queue_family(queue) == FAMILY_TENSOR ? queue_info(queue)->compute_units : 0;
     const Index teams = index_min(CHASE_MOST_TEAMS * units, ceil_div(order, b));
     const Chase chase = {.order = order,
+                         .width = b,
                          .band = {stored.buffer, type, b, padded, padded, 1, BAND_HEIGHT * b - 1, false},
                          .handed = workspace_take(work, type, order, b),
                          .carried = carries ? workspace_take(work, type, CARRIED_VECTORS, padded) : NO_VIEW,
@@ -26,12 +27,17 @@ Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, 
     return chase;
 }
 
-/* The sweeps of one work-group. A CPU's takes as many steps of each, while their blocks are in its cache. */
-static Index span_of(const Queue *queue)
+static bool is_for_cpus(const Chase *chase)
 {
-    if (queue_family(queue) != FAMILY_CPU)
+    return chase->width == cpu_band_width(chase->band.type);
+}
+
+/* The sweeps of one work-group. A CPU's takes as many steps of each, while their blocks are in its cache. */
+static Index span_of(const Queue *queue, const Chase *chase)
+{
+    if (!is_for_cpus(chase))
         return 1;
-    return queue_info(queue)->compute_units > 2 ? 4 : 16;
+    return queue_info(queue)->compute_units > 2 ? 8 : 16;
 }
 
 #define CHASE(chase, sweeps, kept)                                                                           \
@@ -41,9 +47,9 @@ static Index span_of(const Queue *queue)
 static void chase_by_fronts(Queue *queue, const Chase *chase, Range sweeps, View kept)
 {
     const ScalarType type = chase->band.type;
-    const Index b = band_width(type), span = span_of(queue);
+    const Index b = chase->width, span = span_of(queue, chase);
     const Range groups = range(sweeps.begin / span, ceil_div(sweeps.end, span));
-    const bool is_cpu = queue_family(queue) == FAMILY_CPU; /* only its kernel takes the last argument */
+    const bool is_cpu = is_for_cpus(chase); /* only its kernel takes the last argument */
     for (Index front = 2 * groups.begin, oldest = groups.begin;; front++) {
         while (oldest * span + 1 + ((front - 2 * oldest - 1) * span + 1) * b >= chase->order)
             oldest++; /* its steps have left the matrix */
@@ -52,7 +58,7 @@ static void chase_by_fronts(Queue *queue, const Chase *chase, Range sweeps, View
         const Index newest = index_min(front / 2, groups.end - 1);
         const Argument arguments[] = {CHASE(chase, sweeps, kept), BUFFER(chase->handed.buffer), INDEX(front),
                                       INDEX(newest), INDEX(span)};
-        queue_launch(queue, hermitian_kernel("chase", type),
+        queue_launch(queue, (is_cpu ? hermitian_cpu_kernel : hermitian_kernel)("chase", type),
                      (Grid){{newest - oldest + 1, 1}, is_cpu ? 1 : (int)b * CHASE_SHARES}, arguments,
                      COUNT_OF(arguments) - !is_cpu);
     }
@@ -61,7 +67,7 @@ static void chase_by_fronts(Queue *queue, const Chase *chase, Range sweeps, View
 void local_chase(Queue *queue, const Chase *chase, Range sweeps, View kept)
 {
     const ScalarType type = chase->band.type;
-    const Index teams = ceil_div(chase->order - 1 - sweeps.begin, band_width(type));
+    const Index teams = ceil_div(chase->order - 1 - sweeps.begin, chase->width);
     if (teams > CHASE_MOST_TEAMS * chase->most_groups) {
         chase_by_fronts(queue, chase, sweeps, kept);
         return;

@@ -8,7 +8,7 @@
 #include "local/hermitian/band.h"
 
 typedef struct {
-    Index order;
+    Index order, width;
     /* Entry (i, j) of the matrix, for -b <= i - j < 2 b. The caller fills in the lower triangle; the rest,
      * and b further rows and columns, start as zeros. */
     View band;
@@ -20,7 +20,8 @@ typedef struct {
     View mail, has_stalled;
 } Chase;
 
-Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, bool carries);
+/* `width` is band_width or cpu_band_width. */
+Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, Index width, bool carries);
 /* The sweeps begin at a multiple of b, and end at one or with the last, which is order - 2. Unless it is
  * NO_VIEW, `kept` has a row for each, and the matrix's columns. Right of the diagonal it takes the reflectors
  * I - tau v v^H, with tau in the place of v's leading 1. */

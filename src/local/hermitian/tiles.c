@@ -58,9 +58,8 @@ Batch local_form_tiles(Queue *queue, const Tiling *tiling, View kept, Range tile
 {
     const Index b = band_width(kept.type), side = tiling->sweeps / b;
     Batch formed = batch_in(tiling->levels[0], range_size(tiles) * side * side, 2 * b, 2 * b);
-    LAUNCH(queue, hermitian_kernel("form_small_tiles", kept.type),
-           ((Grid){{formed.count, 1}, queue_family(queue) == FAMILY_CPU ? 1 : 2 * (int)b}), VIEW(kept),
-           INDEX(tiles.begin * side), INDEX(side), BUFFER(formed.view.buffer));
+    LAUNCH(queue, hermitian_kernel("form_small_tiles", kept.type), ((Grid){{formed.count, 1}, 2 * (int)b}),
+           VIEW(kept), INDEX(tiles.begin * side), INDEX(side), BUFFER(formed.view.buffer));
     for (int level = 1; formed.count > range_size(tiles); level++)
         formed = join_tiles(queue, formed, tiling->levels[level % 2], tiling->middle);
     return formed;

@@ -112,14 +112,6 @@ static void apply(Applying *a, Index batch)
     }
 }
 
-/* The reflectors from that sweep on; none before the first. */
-static Submatrix sweeps_from(Matrix A, Index first, Index count)
-{
-    if (first < 0)
-        return submatrix(A, range(0, 0), range(0, 0));
-    return submatrix(A, range(first, index_min(first + count, A.rows - 1)), range(first, A.columns));
-}
-
 /* The next batch travels while one is applied, and beside the last, the reflectors of the earlier sweeps. */
 static Status apply_sweeps(Applying *a, Replication *replication, Matrix Z)
 {

@@ -19,15 +19,19 @@ Index hermitian_depth(const Context *cx, ScalarType type, Index order)
 
 Status hermitian_ready(Context *cx, ScalarType type)
 {
-    device_prepare(cx->device, hermitian_problems.program, type);
+    device_prepare(cx->device, (is_on_cpus(cx) ? hermitian_cpu_problems : hermitian_problems).program, type);
     TRY(tridiagonal_ready(cx, type));
     TRY(context_ready_program(cx, &householder_problems, type));
-    return context_ready_program(cx, &hermitian_problems, type);
+    /* A proof that fails changes the family, and may so call for the other program. */
+    const KnownProblems *proven = NULL, *needed;
+    while ((needed = is_on_cpus(cx) ? &hermitian_cpu_problems : &hermitian_problems) != proven)
+        TRY(context_ready_program(cx, proven = needed, type));
+    return STATUS_OK;
 }
 
-static View take_triangles(Workspace *work, Matrix A)
+static View take_triangles(const Context *cx, Workspace *work, Matrix A)
 {
-    const Index b = band_width(matrix_type(A));
+    const Index b = stage_band(cx, matrix_type(A));
     return workspace_take(work, matrix_type(A), round_up(A.rows, b), b);
 }
 
@@ -53,13 +57,13 @@ typedef struct {
 #define TO_BAND(order) (2 * (double)(order))
 #define TO_TRIDIAGONAL (12.0 * BAND_REALS)
 #define DIVIDING(order, wanted) (32 * (double)(wanted) / sqrt((double)(order)))
-#define BACK_THROUGH_CHASE(wanted) (4 * (double)(wanted))
+#define BACK_THROUGH_CHASE(cx, wanted) ((is_on_cpus(cx) ? 2 : 4) * (double)(wanted))
 #define BACK_THROUGH_BAND(wanted) (2 * (double)(wanted))
 
 static Meter meter_for(Context *cx, Matrix A, Index wanted)
 {
     return (Meter){cx, .total = TO_BAND(A.rows) + TO_TRIDIAGONAL + DIVIDING(A.rows, wanted) +
-                                BACK_THROUGH_CHASE(wanted) + BACK_THROUGH_BAND(wanted)};
+                                BACK_THROUGH_CHASE(cx, wanted) + BACK_THROUGH_BAND(wanted)};
 }
 
 static void begin_stage(Meter *meter, Matrix A, double length)
@@ -77,10 +81,11 @@ static Status tridiagonalize(Meter *meter, Matrix A, View triangles, Tridiagonal
 {
     Context *cx = meter->cx;
     Workspace work = workspace_on(cx->device);
-    const Chase chase = chase_create(&work, cx->bulk, matrix_type(A), A.rows, carried && is_root(cx));
+    const Chase chase =
+        chase_create(&work, cx->bulk, matrix_type(A), A.rows, triangles.columns, carried && is_root(cx));
     move_carried(cx, &chase, carried, false);
     begin_stage(meter, A, TO_BAND(A.rows));
-    if (reduce_to_band(cx, A, &chase, triangles) == STATUS_OK) {
+    if ((is_on_cpus(cx) ? reduce_to_band_on_cpus : reduce_to_band)(cx, A, &chase, triangles) == STATUS_OK) {
         begin_stage(meter, A, TO_TRIDIAGONAL);
         reduce_to_tridiagonal(cx, A, &chase, keeps_Q, T);
     }
@@ -93,7 +98,7 @@ Status hermitian_tridiagonal(Context *cx, Matrix A, Tridiagonal T, Scalar *carri
 {
     Workspace work = workspace_on(cx->device);
     Meter meter = meter_for(cx, A, 0);
-    tridiagonalize(&meter, A, take_triangles(&work, A), T, carried, false);
+    tridiagonalize(&meter, A, take_triangles(cx, &work, A), T, carried, false);
     progress_close(cx, &meter.span);
     return stage_end(cx, &work);
 }
@@ -106,8 +111,8 @@ static Status find_vectors(Meter *meter, Matrix A, View triangles, Tridiagonal T
     TRY(tridiagonal_eigenpairs(meter->cx, matrix_type(A), T, wanted, A.layout.block, values, V));
     if (count == 0)
         return STATUS_OK;
-    begin_stage(meter, A, BACK_THROUGH_CHASE(count));
-    TRY(back_through_chase(meter->cx, A, *V));
+    begin_stage(meter, A, BACK_THROUGH_CHASE(meter->cx, count));
+    TRY((is_on_cpus(meter->cx) ? back_through_chase_on_cpus : back_through_chase)(meter->cx, A, *V));
     begin_stage(meter, A, BACK_THROUGH_BAND(count));
     return back_through_band(meter->cx, A, triangles, *V);
 }
@@ -117,7 +122,7 @@ Status hermitian_eigenpairs_carrying(Context *cx, Matrix A, Tridiagonal T, Scala
 {
     Workspace work = workspace_on(cx->device);
     Meter meter = meter_for(cx, A, range_size(wanted));
-    const View triangles = take_triangles(&work, A);
+    const View triangles = take_triangles(cx, &work, A);
     *V = (Matrix){0};
     if (tridiagonalize(&meter, A, triangles, T, carried, true) == STATUS_OK)
         find_vectors(&meter, A, triangles, T, wanted, values, V);
@@ -140,16 +145,18 @@ double hermitian_bytes(Context *cx, Matrix A, Index wanted)
 {
     const ScalarType type = matrix_type(A);
     Workspace lasting = WORKSPACE_MEASURED, band = WORKSPACE_MEASURED;
-    take_triangles(&lasting, A);
-    chase_create(&band, cx->bulk, type, A.rows, true);
-    const double reducing =
-        band.bytes + fmax(reduce_to_band_bytes(cx, A), reduce_to_tridiagonal_bytes(cx, A));
+    take_triangles(cx, &lasting, A);
+    chase_create(&band, cx->bulk, type, A.rows, stage_band(cx, type), true);
+    const double to_band = (is_on_cpus(cx) ? reduce_to_band_on_cpus_bytes : reduce_to_band_bytes)(cx, A);
+    const double reducing = band.bytes + fmax(to_band, reduce_to_tridiagonal_bytes(cx, A));
     if (wanted == 0)
         return lasting.bytes + reducing;
     const Matrix Z = matrix_shape(cx, type, A.rows, wanted, A.layout.block, true);
     const Index stride = index_max(matrix_padded_stride(type, Z.local.columns), 2);
+    const double chasing =
+        is_on_cpus(cx) ? back_through_chase_on_cpus_bytes(cx, A) : back_through_chase_bytes(cx, A, Z);
     const double going_back = (double)A.rows * (double)stride * (double)type_size(type) +
-                              fmax(back_through_chase_bytes(cx, A, Z), back_through_band_bytes(cx, A, Z));
+                              fmax(chasing, back_through_band_bytes(cx, A, Z));
     const double dividing = tridiagonal_eigenpairs_bytes(cx, type, A.rows, wanted, A.layout.block);
     return lasting.bytes + fmax(reducing, fmax(dividing, going_back));
 }

@@ -12,13 +12,25 @@
 
 #include "linalg/spectra/hermitian/hermitian.h"
 #include "local/hermitian/chase.h"
+#include "pblas/submatrix.h"
 
 #include <math.h>
+
+/* Whether all ranks have the cpu family. Then the band is narrower, and the two stages that end in _on_cpus
+ * take the place of their namesakes. */
+bool is_on_cpus(const Context *cx);
+
+static inline Index stage_band(const Context *cx, ScalarType type)
+{
+    return is_on_cpus(cx) ? cpu_band_width(type) : band_width(type);
+}
 
 /* The root gets the band, in `chase`, whose carried vectors take Q1^H. Panel k is I - V T V^H, and T
  * stands in `triangles` from row k b on. */
 Status reduce_to_band(Context *cx, Matrix A, const Chase *chase, View triangles);
 double reduce_to_band_bytes(Context *cx, Matrix A);
+Status reduce_to_band_on_cpus(Context *cx, Matrix A, const Chase *chase, View triangles);
+double reduce_to_band_on_cpus_bytes(Context *cx, Matrix A);
 
 /* Every rank gets T. Without `keeps_Q`, A stays as it is. */
 Status reduce_to_tridiagonal(Context *cx, Matrix A, const Chase *chase, bool keeps_Q, Tridiagonal T);
@@ -27,6 +39,8 @@ double reduce_to_tridiagonal_bytes(Context *cx, Matrix A);
 /* Z = Q2 Z, and Z = Q1 Z. Z is row-major, and distributed by columns. */
 Status back_through_chase(Context *cx, Matrix A, Matrix Z);
 double back_through_chase_bytes(Context *cx, Matrix A, Matrix Z);
+Status back_through_chase_on_cpus(Context *cx, Matrix A, Matrix Z);
+double back_through_chase_on_cpus_bytes(Context *cx, Matrix A);
 Status back_through_band(Context *cx, Matrix A, View triangles, Matrix Z);
 double back_through_band_bytes(Context *cx, Matrix A, Matrix Z);
 
@@ -41,6 +55,14 @@ static inline Index reflectors_at_once(ScalarType type, Index reals, Index order
     while (count < reals / type_parts(type) && count < order)
         count *= 2;
     return count;
+}
+
+/* So many sweeps' reflectors, from the first one's diagonal entry on; none before sweep 0. */
+static inline Submatrix sweeps_from(Matrix A, Index first, Index count)
+{
+    if (first < 0)
+        return submatrix(A, range(0, 0), range(0, 0));
+    return submatrix(A, range(first, index_min(first + count, A.rows - 1)), range(first, A.columns));
 }
 
 static inline bool is_root(const Context *cx)
