@@ -52,6 +52,8 @@ class ContextOptions(TypedDict, total=False):
         A folder that holds what the devices cannot, in place of host memory.
     block
         Rows per block. The default depends on the size and the kind of device.
+    depth
+        The rows or columns that one update of the rest of the matrix takes at once; a multiple of `block`.
     repeat
         Times the computation so many times after a warm-up, and reports the median.
     overwrite
@@ -68,6 +70,7 @@ class ContextOptions(TypedDict, total=False):
     device_memory: float | str | None
     scratch: Name | None
     block: int | None
+    depth: int | None
     repeat: int | None
     overwrite: bool | None
     quiet: bool | None

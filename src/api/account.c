@@ -156,6 +156,7 @@ Account *account_create(echelon_context context, const Outcome *outcome, const K
         add_check(account, &outcome->check);
         add_usage(account, cx);
         add_number(account, "block", "", (double)outcome->block)->is_integer = true;
+        add_number(account, "depth", "", (double)outcome->depth)->is_integer = true;
         add_number(account, "slabs", "", (double)slab_count(&cx->slabs))->is_integer = true;
         add_text(account, cx->fault, "arithmetic",
                  arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE));
