@@ -141,6 +141,10 @@ static const Common on_execution[] = {
       .help = "Go on after the last slab that is finished under --scratch. A job also skips the steps whose "
               "outputs are complete and whose inputs and options are unchanged.",
       .flags = OPTION_INHERITED | OPTION_INCIDENTAL | OPTION_OF_PROGRAM}},
+    {FOR_COMPUTING,
+     {"plan", VALUE_NONE, NULL, SETTING(plans_only),
+      .help = "Print the block, depth, arithmetic, slabs and each rank's memory, and compute nothing.",
+      .flags = OPTION_INHERITED | OPTION_OF_PROGRAM}},
     {FOR_NONE,
      {"keep-going", VALUE_NONE, NULL, COMMAND(keep_going),
       .help = "After a step fails, go on with those that do not need its output. The exit code is the first "

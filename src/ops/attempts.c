@@ -67,6 +67,11 @@ Status operation_run(Context *cx, const Operation *operation, const Settings *se
                       attempt.native_cause);
         Task task = {cx, operation, settings, outcome, .attempt = &attempt};
         const Status status = task_run(&task, operands);
+        if (outcome->dry_run.is_made) {
+            outcome->is_integer = outcome->dry_run.arithmetic != ARITHMETIC_NATIVE;
+            fault_clear(cx->fault);
+            return agree(cx);
+        }
         if (!choose_next(&task, status, &attempt))
             return faulted(&attempt.shortage) ? tell_of_shortage(cx, &attempt.shortage, status) : status;
 

@@ -1,6 +1,7 @@
 #include "ops/plan.h"
 
 #include "matrix/slabs/iterator.h"
+#include "ops/dry_run.h"
 #include "ops/task.h"
 
 enum { SMALLEST_BLOCK = 8 };
@@ -188,6 +189,7 @@ Status task_plan(Task *task, PlanRequest request)
     task->outcome->block = choice.plan.block;
     task->outcome->depth = choice.plan.depth;
     cx->products = choice.plan.products;
-    return choice.plan.goes_in_slabs ? context_admit_slabs(cx, choice.need.in_core, choice.need.slabs)
-                                     : context_admit(cx, choice.need.in_core);
+    TRY(choice.plan.goes_in_slabs ? context_admit_slabs(cx, choice.need.in_core, choice.need.slabs)
+                                  : context_admit(cx, choice.need.in_core));
+    return task->settings->plans_only ? task_end_dry_run(task, choice.need) : STATUS_OK;
 }

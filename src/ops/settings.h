@@ -26,6 +26,7 @@ typedef struct {
     bool adjoint, adjoint_second; /* each also sets its transpose */
     bool lower, spd, jitter, mixed, force, diagonal, quadratic, pseudo;
     bool labels; /* a preview shows them */
+    bool plans_only;
     Verify verify;
     Arithmetic arithmetic;
     Index block, depth, repeat;
@@ -70,6 +71,13 @@ typedef struct {
     double values[SAMPLE_LIMIT];
 } SpectrumSample;
 
+/* What --plan found. */
+typedef struct {
+    bool is_made;
+    Arithmetic arithmetic;             /* under ARITHMETIC_AUTO the entries have the last word */
+    double device_bytes, stored_bytes; /* on this rank's device, and in its backing store */
+} DryRun;
+
 /* Filled in as far as the operation got. Rank 0's is reported. */
 typedef struct {
     Index rows, columns, block, depth; /* 0 until the first operand is open */
@@ -82,4 +90,5 @@ typedef struct {
     Notes remarks;       /* further lines for the summary */
     Preview previews[6]; /* of the first datasets */
     SpectrumSample spectrum;
+    DryRun dry_run;
 } Outcome;

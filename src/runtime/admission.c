@@ -152,6 +152,12 @@ static double rows_of_rank(MemoryNeed need, int rank, int ranks)
     return (double)(mine * block + (rank == whole_blocks % ranks ? need.rows % block : 0));
 }
 
+double context_own_share(const Context *cx, MemoryNeed need)
+{
+    return rows_of_rank(need, comm_rank(cx->comm), comm_size(cx->comm)) * need.row_bytes +
+           need.workspace_bytes;
+}
+
 static double bytes_on_device(const Context *cx, MemoryNeed need, int first_sharer)
 {
     const int ranks = comm_size(cx->comm);
@@ -214,8 +220,7 @@ static bool has_space(Context *cx, MemoryNeed need, char *shortage, size_t size)
     const Placement *at = own_placement(cx);
     const DeviceInfo *device = &at->device;
     const double rows = rows_of_rank(need, comm_rank(cx->comm), comm_size(cx->comm));
-    const double held = (double)device_used_bytes(cx->device),
-                 added = rows * need.row_bytes + need.workspace_bytes;
+    const double held = (double)device_used_bytes(cx->device), added = context_own_share(cx, need);
     const double total = bytes_on_device(cx, need, at->first_sharer) + held * at->sharers;
     const HostAccount host = has_any_in_host_memory(cx) && is_worth_an_account(cx, added)
                                  ? host_account(cx, device->is_in_host_memory ? added : 0)

@@ -10,6 +10,8 @@ void context_apply_budget(Context *cx);
  * it was asked for. False if none was short. */
 bool context_halve_budget(Context *cx);
 
+/* Local. The device memory that the job adds on this rank. */
+double context_own_share(const Context *cx, MemoryNeed need);
 /* Collective. Whether context_admit would accept the job's size. */
 bool context_holds(Context *cx, MemoryNeed need);
 

@@ -55,6 +55,7 @@ def test_a_killed_run_goes_on_to_the_same_bits(echelon, operation, dataset, mome
     (echelon.folder / "out.h5").unlink()
     for rows in moments:
         stop_after(echelon, command, rows)
+    echelon(f"{command} --plan", ranks=1)  # it leaves the checkpoint
     run = echelon(command, ranks=1)
     assert resumed_rows(run) >= moments[-1] - 16 and run.report["check"]["passed"] and not warnings_of(run.report)
     assert echelon.load("out.h5", dataset).tobytes() == wanted.tobytes()

@@ -55,7 +55,8 @@ static Status compute(Session *session, Record *record, Memory memory)
     session->cx.client = &attachment;
     const Status status = command_compute(&session->cx, command, memory, &record->outcome);
     session->cx.client = NULL;
-    budget_end(&session->cx, status);
+    if (!command->settings.plans_only)
+        budget_end(&session->cx, status);
     record->scratch = session->cx.budget.scratch;
     record->slabs = session->cx.slabs;
     progress_finish(&session->progress);
@@ -125,12 +126,13 @@ static void print_failure(const Record *record)
 static void print_success(Session *session, Record *record, Fault *late)
 {
     const Command *command = record->command;
-    const bool summarizes = command->operation->run && !record->skipped && !command->quiet;
+    const bool summarizes =
+        command->operation->run && !record->skipped && (!command->quiet || command->settings.plans_only);
     if (summarizes)
         summary_print(session->out, record, !session->placement_shown);
     Fault loss = {0};
     require_printed(session->out, &loss);
-    if (faulted(&loss) && (command->files.output || record->skipped))
+    if (faulted(&loss) && !command->settings.plans_only && (command->files.output || record->skipped))
         notes_add(&record->warnings, "%s", loss.message);
     else
         fault_adopt(late, &loss);
@@ -143,7 +145,8 @@ static void print_success(Session *session, Record *record, Fault *late)
 Status step_end(Session *session, Step *step, json_t *reports)
 {
     Record *record = &step->record;
-    const Usage usage = session_take_usage(session);
+    Usage usage = session_take_usage(session);
+    usage.planned_bytes = record->outcome.dry_run.device_bytes;
     session_gather(session, record->command->operation == &utility_run ? &session->spent : &usage);
     record->usages = session->usages;
     record->ranks = session->ranks;

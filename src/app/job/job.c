@@ -31,12 +31,14 @@ void job_blame(Fault *fault, const char *path, int line, const Fault *cause)
         fault_set(fault, cause->status, "%s:%d: %s", path, line, cause->message);
 }
 
-static void check_step(const Command *step, Fault *fault)
+static void check_step(const Command *step, const Command *run, Fault *fault)
 {
     if (step->help || step->version)
         fault_set(fault, STATUS_USAGE, "--help and --version are for the command line, not for a job file");
     else if (step->alone)
         fault_set(fault, STATUS_USAGE, "--alone holds for the whole job; give it to `echelon run`");
+    else if (step->settings.plans_only && !run->settings.plans_only)
+        fault_set(fault, STATUS_USAGE, "--plan holds for the whole job; give it to `echelon run`");
     else if (step->operation == &utility_run)
         fault_set(fault, STATUS_USAGE, "a job file cannot run another; copy its lines here");
 }
@@ -53,7 +55,7 @@ static void parse_steps(Job *job, const Command *run, Words words, Fault *fault)
         command_parse(step, words.words, words.count, run, &mistake);
         step->job = path;
         step->line = words.line;
-        check_step(step, &mistake);
+        check_step(step, run, &mistake);
         job_blame(fault, path, words.line, &mistake);
         fault_clear(&mistake);
     }

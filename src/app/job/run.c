@@ -39,15 +39,32 @@ static Decision decide(Session *session, Running *running, int at, bool resumes)
     return decision;
 }
 
-static void announce(const Session *session, const Job *job, int at, bool is_skipped)
+/* `skipped` is the reason, or NULL for a step that runs. */
+static void announce(const Session *session, const Job *job, int at, const char *skipped)
 {
     const Command *command = &job->commands[at];
-    if (session->rank != 0 || command->quiet)
+    if (session->rank != 0 || (command->quiet && !command->settings.plans_only))
         return;
     fprintf(session->out, "%s[%d/%d] ", at ? "\n" : "", at + 1, job->count);
     print_plain(session->out, command->text);
-    fputs(is_skipped ? "\nskipped: up to date\n" : "\n", session->out);
+    fputc('\n', session->out);
+    if (skipped)
+        fprintf(session->out, "skipped: %s\n", skipped);
     fflush(session->out);
+}
+
+static const char *input_of(const Command *command, int place)
+{
+    return place == 0 && command->operation == &utility_inspect ? command->operands[0]
+                                                                : command->inputs[place];
+}
+
+/* The earlier step that makes that input, or NO_STEP. */
+static int producer_of(const Running *running, int at, int place)
+{
+    const int keeper = running->keeping.links[at].keepers[place];
+    return keeper != NO_STEP ? keeper
+                             : plan_producer(&running->job, at, input_of(&running->job.commands[at], place));
 }
 
 /* After --keep-going past a failure, an older file of the same name must not pass for that step's result. */
@@ -56,14 +73,11 @@ static void require_producers(const Running *running, int at, const json_t *repo
     const Job *job = &running->job;
     const Command *command = &job->commands[at];
     for (int place = 0; place < SOURCE_LIMIT; place++) {
-        const bool is_inspected = place == 0 && command->operation == &utility_inspect;
-        const char *input = is_inspected ? command->operands[0] : command->inputs[place];
-        const int keeper = running->keeping.links[at].keepers[place];
-        const int producer = keeper != NO_STEP ? keeper : plan_producer(job, at, input);
+        const int producer = producer_of(running, at, place);
         if (producer != NO_STEP &&
             json_number_at(json_array_get(reports, (size_t)producer), "exit_code") != STATUS_OK)
             fault_set(fault, STATUS_INPUT, "%s should have come from line %d, which failed; mend that first",
-                      input, job->commands[producer].line);
+                      input_of(command, place), job->commands[producer].line);
     }
 }
 
@@ -122,7 +136,7 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
                                output_format(command.files.output) != OUTPUT_HDF5;
     step.record.skipped = may_start && decision.is_skipped;
     step.memory = memory;
-    announce(session, job, at, step.record.skipped);
+    announce(session, job, at, step.record.skipped ? "up to date" : NULL);
     if (step.record.skipped) /* the timings of the run that did the work are worth more */
         step.may_report = step.may_report && !resume_has_report(&command, decision.fingerprint);
     else if (may_start && perform(session, &step, &running->keeping) == STATUS_OK && session->rank == 0 &&
@@ -136,13 +150,42 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
     return step.outcome;
 }
 
+/* For --plan. No file is written, and what an earlier step would make has no size yet. */
+static Fault plan_step(Session *session, Step *whole, Running *running, int at)
+{
+    const Job *job = &running->job;
+    Command command = job->commands[at];
+    command.report = command.trace = NULL;
+    command.files.overwrite |= command.resume; /* plan_check has told the job's own outputs from others */
+    int producer = NO_STEP;
+    for (int place = 0; session->rank == 0 && place < SOURCE_LIMIT && producer == NO_STEP; place++)
+        producer = producer_of(running, at, place);
+    comm_broadcast(session->cx.comm, &producer, sizeof producer, 0);
+    const Phrase reason = !command.operation->run ? phrase("it computes nothing")
+                          : producer != NO_STEP
+                              ? phrase("its size depends on line %d", job->commands[producer].line)
+                              : (Phrase){""};
+    const Memory memory = keeping_begin_step(&running->keeping, at, &session->fault);
+    Step step;
+    const bool may_start = step_begin(session, &step, &command) == STATUS_OK;
+    step.record.skipped = may_start && *reason.text;
+    step.memory = memory;
+    announce(session, job, at, step.record.skipped ? reason.text : NULL);
+    if (may_start && !step.record.skipped)
+        step_perform(session, &step);
+    keeping_end_step(&running->keeping, at, false);
+    step_end(session, &step, whole->record.steps);
+    return step.outcome;
+}
+
 /* Leaves the first failure in the session's fault, or a signal if one came: the job is then unfinished. */
 static void run_steps(Session *session, Step *whole, Running *running)
 {
     const Job *job = &running->job;
     Fault failure = {0};
     for (int at = 0; at < job->count; at++) {
-        const Fault outcome = run_step(session, whole, running, at);
+        const Fault outcome =
+            (whole->record.command->settings.plans_only ? plan_step : run_step)(session, whole, running, at);
         if (outcome.status == STATUS_INTERRUPTED)
             fault_clear(&failure);
         job_blame(&failure, job->commands[at].job, job->commands[at].line, &outcome);

@@ -11,6 +11,7 @@ typedef struct {
     bool has_device;
     DeviceInfo device;
     size_t peak_bytes;
+    double planned_bytes; /* with --plan */
     double stage_seconds[STAGE_COUNT];
     double phase_seconds[PHASE_COUNT], phase_bytes[PHASE_COUNT];
 } Usage;

@@ -138,7 +138,7 @@ static json_t *describe_settings(const Command *command)
 static json_t *describe_advice(const Record *record)
 {
     Notes advice = {.count = 0};
-    if (record->status == STATUS_OK && record->outcome.rows > 0)
+    if (record->status == STATUS_OK && record->outcome.rows > 0 && !record->outcome.dry_run.is_made)
         advise(record, &advice);
     return append_notes(json_array(), &advice);
 }
@@ -153,6 +153,21 @@ static json_t *describe_spectrum(const SpectrumSample *sample)
     return json_pack("{ss so so}", "name", sample->name, "numbers", numbers, "values", values);
 }
 
+static const char *status_of(const Record *record)
+{
+    const bool is_planned = record->status == STATUS_OK && record->command->settings.plans_only;
+    return record->skipped ? "skipped" : is_planned ? "planned" : status_name(record->status);
+}
+
+static json_t *describe_dry_run(const Record *record)
+{
+    json_t *bytes = json_array();
+    for (int rank = 0; rank < record->ranks; rank++)
+        json_array_append_new(bytes, json_integer((json_int_t)record->usages[rank].planned_bytes));
+    return json_pack("{so sI}", "device_bytes", bytes, "stored_bytes",
+                     (json_int_t)record->outcome.dry_run.stored_bytes);
+}
+
 json_t *report_create(const Record *record)
 {
     const Command *command = record->command;
@@ -162,7 +177,7 @@ json_t *report_create(const Record *record)
     put(report, "format", json_integer(REPORT_FORMAT));
     put(report, "version", json_string(ECHELON_VERSION));
     put(report, "operation", json_text(command->operation ? command->operation->name : NULL));
-    put(report, "status", json_string(record->skipped ? "skipped" : status_name(record->status)));
+    put(report, "status", json_string(status_of(record)));
     put(report, "exit_code", json_integer(record->status));
     put(report, "message", describe_message(record->message));
     put(report, "warnings",
@@ -182,6 +197,8 @@ json_t *report_create(const Record *record)
     put(report, "home", json_text(outcome->rows > 0 ? backing_name(record->slabs.backing) : NULL));
     put(report, "arithmetic",
         json_string(arithmetic_name(outcome->is_integer ? ARITHMETIC_INTEGER : ARITHMETIC_NATIVE)));
+    if (outcome->dry_run.is_made)
+        put(report, "plan", describe_dry_run(record));
     put(report, "hosts", describe_hosts(record));
     put(report, "slurm_job_id", json_text(getenv("SLURM_JOB_ID")));
     put(report, "devices", describe_devices(record));

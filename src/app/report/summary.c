@@ -134,7 +134,8 @@ static void print_backing(FILE *out, const Record *record)
     if (slabs->backing == BACKING_NONE)
         return;
     print_label(out, "slabs", 0);
-    fprintf(out, "%lld; the rest of the matrix ", (long long)slab_count(slabs));
+    fprintf(out, "%s%lld; the rest of the matrix ", record->outcome.dry_run.is_made ? "about " : "",
+            (long long)slab_count(slabs));
     if (!slabs->has_stored) {
         fputs("is read from its source as it is needed", out);
     } else if (slabs->backing == BACKING_HOST) {
@@ -211,6 +212,31 @@ static void print_preview(FILE *out, const Preview *preview)
     }
 }
 
+static void print_dry_run(FILE *out, const Record *record)
+{
+    static const char *const arithmetics[] = {[ARITHMETIC_AUTO] =
+                                                  "integer arithmetic, or native if the entries call for it",
+                                              [ARITHMETIC_NATIVE] = "native arithmetic",
+                                              [ARITHMETIC_INTEGER] = "integer arithmetic"};
+    const DryRun *plan = &record->outcome.dry_run;
+    print_line(out, "block", 0, phrase("%lld", (long long)record->outcome.block).text);
+    print_line(out, "depth", 0, phrase("%lld", (long long)record->outcome.depth).text);
+    print_line(out, "products", 0, arithmetics[plan->arithmetic]);
+    if (record->slabs.backing == BACKING_NONE)
+        print_line(out, "slabs", 0, "1; the devices hold everything");
+    print_backing(out, record);
+    for (int rank = 0; rank < record->ranks; rank++) {
+        print_label(out, "memory", rank);
+        fprintf(out, "rank %d: %s on its device", rank,
+                phrase_bytes(record->usages[rank].planned_bytes).text);
+        if (plan->stored_bytes > 0)
+            fprintf(out, ", and %s %s", phrase_bytes(plan->stored_bytes).text,
+                    record->slabs.backing == BACKING_DISK ? "on disk" : "in host memory");
+        fputc('\n', out);
+    }
+    print_line(out, "output", 0, "none; this is only the plan");
+}
+
 void summary_print(FILE *out, const Record *record, bool with_devices)
 {
     const Outcome *outcome = &record->outcome;
@@ -223,6 +249,10 @@ void summary_print(FILE *out, const Record *record, bool with_devices)
     print_notes(out, "input", &outcome->inputs);
     if (with_devices)
         print_map(out, record);
+    if (outcome->dry_run.is_made) {
+        print_dry_run(out, record);
+        return;
+    }
     print_result(out, outcome);
     print_notes(out, "note", &outcome->remarks);
     print_check(out, record);

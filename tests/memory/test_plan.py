@@ -1,0 +1,56 @@
+"""--plan: what it foretells is what the run then does, and it changes nothing."""
+
+import numpy as np
+import pytest
+
+FACTORIZATIONS = ["cholesky gen:spd:600", "lu gen:random:600", "solve gen:random:600 gen:random:600x3"]
+OTHERS = ["inverse gen:random:600", "multiply gen:random:600 gen:random:600", "gram gen:random:600", "qr gen:random:600",
+          "eigh gen:spd:200", "svd gen:random:200", "lstsq gen:random:3000x20 gen:random:3000x1", "ref gen:random:300",
+          "eigen gen:hilbert:600", "dft gen:random:256x40", "predict gen:spd:600 gen:ramp:600", "generate random 600",
+          "convert gen:random:600", "kernel matern32 gen:random:600x2", "lu gen:random:600 --block 32 --depth 96"]
+SHAPE = ("block", "depth", "arithmetic", "home", "rows", "columns", "type")
+
+
+def peaks(report):
+    return np.array([device["peak_bytes"] for device in report["devices"]])
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_plan_is_what_the_run_does(echelon, ranks):
+    limit = f"--device-memory {2400 // ranks}K --block 16 --device cpu"
+    commands = FACTORIZATIONS + [f"{command} {limit}" for command in FACTORIZATIONS] + OTHERS * (ranks == 1)
+    lines = [f"{command} -o {at}.h5" for at, command in enumerate(commands)]
+    plans = echelon.batch(lines, "--plan", ranks=ranks)
+    assert not [name for name in echelon.files() if name.endswith(".h5")]
+    for command, plan, run in zip(commands, plans, echelon.batch(lines, ranks=ranks)):
+        assert (plan["status"], plan["seconds"]["compute"], plan["check"]["kind"]) == ("planned", 0, "off"), command
+        assert {key: plan[key] for key in SHAPE} == {key: run[key] for key in SHAPE}, command
+        assert (plan["slabs"] > 1) == (plan["plan"]["stored_bytes"] > 0) == (limit in command), command
+        assert abs(plan["slabs"] - run["slabs"]) <= run["slabs"] / 4, command
+        assert peaks(plan).max() <= 2 * 600 * 8, command  # observations and points are read first
+        if command.split()[0] in ("cholesky", "lu", "solve"):
+            np.testing.assert_allclose(plan["plan"]["device_bytes"], peaks(run), rtol=0.25, err_msg=command)
+
+
+def test_a_large_job_is_planned_or_refused_at_once(echelon):
+    run = echelon("cholesky gen:spd:20000 --device cpu --device-memory 500M --plan --quiet", ranks=2)
+    for word in "block", "depth", "native arithmetic", "slabs     about", "rank 0:", "rank 1:", "in host memory":
+        assert word in run.stdout
+    assert "not enough" in echelon("eigh gen:spd:2000000 --plan", expect=5).stderr
+
+
+def test_a_jobs_plan_touches_no_file(echelon):
+    job = echelon.folder / "a.job"
+    job.write_text("generate spd 50 -o a.h5 --report a.json\ncholesky a.h5 --keep f\nsolve kept:f gen:ramp:50 -o x.csv\n"
+                   "report a.json -o a.html\n")
+    echelon("run a.job")
+
+    def contents():
+        return {path.name: path.read_bytes() for path in echelon.folder.iterdir() if not path.name.startswith(".")}
+
+    before = contents()
+    run = echelon("run a.job --plan --resume")
+    assert [step["status"] for step in run.report["steps"]] == ["planned", "skipped", "skipped", "skipped"]
+    assert "its size depends on line 2" in run.stdout and contents() == before
+    job.write_text("generate spd 60 -o a.h5 --plan\ncholesky a.h5\n")
+    assert "give it to `echelon run`" in echelon("run a.job", expect=2).stderr
