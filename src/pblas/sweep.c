@@ -1,11 +1,12 @@
 #include "pblas/sweep.h"
 
-#include "local/entrywise/entries.h"
+#include "device/mark.h"
 #include "local/product/reservation.h"
 #include "matrix/slabs/backing_store.h"
 #include "runtime/stream.h"
 
 #include <assert.h>
+#include <math.h>
 
 Sweep sweep_over(Context *cx, const Method *method, Matrix A)
 {
@@ -16,22 +17,36 @@ Sweep sweep_over(Context *cx, const Method *method, Matrix A)
                    .layout = A.layout,
                    .extent = extent,
                    .panel_extent = extent,
+                   .group = 1,
                    .factored = {0, extent},
                    .reached = {0, extent}};
-}
-
-void sweep_lay_out(Sweep *sweep, Workspace *work, Index entries)
-{
-    sweep->slots[0] = workspace_take(work, sweep->type, 1, entries);
-    sweep->slots[1] =
-        workspace_take(work, sweep->type, 1, sweep->panel_extent > sweep->layout.block ? entries : 0);
-    if (sweep->method->units)
-        sweep->signal = workspace_take(work, TYPE_INDEX, 1, 1);
 }
 
 static Index panel_count(const Sweep *sweep)
 {
     return ceil_div(sweep->panel_extent, sweep->layout.block);
+}
+
+void sweep_form_groups(Sweep *sweep)
+{
+    sweep->group =
+        index_max(index_min(sweep->cx->products.depth / sweep->layout.block, panel_count(sweep)), 1);
+}
+
+Index sweep_inner_depth(const Sweep *sweep)
+{
+    Index power = 1;
+    while (power < sweep->group)
+        power *= 2;
+    return power / 2 * sweep->layout.block;
+}
+
+void sweep_lay_out(Sweep *sweep, Workspace *work, Index entries)
+{
+    sweep->slots[0] = workspace_take(work, sweep->type, 1, entries);
+    sweep->slots[1] = workspace_take(work, sweep->type, 1, panel_count(sweep) > sweep->group ? entries : 0);
+    if (sweep->method->units)
+        sweep->signal = workspace_take(work, TYPE_INDEX, 1, 1);
 }
 
 static Index block_start(const Sweep *sweep, Index block)
@@ -72,104 +87,211 @@ static bool is_last(const Sweep *sweep, const Panel *panel)
            (sweep->pivot_limit > 0 && panel->pivots.end == sweep->pivot_limit);
 }
 
-static Index measure(const Sweep *sweep, const Panel *panel)
+/* Backwards the short group comes first, so the count starts as if it were whole. */
+static Index place_of(const Sweep *sweep, Index number)
 {
-    if (!sweep->method->replicates)
-        return sweep->method->measure(sweep, panel);
-    const bool has_message = sweep->layout.ranks > 1 || sweep_is_recalled(sweep, panel);
-    return has_message ? submatrix_entries(sweep->method->replicates(sweep, panel)) : 0;
+    const Index count = panel_count(sweep);
+    return number + (sweep->runs_backward ? round_up(count, sweep->group) - count : 0);
+}
+
+static Index place_in_group(const Sweep *sweep, const Panel *panel)
+{
+    return place_of(sweep, panel->number) % sweep->group;
+}
+
+bool sweep_ends_group(const Sweep *sweep, const Panel *panel)
+{
+    return place_in_group(sweep, panel) + 1 == sweep->group || panel->number + 1 == panel_count(sweep);
+}
+
+Panel sweep_group_of(const Sweep *sweep, const Panel *panel)
+{
+    Panel all = *panel;
+    if (sweep->group > 1)
+        all.indices = all.pivots = panel->group;
+    return all;
 }
 
 static Panel panel_after(const Sweep *sweep, const Panel *done)
 {
     Panel next = {.number = done->number + 1,
-                  .indices = sweep_span(sweep, done->number + 1, done->number + 2)};
+                  .indices = sweep_span(sweep, done->number + 1, done->number + 2),
+                  .parts = {0, PANEL_PARTS}};
+    const Index first = next.number - place_in_group(sweep, &next);
     next.pivots = sweep->pivot_limit > 0 ? range(done->pivots.end, done->pivots.end) : next.indices;
-    const View slot = sweep->slots[next.number % 2];
-    next.message = view_columns(slot, range(0, measure(sweep, &next)));
-    assert(next.message.columns <= slot.columns);
+    next.group = sweep_span(sweep, first, first + sweep->group);
+    next.slot = sweep->slots[place_of(sweep, next.number) / sweep->group % 2];
+    if (sweep->method->place)
+        sweep->method->place(sweep, &next);
+    else
+        next.message = view_columns(next.slot, range(0, sweep->method->measure(sweep, &next)));
+    assert(sweep->method->place || next.message.columns <= next.slot.columns);
     return next;
 }
 
-static bool holds_any(const Sweep *sweep, Range indices)
+/* A rank that waits for messages, or for the backing store, does a slice of the deep update at each panel.
+ * Otherwise that is one product, and the next group is made beside it. */
+static bool is_sliced(const Sweep *sweep)
 {
-    return range_size(layout_local_range(sweep->layout, indices)) > 0;
+    return sweep->layout.ranks > 1 || sweep->recalls;
 }
 
-static void apply(Sweep *sweep, const Panel *panel, Range indices)
+static bool makes_groups_beside(const Sweep *sweep)
 {
-    indices = range_intersection(indices, sweep->reached);
-    if (range_size(panel->indices) > 0 && sweep->method->apply && holds_any(sweep, indices))
-        sweep->method->apply(sweep, panel, indices);
+    return sweep->group > 1 && sweep->method->units && !is_sliced(sweep);
 }
 
-static void revisit(Sweep *sweep, const Panel *panel)
+static Queue *inner_queue(const Sweep *sweep)
 {
-    if (range_size(panel->indices) > 0 && !sweep->recalls && sweep->method->revisit &&
-        holds_any(sweep, indices_through(sweep, panel)))
-        sweep->method->revisit(sweep, panel, indices_through(sweep, panel));
+    return makes_groups_beside(sweep) ? sweep->cx->fast : sweep->cx->bulk;
 }
 
-ReplicatedPanel sweep_replica(const Sweep *sweep, const Panel *panel)
+Queue *sweep_queue(const Sweep *sweep, const Panel *panel)
 {
-    const Submatrix A = sweep->method->replicates(sweep, panel);
-    const bool is_in_place = sweep_owns(sweep, panel) && !sweep_is_recalled(sweep, panel);
-    return panel_replicated(A, is_in_place ? submatrix_view(A) : panel_in_message(A, panel->message, 0));
+    return sweep_ends_group(sweep, panel) ? sweep->cx->bulk : inner_queue(sweep);
 }
 
-/* On the owner. Returns what is to be sent. */
-static View factor(Sweep *sweep, Queue *queue, const Panel *panel)
+/* Whether a message may come or go while kernels work on the rest of its slot. */
+static bool shares_slots(const Sweep *sweep)
 {
+    return sweep->cx->fast != sweep->cx->bulk || view_host_memory(sweep->slots[0]);
+}
+
+/* In whole tiles of the product. */
+static Index cut_at(const Update *update, Layout layout, Range indices, WorkShape shape, Index slice)
+{
+    const Index unit = device_info(queue_device(update->queue))->family == FAMILY_CPU ? 32 : 256;
+    const Range own = layout_local_range(layout, indices);
+    const double work = (double)slice / (double)update->slices;
+    const double share = shape == WORK_FALLING  ? 1 - sqrt(1 - work)
+                         : shape == WORK_RISING ? sqrt(work)
+                                                : work;
+    const Index cut = own.begin + unit * (Index)round(share * (double)range_size(own) / (double)unit);
+    if (slice == 0)
+        return indices.begin;
+    return slice == update->slices || cut >= own.end ? indices.end : layout_global_row(layout, cut);
+}
+
+Range update_share(const Update *update, Layout layout, Range indices, WorkShape shape)
+{
+    return range(cut_at(update, layout, indices, shape, update->slice),
+                 cut_at(update, layout, indices, shape, update->slice + 1));
+}
+
+static bool concerns(const Sweep *sweep, const Update *update)
+{
+    return range_size(update->panels.indices) > 0 &&
+           range_size(layout_local_range(sweep->layout, update->indices)) > 0;
+}
+
+static void apply(Sweep *sweep, Update update, Range indices)
+{
+    update.indices = range_intersection(indices, sweep->reached);
+    if (sweep->method->apply && concerns(sweep, &update))
+        sweep->method->apply(sweep, &update);
+}
+
+/* A group's work on the blocks after `reached`, and on the finished ones. */
+static void apply_to_rest(Sweep *sweep, Update deep, const Panel *reached)
+{
+    apply(sweep, deep, sweep_indices_after(sweep, reached));
+    deep.indices = indices_through(sweep, &deep.panels);
+    if (!sweep->recalls && sweep->method->revisit && concerns(sweep, &deep))
+        sweep->method->revisit(sweep, &deep);
+}
+
+static Update deep_update(const Sweep *sweep, const Panel *last)
+{
+    return (Update){sweep_group_of(sweep, last), .queue = sweep->cx->bulk, .is_deep = true, .slices = 1};
+}
+
+static void apply_inside_group(Sweep *sweep, const Panel *done, Range parts)
+{
+    const Index count = place_in_group(sweep, done) + 1, span = count & -count, next = done->number + 1;
+    Update update = {*done, .queue = inner_queue(sweep), .slices = 1};
+    update.panels.indices = update.panels.pivots = sweep_span(sweep, next - span, next);
+    update.panels.parts = parts;
+    apply(sweep, update, range_intersection(sweep_span(sweep, next, next + span), done->group));
+}
+
+/* The state of a run. */
+typedef struct {
+    Sweep *sweep;
+    Panel done; /* without indices before the first */
+    Update deep;
+    Index stage; /* the parts that are made and sent together */
+    Message messages[2][PANEL_PARTS];
+} Run;
+
+static bool factors_beside(const Sweep *sweep, const Panel *panel)
+{
+    return sweep->method->units && !sweep->is_staged && sweep_owns(sweep, panel) &&
+           !sweep_is_recalled(sweep, panel);
+}
+
+/* Whether the fast queue's share of the device ends with this panel. */
+static bool ends_reservation(const Sweep *sweep, const Panel *panel)
+{
+    return factors_beside(sweep, panel) && (!makes_groups_beside(sweep) || sweep_ends_group(sweep, panel));
+}
+
+/* On the owner. Returns the queue that fills the messages. */
+static Queue *make_panel(Sweep *sweep, const Panel *panel)
+{
+    Context *cx = sweep->cx;
+    if (sweep_is_recalled(sweep, panel)) {
+        sweep->method->recall(sweep, cx->bulk, panel);
+        queue_after(cx->link, cx->bulk);
+        return cx->bulk;
+    }
+    Queue *queue = factors_beside(sweep, panel) ? cx->fast : cx->bulk;
+    if (factors_beside(sweep, panel) && (!makes_groups_beside(sweep) || place_in_group(sweep, panel) == 0)) {
+        const Panel panels = makes_groups_beside(sweep) ? sweep_group_of(sweep, panel) : *panel;
+        reservation_make(cx->bulk, queue, sweep->method->units(sweep, &panels), sweep->signal);
+    }
     sweep->method->factor(sweep, queue, panel);
-    if (!sweep->method->replicates || view_is_empty(panel->message))
-        return panel->message;
-    const Submatrix A = sweep->method->replicates(sweep, panel);
-    if (!A.matrix.is_distributed_by_columns && stream_sends_in_place(submatrix_view(A)))
-        return submatrix_view(A);
-    local_copy(queue, submatrix_view(A), panel_in_message(A, panel->message, 0));
-    return panel->message;
-}
-
-static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    if (!sweep->method->replicates) {
-        sweep->method->recall(sweep, queue, panel);
-        return;
-    }
-    const Submatrix A = sweep->method->replicates(sweep, panel);
-    local_copy(queue, sweep_fetch(sweep, panel, A.matrix.is_distributed_by_columns ? A.rows : A.columns),
-               panel_in_message(A, panel->message, 0));
-}
-
-/* The owner factors the panel and sends it, and the others stand ready for it. Nobody waits. */
-static Message start_panel(Sweep *sweep, const Panel *panel)
-{
-    Context *cx = sweep->cx;
-    Queue *queue = cx->bulk;
-    View data = panel->message;
-    if (sweep_owns(sweep, panel) && sweep_is_recalled(sweep, panel)) {
-        recall(sweep, queue, panel);
-        queue_after(cx->link, queue);
-    } else if (sweep_owns(sweep, panel) && sweep->method->units) {
-        queue = cx->fast;
-        reservation_make(cx->bulk, queue, sweep->method->units(sweep, panel), sweep->signal);
-        data = factor(sweep, queue, panel);
+    if (ends_reservation(sweep, panel))
         reservation_release(queue, sweep->type);
-    } else if (sweep_owns(sweep, panel)) {
-        data = factor(sweep, queue, panel);
-    }
-    if (view_is_empty(data))
-        return (Message){0};
-    return stream_post(cx, queue, data, layout_owner(sweep->layout, panel->indices.begin));
+    return queue;
 }
 
-static void receive_panel(Sweep *sweep, Panel *panel, Message message)
+/* The owner makes these parts and sends them, and the others stand ready for them. Nobody waits. */
+static void start_panel(Run *run, Panel panel, Range parts)
 {
+    Sweep *sweep = run->sweep;
+    panel.parts = parts;
+    Queue *queue = sweep_owns(sweep, &panel) ? make_panel(sweep, &panel) : sweep->cx->bulk;
+    const View data[PANEL_PARTS] = {panel.message, panel.sequel};
+    for (Index part = parts.begin; part < parts.end && !makes_groups_beside(sweep); part++)
+        if (!view_is_empty(data[part]))
+            run->messages[panel.number % 2][part] =
+                stream_post(sweep->cx, queue, data[part], layout_owner(sweep->layout, panel.indices.begin));
+}
+
+static void reclaim(Run *run, Index number)
+{
+    for (Index part = 0; part < PANEL_PARTS; part++)
+        stream_reclaim(run->sweep->cx, run->messages[number % 2][part], run->sweep->cx->bulk);
+}
+
+static void receive_panel(Run *run, Panel *panel, Range parts)
+{
+    Sweep *sweep = run->sweep;
     Context *cx = sweep->cx;
+    const Message *messages = run->messages[panel->number % 2];
+    if (range_size(parts) == 0 || range_size(panel->indices) == 0)
+        return;
     if (sweep->pivot_limit > 0)
-        panel->pivots.end += stream_read_head(cx, message);
-    stream_await(cx, message, cx->bulk);
-    if (sweep_owns(sweep, panel) && sweep->method->units && !sweep_is_recalled(sweep, panel))
+        panel->pivots.end += stream_read_head(cx, messages[0]);
+    for (Index part = parts.begin; part < parts.end; part++)
+        stream_await(cx, messages[part], cx->bulk);
+    if (parts.begin == 0)
+        reclaim(run, panel->number + 1); /* the panel before */
+    if (parts.end < PANEL_PARTS)
+        return;
+    if (sweep->group > 1 && !shares_slots(sweep))
+        reclaim(run, panel->number);
+    if (ends_reservation(sweep, panel))
         reservation_close(cx->bulk, cx->fast);
     if (sweep->method->receive)
         sweep->method->receive(sweep, panel);
@@ -214,35 +336,71 @@ static Status report_step(const Sweep *sweep, const Panel *next)
                                  : slab_work(sweep, range_size(panels)));
 }
 
+/* The group that has just ended updates the next one's blocks. Its other work is shared out over the steps.
+ */
+static void begin_group(Run *run, const Panel *next)
+{
+    Sweep *sweep = run->sweep;
+    receive_panel(run, &run->done, range(run->stage, PANEL_PARTS));
+    run->deep = deep_update(sweep, &run->done);
+    apply(sweep, run->deep, next->group);
+    if (is_sliced(sweep))
+        run->deep.slices = index_min(sweep->group, panels_of_run(sweep).end - next->number);
+}
+
+static Status step(Run *run)
+{
+    Sweep *sweep = run->sweep;
+    Panel next = panel_after(sweep, &run->done);
+    const bool has_done = range_size(run->done.indices) > 0, is_inside = place_in_group(sweep, &next) > 0;
+    if (has_done && !is_inside)
+        begin_group(run, &next);
+    for (Range parts = {0, run->stage}; parts.begin < PANEL_PARTS;
+         parts = range(parts.end, parts.end + run->stage)) {
+        if (has_done && is_inside && parts.begin > 0)
+            receive_panel(run, &run->done, parts);
+        if (has_done && is_inside)
+            apply_inside_group(sweep, &run->done, parts);
+        start_panel(run, next, parts);
+    }
+    if (run->deep.slice < run->deep.slices) {
+        const Panel group = sweep_group_of(sweep, &next);
+        apply_to_rest(sweep, run->deep, &group);
+        run->deep.slice++;
+    }
+    write_back(sweep, &run->done);
+    receive_panel(run, &next, range(0, run->stage));
+    run->done = next;
+    /* A step holds the host back, which must first queue all that runs beside an unsliced update. */
+    const bool reports = is_sliced(sweep) || sweep_ends_group(sweep, &next) || is_last(sweep, &next);
+    return reports ? report_step(sweep, &next) : STATUS_OK;
+}
+
+static void finish(Run *run)
+{
+    Sweep *sweep = run->sweep;
+    receive_panel(run, &run->done, range(run->stage, PANEL_PARTS));
+    if (sweep_ends_group(sweep, &run->done)) {
+        const Update deep = deep_update(sweep, &run->done);
+        apply_to_rest(sweep, deep, &deep.panels);
+    } else {
+        apply_inside_group(sweep, &run->done, range(0, PANEL_PARTS));
+    }
+}
+
 Status sweep_run(Sweep *sweep)
 {
-    Context *cx = sweep->cx;
-    Message messages[2] = {{0}};
-    Panel done = {.number = panels_of_run(sweep).begin - 1};
+    Run run = {sweep, .done = {.number = panels_of_run(sweep).begin - 1},
+               .stage = sweep->is_staged && shares_slots(sweep) ? 1 : PANEL_PARTS};
     Status status = STATUS_OK;
-    while (status == STATUS_OK && !is_last(sweep, &done)) {
-        Panel next = panel_after(sweep, &done);
-        Message *message = &messages[next.number % 2];
-        stream_reclaim(cx, *message, cx->bulk);
-
-        apply(sweep, &done, next.indices);
-        *message = start_panel(sweep, &next);
-        apply(sweep, &done, sweep_indices_after(sweep, &next));
-        revisit(sweep, &done);
-        write_back(sweep, &done);
-        receive_panel(sweep, &next, *message);
-
-        done = next;
-        status = report_step(sweep, &next);
-    }
-    if (status == STATUS_OK) {
-        apply(sweep, &done, sweep_indices_after(sweep, &done));
-        revisit(sweep, &done);
-    }
-    for (Index k = done.number + 1; k <= done.number + 2; k++)
-        stream_reclaim(cx, messages[k % 2], cx->bulk);
-    queue_phase(cx->bulk, PHASE_OTHER);
-    return agree(cx);
+    while (status == STATUS_OK && !is_last(sweep, &run.done))
+        status = step(&run);
+    if (status == STATUS_OK && range_size(run.done.indices) > 0)
+        finish(&run);
+    reclaim(&run, run.done.number + 1);
+    reclaim(&run, run.done.number + 2);
+    queue_phase(sweep->cx->bulk, PHASE_OTHER);
+    return agree(sweep->cx);
 }
 
 Status sweep_slab(Sweep *sweep, Range indices)

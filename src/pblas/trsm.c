@@ -61,46 +61,106 @@ typedef struct {
     Triangular T;
     Matrix B;
     int B_part;
-    Engine engine;
+    bool copies_T; /* its panels follow those of X in the slot */
+    Engine deep, inner;
+    LeftOperand T21; /* of the group that is being applied */
     View spare;
 } Substitution;
 
-static PanelPair T21_and_X1(const Sweep *sweep, const Panel *panel)
+static Range columns_from(const Substitution *s, Index first)
+{
+    return range(s->B_part == PART_ALL ? 0 : first, s->B.columns);
+}
+
+/* In the columns that its group has. */
+static View X1_of(const Substitution *s, const Panel *panels)
+{
+    const Range columns = columns_from(s, panels->group.begin);
+    if (s->B.layout.ranks == 1)
+        return matrix_sub(s->B, panels->indices, columns);
+    return view_rows(view_reshaped(panels->slot, 0, range_size(panels->group), range_size(columns)),
+                     panel_in_group(panels, panels->indices));
+}
+
+static View T21_transposed_in_slot(const Substitution *s, const Panel *panels)
+{
+    const Index depth = range_size(panels->group),
+                X_entries = s->B.layout.ranks > 1 ? depth * s->B.columns : 0;
+    return view_sub(view_reshaped(panels->slot, X_entries, depth, s->B.rows),
+                    panel_in_group(panels, panels->indices), sweep_indices_after(&s->sweep, panels));
+}
+
+static void place(const Sweep *sweep, Panel *panel)
 {
     const Substitution *s = (const Substitution *)sweep;
-    const Range columns = range(s->B_part == PART_ALL ? 0 : panel->indices.begin, s->B.columns);
-    const Submatrix T21 = submatrix(s->T.matrix, sweep_indices_after(sweep, panel), panel->indices);
-    const Submatrix X1 = submatrix(s->B, panel->indices, columns);
-    return (PanelPair){T21, X1, PART_ALL, panel->message};
+    if (sweep->layout.ranks > 1 && range_size(sweep_indices_after(sweep, panel)) > 0)
+        panel->message = X1_of(s, panel);
+    if (s->copies_T)
+        panel->sequel = T21_transposed_in_slot(s, panel);
+}
+
+static void pack(Sweep *sweep, Queue *queue, const Panel *panel)
+{
+    const Substitution *s = (const Substitution *)sweep;
+    if (!view_is_empty(panel->message))
+        local_copy(queue, matrix_sub(s->B, panel->indices, columns_from(s, panel->group.begin)),
+                   panel->message);
+    if (!view_is_empty(panel->sequel))
+        local_copy(queue, matrix_sub(s->T.matrix, sweep_indices_after(sweep, panel), panel->indices),
+                   view_transposed(panel->sequel));
 }
 
 static void solve(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     const Substitution *s = (const Substitution *)sweep;
-    const PanelPair pair = T21_and_X1(sweep, panel);
-    solve_diagonal_block(&s->engine, s->T, panel->indices, submatrix_view(pair.B1), s->spare);
-    pair_pack(queue, pair);
+    const View B1 = matrix_sub(s->B, panel->indices, columns_from(s, panel->indices.begin));
+    solve_diagonal_block(&s->inner, s->T, panel->indices, B1, s->spare);
+    pack(sweep, queue, panel);
 }
 
-static void update(Sweep *sweep, const Panel *panel, Range rows)
+/* For this rank's share of these rows. */
+static LeftOperand T21_for(const Substitution *s, const Panel *panels, Range rows)
 {
-    const Substitution *s = (const Substitution *)sweep;
-    const PanelPair pair = T21_and_X1(sweep, panel);
-    const Submatrix B2 = submatrix(s->B, rows, pair.B1.columns);
-    if (s->B_part == PART_UPPER && !sweep->runs_backward && s->T.matrix.is_distributed_by_columns)
-        pblas_local_gemm_upper(&s->engine, pair, B2);
+    if (!s->T.matrix.is_distributed_by_columns)
+        return left_operand(matrix_sub(s->T.matrix, rows, panels->indices));
+    const Range after = sweep_indices_after(&s->sweep, panels);
+    return (LeftOperand){s->copies_T ? view_transposed(T21_transposed_in_slot(s, panels))
+                                     : matrix_sub(s->T.matrix, after, panels->indices),
+                         row_map(s->B.layout, rows.begin, after.begin), false, false};
+}
+
+/* A slice of rows packs X1 again, and one of columns shares T21. */
+static void update(Sweep *sweep, const Update *update)
+{
+    Substitution *s = (Substitution *)sweep;
+    const Panel *panels = &update->panels;
+    const bool is_upper =
+        s->B_part == PART_UPPER && !sweep->runs_backward && s->T.matrix.is_distributed_by_columns;
+    const Range all = columns_from(s, panels->group.begin),
+                columns = columns_from(s, is_upper ? panels->indices.end : panels->indices.begin);
+    const View X1 = view_columns(X1_of(s, panels), range(columns.begin - all.begin, range_size(all)));
+    const bool cuts_rows = X1.columns < range_size(layout_local_range(sweep->layout, update->indices)) ||
+                           view_is_column_major(s->B.local) || is_thin(s->T, s->B.columns);
+    const Range rows =
+        cuts_rows ? update_share(update, sweep->layout, update->indices, WORK_EVEN) : update->indices;
+    const View B2 = matrix_sub(s->B, rows, columns);
+    const Engine *engine = update->is_deep ? &s->deep : &s->inner;
+    LeftOperand fresh = T21_for(s, panels, rows);
+    fresh.is_upper = is_upper;
+    if (update->is_deep && (cuts_rows || update->slice == 0))
+        s->T21 = fresh;
+
+    queue_phase(engine->queue, PHASE_UPDATE);
+    if (is_thin(s->T, s->B.columns))
+        local_subtract_applied(engine->queue, fresh.A, MASK_ALL, FOR_ROWS, view_transposed(X1),
+                               view_transposed(B2));
+    else if (view_is_column_major(B2) && !s->T.matrix.is_distributed_by_columns)
+        local_gemm(engine, fresh.A, X1, B2);
     else
-        pblas_local_gemm(&s->engine, pair, B2, is_thin(s->T, s->B.columns));
-}
-
-static Index measure(const Sweep *sweep, const Panel *panel)
-{
-    return pair_entries(T21_and_X1(sweep, panel));
-}
-
-static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    pair_pack(queue, T21_and_X1(sweep, panel));
+        local_gemm_in_columns(engine, update->is_deep ? &s->T21 : &fresh, X1, B2,
+                              cuts_rows
+                                  ? range(0, X1.columns)
+                                  : update_share(update, LAYOUT_WHOLE, range(0, X1.columns), WORK_EVEN));
 }
 
 static double operations(const Sweep *sweep, Index extent)
@@ -110,26 +170,32 @@ static double operations(const Sweep *sweep, Index extent)
 }
 
 static const Method substitution = {.name = "substitution",
-                                    .measure = measure,
+                                    .place = place,
                                     .factor = solve,
-                                    .recall = recall,
+                                    .recall = pack,
                                     .apply = update,
                                     .operations = operations};
 
-static Substitution lay_out(Context *cx, Workspace *work, Triangular T, Matrix B, int B_part)
+static Substitution lay_out(Context *cx, Workspace *work, Triangular T, Matrix B, int B_part,
+                            bool is_in_slabs)
 {
     Substitution s = {sweep_over(cx, &substitution, B), T, B, .B_part = B_part};
     s.sweep.runs_backward = T.part & PART_ABOVE;
+    if (!is_thin(T, B.columns))
+        sweep_form_groups(&s.sweep);
     const ScalarType type = matrix_type(B);
-    const Index width = sweep_width(&s.sweep);
-    const bool sends_T = T.matrix.is_distributed_by_columns;
-    sweep_lay_out(&s.sweep, work, B.layout.ranks > 1 ? width * (B.columns + (sends_T ? B.rows : 0)) : 0);
-    const Index height = is_thin(T, B.columns) && !sends_T ? width : B.local.rows;
+    const Index width = sweep_width(&s.sweep), depth = sweep_depth(&s.sweep),
+                inner = sweep_inner_depth(&s.sweep);
+    const bool is_by_columns = T.matrix.is_distributed_by_columns;
+    s.copies_T = is_by_columns && (B.layout.ranks > 1 || (is_in_slabs && s.sweep.group > 1));
+    sweep_lay_out(&s.sweep, work, depth * ((B.layout.ranks > 1 ? B.columns : 0) + (s.copies_T ? B.rows : 0)));
+    const Index height = is_thin(T, B.columns) && !is_by_columns ? width : B.local.rows;
     const bool is_flipped = view_is_column_major(B.local);
     const Index rows = is_flipped ? B.columns : height, columns = is_flipped ? height : B.columns;
-    s.engine = context_is_wide(cx, type, B.rows, index_max(T.rhs, B.columns), width)
-                   ? context_engine(cx, work, cx->bulk, type, rows, columns, width)
-                   : engine_create(work, cx->bulk, type, rows, columns, width);
+    s.deep = context_is_wide(cx, type, B.rows, index_max(T.rhs, B.columns), depth)
+                 ? context_engine(cx, work, cx->bulk, type, rows, columns, depth)
+                 : engine_create(work, cx->bulk, type, rows, columns, depth);
+    s.inner = inner > 0 ? engine_beside(work, &s.deep, type, inner, inner) : s.deep;
     s.spare = workspace_take(work, type, width, THIN_VECTORS);
     return s;
 }
@@ -137,7 +203,7 @@ static Substitution lay_out(Context *cx, Workspace *work, Triangular T, Matrix B
 double pblas_trsm_bytes(Context *cx, Matrix B)
 {
     Workspace work = WORKSPACE_MEASURED;
-    lay_out(cx, &work, triangular_of(matrix_transposed(B), PART_LOWER), B, PART_ALL);
+    lay_out(cx, &work, triangular_of(matrix_transposed(B), PART_LOWER), B, PART_ALL, true);
     return work.bytes;
 }
 
@@ -162,7 +228,7 @@ Status pblas_trsm(Context *cx, Triangular T, Matrix B, int B_part)
     if (T.matrix.is_distributed_by_columns && is_thin(T, B.columns))
         return solve_by_fan_in(cx, T, B);
     Workspace work = workspace_on(cx->device);
-    Substitution s = lay_out(cx, &work, T, B, B_part);
+    Substitution s = lay_out(cx, &work, T, B, B_part, T.matrix.slabs != NULL);
     const Status status = T.matrix.slabs ? sweep_by_slabs_of(&s.sweep, &s.T) : sweep_run(&s.sweep);
     workspace_release(&work);
     return status;

@@ -14,6 +14,16 @@ void pblas_local_herk(const Engine *engine, ReplicatedPanel *U, Submatrix C)
     U->is_packed = shared.is_packed;
 }
 
+void local_gemm_in_columns(const Engine *engine, LeftOperand *A, View B, View C, Range columns)
+{
+    LeftOperand shifted = *A; /* takes the same rows, with the diagonal further left */
+    shifted.map.origin += columns.begin;
+    shifted.A.offset += columns.begin * A->A.row_stride;
+    queue_phase(engine->queue, PHASE_UPDATE);
+    local_gemm_with(engine, &shifted, view_columns(B, columns), view_columns(C, columns));
+    A->is_packed = shifted.is_packed;
+}
+
 static bool sends_left(PanelPair pair)
 {
     return pair.A1.matrix.is_distributed_by_columns && pair.B1.matrix.layout.ranks > 1;
@@ -56,15 +66,6 @@ static LeftOperand broadcast_left(PanelPair pair, Submatrix C)
     LeftOperand A1 = left_operand(panel_is_own(pair.A1) ? submatrix_view(pair.A1) : left_in_message(pair));
     A1.map = row_map(C.matrix.layout, C.rows.begin, pair.A1.rows.begin);
     return A1;
-}
-
-void pblas_local_gemm_upper(const Engine *engine, PanelPair pair, Submatrix C)
-{
-    assert(pair.A1.matrix.is_distributed_by_columns && C.columns.begin <= pair.A1.rows.begin);
-    LeftOperand A1 = broadcast_left(pair, C);
-    A1.is_upper = true;
-    queue_phase(engine->queue, PHASE_UPDATE);
-    local_gemm_with(engine, &A1, pair_right(pair).view, submatrix_view(C));
 }
 
 void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C, bool as_vectors)

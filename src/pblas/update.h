@@ -8,6 +8,9 @@
  * the diagonal are spoilt. Between the updates of one U, the engine must do nothing else. */
 void pblas_local_herk(const Engine *engine, ReplicatedPanel *U, Submatrix C);
 
+/* C -= A B in some of the columns of B and of a row-major C. Calls for other columns share A's packing. */
+void local_gemm_in_columns(const Engine *engine, LeftOperand *A, View B, View C, Range columns);
+
 /* A block column of A, and the block row of B that it multiplies. B1 is distributed by rows, and is
  * broadcast. So is A1 if it is distributed by columns, in B's blocks; otherwise it is distributed as C is. */
 typedef struct {
@@ -26,6 +29,3 @@ ReplicatedPanel pair_right(PanelPair pair);
 /* C -= A1 B1, for some of A1's rows. Where A1 is broadcast, C is row-major. `as_vectors` is for at most
  * THIN_VECTORS columns: it packs nothing, and gives other bits. */
 void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C, bool as_vectors);
-/* The same on and above the diagonal, for an A1 that is distributed by columns and has no row before C's
- * first column. Entries below the diagonal are spoilt. */
-void pblas_local_gemm_upper(const Engine *engine, PanelPair pair, Submatrix C);

@@ -2,7 +2,8 @@
  *
  *   [A11; A21] = H [R11; 0]      [A12; A22] = H^H [A12; A22]      Q22 = H Q22
  *
- * A message is T and then V. In between, A21 keeps V's lower rows, and `heads` keeps T and the top of V. */
+ * A slot holds a group's T and then its V, of which each panel is some columns. In between, A21 keeps V's
+ * lower rows, and `heads` keeps T and the top of V. */
 #include "linalg/least_squares/qr.h"
 
 #include "linalg/least_squares/reflect.h"
@@ -22,16 +23,15 @@ typedef struct {
     Matrix A, Q;
     QrReflectors kept;
     HouseholderWork panel;
-    Reflecting reflecting;
-    View heads; /* a row for each of this rank's panels, or none */
-    /* Of the panel that is being applied. */
-    LeftOperand V;
-    View T;
+    Reflecting deep, inner;
+    View merging[2], partial; /* for the columns of a group's T above a panel's own */
+    View heads;               /* a row for each of this rank's panels, or none */
+    LeftOperand V;            /* of the group that is being applied */
 } Factoring;
 
-static Index message_size(ScalarType type, Index width, Index rows)
+static Index slot_size(ScalarType type, Index depth, Index rows)
 {
-    return round_up(width * width, ALIGNMENT) + rows * matrix_padded_stride(type, width);
+    return round_up(depth * depth, ALIGNMENT) + rows * matrix_padded_stride(type, depth);
 }
 
 static Range rows_reached(const Factoring *f, const Panel *panel)
@@ -39,38 +39,83 @@ static Range rows_reached(const Factoring *f, const Panel *panel)
     return range(panel->indices.begin, f->A.rows);
 }
 
-static Index measure(const Sweep *sweep, const Panel *panel)
+/* Parts of the group's T and V, by their indices in A. */
+static View T_in(const Panel *panel, Range rows, Range columns)
 {
-    return message_size(sweep->type, range_size(panel->indices),
-                        range_size(rows_reached((const Factoring *)sweep, panel)));
+    const Index depth = range_size(panel->group);
+    return view_sub(view_reshaped(panel->slot, 0, depth, depth), panel_in_group(panel, rows),
+                    panel_in_group(panel, columns));
 }
 
-static View T_of(const Panel *panel)
-{
-    return view_reshaped(panel->message, 0, range_size(panel->indices), range_size(panel->indices));
-}
-
-static View V_of(const Factoring *f, const Panel *panel)
+static View V_in(const Factoring *f, const Panel *panel, Range rows, Range columns)
 {
     const ScalarType type = f->sweep.type;
-    const Index width = range_size(panel->indices);
-    return view_columns(view_reshaped(panel->message, message_size(type, width, 0),
-                                      range_size(rows_reached(f, panel)), matrix_padded_stride(type, width)),
-                        range(0, width));
+    const Index depth = range_size(panel->group);
+    return view_sub(view_reshaped(panel->slot, slot_size(type, depth, 0), f->A.rows - panel->group.begin,
+                                  matrix_padded_stride(type, depth)),
+                    panel_in_group(panel, rows), panel_in_group(panel, columns));
 }
 
-/* Between the message and where its owner keeps it. */
+static View T_of(const Panel *panels)
+{
+    return T_in(panels, panels->indices, panels->indices);
+}
+
+static View V_of(const Factoring *f, const Panel *panels)
+{
+    return V_in(f, panels, rows_reached(f, panels), panels->indices);
+}
+
+/* Whole columns, with their zeros. */
+static void place(const Sweep *sweep, Panel *panel)
+{
+    const Factoring *f = (const Factoring *)sweep;
+    const Range rows = range(panel->group.begin, f->A.rows);
+    if (range_size(panel->group) == range_size(panel->indices)) {
+        panel->message = view_columns(
+            panel->slot, range(0, slot_size(sweep->type, range_size(panel->group), range_size(rows))));
+        return;
+    }
+    panel->message = T_in(panel, panel->group, panel->indices);
+    panel->sequel = V_in(f, panel, rows, panel->indices);
+}
+
+static void clear_above(const Factoring *f, Queue *queue, const Panel *panel)
+{
+    local_fill(queue, V_in(f, panel, range(panel->group.begin, panel->indices.begin), panel->indices),
+               MASK_ALL, 0);
+}
+
+/* Between the slot and where the panel's owner keeps it. */
 static void move_reflectors(const Factoring *f, Queue *queue, const Panel *panel, bool keeps)
 {
-    const Index width = range_size(panel->indices), block = f->A.layout.block;
-    const Index own = layout_rows_before(f->A.layout, panel->indices.begin) / block;
-    const Range head = range(0, message_size(f->sweep.type, width, width));
-    const View V = V_of(f, panel);
-    const View sent[] = {view_columns(panel->message, head), view_rows(V, range(width, V.rows))};
-    const View kept[] = {view_sub(f->heads, range(own, own + 1), head),
-                         matrix_sub(f->A, range(panel->indices.end, f->A.rows), panel->indices)};
+    const Range block = panel->indices, below = range(block.end, f->A.rows);
+    const Index width = range_size(block), depth = range_size(panel->group);
+    const Index own = layout_rows_before(f->A.layout, block.begin) / f->A.layout.block;
+    const View head = view_rows(f->heads, range(own, own + 1));
+    const View sent[] = {T_in(panel, panel->group, block), V_in(f, panel, block, block),
+                         V_in(f, panel, below, block)};
+    const View kept[] = {view_reshaped(head, 0, depth, width),
+                         view_reshaped(head, depth * width, width, width), matrix_sub(f->A, below, block)};
     for (size_t i = 0; i < COUNT_OF(sent); i++)
         local_copy(queue, keeps ? sent[i] : kept[i], keeps ? kept[i] : sent[i]);
+}
+
+/*   T01 = -T00 (V0^H V1) T11,   where V0 is the group's earlier panels   */
+static void join_group(const Factoring *f, Queue *queue, const Panel *panel)
+{
+    const Range block = panel->indices, earlier = range(panel->group.begin, block.begin);
+    clear_above(f, queue, panel);
+    local_fill(queue, T_in(panel, range(block.end, panel->group.end), block), MASK_ALL, 0);
+    if (range_size(earlier) == 0)
+        return;
+    const Batch W = batch_in(f->merging[0], 1, range_size(earlier), range_size(block));
+    const Batch X = batch_in(f->merging[1], 1, range_size(earlier), range_size(block));
+    tall_inner_products(queue, V_in(f, panel, rows_reached(f, panel), earlier), V_of(f, panel), W.view,
+                        f->partial);
+    batch_multiply(queue, W, batch_of_one(T_of(panel)), X);
+    batch_multiply_negated(queue, batch_of_one(T_in(panel, earlier, earlier)), X,
+                           batch_of_one(T_in(panel, earlier, block)));
 }
 
 static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
@@ -81,6 +126,7 @@ static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
     local_copy(queue, matrix_sub(f->A, rows_reached(f, panel), panel->indices), V);
     local_householder(&f->panel, (Reflectors){batch_of_one(V), batch_of_one(T_of(panel))}, batch_of_one(R11),
                       true);
+    join_group(f, queue, panel);
     if (f->Q.rows > 0)
         move_reflectors(f, queue, panel, true);
     if (f->kept.V.rows > 0) {
@@ -94,27 +140,37 @@ static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     queue_phase(queue, PHASE_SWAP);
     move_reflectors((Factoring *)sweep, queue, panel, false);
+    clear_above((Factoring *)sweep, queue, panel);
 }
 
 static void receive(Sweep *sweep, const Panel *panel)
 {
     Factoring *f = (Factoring *)sweep;
-    f->V = left_operand(V_of(f, panel));
-    f->T = T_of(panel);
+    const Panel group = sweep_group_of(sweep, panel);
+    if (sweep_ends_group(sweep, panel))
+        f->V = left_operand(V_of(f, &group));
 }
 
-static void apply_to_A(Sweep *sweep, const Panel *panel, Range columns)
+static void reflect_share(Factoring *f, const Update *update, View T, Matrix C)
 {
-    Factoring *f = (Factoring *)sweep;
-    reflect(&f->reflecting, &f->V, view_adjoint(f->T), matrix_sub(f->A, rows_reached(f, panel), columns),
-            range_size(columns));
+    const Range columns = update_share(update, C.layout, update->indices, WORK_EVEN);
+    LeftOperand V = left_operand(V_of(f, &update->panels));
+    Reflecting work = update->is_deep ? f->deep : f->inner;
+    work.inner.queue = work.update.queue = update->queue;
+    reflect(&work, update->is_deep ? &f->V : &V, T, matrix_sub(C, rows_reached(f, &update->panels), columns),
+            range_size(update->indices));
 }
 
-static void apply_to_Q(Sweep *sweep, const Panel *panel, Range columns)
+static void apply_to_A(Sweep *sweep, const Update *update)
 {
     Factoring *f = (Factoring *)sweep;
-    reflect(&f->reflecting, &f->V, f->T, matrix_sub(f->Q, rows_reached(f, panel), columns),
-            range_size(columns));
+    reflect_share(f, update, view_adjoint(T_of(&update->panels)), f->A);
+}
+
+static void apply_to_Q(Sweep *sweep, const Update *update)
+{
+    Factoring *f = (Factoring *)sweep;
+    reflect_share(f, update, T_of(&update->panels), f->Q);
 }
 
 /* For each row and each of its columns, a panel takes 3 operations for each of its own, and the update 4 for
@@ -142,7 +198,7 @@ static double operations_on_Q(const Sweep *sweep, Index extent)
 }
 
 static const Method triangularizing = {.name = "qr",
-                                       .measure = measure,
+                                       .place = place,
                                        .factor = factor,
                                        .units = units,
                                        .receive = receive,
@@ -150,7 +206,7 @@ static const Method triangularizing = {.name = "qr",
                                        .operations = operations_on_A};
 
 static const Method forming_Q = {.name = "forming Q",
-                                 .measure = measure,
+                                 .place = place,
                                  .factor = recall,
                                  .receive = receive,
                                  .revisit = apply_to_Q,
@@ -161,17 +217,25 @@ static Factoring lay_out(Context *cx, Workspace *work, Matrix A, Matrix Q, Index
     const ScalarType type = matrix_type(A);
     Factoring f = {.sweep = sweep_over(cx, &triangularizing, A), .A = A, .Q = Q};
     f.sweep.panel_extent = reflectors;
-    const Index width = sweep_width(&f.sweep);
+    sweep_form_groups(&f.sweep);
+    const Index width = sweep_width(&f.sweep), depth = sweep_depth(&f.sweep),
+                inner = sweep_inner_depth(&f.sweep);
     const Index own_panels = ceil_div(layout_rows_before(A.layout, f.sweep.panel_extent), A.layout.block);
-    /* A narrower panel may have the longer rows, by its padding. */
-    const Index widest = matrix_padded_stride(type, width);
-    sweep_lay_out(&f.sweep, work, message_size(type, widest, A.rows));
+    /* A narrower group may have the longer rows, by its padding. */
+    sweep_lay_out(&f.sweep, work, slot_size(type, matrix_padded_stride(type, depth), A.rows));
     const Engine engine =
         context_engine(cx, work, cx->fast, type, A.rows, width, householder_depth(width / 2 + LEAF_LETTER));
     f.panel = householder_work_create(work, engine, type, 1, A.rows, width);
-    f.reflecting =
-        reflecting_create(cx, work, type, A.rows, width, index_max(A.local.columns, Q.local.columns));
-    f.heads = workspace_take(work, type, Q.rows > 0 ? own_panels : 0, message_size(type, widest, width));
+    f.deep = reflecting_create(cx, work, type, A.rows, depth, index_max(A.local.columns, Q.local.columns));
+    if (inner > 0) {
+        f.inner = reflecting_create(cx, work, type, A.rows, inner, inner);
+        f.merging[0] = workspace_take(work, type, depth, width);
+        f.merging[1] = workspace_take(work, type, depth, width);
+        /* Fewer columns of V may be summed in shorter slices. */
+        f.partial = workspace_take(work, type, 1, batch_partial_entries(A.rows, depth, index_max(width, 4)));
+    }
+    f.heads =
+        workspace_take(work, type, Q.rows > 0 ? own_panels : 0, round_up((depth + width) * width, ALIGNMENT));
     return f;
 }
 

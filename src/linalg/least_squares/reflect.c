@@ -48,16 +48,21 @@ Reflecting reflecting_create(Context *cx, Workspace *work, ScalarType type, Inde
                         .partial = workspace_take(work, type, 1, partial)};
 }
 
+void tall_inner_products(Queue *queue, View V, View C, View W, View partial)
+{
+    const Index most = partial.columns / batch_partial_entries(V.rows, V.columns, 1);
+    for (Index first = 0; first < C.columns; first += most) {
+        const Range some = range(first, index_min(first + most, C.columns));
+        batch_inner_products(queue, batch_of_one(V), batch_of_one(view_columns(C, some)),
+                             batch_of_one(view_columns(W, some)), partial);
+    }
+}
+
 /*   W = V^H C      X = T W   */
 static void weigh_narrow(const Reflecting *work, View V, View T, View C, View W, View X)
 {
     Queue *queue = work->update.queue;
-    const Index most = work->partial.columns / batch_partial_entries(V.rows, V.columns, 1);
-    for (Index first = 0; first < C.columns; first += most) {
-        const Range some = range(first, index_min(first + most, C.columns));
-        batch_inner_products(queue, batch_of_one(V), batch_of_one(view_columns(C, some)),
-                             batch_of_one(view_columns(W, some)), work->partial);
-    }
+    tall_inner_products(queue, V, C, W, work->partial);
     batch_multiply(queue, batch_of_one(T), batch_of_one(W), batch_of_one(X));
 }
 

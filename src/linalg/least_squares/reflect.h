@@ -15,6 +15,9 @@ typedef struct {
 Reflecting reflecting_create(Context *cx, Workspace *work, ScalarType type, Index rows, Index width,
                              Index columns);
 
-/* Local, on the bulk queue. C = H C; pass T^H for H^H C. C is this rank's share of `all_columns`, on which
- * the bits depend. */
+/* W = V^H C, for as many columns at a time as `partial` serves: see batch_inner_products. */
+void tall_inner_products(Queue *queue, View V, View C, View W, View partial);
+
+/* Local, on the engines' queue. C = H C; pass T^H for H^H C. C is this rank's share of `all_columns`, on
+ * which the bits depend. */
 void reflect(const Reflecting *work, LeftOperand *V, View T, View C, Index all_columns);

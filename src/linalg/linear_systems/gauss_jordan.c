@@ -1,11 +1,11 @@
 /*   M = [A01 U11^-1; -U11^-1; L21]      W = L11^-1 (the pivot rows)      A = (A without those rows) - M W
  *
  * The panel's own columns start again from the identity's, and so become the inverse's. M and W come from
- * substitution, since multiplying by an inverted pivot block loses accuracy. */
+ * substitution, since multiplying by an inverted pivot block loses accuracy. A group's M is its panels' side
+ * by side, less what belongs to its L11. */
 #include "linalg/linear_systems/pivoting.h"
 
 #include "local/entrywise/entries.h"
-#include "local/entrywise/moves.h"
 #include "local/panel/triangle.h"
 #include "matrix/permute.h"
 
@@ -13,7 +13,6 @@ static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     Pivoting *p = (Pivoting *)sweep;
     const Submatrix A1 = submatrix(p->A, range(0, p->A.rows), panel->indices);
-    const Submatrix A11_A21 = submatrix_rows(A1, range(panel->pivots.begin, p->A.rows));
     const PivotPanel LU = pivoting_search(p, queue, panel);
 
     /* [M0; M1] = [A01; -I] U11^-1, all transposed */
@@ -23,41 +22,41 @@ static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
     local_fill(queue, M1, MASK_OF(PART_DIAGONAL), -1);
     local_trsm(&p->search.engine, U11, PART_LOWER, M0_M1);
 
-    /* A1 = P^T [0; I; 0], as the rows have yet to be exchanged */
     local_fill(queue, submatrix_view(A1), MASK_ALL, 0);
-    local_move_rows(queue, range_size(A1.columns), rows_in_order(p->identity),
-                    rows_listed(submatrix_view(A11_A21), panel_list(LU, PLAN_SOURCE)));
 }
 
-static void solve(Pivoting *p, const Panel *panel, Piece piece)
+static void solve(Pivoting *p, const Applying *a, Piece piece)
 {
-    const View L11 = panel_triangles(p->applied);
-    const Submatrix A1 = submatrix(p->A, panel->pivots, piece.columns);
+    Queue *queue = a->work.solve.queue;
+    const Submatrix A1 = submatrix(p->A, a->panels.pivots, piece.columns);
+    const Piece own = piece_within(p, piece, a->panels.indices);
+    const RowMap own_map = row_map(p->A.layout, own.columns.begin, a->panels.indices.begin);
 
-    local_fill(p->solve.queue, submatrix_view(A1), MASK_ALL, 0);
-    local_trsm(&p->solve, L11, PART_UNIT_LOWER, piece.W);
+    local_fill(queue, submatrix_view(A1), MASK_ALL, 0);
+    local_fill(queue, own.W, (Mask){PART_DIAGONAL | PART_MAPS_COLUMNS, own_map, NO_VIEW}, 1);
+    local_trsm(&a->work.solve, a->L11, PART_UNIT_LOWER, piece.W);
 }
 
 /* A11 = -M1 W1 again, natively. There U11^-1 meets L11^-1, and if both have dominant diagonals, an integer
  * product errs by their size in every entry. */
-static void redo_pivot_block(Pivoting *p, const Panel *panel, Piece own)
+static void redo_pivot_block(Pivoting *p, const Applying *a, Piece own)
 {
-    const View M1 = view_rows(p->multipliers.A, panel->pivots);
-    const View A11 = submatrix_view(submatrix(p->A, panel->pivots, own.columns));
+    const View M1 = view_rows(a->multipliers.A, a->panels.pivots);
+    const View A11 = submatrix_view(submatrix(p->A, a->panels.pivots, own.columns));
 
-    local_fill(p->update.queue, A11, MASK_ALL, 0);
+    local_fill(p->pivot_block.queue, A11, MASK_ALL, 0);
     local_gemm(&p->pivot_block, M1, own.W, A11);
 }
 
-static void update(Pivoting *p, const Panel *panel, Piece piece)
+static void update(Pivoting *p, Applying *a, Piece piece)
 {
-    LeftOperand *M = &p->multipliers;
+    LeftOperand *M = &a->multipliers;
     const Submatrix A = submatrix(p->A, range(0, p->A.rows), piece.columns);
 
-    local_gemm_with(&p->update, M, piece.W, submatrix_view(A));
-    const Piece own = piece_within(p, piece, panel->indices);
-    if (own.W.columns > 0 && own.W.rows >= p->update.integer_depth)
-        redo_pivot_block(p, panel, own);
+    local_gemm_with(&a->work.update, M, piece.W, submatrix_view(A));
+    const Piece own = piece_within(p, piece, a->panels.indices);
+    if (own.W.columns > 0 && own.W.rows >= a->work.update.integer_depth)
+        redo_pivot_block(p, a, own);
 }
 
 static double operations(const Sweep *sweep, Index extent)
@@ -66,7 +65,7 @@ static double operations(const Sweep *sweep, Index extent)
 }
 
 static const Elimination gauss_jordan = {.method = {.name = "inverse",
-                                                    .measure = pivoting_measure,
+                                                    .place = pivoting_place,
                                                     .factor = factor,
                                                     .units = pivoting_units,
                                                     .receive = pivoting_receive,

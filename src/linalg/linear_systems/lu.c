@@ -23,34 +23,52 @@ static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
     put_pivot_rows(queue, LU, panel_triangles(LU), A11_A21);
 }
 
-static void solve(Pivoting *p, const Panel *panel, Piece piece)
+/* Only a single panel can skip columns. */
+static void put_back(const Pivoting *p, Queue *queue, const Panel *panels, Piece piece)
 {
-    const View L11 = panel_triangles(p->applied), U12 = piece.W;
-    const Submatrix A12_A22 = submatrix(p->A, range(panel->pivots.begin, p->A.rows), piece.columns);
-
-    local_trsm(&p->solve, L11, PART_UNIT_LOWER, U12);
-    queue_phase(p->solve.queue, PHASE_SWAP);
-    put_pivot_rows(p->solve.queue, p->applied, U12, A12_A22);
+    const Submatrix A = submatrix(p->A, range(panels->pivots.begin, p->A.rows), piece.columns);
+    queue_phase(queue, PHASE_SWAP);
+    if (p->sweep.group == 1)
+        put_pivot_rows(queue, pivoting_parts(p, panels), piece.W, A);
+    else
+        local_move_rows(queue, piece.W.rows, rows_in_order(piece.W), rows_in_order(submatrix_view(A)));
 }
 
-static void update(Pivoting *p, const Panel *panel, Piece piece)
+static void solve(Pivoting *p, const Applying *a, Piece piece)
 {
-    LeftOperand *L21 = &p->multipliers;
     const View U12 = piece.W;
-    const Submatrix A22 = submatrix(p->A, range(panel->pivots.end, p->A.rows), piece.columns);
 
-    local_gemm_with(&p->update, L21, U12, submatrix_view(A22));
+    local_trsm(&a->work.solve, a->L11, PART_UNIT_LOWER, U12);
+    put_back(p, a->work.solve.queue, &a->panels, piece);
 }
 
-/*   [L10; L20] = P [L10; L20]   */
-static void permute_earlier_columns(Sweep *sweep, const Panel *panel, Range columns)
+static void update(Pivoting *p, Applying *a, Piece piece)
+{
+    LeftOperand *L21 = &a->multipliers;
+    const View U12 = piece.W;
+    const Submatrix A22 = submatrix(p->A, range(a->panels.pivots.end, p->A.rows), piece.columns);
+
+    local_gemm_with(&a->work.update, L21, U12, submatrix_view(A22));
+}
+
+static void permute(Pivoting *p, Queue *queue, const Panel *panels, Range columns)
+{
+    for (Piece piece; pivoting_next_piece(p, panels, p->deep.pivot_rows, &columns, &piece);) {
+        pivoting_take_rows(p, queue, panels, piece);
+        put_back(p, queue, panels, piece);
+    }
+}
+
+/*   [L10; L20] = P [L10; L20],   for each panel, once the last slice is done with the workspace   */
+static void permute_earlier_columns(Sweep *sweep, const Update *update)
 {
     Pivoting *p = (Pivoting *)sweep;
-    Range rest = range_intersection(columns, range(0, panel->indices.begin));
-    for (Piece piece; pivoting_next_piece(p, panel, &rest, &piece);) {
-        const Submatrix L10_L20 = submatrix(p->A, range(panel->pivots.begin, p->A.rows), piece.columns);
-        pivoting_take_rows(p, panel, piece);
-        put_pivot_rows(sweep->cx->bulk, p->applied, piece.W, L10_L20);
+    const Range group = update->panels.indices;
+    if (update->slice + 1 < update->slices)
+        return;
+    for (Index first = group.begin; first < group.end; first += sweep->layout.block) {
+        const Panel panel = pivoting_panel_at(p, &update->panels, first);
+        permute(p, update->queue, &panel, range(0, first));
     }
 }
 
@@ -63,7 +81,7 @@ static double operations(const Sweep *sweep, Index extent)
 }
 
 static const Elimination lu = {.method = {.name = "elimination",
-                                          .measure = pivoting_measure,
+                                          .place = pivoting_place,
                                           .factor = factor,
                                           .recall = pivoting_recall,
                                           .units = pivoting_units,

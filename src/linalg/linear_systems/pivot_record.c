@@ -26,13 +26,14 @@ void record_begin(PivotRecord *record, Pivots *pivots, Index rows, Index columns
     memset(pivots->candidates, 0, (size_t)columns * sizeof(Scalar));
 }
 
-void record_keep(PivotRecord *record, PivotPanel panel)
+void record_keep(PivotRecord *record, Queue *queue, PivotPanel panel)
 {
-    if (record->waiting == record->plans.rows)
+    if (record->waiting == record->plans.rows) {
+        queue_after(record->cx->bulk, queue);
         record_replay(record);
+    }
     const Range row = range(record->waiting, record->waiting + 1);
-    local_keep_pivots(record->cx->bulk, panel, view_rows(record->plans, row),
-                      view_rows(record->candidates, row));
+    local_keep_pivots(queue, panel, view_rows(record->plans, row), view_rows(record->candidates, row));
     record->waiting++;
     record->columns.end += panel.top.columns;
 }

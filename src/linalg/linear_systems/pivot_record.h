@@ -18,7 +18,7 @@ typedef struct {
 
 PivotRecord record_create(Context *cx, Workspace *work, ScalarType type, Index width, Index panels);
 void record_begin(PivotRecord *record, Pivots *pivots, Index rows, Index columns);
-/* For each panel, in order. */
-void record_keep(PivotRecord *record, PivotPanel panel);
+/* For each panel, in order. The bulk queue follows `queue` before the next replay. */
+void record_keep(PivotRecord *record, Queue *queue, PivotPanel panel);
 /* Brings the pivots up to date. */
 void record_replay(PivotRecord *record);

@@ -10,16 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static View head_of(const Pivoting *p, const Panel *panel)
-{
-    return view_columns(panel->message, range(0, pivoting_parts(p, panel).transposed.offset));
-}
-
 /* The fast queue has the message first, and the bulk queue works on meanwhile. */
 void pivoting_keep_head(Pivoting *p, const Panel *panel)
 {
     Context *cx = p->sweep.cx;
-    queue_read(cx->fast, head_of(p, panel), p->note);
+    queue_read(cx->fast, pivoting_head(p, panel), p->note);
     backing_write_note(cx, p->sweep.iterator->backing, panel->number, p->note);
 }
 
@@ -27,7 +22,7 @@ void pivoting_recall(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     Pivoting *p = (Pivoting *)sweep;
     Context *cx = sweep->cx;
-    const View head = head_of(p, panel), arrived = view_columns(p->head, range(0, head.columns));
+    const View head = pivoting_head(p, panel), arrived = view_columns(p->head, range(0, head.columns));
     backing_read_note(cx, sweep->iterator->backing, panel->number, p->note);
     queue_write(cx->link, arrived, p->note);
     const View multipliers = sweep_fetch(sweep, panel, range(panel->pivots.begin, p->A.rows));

@@ -48,12 +48,13 @@ static View U1_of(const Reducer *r, const Panel *panel)
     return view_reshaped(panel->message, 0, rows.end, range_size(rows));
 }
 
-static void substitute(Sweep *sweep, const Panel *panel, Range columns)
+static void substitute(Sweep *sweep, const Update *update)
 {
     const Reducer *r = (const Reducer *)sweep;
+    const Panel *panel = &update->panels;
     const Range rows = pivot_rows(&r->split, panel->indices), above = range(0, rows.begin);
     const View U1 = U1_of(r, panel), U01 = view_rows(U1, above), U11 = view_rows(U1, rows);
-    const View F = view_columns(r->split.R.local, own_free_columns(&r->split, columns));
+    const View F = view_columns(r->split.R.local, own_free_columns(&r->split, update->indices));
     const View F0 = view_rows(F, above), F1 = view_rows(F, rows);
 
     queue_phase(r->engine.queue, PHASE_SOLVE);
@@ -136,9 +137,11 @@ static View G1_of(const Reducer *r, const Panel *panel)
     return view_reshaped(panel->message, 0, r->G.rows, range_size(pivot_rows(&r->split, panel->indices)));
 }
 
-static void subtract(Sweep *sweep, const Panel *panel, Range columns)
+static void subtract(Sweep *sweep, const Update *update)
 {
     const Reducer *r = (const Reducer *)sweep;
+    const Panel *panel = &update->panels;
+    const Range columns = update->indices;
     const Submatrix R1 = submatrix(r->split.R, pivot_rows(&r->split, panel->indices), columns);
     const Submatrix C = submatrix(r->C, range(0, r->C.rows), columns);
 
