@@ -10,21 +10,19 @@
 typedef struct {
     Matrix matrix;
     int part;
-    View inverses; /* of its diagonal blocks, as triangular_invert_blocks leaves them; or none */
-    Index rhs;     /* if not 0, B is a slab of so many right-hand sides, and is solved as they all would be */
+    Index rhs; /* if not 0, B is a slab of so many right-hand sides, and is solved as they all would be */
+    /* For estimates: with at most THIN_VECTORS right-hand sides a GPU is then faster, but can be far out on a
+     * nearly singular triangle. */
+    bool is_rough;
 } Triangular;
 
 static inline Triangular triangular_of(Matrix matrix, int part)
 {
-    return (Triangular){matrix, part, NO_VIEW, 0};
+    return (Triangular){.matrix = matrix, .part = part};
 }
 
 Triangular triangular_transposed(Triangular T);
 Triangular triangular_conjugated(Triangular T);
-
-/* Local. For estimates, with at most THIN_VECTORS right-hand sides: solves then take a few launches a block,
- * but can be far out on a nearly singular triangle. One that is out of core stays as it is. */
-void triangular_invert_blocks(Context *cx, Workspace *work, Triangular *T);
 
 /* Collective. B = T^-1 B by substitution. B is distributed by rows, row-major, in T's blocks. `B_part` is
  * PART_ALL, or PART_UPPER where both T and B are upper triangles. With a lower T, PART_UPPER finds only the

@@ -1,11 +1,11 @@
 /*   X1 = T11^-1 B1      B2 -= T21 X1
  *
  * An upper triangle takes the same steps backwards. */
-#include "pblas/trsm_steps.h"
+#include "pblas/triangular.h"
 
 #include "local/entrywise/entries.h"
 #include "local/panel/triangle.h"
-#include "local/reduction/thin.h"
+#include "pblas/trsv.h"
 #include "pblas/update.h"
 #include "runtime/engines.h"
 
@@ -18,42 +18,8 @@ Triangular triangular_transposed(Triangular T)
 
 Triangular triangular_conjugated(Triangular T)
 {
-    return (Triangular){matrix_conjugated(T.matrix), T.part, view_conjugated(T.inverses), T.rhs};
-}
-
-void triangular_invert_blocks(Context *cx, Workspace *work, Triangular *T)
-{
-    if (T->matrix.slabs)
-        return;
-    const Triangular by_rows = T->matrix.is_distributed_by_columns ? triangular_transposed(*T) : *T;
-    const Matrix A = by_rows.matrix;
-    const Index width = index_min(A.layout.block, A.rows);
-    T->inverses = workspace_take(work, matrix_type(A), A.local.rows, width);
-    Workspace packs = workspace_on(cx->device);
-    const Engine engine = engine_create(&packs, cx->bulk, matrix_type(A), width, width, width);
-    local_invert_diagonal_blocks(&engine, A.local, A.layout, by_rows.part, T->inverses);
-    workspace_release(&packs);
-}
-
-static bool is_thin(Triangular T, Index columns)
-{
-    return index_max(T.rhs, columns) <= THIN_VECTORS;
-}
-
-void solve_diagonal_block(const Engine *engine, Triangular T, Range block, View B1, View spare)
-{
-    Queue *queue = engine->queue;
-    queue_phase(queue, PHASE_SOLVE);
-    if (view_is_empty(T.inverses)) {
-        (is_thin(T, B1.columns) ? local_trsv : local_trsm)(engine, matrix_sub(T.matrix, block, block), T.part,
-                                                           B1);
-        return;
-    }
-    const View given = view_reshaped(spare, 0, B1.rows, B1.columns);
-    const View inverse = view_sub(T.inverses, layout_local_range(T.matrix.layout, block), range(0, B1.rows));
-    local_copy(queue, B1, given);
-    local_apply(queue, inverse, MASK_ALL, T.matrix.is_distributed_by_columns ? FOR_COLUMNS : FOR_ROWS,
-                view_transposed(given), view_transposed(B1));
+    T.matrix = matrix_conjugated(T.matrix);
+    return T;
 }
 
 typedef struct {
@@ -64,7 +30,6 @@ typedef struct {
     bool copies_T; /* its panels follow those of X in the slot */
     Engine deep, inner;
     LeftOperand T21; /* of the group that is being applied */
-    View spare;
 } Substitution;
 
 static Range columns_from(const Substitution *s, Index first)
@@ -114,7 +79,8 @@ static void solve(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     const Substitution *s = (const Substitution *)sweep;
     const View B1 = matrix_sub(s->B, panel->indices, columns_from(s, panel->indices.begin));
-    solve_diagonal_block(&s->inner, s->T, panel->indices, B1, s->spare);
+    queue_phase(queue, PHASE_SOLVE);
+    local_trsm(&s->inner, matrix_sub(s->T.matrix, panel->indices, panel->indices), s->T.part, B1);
     pack(sweep, queue, panel);
 }
 
@@ -140,7 +106,7 @@ static void update(Sweep *sweep, const Update *update)
                 columns = columns_from(s, is_upper ? panels->indices.end : panels->indices.begin);
     const View X1 = view_columns(X1_of(s, panels), range(columns.begin - all.begin, range_size(all)));
     const bool cuts_rows = X1.columns < range_size(layout_local_range(sweep->layout, update->indices)) ||
-                           view_is_column_major(s->B.local) || is_thin(s->T, s->B.columns);
+                           view_is_column_major(s->B.local);
     const Range rows =
         cuts_rows ? update_share(update, sweep->layout, update->indices, WORK_EVEN) : update->indices;
     const View B2 = matrix_sub(s->B, rows, columns);
@@ -151,10 +117,7 @@ static void update(Sweep *sweep, const Update *update)
         s->T21 = fresh;
 
     queue_phase(engine->queue, PHASE_UPDATE);
-    if (is_thin(s->T, s->B.columns))
-        local_subtract_applied(engine->queue, fresh.A, MASK_ALL, FOR_ROWS, view_transposed(X1),
-                               view_transposed(B2));
-    else if (view_is_column_major(B2) && !s->T.matrix.is_distributed_by_columns)
+    if (view_is_column_major(B2) && !s->T.matrix.is_distributed_by_columns)
         local_gemm(engine, fresh.A, X1, B2);
     else
         local_gemm_in_columns(engine, update->is_deep ? &s->T21 : &fresh, X1, B2,
@@ -181,22 +144,19 @@ static Substitution lay_out(Context *cx, Workspace *work, Triangular T, Matrix B
 {
     Substitution s = {sweep_over(cx, &substitution, B), T, B, .B_part = B_part};
     s.sweep.runs_backward = T.part & PART_ABOVE;
-    if (!is_thin(T, B.columns))
-        sweep_form_groups(&s.sweep);
+    sweep_form_groups(&s.sweep);
     const ScalarType type = matrix_type(B);
-    const Index width = sweep_width(&s.sweep), depth = sweep_depth(&s.sweep),
+    const Index depth = sweep_depth(&s.sweep),
                 inner = sweep_inner_depth(&s.sweep);
     const bool is_by_columns = T.matrix.is_distributed_by_columns;
     s.copies_T = is_by_columns && (B.layout.ranks > 1 || (is_in_slabs && s.sweep.group > 1));
     sweep_lay_out(&s.sweep, work, depth * ((B.layout.ranks > 1 ? B.columns : 0) + (s.copies_T ? B.rows : 0)));
-    const Index height = is_thin(T, B.columns) && !is_by_columns ? width : B.local.rows;
     const bool is_flipped = view_is_column_major(B.local);
-    const Index rows = is_flipped ? B.columns : height, columns = is_flipped ? height : B.columns;
+    const Index rows = is_flipped ? B.columns : B.local.rows, columns = is_flipped ? B.local.rows : B.columns;
     s.deep = context_is_wide(cx, type, B.rows, index_max(T.rhs, B.columns), depth)
                  ? context_engine(cx, work, cx->bulk, type, rows, columns, depth)
                  : engine_create(work, cx->bulk, type, rows, columns, depth);
     s.inner = inner > 0 ? engine_beside(work, &s.deep, type, inner, inner) : s.deep;
-    s.spare = workspace_take(work, type, width, THIN_VECTORS);
     return s;
 }
 
@@ -207,7 +167,7 @@ double pblas_trsm_bytes(Context *cx, Matrix B)
     return work.bytes;
 }
 
-Status sweep_by_slabs_of(Sweep *sweep, Triangular *T)
+static Status sweep_by_slabs_of(Sweep *sweep, Triangular *T)
 {
     SlabIterator iterator = slab_iterator(sweep->cx, T->matrix);
     iterator.part = (T->part & PART_ALL) | PART_DIAGONAL;
@@ -225,8 +185,8 @@ Status sweep_by_slabs_of(Sweep *sweep, Triangular *T)
 
 Status pblas_trsm(Context *cx, Triangular T, Matrix B, int B_part)
 {
-    if (T.matrix.is_distributed_by_columns && is_thin(T, B.columns))
-        return solve_by_fan_in(cx, T, B);
+    if (index_max(T.rhs, B.columns) <= THIN_VECTORS)
+        return pblas_trsv(cx, T, B);
     Workspace work = workspace_on(cx->device);
     Substitution s = lay_out(cx, &work, T, B, B_part, T.matrix.slabs != NULL);
     const Status status = T.matrix.slabs ? sweep_by_slabs_of(&s.sweep, &s.T) : sweep_run(&s.sweep);

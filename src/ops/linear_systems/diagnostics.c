@@ -118,9 +118,7 @@ Status diagnose_factors(System *system)
     TRY(agree(cx));
     if (system->diagnostics.det_sign == 0)
         return STATUS_OK;
-    Workspace work = workspace_on(cx->device);
-    const Status status = estimate_rcond(system, factors_rough_triangles(cx, &work, factors));
-    workspace_release(&work);
+    const Status status = estimate_rcond(system, factors_rough_triangles(factors));
     if (status != STATUS_OK ||
         system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
         return status;

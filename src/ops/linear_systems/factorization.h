@@ -71,15 +71,10 @@ static inline PLUQ factors_triangles(const Factors *factors)
     return factors->method->triangles(factors);
 }
 
-/* Local. The same for quick and rough solves: see triangular_invert_blocks. */
-static inline PLUQ factors_rough_triangles(Context *cx, Workspace *work, const Factors *factors)
+/* Local. The same for quick and rough solves. */
+static inline PLUQ factors_rough_triangles(const Factors *factors)
 {
     PLUQ F = factors_triangles(factors);
-    if (F.upper.part)
-        triangular_invert_blocks(cx, work, &F.upper);
-    if (factors->method->is_hermitian)
-        F.lower = triangular_conjugated(triangular_transposed(F.upper));
-    else
-        triangular_invert_blocks(cx, work, &F.lower);
+    F.lower.is_rough = F.upper.is_rough = true;
     return F;
 }

@@ -93,12 +93,8 @@ static Status refine(Equations *equations, PLUQ F, bool *has_converged)
 static Status refine_quickly_or_surely(Equations *equations, bool *has_converged)
 {
     const System *system = &equations->system;
-    Context *cx = system->task->cx;
     if (equations->mixed.correction.columns <= THIN_VECTORS) {
-        Workspace work = workspace_on(cx->device);
-        const Status status =
-            refine(equations, factors_rough_triangles(cx, &work, &system->factors), has_converged);
-        workspace_release(&work);
+        const Status status = refine(equations, factors_rough_triangles(&system->factors), has_converged);
         if (status != STATUS_OK || *has_converged)
             return status;
     }

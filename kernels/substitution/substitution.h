@@ -1,0 +1,4 @@
+/* What the kernels of local/panel/substitution.h share with their launcher. */
+
+/* Rows that one work-group of a GPU takes. */
+#define SUBSTITUTION_TILE(scalar_bytes) ((scalar_bytes) > 8 ? 32 : 64)

@@ -1,0 +1,28 @@
+/* Substitution for up to THIN_VECTORS right-hand sides, which are the rows of x and y and have unit column
+ * stride. The matrix is stored either way, and is read once.
+ *
+ * Its columns come in blocks, of which only the last may be short. Each row takes one sum for each block, in
+ * the order of the solve. So a triangle gives the same bits in one call as block by block, on any ranks. */
+#pragma once
+
+#include "device/workspace.h"
+#include "local/row_map.h"
+
+typedef struct {
+    Queue *queue;
+    int part; /* of the triangle */
+    Index block;
+    bool is_rough; /* a GPU may invert small diagonal tiles, which can be far out if they are nearly singular */
+    View mail;     /* between the work-groups of one launch */
+} Substituter;
+
+/* For triangles up to that order. */
+Substituter substituter_create(Workspace *work, Queue *queue, ScalarType type, int part, Index block,
+                               Index order);
+
+/* x = T^-1 x */
+void local_substitute(const Substituter *substituter, View T, View x);
+/* y -= A x, where A lies beside the triangle that gave x. */
+void local_subtract_solved(const Substituter *substituter, View A, View x, View y);
+/* y = A x, as it would be subtracted, for an A of one block. */
+void local_apply_solved(const Substituter *substituter, View A, View x, View y);
