@@ -6,9 +6,6 @@
 #define STREAMS 8        /* rows or columns that are read side by side */
 #define PIECE_REALS 1024 /* of a column, whose sums stay in the cache */
 #define SMALL_TRIANGLE 16
-#ifndef FETCH
-#define FETCH 0
-#endif
 
 typedef real Line __attribute__((ext_vector_type(LINE_REALS)));
 typedef real LooseLine __attribute__((ext_vector_type(LINE_REALS), aligned(sizeof(real))));
@@ -32,6 +29,11 @@ INLINE Span piece_of(Span span, long length, long number, bool runs_backward)
 INLINE Span part_before(Span span, Span piece, bool runs_backward)
 {
     return runs_backward ? (Span){piece.end, span.end} : (Span){span.begin, piece.begin};
+}
+
+INLINE Line line_at(global const real *reals)
+{
+    return *(global const LooseLine *)reals;
 }
 
 /* Of the first `count` reals, with zeros after them. */
@@ -81,30 +83,27 @@ INLINE void put_total(MATRIX(y), int v, long i, bool subtracts, scalar total)
     AT(y, v, i) = subtracts ? AT(y, v, i) - total : total;
 }
 
-/* For up to STREAMS rows, and one block's columns. */
-INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, MATRIX(x), MATRIX(y), bool subtracts)
+/* For up to STREAMS rows, and one block's columns. They go the way that the blocks do, so that the processor
+ * sees one stream for each row. */
+INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_backward, MATRIX(x), MATRIX(y), bool subtracts)
 {
-    const long length = (columns.end - columns.begin) * PARTS;
+    const long length = (columns.end - columns.begin) * PARTS, whole = length / LINE_REALS * LINE_REALS;
+    const long step = runs_backward ? -LINE_REALS : LINE_REALS;
     global const real *starts[STREAMS];
     EACH (r, STREAMS)
         starts[r] = (global const real *)&AT(a, min(rows.begin + r, rows.end - 1), columns.begin);
     for (int v = 0; v < x_shape.rows; v++) {
         global const real *unknowns = (global const real *)&AT(x, v, columns.begin);
         Line sums[STREAMS][PARTS] = {{0}};
-        long j = 0;
-        for (; j + LINE_REALS <= length; j += LINE_REALS)
-            EACH (r, STREAMS) {
-                if (FETCH)
-                    prefetch_span(starts[r] + j + FETCH, 1);
-                EACH (part, PARTS)
-                    sums[r][part] = fma((Line) * (global const LooseLine *)(starts[r] + j),
-                                        spread(*(global const LooseLine *)(unknowns + j), part), sums[r][part]);
-            }
-        if (j < length)
+        for (long j = runs_backward ? whole - LINE_REALS : 0, left = whole; left > 0; j += step, left -= LINE_REALS)
             EACH (r, STREAMS)
                 EACH (part, PARTS)
-                    sums[r][part] = fma(short_line(starts[r] + j, length - j),
-                                        spread(short_line(unknowns + j, length - j), part), sums[r][part]);
+                    sums[r][part] = fma(line_at(starts[r] + j), spread(line_at(unknowns + j), part), sums[r][part]);
+        if (whole < length)
+            EACH (r, STREAMS)
+                EACH (part, PARTS)
+                    sums[r][part] = fma(short_line(starts[r] + whole, length - whole),
+                                        spread(short_line(unknowns + whole, length - whole), part), sums[r][part]);
         EACH (r, STREAMS)
             if (rows.begin + r < rows.end)
                 put_total(PASS(y), v, rows.begin + r, subtracts,
@@ -129,11 +128,8 @@ INLINE void add_columns(int width, PieceSums *sums, global const real *first, lo
     for (; i + LINE_REALS <= length; i += LINE_REALS) {
         Line sum = sums->lines[i / LINE_REALS];
         EACH (c, STREAMS)
-            if (c < width) {
-                if (FETCH)
-                    prefetch_span(first + (c + STREAMS) * stride + i, 1);
-                sum = fma((Line) * (global const LooseLine *)(first + c * stride + i), (Line)factors[c], sum);
-            }
+            if (c < width)
+                sum = fma(line_at(first + c * stride + i), (Line)factors[c], sum);
         sums->lines[i / LINE_REALS] = sum;
     }
     ROLLED
@@ -187,7 +183,7 @@ INLINE void update_by_blocks(MATRIX(a), Span rows, Span columns, long block, boo
             if (lies_by_columns(a_shape))
                 update_along_columns(PASS(a), some, one, PASS(x), PASS(y), subtracts);
             else
-                update_along_rows(PASS(a), some, one, PASS(x), PASS(y), subtracts);
+                update_along_rows(PASS(a), some, one, runs_backward, PASS(x), PASS(y), subtracts);
         }
 }
 

@@ -54,7 +54,7 @@ static void update(const Substituter *substituter, View A, View x, View y, bool 
         return;
     const Argument block = INDEX(index_min(substituter->block, A.columns));
     if (queue_family(queue) == FAMILY_CPU) {
-        const Index share = round_up(ceil_div(A.rows, queue_info(queue)->compute_units), CPU_LEAST_SHARE);
+        const Index share = A.row_stride == 1 ? round_up(ceil_div(A.rows, queue_info(queue)->compute_units), CPU_LEAST_SHARE) : CPU_LEAST_SHARE;
         LAUNCH(queue, substitution_kernel("few_vectors_update", A.type),
                group_grid(queue, ceil_div(A.rows, share), 1), VIEW(A), INDEX(runs_backward(substituter)), block,
                INDEX(share), VIEW(x), VIEW(y), INDEX(subtracts));

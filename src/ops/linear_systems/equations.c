@@ -1,6 +1,7 @@
 /* The right-hand sides of a system, and substitution. */
 #include "ops/linear_systems/equations.h"
 
+#include "matrix/columns.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/scaling.h"
 #include "ops/matching.h"
@@ -71,17 +72,20 @@ Status load_rhs(Equations *equations)
     const Matrix B = equations->X;
     const double *rows = equation_scales(equations).by;
     TRY(task_load_plain(task, 1, equations->is_B_a_row, B));
-    matrix_norms(cx, B, MASK_ALL, FOR_COLUMNS, rows, equations->of_B);
+    matrix_measure_columns(cx, B, rows, equations->of_B, system->probes.y, equations->probed_B);
+    bool is_scaled = system->scaling.is_applied;
     for (Index k = 0; k < B.columns; k++) {
         const double size = equations->of_B.largest[k];
         /* Refinement needs the residual, too, inside the range of single precision. */
         const bool is_refined = task->settings->mixed && isnormal(size);
         equations->rhs.back[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
         equations->rhs.by[k] = 1 / equations->rhs.back[k];
+        is_scaled |= equations->rhs.by[k] != 1;
     }
-    scale_rhs(equations, B);
-    matrix_norms(cx, B, MASK_ALL, FOR_COLUMNS, NULL, equations->of_B);
-    matrix_apply(cx, B, MASK_ALL, FOR_COLUMNS, system->probes.y, equations->probed_B);
+    if (is_scaled) {
+        scale_rhs(equations, B);
+        matrix_measure_columns(cx, B, NULL, equations->of_B, system->probes.y, equations->probed_B);
+    }
     return context_enter(cx, STAGE_COMPUTE);
 }
 

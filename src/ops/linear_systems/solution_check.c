@@ -1,4 +1,5 @@
 /* The checks of a solution. */
+#include "matrix/columns.h"
 #include "ops/linear_systems/checks.h"
 #include "ops/linear_systems/equations.h"
 #include "ops/linear_systems/retries.h"
@@ -13,9 +14,9 @@ static double solution_ratio(void *state)
     System *system = &equations->system;
     Context *cx = system->task->cx;
     const Matrix X = equations->X;
-    matrix_apply(cx, X, MASK_ALL, FOR_COLUMNS,
-                 equations->is_transposed ? system->probes.right : system->probes.left, equations->probed_X);
-    matrix_norms(cx, X, MASK_ALL, FOR_COLUMNS, NULL, equations->of_X);
+    matrix_measure_columns(cx, X, NULL, equations->of_X,
+                           equations->is_transposed ? system->probes.right : system->probes.left,
+                           equations->probed_X);
     double ratio = 0;
     for (Index k = 0; k < X.columns; k++) {
         const double allowance =
