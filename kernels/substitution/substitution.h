@@ -2,3 +2,4 @@
 
 /* Rows that one work-group of a GPU takes. */
 #define SUBSTITUTION_TILE(scalar_bytes) ((scalar_bytes) > 8 ? 32 : 64)
+#define RESIDUAL_ROWS 8

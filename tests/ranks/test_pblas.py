@@ -1,4 +1,4 @@
-"""unit/test_pblas.c, on several ranks."""
+"""unit/test_pblas.c and unit/test_trsv.c, on several ranks."""
 
 import os
 import subprocess
@@ -8,10 +8,19 @@ import pytest
 from harness import MPI_SETTINGS, PROGRAM, finish, launcher
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_distributed_products_and_collectives_match_plain_loops(ranks):
-    command = [*launcher(ranks), str(PROGRAM.parent / "tests" / "test_pblas"), "mpi"]
+def run_unit_test(name, ranks, *words):
+    command = [*launcher(ranks), str(PROGRAM.parent / "tests" / name), *words, "mpi"]
     process = subprocess.Popen(command, env={**os.environ, **MPI_SETTINGS}, text=True,
                                stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     stdout, stderr = finish(process)
     assert process.returncode == 0, stdout + stderr
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_distributed_products_and_collectives_match_plain_loops(ranks):
+    run_unit_test("test_pblas", ranks)
+
+
+@pytest.mark.parametrize("ranks, dtype", [(2, "float32"), (3, "complex128"), (4, "complex64"), (5, "float64")])
+def test_thin_solves_give_the_bits_of_one_device(ranks, dtype):
+    run_unit_test("test_trsv", ranks, dtype)

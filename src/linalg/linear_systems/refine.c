@@ -2,8 +2,9 @@
 
 #include "local/entrywise/entries.h"
 #include "local/entrywise/residuals.h"
+#include "matrix/columns.h"
 #include "matrix/slabs/iterator.h"
-#include "matrix/vectors.h"
+#include "pblas/collectives.h"
 #include "pblas/product.h"
 
 #include <float.h>
@@ -50,24 +51,51 @@ static void subtract(const Refiner *refiner, Slab A, Matrix X, Matrix C)
                submatrix_rows(submatrix_whole(C), A.indices));
 }
 
-/* R = B - A X, and the sizes, in one pass over A. */
-static Status form_residuals(const Refiner *refiner)
+static void subtract_products(const Refiner *refiner, SlabIterator *iterator)
 {
     Context *cx = refiner->cx;
-    const Matrix A = refiner->refinement->A;
-    local_copy(cx->bulk, refiner->B.local, refiner->R.local);
-    local_copy_moduli(cx->bulk, refiner->B.local, -1, refiner->sizes.local);
     local_copy_moduli(cx->bulk, refiner->X.local, 1, refiner->moduli.local);
-    SlabIterator iterator = slab_iterator(cx, A);
-    iterator.group = A.layout.ranks;
-    iterator.reserve = product_bytes(cx, refiner->X);
-    while (slab_next(&iterator)) {
-        const Slab slab = iterator.slab,
-                   moduli = {A.slabs ? slab.matrix : refiner->refinement->moduli, slab.indices};
+    while (slab_next(iterator)) {
+        const Slab slab = iterator->slab,
+                   moduli = {iterator->A.slabs ? slab.matrix : refiner->refinement->moduli, slab.indices};
         subtract(refiner, slab, refiner->X, refiner->R);
         local_copy_moduli(cx->bulk, slab_view(slab), 1, slab_view(moduli));
         subtract(refiner, moduli, refiner->moduli, refiner->sizes);
     }
+}
+
+/* Every rank takes all of X, and reads its rows of A once. */
+static void subtract_thin_products(const Refiner *refiner, SlabIterator *iterator)
+{
+    Context *cx = refiner->cx;
+    const Matrix X = refiner->X;
+    const Range all = range(0, X.columns);
+    Workspace work = workspace_on(cx->device);
+    const View whole = workspace_take(&work, matrix_type(X), X.rows, X.columns);
+    const View x = workspace_take(&work, whole.type, X.columns, X.rows);
+    const View moduli = view_reshaped(whole, 0, X.columns, X.rows);
+    local_copy(cx->bulk, X.local, refiner->moduli.local); /* which is dense */
+    pblas_allgather(cx, refiner->moduli.local, X.layout, whole);
+    local_copy(cx->bulk, view_transposed(whole), x);
+    local_copy_moduli(cx->bulk, x, 1, moduli);
+    while (slab_next(iterator))
+        local_subtract_with_sizes(cx->bulk, slab_view(iterator->slab), x, moduli,
+                                  matrix_sub(refiner->R, iterator->slab.indices, all),
+                                  matrix_sub(refiner->sizes, iterator->slab.indices, all));
+    workspace_release(&work);
+}
+
+/* R = B - A X, and the sizes, in one pass over A. */
+static Status form_residuals(const Refiner *refiner)
+{
+    Context *cx = refiner->cx;
+    const Refinement *refinement = refiner->refinement;
+    local_copy(cx->bulk, refiner->B.local, refiner->R.local);
+    local_copy_moduli(cx->bulk, refiner->B.local, -1, refiner->sizes.local);
+    SlabIterator iterator = slab_iterator(cx, refinement->A);
+    iterator.group = refinement->A.layout.ranks;
+    iterator.reserve = product_bytes(cx, refiner->X);
+    (refinement->is_thin ? subtract_thin_products : subtract_products)(refiner, &iterator);
     return agree(cx);
 }
 
@@ -97,7 +125,7 @@ static void add_corrections(const Refiner *refiner, Matrix D)
     Context *cx = refiner->cx;
     const ScalarType type = matrix_type(D);
     double *noise = refiner->residuals.largest;
-    matrix_norms(cx, D, MASK_ALL, FOR_COLUMNS, NULL, refiner->residuals);
+    matrix_measure_columns(cx, D, NULL, refiner->residuals, NULL, NULL);
     for (Index k = 0; k < D.columns; k++)
         noise[k] *= refiner->columns[k].setbacks > 0 ? 0 : pow(type_epsilon(type), 0.75);
     Workspace work = workspace_on(cx->device);
@@ -134,8 +162,8 @@ static Status iterate(const Refiner *refiner)
         /* With a margin, or an equation that was left alone would soon be due again. */
         local_weigh_residuals(cx->bulk, refiner->R.local, refiner->sizes.local,
                               tolerance(refiner->X, step) / 2);
-        matrix_norms(cx, refiner->sizes, MASK_ALL, FOR_COLUMNS, NULL, refiner->errors);
-        matrix_norms(cx, refiner->R, MASK_ALL, FOR_COLUMNS, NULL, refiner->residuals);
+        matrix_measure_columns(cx, refiner->sizes, NULL, refiner->errors, NULL, NULL);
+        matrix_measure_columns(cx, refiner->R, NULL, refiner->residuals, NULL, NULL);
         TRY(agree_to_go_on(cx));
         refinement->steps = index_max(refinement->steps, step);
         bool any_goes_on = false;

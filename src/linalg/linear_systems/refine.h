@@ -10,7 +10,8 @@
 
 typedef struct {
     Matrix A;      /* distributed by rows, and perhaps out of core */
-    Matrix moduli; /* workspace for |A|, if A is on the devices */
+    bool is_thin;  /* there are at most THIN_VECTORS columns in all, and A is then only read */
+    Matrix moduli; /* otherwise workspace for |A|, if A is on the devices */
     double norm;   /* A's */
     /* Collective. R = A^-1 R, as well as the factors allow. */
     Status (*substitute)(void *state, Matrix R);

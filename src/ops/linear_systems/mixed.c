@@ -1,6 +1,7 @@
 /* Iterative refinement: the factors in single precision, the residuals in double. */
 #include "ops/linear_systems/equations.h"
 
+#include "matrix/columns.h"
 #include "ops/linear_systems/checks.h"
 #include "pblas/product.h"
 
@@ -52,10 +53,10 @@ static double backward_error(Equations *equations)
     Context *cx = system->task->cx;
     const Norms of_X = equations->of_X;
     double *errors = (double *)equations->probed_X, worst = 0;
-    matrix_norms(cx, equations->mixed.residual, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    matrix_measure_columns(cx, equations->mixed.residual, NULL, of_X, NULL, NULL);
     for (Index k = 0; k < equations->mixed.residual.columns; k++)
         errors[k] = isfinite(of_X.sums[k]) ? of_X.largest[k] : INFINITY;
-    matrix_norms(cx, equations->mixed.X, MASK_ALL, FOR_COLUMNS, NULL, of_X);
+    matrix_measure_columns(cx, equations->mixed.X, NULL, of_X, NULL, NULL);
     for (Index k = 0; k < equations->mixed.residual.columns; k++)
         worst = larger(worst, check_ratio(errors[k], of_X.largest[k] * system->sizes.row_norm));
     return worst / type_epsilon(matrix_type(equations->mixed.X));

@@ -86,31 +86,57 @@ static bool needs_refinement(const Equations *equations)
                                     : system_needs_refinement(system);
 }
 
-Status refine_entrywise(Equations *equations)
+/* A kept matrix that serves where it lies, or NULL. */
+static const Matrix *matrix_at_hand(const Equations *equations)
+{
+    const Source *stored = equations->refinement.stored_matrix;
+    const Matrix *held = stored && !equations->is_transposed ? source_borrow(stored) : NULL;
+    const Matrix X = equations->X;
+    return held && !held->slabs && !held->is_distributed_by_columns && matrix_type(*held) == matrix_type(X) &&
+                   held->layout.block == X.layout.block
+               ? held
+               : NULL;
+}
+
+static void refine_against_copy(Equations *equations, Refinement *refinement)
 {
     System *system = &equations->system;
     Task *task = system->task;
     Context *cx = task->cx;
+    /* Memory for a further one leaves enough for the columns. */
+    refinement->A = system_create_copy(system, refinement->is_thin ? 2 : 3);
+    if (!refinement->A.slabs && !refinement->is_thin)
+        refinement->moduli = matrix_create(cx, task->type, task->rows, task->rows, task->plan.block);
+    if (agree(cx) == STATUS_OK &&
+        (equations->refinement.stored_matrix
+             ? source_load(cx, equations->refinement.stored_matrix, equations->is_transposed, refinement->A)
+             : system_load_scaled(system, refinement->A)) == STATUS_OK &&
+        context_enter(cx, STAGE_COMPUTE) == STATUS_OK)
+        refine_against(equations, refinement);
+    matrix_destroy(&refinement->moduli);
+    matrix_destroy(&refinement->A);
+}
+
+Status refine_entrywise(Equations *equations)
+{
+    Context *cx = equations->system.task->cx;
     equations->refinement.has_stalled = false;
     equations->refinement.is_done = needs_refinement(equations);
     if (!equations->refinement.is_done)
         return STATUS_OK;
-    Refinement refinement = {
-        .norm = system->sizes.norm, .substitute = substitute_residuals, .state = equations};
+    Refinement refinement = {.is_thin = equations->X.columns <= THIN_VECTORS,
+                             .norm = equations->system.sizes.norm,
+                             .substitute = substitute_residuals,
+                             .state = equations};
     ProgressSpan quiet = {0};
     progress_open(cx, &quiet, SILENCE);
-    /* Memory for a third leaves enough for the columns. */
-    refinement.A = system_create_copy(system, 3);
-    if (!refinement.A.slabs)
-        refinement.moduli = matrix_create(cx, task->type, task->rows, task->rows, task->plan.block);
-    if (agree(cx) == STATUS_OK &&
-        (equations->refinement.stored_matrix
-             ? source_load(cx, equations->refinement.stored_matrix, equations->is_transposed, refinement.A)
-             : system_load_scaled(system, refinement.A)) == STATUS_OK &&
-        context_enter(cx, STAGE_COMPUTE) == STATUS_OK)
+    const Matrix *at_hand = refinement.is_thin ? matrix_at_hand(equations) : NULL;
+    if (at_hand) {
+        refinement.A = *at_hand;
         refine_against(equations, &refinement);
-    matrix_destroy(&refinement.moduli);
-    matrix_destroy(&refinement.A);
+    } else {
+        refine_against_copy(equations, &refinement);
+    }
     progress_close(cx, &quiet);
     equations->refinement.steps += refinement.steps;
     equations->refinement.has_stalled = refinement.has_stalled;
