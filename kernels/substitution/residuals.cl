@@ -1,5 +1,6 @@
-/* r -= A x and sizes -= |A| |x| in one pass over a row-major A: see local/entrywise/residuals.h. The vectors are
- * the rows of the other views. A row's entries go to RESIDUAL_LANES sums in turn, which are added in order. */
+/* r -= A x and sizes -= |A| |x| in one pass over a row-major A: see local/entrywise/residuals.h. The vectors
+ * are the rows of the other views. A row's entries go to RESIDUAL_LANES sums in turn, which are added in
+ * order. */
 
 #define RESIDUAL_ARGUMENTS MATRIX(a), MATRIX(x), MATRIX(moduli), MATRIX(r), MATRIX(sizes)
 
@@ -18,7 +19,8 @@ INLINE void add_terms(int count, global const scalar *entries, global const scal
 
 kernel THREADS(1) void thin_residuals(RESIDUAL_ARGUMENTS)
 {
-    const long top = get_group_id(0) * RESIDUAL_ROWS, whole = a_shape.columns / RESIDUAL_LANES * RESIDUAL_LANES;
+    const long top = get_group_id(0) * RESIDUAL_ROWS,
+               whole = a_shape.columns / RESIDUAL_LANES * RESIDUAL_LANES;
     for (long i = top; i < min(top + RESIDUAL_ROWS, a_shape.rows); i++)
         for (int v = 0; v < x_shape.rows; v++) {
             global const scalar *row = &AT(a, i, 0), *unknowns = &AT(x, v, 0), *of_x = &AT(moduli, v, 0);

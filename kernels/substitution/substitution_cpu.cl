@@ -22,7 +22,8 @@ INLINE long piece_count(Span span, long length)
 
 INLINE Span piece_of(Span span, long length, long number, bool runs_backward)
 {
-    const long begin = span.begin + (runs_backward ? piece_count(span, length) - 1 - number : number) * length;
+    const long begin =
+        span.begin + (runs_backward ? piece_count(span, length) - 1 - number : number) * length;
     return (Span){begin, min(begin + length, span.end)};
 }
 
@@ -49,8 +50,9 @@ INLINE Line short_line(global const real *reals, int count)
 INLINE scalar joined(scalar by_real, scalar by_imaginary, bool conjugates)
 {
     const scalar other = conjugate_if(conjugates, by_imaginary);
-    return IS_COMPLEX ? conjugate_if(conjugates, by_real) + make_scalar(-imaginary_part(other), real_part(other))
-                      : by_real;
+    return IS_COMPLEX
+               ? conjugate_if(conjugates, by_real) + make_scalar(-imaginary_part(other), real_part(other))
+               : by_real;
 }
 
 INLINE scalar line_total(Line line)
@@ -85,7 +87,8 @@ INLINE void put_total(MATRIX(y), int v, long i, bool subtracts, scalar total)
 
 /* For up to STREAMS rows, and one block's columns. They go the way that the blocks do, so that the processor
  * sees one stream for each row. */
-INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_backward, MATRIX(x), MATRIX(y), bool subtracts)
+INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_backward, MATRIX(x), MATRIX(y),
+                              bool subtracts)
 {
     const long length = (columns.end - columns.begin) * PARTS, whole = length / LINE_REALS * LINE_REALS;
     const long step = runs_backward ? -LINE_REALS : LINE_REALS;
@@ -95,15 +98,18 @@ INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_back
     for (int v = 0; v < x_shape.rows; v++) {
         global const real *unknowns = (global const real *)&AT(x, v, columns.begin);
         Line sums[STREAMS][PARTS] = {{0}};
-        for (long j = runs_backward ? whole - LINE_REALS : 0, left = whole; left > 0; j += step, left -= LINE_REALS)
+        for (long j = runs_backward ? whole - LINE_REALS : 0, left = whole; left > 0;
+             j += step, left -= LINE_REALS)
             EACH (r, STREAMS)
                 EACH (part, PARTS)
-                    sums[r][part] = fma(line_at(starts[r] + j), spread(line_at(unknowns + j), part), sums[r][part]);
+                    sums[r][part] =
+                        fma(line_at(starts[r] + j), spread(line_at(unknowns + j), part), sums[r][part]);
         if (whole < length)
             EACH (r, STREAMS)
                 EACH (part, PARTS)
-                    sums[r][part] = fma(short_line(starts[r] + whole, length - whole),
-                                        spread(short_line(unknowns + whole, length - whole), part), sums[r][part]);
+                    sums[r][part] =
+                        fma(short_line(starts[r] + whole, length - whole),
+                            spread(short_line(unknowns + whole, length - whole), part), sums[r][part]);
         EACH (r, STREAMS)
             if (rows.begin + r < rows.end)
                 put_total(PASS(y), v, rows.begin + r, subtracts,
@@ -187,8 +193,8 @@ INLINE void update_by_blocks(MATRIX(a), Span rows, Span columns, long block, boo
         }
 }
 
-kernel THREADS(1) void few_vectors_update(MATRIX(a), const long runs_backward, const long block, const long share,
-                                          MATRIX(x), MATRIX(y), const long subtracts)
+kernel THREADS(1) void few_vectors_update(MATRIX(a), const long runs_backward, const long block,
+                                          const long share, MATRIX(x), MATRIX(y), const long subtracts)
 {
     update_by_blocks(PASS(a), piece_of((Span){0, a_shape.rows}, share, get_group_id(0), false),
                      (Span){0, a_shape.columns}, block, runs_backward, PASS(x), PASS(y), subtracts);

@@ -1,32 +1,18 @@
 /* local/panel/substitution.h on a GPU, for a lower triangle whose first block has `lead` columns. Blocks are
  * cut into tiles, and a work-group takes one row of them.
  *
- * On the tensor family all work-groups run in one launch. Each draws its rows from a counter, so it waits only
- * for groups that already run. They post their unknowns in the mail, where 0 means that a word is still to
- * come, so no fence is needed. Elsewhere one work-group takes the rows in turn. */
+ * On the tensor family all work-groups run in one launch. Each draws its rows from a counter, so it waits
+ * only for groups that already run. They post their unknowns in the mail, where 0 means that a word is still
+ * to come, so no fence is needed. Elsewhere one work-group takes the rows in turn. */
 #if !FAMILY_CPU
 
-#ifndef WAITS
-#define WAITS FAMILY_TENSOR
-#endif
+#define WAITS (FAMILY_TENSOR && !IS_COMPLEX)
 #define SIDE SUBSTITUTION_TILE((IS_DOUBLE ? 8 : 4) * PARTS)
-/* So many work-items share a row of a tile. */
-#ifndef SHARERS
-#define SHARERS (FAMILY_TENSOR ? 8 : GROUP_THREADS / SIDE)
-#endif
+#define SHARERS (WAITS ? 8 : GROUP_THREADS / SIDE) /* work-items to a row of a tile */
 #define ROWS_APART (GROUP_THREADS / SHARERS)
 #define OWN_ROWS (SIDE / ROWS_APART)
 #define OWN_COLUMNS (SIDE / SHARERS)
-/* Unknowns that every work-item finds for itself, between two exchanges. */
-#ifndef AT_ONCE
-#define AT_ONCE 4
-#endif
-#ifndef NAP
-#define NAP 3
-#endif
-#ifndef AHEAD
-#define AHEAD 0
-#endif
+#define AT_ONCE 4 /* unknowns that every work-item finds for itself, between two exchanges */
 
 typedef struct {
     int begin, end;
@@ -55,7 +41,7 @@ typedef uint Word;
 #define WORD_TYPE ".u32"
 #endif
 
-#if FAMILY_TENSOR
+#if WAITS
 /* The one value that would be posted as 0 is a NaN, and goes as another. */
 INLINE void post_real(global Word *box, real value)
 {
@@ -67,7 +53,7 @@ INLINE void post_real(global Word *box, real value)
  * launch fails after some seconds of waiting. */
 INLINE scalar await_scalar(global const Word *box, int slack)
 {
-    const uint nap = slack > SIDE ? min(NAP * slack, 8192) : 0;
+    const uint nap = slack > SIDE ? min(3 * slack, 8192) : 0;
     for (uint waited = 0;; waited += 1 + nap / 256) {
         Word words[PARTS];
         EACH (part, PARTS)
@@ -82,21 +68,10 @@ INLINE scalar await_scalar(global const Word *box, int slack)
             __asm__ volatile("nanosleep.u32 %0;" ::"r"(nap));
     }
 }
-#else
-INLINE void post_real(global Word *box, real value)
-{
-    *(volatile global Word *)box = max(~AS_WORD(value), (Word)1);
-}
-INLINE scalar await_scalar(global const Word *box, int slack)
-{
-    volatile global const Word *words = box;
-    while (!words[0] || !words[PARTS - 1])
-        ;
-    return make_scalar(AS_REAL(~words[0]), AS_REAL(~words[PARTS - 1]));
-}
 #endif
 
-/* A work-item has the entries of a tile that lie at even steps from its first. Neighbours lie along memory. */
+/* A work-item has the entries of a tile that lie at even steps from its first. Neighbours lie along memory.
+ */
 typedef struct {
     int row, column;
 } Place;
@@ -145,7 +120,8 @@ INLINE scalar collect(int vectors, Sums sums, Place place, local scalar *shares)
     EACH (v, THIN_VECTORS)
         EACH (r, OWN_ROWS)
             if (v < vectors) {
-                shares[(v * SHARERS + place.column) * SHARES_STRIDE + place.row + r * ROWS_APART] = sums[r][v];
+                shares[(v * SHARERS + place.column) * SHARES_STRIDE + place.row + r * ROWS_APART] =
+                    sums[r][v];
                 sums[r][v] = ZERO;
             }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -157,6 +133,19 @@ INLINE scalar collect(int vectors, Sums sums, Place place, local scalar *shares)
     EACH (k, SHARERS - 1)
         terms[k + 1] += terms[k];
     return terms[SHARERS - 1];
+}
+
+/* The one that this work-item brings for a tile, which lies `slack` columns before the group's own. */
+INLINE scalar unknown_of(Span columns, MATRIX(x), bool has_mail, global const Word *mail, int slack)
+{
+    const int j = columns.begin + KEPT_ROW;
+    if (j >= columns.end || KEPT_VECTOR >= x_shape.rows)
+        return ZERO;
+#if WAITS
+    if (has_mail)
+        return await_scalar(mail + (KEPT_VECTOR * x_shape.columns + j) * PARTS, slack);
+#endif
+    return AT(x, KEPT_VECTOR, j);
 }
 
 /* Takes from `kept` each block's product with x, up to column `end`. With mail, x comes from there. */
@@ -172,20 +161,9 @@ INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, in
             const Span columns = {left, min(left + SIDE, last)};
             Entries entries;
             fetch_tile(entries, PASS(a), place, rows, columns);
-#if FAMILY_TENSOR && AHEAD
-            if (columns.begin + (AHEAD + 1) * SIDE <= end) {
-                const bool down = abs(a_shape.row_stride) == 1;
-                const int along = LOCAL_ID % 4 * (SIDE / 4), across = LOCAL_ID / 4 % SIDE;
-                __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(&AT(a, min(rows.begin + (down ? along : across), rows.end - 1), columns.begin + AHEAD * SIDE + (down ? across : along))));
-            }
-#endif
             local scalar *staged = unknowns + turn * vectors * SIDE;
-            const int j = left + KEPT_ROW;
             if (KEPT_VECTOR < vectors)
-                staged[LOCAL_ID] = j >= columns.end || KEPT_VECTOR >= x_shape.rows ? ZERO
-                                   : has_mail ? await_scalar(mail + (KEPT_VECTOR * x_shape.columns + j) * PARTS,
-                                                             end - columns.end)
-                                              : AT(x, KEPT_VECTOR, j);
+                staged[LOCAL_ID] = unknown_of(columns, PASS(x), has_mail, mail, end - columns.end);
             barrier(CLK_LOCAL_MEM_FENCE);
             add_tile(vectors, sums, entries, a_shape.conjugated, place, staged);
         }
@@ -197,7 +175,8 @@ INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, in
 /* The diagonal tile lies in local memory by rows, without its upper part. */
 #define PACKED(i, j) ((i) * ((i) + 1) / 2 + (j))
 
-INLINE void stage_diagonal(MATRIX(t), bool is_unit, Span rows, local scalar *triangle, local scalar *reciprocals)
+INLINE void stage_diagonal(MATRIX(t), bool is_unit, Span rows, local scalar *triangle,
+                           local scalar *reciprocals)
 {
     const Place place = place_in_tile(t_shape);
     Entries entries;
@@ -249,10 +228,11 @@ INLINE void deliver_unknown(scalar unknown, int v, int row, Span rows, MATRIX(x)
     const int i = rows.begin + row;
     if (v >= x_shape.rows || i >= rows.end)
         return;
-    if (WAITS)
-        EACH (part, PARTS)
-            post_real(mail + (v * x_shape.columns + i) * PARTS + part,
-                      part ? imaginary_part(unknown) : real_part(unknown));
+#if WAITS
+    EACH (part, PARTS)
+        post_real(mail + (v * x_shape.columns + i) * PARTS + part,
+                  part ? imaginary_part(unknown) : real_part(unknown));
+#endif
     AT(x, v, i) = unknown;
 }
 
@@ -264,7 +244,7 @@ INLINE void substitute_tile(int vectors, bool is_unit, Span rows, local const sc
     enum { HELD = SIDE / 32 };
     const int lane = LOCAL_ID % 32, v = LOCAL_ID / 32;
     const bool is_active = v < vectors;
-    if (FAMILY_TENSOR && !is_active)
+    if (WAITS && !is_active)
         return;
     local scalar *shared = residuals + min(v, vectors - 1) * SIDE;
     scalar own[HELD];
@@ -297,7 +277,7 @@ INLINE void substitute_tile(int vectors, bool is_unit, Span rows, local const sc
                 if ((lane + 32 * r) / AT_ONCE == p / AT_ONCE + 1)
                     shared[lane + 32 * r] = own[r];
         }
-#if FAMILY_TENSOR
+#if WAITS
         __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory");
 #else
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -327,8 +307,34 @@ INLINE void multiply_by_inverse(int vectors, Span rows, local const scalar *inve
     deliver_unknown(collect(vectors, sums, place, shares), KEPT_VECTOR, KEPT_ROW, rows, PASS(x), mail);
 }
 
+INLINE void solve_tile_row(int vectors, MATRIX(t), bool is_unit, bool is_rough, Span rows, int lead,
+                           int block, MATRIX(x), global Word *mail, local scalar *unknowns,
+                           local scalar *shares, local scalar *triangle, local scalar *reciprocals,
+                           local scalar *residuals)
+{
+    const bool keeps = KEPT_VECTOR < x_shape.rows && rows.begin + KEPT_ROW < rows.end;
+    scalar kept = keeps ? AT(x, KEPT_VECTOR, rows.begin + KEPT_ROW) : ZERO;
+    stage_diagonal(PASS(t), is_unit, rows, triangle, reciprocals);
+    if (WAITS && is_rough)
+        invert_diagonal(rows.end - rows.begin, triangle, reciprocals, unknowns);
+    kept = subtract_blocks(vectors, kept, PASS(t), rows, rows.begin, lead, block, PASS(x), WAITS, mail,
+                           unknowns, shares);
+    if (KEPT_VECTOR < vectors)
+        residuals[LOCAL_ID] = keeps ? kept : ZERO;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (WAITS && is_rough)
+        multiply_by_inverse(vectors, rows, triangle, residuals, shares, PASS(x), mail);
+    else if (WAITS && is_unit)
+        substitute_tile(vectors, true, rows, triangle, reciprocals, residuals, PASS(x), mail);
+    else
+        substitute_tile(vectors, !WAITS && is_unit, rows, triangle, reciprocals, residuals, PASS(x), mail);
+    if (!WAITS)
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
 #define SUBSTITUTION_MEMORY(vectors)                                                                         \
-    local scalar unknowns[2 * vectors * SIDE] __attribute__((aligned(16))), shares[vectors * SHARERS * SHARES_STRIDE]
+    local scalar unknowns[2 * vectors * SIDE] __attribute__((aligned(16))),                                  \
+        shares[vectors * SHARERS * SHARES_STRIDE]
 
 /* The first word of the mail is the counter. */
 #define SOLVE_KERNEL(name, vectors)                                                                          \
@@ -340,38 +346,14 @@ INLINE void multiply_by_inverse(int vectors, Span rows, local const scalar *inve
         local scalar triangle[PACKED(SIDE, 0)], reciprocals[SIDE], residuals[vectors * SIDE];                \
         local int ticket;                                                                                    \
         if (WAITS && LOCAL_ID == 0)                                                                          \
-            ticket = atomic_inc((global int *)mail);                                             \
+            ticket = atomic_inc((global int *)mail);                                                         \
         barrier(CLK_LOCAL_MEM_FENCE);                                                                        \
-        for (int turn = 0; turn < (WAITS ? 1 : tiles); turn++) \
-            solve_tile_row(vectors, PASS(t), is_unit, is_rough, span_numbered(WAITS ? ticket : turn, lead, block, t_shape.rows), \
-                       lead, block, PASS(x), mail + MAIL_HEAD * PARTS, unknowns, shares, triangle, reciprocals,       \
-                       residuals);                                                                           \
+        for (int turn = 0; turn < (WAITS ? 1 : tiles); turn++)                                               \
+            solve_tile_row(vectors, PASS(t), is_unit, is_rough,                                              \
+                           span_numbered(WAITS ? ticket : turn, lead, block, t_shape.rows), lead, block,     \
+                           PASS(x), mail + SUBSTITUTION_MAIL_HEAD * PARTS, unknowns, shares, triangle,       \
+                           reciprocals, residuals);                                                          \
     }
-#define MAIL_HEAD 32
-
-INLINE void solve_tile_row(int vectors, MATRIX(t), bool is_unit, bool is_rough, Span rows, int lead, int block,
-                       MATRIX(x), global Word *mail, local scalar *unknowns, local scalar *shares,
-                       local scalar *triangle, local scalar *reciprocals, local scalar *residuals)
-{
-    const bool keeps = KEPT_VECTOR < x_shape.rows && rows.begin + KEPT_ROW < rows.end;
-    scalar kept = keeps ? AT(x, KEPT_VECTOR, rows.begin + KEPT_ROW) : ZERO;
-    stage_diagonal(PASS(t), is_unit, rows, triangle, reciprocals);
-    if (WAITS && is_rough)
-        invert_diagonal(rows.end - rows.begin, triangle, reciprocals, unknowns);
-    kept = subtract_blocks(vectors, kept, PASS(t), rows, rows.begin, lead, block, PASS(x), WAITS, mail, unknowns,
-                           shares);
-    if (KEPT_VECTOR < vectors)
-        residuals[LOCAL_ID] = keeps ? kept : ZERO;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (WAITS && is_rough)
-        multiply_by_inverse(vectors, rows, triangle, residuals, shares, PASS(x), mail);
-    else if (FAMILY_TENSOR && is_unit)
-        substitute_tile(vectors, true, rows, triangle, reciprocals, residuals, PASS(x), mail);
-    else
-        substitute_tile(vectors, !FAMILY_TENSOR && is_unit, rows, triangle, reciprocals, residuals, PASS(x), mail);
-    if (!WAITS)
-        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-}
 
 #define UPDATE_KERNEL(name, vectors)                                                                         \
     kernel THREADS(GROUP_THREADS) void name(MATRIX(a), const long lead, const long block, MATRIX(x),         \
@@ -380,10 +362,10 @@ INLINE void solve_tile_row(int vectors, MATRIX(t), bool is_unit, bool is_rough, 
         SUBSTITUTION_MEMORY(vectors);                                                                        \
         const int top = (int)get_group_id(0) * SIDE, i = top + KEPT_ROW;                                     \
         const bool keeps = KEPT_VECTOR < y_shape.rows && i < a_shape.rows;                                   \
-        const scalar kept = subtract_blocks(                                                                 \
-            vectors, keeps && subtracts ? AT(y, KEPT_VECTOR, i) : -ZERO, PASS(a),                            \
-            (Span){top, min(top + SIDE, (int)a_shape.rows)}, a_shape.columns, lead, block, PASS(x), false, 0, \
-            unknowns, shares);                                                                               \
+        const scalar kept =                                                                                  \
+            subtract_blocks(vectors, keeps && subtracts ? AT(y, KEPT_VECTOR, i) : -ZERO, PASS(a),            \
+                            (Span){top, min(top + SIDE, (int)a_shape.rows)}, a_shape.columns, lead, block,   \
+                            PASS(x), false, 0, unknowns, shares);                                            \
         if (keeps)                                                                                           \
             AT(y, KEPT_VECTOR, i) = subtracts ? kept : -kept;                                                \
     }

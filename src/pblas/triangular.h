@@ -14,6 +14,11 @@ typedef struct {
     /* For estimates: with at most THIN_VECTORS right-hand sides a GPU is then faster, but can be far out on a
      * nearly singular triangle. */
     bool is_rough;
+    /* If y is not empty, such a solve on one rank also forms y = T x, for a T on the device. The vectors are
+     * the rows. */
+    struct {
+        View x, y;
+    } product;
 } Triangular;
 
 static inline Triangular triangular_of(Matrix matrix, int part)

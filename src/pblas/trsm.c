@@ -146,8 +146,7 @@ static Substitution lay_out(Context *cx, Workspace *work, Triangular T, Matrix B
     s.sweep.runs_backward = T.part & PART_ABOVE;
     sweep_form_groups(&s.sweep);
     const ScalarType type = matrix_type(B);
-    const Index depth = sweep_depth(&s.sweep),
-                inner = sweep_inner_depth(&s.sweep);
+    const Index depth = sweep_depth(&s.sweep), inner = sweep_inner_depth(&s.sweep);
     const bool is_by_columns = T.matrix.is_distributed_by_columns;
     s.copies_T = is_by_columns && (B.layout.ranks > 1 || (is_in_slabs && s.sweep.group > 1));
     sweep_lay_out(&s.sweep, work, depth * ((B.layout.ranks > 1 ? B.columns : 0) + (s.copies_T ? B.rows : 0)));

@@ -3,6 +3,7 @@
 #include "pblas/trsv.h"
 
 #include "local/entrywise/entries.h"
+#include "local/reduction/thin.h"
 
 void thin_solve_diagonal(const ThinSolve *solve, Range indices)
 {
@@ -59,11 +60,12 @@ static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
     recall(sweep, queue, panel);
 }
 
-static void apply(Sweep *sweep, const Panel *panel, Range rows)
+static void apply(Sweep *sweep, const Update *update)
 {
     const ThinSolve *solve = (const ThinSolve *)sweep;
     queue_phase(sweep->cx->bulk, PHASE_UPDATE);
-    subtract(solve, rows, panel->indices, unknowns_in_message(solve, panel));
+    subtract(solve, update_share(update, sweep->layout, update->indices, WORK_EVEN), update->panels.indices,
+             unknowns_in_message(solve, &update->panels));
 }
 
 static double operations(const Sweep *sweep, Index extent)
@@ -104,6 +106,11 @@ Status thin_solve_by_slabs(ThinSolve *solve, Status (*step)(Sweep *sweep, Range 
 static Status run(ThinSolve solve, Workspace *work)
 {
     Sweep *sweep = &solve.sweep;
+    const Triangular T = solve.T;
+    if (!view_is_empty(T.product.y)) {
+        assert(sweep->layout.ranks == 1 && !T.matrix.slabs);
+        local_apply(sweep->cx->bulk, T.matrix.local, MASK_OF(T.part), FOR_ROWS, T.product.x, T.product.y);
+    }
     if (sweep->layout.ranks == 1) {
         TRY(thin_solve_by_slabs(&solve, solve_alone));
         return context_step(sweep->cx, fan_out.name, all_operations(sweep), all_operations(sweep));

@@ -1,5 +1,6 @@
 /* Solves with a few right-hand sides, for every way in which a triangle can lie: against the host's residual,
- * and bit for bit against one device that solves the whole at once. test_pblas.py runs this on several ranks. */
+ * and bit for bit against one device that solves the whole at once. test_pblas.py runs this on several ranks.
+ */
 #include "app/launcher.h"
 #include "matrix/host/host_matrix.h"
 #include "matrix/vectors.h"
@@ -53,13 +54,16 @@ static void *make_triangle(Problem problem)
 static void solve_distributed(Problem problem, void *triangle, Scalar *by_rows)
 {
     const Index n = problem.order;
-    Matrix A = (problem.is_by_columns ? matrix_create_by_columns : matrix_create)(cx, type, n, n, problem.block);
+    Matrix A =
+        (problem.is_by_columns ? matrix_create_by_columns : matrix_create)(cx, type, n, n, problem.block);
     Matrix B = matrix_create(cx, type, n, problem.vectors, problem.block);
-    assert_int_equal(host_matrix_load(cx, host_matrix_whole(triangle, type, n, n), A, range(0, n)), STATUS_OK);
+    assert_int_equal(host_matrix_load(cx, host_matrix_whole(triangle, type, n, n), A, range(0, n)),
+                     STATUS_OK);
     for (Index at = 0; at < B.local.rows * B.columns; at++)
         by_rows[at] = scattered(at % B.columns, layout_global_row(B.layout, at / B.columns));
     values_upload(cx, by_rows, B.local);
-    Triangular T = triangular_of(problem.is_transposed ? matrix_conjugated(matrix_transposed(A)) : A, problem.part);
+    Triangular T =
+        triangular_of(problem.is_transposed ? matrix_conjugated(matrix_transposed(A)) : A, problem.part);
     T.is_rough = problem.is_rough;
     assert_int_equal(pblas_trsm(cx, T, B, PART_ALL), STATUS_OK);
     matrix_fetch(cx, B, range(0, n), range(0, B.columns), by_rows);

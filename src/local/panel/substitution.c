@@ -3,21 +3,22 @@
 #include "local/entrywise/entries.h"
 #include "local/launch.h"
 #include "substitution/substitution.h"
-#include <stdlib.h>
 
-enum { MAIL_HEAD = 32, GPU_LEAF = 256, CPU_LEAF = 512, CPU_LEAST_SHARE = 64 };
+enum { GPU_LEAF = 256, CPU_LEAF = 512, CPU_LEAST_SHARE = 64 };
 
-static bool waits(const Queue *queue)
+static bool waits(const Queue *queue, ScalarType type)
 {
-    return queue_family(queue) == FAMILY_TENSOR || getenv("WAITS");
+    return queue_family(queue) == FAMILY_TENSOR && !type_is_complex(type);
 }
 
 Substituter substituter_create(Workspace *work, Queue *queue, ScalarType type, int part, Index block,
                                Index order)
 {
-    return (Substituter){queue, part, block,
-                         .mail = waits(queue) ? workspace_take(work, type, 1, MAIL_HEAD + THIN_VECTORS * order)
-                                              : NO_VIEW};
+    return (Substituter){
+        queue, part, block,
+        .mail = waits(queue, type)
+                    ? workspace_take(work, type, 1, SUBSTITUTION_MAIL_HEAD + THIN_VECTORS * order)
+                    : NO_VIEW};
 }
 
 static bool runs_backward(const Substituter *substituter)
@@ -54,10 +55,12 @@ static void update(const Substituter *substituter, View A, View x, View y, bool 
         return;
     const Argument block = INDEX(index_min(substituter->block, A.columns));
     if (queue_family(queue) == FAMILY_CPU) {
-        const Index share = A.row_stride == 1 ? round_up(ceil_div(A.rows, queue_info(queue)->compute_units), CPU_LEAST_SHARE) : CPU_LEAST_SHARE;
+        const Index share =
+            A.row_stride == 1 ? round_up(ceil_div(A.rows, queue_info(queue)->compute_units), CPU_LEAST_SHARE)
+                              : CPU_LEAST_SHARE;
         LAUNCH(queue, substitution_kernel("few_vectors_update", A.type),
-               group_grid(queue, ceil_div(A.rows, share), 1), VIEW(A), INDEX(runs_backward(substituter)), block,
-               INDEX(share), VIEW(x), VIEW(y), INDEX(subtracts));
+               group_grid(queue, ceil_div(A.rows, share), 1), VIEW(A), INDEX(runs_backward(substituter)),
+               block, INDEX(share), VIEW(x), VIEW(y), INDEX(subtracts));
         return;
     }
     LAUNCH(queue, substitution_kernel(x.rows == 1 ? "one_vector_update" : "few_vectors_update", A.type),
@@ -82,18 +85,20 @@ static void solve_in_one_launch(const Substituter *substituter, View T, View x)
     const Index block = index_min(substituter->block, T.rows);
     const Argument is_unit = INDEX((substituter->part & PART_UNIT) != 0);
     if (queue_family(queue) == FAMILY_CPU) {
-        LAUNCH(queue, substitution_kernel("few_vectors_solve", T.type), group_grid(queue, 1, 1), VIEW(T), is_unit,
-               INDEX(runs_backward(substituter)), INDEX(block), VIEW(x));
+        LAUNCH(queue, substitution_kernel("few_vectors_solve", T.type), group_grid(queue, 1, 1), VIEW(T),
+               is_unit, INDEX(runs_backward(substituter)), INDEX(block), VIEW(x));
         return;
     }
     const Index side = SUBSTITUTION_TILE(type_size(T.type));
     const Index tiles = T.rows / block * ceil_div(block, side) + ceil_div(T.rows % block, side);
-    if (waits(queue))
-        local_fill(queue, view_columns(substituter->mail, range(0, MAIL_HEAD + x.rows * x.columns)), MASK_ALL, 0);
+    if (waits(queue, T.type))
+        local_fill(queue,
+                   view_columns(substituter->mail, range(0, SUBSTITUTION_MAIL_HEAD + x.rows * x.columns)),
+                   MASK_ALL, 0);
     T = view_transposed(columns_in_order(substituter, view_transposed(columns_in_order(substituter, T))));
     LAUNCH(queue, substitution_kernel(x.rows == 1 ? "one_vector_solve" : "few_vectors_solve", T.type),
-           group_grid(queue, waits(queue) ? tiles : 1, 1), VIEW(T), is_unit, INDEX(substituter->is_rough),
-           INDEX(lead_of(substituter, T.rows)), INDEX(block), INDEX(tiles),
+           group_grid(queue, waits(queue, T.type) ? tiles : 1, 1), VIEW(T), is_unit,
+           INDEX(substituter->is_rough), INDEX(lead_of(substituter, T.rows)), INDEX(block), INDEX(tiles),
            VIEW(columns_in_order(substituter, x)), BUFFER(substituter->mail.buffer));
 }
 
@@ -101,10 +106,10 @@ static void solve_in_one_launch(const Substituter *substituter, View T, View x)
 void local_substitute(const Substituter *substituter, View T, View x)
 {
     const Queue *queue = substituter->queue;
-    const Index leaf = queue_family(queue) == FAMILY_CPU ? (getenv("LEAF") ? atoi(getenv("LEAF")) : CPU_LEAF) : GPU_LEAF;
+    const Index leaf = queue_family(queue) == FAMILY_CPU ? CPU_LEAF : GPU_LEAF;
     if (view_is_empty(x))
         return;
-    if (waits(queue) || T.rows <= leaf) {
+    if (waits(queue, T.type) || T.rows <= leaf) {
         solve_in_one_launch(substituter, T, x);
         return;
     }
@@ -114,6 +119,7 @@ void local_substitute(const Substituter *substituter, View T, View x)
     const Range head = range(0, split_point(T.rows, parts.block)), tail = range(head.end, T.rows);
     const Range first = runs_backward(&parts) ? tail : head, second = runs_backward(&parts) ? head : tail;
     local_substitute(&parts, view_sub(T, first, first), view_columns(x, first));
-    local_subtract_solved(&parts, view_sub(T, second, first), view_columns(x, first), view_columns(x, second));
+    local_subtract_solved(&parts, view_sub(T, second, first), view_columns(x, first),
+                          view_columns(x, second));
     local_substitute(&parts, view_sub(T, second, second), view_columns(x, second));
 }

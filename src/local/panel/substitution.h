@@ -12,7 +12,8 @@ typedef struct {
     Queue *queue;
     int part; /* of the triangle */
     Index block;
-    bool is_rough; /* a GPU may invert small diagonal tiles, which can be far out if they are nearly singular */
+    bool is_rough; /* a GPU may invert small diagonal tiles, which can be far out if they are nearly singular
+                    */
     View mail;     /* between the work-groups of one launch */
 } Substituter;
 
