@@ -130,5 +130,7 @@ int raw_threads(int ranks)
 {
     cpu_set_t allowed;
     const Index cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    if (ranks == 1) /* sysconf reads a file */
+        return (int)cores;
     return (int)index_max(1, index_min(cores, sysconf(_SC_NPROCESSORS_ONLN) / ranks));
 }
