@@ -10,6 +10,7 @@ from ._library import encode, library
 
 class Descriptor(NamedTuple):
     settings: dict[str, str]  # by keyword, the kind of value: "switch", "matrix", "row|column" and so on
+    reals_or_matrices: tuple[str, ...]  # the keywords of that kind
     datasets: dict[str, str]  # by name, the shape: "matrix", "vector", "as-first" or "as-second"
     unlabelled: frozenset[str]
     traits: frozenset[str]
@@ -29,7 +30,8 @@ def operations() -> list[str]:
 def _describe(operation: bytes) -> Descriptor:
     operands: list[str] = next(iter(_lines(operation, "operands")), [])
     is_pair = len(operands) == 2 and all(word.isalpha() and len(word) == 1 for word in operands)
-    return Descriptor({name.replace("-", "_"): kind for name, kind in _lines(operation, "setting")},
+    settings = {name.replace("-", "_"): kind for name, kind in _lines(operation, "setting")}
+    return Descriptor(settings, tuple(name for name, kind in settings.items() if kind == "real-or-matrix"),
                       {name: shape for name, shape in _lines(operation, "dataset")},
                       frozenset(name for name, in _lines(operation, "unlabelled")),
                       frozenset(name for name, in _lines(operation, "trait")),

@@ -60,6 +60,13 @@ class Given:
     def _describe_array(self, array: Array) -> None:
         self.description = f"an array {array.shape} of {type_name(array)}", array.ndim, any(self._labels)
 
+    @property
+    def form(self) -> tuple[object, ...] | None:
+        """Its kind and size, unless only the library knows them."""
+        if isinstance(self._operand, Kept):
+            return self.description, self._operand.shape
+        return None if isinstance(self._operand, str) else (self.description,)
+
     def meet_shuffled(self, length: int, other: str) -> None:
         """Local. Another operand has a default index of this length in another order, so this one's counts as labels."""
         key = default_key(length)
@@ -78,6 +85,8 @@ class Given:
 
     def _root(self, descriptions: list[Description | None]) -> int | None:
         """The rank that holds it, if any does. Every rank finds the same."""
+        if len(descriptions) == 1:
+            return EVERY_RANK if descriptions[0] else None
         held = {rank: description for rank, description in enumerate(descriptions) if description}
         if not held:
             return None

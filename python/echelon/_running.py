@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numbers
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any, Hashable, TypeVar
 
 import numpy as np
 
 from ._context import Context, Venue, make_settings
 from ._descriptors import Descriptor, describe, matrix_settings
 from ._frames import Values
-from ._keywords import Operand
+from ._keywords import ContextOptions, Operand
 from ._library import INPUT, USAGE, Error, Handle, call, encode, warn
 from ._operands import Given, Kept, match_default_indexes
 from ._ranks import Meeting
@@ -29,12 +29,24 @@ def _context_of(*operands: object) -> Context | None:
 def _take_matrices(descriptor: Descriptor, options: dict[str, Any]) -> dict[str, Any]:
     """The keywords that hold an operand. They are the same on all ranks, whatever each gives."""
     matrices = {keyword: options.pop(keyword, None) for keyword in matrix_settings()}
-    for keyword, kind in descriptor.settings.items():
-        if kind == "real-or-matrix":
-            value = options.get(keyword)
-            is_number = isinstance(value, numbers.Number) or (isinstance(value, np.ndarray) and value.ndim == 0)
-            matrices[keyword] = None if is_number else options.pop(keyword, None)
+    for keyword in descriptor.reals_or_matrices:
+        value = options.get(keyword)
+        is_number = isinstance(value, numbers.Number) or (isinstance(value, np.ndarray) and value.ndim == 0)
+        matrices[keyword] = None if is_number else options.pop(keyword, None)
     return matrices
+
+
+def _stated(descriptor: Descriptor, options: dict[str, Any]) -> dict[str, Any]:
+    """Without what changes nothing: None, and a switch that is off and has no context's default to undo."""
+    return {name: value for name, value in options.items()
+            if not (value is None or (value is False and descriptor.settings.get(name) == "switch"
+                                      and name not in ContextOptions.__annotations__))}
+
+
+def _likeness(operation: str, given: list[Given], options: dict[str, Any]) -> Hashable:
+    """What a call's time depends on, apart from the entries; None if a file has a say."""
+    forms = tuple(operand.form for operand in given)
+    return None if None in forms or "output" in options else (operation, forms, repr(options))
 
 
 def _take_labels(descriptor: Descriptor, options: dict[str, Any]) -> bool:
@@ -50,14 +62,17 @@ def run_silently(kind: type[_Kind], operation: str, a: Operand | Kept, b: Operan
     """Leaves its warnings in the result."""
     descriptor = describe(operation)
     further = _take_matrices(descriptor, options)
+    venue = Venue(options, _context_of(a, b, *further.values()))
+    if venue.group.comm is None:  # no other rank may give what this one does not
+        further = {keyword: value for keyword, value in further.items() if value is not None}
     operands = {**dict(zip(descriptor.operands, (a, b))), **further}
-    venue = Venue(options, _context_of(*operands.values()))
     with venue.group.turn.taken(), ExitStack() as closing:
         with Meeting(venue.group.comm, str(operation)) as meeting:
             proposal = venue.propose(meeting)
             if "only-copies" in descriptor.traits and isinstance(a, Result) and a._why_no_array:
                 raise Error(a._why_no_array, INPUT)
             meeting.same["`labels`"] = gives_pandas = _take_labels(descriptor, options)
+            options = _stated(descriptor, options)
             name, settings = encode(operation), make_settings(options)
             given = [Given(operand, label, venue) for label, operand in operands.items()]
             if not options.get("by_position"):
@@ -74,7 +89,8 @@ def run_silently(kind: type[_Kind], operation: str, a: Operand | Kept, b: Operan
             if matrix:
                 call("settings_set_matrix", settings, keyword, matrix)
         handle = Handle("result", venue.group.turn)
-        context._call_long("run", context._handle, name, first, second, settings, handle.place,
+        likeness = _likeness(operation, given, options) if venue.group.comm is None else None
+        context._call_like(likeness, "run", context._handle, name, first, second, settings, handle.place,
                            quiet=options.get("quiet"))
         dimensions = given[0].dimensions, given[1].dimensions
         indexes = {text: index for operand in given[::-1] for text, index in operand.indexes.items()}
