@@ -1,9 +1,6 @@
-/* The leaves of local/panel/triangle.h for GPUs, the tensor family's included. */
-#if !FAMILY_CPU
+/* The leaves of local/panel/triangle.h for GPUs. The tensor family has its own for real types. */
+#if !FAMILY_CPU && (!FAMILY_TENSOR || IS_COMPLEX)
 
-#if FAMILY_TENSOR && !IS_COMPLEX
-#define ORDER TENSOR_BAND /* triangle_tensor.cl substitutes */
-#else
 #define ORDER GPU_TRIANGLE((IS_DOUBLE ? 8 : 4) * PARTS)
 #define STRIDE 16 /* rows that a work-item substitutes through in registers */
 
@@ -110,7 +107,6 @@ kernel THREADS(GPU_SOLVE_THREADS) void narrow_substitution(MATRIX(t), const long
         if (APART * r + y < rows)
             AT(b, APART * r + y, j) = x[r];
 }
-#endif
 
 /* A work-item holds the entries 16 apart from its own (y, x). Each step waits only for a reciprocal:
  * the square roots are taken together at the end. */

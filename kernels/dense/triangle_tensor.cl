@@ -61,11 +61,17 @@ INLINE void load_blocks(double x[][4], int count, Strip strip, int row, int rows
     }
 }
 
-INLINE void subtract_block(double sums[4], const double x[4], local const real2 block[8][4])
+/* Lane 4 g + t has the entries 2 t and 2 t + 1 of row g of T's block. */
+INLINE void subtract_pairs(double sums[4], const double x[4], real2 pair)
 {
     const double2 low = -(double2)(x[0], x[2]), high = -(double2)(x[1], x[3]);
-    const double2 factors = convert_double2(((local const real2 *)block)[get_local_id(0) % 32]);
+    const double2 factors = convert_double2(pair);
     MMA(sums, low, high, factors);
+}
+
+INLINE void subtract_block(double sums[4], const double x[4], local const real2 block[8][4])
+{
+    subtract_pairs(sums, x, ((local const real2 *)block)[get_local_id(0) % 32]);
 }
 
 INLINE double divided(double a, double2 divisor)
@@ -98,6 +104,8 @@ INLINE void solve_block(double x[4], local const real2 block[8][4], local const 
             x[2 * c + 1] = t == turn ? second : t > turn ? next_second : x[2 * c + 1];
         }
     }
+    EACH (s, 4)
+        x[s] = (real)x[s];
 }
 
 /* Each turn shifts the blocks up by one, so that the loop indexes registers by constants. */
@@ -169,6 +177,81 @@ kernel THREADS(TENSOR_BAND) void substitute(MATRIX(t), const long is_unit, MATRI
             solve_band(sums, &staged, true, strip, band, rows);
         else
             solve_band(sums, &staged, false, strip, band, rows);
+    }
+}
+
+#define FETCHED 8 /* blocks of T that are on their way together */
+
+/* Those from the `first` on, of the `count` that lie left of the diagonal. */
+INLINE void fetch_pairs(real2 pairs[FETCHED], global const real *row, long stride, int first, int count)
+{
+    row += 8 * first * stride;
+    EACH (j, FETCHED) {
+        if (first + j < count)
+            pairs[j] = (real2)(row[0], row[stride]);
+        row += 8 * stride;
+    }
+}
+
+/* The same, with the same bits, for too few columns to fill the device. A group has one strip, and its warps
+ * take the blocks of rows in turn. Each subtracts the blocks above as their gates open. */
+kernel THREADS(32 * NARROW_WARPS) void narrow_substitution(MATRIX(t), const long is_unit, MATRIX(b),
+                                                           const long t_step, const long b_step)
+{
+    t += get_group_id(1) * t_step;
+    b += get_group_id(1) * b_step;
+    local real2 solved[TENSOR_WHOLE_ORDER / 8][2][32], diagonal_blocks[NARROW_WARPS][8][4];
+    local double2 divisors[NARROW_WARPS][8];
+    local ulong gates[TENSOR_WHOLE_ORDER / 8];
+    const int lane = LOCAL_ID % 32, warp = LOCAL_ID / 32, order = t_shape.rows, pair = lane % 4 * 2;
+    const long column = get_group_id(0) * NARROW_COLUMNS + lane / 4;
+    const Strip strip = {
+        &AT(b, pair, column), b_shape.row_stride, {column < b_shape.columns, column + 8 < b_shape.columns}};
+    if (LOCAL_ID < TENSOR_WHOLE_ORDER / 8)
+        gate_create(&gates[LOCAL_ID], 32);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    ROLLED
+    for (int block = warp; 8 * block < order; block += NARROW_WARPS) {
+        const int top = 8 * block, row = top + lane / 4;
+        global const real *factors = &AT(t, min(row, order - 1), pair);
+        double sums[1][4];
+        real2 pairs[FETCHED], next[FETCHED];
+        load_blocks(sums, 1, strip, top, order - top);
+        fetch_pairs(next, factors, t_shape.column_stride, 0, block);
+        const real divisor = row < order && !is_unit ? AT(t, row, row) : 1;
+        const real2 own = (real2)(row < order && top + pair < row ? AT(t, row, top + pair) : 0,
+                                  row < order && top + pair + 1 < row ? AT(t, row, top + pair + 1) : 0);
+        warp_meet();
+        diagonal_blocks[warp][lane / 4][lane % 4] = own;
+        if (pair == 0)
+            divisors[warp][lane / 4] = (double2)(divisor, 1 / (double)divisor);
+        warp_meet();
+
+        ROLLED
+        for (int first = 0; first < block; first += FETCHED) {
+            EACH (j, FETCHED)
+                pairs[j] = next[j];
+            fetch_pairs(next, factors, t_shape.column_stride, first + FETCHED, block);
+            EACH (j, FETCHED) {
+                if (first + j >= block)
+                    break;
+                gate_wait(&gates[first + j], 0);
+                const real2 near = solved[first + j][0][lane], far = solved[first + j][1][lane];
+                const double x[4] = {near.x, far.x, near.y, far.y};
+                subtract_pairs(sums[0], x, pairs[j]);
+            }
+        }
+        if (is_unit)
+            solve_block(sums[0], diagonal_blocks[warp], divisors[warp], true);
+        else
+            solve_block(sums[0], diagonal_blocks[warp], divisors[warp], false);
+        EACH (s, 2)
+            solved[block][s][lane] = (real2)((real)sums[0][s], (real)sums[0][s + 2]);
+        gate_arrive(&gates[block]);
+        EACH (s, 4)
+            if (top + pair + s % 2 < order && strip.has_column[s / 2])
+                strip.first[(top + s % 2) * strip.stride + s / 2 * 8] = sums[0][s];
     }
 }
 

@@ -228,8 +228,9 @@ static const char *find_wrong_dense(Queue *queue, Workspace *work, ScalarType ty
     Proof proof = {.queue = queue, .type = type, .work = work};
     if (!multiplies_rightly(&proof, ARITHMETIC_NATIVE))
         return "product";
+    const Index wide_order = queue_family(queue) == FAMILY_TENSOR ? ORDER : SMALL_ORDER; /* past a band */
     if (!solves_rightly(&proof, ORDER, FEW_COLUMNS) ||
-        !solves_rightly(&proof, SMALL_ORDER, triangle_narrow_columns(queue) + FEW_COLUMNS))
+        !solves_rightly(&proof, wide_order, triangle_narrow_columns(queue) + FEW_COLUMNS))
         return "triangular solve";
     if (!factors_rightly(&proof))
         return "Cholesky factor";

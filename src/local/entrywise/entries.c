@@ -1,7 +1,9 @@
 #include "local/entrywise/entries.h"
 
+#include "dense/geometry.h"
 #include "local/entrywise/moves.h"
 #include "local/launch.h"
+#include "local/stall.h"
 
 enum { CPU_ENTRIES_PER_GROUP = 1 << 15, GPU_ENTRIES_PER_THREAD = 4, GRID_SIDE_LIMIT = 1 << 15 };
 
@@ -103,6 +105,8 @@ Index mark_read(Queue *queue, View mark)
 {
     int32_t row = 0;
     queue_read(queue, mark, &row);
+    if (row == MARK_STALLED)
+        local_report_stall(queue);
     return row == INT32_MAX ? -1 : row;
 }
 

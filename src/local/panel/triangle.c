@@ -1,5 +1,6 @@
 #include "local/panel/triangle.h"
 
+#include "dense/geometry.h"
 #include "local/entrywise/entries.h"
 #include "local/launch.h"
 #include "local/reduction/thin.h"
@@ -26,6 +27,14 @@ Index triangle_narrow_columns(const Queue *queue)
     return (Index)4 * GPU_NARROW_COLUMNS * queue_info(queue)->compute_units;
 }
 
+/* Beside an update, the fast queue has only its reservation. */
+static Index units_at_hand(Queue *queue)
+{
+    const Reservation *reservation = queue_reservation(queue);
+    return reservation->units > 0 && !reservation->yields ? reservation->units
+                                                          : queue_info(queue)->compute_units;
+}
+
 static View rows_reversed(View view)
 {
     view.offset += (view.rows - 1) * view.row_stride;
@@ -44,8 +53,12 @@ static void substitute(Queue *queue, View T, int part, View B, Index count, Inde
     const Kernel kernel = dense_kernel("substitute", B.type);
     const Argument is_unit = INDEX((part & PART_UNIT) != 0);
     if (uses_tensor_cores(queue, B.type)) {
-        LAUNCH(queue, kernel, ((Grid){{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), count}, TENSOR_BAND}),
-               VIEW(T), is_unit, VIEW(B), INDEX(T_step), INDEX(B_step));
+        const Grid narrow = {{ceil_div(B.columns, NARROW_COLUMNS), count}, 32 * NARROW_WARPS};
+        const Grid wide = {{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), count}, TENSOR_BAND};
+        /* The longer the triangle, the more rounds of narrow groups fit into the time of one wide one. */
+        const bool is_narrow = narrow.groups[0] * count <= (1 + T.rows / 256) * units_at_hand(queue);
+        LAUNCH(queue, is_narrow ? dense_kernel("narrow_substitution", B.type) : kernel,
+               is_narrow ? narrow : wide, VIEW(T), is_unit, VIEW(B), INDEX(T_step), INDEX(B_step));
         return;
     }
     const bool is_cpu = queue_family(queue) == FAMILY_CPU;
@@ -65,7 +78,7 @@ static void substitute(Queue *queue, View T, int part, View B, Index count, Inde
 static Index whole_order(const Queue *queue, View B)
 {
     if (uses_tensor_cores(queue, B.type))
-        return 4 * TENSOR_BAND;
+        return TENSOR_WHOLE_ORDER;
     return (queue_family(queue) == FAMILY_CPU && !type_is_complex(B.type) ? 8 : 1) *
            leaf_order(queue, B.type);
 }
@@ -131,13 +144,32 @@ void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, i
     }
 }
 
+/* The engine's packing buffer holds the kernel's counts. */
+static void factor_tiles(const Engine *engine, View rows, Index block, Index first_row, View mark)
+{
+    Queue *queue = engine->queue;
+    const Index down = ceil_div(rows.rows, CHOLESKY_TILE), across = ceil_div(rows.columns, CHOLESKY_TILE);
+    const Index tiles = down * across - down * (down - 1) / 2;
+    const View counts = view_dense(engine->right.buffer, rows.type, 1, 1 + across);
+    local_fill(queue, counts, MASK_ALL, 0);
+    /* Two groups to a compute unit do more, but each takes longer, and the tiles wait for each other. */
+    const bool is_crowded = tiles > 16 * units_at_hand(queue) || across > units_at_hand(queue);
+    const Index groups = index_min(tiles, (is_crowded ? 2 : 1) * queue_info(queue)->compute_units);
+    LAUNCH(queue, dense_kernel("factor_tiles", rows.type), ((Grid){{groups, 1}, CHOLESKY_THREADS}),
+           VIEW(rows), INDEX(block), INDEX(first_row), BUFFER(mark.buffer), BUFFER(counts.buffer));
+}
+
 void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View mark)
 {
     Queue *queue = engine->queue;
     const Index leaf = leaf_order(queue, rows.type);
     if (view_is_empty(rows))
         return;
-    if (rows.rows <= (uses_tensor_cores(queue, rows.type) ? leaf : whole_order(queue, rows))) {
+    if (rows.rows <= whole_order(queue, rows) && uses_tensor_cores(queue, rows.type)) {
+        factor_tiles(engine, rows, rows.rows, first_row, mark);
+        return;
+    }
+    if (rows.rows <= whole_order(queue, rows)) {
         const View A11 = view_columns(rows, range(0, rows.rows));
         LAUNCH(queue, dense_kernel("factor_triangle", rows.type), group_grid(queue, 1, 1), VIEW(A11),
                INDEX(first_row), BUFFER(mark.buffer));
@@ -149,6 +181,17 @@ void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View 
     local_cholesky_rows(engine, view_rows(rows, head), first_row, mark);
     local_herk(engine, view_sub(rows, head, right), lower_rows, MAP_IDENTITY);
     local_cholesky_rows(engine, lower_rows, first_row + head.end, mark);
+}
+
+bool local_cholesky_at_once(const Engine *engine, View A, Index block, View mark)
+{
+    enum { LARGEST_ORDER = 7168 }; /* beyond it, the packed products of a sweep are quicker */
+    const bool is_able = uses_tensor_cores(engine->queue, A.type) && A.rows <= LARGEST_ORDER &&
+                         block <= whole_order(engine->queue, A) && block % CHOLESKY_TILE == 0 &&
+                         block < engine->integer_depth;
+    if (is_able)
+        factor_tiles(engine, A, block, 0, mark);
+    return is_able;
 }
 
 void local_subtract_rows(Queue *queue, View from, RowMap map, View to)
