@@ -120,6 +120,8 @@ static void ask_slab(Context *cx, Slab slab, const Question *question, bool is_f
         find_nonfinite(cx, slab, question);
     else if (question->kind == ASK_HISTOGRAMS)
         histograms_add_slab(cx, question->histograms, slab);
+    else if (question->kind == ASK_CENSUS)
+        census_add_slab(cx, question->census, slab);
     else
         (question->kind == ASK_PRODUCT ? multiply
          : question->kind == ASK_NORMS ? measure
@@ -135,13 +137,15 @@ static void join_ranks(Context *cx, Matrix A, const Question *question)
         comm_reduce_all(cx->comm, question->norms.sums, length, REDUCE_SUM);
     } else if (question->kind == ASK_HISTOGRAMS) {
         histograms_finish(cx, question->histograms, A);
+    } else if (question->kind == ASK_CENSUS) {
+        census_finish(cx, question->census, A);
     } else if (question->kind != ASK_NONFINITE) {
         comm_reduce_all(cx->comm, (double *)question->y,
                         2 * length * (question->kind == ASK_PRODUCT ? THIN_VECTORS : 1), REDUCE_SUM);
     }
 }
 
-void matrix_survey(Context *cx, Matrix A, const Question *questions, int count)
+static void survey(Context *cx, Matrix A, const Question *questions, int count, bool arrives)
 {
     SlabIterator iterator = slab_iterator(cx, A);
     iterator.part = 0;
@@ -150,11 +154,28 @@ void matrix_survey(Context *cx, Matrix A, const Question *questions, int count)
         if (questions[k].kind == ASK_NONFINITE)
             questions[k].position[0] = -1;
     }
-    for (bool is_first = true; slab_next(&iterator); is_first = false)
+    for (bool is_first = true; slab_next(&iterator); is_first = false) {
+        if (arrives)
+            context_enter(cx, STAGE_VERIFY);
         for (int k = 0; k < count; k++)
             ask_slab(cx, iterator.slab, &questions[k], is_first);
+        if (arrives)
+            context_enter(cx, STAGE_READ);
+    }
+    if (arrives)
+        context_enter(cx, STAGE_VERIFY);
     for (int k = 0; k < count; k++)
         join_ranks(cx, A, &questions[k]);
+}
+
+void matrix_survey(Context *cx, Matrix A, const Question *questions, int count)
+{
+    survey(cx, A, questions, count, false);
+}
+
+void matrix_survey_arriving(Context *cx, Matrix A, const Question *questions, int count)
+{
+    survey(cx, A, questions, count, A.slabs != NULL);
 }
 
 void matrix_apply(Context *cx, Matrix A, Mask mask, Direction direction, const Scalar *x, Scalar *y)

@@ -2,12 +2,13 @@
  */
 #pragma once
 
+#include "matrix/census.h"
 #include "matrix/histogram.h"
 #include "matrix/vectors.h"
 
-typedef enum { ASK_PRODUCT, ASK_NORMS, ASK_DIAGONAL, ASK_NONFINITE, ASK_HISTOGRAMS } QuestionKind;
+typedef enum { ASK_PRODUCT, ASK_NORMS, ASK_DIAGONAL, ASK_NONFINITE, ASK_HISTOGRAMS, ASK_CENSUS } QuestionKind;
 
-/* Each means what its function in vectors.h does, or what histogram.h says. */
+/* Each means what its function in vectors.h does, or what histogram.h or census.h says. */
 typedef struct {
     QuestionKind kind;
     Mask mask;
@@ -19,6 +20,7 @@ typedef struct {
     Norms norms;
     Index *position; /* a row, or -1, and a column */
     Histograms *histograms;
+    Census *census;
 } Question;
 
 static inline Question ask_product(Mask mask, Direction direction, const Scalar *x, Scalar *y)
@@ -46,5 +48,13 @@ static inline Question ask_histograms(Histograms *histograms)
     return (Question){ASK_HISTOGRAMS, MASK_ALL, .histograms = histograms};
 }
 
+static inline Question ask_census(Census *census)
+{
+    return (Question){ASK_CENSUS, MASK_ALL, .census = census};
+}
+
 /* Collective; a fault is recorded. */
 void matrix_survey(Context *cx, Matrix A, const Question *questions, int count);
+/* The same for the pass that first reads an out-of-core matrix: only its slabs' arrival counts as STAGE_READ,
+ * and the rest as STAGE_VERIFY, in which it ends. */
+void matrix_survey_arriving(Context *cx, Matrix A, const Question *questions, int count);

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "matrix/survey.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 enum { PROBE_SEED = 0x51de };
@@ -28,16 +29,47 @@ static void multiply_both_ways(Context *cx, Matrix A, Mask mask, Scalar *z)
  * entry's gap as a share of its limit. For r uniform in +-[1, 2], a share above 1 leaves that sum under
  * `margin` with a chance of at most `margin`, and under it for all four vectors with a chance of 1e-12 in
  * double precision, and 6e-8 in single, where rounding needs the wider margin. */
+static double margin_of(ScalarType type)
+{
+    return type_is_double(type) ? 0x1p-10 : 0x1p-6;
+}
+
+static bool entries_agree(const Scalar *first, const Scalar *second, Index n, double epsilon, double limit)
+{
+    bool agree = true;
+    for (Index at = 0; at < THIN_VECTORS * n; at += n) {
+        const double hidden = 2 * epsilon * scalar_modulus(first[at]); /* a gap that rounding could swallow */
+        agree &= scalar_modulus(first[at] - second[at]) + hidden < limit;
+    }
+    return agree;
+}
+
 static bool products_agree(Matrix A, const double *allowance, const Scalar *plain, const Scalar *adjoint)
 {
-    const double margin = type_is_double(matrix_type(A)) ? 0x1p-10 : 0x1p-6,
-                 epsilon = type_epsilon(matrix_type(A));
-    for (Index at = 0; at < THIN_VECTORS * A.rows; at++) {
-        const double hidden = 2 * epsilon * scalar_modulus(plain[at]); /* a gap that rounding could swallow */
-        if (!(scalar_modulus(plain[at] - adjoint[at]) + hidden < margin * allowance[at % A.rows]))
+    const double margin = margin_of(matrix_type(A)), epsilon = type_epsilon(matrix_type(A));
+    for (Index i = 0; i < A.rows; i++)
+        if (!entries_agree(plain + i, adjoint + i, A.rows, epsilon, margin * allowance[i]))
             return false;
-    }
     return true;
+}
+
+/* Its probes are spread as widely, but know nothing of the diagonal. So every gap is held to the limit that
+ * the least diagonal entry would give it, which must be well clear of underflow. */
+bool census_seems_hermitian(Context *cx, const Census *census, Matrix A)
+{
+    const ScalarType type = matrix_type(A);
+    const double epsilon = type_epsilon(type);
+    double least = INFINITY;
+    for (Index i = 0; i < A.rows; i++) {
+        const double size = cimag(census->diagonal[i]) == 0 ? fabs(creal(census->diagonal[i])) : 0;
+        least = size < least ? size : least;
+    }
+    const double unit = margin_of(type) * hermitian_tolerance(type) * sqrt(least);
+    bool seems = least * epsilon * epsilon > (type_is_double(type) ? DBL_MIN : FLT_MIN);
+    for (Index i = 0; seems && i < A.rows; i++)
+        seems = entries_agree(census->rows.products + i, census->columns.products + i, A.rows, epsilon,
+                              unit * sqrt(fabs(creal(census->diagonal[i]))));
+    return !comm_any(cx->comm, !seems);
 }
 
 bool matrix_seems_hermitian(Context *cx, Matrix A, const Scalar *diagonal, const double *allowance)

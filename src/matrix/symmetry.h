@@ -1,7 +1,16 @@
 /* Tests for a Hermitian matrix that send only vectors between ranks. */
 #pragma once
 
-#include "matrix/matrix.h"
+#include "matrix/census.h"
+
+/* How far an entry may lie from its mirror image, beside the geometric mean of their two diagonal entries. */
+static inline double hermitian_tolerance(ScalarType type)
+{
+    return sqrt(type_epsilon(type));
+}
+
+/* Collective. True if A's Hermitian census shows it to be within that. False proves nothing. */
+bool census_seems_hermitian(Context *cx, const Census *census, Matrix A);
 
 /* Collective. True if the diagonal is real and A z is so near A^H z that no entry can be further than
  * allowance[i] allowance[j] from its mirror image. False proves nothing: matrix_mirror then decides. */

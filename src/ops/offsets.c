@@ -185,7 +185,7 @@ Status task_center(Task *task, Matrix A)
         TRY(matrix_center(task->cx, matrix_by_rows(A), direction, may_reload ? &centers : NULL));
         if (!may_reload || !offset_columns(task, &centers, count))
             return STATUS_OK;
-        TRY(task_load_asking(task, A, NULL, 0));
+        TRY(task_load_asking(task, A, NULL));
     }
 }
 

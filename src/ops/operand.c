@@ -20,11 +20,6 @@ static Status load(Task *task, int operand, bool transposed, Matrix A)
     return A.slabs ? STATUS_OK : context_enter(task->cx, STAGE_VERIFY);
 }
 
-static Status end_first_pass(Task *task, Matrix A)
-{
-    return A.slabs ? context_enter(task->cx, STAGE_VERIFY) : agree(task->cx);
-}
-
 static Status refuse_nonfinite(Task *task, int operand, bool transposed, Matrix A, Index row, Index column)
 {
     Context *cx = task->cx;
@@ -43,10 +38,10 @@ static Status load_finite(Task *task, int operand, bool transposed, int part, Ma
 {
     Context *cx = task->cx;
     TRY(load(task, operand, transposed, A));
-    Index row = 0, column = 0;
-    const bool found = matrix_find_nonfinite(cx, A, part, &row, &column);
-    TRY(end_first_pass(task, A));
-    return found ? refuse_nonfinite(task, operand, transposed, A, row, column) : STATUS_OK;
+    Index at[2] = {-1, 0};
+    matrix_survey_arriving(cx, A, (Question[]){ask_nonfinite(matrix_mask(A, part, 0, 0), at)}, 1);
+    TRY(agree(cx));
+    return at[0] >= 0 ? refuse_nonfinite(task, operand, transposed, A, at[0], at[1]) : STATUS_OK;
 }
 
 Status task_load_plain(Task *task, int operand, bool transposed, Matrix A)
@@ -114,7 +109,28 @@ Status task_load_triangle(Task *task, int operand, Matrix A)
     return agree(task->cx);
 }
 
-Status task_load_asking(Task *task, Matrix A, const Question *questions, int count)
+/* A census finds that all entries are finite; only if it does not are they searched. */
+static Status scan_loaded(Context *cx, Matrix A, const Question *question, bool seeks_nonfinite, Index at[2])
+{
+    const Census *census = question ? question->census : NULL;
+    const Question nonfinite = ask_nonfinite(matrix_mask(A, PART_ALL, 0, 0), at);
+    Question all[2];
+    int count = 0;
+    if (question)
+        all[count++] = *question;
+    if (seeks_nonfinite && !census)
+        all[count++] = nonfinite;
+    if (count == 0)
+        return context_enter(cx, STAGE_VERIFY);
+    matrix_survey_arriving(cx, A, all, count);
+    TRY(agree(cx));
+    if (!seeks_nonfinite || !census || census->is_finite)
+        return STATUS_OK;
+    matrix_survey(cx, A, &nonfinite, 1);
+    return agree(cx);
+}
+
+Status task_load_asking(Task *task, Matrix A, const Question *question)
 {
     Context *cx = task->cx;
     const Settings *settings = task->settings;
@@ -126,17 +142,9 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
     TRY(task_change_loaded(task, A));
 
     Index at[2] = {-1, 0};
-    Question all[OPERAND_QUESTION_LIMIT + 1];
-    for (int k = 0; k < count; k++)
-        all[k] = questions[k];
-    int asked = count;
-    if (is_whole || is_changed)
-        all[asked++] = ask_nonfinite(matrix_mask(A, PART_ALL, 0, 0), at);
-    if (asked > 0)
-        matrix_survey(cx, A, all, asked);
-    TRY(end_first_pass(task, A));
+    TRY(scan_loaded(cx, A, question, is_whole || is_changed, at));
     if (at[0] < 0)
-        return task_offsets_diagonal_late(task) ? task_load_asking(task, A, questions, count)
+        return task_offsets_diagonal_late(task) ? task_load_asking(task, A, question)
                                                 : cx->fault->status;
     if (!is_changed)
         return refuse_nonfinite(task, 0, settings->transpose, A, at[0], at[1]);
@@ -152,7 +160,7 @@ Status task_load_asking(Task *task, Matrix A, const Question *questions, int cou
 
 Status task_load(Task *task, Matrix A)
 {
-    TRY(task_load_asking(task, A, NULL, 0));
+    TRY(task_load_asking(task, A, NULL));
     return task->settings->center ? task_center(task, A) : STATUS_OK;
 }
 
@@ -218,7 +226,7 @@ Status task_require_hermitian(Task *task, Matrix A, const Scalar *diagonal)
     double *allowance = allocate(cx->fault, A.rows, sizeof *allowance);
     Scalar *band = allocate(cx->fault, 2 * A.rows, sizeof *band);
     if (agree(cx) == STATUS_OK && allowance && band) {
-        const double root = pow(type_epsilon(matrix_type(A)), 0.25);
+        const double root = sqrt(hermitian_tolerance(matrix_type(A)));
         for (Index i = 0; i < A.rows; i++)
             allowance[i] = root * sqrt(scalar_modulus(diagonal[i]));
         if (!matrix_seems_hermitian(cx, A, diagonal, allowance) && matrix_mirror(cx, A, allowance) >= 0)

@@ -4,10 +4,8 @@
 #include "matrix/survey.h"
 #include "ops/task.h"
 
-enum { OPERAND_QUESTION_LIMIT = 2 };
-
-/* As task_load, which looks at every entry anyway, and so answers these questions too. */
-Status task_load_asking(Task *task, Matrix A, const Question *questions, int count);
+/* As task_load, which looks at every entry anyway, and so answers a question too, unless that is NULL. */
+Status task_load_asking(Task *task, Matrix A, const Question *question);
 /* Loads the triangle that --triangle names, refuses NaN and infinity there, and mirrors it. */
 Status task_load_triangle(Task *task, int operand, Matrix A);
 /* Local. For a first operand that was taken as Hermitian by matrix_rounding_gap. */

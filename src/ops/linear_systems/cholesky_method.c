@@ -1,30 +1,41 @@
 /* A = U^H U as a Factorization. */
 #include "linalg/linear_systems/cholesky.h"
 #include "matrix/mirror.h"
+#include "matrix/symmetry.h"
 #include "ops/linear_systems/diagnostics.h"
 #include "ops/linear_systems/retries.h"
 #include "ops/linear_systems/scaling.h"
 #include "ops/operand.h"
 
-/* Leaves the diagonal, without any jitter, in the system's first work vector. */
+static void complete(const System *system, Matrix A, bool in_full)
+{
+    const Task *task = system->task;
+    if (in_full)
+        matrix_mirror(task->cx, A, NULL);
+    if (task->attempt->variant.jitter != 0)
+        matrix_scale_and_shift(task->cx, A, 1, task->attempt->variant.jitter);
+}
+
+/* Leaves the diagonal, without any jitter, in the system's second work vector. */
 static Status load(System *system, Matrix into, bool in_full)
 {
-    Task *task = system->task;
-    const double jitter = task->attempt->variant.jitter;
-    TRY(task_load_asking(task, into, (Question[]){ask_diagonal(system->work[0])}, 1));
-    TRY(task_require_hermitian(task, into, system->work[0]));
-    if (in_full)
-        matrix_mirror(task->cx, into, NULL);
-    if (jitter != 0)
-        matrix_scale_and_shift(task->cx, into, 1, jitter);
+    TRY(task_load_asking(system->task, into, (Question[]){ask_diagonal(system->work[1])}));
+    TRY(task_require_hermitian(system->task, into, system->work[1]));
+    complete(system, into, in_full);
     return STATUS_OK;
 }
 
 static Status equilibrate(System *system)
 {
     Task *task = system->task;
-    TRY(load(system, system->A, system_is_mixed(system)));
-    TRY(equilibrate_hermitian(system, system->work[0]));
+    const Matrix A = system->A;
+    Census census = system_census(system);
+    TRY(task_load_asking(task, A, (Question[]){ask_census(&census)}));
+    const bool is_plain = cimag(task->settings->scale) == 0 && census_seems_hermitian(task->cx, &census, A);
+    if (!is_plain)
+        TRY(task_require_hermitian(task, A, census.diagonal));
+    complete(system, A, system_is_mixed(system));
+    TRY(equilibrate_hermitian(system, &census, !is_plain || task->attempt->variant.jitter != 0));
     facts_set_real(&task->outcome->result, "shift",
                    creal(task->settings->shift) + task->attempt->variant.jitter);
     return STATUS_OK;

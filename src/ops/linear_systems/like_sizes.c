@@ -32,9 +32,55 @@ static bool is_needed(const System *system)
            (system->factors.method->exchanges && system->A.rows == system->A.columns);
 }
 
-int like_sizes_ask(const System *system, double largest, LikeSizes *test, Question *questions)
+/* Whether three quarters of every line reach the threshold, and that is well within reach of its mean. */
+static bool reach_threshold(CensusLines lines, Index count, Index length, double threshold)
 {
-    test->count = !is_needed(system) ? 0 : system->factors.method->is_hermitian ? 1 : 2;
+    const double wanted = (double)ceil_div(3 * length, 4);
+    const double most = 0.9 * threshold * (1 << OCTAVES_OF_MEAN) * (double)length;
+    bool reach = true;
+    for (Index i = 0; i < count; i++)
+        reach &= lines.counts[i] >= wanted && lines.norms.sums[i] < most;
+    return reach;
+}
+
+/* The bin that a histogram has for a normal number. */
+static int octaves_under(double largest, double size)
+{
+    return (int)index_max(ilogb(largest) - ilogb(size), 0);
+}
+
+/* No line's quartile then lies under the threshold, and none's second entry over the largest off the diagonal.
+ * Where that decides the matter, the histograms would decide it in the same way. */
+static void consult_census(const System *system, const Census *census, double largest, LikeSizes *test)
+{
+    const Matrix A = system->A;
+    const float sizes[] = {(float)largest, (float)census->threshold, (float)census->largest_off_diagonal};
+    const bool is_double = type_is_double(matrix_type(A));
+    bool is_certain = index_min(A.rows, A.columns) > 1 &&
+                      (is_double ? isnormal(largest) && isnormal(census->threshold) &&
+                                       isnormal(census->largest_off_diagonal)
+                                 : isnormal(sizes[0]) && isnormal(sizes[1]) && isnormal(sizes[2]));
+    if (is_certain) {
+        const double top = is_double ? largest : sizes[0];
+        const int quartile_bin = octaves_under(top, census->threshold),
+                  second_bin = octaves_under(top, census->largest_off_diagonal);
+        test->is_even = quartile_bin <= EVEN_OCTAVES;
+        is_certain = quartile_bin < HISTOGRAM_BINS - 1 && quartile_bin - second_bin <= OCTAVES_OF_LARGEST &&
+                     (test->is_even || second_bin > EVEN_OCTAVES) && census->threshold < 2 * ldexp(1, ilogb(top)) &&
+                     reach_threshold(census->rows, A.rows, A.columns, census->threshold) &&
+                     (census->is_hermitian || reach_threshold(census->columns, A.columns, A.rows, census->threshold));
+    }
+    test->is_certain = !comm_any(system->task->cx->comm, !is_certain);
+}
+
+int like_sizes_ask(const System *system, const Census *census, double largest, LikeSizes *test,
+                   Question *questions)
+{
+    *test = (LikeSizes){0};
+    if (!is_needed(system))
+        return 0;
+    consult_census(system, census, largest, test);
+    test->count = test->is_certain ? 0 : census->is_hermitian ? 1 : 2;
     for (int k = 0; k < test->count; k++) {
         Spread *spread = &test->spreads[k];
         *spread = (Spread){.length = k == 0 ? system->A.columns : system->A.rows,
@@ -66,6 +112,8 @@ static void judge(Context *cx, const LikeSizes *test, Sizes *sizes)
 void like_sizes_conclude(System *system, const LikeSizes *test)
 {
     Context *cx = system->task->cx;
+    system->sizes.are_alike = test->is_certain;
+    system->sizes.are_even = test->is_certain && test->is_even;
     if (test->count > 0)
         judge(cx, test, &system->sizes);
     if (!system->sizes.are_alike && cx->products.arithmetic == ARITHMETIC_AUTO)

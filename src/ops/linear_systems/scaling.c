@@ -3,6 +3,8 @@
 #include "ops/linear_systems/like_sizes.h"
 #include "ops/operand.h"
 
+#include <string.h>
+
 static bool is_in_range(double size, ScalarType precision)
 {
     const double bound = type_is_double(precision) ? 0x1p256 : 0x1p24;
@@ -48,9 +50,14 @@ void apply_scales(const System *system, Matrix A)
         matrix_scale(system->task->cx, A, PART_ALL, system->scaling.rows.by, system->scaling.columns.by);
 }
 
-static double reciprocal_or_one(const System *system, double size)
+static double most_balance(const System *system)
 {
-    return size > 0 ? fmin(1 / size, type_is_double(matrix_type(system->A)) ? 0x1p900 : 0x1p100) : 1;
+    return type_is_double(matrix_type(system->A)) ? 0x1p900 : 0x1p100;
+}
+
+static double reciprocal_or_one(double size, double most)
+{
+    return size > 0 ? (1 / size < most ? 1 / size : most) : 1;
 }
 
 /* The rows or the columns. */
@@ -59,7 +66,7 @@ typedef struct {
     Index count;
     Scales scales;
     double *balance;
-    Norms norms; /* as loaded, where they are known */
+    Norms norms; /* as the last census found them */
 } Dimension;
 
 /* Space for the norms of a pass, beside the system's own. */
@@ -68,6 +75,15 @@ static Norms spare_norms(const System *system, int which)
     const Index longer = index_max(system->A.rows, system->A.columns);
     double *space = (double *)system->work[0] + 2 * longer * which;
     return (Norms){space, space + longer};
+}
+
+Census system_census(const System *system)
+{
+    const Norms counts = spare_norms(system, 3);
+    return (Census){.is_hermitian = system->factors.method->is_hermitian,
+                    .rows = {system->probes.right, system->norms, counts.largest},
+                    .columns = {system->probes.left, spare_norms(system, 0), counts.sums},
+                    .diagonal = system->work[1]};
 }
 
 static bool is_balanced(const System *system, ScaleRule rule)
@@ -117,154 +133,177 @@ static ScaleOrder choose_scaling(System *system, Dimension rows, Dimension colum
     return scaling;
 }
 
-/* Loads A, and says whether its columns are to be scaled first. */
-static Status load_and_choose_order(System *system, ScaleRule rule, Dimension rows, Dimension columns,
-                                    bool *is_turned)
+static bool scales_columns_first(System *system, ScaleRule rule, Dimension rows, Dimension columns)
 {
-    /* Most rows need no scaling, which is worth a guess where a pass reads a file. */
-    const bool guesses = system->A.slabs != NULL;
-    const Question questions[] = {ask_norms(MASK_ALL, FOR_ROWS, NULL, rows.norms),
-                                  ask_norms(MASK_ALL, FOR_COLUMNS, NULL, columns.norms)};
-    TRY(task_load_asking(system->task, system->A, questions, 1 + guesses));
-    const bool may_choose =
-        rule == SCALE_EACH && is_balanced(system, rule) && differ_tenfold(rows.norms.largest, rows.count);
-    *is_turned = system->scaling.choice > 0 || rule == SCALE_EACH_COLUMN;
     system->scaling.count = 2;
-    if (!guesses && (may_choose || *is_turned))
-        matrix_norms(system->task->cx, system->A, MASK_ALL, FOR_COLUMNS, NULL, columns.norms);
-    if (may_choose && differ_tenfold(columns.norms.largest, columns.count))
-        *is_turned = choose_scaling(system, rows, columns) != ROWS_FIRST;
-    return STATUS_OK;
+    if (rule == SCALE_EACH && is_balanced(system, rule) && differ_tenfold(rows.norms.largest, rows.count) &&
+        differ_tenfold(columns.norms.largest, columns.count))
+        return choose_scaling(system, rows, columns) != ROWS_FIRST;
+    return system->scaling.choice > 0 || rule == SCALE_EACH_COLUMN;
 }
 
 /* The second dimension is scaled as it stands once the first is. */
-static Status scale_general(System *system, ScaleRule rule, Dimension first, Dimension second,
-                            double norms[2])
+static void scale_general(System *system, ScaleRule rule, Dimension first, Dimension second)
 {
-    Context *cx = system->task->cx;
     const Norms of_first = first.norms, of_second = second.norms;
+    const double most = most_balance(system);
     system->scaling.is_applied =
         choose_scales(system, of_first.largest, first.count, rule != SCALE_ALIKE, first.scales);
-    system->sizes.largest = largest_of(of_first.largest, first.count);
-    norms[0] = largest_of(of_first.sums, first.count);
     for (Index i = 0; i < first.count; i++)
-        first.balance[i] = reciprocal_or_one(system, of_first.largest[i] * first.scales.by[i]);
+        first.balance[i] = reciprocal_or_one(of_first.largest[i] * first.scales.by[i], most);
 
-    if (system->scaling.is_applied || !system->A.slabs)
-        matrix_norms(cx, system->A, MASK_ALL, second.direction, first.scales.by, of_second);
+    if (system->scaling.is_applied)
+        matrix_norms(system->task->cx, system->A, MASK_ALL, second.direction, first.scales.by, of_second);
     system->scaling.is_applied |=
         choose_scales(system, of_second.largest, second.count, rule == SCALE_EACH, second.scales);
     for (Index j = 0; system->sizes.of_columns && j < second.count; j++)
         system->sizes.of_columns[j] = of_second.largest[j] * second.scales.by[j];
-    norms[1] = 0;
-    for (Index j = 0; j < second.count; j++)
-        norms[1] = larger(norms[1], of_second.sums[j] * second.scales.by[j]);
     apply_scales(system, system->A);
-    return agree(cx);
+}
+
+/* Lines of a large matrix that differ by a hundredth or so get one balance, which spares a pass over it. */
+static bool levels(double *balance, Index count)
+{
+    enum { LEAST_COUNT = 1024 };
+    double least = INFINITY, most = 0;
+    for (Index i = 0; i < count; i++) {
+        least = balance[i] < least ? balance[i] : least;
+        most = balance[i] > most ? balance[i] : most;
+    }
+    if (most > least * (count < LEAST_COUNT ? 1 : 1 + 0x1p-6))
+        return false;
+    for (Index i = 0; i < count; i++)
+        balance[i] = least;
+    return true;
+}
+
+/* The norms of `lines` once the dimension `across` them is balanced: now, or as a question, which it counts. */
+static int ask_balanced(Dimension lines, Dimension across, Norms balanced, Question *question)
+{
+    if (!levels(across.balance, across.count)) {
+        *question = ask_norms(MASK_ALL, lines.direction, across.balance, balanced);
+        return 1;
+    }
+    for (Index i = 0; i < lines.count; i++) {
+        balanced.largest[i] = lines.norms.largest[i] * across.balance[0];
+        balanced.sums[i] = lines.norms.sums[i] * across.balance[0];
+    }
+    return 0;
+}
+
+/* Asks what the census has left open, if anything, beside `count` questions. */
+static void survey_further(System *system, const Census *census, double largest, Question questions[3], int count)
+{
+    LikeSizes test;
+    count += like_sizes_ask(system, census, largest, &test, questions + count);
+    if (count > 0)
+        matrix_survey(system->task->cx, system->A, questions, count);
+    like_sizes_conclude(system, &test);
+}
+
+static void conclude_balance(System *system, Norms of_columns, const Scalar *diagonal)
+{
+    Sizes *sizes = &system->sizes;
+    double norm = 0;
+    bool leads = true;
+    for (Index j = 0; j < system->A.columns; j++) {
+        norm = larger(norm, of_columns.sums[j] * sizes->column_balance[j]);
+        leads &= 4 * scalar_modulus(diagonal[j]) * sizes->row_balance[j] * sizes->column_balance[j] >= 1;
+    }
+    sizes->balanced_norm = norm;
+    sizes->has_leading_diagonal = leads;
 }
 
 Status equilibrate_general(System *system, ScaleRule rule)
 {
     Context *cx = system->task->cx;
     Sizes *sizes = &system->sizes;
-    const Probes probes = system->probes;
+    Census census = system_census(system);
+    const Question of_all = ask_census(&census);
     const Dimension rows = {FOR_ROWS, system->A.rows, system->scaling.rows, sizes->row_balance,
-                            system->norms};
+                            census.rows.norms};
     const Dimension columns = {FOR_COLUMNS, system->A.columns, system->scaling.columns, sizes->column_balance,
-                               spare_norms(system, 0)};
-    bool is_turned = false;
-    TRY(load_and_choose_order(system, rule, rows, columns, &is_turned));
+                               census.columns.norms};
+    TRY(task_load_asking(system->task, system->A, &of_all));
+    const bool is_turned = scales_columns_first(system, rule, rows, columns);
     const Dimension first = is_turned ? columns : rows, second = is_turned ? rows : columns;
-    double norms[2];
-    TRY(scale_general(system, rule, first, second, norms));
-
-    const Norms of_first = spare_norms(system, 0), balanced = system->norms;
-    Scalar *diagonal = system->work[1];
-    Question questions[7] = {ask_product(MASK_ALL, FOR_COLUMNS, probes.y, probes.left),
-                             ask_product(MASK_ALL, FOR_ROWS, probes.z, probes.right)};
-    int count = 2;
+    scale_general(system, rule, first, second);
+    TRY(agree(cx));
     if (system->scaling.is_applied)
-        questions[count++] = ask_norms(MASK_ALL, first.direction, NULL, of_first);
-    if (is_balanced(system, rule)) {
-        questions[count++] = ask_norms(MASK_ALL, second.direction, first.balance, balanced);
-        questions[count++] = ask_diagonal(diagonal);
-    }
-    LikeSizes test = {0};
-    if (rule != SCALE_ALIKE)
-        count += like_sizes_ask(system, system->scaling.is_applied ? 0.5 : sizes->largest, &test,
-                                questions + count);
-    matrix_survey(cx, system->A, questions, count);
-    like_sizes_conclude(system, &test);
-    if (system->scaling.is_applied) {
-        sizes->largest = largest_of(of_first.largest, first.count);
-        norms[0] = largest_of(of_first.sums, first.count);
-    }
-    sizes->row_norm = norms[is_turned];
-    sizes->norm = larger(norms[0], norms[1]);
+        matrix_survey(cx, system->A, &of_all, 1);
+    TRY(agree(cx));
+    sizes->largest = largest_of(rows.norms.largest, rows.count);
+    sizes->row_norm = largest_of(rows.norms.sums, rows.count);
+    sizes->norm = larger(sizes->row_norm, largest_of(columns.norms.sums, columns.count));
+
+    const Norms balanced = spare_norms(system, 1);
+    Question questions[3];
+    const int count = is_balanced(system, rule) ? ask_balanced(second, first, balanced, questions) : 0;
+    if (rule == SCALE_ALIKE)
+        like_sizes_conclude(system, &(LikeSizes){0});
+    else
+        survey_further(system, &census, system->scaling.is_applied ? 0.5 : sizes->largest, questions, count);
     if (!is_balanced(system, rule))
         return agree(cx);
 
+    const double most = most_balance(system);
     for (Index j = 0; j < second.count; j++)
-        second.balance[j] = reciprocal_or_one(system, balanced.largest[j]);
-    if (is_turned)
-        matrix_norms(cx, system->A, MASK_ALL, FOR_COLUMNS, rows.balance, balanced);
-    sizes->balanced_norm = 0;
-    sizes->has_leading_diagonal = true;
-    for (Index j = 0; j < columns.count; j++) {
-        sizes->balanced_norm = larger(sizes->balanced_norm, balanced.sums[j] * columns.balance[j]);
-        sizes->has_leading_diagonal &=
-            4 * scalar_modulus(diagonal[j]) * rows.balance[j] * columns.balance[j] >= 1;
-    }
+        second.balance[j] = reciprocal_or_one(balanced.largest[j], most);
+    if (is_turned && ask_balanced(columns, rows, balanced, questions) > 0)
+        matrix_survey(cx, system->A, questions, 1);
+    conclude_balance(system, balanced, census.diagonal);
     return agree(cx);
+}
+
+/* Scaling by powers of two changes no bit of a Cholesky factor; it keeps the check's sums in range. Gives the
+ * root of the largest diagonal entry that is left. */
+static double scale_hermitian(System *system, const Scalar *diagonal)
+{
+    const Index n = system->A.rows;
+    const Scaling *scaling = &system->scaling;
+    const double jitter = system->task->attempt->variant.jitter, most = most_balance(system);
+    double *roots = system->sizes.column_balance, *balance = system->sizes.row_balance;
+    double mean = 0, least = INFINITY;
+    for (Index i = 0; i < n; i++) {
+        roots[i] = sqrt(fabs(creal(diagonal[i]) + jitter));
+        mean += creal(diagonal[i]) / (double)n;
+    }
+    system->sizes.mean_diagonal = mean;
+    system->scaling.is_applied = choose_scales(system, roots, n, true, scaling->rows);
+    memcpy(scaling->columns.by, scaling->rows.by, (size_t)n * sizeof(double));
+    memcpy(scaling->columns.back, scaling->rows.back, (size_t)n * sizeof(double));
+    for (Index i = 0; i < n; i++) {
+        balance[i] = reciprocal_or_one(roots[i] * scaling->rows.by[i], most);
+        least = balance[i] < least ? balance[i] : least;
+    }
+    apply_scales(system, system->A);
+    return 1 / least;
 }
 
 /* The probes come from the upper triangle and the diagonal's real parts alone, as the factorization will see
  * A. One set of norms serves both of the sizes: the balance is even to ten times, and usually to much less.
  */
-static void measure_hermitian(System *system, Scalar *diagonal, double largest)
+Status equilibrate_hermitian(System *system, Census *census, bool has_changed)
 {
-    const Matrix A = system->A;
-    const Probes probes = system->probes;
-    const Mask above = matrix_mask(A, PART_ABOVE, 0, 0);
-    Question questions[6] = {ask_norms(MASK_ALL, FOR_ROWS, system->sizes.column_balance, system->norms),
-                             ask_diagonal(diagonal), ask_product(above, FOR_ROWS, probes.z, probes.right),
-                             ask_product(above, FOR_COLUMNS, probes.z, probes.left)};
-    LikeSizes test;
-    matrix_survey(system->task->cx, A, questions, 4 + like_sizes_ask(system, largest, &test, questions + 4));
-    like_sizes_conclude(system, &test);
-    for (Index at = 0; at < THIN_VECTORS * A.rows; at++) {
-        probes.right[at] += conj(probes.left[at]) + creal(diagonal[at % A.rows]) * probes.z[at];
-        probes.left[at] = conj(probes.right[at]);
-    }
-}
-
-/* Scaling by powers of two changes no bit of a Cholesky factor; it keeps the check's sums in range. */
-Status equilibrate_hermitian(System *system, Scalar *diagonal)
-{
+    Context *cx = system->task->cx;
+    Sizes *sizes = &system->sizes;
     const Index n = system->A.rows;
-    double *roots = system->norms.largest;
-    system->sizes.mean_diagonal = 0;
-    for (Index i = 0; i < n; i++) {
-        roots[i] = sqrt(fabs(creal(diagonal[i]) + system->task->attempt->variant.jitter));
-        system->sizes.mean_diagonal += creal(diagonal[i]) / (double)n;
-    }
-    system->scaling.is_applied = choose_scales(system, roots, n, true, system->scaling.rows);
-    choose_scales(system, roots, n, true, system->scaling.columns);
-    for (Index i = 0; i < n; i++)
-        system->sizes.row_balance[i] = system->sizes.column_balance[i] =
-            reciprocal_or_one(system, roots[i] * system->scaling.rows.by[i]);
-    apply_scales(system, system->A);
+    const double heaviest = scale_hermitian(system, census->diagonal);
+    if (has_changed || system->scaling.is_applied)
+        matrix_survey(cx, system->A, (Question[]){ask_census(census)}, 1);
+    TRY(agree(cx));
+    for (Index at = 0; at < THIN_VECTORS * n; at++)
+        system->probes.left[at] = conj(system->probes.right[at]);
 
-    double heaviest = 0;
+    const Dimension rows = {FOR_ROWS, n, system->scaling.rows, sizes->row_balance, census->rows.norms};
+    const Norms balanced = spare_norms(system, 1);
+    Question questions[3];
+    survey_further(system, census, heaviest * heaviest, questions, ask_balanced(rows, rows, balanced, questions));
+    memcpy(sizes->column_balance, sizes->row_balance, (size_t)n * sizeof(double));
+    double balanced_norm = 0;
     for (Index i = 0; i < n; i++)
-        heaviest = larger(heaviest, 1 / system->sizes.row_balance[i]);
-    measure_hermitian(system, diagonal, heaviest * heaviest);
-    system->sizes.balanced_norm = system->sizes.norm = 0;
-    for (Index i = 0; i < n; i++) {
-        system->sizes.balanced_norm =
-            larger(system->sizes.balanced_norm, system->norms.sums[i] * system->sizes.row_balance[i]);
-        system->sizes.norm = larger(system->sizes.norm, system->norms.sums[i] * heaviest);
-    }
-    system->sizes.row_norm = system->sizes.norm;
-    return agree(system->task->cx);
+        balanced_norm = larger(balanced_norm, balanced.sums[i] * sizes->row_balance[i]);
+    sizes->balanced_norm = balanced_norm;
+    sizes->row_norm = sizes->norm = largest_of(balanced.sums, n) * heaviest;
+    return agree(cx);
 }

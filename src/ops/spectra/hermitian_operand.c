@@ -32,7 +32,7 @@ static Status load(Task *task, int operand, Matrix A, Norms rows)
 {
     const Question question = ask_norms(MASK_ALL, FOR_ROWS, NULL, rows);
     if (operand == 0)
-        return task_load_asking(task, A, &question, 1);
+        return task_load_asking(task, A, &question);
     TRY(task->settings->triangle == TRIANGLE_BOTH ? task_load_plain(task, operand, false, A)
                                                   : task_load_triangle(task, operand, A));
     matrix_survey(task->cx, A, &question, 1);

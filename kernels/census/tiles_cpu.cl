@@ -1,0 +1,132 @@
+/* One work-item to a tile. It copies STEP rows to the cache, and goes along them and then down them. */
+#if FAMILY_CPU
+
+#define STEP 8
+#define LANES (VECTOR_BYTES / (IS_DOUBLE ? 8 : 4))
+#define VECTORS (CENSUS_STRIP / LANES)
+
+typedef real wide __attribute__((ext_vector_type(LANES)));
+typedef real loose_wide __attribute__((ext_vector_type(LANES), aligned(sizeof(real))));
+
+typedef union {
+    real reals[CENSUS_STRIP];
+    wide vectors[VECTORS];
+} Plane;
+
+/* The real parts; of complex entries also the imaginary parts and the moduli. */
+typedef struct {
+    Plane planes[2 * PARTS - 1];
+} Row;
+
+typedef struct {
+    wide products[THIN_VECTORS][PARTS], norms[CENSUS_NORMS];
+} Tally;
+
+INLINE void tally(Tally *lines, const Row *row, int at, const wide factors[THIN_VECTORS], real threshold)
+{
+    const wide size = IS_COMPLEX ? row->planes[2 * PARTS - 2].vectors[at] : fabs(row->planes[0].vectors[at]);
+    EACH (v, THIN_VECTORS)
+        EACH (part, PARTS)
+            lines->products[v][part] = fma(row->planes[part].vectors[at], factors[v], lines->products[v][part]);
+    lines->norms[CENSUS_LARGEST] = size > lines->norms[CENSUS_LARGEST] ? size : lines->norms[CENSUS_LARGEST];
+    lines->norms[CENSUS_SUM] += size;
+    lines->norms[CENSUS_COUNT] += size >= threshold ? (wide)1 : (wide)0;
+}
+
+INLINE scalar field_of(const Tally *lines, int field, int lane)
+{
+    return field < THIN_VECTORS
+               ? make_scalar(lines->products[field][0][lane], lines->products[field][PARTS - 1][lane])
+               : make_scalar(lines->norms[field - THIN_VECTORS][lane], 0);
+}
+
+/* With zeros outside `own`. */
+INLINE void load_row(Row *row, global const scalar *entries, Span own)
+{
+    const bool is_whole = own.end - own.begin == CENSUS_STRIP;
+    if (is_whole && !IS_COMPLEX) {
+        for (int at = 0; at < VECTORS; at++)
+            row->planes[0].vectors[at] = ((global const loose_wide *)entries)[at];
+        return;
+    }
+    if (!is_whole)
+        *row = (Row){{{{0}}}};
+    for (int j = own.begin; j < own.end; j++) {
+        row->planes[0].reals[j] = real_part(entries[j]);
+#if IS_COMPLEX
+        row->planes[1].reals[j] = imaginary_part(entries[j]);
+        row->planes[2].reals[j] = modulus(entries[j]);
+#endif
+    }
+}
+
+kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
+{
+    const int strip = get_group_id(0), band = get_group_id(1);
+    const Span rows = tile_span(band, height, a_shape.rows),
+               columns = tile_span(strip, CENSUS_STRIP, a_shape.columns);
+    const int width = columns.end - columns.begin, vectors = (width + LANES - 1) / LANES;
+    real sum = 0;
+    Plane z[THIN_VECTORS];
+    for (int j = 0; j < CENSUS_STRIP; j++)
+        sum += sampled(PASS(sample), skipped, j);
+    for (int j = 0; j < vectors * LANES; j++)
+        EACH (v, THIN_VECTORS)
+            z[v].reals[j] = probe_entry(v, MAPPED(across, columns.begin + j));
+    const real threshold = threshold_for(sum, PASS(sample), skipped);
+    if (strip == 0 && band == 0)
+        AT(used_threshold, 0, 0) = make_scalar(threshold, 0);
+
+    for (int is_below = 0; is_below < 2; is_below++) {
+        const Span reached = side_of(PASS_MAP(down), rows,
+                                     MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
+        if (reached.begin == reached.end)
+            continue;
+        Tally down_columns[VECTORS] = {{{{0}}}};
+        for (int top = reached.begin; top < reached.end; top += STEP) {
+            const int count = min(reached.end - top, STEP);
+            Row held[STEP];
+            real y[STEP][THIN_VECTORS];
+            for (int r = 0; r < count; r++) {
+                const long place = MAPPED(down, top + r);
+                const Span own = side_of(PASS_MAP(across), columns, place, !is_below);
+                global const scalar *entries = &AT(a, top + r, columns.begin);
+                load_row(&held[r], entries, (Span){own.begin - columns.begin, own.end - columns.begin});
+                EACH (v, THIN_VECTORS)
+                    y[r][v] = probe_entry(v, place);
+                Tally row = {{{0}}};
+                for (int at = 0; at < vectors; at++) {
+                    wide factors[THIN_VECTORS];
+                    EACH (v, THIN_VECTORS)
+                        factors[v] = z[v].vectors[at];
+                    prefetch_span(entries + STEP * a_shape.row_stride + at * LANES, LANES * sizeof(scalar));
+                    tally(&row, &held[r], at, factors, threshold);
+                }
+                EACH (field, CENSUS_FIELDS) {
+                    scalar joined = field_of(&row, field, 0);
+                    EACH (lane, LANES - 1)
+                        joined = join_field(field, joined, field_of(&row, field, lane + 1));
+                    PART_OF(row_parts, strip, !is_below, field, top + r) = joined;
+                }
+            }
+            for (int at = 0; at < vectors; at++) {
+                Tally lines = down_columns[at];
+                for (int r = 0; r < count; r++) {
+                    wide factors[THIN_VECTORS];
+                    EACH (v, THIN_VECTORS)
+                        factors[v] = y[r][v];
+                    tally(&lines, &held[r], at, factors, threshold);
+                }
+                down_columns[at] = lines;
+            }
+        }
+        const Span own = side_of(PASS_MAP(across), columns,
+                                 MAPPED(down, is_below ? rows.end - 1 : rows.begin), !is_below);
+        EACH (field, CENSUS_FIELDS)
+            for (int j = own.begin - columns.begin; j < own.end - columns.begin; j++)
+                PART_OF(column_parts, band, is_below, field, columns.begin + j) =
+                    field_of(&down_columns[j / LANES], field, j % LANES);
+    }
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* A work-item goes down one column of a tile. Every STEP rows pass through local memory, where the work-items
+ * share them out by rows. */
+#if !FAMILY_CPU
+
+#define STEP (CENSUS_STEP / (IS_DOUBLE && IS_COMPLEX ? 2 : 1))
+
+typedef real probes __attribute__((ext_vector_type(THIN_VECTORS)));
+
+typedef struct {
+    scalar products[THIN_VECTORS];
+    real largest, sum;
+    int count;
+} Tally;
+
+INLINE void tally(Tally *line, scalar entry, probes factors, real threshold)
+{
+    const real size = modulus(entry);
+    EACH (v, THIN_VECTORS)
+        line->products[v] = fma(entry, (scalar)(factors[v]), line->products[v]);
+    line->largest = size > line->largest ? size : line->largest;
+    line->sum += size;
+    line->count += size >= threshold;
+}
+
+INLINE scalar field_of(const Tally *line, int field)
+{
+    const int norm = field - THIN_VECTORS;
+    return norm < 0 ? line->products[field % THIN_VECTORS]
+                    : make_scalar(norm == CENSUS_LARGEST ? line->largest
+                                  : norm == CENSUS_SUM   ? line->sum
+                                                         : line->count,
+                                  0);
+}
+
+INLINE void fetch(scalar entries[STEP], global const scalar *column, long stride, int top, Span rows)
+{
+    column += top * stride;
+    EACH (r, STEP)
+        entries[r] = (uint)(top + r - rows.begin) < (uint)(rows.end - rows.begin) ? column[r * stride] : ZERO;
+}
+
+INLINE real sum_of_all(real own, local real *shared)
+{
+    enum { SHARE = 16 };
+    real sum = 0;
+    shared[LOCAL_ID] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH (at, CENSUS_STRIP / SHARE)
+        sum += shared[at * SHARE + LOCAL_ID % SHARE];
+    shared[CENSUS_STRIP + LOCAL_ID] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sum = 0;
+    EACH (at, SHARE)
+        sum += shared[CENSUS_STRIP + at];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return sum;
+}
+
+kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
+{
+    local scalar tile[STEP][CENSUS_STRIP + 1];
+    local probes z[CENSUS_STRIP], y[STEP];
+    const int me = LOCAL_ID, strip = get_group_id(0), band = get_group_id(1);
+    const int own_row = me % STEP, segment = me / STEP * STEP;
+    const Span rows = tile_span(band, height, a_shape.rows),
+               columns = tile_span(strip, CENSUS_STRIP, a_shape.columns);
+    const int j = columns.begin + me;
+    const long place = MAPPED(across, j);
+    EACH (v, THIN_VECTORS)
+        ((local real *)&z[me])[v] = probe_entry(v, place);
+    const real threshold = threshold_for(sum_of_all(sampled(PASS(sample), skipped, me), (local real *)tile),
+                                         PASS(sample), skipped);
+    if (j == 0 && band == 0)
+        AT(used_threshold, 0, 0) = make_scalar(threshold, 0);
+
+    ROLLED
+    for (int is_below = 0; is_below < 2; is_below++) {
+        const Span reached = side_of(PASS_MAP(down), rows,
+                                     MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
+        const Span own = j < columns.end ? side_of(PASS_MAP(down), rows, place, is_below) : (Span){0, 0};
+        Tally column = {{ZERO}};
+        scalar entries[STEP];
+        fetch(entries, &AT(a, 0, j), a_shape.row_stride, reached.begin, own);
+        for (int top = reached.begin; top < reached.end; top += STEP) {
+            if (me < STEP * THIN_VECTORS)
+                ((local real *)y)[me] = probe_entry(me % THIN_VECTORS, MAPPED(down, top + me / THIN_VECTORS));
+            EACH (r, STEP)
+                tile[r][me] = entries[r];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            EACH (r, STEP)
+                tally(&column, entries[r], y[r], threshold);
+            fetch(entries, &AT(a, 0, j), a_shape.row_stride, top + STEP, own);
+
+            /* A segment's sums take the place of its entries. */
+            Tally row = {{ZERO}};
+            EACH (k, STEP)
+                tally(&row, tile[own_row][segment + k], z[segment + k], threshold);
+            EACH (field, CENSUS_FIELDS)
+                tile[own_row][segment + field] = field_of(&row, field);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            const int field = me / STEP;
+            if (field < CENSUS_FIELDS && top + own_row < reached.end) {
+                scalar sum = ZERO;
+                EACH (k, CENSUS_STRIP / STEP)
+                    sum = join_field(field, sum, tile[own_row][k * STEP + field]);
+                PART_OF(row_parts, strip, !is_below, field, top + own_row) = sum;
+            }
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        if (own.begin < own.end) {
+            EACH (field, CENSUS_FIELDS)
+                PART_OF(column_parts, band, is_below, field, j) = field_of(&column, field);
+        }
+    }
+}
+
+#endif

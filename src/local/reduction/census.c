@@ -1,0 +1,108 @@
+#include "local/reduction/census.h"
+
+#include "local/launch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_TOTALS = 2 * THIN_VECTORS + CENSUS_NORMS, TALLEST_TILE = 512 };
+
+/* The matrix goes in bands of rows, so that the tiles' parts of its lines take little memory. */
+typedef struct {
+    Index height, band; /* of a tile, and the rows of one launch */
+    Index row_parts, column_parts;
+} Tiles;
+
+static Tiles tiles_of(Index height, Index band, Index columns)
+{
+    return (Tiles){height, band, (ceil_div(columns, CENSUS_STRIP) + 1) * CENSUS_FIELDS,
+                   (ceil_div(band, height) + 1) * CENSUS_FIELDS};
+}
+
+static Index part_entries(Tiles tiles, Index columns)
+{
+    return tiles.row_parts * tiles.band + tiles.column_parts * columns;
+}
+
+double local_census_bytes(ScalarType type, Index side)
+{
+    const Tiles least = tiles_of(CENSUS_STEP, index_min(CENSUS_STEP, side), side);
+    return (double)(2 * MOST_TOTALS * side + 1 + part_entries(least, side)) * (double)type_size(type);
+}
+
+/* Tall tiles leave fewer parts, but every compute unit needs several. A CPU's parts stay in its cache. */
+static Tiles choose_tiles(const Queue *queue, View A, double bytes)
+{
+    const bool is_cpu = queue_family(queue) == FAMILY_CPU;
+    Index busy = (Index)queue_info(queue)->compute_units * (is_cpu ? 4 : 6), tallest = TALLEST_TILE;
+    bytes = fmin(bytes, is_cpu ? 0x1p22 : 0x1p27);
+    if (getenv("V_BYTES")) bytes = atof(getenv("V_BYTES")); //TEMP
+    if (getenv("V_TALL")) tallest = atoi(getenv("V_TALL")); //TEMP
+    if (getenv("V_BUSY")) busy = atoi(getenv("V_BUSY")); //TEMP
+    for (Index bands = 1;; bands += ceil_div(bands, 4)) {
+        const Index band = index_min(round_up(ceil_div(A.rows, bands), CENSUS_STEP), A.rows);
+        const Index height = band / ceil_div(busy, ceil_div(A.columns, CENSUS_STRIP));
+        Tiles tiles = tiles_of(round_up(index_min(index_max(height, 1), tallest), CENSUS_STEP), band, A.columns);
+        for (; tiles.height < 2 * tallest; tiles = tiles_of(2 * tiles.height, band, A.columns))
+            if ((double)(part_entries(tiles, A.columns) * (Index)type_size(A.type)) <= bytes ||
+                band <= CENSUS_STEP)
+                return tiles;
+    }
+}
+
+static View next_view(View all, Index *used, Index rows, Index columns)
+{
+    *used += rows * columns;
+    return view_reshaped(all, *used - rows * columns, rows, columns);
+}
+
+static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusTotals totals, bool is_hermitian)
+{
+    const View whole = A.view;
+    const View row_parts = view_reshaped(parts, 0, tiles.row_parts, tiles.band),
+               column_parts =
+                   view_reshaped(parts, tiles.row_parts * tiles.band, tiles.column_parts, whole.columns);
+    const Index middle = whole.rows / 2, strips = ceil_div(whole.columns, CENSUS_STRIP);
+    const View sample = view_sub(whole, range(middle, middle + 1), range(0, index_min(whole.columns, CENSUS_STRIP)));
+    const Index diagonal =
+        layout_rows_before(A.across.layout, layout_global_row(A.down.layout, A.down.first + middle)) -
+        A.across.first;
+    for (Index top = 0; top < whole.rows; top += tiles.band) {
+        const Range rows = range(top, index_min(top + tiles.band, whole.rows));
+        const View band = view_rows(whole, rows);
+        const RowMap down = {A.down.layout, A.down.first + top, 0};
+        LAUNCH(queue, ((Kernel){"census", "tally_tiles", whole.type}),
+               group_grid(queue, strips, ceil_div(band.rows, tiles.height)), VIEW(band), ROW_MAP(down),
+               ROW_MAP(A.across), INDEX(tiles.height), VIEW(sample),
+               INDEX(diagonal < sample.columns ? diagonal : -1), VIEW(row_parts), VIEW(column_parts),
+               VIEW(totals.threshold));
+        LAUNCH(queue, ((Kernel){"census", "join_tiles", whole.type}),
+               group_grid(queue, ceil_div(band.rows, CENSUS_STRIP) + strips, CENSUS_FIELDS), VIEW(band),
+               ROW_MAP(down), ROW_MAP(A.across), INDEX(tiles.height), VIEW(row_parts), VIEW(column_parts),
+               INDEX(is_hermitian), INDEX(top > 0), VIEW(view_columns(totals.rows.view, rows)),
+               VIEW(totals.columns.view), VIEW(view_columns(totals.diagonal.view, rows)));
+    }
+}
+
+CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, bool is_hermitian)
+{
+    static_assert(CENSUS_STRIP == GROUP_THREADS, "a work-item to a column");
+    const bool is_turned = view_is_column_major(A.view);
+    const Patch stored = is_turned ? (Patch){view_transposed(A.view), A.across, A.down} : A;
+    const Index of_row = is_hermitian ? MOST_TOTALS : CENSUS_FIELDS,
+                of_column = is_hermitian ? 2 * THIN_VECTORS : CENSUS_FIELDS;
+    const Index entries = of_row * A.view.rows + of_column * A.view.columns + stored.view.rows + 1;
+    const Tiles tiles = choose_tiles(queue, stored.view, bytes - (double)(entries * (Index)type_size(A.view.type)));
+    const View all = workspace_take(work, A.view.type, 1, entries + part_entries(tiles, stored.view.columns));
+
+    Index used = 0;
+    CensusTotals totals = {.all = view_columns(all, range(0, entries))};
+    totals.rows = (LineTotals){next_view(all, &used, of_row, A.view.rows), A.down};
+    totals.columns = (LineTotals){next_view(all, &used, of_column, A.view.columns), A.across};
+    totals.diagonal = (LineTotals){next_view(all, &used, 1, stored.view.rows), stored.down};
+    totals.threshold = next_view(all, &used, 1, 1);
+    const CensusTotals turned = {totals.all, totals.threshold, totals.columns, totals.rows, totals.diagonal};
+    launch_bands(queue, stored, tiles, view_columns(all, range(entries, all.columns)), is_turned ? turned : totals,
+                 is_hermitian);
+    return totals;
+}

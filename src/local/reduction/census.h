@@ -1,0 +1,30 @@
+/* One pass over a matrix, stored either way, that multiplies it from both sides by the probes of probe_entry,
+ * and measures every row and column. */
+#pragma once
+
+#include "device/workspace.h"
+#include "local/entrywise/moves.h"
+
+#include "census/geometry.h"
+
+/* A column for each line of the matrix, and where those stand. */
+typedef struct {
+    View view;
+    RowMap map;
+} LineTotals;
+
+/* All lie in `all`. The rows of `rows` and `columns` are THIN_VECTORS products, and then the CENSUS_NORMS of
+ * the moduli off the diagonal: the largest, the sum, and how many reach a threshold that is guessed from a
+ * sample.
+ *
+ * A Hermitian census has the products of the entries before the diagonal, and then of those after it. The
+ * diagonal's real part is in both, of either the rows or the columns. The columns have no norms. */
+typedef struct {
+    View all, threshold;
+    LineTotals rows, columns, diagonal;
+} CensusTotals;
+
+/* The least workspace for a matrix with no longer side. */
+double local_census_bytes(ScalarType type, Index side);
+/* A is not empty, and is taken as not conjugated. It is faster with more workspace, up to `bytes`. */
+CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, bool is_hermitian);

@@ -1,0 +1,184 @@
+#include "matrix/census.h"
+
+#include "local/reduction/census.h"
+#include "runtime/admission.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Counts are exact in every type up to this length. */
+enum { LONGEST_SIDE = 1 << 22 };
+
+static void clear_lines(CensusLines lines, Index count, bool has_norms)
+{
+    memset(lines.products, 0, (size_t)(THIN_VECTORS * count) * sizeof *lines.products);
+    double *const norms[] = {lines.norms.largest, lines.norms.sums, lines.counts};
+    for (size_t k = 0; has_norms && k < COUNT_OF(norms); k++)
+        memset(norms[k], 0, (size_t)count * sizeof(double));
+}
+
+static void begin(Census *census, Matrix A)
+{
+    if (census->has_begun)
+        return;
+    clear_lines(census->rows, A.rows, true);
+    clear_lines(census->columns, A.columns, !census->is_hermitian);
+    memset(census->diagonal, 0, (size_t)index_min(A.rows, A.columns) * sizeof *census->diagonal);
+    census->threshold = INFINITY;
+    census->has_begun = true;
+}
+
+/* Some totals, as they have reached the host. */
+typedef struct {
+    LineTotals lines;
+    const char *values;
+} Arrived;
+
+/* The next lines that stand side by side: where they begin among the totals, and in the matrix. */
+typedef struct {
+    Index first, place, count;
+} Run;
+
+static bool next_run(LineTotals lines, Index limit, Run *run)
+{
+    const Layout layout = lines.map.layout;
+    const Index first = run->first + run->count, own = lines.map.first + first, rest = lines.view.columns - first;
+    const Index place = layout_global_row(layout, own);
+    const Index count = layout.ranks == 1 ? rest : index_min(rest, layout.block - own % layout.block);
+    *run = (Run){first, place, index_min(count, limit - place)};
+    return run->count > 0;
+}
+
+static const void *values_of(Arrived arrived, Index row, Run run)
+{
+    const View view = arrived.lines.view;
+    return arrived.values + (size_t)(view.offset + row * view.columns + run.first) * type_size(view.type);
+}
+
+static void add_scalars(Arrived arrived, Index row, bool conjugates, Index length, Scalar *sums)
+{
+    const ScalarType type = arrived.lines.view.type;
+    for (Run run = {0}; next_run(arrived.lines, length, &run);) {
+        const void *values = values_of(arrived, row, run);
+        for (Index i = 0; i < run.count; i++) {
+            const Scalar value = scalar_get(type, values, i);
+            sums[run.place + i] += conjugates ? conj(value) : value;
+        }
+    }
+}
+
+static void add_products(Arrived arrived, Index row, bool conjugates, Index length, Scalar *products)
+{
+    for (int v = 0; v < THIN_VECTORS; v++)
+        add_scalars(arrived, row + v, conjugates, length, products + v * length);
+}
+
+static void add_norms(Arrived arrived, Index length, CensusLines lines)
+{
+    const ScalarType type = arrived.lines.view.type;
+    const Index row = arrived.lines.view.rows - CENSUS_NORMS;
+    for (Run run = {0}; next_run(arrived.lines, length, &run);) {
+        const void *largest = values_of(arrived, row + CENSUS_LARGEST, run),
+                   *sums = values_of(arrived, row + CENSUS_SUM, run),
+                   *counts = values_of(arrived, row + CENSUS_COUNT, run);
+        for (Index i = 0, at = run.place; i < run.count; i++, at++) {
+            lines.norms.largest[at] = larger(lines.norms.largest[at], creal(scalar_get(type, largest, i)));
+            lines.norms.sums[at] += creal(scalar_get(type, sums, i));
+            lines.counts[at] += creal(scalar_get(type, counts, i));
+        }
+    }
+}
+
+static void add_totals(Census *census, Matrix A, CensusTotals totals, const char *values)
+{
+    enum { BEFORE = 0, AFTER = THIN_VECTORS };
+    const Arrived rows = {totals.rows, values}, columns = {totals.columns, values};
+    const bool conjugates = A.local.conjugated;
+    add_scalars((Arrived){totals.diagonal, values}, 0, conjugates, index_min(A.rows, A.columns), census->diagonal);
+    add_norms(rows, A.rows, census->rows);
+    census->threshold =
+        fmin(census->threshold, creal(scalar_get(matrix_type(A), values, totals.threshold.offset)));
+    if (census->is_hermitian) {
+        add_products(rows, AFTER, conjugates, A.rows, census->rows.products);
+        add_products(columns, BEFORE, !conjugates, A.rows, census->rows.products);
+        add_products(rows, BEFORE, conjugates, A.rows, census->columns.products);
+        add_products(columns, AFTER, !conjugates, A.rows, census->columns.products);
+        return;
+    }
+    add_products(rows, 0, conjugates, A.rows, census->rows.products);
+    add_products(columns, 0, conjugates, A.columns, census->columns.products);
+    add_norms(columns, A.columns, census->columns);
+}
+
+static void add_patch(Context *cx, Census *census, Matrix A, Patch patch, double bytes)
+{
+    Workspace work = workspace_on(cx->device);
+    const CensusTotals totals = local_census(cx->bulk, &work, bytes, patch, census->is_hermitian);
+    /* The host's first touch of its pages takes a good part of a pass, so it comes while the device works. */
+    device_flush(cx->device);
+    begin(census, A);
+    char *values = allocate(cx->fault, 1, view_bytes(totals.all));
+    if (values) {
+        memset(values, 0, view_bytes(totals.all));
+        queue_read(cx->bulk, totals.all, values);
+        add_totals(census, A, totals, values);
+    }
+    free(values);
+    workspace_release(&work);
+}
+
+void census_add_slab(Context *cx, Census *census, Slab slab)
+{
+    const Matrix A = slab.matrix;
+    const View own = slab_view(slab);
+    const RowMap down = row_map(matrix_row_layout(A), slab_rows(slab).begin, 0),
+                 across = row_map(matrix_column_layout(A), slab_columns(slab).begin, 0);
+    const double bytes = fmin(context_free_bytes(cx), context_largest_buffer(cx));
+    Index side = index_min(index_max(own.rows, own.columns), LONGEST_SIDE);
+    while (side > 1 && local_census_bytes(own.type, side) > bytes)
+        side = ceil_div(side, 2);
+    for (Index top = 0; top < own.rows; top += side)
+        for (Index left = 0; left < own.columns && !faulted(cx->fault); left += side) {
+            const View view = view_sub(own, range(top, index_min(top + side, own.rows)),
+                                       range(left, index_min(left + side, own.columns)));
+            add_patch(cx, census, A,
+                      (Patch){view, {down.layout, down.first + top, 0}, {across.layout, across.first + left, 0}},
+                      bytes);
+        }
+}
+
+/* Joins the ranks' lines, and gives them their diagonal entries. */
+static void finish_lines(Context *cx, Census *census, CensusLines lines, Index count, Index diagonal_length)
+{
+    comm_reduce_all(cx->comm, lines.norms.largest, count, REDUCE_MAX);
+    comm_reduce_all(cx->comm, lines.norms.sums, count, REDUCE_SUM);
+    comm_reduce_all(cx->comm, lines.counts, count, REDUCE_SUM);
+    double off_diagonal = 0;
+    bool is_finite = census->is_finite;
+    for (Index i = 0; i < count; i++) {
+        const double size = i < diagonal_length ? scalar_modulus(census->diagonal[i]) : 0;
+        off_diagonal = lines.norms.largest[i] > off_diagonal ? lines.norms.largest[i] : off_diagonal;
+        lines.norms.largest[i] = larger(lines.norms.largest[i], size);
+        lines.norms.sums[i] += size;
+        lines.counts[i] += size > census->threshold;
+        is_finite &= isfinite(lines.norms.sums[i]) != 0;
+    }
+    census->largest_off_diagonal = off_diagonal;
+    census->is_finite = is_finite;
+}
+
+void census_finish(Context *cx, Census *census, Matrix A)
+{
+    const Index shorter = index_min(A.rows, A.columns);
+    begin(census, A);
+    comm_reduce_all(cx->comm, &census->threshold, 1, REDUCE_MIN);
+    comm_reduce_all(cx->comm, (double *)census->diagonal, 2 * shorter, REDUCE_SUM);
+    comm_reduce_all(cx->comm, (double *)census->rows.products, 2 * THIN_VECTORS * A.rows, REDUCE_SUM);
+    comm_reduce_all(cx->comm, (double *)census->columns.products, 2 * THIN_VECTORS * A.columns, REDUCE_SUM);
+    census->is_finite = true;
+    finish_lines(cx, census, census->rows, A.rows, shorter);
+    if (!census->is_hermitian)
+        finish_lines(cx, census, census->columns, A.columns, shorter);
+    census->is_finite = !comm_any(cx->comm, !census->is_finite);
+    census->has_begun = false;
+}
