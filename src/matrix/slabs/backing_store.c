@@ -16,10 +16,18 @@
 
 enum { BYTES_PER_THREAD = 1 << 20 };
 
+/* A copy on the device of some columns of a block, as they are read. */
+typedef struct {
+    View view;
+    Range columns;
+    bool is_filled;
+} Retained;
+
 struct BackingStore {
     BackingPlan plan;
     Index count, *offsets; /* of this rank's records, and their end */
     Index **orders;
+    Retained *retained; /* for each record; may be NULL */
     Pages *pages; /* or else the checkpoint */
     Checkpoint *checkpoint;
     int other_holders, threads;
@@ -102,6 +110,7 @@ void backing_release(BackingStore *backing)
 {
     if (!backing || backing->other_holders-- > 0)
         return;
+    backing_let_go(backing);
     crew_dismiss(&backing->crew);
     pages_unmap(backing->pages);
     checkpoint_close(backing->checkpoint);
@@ -239,31 +248,86 @@ void backing_read_patch(Context *cx, BackingStore *backing, Queue *queue, Range 
     move_patch(cx, backing, queue, (Tile){rows, columns}, into, false);
 }
 
-void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range columns)
+static Range columns_in_part(const BackingStore *backing, Index block, int part)
+{
+    const Range whole = rows_of(backing, block);
+    return range_intersection(range(0, backing->plan.by_rows.columns),
+                              range(part & PART_BELOW ? 0 : whole.begin, part & PART_ABOVE ? INT64_MAX : whole.end));
+}
+
+void backing_retain(Context *cx, BackingStore *backing, int part, double bytes)
 {
     const Matrix A = backing->plan.by_rows;
-    for (Index block = first_own_block(A.layout, into.indices); block * A.layout.block < into.indices.end;
-         block += A.layout.ranks) {
-        const Range whole = rows_of(backing, block), indices = range_intersection(whole, into.indices),
-                    kept = kept_columns(backing, block);
-        Range wanted = range_intersection(
-            columns, range(part & PART_BELOW ? 0 : whole.begin, part & PART_ABOVE ? A.columns : whole.end));
-        const Index *order = range_size(wanted) > 0 && wanted.end > whole.end
-                                 ? backing->orders[record_of(backing, block)]
-                                 : NULL;
-        if (order)
-            wanted = range(index_min(wanted.begin, whole.end), A.columns);
-        local_fill(cx->bulk,
-                   matrix_sub(into.matrix, indices, range_intersection(wanted, range(0, kept.begin))),
-                   MASK_ALL, 0);
-        wanted = range_intersection(wanted, kept);
-        move_patch(cx, backing, cx->bulk, (Tile){indices, wanted}, matrix_sub(into.matrix, indices, wanted),
-                   false);
-        if (order)
-            view_permute_rows(cx,
-                              view_transposed(matrix_sub(into.matrix, indices, range(whole.end, A.columns))),
-                              order, A.layout.block);
+    const bool is_turned = view_is_column_major(A.local);
+    backing->retained = allocate(cx->fault, backing->count, sizeof *backing->retained);
+    device_release_spares(cx->device);
+    for (Index k = 0; backing->retained && k < backing->count; k++) {
+        const Index record = part & PART_ABOVE ? k : backing->count - 1 - k; /* the longest first */
+        const Index block = record * A.layout.ranks + A.layout.rank, rows = range_size(rows_of(backing, block));
+        const Range columns = columns_in_part(backing, block, part);
+        View view = is_turned ? view_transposed(view_dense(NULL, matrix_type(A), range_size(columns), rows))
+                              : view_dense(NULL, matrix_type(A), rows, range_size(columns));
+        if ((double)view_bytes(view) > bytes || view_is_empty(view))
+            continue;
+        bytes -= (double)view_bytes(view);
+        view.buffer = buffer_create(cx->device, view_bytes(view));
+        backing->retained[record] = (Retained){view, columns, false};
     }
+}
+
+void backing_let_go(BackingStore *backing)
+{
+    for (Index record = 0; backing->retained && record < backing->count; record++)
+        buffer_destroy(backing->retained[record].view.buffer);
+    free(backing->retained);
+    backing->retained = NULL;
+}
+
+static void fetch_block(Context *cx, BackingStore *backing, Matrix into, Tile patch)
+{
+    const Matrix A = backing->plan.by_rows;
+    const Index block = patch.rows.begin / A.layout.block;
+    const Range whole = rows_of(backing, block), kept = kept_columns(backing, block);
+    Range wanted = patch.columns;
+    const Index *order =
+        range_size(wanted) > 0 && wanted.end > whole.end ? backing->orders[record_of(backing, block)] : NULL;
+    if (order)
+        wanted = range(index_min(wanted.begin, whole.end), A.columns);
+    local_fill(cx->bulk, matrix_sub(into, patch.rows, range_intersection(wanted, range(0, kept.begin))), MASK_ALL,
+               0);
+    wanted = range_intersection(wanted, kept);
+    move_patch(cx, backing, cx->bulk, (Tile){patch.rows, wanted}, matrix_sub(into, patch.rows, wanted), false);
+    if (order)
+        view_permute_rows(cx, view_transposed(matrix_sub(into, patch.rows, range(whole.end, A.columns))), order,
+                          A.layout.block);
+}
+
+static void read_block(Context *cx, BackingStore *backing, Matrix into, Index block, Tile patch)
+{
+    Retained *retained = backing->retained ? &backing->retained[record_of(backing, block)] : NULL;
+    const bool is_retained = retained && retained->view.buffer && range_size(patch.rows) == retained->view.rows &&
+                             patch.columns.begin == retained->columns.begin &&
+                             patch.columns.end == retained->columns.end;
+    const View place = matrix_sub(into, patch.rows, patch.columns);
+    if (is_retained && retained->is_filled) {
+        local_copy(cx->bulk, retained->view, place);
+        return;
+    }
+    fetch_block(cx, backing, into, patch);
+    if (is_retained) {
+        local_copy(cx->bulk, place, retained->view);
+        retained->is_filled = true;
+    }
+}
+
+void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range columns)
+{
+    const Layout layout = backing->plan.by_rows.layout;
+    for (Index block = first_own_block(layout, into.indices); block * layout.block < into.indices.end;
+         block += layout.ranks)
+        read_block(cx, backing, into.matrix, block,
+                   (Tile){range_intersection(rows_of(backing, block), into.indices),
+                          range_intersection(columns, columns_in_part(backing, block, part))});
 }
 
 void backing_reorder(BackingStore *backing, Index block, Index *order)

@@ -31,6 +31,11 @@ void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range
 void backing_read_patch(Context *cx, BackingStore *backing, Queue *queue, Range rows, Range columns,
                         View into);
 
+/* Takes up to so many bytes of the device. Some blocks' share of that part then stays there once backing_read
+ * has brought it, until they are let go. */
+void backing_retain(Context *cx, BackingStore *backing, int part, double bytes);
+void backing_let_go(BackingStore *backing);
+
 /* A block's note comes before its entries are written. */
 void backing_write_note(Context *cx, BackingStore *backing, Index block, const void *note);
 void backing_read_note(Context *cx, BackingStore *backing, Index block, void *note);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "matrix/slabs/backing_store.h"
 #include "matrix/slabs/iterator.h"
+#include "matrix/slabs/passenger.h"
 #include "runtime/admission.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ struct Slabs {
     NotedEdit *edits;
     int edit_count;
     Index first_gap; /* that a mirror has met */
+    const Passenger *passenger; /* may be NULL */
 };
 
 /* What a reader needs. The rest of the slab may hold anything. */

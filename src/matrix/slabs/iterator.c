@@ -187,6 +187,9 @@ static Status load(SlabIterator *iterator, Range indices)
         iterator->kind == SLAB_WRITE
             ? STATUS_OK
             : slabs_load(cx, iterator->A.slabs, iterator->edit_count, plain, wanted_by(iterator));
+    const Passenger *passenger = iterator->A.slabs->passenger;
+    if (passenger)
+        passenger_take_slab(cx, passenger, slab_in(iterator->workspace, passenger->A, indices));
     progress_close(cx, &iterator->progress);
     progress_open(cx, &iterator->progress, iterator->task ? stretch : SILENCE);
     return status;

@@ -1,5 +1,6 @@
 #include "matrix/slabs/internal.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,6 +118,24 @@ uint64_t out_of_core_key(Matrix A)
     for (int i = 0; i < slabs->edit_count; i++)
         key = hash_bytes(key, slabs->edits[i].edit.arguments, slabs->edits[i].edit.bytes);
     return key;
+}
+
+void out_of_core_retain(Context *cx, Matrix A, int part, double reserve)
+{
+    enum { SHARE_FOR_SLABS = 16 }; /* small slabs are read as fast as large ones */
+    const Matrix all = A.slabs->by_rows;
+    const double spare = context_free_bytes(cx) - reserve;
+    const double bytes =
+        spare - fmax(slab_least_bytes(matrix_type(all), all.rows, all.columns, all.layout.block), spare / SHARE_FOR_SLABS);
+    const Mask mask = A.is_distributed_by_columns ? mask_transposed(MASK_OF(part)) : MASK_OF(part);
+    if (A.slabs->backing)
+        backing_retain(cx, A.slabs->backing, mask.part & PART_ALL, bytes);
+}
+
+void out_of_core_release(Matrix A)
+{
+    if (A.slabs && A.slabs->backing)
+        backing_let_go(A.slabs->backing);
 }
 
 void out_of_core_reorder_block(Matrix A, Index block, Index *order)

@@ -3,6 +3,7 @@
 #include "matrix/mirror.h"
 #include "matrix/permute.h"
 #include "matrix/slabs/iterator.h"
+#include "ops/linear_systems/diagnostics.h"
 #include "ops/linear_systems/retries.h"
 #include "pblas/product.h"
 
@@ -123,26 +124,37 @@ static bool growth_explains(System *system, double ratio)
     return ratio < largest_of(system->norms.sums, A.rows) / system->sizes.norm;
 }
 
-Status check_factors(System *system, bool *is_undecided)
+static double factors_ratio(const System *system, const Index *row_order, const Scalar *product)
 {
-    Context *cx = system->task->cx;
     const Index m = system->A.rows;
+    double error = 0;
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < m; i++)
+            error = larger(scalar_modulus(product[v * m + i] - system->probes.right[v * m + (row_order ? row_order[i] : i)]), error);
+    return task_worst_ratio(system->task, check_ratio(error, probe_noise(system)));
+}
+
+Status check_and_diagnose_factors(System *system, bool *is_undecided)
+{
+    Task *task = system->task;
+    const bool is_square = task->rows == task->columns, is_checked = task->settings->verify != VERIFY_OFF;
     Scalar *half = system->work[0], *whole = system->work[1];
-    if (system->task->settings->verify == VERIFY_OFF)
+    if (is_square)
+        TRY(diagnose_factors_probing(system, is_checked ? whole : NULL));
+    if (!is_checked)
         return STATUS_OK;
 
     const PLUQ F = factors_triangles(&system->factors);
-    apply_factor(cx, F.upper, system->probes.z, half);
-    apply_factor(cx, F.lower, half, whole);
-    double error = 0;
-    for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index i = 0; i < m; i++) {
-            const Index row = F.row_order ? F.row_order[i] : i;
-            error = larger(error, scalar_modulus(whole[v * m + i] - system->probes.right[v * m + row]));
-        }
-    const double ratio = task_worst_ratio(system->task, check_ratio(error, probe_noise(system)));
+    if (!is_square || system->diagnostics.det_sign == 0) {
+        apply_factor(task->cx, F.upper, system->probes.z, half);
+        apply_factor(task->cx, F.lower, half, whole);
+    }
+    const double ratio = factors_ratio(system, F.row_order, whole);
+    /* Whatever overflowed in the user's units has spoilt the product. */
+    if (system->scaling.is_applied && !(ratio < CHECK_LIMIT))
+        TRY(task_require_finite_result(task, system->A));
     *is_undecided = growth_explains(system, ratio);
-    return *is_undecided ? agree(cx) : task_judge(system->task, ratio, CHECK_LIMIT);
+    return *is_undecided ? agree(task->cx) : task_judge(task, ratio, CHECK_LIMIT);
 }
 
 /* Norms A's rows or columns with one weight on every entry, and gives the largest sum. */

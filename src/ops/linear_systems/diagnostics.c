@@ -1,71 +1,41 @@
 #include "ops/linear_systems/diagnostics.h"
 
-#include <string.h>
+#include "linalg/linear_systems/condition.h"
+
+/* Moves a power of two from a number to the exponent, if a product of two such could leave the range. */
+static double moderated(double size, double *exponent)
+{
+    if (size > 0x1p-300 && size < 0x1p300)
+        return size;
+    int own = 0;
+    size = frexp(size, &own);
+    *exponent += own;
+    return size;
+}
 
 /* Exponents add exactly, so that neither overflow nor scaling costs a digit. */
 void determinant_from_pivots(System *system, const Scalar *pivots, int power, Scalar sign)
 {
     double fraction = 1, exponent = 0;
+    bool is_negated = false;
     system->diagnostics = (Diagnostics){.log_abs_det = -INFINITY};
     for (Index i = 0; i < system->A.rows; i++) {
         const double size = scalar_modulus(pivots[i]);
         if (size == 0)
             return;
-        sign *= pivots[i] / size;
-        for (int times = 0; times < power; times++) {
-            int own = 0, carried = 0;
-            fraction = frexp(fraction * frexp(size, &own), &carried);
-            exponent += own + carried;
-        }
-        exponent -= ilogb(system->scaling.rows.by[i]) + ilogb(system->scaling.columns.by[i]);
+        if (cimag(pivots[i]) == 0 && isfinite(size))
+            is_negated ^= creal(pivots[i]) < 0;
+        else
+            sign *= pivots[i] / size;
+        for (int times = 0; times < power; times++)
+            fraction = moderated(fraction * moderated(size, &exponent), &exponent);
+        if (system->scaling.is_applied)
+            exponent -= ilogb(system->scaling.rows.by[i]) + ilogb(system->scaling.columns.by[i]);
     }
-    system->diagnostics.log_abs_det = log(2 * fraction) + (exponent - 1) * M_LN2;
-    system->diagnostics.det_sign = sign / scalar_modulus(sign);
-}
-
-static void divide_by(Scalar *x, const double *balance, Index n)
-{
-    for (Index i = 0; i < n; i++) {
-        const double factor = 1 / balance[i];
-        for (int v = 0; v < THIN_VECTORS; v++)
-            x[v * n + i] *= factor;
-    }
-}
-
-/* x = B^-1 x or B^-H x, for the fully balanced matrix B. */
-static Status apply_inverse(System *system, PLUQ F, bool is_adjoint, Scalar *x)
-{
-    const Sizes *sizes = &system->sizes;
-    divide_by(x, is_adjoint ? sizes->column_balance : sizes->row_balance, system->A.rows);
-    TRY(pluq_solve_vectors(system->task->cx, is_adjoint ? pluq_conjugated(pluq_transposed(F)) : F, x));
-    divide_by(x, is_adjoint ? sizes->row_balance : sizes->column_balance, system->A.rows);
-    return STATUS_OK;
-}
-
-static double one_norm(const Scalar *x, Index n)
-{
-    double sum = 0;
-    for (Index i = 0; i < n; i++)
-        sum += scalar_modulus(x[i]);
-    return sum;
-}
-
-/* Replaces x with the unit vectors at which its rows are largest. */
-static void pick_columns(Scalar *x, Index n, double *promise)
-{
-    for (Index i = 0; i < n; i++) {
-        promise[i] = 0;
-        for (int v = 0; v < THIN_VECTORS; v++)
-            promise[i] = larger(promise[i], scalar_modulus(x[v * n + i]));
-    }
-    memset(x, 0, (size_t)(THIN_VECTORS * n) * sizeof *x);
-    for (int v = 0; v < THIN_VECTORS; v++) {
-        Index best = 0;
-        for (Index i = 1; i < n; i++)
-            best = promise[i] > promise[best] ? i : best;
-        x[v * n + best] = 1;
-        promise[best] = -1;
-    }
+    int rest = 0;
+    fraction = frexp(fraction, &rest);
+    system->diagnostics.log_abs_det = log(2 * fraction) + (exponent + rest - 1) * M_LN2;
+    system->diagnostics.det_sign = (is_negated ? -sign : sign) / scalar_modulus(sign);
 }
 
 /* An inverse that overflowed belongs to a singular matrix. The last digits are dropped: they mean nothing,
@@ -80,50 +50,33 @@ static Status settle_rcond(System *system, double inverse_norm)
     return agree(system->task->cx);
 }
 
-/* Hager's method on a block of vectors, after Higham and Tisseur: the signs of a first solution point,
- * through the adjoint, to the inverse's heaviest columns. It gives a lower bound, seldom a third short. */
-static Status estimate_rcond(System *system, PLUQ F)
+static Status estimate_rcond(System *system, PLUQ F, Scalar *product)
 {
-    const Index n = system->A.rows;
-    Scalar *x = system->work[0];
-    double starts[THIN_VECTORS], estimate = 0;
-    for (int v = 0; v < THIN_VECTORS; v++) {
-        for (Index i = 0; i < n; i++)
-            x[v * n + i] = v == 0   ? 1
-                           : v == 1 ? (i % 2 ? -1 : 1) * (1 + (double)i / (double)n)
-                                    : probe_entry(v, i);
-        starts[v] = one_norm(x + v * n, n);
-    }
-    TRY(apply_inverse(system, F, false, x));
-    for (int v = 0; v < THIN_VECTORS; v++)
-        estimate = larger(estimate, one_norm(x + v * n, n) / starts[v]);
-
-    for (Index i = 0; i < THIN_VECTORS * n; i++)
-        x[i] = cimag(x[i]) == 0 ? copysign(1, creal(x[i])) : x[i] / cabs(x[i]);
-    TRY(apply_inverse(system, F, true, x));
-    pick_columns(x, n, system->norms.sums);
-    TRY(apply_inverse(system, F, false, x));
-    for (int v = 0; v < THIN_VECTORS; v++)
-        estimate = larger(estimate, one_norm(x + v * n, n));
-    return settle_rcond(system, estimate);
+    const Estimation asked = {system->sizes.row_balance, system->sizes.column_balance, system->probes.z, product};
+    double norm = 0;
+    TRY(pluq_estimate_inverse_norm(system->task->cx, F, asked, &norm));
+    return settle_rcond(system, norm);
 }
 
-Status diagnose_factors(System *system)
+Status diagnose_factors_probing(System *system, Scalar *product)
 {
     Context *cx = system->task->cx;
     const Factors *factors = &system->factors;
-    if (system_is_stored(system))
-        return STATUS_OK;
     factors->method->determinant(system);
     TRY(agree(cx));
     if (system->diagnostics.det_sign == 0)
         return STATUS_OK;
-    const Status status = estimate_rcond(system, factors_rough_triangles(factors));
+    const Status status = estimate_rcond(system, factors_rough_triangles(factors), product);
     if (status != STATUS_OK ||
         system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
         return status;
     /* This near to singular, the blocks' inverses can be a thousand times out, and rcond with them. */
-    return estimate_rcond(system, factors_triangles(factors));
+    return estimate_rcond(system, factors_triangles(factors), NULL);
+}
+
+Status diagnose_factors(System *system)
+{
+    return system_is_stored(system) ? STATUS_OK : diagnose_factors_probing(system, NULL);
 }
 
 Status diagnose_inverse(System *system, Matrix inverse)

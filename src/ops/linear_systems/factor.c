@@ -18,15 +18,13 @@ static Status factor_and_check(System *system)
 
     /* The factors go through the scales and back, so that the check sees whatever those cost. */
     task_expose_to_damage(task, system->A);
-    if (system->scaling.is_applied || task->settings->verify == VERIFY_OFF)
+    if (task->settings->verify == VERIFY_OFF)
         TRY(task_require_finite_result(task, system->A));
     system_scale_factors(system);
     bool is_undecided = false;
-    TRY(check_factors(system, &is_undecided));
-    if (task->rows == task->columns) {
-        TRY(diagnose_factors(system));
+    TRY(check_and_diagnose_factors(system, &is_undecided));
+    if (task->rows == task->columns)
         diagnostics_announce(system);
-    }
     system_unscale_factors(system);
     return check_factors_fully(system, is_undecided);
 }

@@ -1,0 +1,155 @@
+/* Hager's method on a block of vectors, after Higham and Tisseur: the signs of a first solution point,
+ * through the adjoint, to the inverse's heaviest columns.
+ *
+ * The vectors stay on the devices, in the order of the pivots, so the host waits only for the end. */
+#include "linalg/linear_systems/condition.h"
+
+#include "local/entrywise/entries.h"
+#include "local/entrywise/moves.h"
+#include "local/reduction/condition.h"
+#include "matrix/slabs/iterator.h"
+#include "matrix/slabs/passenger.h"
+#include "matrix/vectors.h"
+#include "pblas/collectives.h"
+
+#include <stdlib.h>
+
+enum { ROW_PLACES, ROW_WEIGHTS, COLUMN_WEIGHTS, TABLE_ROWS };
+enum { OF_STARTS, OF_FIRST_SOLUTIONS, OF_COLUMNS, NORM_SETS };
+
+typedef struct {
+    Context *cx;
+    Estimation asked;
+    View x;   /* whole on every rank, with a row for each vector */
+    Matrix B; /* this rank's share, for the solves */
+    View table, norms;
+    View factors[2]; /* z and upper z, and then the product; none unless the solves themselves form it */
+} Estimate;
+
+static Estimate lay_out(Context *cx, Workspace *work, Matrix T, Estimation asked)
+{
+    const ScalarType type = matrix_type(T);
+    const Index n = T.rows;
+    const bool is_shared = T.layout.ranks > 1;
+    const View whole = workspace_take(work, type, n, THIN_VECTORS);
+    const View own = is_shared ? workspace_take(work, type, layout_rows_before(T.layout, n), THIN_VECTORS) : whole;
+    Estimate e = {cx, asked, view_transposed(whole), .B = {own, n, THIN_VECTORS, T.layout, false, NULL}};
+    e.table = workspace_take(work, type, TABLE_ROWS, n);
+    e.norms = workspace_take(work, type, NORM_SETS * THIN_VECTORS,
+                             device_info(cx->device)->family == FAMILY_CPU ? 1 : index_min(ceil_div(n, GROUP_THREADS), CONDITION_NORM_PARTS));
+    for (size_t k = 0; asked.product && !is_shared && !T.slabs && k < COUNT_OF(e.factors); k++)
+        e.factors[k] = workspace_take(work, type, THIN_VECTORS, n);
+    return e;
+}
+
+static View table_row(const Estimate *e, Index row)
+{
+    return view_rows(e->table, range(row, row + 1));
+}
+
+static View norms_of(const Estimate *e, Index set)
+{
+    return view_rows(e->norms, range(set * THIN_VECTORS, (set + 1) * THIN_VECTORS));
+}
+
+static void upload_table(const Estimate *e, PLUQ F)
+{
+    const ScalarType type = e->table.type;
+    const Index n = e->table.columns;
+    void *values = allocate(e->cx->fault, TABLE_ROWS * n, type_size(type));
+    for (Index i = 0; values && i < n; i++) {
+        const Index row = F.row_order ? F.row_order[i] : i, column = F.column_order ? F.column_order[i] : i;
+        scalar_put(type, values, ROW_PLACES * n + i, (double)row);
+        scalar_put(type, values, ROW_WEIGHTS * n + i, 1 / e->asked.row_balance[row]);
+        scalar_put(type, values, COLUMN_WEIGHTS * n + i, 1 / e->asked.column_balance[column]);
+    }
+    queue_write(e->cx->bulk, e->table, values);
+    free(values);
+}
+
+/* The product's two halves go with a solve by `upper` and a later one by `lower`. */
+typedef enum { NO_HALF, UPPER_HALF, LOWER_HALF } Half;
+
+static Status solve_triangle(const Estimate *e, Triangular T, Half half)
+{
+    Context *cx = e->cx;
+    if (!T.part)
+        return STATUS_OK;
+    if (half == NO_HALF || !e->asked.product)
+        return pblas_trsm(cx, T, e->B, PART_ALL);
+    if (!view_is_empty(e->factors[0])) {
+        local_apply(cx->bulk, T.matrix.local, matrix_mask(T.matrix, T.part, 0, 0), FOR_ROWS,
+                    e->factors[half == LOWER_HALF], e->factors[half == UPPER_HALF]);
+        return pblas_trsm(cx, T, e->B, PART_ALL);
+    }
+    Passenger passenger;
+    passenger_board(cx, &passenger, T.matrix, T.part, half == UPPER_HALF ? e->asked.z : e->asked.product);
+    pblas_trsm(cx, T, e->B, PART_ALL);
+    passenger_leave(cx, &passenger, e->asked.product);
+    return agree(cx);
+}
+
+static Status solve(const Estimate *e, PLUQ F, Half half)
+{
+    const View whole = view_transposed(e->x);
+    const Layout layout = e->B.layout;
+    if (layout.ranks > 1)
+        local_move_rows(e->cx->bulk, whole.rows, rows_in_order(whole), (RowPicks){e->B.local, NO_VIEW, layout, 0});
+    TRY(solve_triangle(e, F.lower, half == LOWER_HALF ? half : NO_HALF));
+    TRY(solve_triangle(e, F.upper, half == UPPER_HALF ? half : NO_HALF));
+    if (layout.ranks > 1)
+        pblas_allgather(e->cx, e->B.local, layout, whole);
+    return STATUS_OK;
+}
+
+static double largest_ratio(const Estimate *e)
+{
+    Scalar parts[NORM_SETS * THIN_VECTORS * CONDITION_NORM_PARTS];
+    double norms[NORM_SETS * THIN_VECTORS] = {0}, largest = 0;
+    values_download(e->cx, e->norms, parts);
+    for (Index at = 0; at < e->norms.rows * e->norms.columns; at++)
+        norms[at / e->norms.columns] += creal(parts[at]);
+    for (int v = 0; v < THIN_VECTORS; v++)
+        largest = larger(larger(largest, norms[OF_COLUMNS * THIN_VECTORS + v]),
+                         norms[OF_FIRST_SOLUTIONS * THIN_VECTORS + v] / norms[OF_STARTS * THIN_VECTORS + v]);
+    return largest;
+}
+
+static Status estimate(const Estimate *e, PLUQ F, double *norm)
+{
+    Queue *queue = e->cx->bulk;
+    const View of_rows = table_row(e, ROW_WEIGHTS), of_columns = table_row(e, COLUMN_WEIGHTS);
+    upload_table(e, F);
+    TRY(agree(e->cx));
+    local_start_vectors(queue, table_row(e, ROW_PLACES), of_rows, e->x, e->factors[0], norms_of(e, OF_STARTS));
+    TRY(solve(e, F, UPPER_HALF));
+    local_take_signs(queue, of_columns, e->x, norms_of(e, OF_FIRST_SOLUTIONS));
+    TRY(solve(e, pluq_conjugated(pluq_transposed(F)), NO_HALF));
+    local_pick_columns(queue, of_rows, e->x);
+    TRY(solve(e, F, LOWER_HALF));
+    local_take_signs(queue, of_columns, e->x, norms_of(e, OF_COLUMNS));
+    *norm = largest_ratio(e);
+    if (!view_is_empty(e->factors[0]))
+        values_download(e->cx, e->factors[0], e->asked.product);
+    return agree(e->cx);
+}
+
+/* What the solves need beside the slabs that stay on the devices. */
+static double solving_bytes(const Estimate *e)
+{
+    const Matrix B = e->B;
+    return pblas_trsm_bytes(e->cx, B) + 2 * slab_vector_bytes(matrix_type(B), B.rows, B.rows);
+}
+
+Status pluq_estimate_inverse_norm(Context *cx, PLUQ F, Estimation asked, double *norm)
+{
+    const Triangular T = F.lower;
+    Workspace work = workspace_on(cx->device);
+    const Estimate e = lay_out(cx, &work, T.matrix, asked);
+    if (T.matrix.slabs)
+        out_of_core_retain(cx, T.matrix, T.part, solving_bytes(&e));
+    const Status status = estimate(&e, F, norm);
+    out_of_core_release(T.matrix);
+    workspace_release(&work);
+    return status;
+}

@@ -1,0 +1,20 @@
+#include "local/reduction/condition.h"
+
+#include "local/launch.h"
+
+void local_start_vectors(Queue *queue, View places, View weights, View x, View probes, View norms)
+{
+    LAUNCH(queue, ((Kernel){"census", "start_vectors", x.type}), group_grid(queue, norms.columns, x.rows),
+           VIEW(places), VIEW(weights), VIEW(x), VIEW(probes), VIEW(norms));
+}
+
+void local_take_signs(Queue *queue, View weights, View x, View norms)
+{
+    LAUNCH(queue, ((Kernel){"census", "take_signs", x.type}), group_grid(queue, norms.columns, x.rows),
+           VIEW(weights), VIEW(x), VIEW(norms));
+}
+
+void local_pick_columns(Queue *queue, View weights, View x)
+{
+    LAUNCH(queue, ((Kernel){"census", "pick_columns", x.type}), group_grid(queue, 1, 1), VIEW(weights), VIEW(x));
+}
