@@ -41,7 +41,7 @@ kernel THREADS(POWER_THREADS) void scan(MATRIX(a), const long is_complex, MATRIX
     AT(found, get_global_id(0), 3) = has_imaginary;
 }
 
-/* In the next two, `a` holds the real parts, and an imaginary part follows its real one. */
+/* In the next three, `a` holds the real parts, and an imaginary part follows its real one. */
 kernel THREADS(POWER_THREADS) void mark_nonzeros(MATRIX(a), const long is_complex, global uint *bits)
 {
     const long words = (a_shape.columns + 31) / 32;
@@ -54,6 +54,32 @@ kernel THREADS(POWER_THREADS) void mark_nonzeros(MATRIX(a), const long is_comple
         }
         bits[at] = word;
     }
+}
+
+/* A work-group compares a tile on or above the diagonal with its mirror image. */
+kernel THREADS(POWER_THREADS) void find_asymmetry(MATRIX(a), const long is_complex, const real tolerance,
+                                                  global int *mark)
+{
+    enum { TILE = TRANSPOSE_TILE, SHARE = TILE * TILE / POWER_THREADS };
+    local real image[TILE][TILE + 1];
+    const long top = get_group_id(1) * TILE, left = get_group_id(0) * TILE, last = a_shape.rows - 1;
+    bool differs = false;
+    for (int part = 0; top <= left && part <= is_complex; part++) {
+        real entries[SHARE];
+        for (int k = 0; k < SHARE; k++) {
+            const int i = (k * POWER_THREADS + LOCAL_ID) / TILE, j = (k * POWER_THREADS + LOCAL_ID) % TILE;
+            entries[k] = (&AT(a, min(top + i, last), min(left + j, last)))[part];
+            image[i][j] = (&AT(a, min(left + i, last), min(top + j, last)))[part];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int k = 0; k < SHARE; k++) {
+            const int i = (k * POWER_THREADS + LOCAL_ID) / TILE, j = (k * POWER_THREADS + LOCAL_ID) % TILE;
+            differs |= !(fabs(entries[k] - (part ? -image[j][i] : image[j][i])) <= tolerance * fabs(entries[k]));
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (differs)
+        atomic_min(mark, 0);
 }
 
 /* A sum with an exponent of its own, which rises with the terms. */

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+enum { ROUNDINGS = 4 }; /* by which an entry may miss its mirror image, and count for nothing */
+
 typedef struct {
     Wide *x, *product;
     WideReal *row_squares;
@@ -59,7 +61,7 @@ static void compare_with_adjoint(Operator *op, uint64_t seed, Probe probe, Asymm
         if (squared_difference(op, probe, i) > epsilon * (probe.row_squares[i] + 256 * epsilon * largest))
             *asymmetry = (Asymmetry){.is_gross = true, .row = i};
     }
-    asymmetry->norm = fmaxl(sqrtl(difference) - 4 * epsilon * sqrtl(square), 0);
+    asymmetry->norm = fmaxl(sqrtl(difference) - ROUNDINGS * epsilon * sqrtl(square), 0);
     if (asymmetry->is_gross)
         locate(op, probe, asymmetry);
 }
@@ -67,10 +69,14 @@ static void compare_with_adjoint(Operator *op, uint64_t seed, Probe probe, Asymm
 Status eigen_measure_asymmetry(Operator *op, uint64_t seed, Asymmetry *asymmetry)
 {
     Fault *fault = op->cx->fault;
+    *asymmetry = (Asymmetry){0};
+    /* Where one device holds both triangles, comparing them is far quicker than the probe's long sums. */
+    if (op->layout.ranks == 1 && !op->A.slabs &&
+        local_is_hermitian(op->cx->bulk, op->A.local, ROUNDINGS * type_epsilon(op->type)))
+        return agree(op->cx);
     const Probe probe = {allocate(fault, op->order, sizeof(Wide)), allocate(fault, op->order, sizeof(Wide)),
                          allocate(fault, op->order, sizeof(WideReal)),
                          allocate(fault, op->order, sizeof(bool))};
-    *asymmetry = (Asymmetry){0};
     if (agree(op->cx) == STATUS_OK && probe.x && probe.product && probe.row_squares && probe.wanted)
         compare_with_adjoint(op, seed, probe, asymmetry);
     free(probe.wanted);

@@ -1,5 +1,6 @@
 #include "local/reduction/power.h"
 
+#include "local/entrywise/entries.h"
 #include "local/launch.h"
 
 enum {
@@ -124,6 +125,18 @@ void local_scan(const PowerWork *workspace, View A, Scan *scan)
         scan->has_negative |= finding(workspace, found, item, SCAN_NEGATIVE) != 0;
         scan->has_imaginary |= finding(workspace, found, item, SCAN_IMAGINARY) != 0;
     }
+}
+
+bool local_is_hermitian(Queue *queue, View A, double tolerance)
+{
+    const Index tiles = ceil_div(A.rows, TRANSPOSE_TILE);
+    Workspace work = workspace_on(queue_device(queue));
+    const View mark = mark_take(queue, &work);
+    LAUNCH(queue, eigen_kernel("find_asymmetry", A.type), group_grid(queue, tiles, tiles), VIEW(real_parts(A)),
+           INDEX(type_is_complex(A.type)), REAL(tolerance), BUFFER(mark.buffer));
+    const bool is_hermitian = mark_read(queue, mark) < 0;
+    workspace_release(&work);
+    return is_hermitian;
 }
 
 void local_mark_nonzeros(const PowerWork *workspace, View A, uint32_t *bits)

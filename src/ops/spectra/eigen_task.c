@@ -18,12 +18,16 @@ EigenOptions eigen_options(const Task *task)
 void eigen_standardize(Wide *v, Index count, double epsilon)
 {
     Index top = 0;
-    for (Index i = 0; i < count; i++)
-        top = wide_square(v[i]) > wide_square(v[top]) ? i : top;
-    WideReal square = 0, runner_up = 0;
+    WideReal square = 0, largest = 0, runner_up = 0;
     for (Index i = 0; i < count; i++) {
-        square += wide_square(v[i]);
-        runner_up = i == top ? runner_up : fmaxl(runner_up, wide_square(v[i]));
+        const WideReal own = wide_square(v[i]);
+        square += own;
+        if (own > runner_up)
+            runner_up = own > largest ? largest : own;
+        if (own > largest) {
+            largest = own;
+            top = i;
+        }
     }
     const Wide factor = conjl(v[top]) / cabsl(v[top]) / sqrtl(square);
     for (Index i = 0; i < count; i++)
