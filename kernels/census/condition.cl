@@ -48,8 +48,9 @@ kernel THREADS(STEP_THREADS) void take_signs(MATRIX(weights), MATRIX(x), MATRIX(
         const scalar entry = AT(x, v, i);
         const real size = modulus(entry), weight = real_part(AT(weights, 0, i));
         sum += size * weight;
-        AT(x, v, i) = weight * (imaginary_part(entry) == 0 ? make_scalar(copysign((real)1, real_part(entry)), 0)
-                                                           : entry / size);
+        AT(x, v, i) =
+            weight *
+            (imaginary_part(entry) == 0 ? make_scalar(copysign((real)1, real_part(entry)), 0) : entry / size);
     }
     put_sum(sum, shared, &AT(norms, v, get_group_id(0)));
 }
@@ -64,7 +65,8 @@ INLINE bool is_better(Pick a, Pick b)
     return a.promise > b.promise || (a.promise == b.promise && a.at < b.at);
 }
 
-/* One work-group. Each work-item keeps its best, in order, and gives up the first whenever that is the best of all. */
+/* One work-group. Each work-item keeps its best, in order, and gives up the first whenever that is the best
+ * of all. */
 kernel THREADS(STEP_THREADS) void pick_columns(MATRIX(weights), MATRIX(x))
 {
     enum { BATCH = FAMILY_CPU ? 1 : 4 };

@@ -38,7 +38,8 @@ INLINE Span tile_span(int number, int width, long count)
 }
 
 /* A tile that the diagonal cuts leaves two parts of a line, so those after it lie one place further on. */
-#define PART_OF(parts, tile, is_after, field, line) AT(parts, ((tile) + (is_after)) * CENSUS_FIELDS + (field), line)
+#define PART_OF(parts, tile, is_after, field, line)                                                          \
+    AT(parts, ((tile) + (is_after)) * CENSUS_FIELDS + (field), line)
 
 INLINE scalar join_field(int field, scalar a, scalar b)
 {

@@ -27,7 +27,8 @@ INLINE void tally(Tally *lines, const Row *row, int at, const wide factors[THIN_
     const wide size = IS_COMPLEX ? row->planes[2 * PARTS - 2].vectors[at] : fabs(row->planes[0].vectors[at]);
     EACH (v, THIN_VECTORS)
         EACH (part, PARTS)
-            lines->products[v][part] = fma(row->planes[part].vectors[at], factors[v], lines->products[v][part]);
+            lines->products[v][part] =
+                fma(row->planes[part].vectors[at], factors[v], lines->products[v][part]);
     lines->norms[CENSUS_LARGEST] = size > lines->norms[CENSUS_LARGEST] ? size : lines->norms[CENSUS_LARGEST];
     lines->norms[CENSUS_SUM] += size;
     lines->norms[CENSUS_COUNT] += size >= threshold ? (wide)1 : (wide)0;
@@ -120,8 +121,8 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
                 down_columns[at] = lines;
             }
         }
-        const Span own = side_of(PASS_MAP(across), columns,
-                                 MAPPED(down, is_below ? rows.end - 1 : rows.begin), !is_below);
+        const Span own =
+            side_of(PASS_MAP(across), columns, MAPPED(down, is_below ? rows.end - 1 : rows.begin), !is_below);
         EACH (field, CENSUS_FIELDS)
             for (int j = own.begin - columns.begin; j < own.end - columns.begin; j++)
                 PART_OF(column_parts, band, is_below, field, columns.begin + j) =

@@ -31,7 +31,8 @@ INLINE void join_line(MATRIX(parts), int field, int line, long place, scalar dia
     }
     const scalar own = is_product ? diagonal * probe_entry(field, place) : ZERO;
     if (keeps_sides && is_product)
-        AT(totals, row + THIN_VECTORS, line) = sums[1] + own + (adds ? AT(totals, row + THIN_VECTORS, line) : ZERO);
+        AT(totals, row + THIN_VECTORS, line) =
+            sums[1] + own + (adds ? AT(totals, row + THIN_VECTORS, line) : ZERO);
     else
         sums[0] = join_field(field, sums[0], sums[1]);
     AT(totals, row, line) = join_field(field, sums[0] + own, adds ? AT(totals, row, line) : ZERO);

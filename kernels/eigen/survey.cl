@@ -74,7 +74,8 @@ kernel THREADS(POWER_THREADS) void find_asymmetry(MATRIX(a), const long is_compl
         barrier(CLK_LOCAL_MEM_FENCE);
         for (int k = 0; k < SHARE; k++) {
             const int i = (k * POWER_THREADS + LOCAL_ID) / TILE, j = (k * POWER_THREADS + LOCAL_ID) % TILE;
-            differs |= !(fabs(entries[k] - (part ? -image[j][i] : image[j][i])) <= tolerance * fabs(entries[k]));
+            differs |=
+                !(fabs(entries[k] - (part ? -image[j][i] : image[j][i])) <= tolerance * fabs(entries[k]));
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }

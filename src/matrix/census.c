@@ -42,7 +42,8 @@ typedef struct {
 static bool next_run(LineTotals lines, Index limit, Run *run)
 {
     const Layout layout = lines.map.layout;
-    const Index first = run->first + run->count, own = lines.map.first + first, rest = lines.view.columns - first;
+    const Index first = run->first + run->count, own = lines.map.first + first,
+                rest = lines.view.columns - first;
     const Index place = layout_global_row(layout, own);
     const Index count = layout.ranks == 1 ? rest : index_min(rest, layout.block - own % layout.block);
     *run = (Run){first, place, index_min(count, limit - place)};
@@ -94,7 +95,8 @@ static void add_totals(Census *census, Matrix A, CensusTotals totals, const char
     enum { BEFORE = 0, AFTER = THIN_VECTORS };
     const Arrived rows = {totals.rows, values}, columns = {totals.columns, values};
     const bool conjugates = A.local.conjugated;
-    add_scalars((Arrived){totals.diagonal, values}, 0, conjugates, index_min(A.rows, A.columns), census->diagonal);
+    add_scalars((Arrived){totals.diagonal, values}, 0, conjugates, index_min(A.rows, A.columns),
+                census->diagonal);
     add_norms(rows, A.rows, census->rows);
     census->threshold =
         fmin(census->threshold, creal(scalar_get(matrix_type(A), values, totals.threshold.offset)));
@@ -141,9 +143,10 @@ void census_add_slab(Context *cx, Census *census, Slab slab)
         for (Index left = 0; left < own.columns && !faulted(cx->fault); left += side) {
             const View view = view_sub(own, range(top, index_min(top + side, own.rows)),
                                        range(left, index_min(left + side, own.columns)));
-            add_patch(cx, census, A,
-                      (Patch){view, {down.layout, down.first + top, 0}, {across.layout, across.first + left, 0}},
-                      bytes);
+            add_patch(
+                cx, census, A,
+                (Patch){view, {down.layout, down.first + top, 0}, {across.layout, across.first + left, 0}},
+                bytes);
         }
 }
 

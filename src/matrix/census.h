@@ -11,8 +11,9 @@ typedef struct {
     double *counts; /* so many moduli at least reach the census's threshold */
 } CensusLines;
 
-/* The caller gives the arrays. If A is to be Hermitian, the rows' products are of the Hermitian matrix that has
- * A's upper triangle, the columns' of the one that has its lower triangle, and the columns have nothing else. */
+/* The caller gives the arrays. If A is to be Hermitian, the rows' products are of the Hermitian matrix that
+ * has A's upper triangle, the columns' of the one that has its lower triangle, and the columns have nothing
+ * else. */
 typedef struct {
     bool is_hermitian;
     CensusLines rows, columns;

@@ -144,8 +144,7 @@ Status task_load_asking(Task *task, Matrix A, const Question *question)
     Index at[2] = {-1, 0};
     TRY(scan_loaded(cx, A, question, is_whole || is_changed, at));
     if (at[0] < 0)
-        return task_offsets_diagonal_late(task) ? task_load_asking(task, A, question)
-                                                : cx->fault->status;
+        return task_offsets_diagonal_late(task) ? task_load_asking(task, A, question) : cx->fault->status;
     if (!is_changed)
         return refuse_nonfinite(task, 0, settings->transpose, A, at[0], at[1]);
     if (task_operand(task, 0)->intake)

@@ -31,12 +31,17 @@ static Estimate lay_out(Context *cx, Workspace *work, Matrix T, Estimation asked
     const ScalarType type = matrix_type(T);
     const Index n = T.rows;
     const bool is_shared = T.layout.ranks > 1;
-    const View whole = workspace_take(work, type, n, THIN_VECTORS);
-    const View own = is_shared ? workspace_take(work, type, layout_rows_before(T.layout, n), THIN_VECTORS) : whole;
+    /* One rank solves vectors that are rows in place, and several gather their blocks of columns. */
+    const View whole = is_shared ? workspace_take(work, type, n, THIN_VECTORS)
+                                 : view_transposed(workspace_take(work, type, THIN_VECTORS, n));
+    const View own =
+        is_shared ? workspace_take(work, type, layout_rows_before(T.layout, n), THIN_VECTORS) : whole;
     Estimate e = {cx, asked, view_transposed(whole), .B = {own, n, THIN_VECTORS, T.layout, false, NULL}};
     e.table = workspace_take(work, type, TABLE_ROWS, n);
     e.norms = workspace_take(work, type, NORM_SETS * THIN_VECTORS,
-                             device_info(cx->device)->family == FAMILY_CPU ? 1 : index_min(ceil_div(n, GROUP_THREADS), CONDITION_NORM_PARTS));
+                             device_info(cx->device)->family == FAMILY_CPU
+                                 ? 1
+                                 : index_min(ceil_div(n, GROUP_THREADS), CONDITION_NORM_PARTS));
     for (size_t k = 0; asked.product && !is_shared && !T.slabs && k < COUNT_OF(e.factors); k++)
         e.factors[k] = workspace_take(work, type, THIN_VECTORS, n);
     return e;
@@ -78,8 +83,8 @@ static Status solve_triangle(const Estimate *e, Triangular T, Half half)
     if (half == NO_HALF || !e->asked.product)
         return pblas_trsm(cx, T, e->B, PART_ALL);
     if (!view_is_empty(e->factors[0])) {
-        local_apply(cx->bulk, T.matrix.local, matrix_mask(T.matrix, T.part, 0, 0), FOR_ROWS,
-                    e->factors[half == LOWER_HALF], e->factors[half == UPPER_HALF]);
+        T.product.x = e->factors[half == LOWER_HALF];
+        T.product.y = e->factors[half == UPPER_HALF];
         return pblas_trsm(cx, T, e->B, PART_ALL);
     }
     Passenger passenger;
@@ -94,7 +99,8 @@ static Status solve(const Estimate *e, PLUQ F, Half half)
     const View whole = view_transposed(e->x);
     const Layout layout = e->B.layout;
     if (layout.ranks > 1)
-        local_move_rows(e->cx->bulk, whole.rows, rows_in_order(whole), (RowPicks){e->B.local, NO_VIEW, layout, 0});
+        local_move_rows(e->cx->bulk, whole.rows, rows_in_order(whole),
+                        (RowPicks){e->B.local, NO_VIEW, layout, 0});
     TRY(solve_triangle(e, F.lower, half == LOWER_HALF ? half : NO_HALF));
     TRY(solve_triangle(e, F.upper, half == UPPER_HALF ? half : NO_HALF));
     if (layout.ranks > 1)
@@ -121,7 +127,8 @@ static Status estimate(const Estimate *e, PLUQ F, double *norm)
     const View of_rows = table_row(e, ROW_WEIGHTS), of_columns = table_row(e, COLUMN_WEIGHTS);
     upload_table(e, F);
     TRY(agree(e->cx));
-    local_start_vectors(queue, table_row(e, ROW_PLACES), of_rows, e->x, e->factors[0], norms_of(e, OF_STARTS));
+    local_start_vectors(queue, table_row(e, ROW_PLACES), of_rows, e->x, e->factors[0],
+                        norms_of(e, OF_STARTS));
     TRY(solve(e, F, UPPER_HALF));
     local_take_signs(queue, of_columns, e->x, norms_of(e, OF_FIRST_SOLUTIONS));
     TRY(solve(e, pluq_conjugated(pluq_transposed(F)), NO_HALF));

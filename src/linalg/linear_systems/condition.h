@@ -11,5 +11,6 @@ typedef struct {
     Scalar *product;
 } Estimation;
 
-/* Collective. A lower bound of the 1-norm of B's inverse, seldom a third short; not finite if that overflows. */
+/* Collective. A lower bound of the 1-norm of B's inverse, seldom a third short; not finite if that overflows.
+ */
 Status pluq_estimate_inverse_norm(Context *cx, PLUQ F, Estimation asked, double *norm);

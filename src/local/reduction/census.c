@@ -36,13 +36,17 @@ static Tiles choose_tiles(const Queue *queue, View A, double bytes)
     const bool is_cpu = queue_family(queue) == FAMILY_CPU;
     Index busy = (Index)queue_info(queue)->compute_units * (is_cpu ? 4 : 6), tallest = TALLEST_TILE;
     bytes = fmin(bytes, is_cpu ? 0x1p22 : 0x1p27);
-    if (getenv("V_BYTES")) bytes = atof(getenv("V_BYTES")); //TEMP
-    if (getenv("V_TALL")) tallest = atoi(getenv("V_TALL")); //TEMP
-    if (getenv("V_BUSY")) busy = atoi(getenv("V_BUSY")); //TEMP
+    if (getenv("V_BYTES"))
+        bytes = atof(getenv("V_BYTES")); // TEMP
+    if (getenv("V_TALL"))
+        tallest = atoi(getenv("V_TALL")); // TEMP
+    if (getenv("V_BUSY"))
+        busy = atoi(getenv("V_BUSY")); // TEMP
     for (Index bands = 1;; bands += ceil_div(bands, 4)) {
         const Index band = index_min(round_up(ceil_div(A.rows, bands), CENSUS_STEP), A.rows);
         const Index height = band / ceil_div(busy, ceil_div(A.columns, CENSUS_STRIP));
-        Tiles tiles = tiles_of(round_up(index_min(index_max(height, 1), tallest), CENSUS_STEP), band, A.columns);
+        Tiles tiles =
+            tiles_of(round_up(index_min(index_max(height, 1), tallest), CENSUS_STEP), band, A.columns);
         for (; tiles.height < 2 * tallest; tiles = tiles_of(2 * tiles.height, band, A.columns))
             if ((double)(part_entries(tiles, A.columns) * (Index)type_size(A.type)) <= bytes ||
                 band <= CENSUS_STEP)
@@ -56,14 +60,16 @@ static View next_view(View all, Index *used, Index rows, Index columns)
     return view_reshaped(all, *used - rows * columns, rows, columns);
 }
 
-static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusTotals totals, bool is_hermitian)
+static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusTotals totals,
+                         bool is_hermitian)
 {
     const View whole = A.view;
     const View row_parts = view_reshaped(parts, 0, tiles.row_parts, tiles.band),
                column_parts =
                    view_reshaped(parts, tiles.row_parts * tiles.band, tiles.column_parts, whole.columns);
     const Index middle = whole.rows / 2, strips = ceil_div(whole.columns, CENSUS_STRIP);
-    const View sample = view_sub(whole, range(middle, middle + 1), range(0, index_min(whole.columns, CENSUS_STRIP)));
+    const View sample =
+        view_sub(whole, range(middle, middle + 1), range(0, index_min(whole.columns, CENSUS_STRIP)));
     const Index diagonal =
         layout_rows_before(A.across.layout, layout_global_row(A.down.layout, A.down.first + middle)) -
         A.across.first;
@@ -92,7 +98,8 @@ CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, 
     const Index of_row = is_hermitian ? MOST_TOTALS : CENSUS_FIELDS,
                 of_column = is_hermitian ? 2 * THIN_VECTORS : CENSUS_FIELDS;
     const Index entries = of_row * A.view.rows + of_column * A.view.columns + stored.view.rows + 1;
-    const Tiles tiles = choose_tiles(queue, stored.view, bytes - (double)(entries * (Index)type_size(A.view.type)));
+    const Tiles tiles =
+        choose_tiles(queue, stored.view, bytes - (double)(entries * (Index)type_size(A.view.type)));
     const View all = workspace_take(work, A.view.type, 1, entries + part_entries(tiles, stored.view.columns));
 
     Index used = 0;
@@ -102,7 +109,7 @@ CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, 
     totals.diagonal = (LineTotals){next_view(all, &used, 1, stored.view.rows), stored.down};
     totals.threshold = next_view(all, &used, 1, 1);
     const CensusTotals turned = {totals.all, totals.threshold, totals.columns, totals.rows, totals.diagonal};
-    launch_bands(queue, stored, tiles, view_columns(all, range(entries, all.columns)), is_turned ? turned : totals,
-                 is_hermitian);
+    launch_bands(queue, stored, tiles, view_columns(all, range(entries, all.columns)),
+                 is_turned ? turned : totals, is_hermitian);
     return totals;
 }

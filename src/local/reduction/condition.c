@@ -16,5 +16,6 @@ void local_take_signs(Queue *queue, View weights, View x, View norms)
 
 void local_pick_columns(Queue *queue, View weights, View x)
 {
-    LAUNCH(queue, ((Kernel){"census", "pick_columns", x.type}), group_grid(queue, 1, 1), VIEW(weights), VIEW(x));
+    LAUNCH(queue, ((Kernel){"census", "pick_columns", x.type}), group_grid(queue, 1, 1), VIEW(weights),
+           VIEW(x));
 }

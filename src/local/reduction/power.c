@@ -132,8 +132,8 @@ bool local_is_hermitian(Queue *queue, View A, double tolerance)
     const Index tiles = ceil_div(A.rows, TRANSPOSE_TILE);
     Workspace work = workspace_on(queue_device(queue));
     const View mark = mark_take(queue, &work);
-    LAUNCH(queue, eigen_kernel("find_asymmetry", A.type), group_grid(queue, tiles, tiles), VIEW(real_parts(A)),
-           INDEX(type_is_complex(A.type)), REAL(tolerance), BUFFER(mark.buffer));
+    LAUNCH(queue, eigen_kernel("find_asymmetry", A.type), group_grid(queue, tiles, tiles),
+           VIEW(real_parts(A)), INDEX(type_is_complex(A.type)), REAL(tolerance), BUFFER(mark.buffer));
     const bool is_hermitian = mark_read(queue, mark) < 0;
     workspace_release(&work);
     return is_hermitian;

@@ -50,7 +50,8 @@ typedef struct {
 /* Adds what it finds to `scan`. */
 void local_scan(const PowerWork *workspace, View A, Scan *scan);
 
-/* Waits. Whether every part of every entry of a square A is within that share of itself of its mirror image. */
+/* Waits. Whether every part of every entry of a square A is within that share of itself of its mirror image.
+ */
 bool local_is_hermitian(Queue *queue, View A, double tolerance);
 
 /* A bit for each entry that is not zero. Each row starts a word. */

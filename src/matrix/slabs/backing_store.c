@@ -28,7 +28,7 @@ struct BackingStore {
     Index count, *offsets; /* of this rank's records, and their end */
     Index **orders;
     Retained *retained; /* for each record; may be NULL */
-    Pages *pages; /* or else the checkpoint */
+    Pages *pages;       /* or else the checkpoint */
     Checkpoint *checkpoint;
     int other_holders, threads;
     Crew crew;
@@ -251,8 +251,9 @@ void backing_read_patch(Context *cx, BackingStore *backing, Queue *queue, Range 
 static Range columns_in_part(const BackingStore *backing, Index block, int part)
 {
     const Range whole = rows_of(backing, block);
-    return range_intersection(range(0, backing->plan.by_rows.columns),
-                              range(part & PART_BELOW ? 0 : whole.begin, part & PART_ABOVE ? INT64_MAX : whole.end));
+    return range_intersection(
+        range(0, backing->plan.by_rows.columns),
+        range(part & PART_BELOW ? 0 : whole.begin, part & PART_ABOVE ? INT64_MAX : whole.end));
 }
 
 void backing_retain(Context *cx, BackingStore *backing, int part, double bytes)
@@ -263,7 +264,8 @@ void backing_retain(Context *cx, BackingStore *backing, int part, double bytes)
     device_release_spares(cx->device);
     for (Index k = 0; backing->retained && k < backing->count; k++) {
         const Index record = part & PART_ABOVE ? k : backing->count - 1 - k; /* the longest first */
-        const Index block = record * A.layout.ranks + A.layout.rank, rows = range_size(rows_of(backing, block));
+        const Index block = record * A.layout.ranks + A.layout.rank,
+                    rows = range_size(rows_of(backing, block));
         const Range columns = columns_in_part(backing, block, part);
         View view = is_turned ? view_transposed(view_dense(NULL, matrix_type(A), range_size(columns), rows))
                               : view_dense(NULL, matrix_type(A), rows, range_size(columns));
@@ -293,21 +295,22 @@ static void fetch_block(Context *cx, BackingStore *backing, Matrix into, Tile pa
         range_size(wanted) > 0 && wanted.end > whole.end ? backing->orders[record_of(backing, block)] : NULL;
     if (order)
         wanted = range(index_min(wanted.begin, whole.end), A.columns);
-    local_fill(cx->bulk, matrix_sub(into, patch.rows, range_intersection(wanted, range(0, kept.begin))), MASK_ALL,
-               0);
+    local_fill(cx->bulk, matrix_sub(into, patch.rows, range_intersection(wanted, range(0, kept.begin))),
+               MASK_ALL, 0);
     wanted = range_intersection(wanted, kept);
-    move_patch(cx, backing, cx->bulk, (Tile){patch.rows, wanted}, matrix_sub(into, patch.rows, wanted), false);
+    move_patch(cx, backing, cx->bulk, (Tile){patch.rows, wanted}, matrix_sub(into, patch.rows, wanted),
+               false);
     if (order)
-        view_permute_rows(cx, view_transposed(matrix_sub(into, patch.rows, range(whole.end, A.columns))), order,
-                          A.layout.block);
+        view_permute_rows(cx, view_transposed(matrix_sub(into, patch.rows, range(whole.end, A.columns))),
+                          order, A.layout.block);
 }
 
 static void read_block(Context *cx, BackingStore *backing, Matrix into, Index block, Tile patch)
 {
     Retained *retained = backing->retained ? &backing->retained[record_of(backing, block)] : NULL;
-    const bool is_retained = retained && retained->view.buffer && range_size(patch.rows) == retained->view.rows &&
-                             patch.columns.begin == retained->columns.begin &&
-                             patch.columns.end == retained->columns.end;
+    const bool is_retained =
+        retained && retained->view.buffer && range_size(patch.rows) == retained->view.rows &&
+        patch.columns.begin == retained->columns.begin && patch.columns.end == retained->columns.end;
     const View place = matrix_sub(into, patch.rows, patch.columns);
     if (is_retained && retained->is_filled) {
         local_copy(cx->bulk, retained->view, place);

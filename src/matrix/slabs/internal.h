@@ -20,7 +20,7 @@ struct Slabs {
     BackingStore *backing;
     NotedEdit *edits;
     int edit_count;
-    Index first_gap; /* that a mirror has met */
+    Index first_gap;            /* that a mirror has met */
     const Passenger *passenger; /* may be NULL */
 };
 

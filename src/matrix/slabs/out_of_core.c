@@ -126,7 +126,8 @@ void out_of_core_retain(Context *cx, Matrix A, int part, double reserve)
     const Matrix all = A.slabs->by_rows;
     const double spare = context_free_bytes(cx) - reserve;
     const double bytes =
-        spare - fmax(slab_least_bytes(matrix_type(all), all.rows, all.columns, all.layout.block), spare / SHARE_FOR_SLABS);
+        spare - fmax(slab_least_bytes(matrix_type(all), all.rows, all.columns, all.layout.block),
+                     spare / SHARE_FOR_SLABS);
     const Mask mask = A.is_distributed_by_columns ? mask_transposed(MASK_OF(part)) : MASK_OF(part);
     if (A.slabs->backing)
         backing_retain(cx, A.slabs->backing, mask.part & PART_ALL, bytes);

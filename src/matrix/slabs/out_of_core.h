@@ -116,8 +116,9 @@ Matrix out_of_core_duplicate(Context *cx, Matrix A);
  * as it is. */
 Status matrix_settle(Context *cx, Matrix A, int part);
 
-/* Collective. Before several passes over a triangle of a stored matrix: as much of it as the devices can spare
- * stays there once it has been read, until it is released. The passes take `reserve` bytes beside their slabs. */
+/* Collective. Before several passes over a triangle of a stored matrix: as much of it as the devices can
+ * spare stays there once it has been read, until it is released. The passes take `reserve` bytes beside their
+ * slabs. */
 void out_of_core_retain(Context *cx, Matrix A, int part, double reserve);
 /* Local. Accepts any matrix. */
 void out_of_core_release(Matrix A);

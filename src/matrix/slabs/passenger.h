@@ -1,5 +1,6 @@
 /* A product with THIN_VECTORS host vectors that takes no pass of its own over an out-of-core matrix: it is
- * formed from the slabs that the next reader brings to the devices. One on the devices is multiplied at once. */
+ * formed from the slabs that the next reader brings to the devices. One on the devices is multiplied at once.
+ */
 #pragma once
 
 #include "device/workspace.h"

@@ -130,7 +130,9 @@ static double factors_ratio(const System *system, const Index *row_order, const 
     double error = 0;
     for (int v = 0; v < THIN_VECTORS; v++)
         for (Index i = 0; i < m; i++)
-            error = larger(scalar_modulus(product[v * m + i] - system->probes.right[v * m + (row_order ? row_order[i] : i)]), error);
+            error = larger(scalar_modulus(product[v * m + i] -
+                                          system->probes.right[v * m + (row_order ? row_order[i] : i)]),
+                           error);
     return task_worst_ratio(system->task, check_ratio(error, probe_noise(system)));
 }
 

@@ -27,8 +27,9 @@ Status check_and_unscale(const ScaledResult *result);
  * its columns A x = e. */
 Status check_inverse(System *system, Matrix X, bool by_columns);
 
-/* Takes scaled factors. Checks them unless --verify is off, and in the same passes diagnoses square ones. Where U grew so much that the probe's own
- * rounding could explain a failure, it sets *is_undecided and leaves it to the full check. */
+/* Takes scaled factors. Checks them unless --verify is off, and in the same passes diagnoses square ones.
+ * Where U grew so much that the probe's own rounding could explain a failure, it sets *is_undecided and
+ * leaves it to the full check. */
 Status check_and_diagnose_factors(System *system, bool *is_undecided);
 
 /* For A = L L^H, or its transpose: leaves y^T L in `half`, and gives the ratio of y^T L L^H against y^T A.

@@ -10,7 +10,8 @@ void determinant_from_pivots(System *system, const Scalar *pivots, int power, Sc
 
 /* Takes the determinant and estimates rcond, from the scaled factors. Stored factors have both already. */
 Status diagnose_factors(System *system);
-/* The same for new factors. Unless `product` is NULL or a pivot is zero, its passes also put L (U z) there. */
+/* The same for new factors. Unless `product` is NULL or a pivot is zero, its passes also put L (U z) there.
+ */
 Status diagnose_factors_probing(System *system, Scalar *product);
 /* Takes rcond from the scaled inverse, once the determinant is known. */
 Status diagnose_inverse(System *system, Matrix inverse);

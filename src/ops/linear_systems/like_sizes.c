@@ -49,8 +49,8 @@ static int octaves_under(double largest, double size)
     return (int)index_max(ilogb(largest) - ilogb(size), 0);
 }
 
-/* No line's quartile then lies under the threshold, and none's second entry over the largest off the diagonal.
- * Where that decides the matter, the histograms would decide it in the same way. */
+/* No line's quartile then lies under the threshold, and none's second entry over the largest off the
+ * diagonal. Where that decides the matter, the histograms would decide it in the same way. */
 static void consult_census(const System *system, const Census *census, double largest, LikeSizes *test)
 {
     const Matrix A = system->A;
@@ -65,10 +65,11 @@ static void consult_census(const System *system, const Census *census, double la
         const int quartile_bin = octaves_under(top, census->threshold),
                   second_bin = octaves_under(top, census->largest_off_diagonal);
         test->is_even = quartile_bin <= EVEN_OCTAVES;
-        is_certain = quartile_bin < HISTOGRAM_BINS - 1 && quartile_bin - second_bin <= OCTAVES_OF_LARGEST &&
-                     (test->is_even || second_bin > EVEN_OCTAVES) && census->threshold < 2 * ldexp(1, ilogb(top)) &&
-                     reach_threshold(census->rows, A.rows, A.columns, census->threshold) &&
-                     (census->is_hermitian || reach_threshold(census->columns, A.columns, A.rows, census->threshold));
+        is_certain =
+            quartile_bin < HISTOGRAM_BINS - 1 && quartile_bin - second_bin <= OCTAVES_OF_LARGEST &&
+            (test->is_even || second_bin > EVEN_OCTAVES) && census->threshold < 2 * ldexp(1, ilogb(top)) &&
+            reach_threshold(census->rows, A.rows, A.columns, census->threshold) &&
+            (census->is_hermitian || reach_threshold(census->columns, A.columns, A.rows, census->threshold));
     }
     test->is_certain = !comm_any(system->task->cx->comm, !is_certain);
 }

@@ -21,8 +21,10 @@ typedef struct {
 } LikeSizes;
 
 /* Collective. Writes up to two questions for a survey of the scaled A, and says how many; none if its census
- * settles the matter, or nothing depends on it. `largest` is its largest modulus, to within a factor of two. */
-int like_sizes_ask(const System *system, const Census *census, double largest, LikeSizes *test, Question *questions);
+ * settles the matter, or nothing depends on it. `largest` is its largest modulus, to within a factor of two.
+ */
+int like_sizes_ask(const System *system, const Census *census, double largest, LikeSizes *test,
+                   Question *questions);
 /* Collective; after that survey. Sets are_alike and are_even, and without the first turns `auto` native. */
 void like_sizes_conclude(System *system, const LikeSizes *test);
 

@@ -177,7 +177,8 @@ static bool levels(double *balance, Index count)
     return true;
 }
 
-/* The norms of `lines` once the dimension `across` them is balanced: now, or as a question, which it counts. */
+/* The norms of `lines` once the dimension `across` them is balanced: now, or as a question, which it counts.
+ */
 static int ask_balanced(Dimension lines, Dimension across, Norms balanced, Question *question)
 {
     if (!levels(across.balance, across.count)) {
@@ -192,7 +193,8 @@ static int ask_balanced(Dimension lines, Dimension across, Norms balanced, Quest
 }
 
 /* Asks what the census has left open, if anything, beside `count` questions. */
-static void survey_further(System *system, const Census *census, double largest, Question questions[3], int count)
+static void survey_further(System *system, const Census *census, double largest, Question questions[3],
+                           int count)
 {
     LikeSizes test;
     count += like_sizes_ask(system, census, largest, &test, questions + count);
@@ -298,7 +300,8 @@ Status equilibrate_hermitian(System *system, Census *census, bool has_changed)
     const Dimension rows = {FOR_ROWS, n, system->scaling.rows, sizes->row_balance, census->rows.norms};
     const Norms balanced = spare_norms(system, 1);
     Question questions[3];
-    survey_further(system, census, heaviest * heaviest, questions, ask_balanced(rows, rows, balanced, questions));
+    survey_further(system, census, heaviest * heaviest, questions,
+                   ask_balanced(rows, rows, balanced, questions));
     memcpy(sizes->column_balance, sizes->row_balance, (size_t)n * sizeof(double));
     double balanced_norm = 0;
     for (Index i = 0; i < n; i++)

@@ -7,8 +7,8 @@
 /* For the rows and the columns. The last scales the rows alike, and so changes no pivot. */
 typedef enum { SCALE_EACH, SCALE_ALIKE, SCALE_EACH_COLUMN } ScaleRule;
 
-/* Collective. Loads A, and scales it. Fills in the system's scales, sizes and probes, from one pass if the rows
- * and columns are much alike. */
+/* Collective. Loads A, and scales it. Fills in the system's scales, sizes and probes, from one pass if the
+ * rows and columns are much alike. */
 Status equilibrate_general(System *system, ScaleRule rule);
 /* Collective. The same for a loaded A, of which the census has been taken, though perhaps before a change. */
 Status equilibrate_hermitian(System *system, Census *census, bool has_changed);
