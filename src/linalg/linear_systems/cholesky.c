@@ -259,6 +259,23 @@ static Index factor_in_slabs(Context *cx, Workspace *work, Cholesky *c)
     return 0;
 }
 
+/* One rank may be able to take all steps of a small matrix in one launch, with the same bits. */
+static Status factor_on_devices(Context *cx, Cholesky *c)
+{
+    const Range all = range(0, c->A.rows);
+    const View A = matrix_sub(c->A, all, all);
+    queue_phase(cx->bulk, PHASE_PANEL);
+    const bool is_done = c->A.layout.ranks == 1 && c->sweep.group == 1 &&
+                         local_cholesky_at_once(&c->deep, A, c->A.layout.block, c->mark);
+    queue_phase(cx->bulk, PHASE_OTHER);
+    if (!is_done)
+        return sweep_run(&c->sweep);
+    if (c->writes_L)
+        local_mirror(cx->bulk, A, (Patch){A, MAP_IDENTITY, MAP_IDENTITY}, true, NO_VIEW, NO_VIEW);
+    const double total = operations(&c->sweep, c->A.rows) * type_operations(A.type);
+    return context_step(cx, factoring.name, total, total);
+}
+
 Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor)
 {
     assert(part == PART_UPPER || !A.slabs);
@@ -268,9 +285,10 @@ Status cholesky(Context *cx, Matrix A, int part, Index *failed_minor)
     c.mark = mark_take(cx->bulk, &work);
     if (A.slabs)
         *failed_minor = factor_in_slabs(cx, &work, &c);
-    else if (sweep_run(&c.sweep) == STATUS_OK)
-        *failed_minor = first_failure(cx, &c);
+    const bool has_mark = !A.slabs && factor_on_devices(cx, &c) == STATUS_OK;
     matrix_fill(cx, A, PART_ALL & ~part, 0);
+    if (has_mark)
+        *failed_minor = first_failure(cx, &c);
     workspace_release(&work);
     return agree(cx);
 }
