@@ -4,7 +4,7 @@
 #include "ops/dry_run.h"
 #include "ops/task.h"
 
-enum { SMALLEST_BLOCK = 8 };
+enum { SMALLEST_BLOCK = 8, GPU_BLOCK_REALS = 1024 };
 
 /* With no more memory than the least, a slab is one block, and all the time goes into reading earlier ones.
  */
@@ -33,7 +33,9 @@ Index task_block_for(const Task *task, Index extent)
 /* The divisor of the depth that is nearest, as a ratio, to the block that the devices like. */
 static Index narrow_block(const Task *task, Index depth)
 {
-    const Index liked = task->settings->depth ? context_has_gpu(task->cx) ? 512 : 64 : depth;
+    const Index liked = context_has_gpu(task->cx) ? GPU_BLOCK_REALS / (type_is_complex(task->type) ? 2 : 1)
+                        : task->settings->depth   ? 64
+                                                  : depth;
     Index below = index_min(liked, depth), above = below;
     while (depth % below != 0)
         below--;

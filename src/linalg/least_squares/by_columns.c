@@ -31,7 +31,7 @@ typedef struct {
 
 static Index slot_size(ScalarType type, Index depth, Index rows)
 {
-    return round_up(depth * depth, ALIGNMENT) + rows * matrix_padded_stride(type, depth);
+    return (depth + rows) * matrix_padded_stride(type, depth);
 }
 
 static Range rows_reached(const Factoring *f, const Panel *panel)
@@ -40,20 +40,21 @@ static Range rows_reached(const Factoring *f, const Panel *panel)
 }
 
 /* Parts of the group's T and V, by their indices in A. */
-static View T_in(const Panel *panel, Range rows, Range columns)
+static View slot_rows(const Panel *panel, Index first, Range rows, Range columns)
 {
-    const Index depth = range_size(panel->group);
-    return view_sub(view_reshaped(panel->slot, 0, depth, depth), panel_in_group(panel, rows),
-                    panel_in_group(panel, columns));
+    const Index stride = matrix_padded_stride(panel->slot.type, range_size(panel->group));
+    return view_sub(view_reshaped(panel->slot, first * stride, rows.end - panel->group.begin, stride),
+                    panel_in_group(panel, rows), panel_in_group(panel, columns));
 }
 
-static View V_in(const Factoring *f, const Panel *panel, Range rows, Range columns)
+static View T_in(const Panel *panel, Range rows, Range columns)
 {
-    const ScalarType type = f->sweep.type;
-    const Index depth = range_size(panel->group);
-    return view_sub(view_reshaped(panel->slot, slot_size(type, depth, 0), f->A.rows - panel->group.begin,
-                                  matrix_padded_stride(type, depth)),
-                    panel_in_group(panel, rows), panel_in_group(panel, columns));
+    return slot_rows(panel, 0, rows, columns);
+}
+
+static View V_in(const Panel *panel, Range rows, Range columns)
+{
+    return slot_rows(panel, range_size(panel->group), rows, columns);
 }
 
 static View T_of(const Panel *panels)
@@ -63,7 +64,7 @@ static View T_of(const Panel *panels)
 
 static View V_of(const Factoring *f, const Panel *panels)
 {
-    return V_in(f, panels, rows_reached(f, panels), panels->indices);
+    return V_in(panels, rows_reached(f, panels), panels->indices);
 }
 
 /* Whole columns, with their zeros. */
@@ -77,13 +78,13 @@ static void place(const Sweep *sweep, Panel *panel)
         return;
     }
     panel->message = T_in(panel, panel->group, panel->indices);
-    panel->sequel = V_in(f, panel, rows, panel->indices);
+    panel->sequel = V_in(panel, rows, panel->indices);
 }
 
-static void clear_above(const Factoring *f, Queue *queue, const Panel *panel)
+static void clear_above(Queue *queue, const Panel *panel)
 {
-    local_fill(queue, V_in(f, panel, range(panel->group.begin, panel->indices.begin), panel->indices),
-               MASK_ALL, 0);
+    local_fill(queue, V_in(panel, range(panel->group.begin, panel->indices.begin), panel->indices), MASK_ALL,
+               0);
 }
 
 /* Between the slot and where the panel's owner keeps it. */
@@ -93,8 +94,8 @@ static void move_reflectors(const Factoring *f, Queue *queue, const Panel *panel
     const Index width = range_size(block), depth = range_size(panel->group);
     const Index own = layout_rows_before(f->A.layout, block.begin) / f->A.layout.block;
     const View head = view_rows(f->heads, range(own, own + 1));
-    const View sent[] = {T_in(panel, panel->group, block), V_in(f, panel, block, block),
-                         V_in(f, panel, below, block)};
+    const View sent[] = {T_in(panel, panel->group, block), V_in(panel, block, block),
+                         V_in(panel, below, block)};
     const View kept[] = {view_reshaped(head, 0, depth, width),
                          view_reshaped(head, depth * width, width, width), matrix_sub(f->A, below, block)};
     for (size_t i = 0; i < COUNT_OF(sent); i++)
@@ -105,13 +106,13 @@ static void move_reflectors(const Factoring *f, Queue *queue, const Panel *panel
 static void join_group(const Factoring *f, Queue *queue, const Panel *panel)
 {
     const Range block = panel->indices, earlier = range(panel->group.begin, block.begin);
-    clear_above(f, queue, panel);
+    clear_above(queue, panel);
     local_fill(queue, T_in(panel, range(block.end, panel->group.end), block), MASK_ALL, 0);
     if (range_size(earlier) == 0)
         return;
     const Batch W = batch_in(f->merging[0], 1, range_size(earlier), range_size(block));
     const Batch X = batch_in(f->merging[1], 1, range_size(earlier), range_size(block));
-    tall_inner_products(queue, V_in(f, panel, rows_reached(f, panel), earlier), V_of(f, panel), W.view,
+    tall_inner_products(queue, V_in(panel, rows_reached(f, panel), earlier), V_of(f, panel), W.view,
                         f->partial);
     batch_multiply(queue, W, batch_of_one(T_of(panel)), X);
     batch_multiply_negated(queue, batch_of_one(T_in(panel, earlier, earlier)), X,
@@ -140,7 +141,7 @@ static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
 {
     queue_phase(queue, PHASE_SWAP);
     move_reflectors((Factoring *)sweep, queue, panel, false);
-    clear_above((Factoring *)sweep, queue, panel);
+    clear_above(queue, panel);
 }
 
 static void receive(Sweep *sweep, const Panel *panel)

@@ -33,10 +33,11 @@ static Index L11_offset(const Sweep *sweep, Index depth)
     return ceil_div(depth, width) * head_size(sweep->type, width);
 }
 
-static Index multipliers_offset(const Sweep *sweep, Index depth)
+/* A card copies rows with gaps only if they lie at multiples of their stride. */
+static Index multipliers_offset(const Sweep *sweep, Index depth, Index stride)
 {
-    return L11_offset(sweep, depth) +
-           (depth > sweep->layout.block ? round_up(depth * padded(depth), ALIGNMENT) : 0);
+    const Index heads = L11_offset(sweep, depth);
+    return depth > sweep->layout.block ? round_up(heads + depth * padded(depth), stride) : heads;
 }
 
 static bool is_alone(const Sweep *sweep, const Panel *panel)
@@ -60,10 +61,10 @@ static View multipliers_of(const Pivoting *p, const Panel *panels, Range rows)
 {
     const Panel group = sweep_group_of(&p->sweep, panels);
     const Range all = rows_reached(p, &group);
-    const Index depth = range_size(group.indices);
-    return view_sub(
-        view_reshaped(panels->slot, multipliers_offset(&p->sweep, depth), depth, padded(range_size(all))),
-        panel_in_group(panels, panels->indices), range(rows.begin - all.begin, rows.end - all.begin));
+    const Index depth = range_size(group.indices), stride = padded(range_size(all));
+    return view_sub(view_reshaped(panels->slot, multipliers_offset(&p->sweep, depth, stride), depth, stride),
+                    panel_in_group(panels, panels->indices),
+                    range(rows.begin - all.begin, rows.end - all.begin));
 }
 
 static View group_L11(const Pivoting *p, const Panel *panel)
@@ -276,7 +277,8 @@ static Pivoting lay_out(Context *cx, Workspace *work, const Elimination *elimina
         index_min(context_piece(cx, A.local.columns),
                   A.slabs ? index_max(A.rows / PIECES_OF_SLABS, depth) : index_max(A.rows, NARROWEST_PIECE)),
         1);
-    sweep_lay_out(&p.sweep, work, multipliers_offset(&p.sweep, depth) + depth * padded(A.rows));
+    sweep_lay_out(&p.sweep, work,
+                  multipliers_offset(&p.sweep, depth, 1) + (depth + (p.sweep.group > 1)) * padded(A.rows));
     const Engine searching = context_engine(cx, work, cx->fast, type, width, index_max(A.rows, width),
                                             pivot_depth(cx->fast, type, width));
     p.search = pivot_work_create(work, searching, A.rows);
