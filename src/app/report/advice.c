@@ -51,8 +51,8 @@ static void advise_on_phases(const Record *record, Notes *advice)
     const Index blocks_per_rank = ceil_div(outcome->rows, index_max(outcome->block, 1)) / record->ranks;
     const bool is_uneven = imbalance > LARGE_IMBALANCE && compute > NOTICEABLE_SECONDS;
     if (is_uneven && blocks_per_rank < FEW_BLOCKS_PER_RANK)
-        notes_add(advice, "the ranks hold too few blocks to share the work evenly; try a smaller --block, or "
-                          "fewer ranks");
+        notes_add(advice, "the ranks hold too few blocks to share the work evenly; try a smaller --block "
+                          "with the same --depth, or fewer ranks");
     else if (is_uneven)
         notes_add(advice, "some ranks are slower than others; `echelon devices` shows whether their devices "
                           "differ or are shared");
