@@ -1,52 +1,40 @@
 /* See local/hermitian/bundles.h. */
 #if FAMILY_CPU
 
-#define BUNDLE_ROWS (BAND + BUNDLE - 1)
-
-/* I - V T V^H. Column i of V begins in row i. */
+/* I - V T V^H. Column i of V begins in row i; it is stored from there on, and ends in zeros. */
 typedef struct {
-    scalar v[BUNDLE_ROWS][BUNDLE], t[BUNDLE][BUNDLE];
+    scalar v[BUNDLE][BAND + BUNDLE], t[BUNDLE][BUNDLE];
 } Bundle;
 
 /* Past the matrix's end a reflector is the identity. */
-INLINE void form_bundle(MATRIX(kept), long sweep, long step, global Bundle *bundle)
+INLINE void copy_reflector(MATRIX(kept), long sweep, long step, global Bundle *bundle)
 {
-    scalar padded[BUNDLE][BAND + BUNDLE], t[BUNDLE][BUNDLE];
-    EACH (i, BUNDLE) {
-        const long column = sweep + i + 1 + step * BAND;
-        global const scalar *from = &AT(kept, sweep + i, column);
-        if (column + BAND <= kept_shape.columns)
-            EACH (k, LINE_VECTORS)
-                ((loose_vector *)padded[i])[k] = ((global const loose_vector *)from)[k];
-        else
-            for (int k = 0; k < BAND; k++)
-                padded[i][k] = column + k < kept_shape.columns ? from[k] : ZERO;
-        t[i][i] = padded[i][0];
-        padded[i][0] = ONE;
-        EACH (k, BUNDLE)
-            padded[i][BAND + k] = ZERO;
-    }
-    EACH (i, BUNDLE)
+    const long column = sweep + 1 + step * BAND, i = sweep % BUNDLE;
+    global const scalar *from = &AT(kept, sweep, column);
+    prefetch_span(from + 4 * BAND, sizeof(Line));
+    if (column + BAND <= kept_shape.columns)
+        store_line(bundle->v[i], load_line(from));
+    else
         for (int k = 0; k < BAND; k++)
-            bundle->v[i + k][i] = padded[i][k];
+            bundle->v[i][k] = column + k < kept_shape.columns ? from[k] : ZERO;
+    bundle->t[i][i] = column < kept_shape.columns ? from[0] : ZERO;
+    bundle->v[i][0] = ONE;
+    EACH (k, BUNDLE)
+        bundle->v[i][BAND + k] = ZERO;
+}
+
+INLINE void form_triangle(global Bundle *bundle)
+{
     EACH (j, BUNDLE) {
         scalar overlaps[BUNDLE];
-        EACH (i, j) {
-            Line x, y;
-            EACH (k, LINE_VECTORS) {
-                x.vectors[k] = ((const loose_vector *)(padded[i] + j - i))[k];
-                y.vectors[k] = ((const loose_vector *)padded[j])[k];
-            }
-            overlaps[i] = inner_product(x, y);
-        }
+        EACH (i, j)
+            overlaps[i] = inner_product(load_line(bundle->v[i] + j - i), load_line(bundle->v[j]));
         EACH (i, j) {
             scalar sum = ZERO;
             for (int k = i; k < j; k++)
-                sum = multiply_add(t[i][k], overlaps[k], sum);
-            t[i][j] = -multiply(t[j][j], sum);
+                sum = multiply_add(bundle->t[i][k], overlaps[k], sum);
+            bundle->t[i][j] = -multiply(bundle->t[j][j], sum);
         }
-        EACH (i, j + 1)
-            bundle->t[i][j] = t[i][j];
     }
 }
 
@@ -55,8 +43,14 @@ kernel THREADS(1) void form_bundles(MATRIX(kept), const long first_step, const l
                                     global Bundle *bundles)
 {
     const long count = get_num_groups(0), sweep = (count - 1 - get_group_id(0)) * BUNDLE;
-    for (long j = 0; j < steps; j++)
-        form_bundle(PASS(kept), sweep, first_step + j, bundles + j * count + get_group_id(0));
+    bundles += get_group_id(0);
+    for (long j = 0; j <= steps; j++) {
+        prefetch_span(bundles + (j + 2) * count, sizeof(Bundle));
+        for (int i = 0; i < BUNDLE && j < steps; i++)
+            copy_reflector(PASS(kept), sweep + i, first_step + j, bundles + j * count);
+        if (j > 0)
+            form_triangle(bundles + (j - 1) * count);
+    }
 }
 
 #define STRIP_COLUMNS (WIDTH / PARTS)
@@ -114,7 +108,7 @@ INLINE void weigh_row(Row *w, const Row *z, global const Bundle *bundle, int r, 
     const Row x = load_row(z + r);
     EACH (i, BUNDLE)
         if (first <= i && i < end)
-            w[i] = add_row(w[i], conjugate(bundle->v[r][i]), x);
+            w[i] = add_row(w[i], conjugate(bundle->v[i][r - i]), x);
 }
 
 INLINE void update_row(const Row *w, Row *z, global const Bundle *bundle, int r, int first, int end)
@@ -122,7 +116,7 @@ INLINE void update_row(const Row *w, Row *z, global const Bundle *bundle, int r,
     Row x = load_row(z + r);
     EACH (i, BUNDLE)
         if (first <= i && i < end)
-            x = add_row(x, -bundle->v[r][i], w[i]);
+            x = add_row(x, -bundle->v[i][r - i], w[i]);
     store_row(z + r, x);
 }
 
@@ -152,7 +146,8 @@ INLINE void apply_bundle(Row *z, global const Bundle *bundle)
         update_row(w, z, bundle, i, 0, i + 1);
 #pragma unroll 4
     for (int r = BUNDLE; r < BAND; r++) {
-        prefetch_span(&bundle[2].v[r], 1);
+        prefetch_span(
+            (global const char *)(bundle + 2) + (r - BUNDLE) * (sizeof(Bundle) / (BAND - BUNDLE) + 1), 1);
         update_row(w, z, bundle, r, 0, BUNDLE);
     }
     EACH (i, BUNDLE - 1)

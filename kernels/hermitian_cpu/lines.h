@@ -36,16 +36,16 @@ INLINE Line zero_line(void)
     return x;
 }
 
-INLINE scalar head_of(Line x)
+INLINE Line with_entry(Line x, int place, scalar entry)
 {
-    return make_scalar(x.vectors[0].s0, x.vectors[0].s1);
-}
-
-INLINE Line with_head(Line x, scalar head)
-{
-    x.vectors[0].s0 = real_part(head);
-    if (IS_COMPLEX)
-        x.vectors[0].s1 = imaginary_part(head);
+    EACH (k, LINE_VECTORS) {
+        vector places, parts;
+        EACH (n, LANES) {
+            places[n] = (k * LANES + n) / PARTS;
+            parts[n] = part_of(entry, n % PARTS);
+        }
+        x.vectors[k] = places == (vector)place ? parts : x.vectors[k];
+    }
     return x;
 }
 
@@ -99,20 +99,37 @@ INLINE scalar inner_product(Line x, Line y)
     return make_scalar(add_lanes(re), add_lanes(im));
 }
 
+/* Where registers allow, there are two sums, so that neither waits for its last term. */
+#define SUMS (IS_COMPLEX || LINE_VECTORS <= 4 ? 2 : 1)
+
 /* The sum of BAND lines that lie `stride` apart, each times its weight. */
 INLINE Line combine_lines(global const scalar *lines, long stride, const Line *weights)
 {
-    /* Two sums, so that neither waits for its last term: of even and odd lines, or of the weights' parts. */
     Line sums[2] = {zero_line(), zero_line()};
-    ROLLED
-    for (int n = 0; n < BAND; n += 2 / PARTS)
-        EACH (h, 2) {
+#pragma unroll 2
+    for (int n = 0; n < BAND; n += SUMS / PARTS)
+        EACH (h, SUMS) {
             const Line x = load_line(lines + (n + h / PARTS) * stride);
             const real weight = part_of(weights->entries[n + h / PARTS], h % PARTS);
             EACH (k, LINE_VECTORS)
                 sums[h].vectors[k] = fma((vector)weight, x.vectors[k], sums[h].vectors[k]);
         }
-    return add_multiple(sums[0], IS_COMPLEX ? make_scalar(0, 1) : ONE, sums[1]);
+    return SUMS == 1 ? sums[0] : add_multiple(sums[0], IS_COMPLEX ? make_scalar(0, 1) : ONE, sums[1]);
+}
+
+/* A compiler's gathers and scatters are slower than plain moves. */
+#define UNVECTORISED _Pragma("clang loop vectorize(disable) unroll_count(8)")
+
+/* The adjoint of `count` lines, with zeros for the rest. */
+INLINE void transpose_lines(global const scalar *lines, long stride, int count, Line *adjoint)
+{
+    for (int n = 0; n < BAND && count < BAND; n++)
+        adjoint[n] = zero_line();
+    ROLLED
+    for (int i = 0; i < count; i++)
+        UNVECTORISED
+    for (int n = 0; n < BAND; n++)
+        adjoint[n].entries[i] = conjugate(lines[i * stride + n]);
 }
 
 #endif

@@ -1,131 +1,27 @@
-/* See local/hermitian/trailing.h. Packing turns a complex entry into a real 2 x 2 block, so the products are
- * real. */
+/* See local/hermitian/trailing.h. */
 #if FAMILY_CPU
 
-#define TILE_VECTORS (WIDTH < CPU_BAND_REALS ? VECTORS : LINE_VECTORS)
-#define TILE_REALS (TILE_VECTORS * LANES)
 #define PAIR_REALS (2 * CPU_BAND_REALS)
 #define CHUNK_REALS 256 /* of A's rows: they stay in the cache between the two products */
 
-/* One entry of a right operand, whose real rows are TILE_REALS long. */
-INLINE void pack_entry(global real *to, scalar entry)
-{
-    *(global scalar *)to = entry;
-    if (IS_COMPLEX)
-        *(global scalar *)(to + TILE_REALS) = make_scalar(-imaginary_part(entry), real_part(entry));
-}
+#define EACH_PANEL_ROW(i, rows, step)                                                                        \
+    for (long i = get_group_id(0) * PANEL_ROWS; i < min((long)(get_group_id(0) + 1) * PANEL_ROWS, rows);     \
+         i += step)
 
-/* A work-item takes PACKED_ROWS rows of V and W. `right` becomes [W V]^H, in strips of TILE_REALS columns. */
-kernel THREADS(1) void pack_pair(MATRIX(v), MATRIX(w), MATRIX(pair), MATRIX(right))
+/* A real V is a right operand as it lies. */
+kernel THREADS(1) void expand_reflectors(MATRIX(v), global vector *expanded)
 {
-    const long first = get_group_id(0) * PACKED_ROWS, end = min(first + PACKED_ROWS, v_shape.rows);
-    for (long top = first; top < end; top += TILE_REALS / PARTS) {
-        global real *strip = (global real *)&AT(right, top, 0);
-        for (int j = 0; j < TILE_REALS / PARTS; j++) {
-            const long i = min(top + j, end - 1);
-            global scalar *row = &AT(pair, i, 0);
-            store_line(row, load_line(&AT(v, i, 0)));
-            store_line(row + BAND, load_line(&AT(w, i, 0)));
-            EACH (p, 2 * BAND)
-                pack_entry(strip + p * PARTS * TILE_REALS + j * PARTS, conjugate(row[p ^ BAND]));
-        }
+    EACH_PANEL_ROW(i, v_shape.rows, 1)
+    {
+        const Line row = load_line(&AT(v, i, 0));
+        EACH (k, LINE_VECTORS)
+            store_expanded(expanded + i * PARTS * LINE_VECTORS + k, LINE_VECTORS, row.vectors[k]);
     }
-}
-
-/* Likewise. Each strip has all of U's rows. */
-kernel THREADS(1) void pack_narrow(MATRIX(u), global real *packed)
-{
-    const long first = get_group_id(0) * PACKED_ROWS, end = min(first + PACKED_ROWS, u_shape.rows);
-    for (long i = first; i < end; i++) {
-        const Line row = load_line(&AT(u, i, 0));
-        EACH (k, LINE_VECTORS) {
-            global vector *to =
-                (global vector *)packed + (k / TILE_VECTORS * u_shape.rows + i) * PARTS * TILE_VECTORS;
-            to[k % TILE_VECTORS] = row.vectors[k];
-            if (IS_COMPLEX)
-                to[TILE_VECTORS + k % TILE_VECTORS] = turned(row.vectors[k]);
-        }
-    }
-}
-
-typedef struct {
-    vector sums[CPU_ROWS][TILE_VECTORS];
-} Tile;
-
-#define EACH_IN_TILE(i, k)                                                                                   \
-    EACH (i, CPU_ROWS)                                                                                       \
-        EACH (k, TILE_VECTORS)
-
-/* Past the last row, a slab has that one again. */
-typedef struct {
-    global real *rows[CPU_ROWS];
-} Slab;
-
-INLINE Slab slab_at(MATRIX(a), long top, long left)
-{
-    Slab slab;
-    EACH (i, CPU_ROWS)
-        slab.rows[i] = (global real *)&AT(a, min(top + i, a_shape.rows - 1), 0) + left;
-    return slab;
-}
-
-INLINE void add_products(Tile *tile, const Slab *a, global const vector *b, long p)
-{
-    EACH_IN_TILE (i, k)
-        tile->sums[i][k] = fma((vector)a->rows[i][p], b[p * TILE_VECTORS + k], tile->sums[i][k]);
-}
-
-/* One tile of C -= left right, from that column of the slab on. Meanwhile it fetches the tile at `ahead`. */
-INLINE void update_tile(const Slab *c, int column, int width, global const real *left,
-                        global const vector *right, global const real *ahead, long stride)
-{
-    Tile tile;
-    Slab a;
-    EACH (i, CPU_ROWS)
-        a.rows[i] = (global real *)left + i * PAIR_REALS;
-    EACH_IN_TILE (i, k)
-        tile.sums[i][k] = 0;
-    ROLLED
-    for (long p = 0; p < PAIR_REALS; p += 8, ahead += stride) {
-        if (p < 8 * CPU_ROWS)
-            prefetch_span(ahead, TILE_REALS * sizeof(real));
-#pragma unroll 4
-        for (long q = p; q < p + 8; q++)
-            add_products(&tile, &a, right, q);
-    }
-    if (width == TILE_REALS) {
-        EACH_IN_TILE (i, k)
-            tile.sums[i][k] = ((global const loose_vector *)(c->rows[i] + column))[k] - tile.sums[i][k];
-        /* Of equal rows, the first is the true one. */
-        EACH_IN_TILE (i, k)
-            ((global loose_vector *)(c->rows[CPU_ROWS - 1 - i] + column))[k] = tile.sums[CPU_ROWS - 1 - i][k];
-        return;
-    }
-    /* A separate array, so that the sums are never indexed by a variable. */
-    vector spilled[CPU_ROWS][TILE_VECTORS];
-    EACH_IN_TILE (i, k)
-        spilled[i][k] = tile.sums[i][k];
-    EACH (i, CPU_ROWS)
-        for (int j = 0; j < width && (i == 0 || c->rows[i] != c->rows[max(i - 1, 0)]); j++)
-            c->rows[i][column + j] -= ((const real *)spilled[i])[j];
-}
-
-/* X += A U, for one strip of U. */
-INLINE void multiply_tile(const Slab *a, global const vector *u, long depth, global vector *x, bool is_first)
-{
-    Tile tile;
-    EACH_IN_TILE (i, k)
-        tile.sums[i][k] = 0;
-#pragma unroll 4
-    for (long p = 0; p < depth; p++)
-        add_products(&tile, a, u, p);
-    EACH_IN_TILE (i, k)
-        x[i * LINE_VECTORS + k] = is_first ? tile.sums[i][k] : x[i * LINE_VECTORS + k] + tile.sums[i][k];
 }
 
 /* `left` is dense, and may be read for a slab past its end. Each slice of TRAILING_COLUMNS has a line of
  * `partial` for each row. */
-kernel THREADS(1) void update_and_multiply(MATRIX(a), MATRIX(left), MATRIX(right), global const real *narrow,
+kernel THREADS(1) void update_and_multiply(MATRIX(a), MATRIX(left), MATRIX(right), MATRIX(v),
                                            global Line *partial)
 {
     const long columns = a_shape.columns * PARTS, stride = a_shape.row_stride * PARTS;
@@ -136,37 +32,156 @@ kernel THREADS(1) void update_and_multiply(MATRIX(a), MATRIX(left), MATRIX(right
         for (long top = first; top < end; top += CPU_ROWS) {
             const int width = min(last - start, (long)CHUNK_REALS);
             const Slab slab = slab_at(PASS(a), top, start);
-            global const real *ahead = top + CPU_ROWS < end ? slab.rows[0] + CPU_ROWS * stride
-                                       : start + CHUNK_REALS < last
-                                           ? slab_at(PASS(a), first, start + width).rows[0]
-                                           : slab_at(PASS(a), end, begin).rows[0];
-            for (int j = 0; j < width && left_shape.columns > 0; j += TILE_REALS)
-                update_tile(&slab, j, min(width - j, TILE_REALS), (global const real *)&AT(left, top, 0),
-                            (global const vector *)&AT(right, (start + j) / PARTS, 0), ahead + j, stride);
+            global const real *ahead = top + CPU_ROWS < end   ? slab.rows[0] + CPU_ROWS * stride
+                                       : start + width < last ? slab_at(PASS(a), first, start + width).rows[0]
+                                                              : slab_at(PASS(a), end, begin).rows[0];
+            for (int j = 0; j < width && left_shape.columns > 0; j += TILE_REALS) {
+                const Strip strip = {(global const real *)&AT(right, (start + j) / PARTS, 0), TILE_REALS};
+                subtract_tile(multiply_tile(even_slab(&AT(left, top, 0), PAIR_REALS), 1, strip, PAIR_REALS,
+                                            (Strip){ahead + j, stride}),
+                              &slab, j, min(width - j, TILE_REALS));
+            }
             ROLLED
-            for (int k = 0; k < LINE_VECTORS; k += TILE_VECTORS)
-                multiply_tile(&slab, (global const vector *)narrow + k * columns + start * TILE_VECTORS,
-                              width, partial[top].vectors + k, start == begin);
+            for (int k = 0; k < LINE_VECTORS; k += TILE_VECTORS) {
+                const Strip strip = {(global const real *)&AT(v, start, 0) + k * LANES, CPU_BAND_REALS};
+                add_tile(multiply_tile(slab, 1, strip, width, NOTHING_AHEAD), partial[top].vectors + k,
+                         LINE_VECTORS, start == begin);
+            }
         }
 }
 
-/* A row of `out` becomes that of X, and then the first entries of A's. */
-kernel THREADS(1) void gather_products(global const Line *partial, MATRIX(a), MATRIX(out))
+kernel THREADS(1) void gather_products(global const Line *partial, MATRIX(a), MATRIX(t), MATRIX(share))
 {
-    const long first = get_group_id(0) * PACKED_ROWS, end = min(first + PACKED_ROWS, a_shape.rows);
     const long slices = (a_shape.columns * PARTS + TRAILING_COLUMNS - 1) / TRAILING_COLUMNS;
     const long step = (a_shape.rows + TRAILING_ROWS - 1) / TRAILING_ROWS * TRAILING_ROWS;
-    for (long i = first; i < end; i++) {
+    EACH_PANEL_ROW(i, a_shape.rows, 1)
+    {
         prefetch_span(&AT(a, i + 8, 0), sizeof(Line));
         Line sum = zero_line();
         for (long slice = 0; slice < slices; slice++)
-            EACH (k, LINE_VECTORS)
-                sum.vectors[k] += partial[slice * step + i].vectors[k];
-        store_line(&AT(out, i, 0), sum);
-        global const scalar *from = &AT(a, i, 0);
-        global scalar *to = &AT(out, i, BAND);
-        for (int j = 0; j < out_shape.columns - BAND; j++)
-            to[j] = from[j];
+            sum = add_multiple(sum, ONE, partial[slice * step + i]);
+        store_line(&AT(share, i, 0), combine_lines(&AT(t, 0, 0), BAND, &sum));
+        if (a_shape.columns >= BAND)
+            store_line(&AT(share, i, BAND), load_line(&AT(a, i, 0)));
+        else
+            for (int j = 0; j < a_shape.columns; j++)
+                AT(share, i, BAND + j) = AT(a, i, j);
+    }
+}
+
+/* All ranks' rows of [X, the next panel]. V begins with the matrix's row `origin`. */
+#define SHARES MATRIX(shares), const Layout layout, const long origin
+
+/* BAND rows from V's i-th on lie together. */
+INLINE global scalar *shared_rows(SHARES, long i)
+{
+    const long owner = (origin + i) / layout.block % layout.ranks;
+    return &AT(shares, owner * (shares_shape.rows / layout.ranks) + local_row(layout, origin + i), 0);
+}
+
+/* Half of [W V]^H, for the BAND columns from the i-th on. It lies in strips of TILE_REALS. */
+INLINE void pack_right(MATRIX(right), long i, int first_row, const Line *adjoint)
+{
+    global vector *strips = (global vector *)&AT(right, i, 0);
+    ROLLED
+    for (int p = 0; p < BAND; p++)
+        EACH (k, LINE_VECTORS)
+            store_expanded(strips + (k / TILE_VECTORS * PAIR_REALS + (first_row + p) * PARTS) * TILE_VECTORS +
+                               k % TILE_VECTORS,
+                           TILE_VECTORS, adjoint[p].vectors[k]);
+}
+
+/* Each work-item's part of V^H X. */
+kernel THREADS(1) void weigh_products(MATRIX(v), SHARES, MATRIX(right), global Line *parts)
+{
+    parts += get_group_id(0) * BAND;
+    EACH_PANEL_ROW(i, v_shape.rows, BAND)
+    {
+        global const scalar *x = shared_rows(PASS(shares), layout, origin, i);
+        global const scalar *next = shared_rows(PASS(shares), layout, origin, i + BAND);
+        Line adjoint[BAND];
+        transpose_lines(&AT(v, i, 0), BAND, min(v_shape.rows - i, (long)BAND), adjoint);
+        ROLLED
+        for (int p = 0; p < BAND; p++) {
+            prefetch_span(next + p * 2 * BAND, sizeof(Line));
+            prefetch_span(&AT(v, i + BAND + p, 0), sizeof(Line));
+            prefetch_span((global const Line *)&AT(right, i, 0) + (BAND + p) * PARTS, PARTS * sizeof(Line));
+            const Line sum = combine_lines(x, 2 * BAND, adjoint + p);
+            parts[p] = i % PANEL_ROWS == 0 ? sum : add_multiple(sum, ONE, parts[p]);
+        }
+        pack_right(PASS(right), i, BAND, adjoint);
+    }
+}
+
+/* What form_pairs needs of the whole panel. */
+typedef struct {
+    scalar form[BAND * BAND];                        /* -T^H V^H X / 2 */
+    scalar w_next[BAND * BAND], v_next[BAND * BAND]; /* the next panel's columns of W^H and V^H */
+} Totals;
+
+INLINE void store_adjoint(global scalar *to, global const scalar *lines, int count)
+{
+    Line adjoint[BAND];
+    transpose_lines(lines, BAND, count, adjoint);
+    for (int p = 0; p < BAND; p++)
+        store_line(to + p * BAND, adjoint[p]);
+}
+
+kernel THREADS(1) void total_products(MATRIX(v), SHARES, MATRIX(t), global Line *parts, global Totals *totals)
+{
+    for (long at = BAND; at < (v_shape.rows + PANEL_ROWS - 1) / PANEL_ROWS * BAND; at++)
+        parts[at % BAND] = add_multiple(parts[at % BAND], ONE, parts[at]);
+    Line adjoint[BAND];
+    transpose_lines(&AT(t, 0, 0), BAND, BAND, adjoint);
+    ROLLED
+    for (int p = 0; p < BAND; p++)
+        store_line(totals->form + p * BAND,
+                   multiple_of(-ONE / 2, combine_lines(parts->entries, BAND, adjoint + p)));
+    global const scalar *x = shared_rows(PASS(shares), layout, origin, 0);
+    const int count = min(v_shape.rows, (long)BAND);
+    ROLLED
+    for (int i = 0; i < count; i++) {
+        const Line row = load_line(&AT(v, i, 0));
+        parts[i] = add_multiple(load_line(x + i * 2 * BAND), ONE, combine_lines(totals->form, BAND, &row));
+    }
+    store_adjoint(totals->w_next, parts->entries, count);
+    store_adjoint(totals->v_next, &AT(v, 0, 0), count);
+}
+
+/* W takes X's place. With `advances`, the next panel takes V's. `left` has all of this rank's rows. */
+kernel THREADS(1) void form_pairs(MATRIX(v), SHARES, global const Totals *totals, MATRIX(left), MATRIX(right),
+                                  const long advances)
+{
+    EACH_PANEL_ROW(top, v_shape.rows, BAND)
+    {
+        global scalar *x = shared_rows(PASS(shares), layout, origin, top);
+        global const scalar *next = shared_rows(PASS(shares), layout, origin, top + BAND);
+        global scalar *own =
+            owns_row(layout, origin + top) ? &AT(left, local_row(layout, origin + top), 0) : 0;
+        const int count = min(v_shape.rows - top, (long)BAND);
+        ROLLED
+        for (int i = 0; i < count; i++) {
+            prefetch_span(next + i * 2 * BAND, (1 + advances) * sizeof(Line));
+            prefetch_span(&AT(v, top + BAND + i, 0), sizeof(Line));
+            prefetch_span((global const Line *)&AT(right, top, 0) + i * PARTS, PARTS * sizeof(Line));
+            const Line row = load_line(&AT(v, top + i, 0));
+            const Line w =
+                add_multiple(load_line(x + i * 2 * BAND), ONE, combine_lines(totals->form, BAND, &row));
+            store_line(x + i * 2 * BAND, w);
+            if (own) {
+                store_line(own + i * 2 * BAND, row);
+                store_line(own + i * 2 * BAND + BAND, w);
+            }
+            if (advances) {
+                const Line change = add_multiple(combine_lines(totals->w_next, BAND, &row), ONE,
+                                                 combine_lines(totals->v_next, BAND, &w));
+                store_line(&AT(v, top + i, 0),
+                           add_multiple(load_line(x + i * 2 * BAND + BAND), -ONE, change));
+            }
+        }
+        Line adjoint[BAND];
+        transpose_lines(x, 2 * BAND, count, adjoint);
+        pack_right(PASS(right), top, 0, adjoint);
     }
 }
 

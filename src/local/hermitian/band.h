@@ -18,6 +18,13 @@ static inline Index cpu_band_width(ScalarType type)
     return CPU_BAND_REALS / type_parts(type);
 }
 
+/* The columns of a CPU's work-item, in whole strips. Each item reads all the reflectors, so they are few. */
+static inline Index item_width(const Queue *queue, Index columns, Index strip)
+{
+    const Index cores = queue_info(queue)->compute_units;
+    return round_up(ceil_div(columns, cores > 1 ? 4 * cores : 1), strip);
+}
+
 static inline Kernel hermitian_cpu_kernel(const char *name, ScalarType type)
 {
     return (Kernel){"hermitian_cpu", name, type};

@@ -2,7 +2,7 @@
 
 #include "device/stop.h"
 
-enum { MOST_WINDOWS = 16, ITEMS_PER_CORE = 4 };
+enum { MOST_WINDOWS = 16 };
 
 View bundles_take(Workspace *work, ScalarType type, Index order)
 {
@@ -11,21 +11,18 @@ View bundles_take(Workspace *work, ScalarType type, Index order)
                           count * BUNDLE_ENTRIES(b));
 }
 
-/* A work-item reads each bundle from memory once, so it likes many strips. */
-static Index item_columns(const Queue *queue, View Z)
+static Index strip_columns(const Queue *queue, ScalarType type)
 {
-    const DeviceInfo *info = queue_info(queue);
-    const Index strip =
-        (Index)CPU_VECTORS(info->vector_bytes) * info->vector_bytes / (Index)type_size(Z.type);
-    const Index items = info->compute_units > 1 ? (Index)ITEMS_PER_CORE * info->compute_units : 1;
-    return round_up(ceil_div(Z.columns, items), strip);
+    const Index bytes = queue_info(queue)->vector_bytes;
+    return CPU_VECTORS(bytes) * bytes / (Index)type_size(type);
 }
 
 void local_apply_steps(Queue *queue, View bundles, View kept, Range steps, View Z)
 {
     if (Z.columns == 0)
         return;
-    const Index count = ceil_div(kept.rows, BUNDLE), width = item_columns(queue, Z);
+    const Index count = ceil_div(kept.rows, BUNDLE),
+                width = item_width(queue, Z.columns, strip_columns(queue, Z.type));
     const View reached = view_rows(Z, range(1 + steps.begin * cpu_band_width(Z.type), Z.rows));
     LAUNCH(queue, hermitian_cpu_kernel("form_bundles", Z.type), group_grid(queue, count, 1), VIEW(kept),
            INDEX(steps.begin), INDEX(range_size(steps)), BUFFER(bundles.buffer));

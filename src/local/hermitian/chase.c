@@ -16,6 +16,9 @@ Chase chase_create(Workspace *work, Queue *queue, ScalarType type, Index order, 
                          .band = {stored.buffer, type, b, padded, padded, 1, BAND_HEIGHT * b - 1, false},
                          .handed = workspace_take(work, type, order, b),
                          .carried = carries ? workspace_take(work, type, CARRIED_VECTORS, padded) : NO_VIEW,
+                         .blocks = workspace_take(work, type,
+                                                  width == cpu_band_width(type) ? ceil_div(order, b) : 0,
+                                                  CHASE_LINES(b) * b),
                          .most_groups = units,
                          .mail = workspace_take(work, type, teams, CHASE_MAIL_BYTES / (Index)type_size(type)),
                          .has_stalled = workspace_take(work, type, 1, 1)};
@@ -49,18 +52,22 @@ static void chase_by_fronts(Queue *queue, const Chase *chase, Range sweeps, View
     const ScalarType type = chase->band.type;
     const Index b = chase->width, span = span_of(queue, chase);
     const Range groups = range(sweeps.begin / span, ceil_div(sweeps.end, span));
-    const bool is_cpu = is_for_cpus(chase); /* only its kernel takes the last argument */
+    const bool is_cpu = is_for_cpus(chase); /* only its kernel takes the last two arguments */
     for (Index front = 2 * groups.begin, oldest = groups.begin;; front++) {
         while (oldest * span + 1 + ((front - 2 * oldest - 1) * span + 1) * b >= chase->order)
             oldest++; /* its steps have left the matrix */
         if (oldest >= groups.end)
             return;
         const Index newest = index_min(front / 2, groups.end - 1);
-        const Argument arguments[] = {CHASE(chase, sweeps, kept), BUFFER(chase->handed.buffer), INDEX(front),
-                                      INDEX(newest), INDEX(span)};
+        const Argument arguments[] = {CHASE(chase, sweeps, kept),
+                                      BUFFER(chase->handed.buffer),
+                                      INDEX(front),
+                                      INDEX(newest),
+                                      INDEX(span),
+                                      BUFFER(chase->blocks.buffer)};
         queue_launch(queue, (is_cpu ? hermitian_cpu_kernel : hermitian_kernel)("chase", type),
                      (Grid){{newest - oldest + 1, 1}, is_cpu ? 1 : (int)b * CHASE_SHARES}, arguments,
-                     COUNT_OF(arguments) - !is_cpu);
+                     COUNT_OF(arguments) - (is_cpu ? 0 : 2));
     }
 }
 
@@ -68,6 +75,9 @@ void local_chase(Queue *queue, const Chase *chase, Range sweeps, View kept)
 {
     const ScalarType type = chase->band.type;
     const Index teams = ceil_div(chase->order - 1 - sweeps.begin, chase->width);
+    if (is_for_cpus(chase) && sweeps.begin == 0)
+        LAUNCH(queue, hermitian_cpu_kernel("load_blocks", type), group_grid(queue, chase->blocks.rows, 1),
+               BUFFER(chase->band.buffer), BUFFER(chase->blocks.buffer));
     if (teams > CHASE_MOST_TEAMS * chase->most_groups) {
         chase_by_fronts(queue, chase, sweeps, kept);
         return;

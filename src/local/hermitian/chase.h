@@ -15,6 +15,7 @@ typedef struct {
     View handed; /* each sweep's latest reflector */
     /* Its CARRIED_VECTORS rows take the reflectors' adjoints, and end in b zeros. It may be NO_VIEW. */
     View carried;
+    View blocks; /* in which the program for CPUs holds the band meanwhile */
     /* For the tensor family's teams of work-items, each of which holds one step of all sweeps. */
     Index most_groups;
     View mail, has_stalled;

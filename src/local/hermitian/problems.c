@@ -2,6 +2,7 @@
 #include "local/entrywise/entries.h"
 #include "local/hermitian/bundles.h"
 #include "local/hermitian/chase.h"
+#include "local/hermitian/groups.h"
 #include "local/hermitian/narrow.h"
 #include "local/hermitian/tiles.h"
 #include "local/hermitian/trailing.h"
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 
 /* These pass a work-group's rows and several slices, and have ragged edges. */
-enum { ORDER = 271, ROWS = 301, DEPTH = 411, STRIDE = 412 };
+enum { ORDER = 271, ROWS = 301, DEPTH = 411, STRIDE = 412, COLUMNS = 17 * THIN_VECTORS };
 
 /* Multiples of 2^-6, with parts under 1/2. */
 static Scalar scattered(ScalarType type, Index i, Index j)
@@ -166,39 +167,120 @@ static const char *find_wrong(Queue *queue, Workspace *work, ScalarType type)
 
 const KnownProblems hermitian_problems = {"hermitian", find_wrong};
 
-/* A -= [V W] [W V]^H and X = A U, for V = U and a W that lies beside it. */
+static Scalar hermitian_entry(ScalarType type, Index i, Index j)
+{
+    return scattered(type, i, j) + conj(scattered(type, j, i));
+}
+
+/* Multiplies x by I - V T V^H or its adjoint, for scattered entries in V and T. */
+static void reflect_on_host(ScalarType type, Index rows, Index width, bool is_adjoint, Scalar *x)
+{
+    Scalar sums[GROUP_REALS] = {0}, weights[GROUP_REALS] = {0};
+    for (Index k = 0; k < width; k++)
+        for (Index i = 0; i < rows; i++)
+            sums[k] += conj(scattered(type, i, k)) * x[i];
+    for (Index k = 0; k < width; k++)
+        for (Index j = 0; j < width; j++)
+            weights[k] += (is_adjoint ? conj(scattered(type, j, k)) : scattered(type, k, j)) * sums[j];
+    for (Index i = 0; i < rows; i++)
+        for (Index k = 0; k < width; k++)
+            x[i] -= scattered(type, i, k) * weights[k];
+}
+
+/* Whether that column of a result is x, beside x's largest entry. */
+static bool has_column(Queue *queue, View result, Index column, const Scalar *x, void *scratch)
+{
+    double largest = 0;
+    for (Index i = 0; i < result.rows; i++)
+        largest = fmax(largest, cabs(x[i]));
+    queue_read(queue, view_columns(result, range(column, column + 1)), scratch);
+    for (Index i = 0; i < result.rows; i++)
+        if (!is_near(result.type, scalar_get(result.type, scratch, i) / largest, x[i] / largest))
+            return false;
+    return true;
+}
+
+/* Two passes make H^H A H, of which the first gives the leading columns. H need not be unitary for that. */
 static bool updates_rightly(Queue *queue, Workspace *work, ScalarType type, void *scratch)
 {
-    const Index b = cpu_band_width(type), rows = TRAILING_ROWS + 5,
-                order = TRAILING_COLUMNS / type_parts(type) + 43;
-    const TrailingEngine engine = trailing_engine_create(work, queue, type, rows, order);
-    const View A = write_scattered(queue, workspace_take(work, type, rows, order), scratch);
-    const View both = write_scattered(queue, workspace_take(work, type, order, 2 * b), scratch);
-    const View pair = workspace_take(work, type, order, 2 * b), out = workspace_take(work, type, rows, b);
-    const View V = view_columns(both, range(0, b));
-    local_keep_pair(&engine, V, view_columns(both, range(b, 2 * b)), pair);
-    local_update_and_multiply(&engine, A, view_rows(pair, range(0, rows)), V, out);
-    queue_read(queue, out, scratch);
-    for (Index i = 0; i < rows; i++) {
-        Scalar sum = 0;
-        double size = 0;
-        for (Index j = 0; j < order; j++) {
-            Scalar entry = scattered(type, i, j);
-            for (Index k = 0; k < 2 * b; k++)
-                entry -= scattered(type, i, k) * conj(scattered(type, j, k ^ b));
-            sum += entry * scattered(type, j, i % b);
-            size += cabs(entry);
-        }
-        if (!(cabs(scalar_get(type, scratch, i * b + i % b) - sum) <= 16 * type_epsilon(type) * size))
+    const Index b = cpu_band_width(type), columns[] = {3, ORDER / 2, ORDER - 1};
+    const TrailingEngine engine = trailing_engine_create(work, queue, type, LAYOUT_WHOLE, ORDER);
+    const View V = write_scattered(queue, workspace_take(work, type, ORDER, b), scratch);
+    const View T = write_scattered(queue, workspace_take(work, type, b, b), scratch);
+    const View A = workspace_take(work, type, ORDER, ORDER);
+    for (Index at = 0; at < (Index)ORDER * ORDER; at++)
+        scalar_put(type, scratch, at, hermitian_entry(type, at / ORDER, at % ORDER));
+    queue_write(queue, A, scratch);
+    local_update_and_multiply(&engine, A, V, T, true);
+    local_form_pair(&engine, V, T, true);
+    local_update_and_multiply(&engine, A, V, T, false);
+    for (size_t c = 0; c < COUNT_OF(columns); c++) {
+        Scalar x[ORDER] = {0}, y[ORDER] = {0};
+        x[columns[c]] = 1;
+        reflect_on_host(type, ORDER, b, false, x);
+        for (Index at = 0; at < (Index)ORDER * ORDER; at++)
+            y[at / ORDER] += hermitian_entry(type, at / ORDER, at % ORDER) * x[at % ORDER];
+        reflect_on_host(type, ORDER, b, true, y);
+        if (!has_column(queue, A, columns[c], y, scratch) ||
+            (columns[c] < b && !has_column(queue, V, columns[c], y, scratch)))
             return false;
     }
     return true;
 }
 
-/* The bundles take Q^H x back to x, in more columns than a strip has. */
+/* (I - V T V^H) R is the panel. */
+static bool factors_rightly(Queue *queue, Workspace *work, ScalarType type, void *scratch)
+{
+    const Index b = cpu_band_width(type), rows = round_up(ORDER, b);
+    const TrailingEngine engine = trailing_engine_create(work, queue, type, LAYOUT_WHOLE, ORDER);
+    const View all = workspace_take(work, type, rows + 2 * b, b);
+    const View V = write_scattered(queue, view_rows(all, range(0, ORDER)), scratch);
+    local_factor_panel(&engine, V, view_rows(all, range(rows, rows + b)),
+                       view_rows(all, range(rows + b, all.rows)));
+    queue_read(queue, all, scratch);
+    Scalar x[ORDER] = {0}, sums[CPU_BAND_REALS] = {0};
+    for (Index i = 0; i < b; i++) {
+        x[i] = scalar_get(type, scratch, (rows + b + i) * b + b - 1);
+        for (Index k = 0; k < b; k++)
+            sums[k] += conj(scalar_get(type, scratch, i * b + k)) * x[i];
+    }
+    for (Index i = 0; i < ORDER; i++) {
+        for (Index at = 0; at < b * b; at++)
+            x[i] -= scalar_get(type, scratch, i * b + at / b) * scalar_get(type, scratch, rows * b + at) *
+                    sums[at % b];
+        if (!is_near(type, x[i], scattered(type, i, b - 1)))
+            return false;
+    }
+    return true;
+}
+
+static bool groups_rightly(Queue *queue, Workspace *work, ScalarType type, void *scratch)
+{
+    const Index g = group_width(type), columns[] = {1, COLUMNS / 2, COLUMNS - 1};
+    const GroupEngine engine = group_engine_create(work, queue, type, COLUMNS);
+    const View V = write_scattered(queue, workspace_take(work, type, ORDER + CPU_ROWS, g), scratch);
+    const View T = write_scattered(queue, workspace_take(work, type, g, g), scratch);
+    const View Z = write_scattered(queue, workspace_take(work, type, ORDER, COLUMNS), scratch);
+    const View none = view_rows(V, range(0, 0)), first = view_rows(V, range(0, ORDER - g));
+    const View second = view_rows(V, range(0, ORDER));
+    local_reflect_and_weigh(&engine, none, first, T, view_rows(Z, range(g, ORDER)));
+    local_reflect_and_weigh(&engine, first, second, T, Z);
+    local_reflect_and_weigh(&engine, second, none, T, Z);
+    for (size_t c = 0; c < COUNT_OF(columns); c++) {
+        Scalar x[ORDER];
+        for (Index i = 0; i < ORDER; i++)
+            x[i] = scattered(type, i, columns[c]);
+        reflect_on_host(type, ORDER - g, g, false, x + g);
+        reflect_on_host(type, ORDER, g, false, x);
+        if (!has_column(queue, Z, columns[c], x, scratch))
+            return false;
+    }
+    return true;
+}
+
+/* The bundles take Q^H x back to x. */
 static bool bundles_rightly(Queue *queue, Workspace *work, const Chase *chase, View kept, void *scratch)
 {
-    enum { COLUMNS = 17 * THIN_VECTORS };
     const ScalarType type = chase->band.type;
     const View bundles = bundles_take(work, type, ORDER), Z = workspace_take(work, type, ORDER, COLUMNS);
     for (Index j = 0; j < COLUMNS; j += THIN_VECTORS)
@@ -223,6 +305,8 @@ static const char *find_wrong_on_cpu(Queue *queue, Workspace *work, ScalarType t
     const View kept = workspace_take(work, type, ORDER, ORDER);
     void *scratch = allocate(device_fault(queue_device(queue)), (Index)ROWS * STRIDE, type_size(type));
     const char *wrong = !scratch || !updates_rightly(queue, work, type, scratch) ? "trailing update"
+                        : !factors_rightly(queue, work, type, scratch)           ? "panel's QR"
+                        : !groups_rightly(queue, work, type, scratch)            ? "block reflector"
                         : !chases_rightly(queue, &chase, kept, scratch)          ? "bulge chase"
                         : !bundles_rightly(queue, work, &chase, kept, scratch)   ? "product of reflectors"
                                                                                  : NULL;

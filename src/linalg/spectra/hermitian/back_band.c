@@ -18,8 +18,8 @@ static Applying lay_out(Context *cx, Workspace *work, Matrix A, Matrix Z)
 {
     const ScalarType type = matrix_type(A);
     const Index n = A.rows;
-    const Index g = reflectors_at_once(type, index_min(stage_depth(cx, type, Z.columns), DEEPEST),
-                                       n - stage_band(cx, type));
+    const Index g =
+        reflectors_at_once(type, index_min(stage_depth(cx, type, Z.columns), DEEPEST), n - band_width(type));
     return (Applying){reflecting_create(cx, work, type, n, g, Z.local.columns),
                       workspace_take(work, type, n, matrix_padded_stride(type, g)),
                       workspace_take(work, type, g, g),
@@ -77,27 +77,19 @@ static void apply_group(const Applying *a, View V, View triangles, View Z, Index
     reflect(&a->reflecting, &left, view_sub(a->T, all, all), Z, all_columns);
 }
 
-/* The reflectors from that column on; none before the first. */
-static Submatrix group_from(Matrix A, Index b, Index first, Index width)
-{
-    if (first < 0)
-        return submatrix(A, range(0, 0), range(0, 0));
-    return submatrix(A, range(first + b, A.rows), range(first, index_min(first + width, A.rows - b)));
-}
-
 Status back_through_band(Context *cx, Matrix A, View triangles, Matrix Z)
 {
     Workspace work = workspace_on(cx->device);
     const Applying a = lay_out(cx, &work, A, Z);
     const Index b = triangles.columns, g = a.T.rows, count = index_max(A.rows - b, 0);
     Status status = STATUS_OK;
-    Replication next = replicate_begin(cx, group_from(A, b, round_up(count, g) - g, g), a.messages);
+    Replication next = replicate_begin(cx, panels_from(A, b, round_up(count, g) - g, g), a.messages);
     while (submatrix_entries(next.A) > 0 && status == STATUS_OK) {
         const Submatrix group = next.A;
         const Index first = group.columns.begin;
         const View V = view_sub(a.V, range(0, range_size(group.rows)), range(0, range_size(group.columns)));
         replicate_end(cx, &next, V);
-        next = replicate_begin(cx, group_from(A, b, first - g, g), a.messages);
+        next = replicate_begin(cx, panels_from(A, b, first - g, g), a.messages);
         if (Z.local.columns > 0)
             apply_group(&a, V, view_rows(triangles, range(first, round_up(group.columns.end, b))),
                         view_rows(Z.local, group.rows), Z.columns);

@@ -17,8 +17,9 @@ static Applying lay_out(Context *cx, Workspace *work, Matrix A)
                       bundles_take(work, type, A.rows)};
 }
 
-double back_through_chase_on_cpus_bytes(Context *cx, Matrix A)
+double back_through_chase_on_cpus_bytes(Context *cx, Matrix A, Matrix Z)
 {
+    (void)Z; /* its columns need no workspace */
     Workspace work = WORKSPACE_MEASURED;
     lay_out(cx, &work, A);
     return work.bytes;

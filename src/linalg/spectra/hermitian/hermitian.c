@@ -7,6 +7,29 @@
 
 #include <stdlib.h>
 
+/* Those of the stages that CPUs do in their own way. */
+typedef struct {
+    const KnownProblems *problems;
+    Status (*to_band)(Context *cx, Matrix A, const Chase *chase, View triangles);
+    double (*to_band_bytes)(Context *cx, Matrix A);
+    Status (*back_chase)(Context *cx, Matrix A, Matrix Z);
+    double (*back_chase_bytes)(Context *cx, Matrix A, Matrix Z);
+    Status (*back_band)(Context *cx, Matrix A, View triangles, Matrix Z);
+    double (*back_band_bytes)(Context *cx, Matrix A, Matrix Z);
+} Stages;
+
+static const Stages *stages_for(const Context *cx)
+{
+    static const Stages anywhere = {&hermitian_problems,    reduce_to_band,           reduce_to_band_bytes,
+                                    back_through_chase,     back_through_chase_bytes, back_through_band,
+                                    back_through_band_bytes};
+    static const Stages on_cpus = {&hermitian_cpu_problems,          reduce_to_band_on_cpus,
+                                   reduce_to_band_on_cpus_bytes,     back_through_chase_on_cpus,
+                                   back_through_chase_on_cpus_bytes, back_through_band_on_cpus,
+                                   back_through_band_on_cpus_bytes};
+    return is_on_cpus(cx) ? &on_cpus : &anywhere;
+}
+
 Index hermitian_block(const Context *cx, Index order)
 {
     return context_has_gpu(cx) && order >= 4096 ? 256 : order >= 2048 ? 128 : HERMITIAN_BLOCK;
@@ -19,13 +42,14 @@ Index hermitian_depth(const Context *cx, ScalarType type, Index order)
 
 Status hermitian_ready(Context *cx, ScalarType type)
 {
-    device_prepare(cx->device, (is_on_cpus(cx) ? hermitian_cpu_problems : hermitian_problems).program, type);
+    device_prepare(cx->device, stages_for(cx)->problems->program, type);
     TRY(tridiagonal_ready(cx, type));
     TRY(context_ready_program(cx, &householder_problems, type));
     /* A proof that fails changes the family, and may so call for the other program. */
-    const KnownProblems *proven = NULL, *needed;
-    while ((needed = is_on_cpus(cx) ? &hermitian_cpu_problems : &hermitian_problems) != proven)
-        TRY(context_ready_program(cx, proven = needed, type));
+    for (const Stages *proven = NULL; proven != stages_for(cx);) {
+        proven = stages_for(cx);
+        TRY(context_ready_program(cx, proven->problems, type));
+    }
     return STATUS_OK;
 }
 
@@ -85,7 +109,7 @@ static Status tridiagonalize(Meter *meter, Matrix A, View triangles, Tridiagonal
         chase_create(&work, cx->bulk, matrix_type(A), A.rows, triangles.columns, carried && is_root(cx));
     move_carried(cx, &chase, carried, false);
     begin_stage(meter, A, TO_BAND(A.rows));
-    if ((is_on_cpus(cx) ? reduce_to_band_on_cpus : reduce_to_band)(cx, A, &chase, triangles) == STATUS_OK) {
+    if (stages_for(cx)->to_band(cx, A, &chase, triangles) == STATUS_OK) {
         begin_stage(meter, A, TO_TRIDIAGONAL);
         reduce_to_tridiagonal(cx, A, &chase, keeps_Q, T);
     }
@@ -112,9 +136,9 @@ static Status find_vectors(Meter *meter, Matrix A, View triangles, Tridiagonal T
     if (count == 0)
         return STATUS_OK;
     begin_stage(meter, A, BACK_THROUGH_CHASE(meter->cx, count));
-    TRY((is_on_cpus(meter->cx) ? back_through_chase_on_cpus : back_through_chase)(meter->cx, A, *V));
+    TRY(stages_for(meter->cx)->back_chase(meter->cx, A, *V));
     begin_stage(meter, A, BACK_THROUGH_BAND(count));
-    return back_through_band(meter->cx, A, triangles, *V);
+    return stages_for(meter->cx)->back_band(meter->cx, A, triangles, *V);
 }
 
 Status hermitian_eigenpairs_carrying(Context *cx, Matrix A, Tridiagonal T, Scalar *carried, Range wanted,
@@ -147,16 +171,15 @@ double hermitian_bytes(Context *cx, Matrix A, Index wanted)
     Workspace lasting = WORKSPACE_MEASURED, band = WORKSPACE_MEASURED;
     take_triangles(cx, &lasting, A);
     chase_create(&band, cx->bulk, type, A.rows, stage_band(cx, type), true);
-    const double to_band = (is_on_cpus(cx) ? reduce_to_band_on_cpus_bytes : reduce_to_band_bytes)(cx, A);
-    const double reducing = band.bytes + fmax(to_band, reduce_to_tridiagonal_bytes(cx, A));
+    const Stages *stages = stages_for(cx);
+    const double reducing =
+        band.bytes + fmax(stages->to_band_bytes(cx, A), reduce_to_tridiagonal_bytes(cx, A));
     if (wanted == 0)
         return lasting.bytes + reducing;
     const Matrix Z = matrix_shape(cx, type, A.rows, wanted, A.layout.block, true);
     const Index stride = index_max(matrix_padded_stride(type, Z.local.columns), 2);
-    const double chasing =
-        is_on_cpus(cx) ? back_through_chase_on_cpus_bytes(cx, A) : back_through_chase_bytes(cx, A, Z);
     const double going_back = (double)A.rows * (double)stride * (double)type_size(type) +
-                              fmax(chasing, back_through_band_bytes(cx, A, Z));
+                              fmax(stages->back_chase_bytes(cx, A, Z), stages->back_band_bytes(cx, A, Z));
     const double dividing = tridiagonal_eigenpairs_bytes(cx, type, A.rows, wanted, A.layout.block);
     return lasting.bytes + fmax(reducing, fmax(dividing, going_back));
 }

@@ -8,16 +8,16 @@
 #pragma once
 
 #include "linalg/spectra/hermitian/stages.h"
-#include "local/householder/panel.h"
+#include "local/householder/batch.h"
 
 typedef struct {
     Context *cx;
     Matrix A;
     Index b;
-    /* On every rank, and by the matrix's row numbers. `products` is [U, X, the next panel]. */
-    View V, products, pair, carried;
+    /* On every rank, and by the matrix's row numbers. The root factors `panel`, which may be V itself. */
+    View V, panel, carried;
+    bool carries;
     View small, partial, messages;
-    HouseholderWork householder;
 } Panels;
 
 /* A panel's columns, the rows under them, and the columns of the next. */
@@ -31,24 +31,17 @@ static inline Step step_at(const Panels *p, Index first)
     return (Step){range(first, end), range(end, n), range(end, index_min(end + p->b, n))};
 }
 
-/* Of `products`: 0 is U, 1 is X and 2 the panel. */
-static inline View third(const Panels *p, int number, Range rows, Index columns)
-{
-    return view_sub(p->products, rows, range(number * p->b, number * p->b + columns));
-}
+Panels panels_create(Context *cx, Workspace *work, Matrix A);
 
-/* `messages` is for so many panels. */
-Panels panels_create(Context *cx, Workspace *work, Matrix A, Index sent);
-/* Local. With A's rows, on the same ranks. */
-Matrix take_distributed(Workspace *work, Matrix A, Index columns);
+/* For each panel that has rows under it. */
+typedef struct {
+    void *reducing;
+    /* On the root. V and T go to those rows of Panels.V that are `rest` and `own`. R's place holds zeros. */
+    void (*factor)(void *reducing, Step step, View R);
+    /* Once every rank has them. It leaves the root the next panel, with all updates. */
+    void (*finish)(void *reducing, Step step);
+} PanelSteps;
 
-/* For each panel that has rows under it, `finish` is called once every rank has V and U. It leaves the next
- * panel, with all updates, in `products`. */
-void reduce_panels(Panels *p, const Chase *chase, View triangles, void (*finish)(void *reducing, Step step),
-                   void *reducing);
-/* Local. Turns X into W, given U^H X, which it halves. */
-void form_pair(const Panels *p, Step step, View form);
-/* Local. right = [W V]^H, for those rows of the pair. */
-void transpose_pair(const Panels *p, Range rows, View right);
-/* Local. Given that for its columns, applies the pair to the next panel. */
-void update_next_panel(const Panels *p, Step step, View right);
+void reduce_panels(Panels *p, const Chase *chase, View triangles, PanelSteps steps);
+/* Local. Forms U, and applies H^H to the carried vectors, if there are any. */
+void form_u_and_carry(const Panels *p, Step step, View U);

@@ -16,7 +16,7 @@
 
 #include <math.h>
 
-/* Whether all ranks have the cpu family. Then the band is narrower, and the two stages that end in _on_cpus
+/* Whether all ranks have the cpu family. Then the band is narrower, and the stages that end in _on_cpus
  * take the place of their namesakes. */
 bool is_on_cpus(const Context *cx);
 
@@ -40,9 +40,11 @@ double reduce_to_tridiagonal_bytes(Context *cx, Matrix A);
 Status back_through_chase(Context *cx, Matrix A, Matrix Z);
 double back_through_chase_bytes(Context *cx, Matrix A, Matrix Z);
 Status back_through_chase_on_cpus(Context *cx, Matrix A, Matrix Z);
-double back_through_chase_on_cpus_bytes(Context *cx, Matrix A);
+double back_through_chase_on_cpus_bytes(Context *cx, Matrix A, Matrix Z);
 Status back_through_band(Context *cx, Matrix A, View triangles, Matrix Z);
 double back_through_band_bytes(Context *cx, Matrix A, Matrix Z);
+Status back_through_band_on_cpus(Context *cx, Matrix A, View triangles, Matrix Z);
+double back_through_band_on_cpus_bytes(Context *cx, Matrix A, Matrix Z);
 
 /* In reals: how deep the products of a stage should be that works on so many columns. It is a power of two,
  * from 256 on, and the same on every rank. */
@@ -55,6 +57,14 @@ static inline Index reflectors_at_once(ScalarType type, Index reals, Index order
     while (count < reals / type_parts(type) && count < order)
         count *= 2;
     return count;
+}
+
+/* So many of Q1's reflectors, from that column on; none before column 0. */
+static inline Submatrix panels_from(Matrix A, Index b, Index first, Index width)
+{
+    if (first < 0)
+        return submatrix(A, range(0, 0), range(0, 0));
+    return submatrix(A, range(first + b, A.rows), range(first, index_min(first + width, A.rows - b)));
 }
 
 /* So many sweeps' reflectors, from the first one's diagonal entry on; none before sweep 0. */
