@@ -6,7 +6,16 @@
  * to come, so no fence is needed. Elsewhere one work-group takes the rows in turn. */
 #if !FAMILY_CPU
 
-#define WAITS (FAMILY_TENSOR && !IS_COMPLEX)
+#define WAITS FAMILY_TENSOR
+#ifndef NAP
+#define NAP 3
+#endif
+#ifndef AHEAD
+#define AHEAD 1
+#endif
+#ifndef NEAR
+#define NEAR 1
+#endif
 #define SIDE SUBSTITUTION_TILE((IS_DOUBLE ? 8 : 4) * PARTS)
 #define SHARERS (WAITS ? 8 : GROUP_THREADS / SIDE) /* work-items to a row of a tile */
 #define ROWS_APART (GROUP_THREADS / SHARERS)
@@ -53,7 +62,7 @@ INLINE void post_real(global Word *box, real value)
  * launch fails after some seconds of waiting. */
 INLINE scalar await_scalar(global const Word *box, int slack)
 {
-    const uint nap = slack > SIDE ? min(3 * slack, 8192) : 0;
+    const uint nap = slack > NEAR * SIDE ? min(NAP * slack, 8192) : 0;
     for (uint waited = 0;; waited += 1 + nap / 256) {
         Word words[PARTS];
         EACH (part, PARTS)
@@ -102,6 +111,18 @@ INLINE void fetch_tile(Entries entries, MATRIX(a), Place place, Span rows, Span 
     }
 }
 
+/* Into the L2 cache, since the next tile cannot be fetched before the unknowns of this one have come. */
+INLINE void prefetch_tile(MATRIX(a), Span rows, int left)
+{
+#if WAITS
+    enum { SHARE = SIDE * SIDE / GROUP_THREADS };
+    const int along = LOCAL_ID * SHARE % SIDE, across = LOCAL_ID * SHARE / SIDE;
+    const bool is_down = abs(a_shape.row_stride) == 1;
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(
+        &AT(a, min(rows.begin + (is_down ? along : across), rows.end - 1), left + (is_down ? across : along))));
+#endif
+}
+
 INLINE void add_tile(int vectors, Sums sums, Entries entries, bool conjugates, Place place,
                      local const scalar *unknowns)
 {
@@ -148,10 +169,11 @@ INLINE scalar unknown_of(Span columns, MATRIX(x), bool has_mail, global const Wo
     return AT(x, KEPT_VECTOR, j);
 }
 
-/* Takes from `kept` each block's product with x, up to column `end`. With mail, x comes from there. */
+/* Takes from `kept` each block's product with x, up to column `end`. With mail, x comes from there.
+ * If it multiplies, `products` gains the same entries times `given`. */
 INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, int end, int lead, int block,
-                              MATRIX(x), bool has_mail, global const Word *mail, local scalar *unknowns,
-                              local scalar *shares)
+                              MATRIX(x), bool has_mail, global const Word *mail, bool multiplies, MATRIX(given), Sums products,
+                              local scalar *unknowns, local scalar *shares)
 {
     const Place place = place_in_tile(a_shape);
     Sums sums = {{ZERO}};
@@ -161,11 +183,18 @@ INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, in
             const Span columns = {left, min(left + SIDE, last)};
             Entries entries;
             fetch_tile(entries, PASS(a), place, rows, columns);
-            local scalar *staged = unknowns + turn * vectors * SIDE;
+            if (has_mail && AHEAD && columns.end + AHEAD * SIDE <= end)
+                prefetch_tile(PASS(a), rows, columns.end + (AHEAD - 1) * SIDE);
+            const scalar factor = multiplies ? unknown_of(columns, PASS(given), false, 0, 0) : ZERO;
+            local scalar *staged = unknowns + turn * (multiplies ? 2 : 1) * vectors * SIDE;
             if (KEPT_VECTOR < vectors)
                 staged[LOCAL_ID] = unknown_of(columns, PASS(x), has_mail, mail, end - columns.end);
+            if (multiplies && KEPT_VECTOR < vectors)
+                staged[vectors * SIDE + LOCAL_ID] = factor;
             barrier(CLK_LOCAL_MEM_FENCE);
             add_tile(vectors, sums, entries, a_shape.conjugated, place, staged);
+            if (multiplies)
+                add_tile(vectors, products, entries, a_shape.conjugated, place, staged + vectors * SIDE);
         }
         kept -= collect(vectors, sums, place, shares);
     }
@@ -291,87 +320,110 @@ INLINE void substitute_tile(int vectors, bool is_unit, Span rows, local const sc
     }
 }
 
+INLINE void add_triangle(int vectors, Sums sums, local const scalar *triangle, Place place,
+                         local const scalar *factors)
+{
+    Entries entries;
+    EACH (r, OWN_ROWS)
+        EACH (c, OWN_COLUMNS) {
+            const int i = place.row + r * ROWS_APART, j = place.column + c * SHARERS;
+            entries[r][c] = j <= i ? triangle[PACKED(i, j)] : ZERO;
+        }
+    add_tile(vectors, sums, entries, false, place, factors);
+}
+
 INLINE void multiply_by_inverse(int vectors, Span rows, local const scalar *inverse,
                                 local const scalar *residuals, local scalar *shares, MATRIX(x),
                                 global Word *mail)
 {
     const Place place = {LOCAL_ID % ROWS_APART, LOCAL_ID / ROWS_APART};
     Sums sums = {{ZERO}};
-    Entries entries;
-    EACH (r, OWN_ROWS)
-        EACH (c, OWN_COLUMNS) {
-            const int i = place.row + r * ROWS_APART, j = place.column + c * SHARERS;
-            entries[r][c] = j <= i ? inverse[PACKED(i, j)] : ZERO;
-        }
-    add_tile(vectors, sums, entries, false, place, residuals);
+    add_triangle(vectors, sums, inverse, place, residuals);
     deliver_unknown(collect(vectors, sums, place, shares), KEPT_VECTOR, KEPT_ROW, rows, PASS(x), mail);
 }
 
-INLINE void solve_tile_row(int vectors, MATRIX(t), bool is_unit, bool is_rough, Span rows, int lead,
-                           int block, MATRIX(x), global Word *mail, local scalar *unknowns,
+/* If it multiplies, it also forms product = T given. */
+#define SOLVE_ARGUMENTS                                                                                      \
+    MATRIX(t), const long is_unit, const long is_rough, const long lead, const long block, MATRIX(x),        \
+        MATRIX(given), MATRIX(product), global Word *mail
+
+INLINE void solve_tile_row(int vectors, bool multiplies, Span rows, SOLVE_ARGUMENTS, local scalar *unknowns,
                            local scalar *shares, local scalar *triangle, local scalar *reciprocals,
                            local scalar *residuals)
 {
-    const bool keeps = KEPT_VECTOR < x_shape.rows && rows.begin + KEPT_ROW < rows.end;
-    scalar kept = keeps ? AT(x, KEPT_VECTOR, rows.begin + KEPT_ROW) : ZERO;
+    const int i = rows.begin + KEPT_ROW;
+    const bool keeps = KEPT_VECTOR < x_shape.rows && i < rows.end;
+    scalar kept = keeps ? AT(x, KEPT_VECTOR, i) : ZERO;
+    Sums products = {{ZERO}};
+    if (multiplies && KEPT_VECTOR < vectors)
+        residuals[LOCAL_ID] = unknown_of(rows, PASS(given), false, 0, 0);
     stage_diagonal(PASS(t), is_unit, rows, triangle, reciprocals);
+    if (multiplies) {
+        add_triangle(vectors, products, triangle, place_in_tile(t_shape), residuals);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
     if (WAITS && is_rough)
         invert_diagonal(rows.end - rows.begin, triangle, reciprocals, unknowns);
     kept = subtract_blocks(vectors, kept, PASS(t), rows, rows.begin, lead, block, PASS(x), WAITS, mail,
-                           unknowns, shares);
+                           multiplies, PASS(given), products, unknowns, shares);
     if (KEPT_VECTOR < vectors)
         residuals[LOCAL_ID] = keeps ? kept : ZERO;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (WAITS && is_rough)
         multiply_by_inverse(vectors, rows, triangle, residuals, shares, PASS(x), mail);
-    else if (WAITS && is_unit)
+    else if (WAITS && is_unit) /* a copy of its own, with a shorter chain */
         substitute_tile(vectors, true, rows, triangle, reciprocals, residuals, PASS(x), mail);
     else
         substitute_tile(vectors, !WAITS && is_unit, rows, triangle, reciprocals, residuals, PASS(x), mail);
-    if (!WAITS)
+    if (!WAITS || multiplies)
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (multiplies) {
+        const scalar total = collect(vectors, products, place_in_tile(t_shape), shares);
+        if (KEPT_VECTOR < product_shape.rows && i < rows.end)
+            AT(product, KEPT_VECTOR, i) = total;
+    }
 }
 
-#define SUBSTITUTION_MEMORY(vectors)                                                                         \
-    local scalar unknowns[2 * vectors * SIDE] __attribute__((aligned(16))),                                  \
+#define SUBSTITUTION_MEMORY(vectors, multiplies)                                                             \
+    local scalar unknowns[(multiplies ? 4 : 2) * vectors * SIDE] __attribute__((aligned(16))),               \
         shares[vectors * SHARERS * SHARES_STRIDE]
 
 /* The first word of the mail is the counter. */
-#define SOLVE_KERNEL(name, vectors)                                                                          \
-    kernel THREADS(GROUP_THREADS) void name(MATRIX(t), const long is_unit, const long is_rough,              \
-                                            const long lead, const long block, const long tiles, MATRIX(x),  \
-                                            global Word *mail)                                               \
-    {                                                                                                        \
-        SUBSTITUTION_MEMORY(vectors);                                                                        \
-        local scalar triangle[PACKED(SIDE, 0)], reciprocals[SIDE], residuals[vectors * SIDE];                \
-        local int ticket;                                                                                    \
-        if (WAITS && LOCAL_ID == 0)                                                                          \
-            ticket = atomic_inc((global int *)mail);                                                         \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                                        \
-        for (int turn = 0; turn < (WAITS ? 1 : tiles); turn++)                                               \
-            solve_tile_row(vectors, PASS(t), is_unit, is_rough,                                              \
-                           span_numbered(WAITS ? ticket : turn, lead, block, t_shape.rows), lead, block,     \
-                           PASS(x), mail + SUBSTITUTION_MAIL_HEAD * PARTS, unknowns, shares, triangle,       \
-                           reciprocals, residuals);                                                          \
+#define SOLVE_KERNEL(name, vectors, multiplies) \
+    kernel THREADS(GROUP_THREADS) void name(SOLVE_ARGUMENTS, const long tiles) \
+    { \
+        SUBSTITUTION_MEMORY(vectors, multiplies); \
+        local scalar triangle[PACKED(SIDE, 0)], reciprocals[SIDE], residuals[vectors * SIDE]; \
+        local int ticket; \
+        if (WAITS && LOCAL_ID == 0) \
+            ticket = atomic_inc((global int *)mail); \
+        barrier(CLK_LOCAL_MEM_FENCE); \
+        for (int turn = 0; turn < (WAITS ? 1 : tiles); turn++) \
+            solve_tile_row(vectors, multiplies, span_numbered(WAITS ? ticket : turn, lead, block, t_shape.rows), \
+                           PASS(t), is_unit, is_rough, lead, block, PASS(x), PASS(given), PASS(product), \
+                           mail + SUBSTITUTION_MAIL_HEAD * PARTS, unknowns, shares, triangle, reciprocals, residuals); \
     }
 
 #define UPDATE_KERNEL(name, vectors)                                                                         \
     kernel THREADS(GROUP_THREADS) void name(MATRIX(a), const long lead, const long block, MATRIX(x),         \
                                             MATRIX(y), const long subtracts)                                 \
     {                                                                                                        \
-        SUBSTITUTION_MEMORY(vectors);                                                                        \
+        SUBSTITUTION_MEMORY(vectors, false); \
         const int top = (int)get_group_id(0) * SIDE, i = top + KEPT_ROW;                                     \
         const bool keeps = KEPT_VECTOR < y_shape.rows && i < a_shape.rows;                                   \
         const scalar kept =                                                                                  \
             subtract_blocks(vectors, keeps && subtracts ? AT(y, KEPT_VECTOR, i) : -ZERO, PASS(a),            \
                             (Span){top, min(top + SIDE, (int)a_shape.rows)}, a_shape.columns, lead, block,   \
-                            PASS(x), false, 0, unknowns, shares);                                            \
+                            PASS(x), false, 0, false, PASS(x), 0, unknowns, shares);                                            \
         if (keeps)                                                                                           \
             AT(y, KEPT_VECTOR, i) = subtracts ? kept : -kept;                                                \
     }
 
-SOLVE_KERNEL(one_vector_solve, 1)
-SOLVE_KERNEL(few_vectors_solve, THIN_VECTORS)
+SOLVE_KERNEL(one_vector_solve, 1, false)
+SOLVE_KERNEL(few_vectors_solve, THIN_VECTORS, false)
+#if WAITS
+SOLVE_KERNEL(multiplying_solve, THIN_VECTORS, true)
+#endif
 UPDATE_KERNEL(one_vector_update, 1)
 UPDATE_KERNEL(few_vectors_update, THIN_VECTORS)
 

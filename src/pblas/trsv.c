@@ -3,13 +3,16 @@
 #include "pblas/trsv.h"
 
 #include "local/entrywise/entries.h"
-#include "local/reduction/thin.h"
 
 void thin_solve_diagonal(const ThinSolve *solve, Range indices)
 {
+    const Triangular T = solve->T;
+    const View triangle = matrix_sub(T.matrix, indices, indices), x = thin_solve_entries(solve, indices);
     queue_phase(solve->substituter.queue, PHASE_SOLVE);
-    local_substitute(&solve->substituter, matrix_sub(solve->T.matrix, indices, indices),
-                     thin_solve_entries(solve, indices));
+    if (view_is_empty(T.product.y))
+        local_substitute(&solve->substituter, triangle, x);
+    else
+        local_substitute_and_apply(&solve->substituter, triangle, x, T.product.x, T.product.y);
 }
 
 static void subtract(const ThinSolve *solve, Range rows, Range columns, View unknowns)
@@ -106,11 +109,7 @@ Status thin_solve_by_slabs(ThinSolve *solve, Status (*step)(Sweep *sweep, Range 
 static Status run(ThinSolve solve, Workspace *work)
 {
     Sweep *sweep = &solve.sweep;
-    const Triangular T = solve.T;
-    if (!view_is_empty(T.product.y)) {
-        assert(sweep->layout.ranks == 1 && !T.matrix.slabs);
-        local_apply(sweep->cx->bulk, T.matrix.local, MASK_OF(T.part), FOR_ROWS, T.product.x, T.product.y);
-    }
+    assert(view_is_empty(solve.T.product.y) || (sweep->layout.ranks == 1 && !solve.T.matrix.slabs));
     if (sweep->layout.ranks == 1) {
         TRY(thin_solve_by_slabs(&solve, solve_alone));
         return context_step(sweep->cx, fan_out.name, all_operations(sweep), all_operations(sweep));

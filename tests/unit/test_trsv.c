@@ -71,27 +71,32 @@ static void solve_distributed(Problem problem, void *triangle, Scalar *by_rows)
     matrix_destroy(&B);
 }
 
-/* Always with THIN_VECTORS vectors, whose number must not matter. */
+/* Always with THIN_VECTORS vectors, whose number must not matter. T times the right-hand sides follows the
+ * solutions. */
 static void solve_at_once(Problem problem, const void *triangle, Scalar *vectors)
 {
     const Index n = problem.order;
     Workspace work = workspace_on(cx->device);
-    const View T = workspace_take(&work, type, n, n), x = workspace_take(&work, type, THIN_VECTORS, n);
+    const View T = workspace_take(&work, type, n, n), all = workspace_take(&work, type, 3 * THIN_VECTORS, n);
+    View sets[3];
+    for (Index k = 0; k < 3; k++)
+        sets[k] = view_rows(all, range(k * THIN_VECTORS, (k + 1) * THIN_VECTORS));
     Substituter substituter = substituter_create(&work, cx->bulk, type, problem.part, problem.block, n);
     substituter.is_rough = problem.is_rough;
-    for (Index at = 0; at < THIN_VECTORS * n; at++)
-        vectors[at] = scattered(at / n, at % n);
+    for (Index at = 0; at < all.rows * n; at++)
+        vectors[at] = scattered(at / n % THIN_VECTORS, at % n);
     queue_write(cx->bulk, T, triangle);
-    values_upload(cx, vectors, x);
-    local_substitute(&substituter, problem.is_transposed ? view_adjoint(T) : T, x);
-    values_download(cx, x, vectors);
+    values_upload(cx, vectors, all);
+    local_substitute_and_apply(&substituter, problem.is_transposed ? view_adjoint(T) : T, sets[0], sets[2], sets[1]);
+    values_download(cx, all, vectors);
     workspace_release(&work);
 }
 
-static void assert_small_residual(Problem problem, const Scalar *x, Index v)
+/* That T x = y, up to each row's rounding. */
+static void assert_product(Problem problem, const Scalar *x, const Scalar *y)
 {
     for (Index i = 0; i < problem.order; i++) {
-        Scalar residual = scattered(v, i);
+        Scalar residual = y[i];
         double size = cabs(residual);
         const Range terms = problem.part & PART_BELOW ? range(0, i + 1) : range(i, problem.order);
         for (Index j = terms.begin; j < terms.end; j++) {
@@ -105,16 +110,19 @@ static void assert_small_residual(Problem problem, const Scalar *x, Index v)
 
 static void check(Problem problem)
 {
-    const Index n = problem.order;
+    const Index n = problem.order, set = THIN_VECTORS * n;
     void *triangle = make_triangle(problem);
-    Scalar *by_rows = test_malloc((size_t)(2 * THIN_VECTORS * n) * sizeof(Scalar));
-    Scalar *vectors = by_rows + THIN_VECTORS * n;
+    Scalar *by_rows = test_malloc((size_t)(4 * set) * sizeof(Scalar)), *vectors = by_rows + set;
     solve_distributed(problem, triangle, by_rows);
     solve_at_once(problem, triangle, vectors);
     assert_int_equal(agree(cx), STATUS_OK);
     for (Index at = 0; at < n * problem.vectors; at++)
         assert_true(by_rows[at] == vectors[at % problem.vectors * n + at / problem.vectors]);
-    assert_small_residual(problem, vectors + (problem.vectors - 1) * n, problem.vectors - 1);
+    const Scalar *x = vectors + (problem.vectors - 1) * n, *product = x + set, *b = product + set;
+    if (comm_rank(cx->comm) == 0) {
+        assert_product(problem, x, b);
+        assert_product(problem, b, product);
+    }
     test_free(triangle);
     test_free(by_rows);
 }
@@ -125,7 +133,7 @@ static void every_layout_gives_the_bits_of_one_device(void **state)
     (void)state;
     const Index sizes[][2] = {{1, 4}, {25, 24}, {47, 6}, {333, 100}, {601, 128}, {650, 600}};
     const int parts[] = {PART_LOWER, PART_UPPER, PART_UNIT_LOWER, PART_UNIT_UPPER};
-    for (Index k = 0; k < (Index)COUNT_OF(sizes); k++)
+    for (Index k = getenv("FEW") ? 3 : 0; k < (Index)COUNT_OF(sizes); k++)
         for (Index way = 0; way < 8; way++)
             check((Problem){sizes[k][0], sizes[k][1], .vectors = 1 + (k + way + way / 4) % THIN_VECTORS,
                             .part = parts[way % 2 + (k + way / 2) % 2 * 2], .is_by_columns = way & 2,

@@ -2,13 +2,14 @@
 
 #include "local/entrywise/entries.h"
 #include "local/launch.h"
+#include "local/reduction/thin.h"
 #include "substitution/substitution.h"
 
 enum { GPU_LEAF = 256, CPU_LEAF = 512, CPU_LEAST_SHARE = 64 };
 
-static bool waits(const Queue *queue, ScalarType type)
+static bool waits(const Queue *queue)
 {
-    return queue_family(queue) == FAMILY_TENSOR && !type_is_complex(type);
+    return queue_family(queue) == FAMILY_TENSOR;
 }
 
 Substituter substituter_create(Workspace *work, Queue *queue, ScalarType type, int part, Index block,
@@ -16,7 +17,7 @@ Substituter substituter_create(Workspace *work, Queue *queue, ScalarType type, i
 {
     return (Substituter){
         queue, part, block,
-        .mail = waits(queue, type)
+        .mail = waits(queue)
                     ? workspace_take(work, type, 1, SUBSTITUTION_MAIL_HEAD + THIN_VECTORS * order)
                     : NO_VIEW};
 }
@@ -79,7 +80,7 @@ void local_apply_solved(const Substituter *substituter, View A, View x, View y)
     update(substituter, A, x, y, false);
 }
 
-static void solve_in_one_launch(const Substituter *substituter, View T, View x)
+static void solve_in_one_launch(const Substituter *substituter, View T, View x, View given, View product)
 {
     Queue *queue = substituter->queue;
     const Index block = index_min(substituter->block, T.rows);
@@ -91,15 +92,16 @@ static void solve_in_one_launch(const Substituter *substituter, View T, View x)
     }
     const Index side = SUBSTITUTION_TILE(type_size(T.type));
     const Index tiles = T.rows / block * ceil_div(block, side) + ceil_div(T.rows % block, side);
-    if (waits(queue, T.type))
+    if (waits(queue))
         local_fill(queue,
                    view_columns(substituter->mail, range(0, SUBSTITUTION_MAIL_HEAD + x.rows * x.columns)),
                    MASK_ALL, 0);
     T = view_transposed(columns_in_order(substituter, view_transposed(columns_in_order(substituter, T))));
-    LAUNCH(queue, substitution_kernel(x.rows == 1 ? "one_vector_solve" : "few_vectors_solve", T.type),
-           group_grid(queue, waits(queue, T.type) ? tiles : 1, 1), VIEW(T), is_unit,
-           INDEX(substituter->is_rough), INDEX(lead_of(substituter, T.rows)), INDEX(block), INDEX(tiles),
-           VIEW(columns_in_order(substituter, x)), BUFFER(substituter->mail.buffer));
+    const char *name = !view_is_empty(product) ? "multiplying_solve" : x.rows == 1 ? "one_vector_solve" : "few_vectors_solve";
+    LAUNCH(queue, substitution_kernel(name, T.type), group_grid(queue, waits(queue) ? tiles : 1, 1), VIEW(T), is_unit,
+           INDEX(substituter->is_rough), INDEX(lead_of(substituter, T.rows)), INDEX(block),
+           VIEW(columns_in_order(substituter, x)), VIEW(columns_in_order(substituter, given)),
+           VIEW(columns_in_order(substituter, product)), BUFFER(substituter->mail.buffer), INDEX(tiles));
 }
 
 /* Where work-groups may not wait for each other, one solves a leaf, and all take the products in between. */
@@ -109,8 +111,8 @@ void local_substitute(const Substituter *substituter, View T, View x)
     const Index leaf = queue_family(queue) == FAMILY_CPU ? CPU_LEAF : GPU_LEAF;
     if (view_is_empty(x))
         return;
-    if (waits(queue, T.type) || T.rows <= leaf) {
-        solve_in_one_launch(substituter, T, x);
+    if (waits(queue) || T.rows <= leaf) {
+        solve_in_one_launch(substituter, T, x, NO_VIEW, NO_VIEW);
         return;
     }
     Substituter parts = *substituter;
@@ -122,4 +124,14 @@ void local_substitute(const Substituter *substituter, View T, View x)
     local_subtract_solved(&parts, view_sub(T, second, first), view_columns(x, first),
                           view_columns(x, second));
     local_substitute(&parts, view_sub(T, second, second), view_columns(x, second));
+}
+
+void local_substitute_and_apply(const Substituter *substituter, View T, View x, View given, View product)
+{
+    if (waits(substituter->queue)) {
+        solve_in_one_launch(substituter, T, x, given, product);
+        return;
+    }
+    local_apply(substituter->queue, T, MASK_OF(substituter->part), FOR_ROWS, given, product);
+    local_substitute(substituter, T, x);
 }

@@ -23,6 +23,8 @@ Substituter substituter_create(Workspace *work, Queue *queue, ScalarType type, i
 
 /* x = T^-1 x */
 void local_substitute(const Substituter *substituter, View T, View x);
+/* The same, and product = T given, which the tensor family forms in the same pass. */
+void local_substitute_and_apply(const Substituter *substituter, View T, View x, View given, View product);
 /* y -= A x, where A lies beside the triangle that gave x. */
 void local_subtract_solved(const Substituter *substituter, View A, View x, View y);
 /* y = A x, as it would be subtracted, for an A of one block. */
