@@ -3,7 +3,8 @@
 #if FAMILY_CPU
 
 #define LINE_REALS (IS_DOUBLE ? 8 : 16)
-#define STREAMS 8        /* rows or columns that are read side by side */
+#define STREAMS 8        /* columns that are read side by side */
+#define ROW_STREAMS (VECTOR_BYTES >= 64 ? 8 : 4 / PARTS) /* rows, whose sums must fit the registers */
 #define PIECE_REALS 1024 /* of a column, whose sums stay in the cache */
 #define SMALL_TRIANGLE 16
 
@@ -85,32 +86,32 @@ INLINE void put_total(MATRIX(y), int v, long i, bool subtracts, scalar total)
     AT(y, v, i) = subtracts ? AT(y, v, i) - total : total;
 }
 
-/* For up to STREAMS rows, and one block's columns. They go the way that the blocks do, so that the processor
+/* For up to ROW_STREAMS rows, and one block's columns. They go the way that the blocks do, so that the processor
  * sees one stream for each row. */
 INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_backward, MATRIX(x), MATRIX(y),
                               bool subtracts)
 {
     const long length = (columns.end - columns.begin) * PARTS, whole = length / LINE_REALS * LINE_REALS;
     const long step = runs_backward ? -LINE_REALS : LINE_REALS;
-    global const real *starts[STREAMS];
-    EACH (r, STREAMS)
+    global const real *starts[ROW_STREAMS];
+    EACH (r, ROW_STREAMS)
         starts[r] = (global const real *)&AT(a, min(rows.begin + r, rows.end - 1), columns.begin);
     for (int v = 0; v < x_shape.rows; v++) {
         global const real *unknowns = (global const real *)&AT(x, v, columns.begin);
-        Line sums[STREAMS][PARTS] = {{0}};
+        Line sums[ROW_STREAMS][PARTS] = {{0}};
         for (long j = runs_backward ? whole - LINE_REALS : 0, left = whole; left > 0;
              j += step, left -= LINE_REALS)
-            EACH (r, STREAMS)
+            EACH (r, ROW_STREAMS)
                 EACH (part, PARTS)
                     sums[r][part] =
                         fma(line_at(starts[r] + j), spread(line_at(unknowns + j), part), sums[r][part]);
         if (whole < length)
-            EACH (r, STREAMS)
+            EACH (r, ROW_STREAMS)
                 EACH (part, PARTS)
                     sums[r][part] =
                         fma(short_line(starts[r] + whole, length - whole),
                             spread(short_line(unknowns + whole, length - whole), part), sums[r][part]);
-        EACH (r, STREAMS)
+        EACH (r, ROW_STREAMS)
             if (rows.begin + r < rows.end)
                 put_total(PASS(y), v, rows.begin + r, subtracts,
                           joined(line_total(sums[r][0]), line_total(sums[r][PARTS - 1]), a_shape.conjugated));
@@ -180,7 +181,7 @@ INLINE bool lies_by_columns(const Shape shape)
 INLINE void update_by_blocks(MATRIX(a), Span rows, Span columns, long block, bool runs_backward, MATRIX(x),
                              MATRIX(y), bool subtracts)
 {
-    const long height = lies_by_columns(a_shape) ? PIECE_REALS / PARTS : STREAMS;
+    const long height = lies_by_columns(a_shape) ? PIECE_REALS / PARTS : ROW_STREAMS;
     const long blocks = piece_count(columns, block);
     for (long top = rows.begin; top < rows.end; top += height)
         for (long k = 0; k < blocks; k++) {
@@ -200,23 +201,31 @@ kernel THREADS(1) void few_vectors_update(MATRIX(a), const long runs_backward, c
                      (Span){0, a_shape.columns}, block, runs_backward, PASS(x), PASS(y), subtracts);
 }
 
+/* The vectors go side by side, so that their chains of steps overlap. */
 INLINE void substitute_small(MATRIX(t), bool is_unit, bool runs_backward, Span span, MATRIX(x))
 {
     const int order = span.end - span.begin, step = runs_backward ? -1 : 1;
     const long first = runs_backward ? span.end - 1 : span.begin;
-    for (int v = 0; v < x_shape.rows; v++) {
-        global scalar *unknowns = &AT(x, v, first);
+    scalar found[SMALL_TRIANGLE][THIN_VECTORS];
+    ROLLED
+    for (int k = 0; k < order; k++) {
+        const long i = first + k * step;
+        scalar residuals[THIN_VECTORS];
+        EACH (v, THIN_VECTORS)
+            residuals[v] = AT(x, min((long)v, x_shape.rows - 1), i);
         ROLLED
-        for (int k = 0; k < order; k++) {
-            const long i = first + k * step;
-            scalar residual = unknowns[k * step];
-            ROLLED
-            for (int p = 0; p < k; p++)
-                residual = multiply_add(READ(t, i, first + p * step), -unknowns[p * step], residual);
-            unknowns[k * step] =
-                is_unit ? residual : quotient(residual, READ(t, i, i), divide(ONE, READ(t, i, i)));
+        for (int p = 0; p < k; p++) {
+            const scalar factor = -READ(t, i, first + p * step);
+            EACH (v, THIN_VECTORS)
+                residuals[v] = multiply_add(factor, found[p][v], residuals[v]);
         }
+        const scalar divisor = is_unit ? ONE : READ(t, i, i), reciprocal = divide(ONE, divisor);
+        EACH (v, THIN_VECTORS)
+            found[k][v] = is_unit ? residuals[v] : quotient(residuals[v], divisor, reciprocal);
     }
+    for (int v = 0; v < x_shape.rows; v++)
+        for (int k = 0; k < order; k++)
+            AT(x, v, first + k * step) = found[k][v];
 }
 
 /* Rows take all that is solved before them, where they lie along memory. Otherwise a piece that is solved

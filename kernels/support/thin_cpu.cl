@@ -1,10 +1,10 @@
-/* The passes of local/reduction/thin.h for CPUs. They work on one stretch of a row at a time, copied to the
- * cache with its mask applied. Each sum runs in an order that depends on the length alone. */
+/* The passes of local/reduction/thin.h for CPUs. They work on a stretch of a few rows at a time, and copy
+ * it only to apply a mask. Each sum runs in an order that depends on the length alone. */
 #if FAMILY_CPU
 
 #define STRETCH THIN_CPU_COLUMNS
 #define STRETCH_VECTORS (STRETCH * PARTS / 16)
-#define ROWS_AHEAD 4 /* rows are too far apart for the processor's own prefetching */
+#define BATCH 4 /* rows that are read side by side, while the next are fetched */
 
 typedef real wide __attribute__((ext_vector_type(16)));
 typedef real loose_wide __attribute__((ext_vector_type(16), aligned(sizeof(real))));
@@ -24,7 +24,7 @@ INLINE bool load_stretch(Stretch *out, MATRIX(a), MASK(mask), long i, long first
     if ((is_above && !(mask_part & PART_ABOVE)) || (is_below && !(mask_part & PART_BELOW)))
         return false;
     global const real *row = (global const real *)&AT(a, i, first);
-    prefetch_span(row + ROWS_AHEAD * PARTS * a_shape.row_stride, width * sizeof(scalar));
+    prefetch_span(row + BATCH * PARTS * a_shape.row_stride, width * sizeof(scalar));
     if (width == STRETCH) {
         UNROLLED
         for (int j = 0; j < STRETCH_VECTORS; j++)
@@ -33,10 +33,33 @@ INLINE bool load_stretch(Stretch *out, MATRIX(a), MASK(mask), long i, long first
         for (int j = 0; j < STRETCH * PARTS; j++)
             out->reals[j] = j < width * PARTS ? row[j] : 0;
     }
-    if (!is_above && !is_below)
-        for (int j = 0; j < width; j++)
-            out->entries[j] = masked(mask_part, diagonal, first + j, out->entries[j]);
+    const int begin = clamp(diagonal.begin - first, 0L, (long)width),
+              end = clamp(diagonal.end - first, 0L, (long)width);
+    for (int j = 0; j < begin * PARTS && !(mask_part & PART_BELOW); j++)
+        out->reals[j] = 0;
+    if (begin < end)
+        out->entries[begin] = masked(mask_part, diagonal, diagonal.begin, out->entries[begin]);
+    for (int j = end * PARTS; j < width * PARTS && !(mask_part & PART_ABOVE); j++)
+        out->reals[j] = 0;
     return true;
+}
+
+/* Whether BATCH rows from i on have a whole stretch from column `first` on, with nothing masked. */
+INLINE bool is_plain(MATRIX(a), MASK(mask), long i, long first)
+{
+    if (i + BATCH > a_shape.rows || first + STRETCH > a_shape.columns)
+        return false;
+    return mask_part == PART_ALL || (mask_part & PART_BELOW && CROSSING(mask, i).begin >= first + STRETCH) ||
+           (mask_part & PART_ABOVE && CROSSING(mask, i + BATCH - 1).end <= first);
+}
+
+/* Vector j of a row of such a batch. */
+INLINE wide read_plain(global const scalar *start, long row_stride, int row, int j, bool prefetches)
+{
+    global const loose_wide *vector = (global const loose_wide *)(start + row * row_stride) + j;
+    if (prefetches)
+        prefetch_span((global const scalar *)vector + BATCH * row_stride, sizeof(wide));
+    return *vector;
 }
 
 /* The moduli, in the first STRETCH reals. */
@@ -67,6 +90,21 @@ INLINE void put_sum(MATRIX(y), int v, long at, long subtracts, scalar sum)
 #define THIN_ARGUMENTS MATRIX(a), MASK(mask), MATRIX(x), MATRIX(y), const long subtracts
 
 /* Each part of a complex sum is a real dot product, with x's parts signed and paired to suit. */
+INLINE void load_factors(Stretch *factors, int count, MATRIX(x), long first, long end, bool conjugates)
+{
+    const int width = min(end - first, (long)STRETCH);
+    for (int k = 0; k < count; k++) {
+        for (int j = 0; j < width; j++) {
+            const scalar given = AT(x, k / PARTS, first + j);
+            const scalar paired =
+                k % PARTS ? make_scalar(imaginary_part(given), real_part(given)) : conjugate(given);
+            factors[k].entries[j] = conjugate_if(conjugates, paired);
+        }
+        for (int j = width; j < STRETCH; j++)
+            factors[k].entries[j] = ZERO;
+    }
+}
+
 kernel THREADS(1) void multiply_rows(THIN_ARGUMENTS)
 {
     const long top = get_group_id(0) * THIN_CPU_ROWS;
@@ -75,23 +113,24 @@ kernel THREADS(1) void multiply_rows(THIN_ARGUMENTS)
     Stretch factors[THIN_VECTORS * PARTS], row;
     for (long first = 0; first < a_shape.columns; first += STRETCH) {
         bool has_factors = false;
-        for (int r = 0; r < rows; r++) {
-            if (!load_stretch(&row, PASS(a), PASS_MASK(mask), top + r, first))
+        for (int r = 0, taken; r < rows; r += taken) {
+            taken = r + BATCH <= rows && is_plain(PASS(a), PASS_MASK(mask), top + r, first) ? BATCH : 1;
+            if (taken == 1 && !load_stretch(&row, PASS(a), PASS_MASK(mask), top + r, first))
                 continue;
-            for (int k = 0; k < count && !has_factors; k++)
-                for (int j = 0; j < STRETCH; j++) {
-                    const scalar given = first + j < a_shape.columns ? AT(x, k / PARTS, first + j) : ZERO;
-                    const scalar paired =
-                        k % PARTS ? make_scalar(imaginary_part(given), real_part(given)) : conjugate(given);
-                    factors[k].entries[j] = conjugate_if(a_shape.conjugated, paired);
-                }
+            if (!has_factors)
+                load_factors(factors, count, PASS(x), first, a_shape.columns, a_shape.conjugated);
             has_factors = true;
             for (int k = 0; k < count; k++) {
-                wide chains[2] = {0, 0};
-                UNROLLED
-                for (int j = 0; j < STRETCH_VECTORS; j++)
-                    chains[j % 2] = fma(row.vectors[j], factors[k].vectors[j], chains[j % 2]);
-                sums[r][k] += sum_of_lanes(chains[0] + chains[1]);
+                wide chains[BATCH] = {0};
+                for (int j = 0; j < STRETCH_VECTORS && taken == 1; j++)
+                    chains[0] = fma(row.vectors[j], factors[k].vectors[j], chains[0]);
+                for (int j = 0; j < STRETCH_VECTORS && taken > 1; j++)
+                    EACH (b, BATCH)
+                        chains[b] = fma(read_plain(&AT(a, top + r, first), a_shape.row_stride, b, j, k == 0),
+                                        factors[k].vectors[j], chains[b]);
+                EACH (b, BATCH)
+                    if (b < taken)
+                        sums[r + b][k] += sum_of_lanes(chains[b]);
             }
         }
     }
@@ -106,13 +145,24 @@ kernel THREADS(1) void multiply_columns(THIN_ARGUMENTS)
     const long first = get_group_id(0) * STRETCH;
     const int count = y_shape.rows * PARTS;
     Stretch sums[THIN_VECTORS * PARTS] = {{{ZERO}}}, row;
-    for (long i = 0; i < a_shape.rows; i++) {
-        if (!load_stretch(&row, PASS(a), PASS_MASK(mask), i, first))
+    const int used = (min(a_shape.columns - first, (long)STRETCH) * PARTS + 15) / 16;
+    for (long i = 0, taken; i < a_shape.rows; i += taken) {
+        taken = is_plain(PASS(a), PASS_MASK(mask), i, first) ? BATCH : 1;
+        if (taken == 1 && !load_stretch(&row, PASS(a), PASS_MASK(mask), i, first))
             continue;
         for (int k = 0; k < count; k++) {
-            const wide factor = ((global const real *)&AT(x, k / PARTS, i))[k % PARTS];
-            for (int j = 0; j < STRETCH_VECTORS; j++)
-                sums[k].vectors[j] = fma(row.vectors[j], factor, sums[k].vectors[j]);
+            real factors[BATCH];
+            EACH (b, BATCH)
+                factors[b] = ((global const real *)&AT(x, k / PARTS, b < taken ? i + b : i))[k % PARTS];
+            for (int j = 0; j < used && taken == 1; j++)
+                sums[k].vectors[j] = fma(row.vectors[j], (wide)factors[0], sums[k].vectors[j]);
+            for (int j = 0; j < STRETCH_VECTORS && taken > 1; j++) {
+                wide sum = sums[k].vectors[j];
+                EACH (b, BATCH)
+                    sum = fma(read_plain(&AT(a, i, first), a_shape.row_stride, b, j, k == 0),
+                              (wide)factors[b], sum);
+                sums[k].vectors[j] = sum;
+            }
         }
     }
     for (int k = 0; k < count; k += PARTS)

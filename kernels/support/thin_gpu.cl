@@ -99,7 +99,9 @@ INLINE void sum_rows(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRIX(a
 INLINE void sum_columns(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
 {
     const long left = get_group_id(0) * THIN_GPU_COLUMNS, right = left + THIN_GPU_COLUMNS;
-    const long own = left + get_local_id(0) % ACROSS;
+    long columns[OUTPUTS];
+    EACH (output, OUTPUTS)
+        columns[output] = min(left + LOCAL_ID % ACROSS + output * ACROSS, a_shape.columns - 1);
     for (long start = get_local_id(0) / ACROSS; start < a_shape.rows; start += BATCH * DOWN) {
         const long reach = start + (BATCH - 1) * DOWN, last = min(reach, a_shape.rows - 1);
         const bool is_below = mask_part == PART_ALL || right <= CROSSING(mask, start).begin;
@@ -107,11 +109,11 @@ INLINE void sum_columns(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRI
         if ((is_below && !(mask_part & PART_BELOW)) || (is_above && !(mask_part & PART_ABOVE)))
             continue;
         scalar entries[BATCH][OUTPUTS];
-        if ((is_below || is_above) && last == reach && right <= a_shape.columns) {
+        if ((is_below || is_above) && last == reach) {
             EACH (b, BATCH)
                 EACH (output, OUTPUTS)
-                    entries[b][output] = conjugate_if(a_shape.conjugated,
-                                                      (&AT(a, start + b * DOWN, 0))[own + output * ACROSS]);
+                    entries[b][output] =
+                        conjugate_if(a_shape.conjugated, (&AT(a, start + b * DOWN, 0))[columns[output]]);
             EACH (b, BATCH)
                 fold(measures, sums, entries[b], PASS(x), start + b * DOWN);
             continue;
@@ -119,7 +121,7 @@ INLINE void sum_columns(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRI
         ROLLED
         for (long i = start; i <= last; i += DOWN) {
             EACH (output, OUTPUTS) {
-                const long j = min(own + output * ACROSS, a_shape.columns - 1);
+                const long j = columns[output];
                 entries[0][output] = masked(mask_part, CROSSING(mask, i), j, READ(a, i, j));
             }
             fold(measures, sums, entries[0], PASS(x), i);

@@ -1,7 +1,7 @@
 #include "local/entrywise/residuals.h"
 
 #include "local/launch.h"
-#include "substitution/substitution.h"
+#include "tiling.h"
 
 void local_copy_moduli(Queue *queue, View from, double sign, View to)
 {
@@ -11,9 +11,8 @@ void local_copy_moduli(Queue *queue, View from, double sign, View to)
 
 void local_subtract_with_sizes(Queue *queue, View A, View x, View moduli, View R, View sizes)
 {
-    LAUNCH(queue, ((Kernel){"substitution", "thin_residuals", A.type}),
-           group_grid(queue, ceil_div(A.rows, RESIDUAL_ROWS), 1), VIEW(A), VIEW(x), VIEW(moduli),
-           VIEW(view_transposed(R)), VIEW(view_transposed(sizes)));
+    LAUNCH(queue, support_kernel("thin_residuals", A.type), group_grid(queue, ceil_div(A.rows, THIN_ROWS), 1),
+           VIEW(A), VIEW(x), VIEW(moduli), VIEW(view_transposed(R)), VIEW(view_transposed(sizes)));
 }
 
 void local_weigh_residuals(Queue *queue, View residuals, View sizes, double rounding)

@@ -19,9 +19,8 @@ INLINE void add_terms(int count, global const scalar *entries, global const scal
 
 kernel THREADS(1) void thin_residuals(RESIDUAL_ARGUMENTS)
 {
-    const long top = get_group_id(0) * RESIDUAL_ROWS,
-               whole = a_shape.columns / RESIDUAL_LANES * RESIDUAL_LANES;
-    for (long i = top; i < min(top + RESIDUAL_ROWS, a_shape.rows); i++)
+    const long top = get_group_id(0) * THIN_ROWS, whole = a_shape.columns / RESIDUAL_LANES * RESIDUAL_LANES;
+    for (long i = top; i < min(top + THIN_ROWS, a_shape.rows); i++)
         for (int v = 0; v < x_shape.rows; v++) {
             global const scalar *row = &AT(a, i, 0), *unknowns = &AT(x, v, 0), *of_x = &AT(moduli, v, 0);
             scalar sums[RESIDUAL_LANES] = {ZERO};
@@ -40,7 +39,7 @@ kernel THREADS(1) void thin_residuals(RESIDUAL_ARGUMENTS)
         }
 }
 #else
-#define RESIDUAL_LANES (GROUP_THREADS / RESIDUAL_ROWS)
+#define RESIDUAL_LANES (GROUP_THREADS / THIN_ROWS)
 
 kernel THREADS(GROUP_THREADS) void thin_residuals(RESIDUAL_ARGUMENTS)
 {
@@ -48,7 +47,7 @@ kernel THREADS(GROUP_THREADS) void thin_residuals(RESIDUAL_ARGUMENTS)
     local scalar shared[THIN_VECTORS][GROUP_THREADS];
     local real shared_bounds[THIN_VECTORS][GROUP_THREADS];
     const int lane = LOCAL_ID % RESIDUAL_LANES, length = a_shape.columns;
-    const long i = get_group_id(0) * RESIDUAL_ROWS + LOCAL_ID / RESIDUAL_LANES;
+    const long i = get_group_id(0) * THIN_ROWS + LOCAL_ID / RESIDUAL_LANES;
     global const scalar *row = &AT(a, min(i, a_shape.rows - 1), 0);
     scalar sums[THIN_VECTORS] = {ZERO};
     real bounds[THIN_VECTORS] = {0};
