@@ -3,9 +3,9 @@
 #if FAMILY_CPU
 
 #define LINE_REALS (IS_DOUBLE ? 8 : 16)
-#define STREAMS 8        /* columns that are read side by side */
+#define STREAMS 8                                        /* columns that are read side by side */
 #define ROW_STREAMS (VECTOR_BYTES >= 64 ? 8 : 4 / PARTS) /* rows, whose sums must fit the registers */
-#define PIECE_REALS 1024 /* of a column, whose sums stay in the cache */
+#define PIECE_REALS 1024                                 /* of a column, whose sums stay in the cache */
 #define SMALL_TRIANGLE 16
 
 typedef real Line __attribute__((ext_vector_type(LINE_REALS)));
@@ -86,8 +86,8 @@ INLINE void put_total(MATRIX(y), int v, long i, bool subtracts, scalar total)
     AT(y, v, i) = subtracts ? AT(y, v, i) - total : total;
 }
 
-/* For up to ROW_STREAMS rows, and one block's columns. They go the way that the blocks do, so that the processor
- * sees one stream for each row. */
+/* For up to ROW_STREAMS rows, and one block's columns. They go the way that the blocks do, so that the
+ * processor sees one stream for each row. */
 INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_backward, MATRIX(x), MATRIX(y),
                               bool subtracts)
 {

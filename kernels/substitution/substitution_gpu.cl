@@ -7,15 +7,6 @@
 #if !FAMILY_CPU
 
 #define WAITS FAMILY_TENSOR
-#ifndef NAP
-#define NAP 3
-#endif
-#ifndef AHEAD
-#define AHEAD 1
-#endif
-#ifndef NEAR
-#define NEAR 1
-#endif
 #define SIDE SUBSTITUTION_TILE((IS_DOUBLE ? 8 : 4) * PARTS)
 #define SHARERS (WAITS ? 8 : GROUP_THREADS / SIDE) /* work-items to a row of a tile */
 #define ROWS_APART (GROUP_THREADS / SHARERS)
@@ -62,7 +53,7 @@ INLINE void post_real(global Word *box, real value)
  * launch fails after some seconds of waiting. */
 INLINE scalar await_scalar(global const Word *box, int slack)
 {
-    const uint nap = slack > NEAR * SIDE ? min(NAP * slack, 8192) : 0;
+    const uint nap = slack > 4 * SIDE ? min(slack, 8192) : 0;
     for (uint waited = 0;; waited += 1 + nap / 256) {
         Word words[PARTS];
         EACH (part, PARTS)
@@ -118,8 +109,8 @@ INLINE void prefetch_tile(MATRIX(a), Span rows, int left)
     enum { SHARE = SIDE * SIDE / GROUP_THREADS };
     const int along = LOCAL_ID * SHARE % SIDE, across = LOCAL_ID * SHARE / SIDE;
     const bool is_down = abs(a_shape.row_stride) == 1;
-    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(
-        &AT(a, min(rows.begin + (is_down ? along : across), rows.end - 1), left + (is_down ? across : along))));
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(&AT(
+        a, min(rows.begin + (is_down ? along : across), rows.end - 1), left + (is_down ? across : along))));
 #endif
 }
 
@@ -172,8 +163,8 @@ INLINE scalar unknown_of(Span columns, MATRIX(x), bool has_mail, global const Wo
 /* Takes from `kept` each block's product with x, up to column `end`. With mail, x comes from there.
  * If it multiplies, `products` gains the same entries times `given`. */
 INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, int end, int lead, int block,
-                              MATRIX(x), bool has_mail, global const Word *mail, bool multiplies, MATRIX(given), Sums products,
-                              local scalar *unknowns, local scalar *shares)
+                              MATRIX(x), bool has_mail, global const Word *mail, bool multiplies,
+                              MATRIX(given), Sums products, local scalar *unknowns, local scalar *shares)
 {
     const Place place = place_in_tile(a_shape);
     Sums sums = {{ZERO}};
@@ -183,8 +174,8 @@ INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, in
             const Span columns = {left, min(left + SIDE, last)};
             Entries entries;
             fetch_tile(entries, PASS(a), place, rows, columns);
-            if (has_mail && AHEAD && columns.end + AHEAD * SIDE <= end)
-                prefetch_tile(PASS(a), rows, columns.end + (AHEAD - 1) * SIDE);
+            if (has_mail && columns.end + SIDE <= end)
+                prefetch_tile(PASS(a), rows, columns.end);
             const scalar factor = multiplies ? unknown_of(columns, PASS(given), false, 0, 0) : ZERO;
             local scalar *staged = unknowns + turn * (multiplies ? 2 : 1) * vectors * SIDE;
             if (KEPT_VECTOR < vectors)
@@ -389,32 +380,33 @@ INLINE void solve_tile_row(int vectors, bool multiplies, Span rows, SOLVE_ARGUME
         shares[vectors * SHARERS * SHARES_STRIDE]
 
 /* The first word of the mail is the counter. */
-#define SOLVE_KERNEL(name, vectors, multiplies) \
-    kernel THREADS(GROUP_THREADS) void name(SOLVE_ARGUMENTS, const long tiles) \
-    { \
-        SUBSTITUTION_MEMORY(vectors, multiplies); \
-        local scalar triangle[PACKED(SIDE, 0)], reciprocals[SIDE], residuals[vectors * SIDE]; \
-        local int ticket; \
-        if (WAITS && LOCAL_ID == 0) \
-            ticket = atomic_inc((global int *)mail); \
-        barrier(CLK_LOCAL_MEM_FENCE); \
-        for (int turn = 0; turn < (WAITS ? 1 : tiles); turn++) \
-            solve_tile_row(vectors, multiplies, span_numbered(WAITS ? ticket : turn, lead, block, t_shape.rows), \
-                           PASS(t), is_unit, is_rough, lead, block, PASS(x), PASS(given), PASS(product), \
-                           mail + SUBSTITUTION_MAIL_HEAD * PARTS, unknowns, shares, triangle, reciprocals, residuals); \
+#define SOLVE_KERNEL(name, vectors, multiplies)                                                              \
+    kernel THREADS(GROUP_THREADS) void name(SOLVE_ARGUMENTS, const long tiles)                               \
+    {                                                                                                        \
+        SUBSTITUTION_MEMORY(vectors, multiplies);                                                            \
+        local scalar triangle[PACKED(SIDE, 0)], reciprocals[SIDE], residuals[vectors * SIDE];                \
+        local int ticket;                                                                                    \
+        if (WAITS && LOCAL_ID == 0)                                                                          \
+            ticket = atomic_inc((global int *)mail);                                                         \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                        \
+        for (int turn = 0; turn < (WAITS ? 1 : tiles); turn++)                                               \
+            solve_tile_row(                                                                                  \
+                vectors, multiplies, span_numbered(WAITS ? ticket : turn, lead, block, t_shape.rows),        \
+                PASS(t), is_unit, is_rough, lead, block, PASS(x), PASS(given), PASS(product),                \
+                mail + SUBSTITUTION_MAIL_HEAD * PARTS, unknowns, shares, triangle, reciprocals, residuals);  \
     }
 
 #define UPDATE_KERNEL(name, vectors)                                                                         \
     kernel THREADS(GROUP_THREADS) void name(MATRIX(a), const long lead, const long block, MATRIX(x),         \
                                             MATRIX(y), const long subtracts)                                 \
     {                                                                                                        \
-        SUBSTITUTION_MEMORY(vectors, false); \
+        SUBSTITUTION_MEMORY(vectors, false);                                                                 \
         const int top = (int)get_group_id(0) * SIDE, i = top + KEPT_ROW;                                     \
         const bool keeps = KEPT_VECTOR < y_shape.rows && i < a_shape.rows;                                   \
         const scalar kept =                                                                                  \
             subtract_blocks(vectors, keeps && subtracts ? AT(y, KEPT_VECTOR, i) : -ZERO, PASS(a),            \
                             (Span){top, min(top + SIDE, (int)a_shape.rows)}, a_shape.columns, lead, block,   \
-                            PASS(x), false, 0, false, PASS(x), 0, unknowns, shares);                                            \
+                            PASS(x), false, 0, false, PASS(x), 0, unknowns, shares);                         \
         if (keeps)                                                                                           \
             AT(y, KEPT_VECTOR, i) = subtracts ? kept : -kept;                                                \
     }

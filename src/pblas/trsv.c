@@ -4,6 +4,14 @@
 
 #include "local/entrywise/entries.h"
 
+bool pblas_has_rough_solves(const Context *cx)
+{
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        if (cx->placements[rank].device.family == FAMILY_TENSOR)
+            return true;
+    return false;
+}
+
 void thin_solve_diagonal(const ThinSolve *solve, Range indices)
 {
     const Triangular T = solve->T;

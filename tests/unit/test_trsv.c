@@ -87,7 +87,8 @@ static void solve_at_once(Problem problem, const void *triangle, Scalar *vectors
         vectors[at] = scattered(at / n % THIN_VECTORS, at % n);
     queue_write(cx->bulk, T, triangle);
     values_upload(cx, vectors, all);
-    local_substitute_and_apply(&substituter, problem.is_transposed ? view_adjoint(T) : T, sets[0], sets[2], sets[1]);
+    local_substitute_and_apply(&substituter, problem.is_transposed ? view_adjoint(T) : T, sets[0], sets[2],
+                               sets[1]);
     values_download(cx, all, vectors);
     workspace_release(&work);
 }
@@ -133,7 +134,7 @@ static void every_layout_gives_the_bits_of_one_device(void **state)
     (void)state;
     const Index sizes[][2] = {{1, 4}, {25, 24}, {47, 6}, {333, 100}, {601, 128}, {650, 600}};
     const int parts[] = {PART_LOWER, PART_UPPER, PART_UNIT_LOWER, PART_UNIT_UPPER};
-    for (Index k = getenv("FEW") ? 3 : 0; k < (Index)COUNT_OF(sizes); k++)
+    for (Index k = 0; k < (Index)COUNT_OF(sizes); k++)
         for (Index way = 0; way < 8; way++)
             check((Problem){sizes[k][0], sizes[k][1], .vectors = 1 + (k + way + way / 4) % THIN_VECTORS,
                             .part = parts[way % 2 + (k + way / 2) % 2 * 2], .is_by_columns = way & 2,

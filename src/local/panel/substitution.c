@@ -17,9 +17,8 @@ Substituter substituter_create(Workspace *work, Queue *queue, ScalarType type, i
 {
     return (Substituter){
         queue, part, block,
-        .mail = waits(queue)
-                    ? workspace_take(work, type, 1, SUBSTITUTION_MAIL_HEAD + THIN_VECTORS * order)
-                    : NO_VIEW};
+        .mail = waits(queue) ? workspace_take(work, type, 1, SUBSTITUTION_MAIL_HEAD + THIN_VECTORS * order)
+                             : NO_VIEW};
 }
 
 static bool runs_backward(const Substituter *substituter)
@@ -97,9 +96,11 @@ static void solve_in_one_launch(const Substituter *substituter, View T, View x, 
                    view_columns(substituter->mail, range(0, SUBSTITUTION_MAIL_HEAD + x.rows * x.columns)),
                    MASK_ALL, 0);
     T = view_transposed(columns_in_order(substituter, view_transposed(columns_in_order(substituter, T))));
-    const char *name = !view_is_empty(product) ? "multiplying_solve" : x.rows == 1 ? "one_vector_solve" : "few_vectors_solve";
-    LAUNCH(queue, substitution_kernel(name, T.type), group_grid(queue, waits(queue) ? tiles : 1, 1), VIEW(T), is_unit,
-           INDEX(substituter->is_rough), INDEX(lead_of(substituter, T.rows)), INDEX(block),
+    const char *name = !view_is_empty(product) ? "multiplying_solve"
+                       : x.rows == 1           ? "one_vector_solve"
+                                               : "few_vectors_solve";
+    LAUNCH(queue, substitution_kernel(name, T.type), group_grid(queue, waits(queue) ? tiles : 1, 1), VIEW(T),
+           is_unit, INDEX(substituter->is_rough), INDEX(lead_of(substituter, T.rows)), INDEX(block),
            VIEW(columns_in_order(substituter, x)), VIEW(columns_in_order(substituter, given)),
            VIEW(columns_in_order(substituter, product)), BUFFER(substituter->mail.buffer), INDEX(tiles));
 }

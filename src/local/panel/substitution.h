@@ -12,8 +12,7 @@ typedef struct {
     Queue *queue;
     int part; /* of the triangle */
     Index block;
-    bool is_rough; /* a GPU may invert small diagonal tiles, which can be far out if they are nearly singular
-                    */
+    bool is_rough; /* the tensor family then inverts the diagonal tiles */
     View mail;     /* between the work-groups of one launch */
 } Substituter;
 

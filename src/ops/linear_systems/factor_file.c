@@ -136,7 +136,7 @@ const Matrix *factors_at_hand(const Task *task)
 
 static bool has_mild_scales(const System *system)
 {
-    for (Index i = 0; i < system->A.rows; i++)
+    for (Index i = 0; system->scaling.is_applied && i < system->A.rows; i++)
         if (scale_into_range(system->scaling.rows.by[i], system->precision) != 1 ||
             scale_into_range(system->scaling.columns.by[i], system->precision) != 1)
             return false;

@@ -89,12 +89,12 @@ static Status refine(Equations *equations, PLUQ F, bool *has_converged)
     }
 }
 
-/* On a GPU, substitution for a few columns is a long chain of small steps. Inverted diagonal blocks shorten
+/* On a GPU, substitution for a few columns is a long chain of small steps. Inverted diagonal tiles shorten
  * it, and cannot spoil the answer, as the residual decides; where they do not converge, substitution may. */
 static Status refine_quickly_or_surely(Equations *equations, bool *has_converged)
 {
     const System *system = &equations->system;
-    if (equations->mixed.correction.columns <= THIN_VECTORS) {
+    if (equations->mixed.correction.columns <= THIN_VECTORS && pblas_has_rough_solves(system->task->cx)) {
         const Status status = refine(equations, factors_rough_triangles(&system->factors), has_converged);
         if (status != STATUS_OK || *has_converged)
             return status;
