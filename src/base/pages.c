@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -41,6 +42,13 @@ Pages *pages_map(size_t bytes, int helpers)
            pthread_create(&pages->helpers[pages->helper_count], NULL, fault_in, pages) == 0)
         pages->helper_count++;
     return pages;
+}
+
+char *pages_make_huge(void *memory, size_t bytes)
+{
+    const size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
+    madvise((char *)memory + skipped, (bytes - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+    return (char *)memory + skipped;
 }
 
 char *pages_memory(const Pages *pages)

@@ -12,3 +12,9 @@ Pages *pages_map(size_t bytes, int helpers);
 char *pages_memory(const Pages *pages);
 /* Accepts NULL. */
 void pages_unmap(Pages *pages);
+
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+
+/* Asks for huge pages in memory that came from elsewhere, and gives the first one's address. That skips less
+ * than HUGE_PAGE_SIZE. */
+char *pages_make_huge(void *memory, size_t bytes);

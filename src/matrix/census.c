@@ -3,11 +3,15 @@
 #include "local/reduction/census.h"
 #include "runtime/admission.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Counts are exact in every type up to this length. */
 enum { LONGEST_SIDE = 1 << 22 };
+
+Index census_spare_entries(Index rows, Index columns)
+{
+    return local_census_totals(index_min(rows, LONGEST_SIDE), index_min(columns, LONGEST_SIDE));
+}
 
 static void clear_lines(CensusLines lines, Index count, bool has_norms)
 {
@@ -56,16 +60,20 @@ static const void *values_of(Arrived arrived, Index row, Run run)
     return arrived.values + (size_t)(view.offset + row * view.columns + run.first) * type_size(view.type);
 }
 
+static void add_run(ScalarType type, const void *values, Index count, bool conjugates, Scalar *sums)
+{
+    if (type == TYPE_FLOAT64)
+        for (Index i = 0; i < count; i++)
+            sums[i] += ((const double *)values)[i];
+    else
+        for (Index i = 0; i < count; i++)
+            sums[i] += conjugates ? conj(scalar_get(type, values, i)) : scalar_get(type, values, i);
+}
+
 static void add_scalars(Arrived arrived, Index row, bool conjugates, Index length, Scalar *sums)
 {
-    const ScalarType type = arrived.lines.view.type;
-    for (Run run = {0}; next_run(arrived.lines, length, &run);) {
-        const void *values = values_of(arrived, row, run);
-        for (Index i = 0; i < run.count; i++) {
-            const Scalar value = scalar_get(type, values, i);
-            sums[run.place + i] += conjugates ? conj(value) : value;
-        }
-    }
+    for (Run run = {0}; next_run(arrived.lines, length, &run);)
+        add_run(arrived.lines.view.type, values_of(arrived, row, run), run.count, conjugates, sums + run.place);
 }
 
 static void add_products(Arrived arrived, Index row, bool conjugates, Index length, Scalar *products)
@@ -74,18 +82,25 @@ static void add_products(Arrived arrived, Index row, bool conjugates, Index leng
         add_scalars(arrived, row + v, conjugates, length, products + v * length);
 }
 
+static double real_at(bool is_double, const void *reals, Index at)
+{
+    return is_double ? ((const double *)reals)[at] : ((const float *)reals)[at];
+}
+
 static void add_norms(Arrived arrived, Index length, CensusLines lines)
 {
     const ScalarType type = arrived.lines.view.type;
-    const Index row = arrived.lines.view.rows - CENSUS_NORMS;
+    const Index row = arrived.lines.view.rows - CENSUS_NORMS, parts = type_is_complex(type) ? 2 : 1;
+    const bool is_double = type_is_double(type);
     for (Run run = {0}; next_run(arrived.lines, length, &run);) {
         const void *largest = values_of(arrived, row + CENSUS_LARGEST, run),
                    *sums = values_of(arrived, row + CENSUS_SUM, run),
                    *counts = values_of(arrived, row + CENSUS_COUNT, run);
         for (Index i = 0, at = run.place; i < run.count; i++, at++) {
-            lines.norms.largest[at] = larger(lines.norms.largest[at], creal(scalar_get(type, largest, i)));
-            lines.norms.sums[at] += creal(scalar_get(type, sums, i));
-            lines.counts[at] += creal(scalar_get(type, counts, i));
+            const double size = real_at(is_double, largest, parts * i);
+            lines.norms.largest[at] = size > lines.norms.largest[at] ? size : lines.norms.largest[at];
+            lines.norms.sums[at] += real_at(is_double, sums, parts * i);
+            lines.counts[at] += real_at(is_double, counts, parts * i);
         }
     }
 }
@@ -118,14 +133,11 @@ static void add_patch(Context *cx, Census *census, Matrix A, Patch patch, double
     const CensusTotals totals = local_census(cx->bulk, &work, bytes, patch, census->is_hermitian);
     /* The host's first touch of its pages takes a good part of a pass, so it comes while the device works. */
     device_flush(cx->device);
+    if (!census->has_begun)
+        memset(census->spare, 0, view_bytes(totals.all));
     begin(census, A);
-    char *values = allocate(cx->fault, 1, view_bytes(totals.all));
-    if (values) {
-        memset(values, 0, view_bytes(totals.all));
-        queue_read(cx->bulk, totals.all, values);
-        add_totals(census, A, totals, values);
-    }
-    free(values);
+    queue_read(cx->bulk, totals.all, census->spare);
+    add_totals(census, A, totals, census->spare);
     workspace_release(&work);
 }
 

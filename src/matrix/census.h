@@ -18,11 +18,14 @@ typedef struct {
     bool is_hermitian;
     CensusLines rows, columns;
     Scalar *diagonal;
+    void *spare;      /* census_spare_entries of A's type */
     double threshold; /* a guess, which depends on the ranks and the slabs */
     double largest_off_diagonal;
     bool is_finite; /* false also where only a sum overflowed */
     bool has_begun;
 } Census;
+
+Index census_spare_entries(Index rows, Index columns);
 
 /* Both are collective; the second follows the last slab, or a fault. */
 void census_add_slab(Context *cx, Census *census, Slab slab);

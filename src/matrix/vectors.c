@@ -89,7 +89,8 @@ double largest_of(const double *values, Index count)
 {
     double largest = 0;
     for (Index i = 0; i < count; i++)
-        largest = larger(largest, values[i]);
+        if (__builtin_expect(!(values[i] <= largest), 0)) /* as a branch, no entry waits for the one before */
+            largest = larger(largest, values[i]);
     return largest;
 }
 

@@ -12,8 +12,6 @@
 #include "matrix/vectors.h"
 #include "pblas/collectives.h"
 
-#include <stdlib.h>
-
 enum { ROW_PLACES, ROW_WEIGHTS, COLUMN_WEIGHTS, TABLE_ROWS };
 enum { OF_STARTS, OF_FIRST_SOLUTIONS, OF_COLUMNS, NORM_SETS };
 
@@ -61,15 +59,14 @@ static void upload_table(const Estimate *e, PLUQ F)
 {
     const ScalarType type = e->table.type;
     const Index n = e->table.columns;
-    void *values = allocate(e->cx->fault, TABLE_ROWS * n, type_size(type));
-    for (Index i = 0; values && i < n; i++) {
+    void *values = e->asked.spare;
+    for (Index i = 0; i < n; i++) {
         const Index row = F.row_order ? F.row_order[i] : i, column = F.column_order ? F.column_order[i] : i;
         scalar_put(type, values, ROW_PLACES * n + i, (double)row);
         scalar_put(type, values, ROW_WEIGHTS * n + i, 1 / e->asked.row_balance[row]);
         scalar_put(type, values, COLUMN_WEIGHTS * n + i, 1 / e->asked.column_balance[column]);
     }
     queue_write(e->cx->bulk, e->table, values);
-    free(values);
 }
 
 /* The product's two halves go with a solve by `upper` and a later one by `lower`. */
@@ -136,8 +133,11 @@ static Status estimate(const Estimate *e, PLUQ F, double *norm)
     TRY(solve(e, F, LOWER_HALF));
     local_take_signs(queue, of_columns, e->x, norms_of(e, OF_COLUMNS));
     *norm = largest_ratio(e);
-    if (!view_is_empty(e->factors[0]))
-        values_download(e->cx, e->factors[0], e->asked.product);
+    const View product = e->factors[0];
+    if (!view_is_empty(product))
+        queue_read(queue, product, e->asked.spare);
+    for (Index at = 0; at < product.rows * product.columns; at++)
+        e->asked.product[at] = scalar_get(product.type, e->asked.spare, at);
     return agree(e->cx);
 }
 

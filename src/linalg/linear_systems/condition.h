@@ -9,6 +9,7 @@ typedef struct {
      * THIN_VECTORS probes z of probe_entry. */
     const Scalar *z;
     Scalar *product;
+    void *spare; /* host memory for THIN_VECTORS vectors of the factors' type */
 } Estimation;
 
 /* Collective. A lower bound of the 1-norm of B's inverse, seldom a third short; not finite if that overflows.

@@ -3,7 +3,6 @@
 #include "local/launch.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_TOTALS = 2 * THIN_VECTORS + CENSUS_NORMS, TALLEST_TILE = 512 };
 
@@ -24,30 +23,29 @@ static Index part_entries(Tiles tiles, Index columns)
     return tiles.row_parts * tiles.band + tiles.column_parts * columns;
 }
 
+Index local_census_totals(Index rows, Index columns)
+{
+    return MOST_TOTALS * (rows + columns) + 1;
+}
+
 double local_census_bytes(ScalarType type, Index side)
 {
     const Tiles least = tiles_of(CENSUS_STEP, index_min(CENSUS_STEP, side), side);
-    return (double)(2 * MOST_TOTALS * side + 1 + part_entries(least, side)) * (double)type_size(type);
+    return (double)(local_census_totals(side, side) + part_entries(least, side)) * (double)type_size(type);
 }
 
 /* Tall tiles leave fewer parts, but every compute unit needs several. A CPU's parts stay in its cache. */
 static Tiles choose_tiles(const Queue *queue, View A, double bytes)
 {
     const bool is_cpu = queue_family(queue) == FAMILY_CPU;
-    Index busy = (Index)queue_info(queue)->compute_units * (is_cpu ? 4 : 6), tallest = TALLEST_TILE;
-    bytes = fmin(bytes, is_cpu ? 0x1p22 : 0x1p27);
-    if (getenv("V_BYTES"))
-        bytes = atof(getenv("V_BYTES")); // TEMP
-    if (getenv("V_TALL"))
-        tallest = atoi(getenv("V_TALL")); // TEMP
-    if (getenv("V_BUSY"))
-        busy = atoi(getenv("V_BUSY")); // TEMP
+    const Index busy = (Index)queue_info(queue)->compute_units * (is_cpu ? 4 : 6);
+    bytes = fmin(bytes, is_cpu ? 0x1p22 : 0x1.8p25);
     for (Index bands = 1;; bands += ceil_div(bands, 4)) {
         const Index band = index_min(round_up(ceil_div(A.rows, bands), CENSUS_STEP), A.rows);
         const Index height = band / ceil_div(busy, ceil_div(A.columns, CENSUS_STRIP));
         Tiles tiles =
-            tiles_of(round_up(index_min(index_max(height, 1), tallest), CENSUS_STEP), band, A.columns);
-        for (; tiles.height < 2 * tallest; tiles = tiles_of(2 * tiles.height, band, A.columns))
+            tiles_of(round_up(index_min(index_max(height, 1), TALLEST_TILE), CENSUS_STEP), band, A.columns);
+        for (; tiles.height < 2 * TALLEST_TILE; tiles = tiles_of(2 * tiles.height, band, A.columns))
             if ((double)(part_entries(tiles, A.columns) * (Index)type_size(A.type)) <= bytes ||
                 band <= CENSUS_STEP)
                 return tiles;

@@ -24,6 +24,8 @@ typedef struct {
     LineTotals rows, columns, diagonal;
 } CensusTotals;
 
+/* The most entries that `all` can have. */
+Index local_census_totals(Index rows, Index columns);
 /* The least workspace for a matrix with no longer side. */
 double local_census_bytes(ScalarType type, Index side);
 /* A is not empty, and is taken as not conjugated. It is faster with more workspace, up to `bytes`. */

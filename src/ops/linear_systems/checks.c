@@ -129,10 +129,12 @@ static double factors_ratio(const System *system, const Index *row_order, const 
     const Index m = system->A.rows;
     double error = 0;
     for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index i = 0; i < m; i++)
-            error = larger(scalar_modulus(product[v * m + i] -
-                                          system->probes.right[v * m + (row_order ? row_order[i] : i)]),
-                           error);
+        for (Index i = 0; i < m; i++) {
+            const Index row = row_order ? row_order[i] : i;
+            const double own = scalar_modulus(product[v * m + i] - system->probes.right[v * m + row]);
+            if (!(own <= error))
+                error = larger(error, own);
+        }
     return task_worst_ratio(system->task, check_ratio(error, probe_noise(system)));
 }
 

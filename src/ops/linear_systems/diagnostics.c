@@ -52,8 +52,7 @@ static Status settle_rcond(System *system, double inverse_norm)
 
 static Status estimate_rcond(System *system, PLUQ F, Scalar *product)
 {
-    const Estimation asked = {system->sizes.row_balance, system->sizes.column_balance, system->probes.z,
-                              product};
+    const Estimation asked = {system->sizes.row_balance, system->sizes.column_balance, system->probes.z, product, system->spare};
     double norm = 0;
     TRY(pluq_estimate_inverse_norm(system->task->cx, F, asked, &norm));
     return settle_rcond(system, norm);

@@ -20,7 +20,7 @@ static bool differ_tenfold(const double *sizes, Index count)
 {
     const double largest = largest_of(sizes, count);
     for (Index i = 0; i < count; i++)
-        if (sizes[i] > 0 && 10 * sizes[i] < largest)
+        if (10 * sizes[i] < largest && sizes[i] > 0)
             return true;
     return false;
 }
@@ -38,7 +38,11 @@ static bool choose_scales(const System *system, const double *sizes, Index count
     const bool fits = largest == 0 || (extent > 0 && is_in_range(extent, system->scaling.range));
     const double common = fits ? 1 : scale_to_one(largest, type);
     for (Index i = 0; i < count; i++) {
-        scales.by[i] = differ && sizes[i] > 0 ? scale_to_one(sizes[i], type) : common;
+        scales.by[i] = common;
+        scales.back[i] = 1 / common;
+    }
+    for (Index i = 0; differ && i < count; i++) {
+        scales.by[i] = sizes[i] > 0 ? scale_to_one(sizes[i], type) : common;
         scales.back[i] = 1 / scales.by[i];
     }
     return differ || !fits;
@@ -83,7 +87,7 @@ Census system_census(const System *system)
     return (Census){.is_hermitian = system->factors.method->is_hermitian,
                     .rows = {system->probes.right, system->norms, counts.largest},
                     .columns = {system->probes.left, spare_norms(system, 0), counts.sums},
-                    .diagonal = system->work[1]};
+                    .diagonal = system->work[1], .spare = system->spare};
 }
 
 static bool is_balanced(const System *system, ScaleRule rule)
@@ -265,10 +269,11 @@ static double scale_hermitian(System *system, const Scalar *diagonal)
     const Scaling *scaling = &system->scaling;
     const double jitter = system->task->attempt->variant.jitter, most = most_balance(system);
     double *roots = system->sizes.column_balance, *balance = system->sizes.row_balance;
+    const double share = 1 / (double)n;
     double mean = 0, least = INFINITY;
     for (Index i = 0; i < n; i++) {
         roots[i] = sqrt(fabs(creal(diagonal[i]) + jitter));
-        mean += creal(diagonal[i]) / (double)n;
+        mean += creal(diagonal[i]) * share;
     }
     system->sizes.mean_diagonal = mean;
     system->scaling.is_applied = choose_scales(system, roots, n, true, scaling->rows);

@@ -1,5 +1,6 @@
 #include "ops/linear_systems/system.h"
 
+#include "base/pages.h"
 #include "matrix/slabs/iterator.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/retries.h"
@@ -30,41 +31,77 @@ static bool borrow_probes(const Task *task, Probes *probes)
     return probes->y && probes->left && probes->right;
 }
 
-static void create_probes(Task *task, Probes *probes)
+/* Where the host's arrays come from. Without a task it only measures them. */
+typedef struct {
+    Task *task;
+    char *stretch; /* if they share one */
+    size_t bytes;
+} Arrays;
+
+static void *take(Arrays *arrays, Index count, size_t size)
 {
-    const Index m = task->rows, n = task->columns;
-    probes->y = task_array(task, THIN_VECTORS * m, sizeof(Scalar));
-    probes->z = task_array(task, THIN_VECTORS * n, sizeof(Scalar));
-    probes->left = task_array(task, THIN_VECTORS * n, sizeof(Scalar));
-    probes->right = task_array(task, THIN_VECTORS * m, sizeof(Scalar));
-    for (int v = 0; v < THIN_VECTORS && probes->y && probes->z; v++) {
-        for (Index i = 0; i < m; i++)
-            probes->y[v * m + i] = probe_entry(v, i);
-        for (Index j = 0; j < n; j++)
-            probes->z[v * n + j] = probe_entry(v, j);
-    }
+    enum { CACHE_LINE = 64 };
+    void *array = arrays->stretch ? arrays->stretch + arrays->bytes
+                  : arrays->task  ? task_array(arrays->task, count, size)
+                                  : NULL;
+    arrays->bytes += (size_t)round_up(count * (Index)size, CACHE_LINE);
+    return array;
 }
 
+static void lay_out_arrays(System *system, Arrays *arrays, bool has_probes)
+{
+    const Task *task = system->task;
+    Pivots *pivots = &system->factors.pivots;
+    Probes *probes = &system->probes;
+    const Index m = task->rows, n = task->columns, longer = index_max(m, n);
+    if (!has_probes) {
+        probes->y = take(arrays, THIN_VECTORS * m, sizeof(Scalar));
+        probes->z = m == n ? probes->y : take(arrays, THIN_VECTORS * n, sizeof(Scalar));
+        probes->left = take(arrays, THIN_VECTORS * n, sizeof(Scalar));
+        probes->right = take(arrays, THIN_VECTORS * m, sizeof(Scalar));
+    }
+    system->scaling.rows = (Scales){take(arrays, m, sizeof(double)), take(arrays, m, sizeof(double))};
+    system->scaling.columns = (Scales){take(arrays, n, sizeof(double)), take(arrays, n, sizeof(double))};
+    system->norms = (Norms){take(arrays, longer, sizeof(double)), take(arrays, longer, sizeof(double))};
+    pivots->permutation = take(arrays, m, sizeof(Index));
+    /* A solve with stored factors is so short that clearing the rest would count. */
+    if (system_is_stored(system) && task->sources[1])
+        return;
+    system->sizes.row_balance = take(arrays, m, sizeof(double));
+    system->sizes.column_balance = take(arrays, n, sizeof(double));
+    pivots->columns = take(arrays, index_min(m, n), sizeof(Index));
+    pivots->candidates = take(arrays, n, sizeof(Scalar));
+    for (size_t i = 0; i < COUNT_OF(system->work); i++)
+        system->work[i] = take(arrays, THIN_VECTORS * longer, sizeof(Scalar));
+    system->spare = take(arrays, census_spare_entries(m, n), type_size(task->type));
+}
+
+static void draw_probes(Scalar *probes, Index length)
+{
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < length; i++)
+            probes[v * length + i] = probe_entry(v, i);
+}
+
+/* Touching so many small pages for the first time would take longer than a pass over a large matrix. */
 static Status create_arrays(System *system)
 {
     Task *task = system->task;
-    Pivots *pivots = &system->factors.pivots;
-    const Index m = task->rows, n = task->columns, longer = index_max(m, n);
-    system->scaling.rows = scales_create(task, m);
-    system->scaling.columns = scales_create(task, n);
-    pivots->permutation = task_array(task, m, sizeof(Index));
-    if (!borrow_probes(task, &system->probes))
-        create_probes(task, &system->probes);
-    /* A solve with stored factors is so short that clearing the rest would count. */
-    if (!system_is_stored(system) || !task->sources[1]) {
-        system->sizes.row_balance = task_array(task, m, sizeof(double));
-        system->sizes.column_balance = task_array(task, n, sizeof(double));
-        pivots->columns = task_array(task, index_min(m, n), sizeof(Index));
-        pivots->candidates = task_array(task, n, sizeof(Scalar));
-        for (size_t i = 0; i < COUNT_OF(system->work); i++)
-            system->work[i] = task_array(task, THIN_VECTORS * longer, sizeof(Scalar));
+    const bool has_probes = borrow_probes(task, &system->probes);
+    Arrays measured = {0}, arrays = {.task = task};
+    lay_out_arrays(system, &measured, has_probes);
+    if (measured.bytes > HUGE_PAGE_SIZE && !system_is_stored(system)) {
+        const Index bytes = round_up((Index)measured.bytes, HUGE_PAGE_SIZE) + HUGE_PAGE_SIZE;
+        void *memory = task_array(task, bytes, 1);
+        arrays.stretch = memory ? pages_make_huge(memory, (size_t)bytes) : NULL;
     }
-    return norms_create(task, longer, &system->norms);
+    lay_out_arrays(system, &arrays, has_probes);
+    TRY(agree(task->cx));
+    if (!has_probes)
+        draw_probes(system->probes.y, task->rows);
+    if (system->probes.z != system->probes.y)
+        draw_probes(system->probes.z, task->columns);
+    return STATUS_OK;
 }
 
 /* The variants of a factorization take the two pivot searches in turn, under one scaling after another. */

@@ -56,6 +56,7 @@ struct System {
     Diagnostics diagnostics;
     Scalar *work[2]; /* THIN_VECTORS vectors each, as long as A's longer side */
     Norms norms;     /* likewise */
+    void *spare;     /* for what goes to and from the device, as a census needs it */
 };
 
 /* In Plan.out_of_core. */
