@@ -62,6 +62,18 @@ INLINE real sampled(MATRIX(sample), long skipped, int at)
     return at < sample_shape.columns && at != skipped ? modulus(AT(sample, 0, at)) : 0;
 }
 
+/* What multiplies column j, and row i: the probes, unless others are given. */
+INLINE real column_factor(MATRIX(given), int vector, long j, long place)
+{
+    return given_shape.columns ? real_part(AT(given, vector, min(j, given_shape.columns - 1)))
+                               : probe_entry(vector, place);
+}
+
+INLINE real row_factor(MATRIX(weights), int vector, long i, long place)
+{
+    return column_factor(PASS(weights), weights_shape.columns ? 0 : vector, i, place);
+}
+
 #define TILE_ARGUMENTS                                                                                       \
     MATRIX(a), ROW_MAP(down), ROW_MAP(across), const long height, MATRIX(sample), const long skipped,        \
-        MATRIX(row_parts), MATRIX(column_parts), MATRIX(used_threshold)
+        MATRIX(row_parts), MATRIX(column_parts), MATRIX(used_threshold), MATRIX(given), MATRIX(weights)

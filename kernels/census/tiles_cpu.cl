@@ -22,7 +22,8 @@ typedef struct {
     wide products[THIN_VECTORS][PARTS], norms[CENSUS_NORMS];
 } Tally;
 
-INLINE void tally(Tally *lines, const Row *row, int at, const wide factors[THIN_VECTORS], real threshold)
+INLINE void tally(Tally *lines, const Row *row, int at, const wide factors[THIN_VECTORS], bool weighs,
+                  real threshold)
 {
     const wide size = IS_COMPLEX ? row->planes[2 * PARTS - 2].vectors[at] : fabs(row->planes[0].vectors[at]);
     EACH (v, THIN_VECTORS)
@@ -30,7 +31,7 @@ INLINE void tally(Tally *lines, const Row *row, int at, const wide factors[THIN_
             lines->products[v][part] =
                 fma(row->planes[part].vectors[at], factors[v], lines->products[v][part]);
     lines->norms[CENSUS_LARGEST] = size > lines->norms[CENSUS_LARGEST] ? size : lines->norms[CENSUS_LARGEST];
-    lines->norms[CENSUS_SUM] += size;
+    lines->norms[CENSUS_SUM] = fma(size, weighs ? factors[0] : (wide)1, lines->norms[CENSUS_SUM]);
     lines->norms[CENSUS_COUNT] += size >= threshold ? (wide)1 : (wide)0;
 }
 
@@ -73,7 +74,8 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
         sum += sampled(PASS(sample), skipped, j);
     for (int j = 0; j < vectors * LANES; j++)
         EACH (v, THIN_VECTORS)
-            z[v].reals[j] = probe_entry(v, MAPPED(across, columns.begin + j));
+            z[v].reals[j] =
+                column_factor(PASS(given), v, columns.begin + j, MAPPED(across, columns.begin + j));
     const real threshold = threshold_for(sum, PASS(sample), skipped);
     if (strip == 0 && band == 0)
         AT(used_threshold, 0, 0) = make_scalar(threshold, 0);
@@ -94,14 +96,14 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
                 global const scalar *entries = &AT(a, top + r, columns.begin);
                 load_row(&held[r], entries, (Span){own.begin - columns.begin, own.end - columns.begin});
                 EACH (v, THIN_VECTORS)
-                    y[r][v] = probe_entry(v, place);
+                    y[r][v] = row_factor(PASS(weights), v, top + r, place);
                 Tally row = {{{0}}};
                 for (int at = 0; at < vectors; at++) {
                     wide factors[THIN_VECTORS];
                     EACH (v, THIN_VECTORS)
                         factors[v] = z[v].vectors[at];
                     prefetch_span(entries + STEP * a_shape.row_stride + at * LANES, LANES * sizeof(scalar));
-                    tally(&row, &held[r], at, factors, threshold);
+                    tally(&row, &held[r], at, factors, false, threshold);
                 }
                 EACH (field, CENSUS_FIELDS) {
                     scalar joined = field_of(&row, field, 0);
@@ -116,7 +118,7 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
                     wide factors[THIN_VECTORS];
                     EACH (v, THIN_VECTORS)
                         factors[v] = y[r][v];
-                    tally(&lines, &held[r], at, factors, threshold);
+                    tally(&lines, &held[r], at, factors, weights_shape.columns, threshold);
                 }
                 down_columns[at] = lines;
             }

@@ -12,13 +12,13 @@ typedef struct {
     int count;
 } Tally;
 
-INLINE void tally(Tally *line, scalar entry, probes factors, real threshold)
+INLINE void tally(Tally *line, scalar entry, probes factors, bool weighs, real threshold)
 {
     const real size = modulus(entry);
     EACH (v, THIN_VECTORS)
         line->products[v] = fma(entry, (scalar)(factors[v]), line->products[v]);
     line->largest = size > line->largest ? size : line->largest;
-    line->sum += size;
+    line->sum = fma(size, weighs ? factors[0] : 1, line->sum);
     line->count += size >= threshold;
 }
 
@@ -67,7 +67,7 @@ kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
     const int j = columns.begin + me;
     const long place = MAPPED(across, j);
     EACH (v, THIN_VECTORS)
-        ((local real *)&z[me])[v] = probe_entry(v, place);
+        ((local real *)&z[me])[v] = column_factor(PASS(given), v, j, place);
     const real threshold = threshold_for(sum_of_all(sampled(PASS(sample), skipped, me), (local real *)tile),
                                          PASS(sample), skipped);
     if (j == 0 && band == 0)
@@ -83,18 +83,19 @@ kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
         fetch(entries, &AT(a, 0, j), a_shape.row_stride, reached.begin, own);
         for (int top = reached.begin; top < reached.end; top += STEP) {
             if (me < STEP * THIN_VECTORS)
-                ((local real *)y)[me] = probe_entry(me % THIN_VECTORS, MAPPED(down, top + me / THIN_VECTORS));
+                ((local real *)y)[me] = row_factor(PASS(weights), me % THIN_VECTORS, top + me / THIN_VECTORS,
+                                                   MAPPED(down, top + me / THIN_VECTORS));
             EACH (r, STEP)
                 tile[r][me] = entries[r];
             barrier(CLK_LOCAL_MEM_FENCE);
             EACH (r, STEP)
-                tally(&column, entries[r], y[r], threshold);
+                tally(&column, entries[r], y[r], weights_shape.columns, threshold);
             fetch(entries, &AT(a, 0, j), a_shape.row_stride, top + STEP, own);
 
             /* A segment's sums take the place of its entries. */
             Tally row = {{ZERO}};
             EACH (k, STEP)
-                tally(&row, tile[own_row][segment + k], z[segment + k], threshold);
+                tally(&row, tile[own_row][segment + k], z[segment + k], false, threshold);
             EACH (field, CENSUS_FIELDS)
                 tile[own_row][segment + field] = field_of(&row, field);
             barrier(CLK_LOCAL_MEM_FENCE);

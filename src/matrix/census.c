@@ -15,7 +15,8 @@ Index census_spare_entries(Index rows, Index columns)
 
 static void clear_lines(CensusLines lines, Index count, bool has_norms)
 {
-    memset(lines.products, 0, (size_t)(THIN_VECTORS * count) * sizeof *lines.products);
+    if (lines.products)
+        memset(lines.products, 0, (size_t)(THIN_VECTORS * count) * sizeof *lines.products);
     double *const norms[] = {lines.norms.largest, lines.norms.sums, lines.counts};
     for (size_t k = 0; has_norms && k < COUNT_OF(norms); k++)
         memset(norms[k], 0, (size_t)count * sizeof(double));
@@ -73,12 +74,13 @@ static void add_run(ScalarType type, const void *values, Index count, bool conju
 static void add_scalars(Arrived arrived, Index row, bool conjugates, Index length, Scalar *sums)
 {
     for (Run run = {0}; next_run(arrived.lines, length, &run);)
-        add_run(arrived.lines.view.type, values_of(arrived, row, run), run.count, conjugates, sums + run.place);
+        add_run(arrived.lines.view.type, values_of(arrived, row, run), run.count, conjugates,
+                sums + run.place);
 }
 
 static void add_products(Arrived arrived, Index row, bool conjugates, Index length, Scalar *products)
 {
-    for (int v = 0; v < THIN_VECTORS; v++)
+    for (int v = 0; products && v < THIN_VECTORS; v++)
         add_scalars(arrived, row + v, conjugates, length, products + v * length);
 }
 
@@ -127,10 +129,10 @@ static void add_totals(Census *census, Matrix A, CensusTotals totals, const char
     add_norms(columns, A.columns, census->columns);
 }
 
-static void add_patch(Context *cx, Census *census, Matrix A, Patch patch, double bytes)
+static void add_patch(Context *cx, Census *census, Matrix A, Patch patch, CensusKind kind, double bytes)
 {
     Workspace work = workspace_on(cx->device);
-    const CensusTotals totals = local_census(cx->bulk, &work, bytes, patch, census->is_hermitian);
+    const CensusTotals totals = local_census(cx->bulk, &work, bytes, patch, kind);
     /* The host's first touch of its pages takes a good part of a pass, so it comes while the device works. */
     device_flush(cx->device);
     if (!census->has_begun)
@@ -147,19 +149,31 @@ void census_add_slab(Context *cx, Census *census, Slab slab)
     const View own = slab_view(slab);
     const RowMap down = row_map(matrix_row_layout(A), slab_rows(slab).begin, 0),
                  across = row_map(matrix_column_layout(A), slab_columns(slab).begin, 0);
+    Workspace work = workspace_on(cx->device);
+    View x = NO_VIEW, weights = NO_VIEW;
+    if (census->x) {
+        x = workspace_take(&work, own.type, THIN_VECTORS, A.local.columns);
+        share_of_values_upload(cx, census->x, A.columns, across.layout, x);
+        x = slab_share(slab, false, x);
+        weights =
+            slab_share(slab, true, weights_upload(cx, &work, own.type, down.layout, census->weights, A.rows));
+    }
     const double bytes = fmin(context_free_bytes(cx), context_largest_buffer(cx));
     Index side = index_min(index_max(own.rows, own.columns), LONGEST_SIDE);
     while (side > 1 && local_census_bytes(own.type, side) > bytes)
         side = ceil_div(side, 2);
     for (Index top = 0; top < own.rows; top += side)
         for (Index left = 0; left < own.columns && !faulted(cx->fault); left += side) {
-            const View view = view_sub(own, range(top, index_min(top + side, own.rows)),
-                                       range(left, index_min(left + side, own.columns)));
-            add_patch(
-                cx, census, A,
-                (Patch){view, {down.layout, down.first + top, 0}, {across.layout, across.first + left, 0}},
-                bytes);
+            const Range rows = range(top, index_min(top + side, own.rows)),
+                        columns = range(left, index_min(left + side, own.columns));
+            const Patch patch = {view_sub(own, rows, columns),
+                                 {down.layout, down.first + top, 0},
+                                 {across.layout, across.first + left, 0}};
+            const CensusKind kind = {census->is_hermitian, census->x ? view_columns(x, columns) : NO_VIEW,
+                                     census->x ? view_columns(weights, rows) : NO_VIEW};
+            add_patch(cx, census, A, patch, kind, bytes);
         }
+    workspace_release(&work);
 }
 
 /* Joins the ranks' lines, and gives them their diagonal entries. */
@@ -189,7 +203,9 @@ void census_finish(Context *cx, Census *census, Matrix A)
     comm_reduce_all(cx->comm, &census->threshold, 1, REDUCE_MIN);
     comm_reduce_all(cx->comm, (double *)census->diagonal, 2 * shorter, REDUCE_SUM);
     comm_reduce_all(cx->comm, (double *)census->rows.products, 2 * THIN_VECTORS * A.rows, REDUCE_SUM);
-    comm_reduce_all(cx->comm, (double *)census->columns.products, 2 * THIN_VECTORS * A.columns, REDUCE_SUM);
+    if (census->columns.products)
+        comm_reduce_all(cx->comm, (double *)census->columns.products, 2 * THIN_VECTORS * A.columns,
+                        REDUCE_SUM);
     census->is_finite = true;
     finish_lines(cx, census, census->rows, A.rows, shorter);
     if (!census->is_hermitian)

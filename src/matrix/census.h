@@ -16,6 +16,10 @@ typedef struct {
  * else. */
 typedef struct {
     bool is_hermitian;
+    /* Both or neither, where census_may_weigh: vectors in place of the probes for the rows' products, and a
+     * weight for each row in the columns' sums. Only those and the rows' norms are then found. */
+    const Scalar *x;
+    const double *weights;
     CensusLines rows, columns;
     Scalar *diagonal;
     void *spare;      /* census_spare_entries of A's type */
@@ -24,6 +28,11 @@ typedef struct {
     bool is_finite; /* false also where only a sum overflowed */
     bool has_begun;
 } Census;
+
+static inline bool census_may_weigh(Matrix A)
+{
+    return !type_is_complex(matrix_type(A)) && !view_is_column_major(A.local);
+}
 
 Index census_spare_entries(Index rows, Index columns);
 

@@ -58,10 +58,12 @@ static View next_view(View all, Index *used, Index rows, Index columns)
     return view_reshaped(all, *used - rows * columns, rows, columns);
 }
 
-static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusTotals totals,
-                         bool is_hermitian)
+static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusTotals totals, CensusKind kind)
 {
     const View whole = A.view;
+    const bool is_weighted = !view_is_empty(kind.weights);
+    if (is_weighted) /* as if it lay wholly above the diagonal */
+        A = (Patch){whole, MAP_IDENTITY, {LAYOUT_WHOLE, whole.rows, 0}};
     const View row_parts = view_reshaped(parts, 0, tiles.row_parts, tiles.band),
                column_parts =
                    view_reshaped(parts, tiles.row_parts * tiles.band, tiles.column_parts, whole.columns);
@@ -79,19 +81,20 @@ static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusT
                group_grid(queue, strips, ceil_div(band.rows, tiles.height)), VIEW(band), ROW_MAP(down),
                ROW_MAP(A.across), INDEX(tiles.height), VIEW(sample),
                INDEX(diagonal < sample.columns ? diagonal : -1), VIEW(row_parts), VIEW(column_parts),
-               VIEW(totals.threshold));
+               VIEW(totals.threshold), VIEW(kind.x),
+               VIEW(is_weighted ? view_columns(kind.weights, rows) : NO_VIEW));
         LAUNCH(queue, ((Kernel){"census", "join_tiles", whole.type}),
                group_grid(queue, ceil_div(band.rows, CENSUS_STRIP) + strips, CENSUS_FIELDS), VIEW(band),
                ROW_MAP(down), ROW_MAP(A.across), INDEX(tiles.height), VIEW(row_parts), VIEW(column_parts),
-               INDEX(is_hermitian), INDEX(top > 0), VIEW(view_columns(totals.rows.view, rows)),
+               INDEX(kind.is_hermitian), INDEX(top > 0), VIEW(view_columns(totals.rows.view, rows)),
                VIEW(totals.columns.view), VIEW(view_columns(totals.diagonal.view, rows)));
     }
 }
 
-CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, bool is_hermitian)
+CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, CensusKind kind)
 {
     static_assert(CENSUS_STRIP == GROUP_THREADS, "a work-item to a column");
-    const bool is_turned = view_is_column_major(A.view);
+    const bool is_turned = view_is_column_major(A.view), is_hermitian = kind.is_hermitian;
     const Patch stored = is_turned ? (Patch){view_transposed(A.view), A.across, A.down} : A;
     const Index of_row = is_hermitian ? MOST_TOTALS : CENSUS_FIELDS,
                 of_column = is_hermitian ? 2 * THIN_VECTORS : CENSUS_FIELDS;
@@ -108,6 +111,6 @@ CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, 
     totals.threshold = next_view(all, &used, 1, 1);
     const CensusTotals turned = {totals.all, totals.threshold, totals.columns, totals.rows, totals.diagonal};
     launch_bands(queue, stored, tiles, view_columns(all, range(entries, all.columns)),
-                 is_turned ? turned : totals, is_hermitian);
+                 is_turned ? turned : totals, kind);
     return totals;
 }

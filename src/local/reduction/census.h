@@ -24,9 +24,17 @@ typedef struct {
     LineTotals rows, columns, diagonal;
 } CensusTotals;
 
+typedef struct {
+    bool is_hermitian;
+    /* Both or neither, for a real, row-major matrix: THIN_VECTORS vectors that take the place of the probes
+     * in the rows' products, and a weight for each row in the columns' sums. The diagonal is then not set
+     * apart, and the columns' products mean nothing. */
+    View x, weights;
+} CensusKind;
+
 /* The most entries that `all` can have. */
 Index local_census_totals(Index rows, Index columns);
 /* The least workspace for a matrix with no longer side. */
 double local_census_bytes(ScalarType type, Index side);
 /* A is not empty, and is taken as not conjugated. It is faster with more workspace, up to `bytes`. */
-CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, bool is_hermitian);
+CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, CensusKind kind);

@@ -26,6 +26,8 @@ Status check_and_unscale(const ScaledResult *result);
 /* Checks the scaled inverse as --verify says, and unscales it. Its rows solve x^T A = e^T, or `by_columns`
  * its columns A x = e. */
 Status check_inverse(System *system, Matrix X, bool by_columns);
+/* The same for a new inverse, which is first diagnosed, and refused if A is singular. */
+Status diagnose_and_check_inverse(System *system, Matrix X, bool by_columns);
 
 /* Takes scaled factors. Checks them unless --verify is off, and in the same passes diagnoses square ones.
  * Where U grew so much that the probe's own rounding could explain a failure, it sets *is_undecided and

@@ -52,7 +52,8 @@ static Status settle_rcond(System *system, double inverse_norm)
 
 static Status estimate_rcond(System *system, PLUQ F, Scalar *product)
 {
-    const Estimation asked = {system->sizes.row_balance, system->sizes.column_balance, system->probes.z, product, system->spare};
+    const Estimation asked = {system->sizes.row_balance, system->sizes.column_balance, system->probes.z,
+                              product, system->spare};
     double norm = 0;
     TRY(pluq_estimate_inverse_norm(system->task->cx, F, asked, &norm));
     return settle_rcond(system, norm);
@@ -79,18 +80,11 @@ Status diagnose_factors(System *system)
     return system_is_stored(system) ? STATUS_OK : diagnose_factors_probing(system, NULL);
 }
 
-Status diagnose_inverse(System *system, Matrix inverse)
+Status diagnose_inverse(System *system, const double *column_sums)
 {
-    const Index n = inverse.rows;
-    TRY(agree(system->task->cx));
-    if (system->diagnostics.det_sign == 0)
-        return STATUS_OK;
-    double *weights = (double *)system->work[0], norm = 0;
-    for (Index i = 0; i < n; i++)
-        weights[i] = 1 / system->sizes.column_balance[i];
-    matrix_norms(system->task->cx, inverse, MASK_ALL, FOR_COLUMNS, weights, system->norms);
-    for (Index j = 0; j < n; j++)
-        norm = larger(norm, system->norms.sums[j] / system->sizes.row_balance[j]);
+    double norm = 0;
+    for (Index j = 0; j < system->A.rows; j++)
+        norm = larger(norm, column_sums[j] / system->sizes.row_balance[j]);
     return settle_rcond(system, norm);
 }
 

@@ -13,8 +13,9 @@ Status diagnose_factors(System *system);
 /* The same for new factors. Unless `product` is NULL or a pivot is zero, its passes also put L (U z) there.
  */
 Status diagnose_factors_probing(System *system, Scalar *product);
-/* Takes rcond from the scaled inverse, once the determinant is known. */
-Status diagnose_inverse(System *system, Matrix inverse);
+/* Takes rcond from the sums of the moduli in the scaled inverse's columns, where each row has been divided by
+ * its column_balance. */
+Status diagnose_inverse(System *system, const double *column_sums);
 
 /* Both record them in the result, and warn of the digits that a solution is likely to lose. The second
  * refuses a matrix that is singular to the system's precision, unless --force overrules it. */

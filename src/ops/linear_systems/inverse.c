@@ -60,9 +60,8 @@ static Status invert_matrix(Inversion *inversion)
     TRY(system_equilibrate(system));
     while (task_next_run(task, system_restore, system))
         TRY(compute_inverse(inversion));
-    TRY(diagnose_inverse(system, inversion->X));
-    TRY(diagnostics_require_regular(system));
-    TRY(check_inverse(system, inversion->X, inversion->by_columns));
+    TRY(agree(task->cx));
+    TRY(diagnose_and_check_inverse(system, inversion->X, inversion->by_columns));
     if (inversion->by_columns)
         notes_add(task->cx->warnings,
                   "exchanging rows gave no good inverse, so columns were exchanged: the small "

@@ -1,5 +1,7 @@
 /* The checks of an inverse. */
+#include "matrix/survey.h"
 #include "ops/linear_systems/checks.h"
+#include "ops/linear_systems/diagnostics.h"
 #include "pblas/product.h"
 
 typedef struct {
@@ -8,29 +10,63 @@ typedef struct {
     bool by_columns;
 } Inverse;
 
+/* Arrays as long as the inverse, in the system's second work vectors. */
+enum { COLUMNS_LARGEST, COLUMN_SUMS, WEIGHTS, ROW_COUNTS, COLUMN_COUNTS, DIAGONAL };
+
+static double *array(const System *system, Index which)
+{
+    return (double *)system->work[1] + which * system->A.rows;
+}
+
+/* One pass, for the check, or for rcond, or for both. The check's product goes to the first work vectors, and
+ * its lines' norms to the system's. */
+static void measure(const Inverse *inverse, bool checks, bool diagnoses)
+{
+    System *system = inverse->system;
+    const Direction direction = inverse->by_columns ? FOR_COLUMNS : FOR_ROWS;
+    const Scalar *probed = inverse->by_columns ? system->probes.left : system->probes.right;
+    const Norms of_columns = {array(system, COLUMNS_LARGEST), array(system, COLUMN_SUMS)};
+    double *weights = array(system, WEIGHTS);
+    for (Index i = 0; i < system->A.rows; i++)
+        weights[i] = diagnoses ? 1 / system->sizes.column_balance[i] : 1;
+    Census census = {.x = probed,
+                     .weights = weights,
+                     .rows = {system->work[0], system->norms, array(system, ROW_COUNTS)},
+                     .columns = {NULL, of_columns, array(system, COLUMN_COUNTS)},
+                     .diagonal = (Scalar *)array(system, DIAGONAL),
+                     .spare = system->spare};
+    const Question apart[] = {ask_norms(MASK_ALL, FOR_COLUMNS, weights, of_columns),
+                              ask_product(MASK_ALL, direction, probed, system->work[0]),
+                              ask_norms(MASK_ALL, direction, NULL, system->norms)};
+    if (checks && diagnoses && !inverse->by_columns && census_may_weigh(inverse->X))
+        matrix_survey(system->task->cx, inverse->X, (Question[]){ask_census(&census)}, 1);
+    else
+        matrix_survey(system->task->cx, inverse->X, apart + !diagnoses, diagnoses + 2 * checks);
+}
+
 /* Row i of the inverse solves x^T A = e_i^T, and is held to its own length; or else
  * column i solves A x = e_i. */
-static double inverse_ratio(void *state)
+static double measured_ratio(const Inverse *inverse)
 {
-    const Inverse *inverse = state;
-    System *system = inverse->system;
-    Context *cx = system->task->cx;
-    const Probes probes = system->probes;
+    const System *system = inverse->system;
     const Index n = system->A.rows;
-    const bool by_columns = inverse->by_columns;
-    const Scalar *wanted = by_columns ? probes.y : probes.z;
-    Scalar *found = system->work[0];
-    const Matrix X = by_columns ? matrix_transposed(inverse->X) : inverse->X;
-    matrix_apply(cx, X, MASK_ALL, FOR_ROWS, by_columns ? probes.left : probes.right, found);
-    matrix_norms(cx, X, MASK_ALL, FOR_ROWS, NULL, system->norms);
+    const Scalar *wanted = inverse->by_columns ? system->probes.y : system->probes.z,
+                 *found = system->work[0];
+    const double noise = solution_noise(system);
     double ratio = 0;
     for (Index i = 0; i < n; i++) {
-        const double allowance = solution_noise(system) * norms_length(system->norms, i);
+        double error = 0;
         for (int v = 0; v < THIN_VECTORS; v++)
-            ratio =
-                larger(ratio, check_ratio(scalar_modulus(found[v * n + i] - wanted[v * n + i]), allowance));
+            error = larger(error, scalar_modulus(found[v * n + i] - wanted[v * n + i]));
+        ratio = larger(ratio, check_ratio(error, noise * norms_length(system->norms, i)));
     }
     return ratio;
+}
+
+static double inverse_ratio(void *inverse)
+{
+    measure(inverse, true, false);
+    return measured_ratio(inverse);
 }
 
 static Status judge_inverse(System *system, Matrix loaded, Matrix residual)
@@ -71,5 +107,26 @@ Status check_inverse(System *system, Matrix X, bool by_columns)
                                           .may_overflow = system->diagnostics.rcond == 0,
                                           .measure = inverse_ratio,
                                           .state = &(Inverse){system, X, by_columns}}));
+    return system_is_checked_in_full(system) ? check_fully(system) : STATUS_OK;
+}
+
+/* Without scales the inverse is the user's already, so one pass serves rcond and the check. */
+Status diagnose_and_check_inverse(System *system, Matrix X, bool by_columns)
+{
+    Task *task = system->task;
+    const Inverse inverse = {system, X, by_columns};
+    const bool shares_pass = !system->scaling.is_applied && task->settings->verify != VERIFY_OFF;
+    if (system->diagnostics.det_sign != 0) {
+        if (shares_pass)
+            task_expose_to_damage(task, X);
+        measure(&inverse, shares_pass, true);
+        TRY(diagnose_inverse(system, array(system, COLUMN_SUMS)));
+    }
+    TRY(diagnostics_require_regular(system));
+    if (!shares_pass)
+        return check_inverse(system, X, by_columns);
+    if (system->diagnostics.rcond == 0)
+        TRY(task_require_finite_result(task, X));
+    TRY(task_judge(task, measured_ratio(&inverse), CHECK_LIMIT));
     return system_is_checked_in_full(system) ? check_fully(system) : STATUS_OK;
 }

@@ -87,7 +87,8 @@ Census system_census(const System *system)
     return (Census){.is_hermitian = system->factors.method->is_hermitian,
                     .rows = {system->probes.right, system->norms, counts.largest},
                     .columns = {system->probes.left, spare_norms(system, 0), counts.sums},
-                    .diagonal = system->work[1], .spare = system->spare};
+                    .diagonal = system->work[1],
+                    .spare = system->spare};
 }
 
 static bool is_balanced(const System *system, ScaleRule rule)
