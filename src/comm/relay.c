@@ -18,8 +18,9 @@ typedef struct {
 /* Follows the slots in the window. */
 typedef struct {
     Counter filled[RELAY_SLOTS]; /* 1 + the number of the piece that the slot holds */
-    Counter forwarded;           /* the gateway is done with so many pieces */
-    Counter released[];          /* and each member with so many */
+    double filled_at[RELAY_SLOTS];
+    Counter forwarded;  /* the gateway is done with so many pieces */
+    Counter released[]; /* and each member with so many */
 } Board;
 
 typedef struct {
@@ -169,8 +170,14 @@ bool relay_is_filled(const Relay *relay, Index piece)
     return count_of(&relay->board->filled[piece % RELAY_SLOTS]) == piece + 1;
 }
 
+double relay_filled_at(const Relay *relay, Index piece)
+{
+    return relay->board->filled_at[piece % RELAY_SLOTS];
+}
+
 static void declare_filled(Relay *relay, Index piece)
 {
+    relay->board->filled_at[piece % RELAY_SLOTS] = clock_seconds();
     count_to(&relay->board->filled[piece % RELAY_SLOTS], piece + 1);
 }
 

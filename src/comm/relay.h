@@ -26,6 +26,8 @@ Range relay_announce(Relay *relay, size_t bytes, int root);
 /* Whether the root may now write this piece, or the others read it. */
 bool relay_is_vacant(const Relay *relay, Index piece);
 bool relay_is_filled(const Relay *relay, Index piece);
+/* On clock_seconds(), for a piece that is filled and not yet released. */
+double relay_filled_at(const Relay *relay, Index piece);
 /* Every rank releases every piece, in order: the root when it has written it, the others when they have
  * read it. */
 void relay_release(Relay *relay, Index piece, bool has_written);

@@ -64,6 +64,7 @@ struct Device {
     Profile *profile;
     cl_context context;
     Waiting waiting;
+    int bell;                          /* always 0: device_doze sleeps on it */
     const volatile sig_atomic_t *stop; /* these three: see stop.h */
     Buffer stop_flag;
     bool may_skip_work;

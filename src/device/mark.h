@@ -45,3 +45,5 @@ void pin_destroy(Pin *pin);
 
 /* How the host passes the time whenever it waits for this device. */
 void device_set_waiting(Device *device, Waiting waiting);
+/* For a Waiting's `doze`. A queue's reaching any mark ends the sleep. */
+bool device_doze(Device *device, double seconds);

@@ -1,6 +1,11 @@
 /* Ordering and pacing the work of a queue. */
 #include "device/internal.h"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
 /* A sweep's first steps say little: the third is the first to wait for a whole update. */
 enum { TELLING_STEPS = 3 };
 #define QUICK_STEP_SECONDS 0.1
@@ -55,6 +60,15 @@ void queue_flush(Queue *queue)
     queue->is_unflushed = false;
 }
 
+/* It may run when the device is closed, so the bell is only an address. A ring just before the sleep is lost,
+ * which costs no more than a nap. */
+static void CL_CALLBACK ring(cl_event event, cl_int status, void *bell)
+{
+    (void)event;
+    (void)status;
+    syscall(SYS_futex, bell, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
 /* An event that ends all that the queue holds; NULL after a fault. It also ends the open span. */
 static cl_event mark(Queue *queue)
 {
@@ -62,6 +76,8 @@ static cl_event mark(Queue *queue)
         device_check(queue->device, clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &queue->mark),
                      "ordering work");
         queue->is_unflushed = true;
+        if (queue->mark && queue->device->waiting.doze)
+            clSetEventCallback(queue->mark, CL_COMPLETE, ring, &queue->device->bell);
     }
     if (queue->timing.first)
         timing_end(queue->device, &queue->timing, queue->mark);
@@ -120,6 +136,24 @@ void queue_settle(Queue *queue)
         return;
     Mark end = queue_mark(queue);
     mark_await(&end);
+}
+
+static bool is_working(Queue *queue)
+{
+    cl_event end = queue->has_own_work ? mark(queue) : NULL;
+    queue_flush(queue);
+    return end && !event_is_over(end);
+}
+
+bool device_doze(Device *device, double seconds)
+{
+    bool has_work = device->worker.subject != NULL;
+    for (Track track = TRACK_BULK; track < TRACK_COUNT && !has_work; track++)
+        has_work = is_working(&device->queues[track]);
+    if (has_work)
+        syscall(SYS_futex, &device->bell, FUTEX_WAIT_PRIVATE, 0,
+                &(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL, 0);
+    return has_work;
 }
 
 /* It waits after a fault too: queued copies may still be using host memory. */

@@ -18,6 +18,11 @@ static Traffic advance_stream(void *cx)
     return stream_advance(cx);
 }
 
+static bool doze(void *cx, double seconds)
+{
+    return device_doze(((Context *)cx)->device, seconds);
+}
+
 static void open_device(Context *cx, const Assignment *assignment)
 {
     cx->device_sharers = cx->placements[comm_rank(cx->comm)].sharers;
@@ -33,7 +38,10 @@ static void open_device(Context *cx, const Assignment *assignment)
         if (cx->staging[i] && comm_size(cx->comm) > 1)
             staging_memory(cx->staging[i]); /* pinned now, and not in the middle of a computation */
     }
-    const Waiting waiting = {assignment->has_spare_core, flush_device, advance_stream, cx};
+    const bool is_gpu = assignment->chosen.info.is_gpu;
+    const bool dozes = assignment->has_own_core && !is_gpu && comm_size(cx->comm) > 1;
+    const Waiting waiting = {assignment->has_own_core && is_gpu, flush_device, advance_stream,
+                             dozes ? doze : NULL, cx};
     comm_set_waiting(cx->comm, waiting);
     device_set_waiting(cx->device, waiting);
 }

@@ -152,7 +152,7 @@ Status placement_assign(Context *cx, DeviceChoice choice, bool lists_all, Assign
         cx->before_drivers((int)fmax(claim.cores.share, 1));
     catalog_load(&assignment->catalog, cx->fault, lists_all ? SEARCH_ALL : candidates_search(choice));
     choose(cx, choice, assignment, &claim);
-    assignment->has_spare_core = assignment->chosen.info.is_gpu && claim.cores.share >= 1;
+    assignment->has_own_core = claim.cores.share >= 1;
 
     Claim *claims = allocate(cx->fault, ranks, sizeof *claims);
     Placement *placements = allocate(cx->fault, ranks, sizeof *placements);

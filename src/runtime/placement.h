@@ -8,7 +8,7 @@ typedef struct {
     Catalog catalog;
     CatalogEntry chosen;   /* with the family that is to run */
     Placement *placements; /* one for each rank; the caller frees them */
-    bool has_spare_core;   /* waiting for a message may spin */
+    bool has_own_core;     /* so a host that spins holds up no other rank */
 } Assignment;
 
 /* Collective. Warns if the ranks waste the machine. `lists_all` asks for the devices that go unused too. */

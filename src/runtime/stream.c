@@ -21,8 +21,9 @@ typedef struct {
     Mark gate; /* the data is not touched before it */
     Range pieces;
     Index head;
-    double began; /* when its first piece did */
-    double due;   /* when a held link will have carried the pieces that have begun */
+    double began;  /* when its first piece did */
+    double opened; /* when its gate was seen to be passed */
+    double due;    /* when a held link will have carried the pieces that have begun */
 } Posting;
 
 struct Stream {
@@ -126,13 +127,14 @@ static Mark begin_copy(Context *cx, const Posting *posting, Range entries, char 
 
 /* The copies go at their own speed. Only the time is kept at which the link would be done with them, so that
  * it runs beside the arithmetic and takes nothing from the core. */
-static void hold_link(Stream *stream, Posting *posting, Range entries)
+static void hold_link(Stream *stream, Posting *posting, Index piece, Range entries)
 {
     if (stream->byte_seconds == 0 || posting->is_bystander)
         return;
     const double bytes = (double)range_size(entries) * (double)type_size(posting->data.type);
+    const double offered = posting->is_root ? clock_seconds() : relay_filled_at(stream->relay, piece);
     posting->due = stream->busy_until =
-        fmax(stream->busy_until, clock_seconds()) + bytes * stream->byte_seconds;
+        fmax(stream->busy_until, fmax(offered, posting->opened)) + bytes * stream->byte_seconds;
 }
 
 static bool begin_piece(Context *cx)
@@ -145,13 +147,22 @@ static bool begin_piece(Context *cx)
     if (!(posting->is_root ? relay_is_vacant : relay_is_filled)(stream->relay, piece) ||
         !mark_is_passed(&posting->gate))
         return false;
+    if (posting->opened == 0)
+        posting->opened = clock_seconds();
     if (piece == posting->pieces.begin)
         posting->began = clock_seconds();
     const Range entries = entries_of(stream, posting, piece);
-    hold_link(stream, posting, entries);
+    hold_link(stream, posting, piece, entries);
     stream->copies[stream->begun++ % RELAY_SLOTS] =
         begin_copy(cx, posting, entries, relay_slot(stream->relay, piece));
     return true;
+}
+
+static void record(Context *cx, const Posting *posting)
+{
+    const double now = clock_seconds();
+    const size_t bytes = view_bytes(posting->data);
+    comm_record(cx->comm, "broadcast", PHASE_MESSAGE, posting->began, fmax(now, posting->due), bytes);
 }
 
 static bool end_piece(Context *cx)
@@ -170,8 +181,7 @@ static bool end_piece(Context *cx)
         memcpy(&posting->head, slot, sizeof posting->head);
     relay_release(stream->relay, stream->ended++, posting->is_root);
     if (stream->ended == posting->pieces.end)
-        comm_record(cx->comm, "broadcast", PHASE_MESSAGE, posting->began, fmax(clock_seconds(), posting->due),
-                    view_bytes(posting->data));
+        record(cx, posting);
     return true;
 }
 
@@ -192,6 +202,19 @@ bool stream_sends_in_place(View rows)
     return view_host_memory(rows) && rows.column_stride == 1;
 }
 
+static bool has_one_core(const Context *cx, View data)
+{
+    return view_host_memory(data) && device_info(cx->device)->compute_units == 1;
+}
+
+/* Once later kernels had the core, the message would wait for the scheduler's next turn. */
+static void pass_gate(Context *cx, Posting *posting)
+{
+    mark_await(&posting->gate);
+    posting->opened = clock_seconds();
+    stream_advance(cx);
+}
+
 Message stream_post(Context *cx, Queue *queue, View data, int root)
 {
     Stream *stream = cx->stream;
@@ -204,6 +227,8 @@ Message stream_post(Context *cx, Queue *queue, View data, int root)
     if (stream->relay) {
         posting->pieces = relay_announce(stream->relay, view_bytes(data), root);
         stream->piece_count = posting->pieces.end;
+        if (has_one_core(cx, data))
+            pass_gate(cx, posting);
     }
     return (Message){posting->serial};
 }

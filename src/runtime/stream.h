@@ -11,9 +11,9 @@ typedef struct {
 /* At most so many messages are posted and not yet reclaimed. */
 enum { STREAM_DEPTH = 32 };
 
-/* Returns at once. `data` is dense or has unit column stride, in a buffer that holds nothing else that
- * changes meanwhile. The ranks' views need only agree in their bytes. It leaves the root, or is overwritten
- * elsewhere, only after all that `queue` holds now, and after the messages posted before it. */
+/* Waits for no other rank. `data` is dense or has unit column stride, in a buffer that holds nothing else
+ * that changes meanwhile. The ranks' views need only agree in their bytes. It leaves the root, or is
+ * overwritten elsewhere, only after all that `queue` holds now, and after the messages posted before it. */
 Message stream_post(Context *cx, Queue *queue, View data, int root);
 /* The same for one receiver. The others post it too, with a view of as many bytes that needs no buffer. */
 Message stream_post_to(Context *cx, Queue *queue, View data, int root, int receiver);

@@ -2,6 +2,7 @@
  * The roots take turns, and each message is begun only when the one before has arrived.
  * First come the times of plain copies of the longest, between rank 0's device and pinned memory. */
 #include "comm/attach.h"
+#include "command/drivers.h"
 #include "device/workspace.h"
 #include "runtime/stream.h"
 
@@ -67,7 +68,10 @@ int main(int argc, char **argv)
     static Profile profile;
     static Notes warnings;
     MPI_Init(&argc, &argv);
-    Context cx = {.fault = &fault, .profile = &profile, .warnings = &warnings};
+    Context cx = {.fault = &fault,
+                  .profile = &profile,
+                  .warnings = &warnings,
+                  .before_drivers = drivers_set_environment};
     cx.comm = comm_attach(MPI_COMM_WORLD, &fault, &profile);
     if (!cx.comm || context_attach(&cx, (DeviceChoice){.devices = argv[1]}) != STATUS_OK ||
         measure(&cx) != STATUS_OK)
