@@ -1,5 +1,7 @@
 """The suites of several ranks. Each takes the parsed command line and yields rows."""
 
+import argparse
+
 from dense import FACTORIZATIONS, best_openblas_kernels, command, output_of, reports_of
 from measure import CORES, HERE, Row, cases, core_each, harness, row_of, run_job
 
@@ -24,6 +26,17 @@ def scaling(options):
     """each of --ranks CPU ranks on a core each (1, 2, 4 and 8 where there are cores) against the first"""
     counts = options.ranks or [ranks for ranks in (1, 2, 4, 8) if ranks <= len(CORES)]
     return against_first_count(options, cases(options, FACTORIZATIONS, (6144,)), "cpu", counts, core_each)
+
+
+def pairs(options):
+    """two CPU ranks on a core each against one: the pair of runs with the median ratio, of five"""
+    chosen, once = cases(options, FACTORIZATIONS, (6144,)), argparse.Namespace(**{**vars(options), "repeat": 0})
+    rounds = [list(against_first_count(once, chosen, "cpu", (1, 2), core_each))[len(chosen):] for _ in range(5)]
+    for rows in zip(*rounds):
+        rows = sorted(rows, key=lambda row: row.ratio or 0)
+        if rows[0].ratio:
+            rows[2].note = "ratios " + ", ".join(f"{row.ratio:.2f}" for row in rows)
+        yield rows[2] if rows[0].ratio else rows[0]
 
 
 def sharing(options):
@@ -93,4 +106,4 @@ def scale_model(options):
                 yield row_of(*case, narrow, "wide blocks", base.seconds, shapes[1])
 
 
-SUITES = (scaling, sharing, scalapack, messages, scale_model)
+SUITES = (scaling, pairs, sharing, scalapack, messages, scale_model)
