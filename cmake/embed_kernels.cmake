@@ -4,6 +4,7 @@ set(integer_borrows dense/dense.h dense/tensor.h dense/tiles.h)
 set(householder_borrows dense/cpu.h dense/dense.h dense/tensor.h dense/tensor_sums.h support/entries.h)
 set(hermitian_borrows dense/cpu.h dense/dense.h dense/tensor.h householder/letters.h householder/reflector.h
     support/entries.h)
+set(pivot_borrows dense/dense.h dense/tensor.h)
 set(hermitian_cpu_borrows dense/cpu.h hermitian/geometry.h householder/reflector.h)
 file(GLOB entries LIST_DIRECTORIES true RELATIVE ${KERNELS} ${KERNELS}/*)
 set(arrays "")
