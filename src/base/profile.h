@@ -46,7 +46,8 @@ typedef struct {
     double stage_began;
     double stage_seconds[STAGE_COUNT];
     double phase_seconds[PHASE_COUNT], phase_bytes[PHASE_COUNT]; /* of STAGE_COMPUTE alone */
-    bool tracing;                                                /* keep every span, of every stage */
+    bool ignores_phases; /* nobody reads them, so a device need not time its work */
+    bool tracing;        /* keep every span, of every stage */
     Span *spans;
     Index span_count, span_capacity;
 } Profile;

@@ -7,7 +7,8 @@
 
 bool timing_is_wanted(const Device *device)
 {
-    return device->profile->tracing || device->profile->stage == STAGE_COMPUTE;
+    const Profile *profile = device->profile;
+    return profile->tracing || (profile->stage == STAGE_COMPUTE && !profile->ignores_phases);
 }
 
 Timing timing_begin(const Queue *queue, const char *name, Phase phase, cl_event first)
