@@ -130,13 +130,9 @@ INLINE void solve_band(double sums[BLOCKS][4], local const Staged *staged, bool 
     }
 }
 
-/* B = T^-1 B for a lower triangle, or for several at even steps. A lane reads back only what it wrote itself.
- */
-kernel THREADS(TENSOR_BAND) void substitute(MATRIX(t), const long is_unit, MATRIX(b), const long t_step,
-                                            const long b_step)
+/* B = T^-1 B for a lower triangle. A lane reads back only what it wrote itself. */
+kernel THREADS(TENSOR_BAND) void substitute(MATRIX(t), const long is_unit, MATRIX(b))
 {
-    t += get_group_id(1) * t_step;
-    b += get_group_id(1) * b_step;
     local Staged staged;
     const int me = get_local_id(0), order = t_shape.rows;
     const long column = get_group_id(0) * TENSOR_SOLVE_COLUMNS + me / 32 * 16 + me % 32 / 4;
@@ -195,11 +191,8 @@ INLINE void fetch_pairs(real2 pairs[FETCHED], global const real *row, long strid
 
 /* The same, with the same bits, for too few columns to fill the device. A group has one strip, and its warps
  * take the blocks of rows in turn. Each subtracts the blocks above as their gates open. */
-kernel THREADS(32 * NARROW_WARPS) void narrow_substitution(MATRIX(t), const long is_unit, MATRIX(b),
-                                                           const long t_step, const long b_step)
+kernel THREADS(32 * NARROW_WARPS) void narrow_substitution(MATRIX(t), const long is_unit, MATRIX(b))
 {
-    t += get_group_id(1) * t_step;
-    b += get_group_id(1) * b_step;
     local real2 solved[TENSOR_WHOLE_ORDER / 8][2][32], diagonal_blocks[NARROW_WARPS][8][4];
     local double2 divisors[NARROW_WARPS][8];
     local ulong gates[TENSOR_WHOLE_ORDER / 8];

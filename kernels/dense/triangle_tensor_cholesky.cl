@@ -20,69 +20,90 @@ typedef struct {
     union {
         TileRow above[CHUNKS][2][CHUNK]; /* over the diagonal tile, and over the group's own */
         struct {
-            TileRow triangle[TILE], solved[8];
+            TileRow triangle[TILE], solved[TILE];
             double unsolved[8][TILE + 2], reciprocals[TILE];
         };
     };
     int number, finished;
 } Workbench;
 
-/* Starts the copy of `count` rows of a tile's width, with zeros outside the matrix. */
-INLINE void stage_rows(local TileRow *to, int count, MATRIX(a), int row, int column)
+/* A work-item copies a piece of every ROWS_APART-th row of a tile. */
+#define ROWS_APART (CHOLESKY_THREADS * PIECE / TILE)
+#define PIECE_ROW (LOCAL_ID / (TILE / PIECE))
+#define PIECE_COLUMN (LOCAL_ID % (TILE / PIECE) * PIECE)
+
+typedef struct {
+    global real *at;
+    long step;
+    int entries; /* that lie in the matrix */
+} Piece;
+
+INLINE Piece first_piece(MATRIX(a), int row, int column)
 {
-    enum { ACROSS = TILE / PIECE, DOWN = CHOLESKY_THREADS / ACROSS };
-    const int i = LOCAL_ID / ACROSS, j = LOCAL_ID % ACROSS * PIECE;
-    const int wanted = clamp((int)a_shape.columns - column - j, 0, PIECE), rows = a_shape.rows - row - i;
-    const bool is_aligned = (a_shape.offset | a_shape.row_stride) % PIECE == 0;
-    global const real *from = a + a_shape.offset + (row + i) * a_shape.row_stride + column + j;
+    return (Piece){a + a_shape.offset + (row + PIECE_ROW) * a_shape.row_stride + column + PIECE_COLUMN,
+                   ROWS_APART * a_shape.row_stride,
+                   clamp((int)a_shape.columns - column - PIECE_COLUMN, 0, PIECE)};
+}
+
+/* Starts its copy to the n-th of those rows, with zeros for what is not wanted, and moves on. */
+INLINE void stage_piece(local TileRow *to, int n, Piece *piece, bool is_wanted, bool is_aligned)
+{
+    local real *place = to[PIECE_ROW + n * ROWS_APART] + PIECE_COLUMN;
     if (is_aligned) {
-        EACH (n, TILE / DOWN)
-            if (n * DOWN < count)
-                start_reals(to[i + n * DOWN] + j, from + n * DOWN * a_shape.row_stride,
-                            n * DOWN < rows ? wanted * sizeof(real) : 0);
-        return;
-    }
-    ROLLED
-    for (int down = 0; down < count; down += DOWN)
+        start_reals(place, piece->at, is_wanted ? piece->entries * sizeof(real) : 0);
+    } else {
         EACH (k, PIECE)
-            start_real(to[i + down] + j + k, from + down * a_shape.row_stride + k, down < rows && k < wanted);
-}
-
-/* Adds what 8 rows give to the first `count` blocks. */
-INLINE void add_rows(double sums[TILE_BLOCKS][4], int count, double sign, local const real *over_diagonal,
-                     local const real *over_own)
-{
-    const int lane = LOCAL_ID % 32, place = lane % 4 * PADDED_TILE + lane / 4;
-    local const real *own = over_own + place + LOCAL_ID / 32 * 16, *left = over_diagonal + place;
-    const double2 low = (double2)(own[0], own[8]) * sign;
-    const double2 high = (double2)(own[4 * PADDED_TILE], own[4 * PADDED_TILE + 8]) * sign;
-    double2 factors[TILE_BLOCKS];
-    EACH (i, TILE_BLOCKS)
-        factors[i] = (double2)(left[8 * i], left[4 * PADDED_TILE + 8 * i]);
-    EACH (i, TILE_BLOCKS)
-        if (i / 2 * 2 < count)
-            MMA(sums[i], low, high, factors[i]);
-}
-
-/* sums += what the rows from `first` to `end` give to the tile at (row, column). */
-INLINE void add_rows_above(double sums[TILE_BLOCKS][4], local Workbench *bench, MATRIX(a), int row,
-                           int column, int first, int end)
-{
-    ROLLED
-    for (int at = first - (CHUNKS - 1) * CHUNK; at < end; at += CHUNK) {
-        const int ahead = at + (CHUNKS - 1) * CHUNK;
-        if (at >= first)
-            await_all_but_two_batches();
-        if (ahead < end) {
-            stage_rows(bench->above[(uint)ahead / CHUNK % CHUNKS][0], CHUNK, PASS(a), ahead, row);
-            stage_rows(bench->above[(uint)ahead / CHUNK % CHUNKS][1], CHUNK, PASS(a), ahead, column);
-        }
-        close_batch();
-        if (at >= first)
-            EACH (half_chunk, CHUNK / 8)
-                add_rows(sums, TILE_BLOCKS, 1, bench->above[(uint)at / CHUNK % CHUNKS][0][8 * half_chunk],
-                         bench->above[(uint)at / CHUNK % CHUNKS][1][8 * half_chunk]);
+            start_real(place + k, piece->at + k, is_wanted && k < piece->entries);
     }
+    piece->at += piece->step;
+}
+
+/* A lane's entries of 8 rows: in its warp's columns, and in the columns that stand for each block. */
+typedef struct {
+    double2 low, high, factors[TILE_BLOCKS];
+} Fragments;
+
+INLINE void read_fragments(Fragments *read, local const TileRow *over_diagonal, local const TileRow *over_own)
+{
+    const int t = LOCAL_ID % 4, g = LOCAL_ID % 32 / 4, own = LOCAL_ID / 32 * 16 + g;
+    read->low = (double2)(over_own[t][own], over_own[t][own + 8]);
+    read->high = (double2)(over_own[t + 4][own], over_own[t + 4][own + 8]);
+    EACH (i, TILE_BLOCKS)
+        read->factors[i] = (double2)(over_diagonal[t][8 * i + g], over_diagonal[t + 4][8 * i + g]);
+}
+
+/* sums += what the rows from `first` to `end`, at least a tile, give to the tile at (row, column). A warp may
+ * have its tensor core to itself, so it starts the copies in between the matrix instructions. */
+INLINE void add_rows_above(double sums[TILE_BLOCKS][4], local Workbench *bench, MATRIX(a), int row,
+                           int column, int first, int end, bool is_aligned)
+{
+    enum { COPIES = CHUNK / ROWS_APART };
+    Piece pieces[2] = {first_piece(PASS(a), first, row), first_piece(PASS(a), first, column)};
+    EACH (chunk, CHUNKS - 1) {
+        EACH (n, 2 * COPIES)
+            stage_piece(bench->above[chunk][n % 2], n / 2, &pieces[n % 2], true, is_aligned);
+        close_batch();
+    }
+    const uint chunks = (end - first) / CHUNK;
+    ROLLED
+    for (uint chunk = 0; chunk < chunks; chunk++) {
+        const uint ahead = chunk + CHUNKS - 1;
+        await_all_but_two_batches();
+        Fragments read[CHUNK / 8];
+        EACH (k, CHUNK / 8)
+            read_fragments(&read[k], bench->above[chunk % CHUNKS][0] + 8 * k,
+                           bench->above[chunk % CHUNKS][1] + 8 * k);
+        EACH (k, CHUNK / 8)
+            EACH (i, TILE_BLOCKS) {
+                MMA(sums[i], read[k].low, read[k].high, read[k].factors[i]);
+                const int n = (k * TILE_BLOCKS + i) / 2;
+                if (i % 2 == 0 && n < 2 * COPIES)
+                    stage_piece(bench->above[ahead % CHUNKS][n % 2], n / 2, &pieces[n % 2], ahead < chunks,
+                                is_aligned);
+            }
+        close_batch();
+    }
+    await_reals();
 }
 
 /* Waits until two columns of tiles are finished beyond `row`, and says how far both are. A group that gives
@@ -90,20 +111,16 @@ INLINE void add_rows_above(double sums[TILE_BLOCKS][4], local Workbench *bench, 
 INLINE int await_rows(local Workbench *bench, global const int *finished, int one, int other, int row,
                       global int *mark)
 {
-    int rows = 0;
     if (LOCAL_ID < 32) {
-        int patience = TILE_PATIENCE;
+        int rows, patience = TILE_PATIENCE;
+        ROLLED
         do
             rows = ~warp_max(~read_announced(finished + (LOCAL_ID % 2 ? one : other) / TILE));
         while (rows <= row && --patience > 0);
-        if (patience == 0) {
+        if (patience == 0)
             atomic_min(mark, MARK_STALLED);
-            rows = INT_MAX;
-        }
+        bench->finished = patience > 0 ? rows : INT_MAX;
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (LOCAL_ID == 0)
-        bench->finished = rows;
     barrier(CLK_LOCAL_MEM_FENCE);
     return bench->finished;
 }
@@ -119,16 +136,16 @@ INLINE double2 root_of(double square)
 }
 
 /* Every work-item factors the 8 x 8 block at `first` for itself, which is quicker than passing it around, and
- * meanwhile solves its own column x. Returns the rows with a positive pivot before the first without. */
+ * meanwhile solves its own column x. Returns the first row whose pivot is not positive, or TILE. */
 INLINE int factor_block(double x[8], local const Workbench *bench, int first, int column)
 {
     double u[8][8];
     EACH (p, 8)
         EACH (q, 8)
             u[p][q] = bench->unsolved[p][first + q];
-    int good = 8;
+    int good = TILE;
     EACH (p, 8) {
-        good = u[p][p] >= DBL_MIN ? good : min(good, p);
+        good = u[p][p] >= DBL_MIN ? good : min(good, first + p);
         const double2 root = root_of(u[p][p]);
         EACH (q, 8)
             if (q > p)
@@ -156,45 +173,94 @@ INLINE void solve_column(double x[8], local const Workbench *bench, int first)
     }
 }
 
-/* Each turn shifts the blocks up by one, so that the loop indexes registers by constants. */
-INLINE void finish_tile(double held[TILE_BLOCKS][4], local Workbench *bench, MATRIX(a), int row, int column,
-                        int first_row, global int *mark)
+/* Subtracts the solved block before this one from the rest, and hands this one out by columns. */
+INLINE void reach_block(double held[TILE_BLOCKS][4], int block, local Workbench *bench,
+                        local const TileRow *solved)
 {
-    const int lane = LOCAL_ID % 32, left = LOCAL_ID / 32 * 16, own = left + lane % 16;
-    const int rows = min((int)a_shape.rows - row, TILE);
-    const bool is_diagonal = row == column;
-    global real *out = a + a_shape.offset + (row + lane / 16 * 4) * a_shape.row_stride + column + own;
+    const int lane = LOCAL_ID % 32;
+    if (block > 0) {
+        Fragments read;
+        read_fragments(&read, bench->triangle + 8 * (block - 1), solved + 8 * (block - 1));
+        const double2 low = -read.low, high = -read.high;
+        EACH (i, TILE_BLOCKS)
+            if (i >= block)
+                MMA(held[i], low, high, read.factors[i]);
+    }
+    EACH (s, 4)
+        bench->unsolved[lane % 4 * 2 + s % 2][LOCAL_ID / 32 * 16 + lane / 4 + s / 2 * 8] = held[block][s];
+}
+
+/* Leaves the tile in `solved`, and returns its rows before the first pivot that is not positive. */
+INLINE int finish_tile(double held[TILE_BLOCKS][4], local Workbench *bench, local TileRow *solved, int rows,
+                       bool is_diagonal)
+{
+    const int own = LOCAL_ID / 32 * 16 + LOCAL_ID % 16;
+    int good = rows;
     ROLLED
-    for (int first = 0; first < rows; first += 8, out += 8 * a_shape.row_stride) {
-        EACH (s, 4)
-            bench->unsolved[lane % 4 * 2 + s % 2][left + lane / 4 + s / 2 * 8] = held[0][s];
+    for (int first = 0; first < rows; first += 8) {
+        EACH (block, TILE_BLOCKS) /* registers need constant indices */
+            if (first == 8 * block)
+                reach_block(held, block, bench, solved);
         barrier(CLK_LOCAL_MEM_FENCE);
         double x[8];
         EACH (p, 8)
             x[p] = bench->unsolved[p][own];
-        int good = 8;
-        if (is_diagonal)
-            good = factor_block(x, bench, first, own);
-        else
+        if (is_diagonal) {
+            const int first_bad = factor_block(x, bench, first, own);
+            good = min(good, first_bad);
+        } else {
             solve_column(x, bench, first);
-
-        local TileRow *solved = is_diagonal ? bench->triangle + first : bench->solved;
-        EACH (p, 8)
-            if (lane < 16) /* the other half has the same columns */
-                solved[p][own] = x[p];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        EACH (i, TILE_BLOCKS - 1)
-            EACH (s, 4)
-                held[i][s] = held[i + 1][s];
-        add_rows(held, (rows - first - 1) / 8, -1, bench->triangle[first] + first + 8, solved[0]);
-        EACH (p, 4) {
-            const int i = first + lane / 16 * 4 + p;
-            if (i < rows && column + own < a_shape.columns && row + i <= column + own)
-                out[p * a_shape.row_stride] = solved[i - first][own];
         }
-        if (good < min(8, rows - first) && LOCAL_ID == 0)
-            atomic_min(mark, first_row + row + first + good);
+        EACH (p, 8)
+            solved[first + p][own] = x[p]; /* the halves of a warp write the same */
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
+    return good;
+}
+
+/* A whole tile gets zeros below the diagonal. */
+INLINE void store_tile(local const TileRow *solved, MATRIX(a), int row, int column, int rows, bool is_aligned)
+{
+    typedef real Entries __attribute__((ext_vector_type(PIECE)));
+    Piece piece = first_piece(PASS(a), row, column);
+    if (is_aligned && rows == TILE && column + TILE <= a_shape.columns) {
+        EACH (n, TILE / ROWS_APART) {
+            const int i = PIECE_ROW + n * ROWS_APART, below = row + i - column - PIECE_COLUMN;
+            Entries entries = *(local const Entries *)(solved[i] + PIECE_COLUMN);
+            EACH (k, PIECE)
+                entries[k] = k < below ? 0 : entries[k];
+            *(global Entries *)(piece.at + n * piece.step) = entries;
+        }
+        return;
+    }
+    ROLLED
+    for (int i = PIECE_ROW; i < rows; i += ROWS_APART, piece.at += piece.step)
+        EACH (k, PIECE)
+            if (k < piece.entries && row + i <= column + PIECE_COLUMN + k)
+                piece.at[k] = solved[i][PIECE_COLUMN + k];
+}
+
+/* Zeros stand for what lies outside the matrix or below the diagonal. */
+INLINE void load_tile(double held[TILE_BLOCKS][4], MATRIX(a), int row, int column)
+{
+    const int top = row + LOCAL_ID % 4 * 2, left = column + LOCAL_ID / 32 * 16 + LOCAL_ID % 32 / 4;
+    EACH (s, 4) {
+        const int i = top + s % 2, j = left + s / 2 * 8;
+        const int rows = j < a_shape.columns ? min((int)a_shape.rows, j + 1) - i : 0;
+        global const real *entry = a + a_shape.offset + i * a_shape.row_stride + j;
+        EACH (block, TILE_BLOCKS)
+            held[block][s] = 8 * block < rows ? entry[8 * block * a_shape.row_stride] : 0;
+    }
+}
+
+INLINE void stage_triangle(local Workbench *bench, MATRIX(a), int row, int rows, bool is_aligned)
+{
+    Piece piece = first_piece(PASS(a), row, row);
+    EACH (n, TILE / ROWS_APART)
+        stage_piece(bench->triangle, n, &piece, PIECE_ROW + n * ROWS_APART < rows, is_aligned);
+    await_reals();
+    if (LOCAL_ID < TILE)
+        bench->reciprocals[LOCAL_ID] = 1 / (double)bench->triangle[LOCAL_ID][LOCAL_ID];
 }
 
 /* The rows above a tile are summed and subtracted `block` at a time, as the updates of a sweep would do it.
@@ -204,7 +270,8 @@ kernel THREADS(CHOLESKY_THREADS) void factor_tiles(MATRIX(a), const long block, 
 {
     local Workbench bench __attribute__((aligned(16)));
     global int *finished = counts + 1;
-    const int lane = LOCAL_ID % 32, across = (a_shape.columns + TILE - 1) / TILE;
+    const int across = (a_shape.columns + TILE - 1) / TILE;
+    const bool is_aligned = (a_shape.offset | a_shape.row_stride) % PIECE == 0;
     for (int row = 0, earlier = 0;;) {
         if (LOCAL_ID == 0)
             bench.number = atomic_inc(counts);
@@ -214,19 +281,9 @@ kernel THREADS(CHOLESKY_THREADS) void factor_tiles(MATRIX(a), const long block, 
             earlier += across - row / TILE;
         if (row >= a_shape.rows)
             return;
-        const int column = row + (number - earlier) * TILE;
-
+        const int column = row + (number - earlier) * TILE, rows = min((int)a_shape.rows - row, TILE);
         double held[TILE_BLOCKS][4];
-        const int top = row + lane % 4 * 2, left = column + LOCAL_ID / 32 * 16 + lane / 4;
-        global const real *entry = a + a_shape.offset + top * a_shape.row_stride + left;
-        EACH (i, TILE_BLOCKS)
-            EACH (s, 4) {
-                const int down = 8 * i + s % 2, right = s / 2 * 8;
-                held[i][s] =
-                    top + down < a_shape.rows && top + down <= left + right && left + right < a_shape.columns
-                        ? entry[down * a_shape.row_stride + right]
-                        : 0;
-            }
+        load_tile(held, PASS(a), row, column);
 
         ROLLED
         for (int done = 0; done < row;) {
@@ -236,8 +293,12 @@ kernel THREADS(CHOLESKY_THREADS) void factor_tiles(MATRIX(a), const long block, 
                     sums[i][s] = 0;
             ROLLED
             for (const int end = min(done + (int)block, row); done < end;) {
-                const int ready = min(await_rows(&bench, finished, row, column, done, mark), end);
-                add_rows_above(sums, &bench, PASS(a), row, column, done, ready);
+                const int finished_rows = await_rows(&bench, finished, row, column, done, mark);
+                const int ready = min(finished_rows, end);
+                if (is_aligned)
+                    add_rows_above(sums, &bench, PASS(a), row, column, done, ready, true);
+                else
+                    add_rows_above(sums, &bench, PASS(a), row, column, done, ready, false);
                 done = ready;
             }
             EACH (i, TILE_BLOCKS)
@@ -247,17 +308,20 @@ kernel THREADS(CHOLESKY_THREADS) void factor_tiles(MATRIX(a), const long block, 
 
         if (column > row) {
             await_rows(&bench, finished, row, row, row, mark);
-            stage_rows(bench.triangle, TILE, PASS(a), row, row);
-            await_reals();
-            if (LOCAL_ID < TILE)
-                bench.reciprocals[LOCAL_ID] = 1 / (double)bench.triangle[LOCAL_ID][LOCAL_ID];
-        } else {
-            barrier(CLK_LOCAL_MEM_FENCE);
+            if (is_aligned)
+                stage_triangle(&bench, PASS(a), row, rows, true);
+            else
+                stage_triangle(&bench, PASS(a), row, rows, false);
         }
-        finish_tile(held, &bench, PASS(a), row, column, first_row, mark);
+        local TileRow *solved = column > row ? bench.solved : bench.triangle;
+        const int good = finish_tile(held, &bench, solved, rows, column == row);
+        store_tile(solved, PASS(a), row, column, rows, is_aligned);
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-        if (LOCAL_ID == 32)
+        if (LOCAL_ID == 32) {
             announce(finished + column / TILE, row + TILE);
+            if (good < rows)
+                atomic_min(mark, (int)first_row + row + good);
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 #include "dense/geometry.h"
 #include "local/entrywise/entries.h"
 #include "local/launch.h"
-#include "local/reduction/thin.h"
 
 static bool uses_tensor_cores(const Queue *queue, ScalarType type)
 {
@@ -42,9 +41,9 @@ static View rows_reversed(View view)
     return view;
 }
 
-/* The tensor cores' kernel solves `count` systems that lie at even steps, in elements, from the first. */
-static void substitute(Queue *queue, View T, int part, View B, Index count, Index T_step, Index B_step)
+static void substitute(const Engine *engine, View T, int part, View B)
 {
+    Queue *queue = engine->queue;
     /* An upper triangle is a lower one read backwards. */
     if (part & PART_ABOVE) {
         T = view_transposed(rows_reversed(view_transposed(rows_reversed(T))));
@@ -53,12 +52,12 @@ static void substitute(Queue *queue, View T, int part, View B, Index count, Inde
     const Kernel kernel = dense_kernel("substitute", B.type);
     const Argument is_unit = INDEX((part & PART_UNIT) != 0);
     if (uses_tensor_cores(queue, B.type)) {
-        const Grid narrow = {{ceil_div(B.columns, NARROW_COLUMNS), count}, 32 * NARROW_WARPS};
-        const Grid wide = {{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), count}, TENSOR_BAND};
+        const Grid narrow = {{ceil_div(B.columns, NARROW_COLUMNS), 1}, 32 * NARROW_WARPS};
+        const Grid wide = {{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), 1}, TENSOR_BAND};
         /* The longer the triangle, the more rounds of narrow groups fit into the time of one wide one. */
-        const bool is_narrow = narrow.groups[0] * count <= (1 + T.rows / 256) * units_at_hand(queue);
+        const bool is_narrow = narrow.groups[0] <= (1 + T.rows / 256) * units_at_hand(queue);
         LAUNCH(queue, is_narrow ? dense_kernel("narrow_substitution", B.type) : kernel,
-               is_narrow ? narrow : wide, VIEW(T), is_unit, VIEW(B), INDEX(T_step), INDEX(B_step));
+               is_narrow ? narrow : wide, VIEW(T), is_unit, VIEW(B));
         return;
     }
     const bool is_cpu = queue_family(queue) == FAMILY_CPU;
@@ -83,65 +82,21 @@ static Index whole_order(const Queue *queue, View B)
            leaf_order(queue, B.type);
 }
 
-/* local_trsm for `count` systems, as `substitute` takes them. */
-static void solve_systems(const Engine *engine, View T, int part, View B, Index count, Index T_step,
-                          Index B_step)
+void local_trsm(const Engine *engine, View T, int part, View B)
 {
     Queue *queue = engine->queue;
+    if (view_is_empty(B))
+        return;
     if (T.rows <= whole_order(queue, B)) {
-        substitute(queue, T, part, B, count, T_step, B_step);
+        substitute(engine, T, part, B);
         return;
     }
     const Range head = range(0, split_point(T.rows, leaf_order(queue, B.type))),
                 tail = range(head.end, T.rows);
     const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
-    solve_systems(engine, view_sub(T, first, first), part, view_rows(B, first), count, T_step, B_step);
-    View left = view_sub(T, second, first), solved = B;
-    for (Index k = 0; k < count; k++, left.offset += T_step, solved.offset += B_step)
-        local_gemm(engine, left, view_rows(solved, first), view_rows(solved, second));
-    solve_systems(engine, view_sub(T, second, second), part, view_rows(B, second), count, T_step, B_step);
-}
-
-void local_trsm(const Engine *engine, View T, int part, View B)
-{
-    if (!view_is_empty(B))
-        solve_systems(engine, T, part, B, 1, 0, 0);
-}
-
-/* A leaf is read by one work-group, and the products between leaves by the whole device. */
-void local_trsv(const Engine *engine, View T, int part, View B)
-{
-    const Index leaf = 2 * leaf_order(engine->queue, B.type);
-    if (T.rows <= leaf) {
-        local_trsm(engine, T, part, B);
-        return;
-    }
-    const Range head = range(0, split_point(T.rows, leaf)), tail = range(head.end, T.rows);
-    const Range first = part & PART_BELOW ? head : tail, second = part & PART_BELOW ? tail : head;
-    local_trsv(engine, view_sub(T, first, first), part, view_rows(B, first));
-    local_subtract_applied(engine->queue, view_sub(T, second, first), MASK_ALL, FOR_ROWS,
-                           view_transposed(view_rows(B, first)), view_transposed(view_rows(B, second)));
-    local_trsv(engine, view_sub(T, second, second), part, view_rows(B, second));
-}
-
-void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses)
-{
-    Queue *queue = engine->queue;
-    const Index order = inverses.columns;
-    const bool is_batched = uses_tensor_cores(queue, T.type);
-    for (Index first = 0; first < T.rows; first += order) {
-        const View inverse = view_rows(inverses, range(first, index_min(first + order, T.rows)));
-        local_copy_part(queue, inverse, MASK_OF(PART_UNIT), inverse);
-    }
-    for (Index first = 0, count = 1; first < T.rows; first += count * order) {
-        const Range rows = range(first, index_min(first + order, T.rows));
-        const Index column = layout_global_row(layout, first);
-        const View block = view_sub(T, rows, range(column, column + range_size(rows)));
-        const View inverse = view_sub(inverses, rows, range(0, block.rows));
-        count = is_batched ? index_max((T.rows - first) / order, 1) : 1;
-        solve_systems(engine, block, part, inverse, count,
-                      order * (T.row_stride + layout.ranks * T.column_stride), order * inverses.row_stride);
-    }
+    local_trsm(engine, view_sub(T, first, first), part, view_rows(B, first));
+    local_gemm(engine, view_sub(T, second, first), view_rows(B, first), view_rows(B, second));
+    local_trsm(engine, view_sub(T, second, second), part, view_rows(B, second));
 }
 
 /* The engine's packing buffer holds the kernel's counts. */
@@ -185,7 +140,7 @@ void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View 
 
 bool local_cholesky_at_once(const Engine *engine, View A, Index block, View mark)
 {
-    enum { LARGEST_ORDER = 7168 }; /* beyond it, the packed products of a sweep are quicker */
+    enum { LARGEST_ORDER = 8192 }; /* beyond it, the packed products of a sweep are quicker */
     const bool is_able = uses_tensor_cores(engine->queue, A.type) && A.rows <= LARGEST_ORDER &&
                          block <= whole_order(engine->queue, A) && block % CHOLESKY_TILE == 0 &&
                          block < engine->integer_depth;

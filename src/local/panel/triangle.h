@@ -14,13 +14,6 @@ Index triangle_narrow_columns(const Queue *queue);
  * not depend on the others. */
 void local_trsm(const Engine *engine, View T, int part, View B);
 
-/* The same for at most THIN_VECTORS columns, faster and with other bits. */
-void local_trsv(const Engine *engine, View T, int part, View B);
-
-/* For estimates only. T is a layout's share of a triangle; its diagonal blocks' inverses go, one under the
- * other, into `inverses`, which is one block wide. */
-void local_invert_diagonal_blocks(const Engine *engine, View T, Layout layout, int part, View inverses);
-
 /* Turns the block row [A11 A12] of a Hermitian matrix into [U11 U12], reading the upper triangle only.
  * At a pivot that is not positive, `mark` (entries.h) falls to first_row plus its row. */
 void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View mark);
