@@ -5,35 +5,35 @@
 
 enum { RUN = 64 }; /* terms that are added apart, so that a long sum's rounding stays small */
 
-/* This rank's rows of one column, among those of the others. */
+/* Up to RUN entries of one column, from that global row on. */
 typedef struct {
-    const void *entries;
-    View shape;
-    Index column;
-} Column;
-
-static void add_run(Column own, Range rows, Index first, Index length, const double *weights, Norms norms,
-                    const Scalar *probes, Scalar *probed)
-{
-    const Index k = own.column, count = range_size(rows);
     Scalar values[RUN];
-    double largest = norms.largest[k], sum = 0;
-    for (Index i = 0; i < count; i++) {
-        values[i] = scalar_get(own.shape.type, own.entries, (rows.begin + i) * own.shape.columns + k);
-        const double size = scalar_modulus(values[i]) * (weights ? weights[first + i] : 1);
-        largest = size > largest ? size : largest;
-        sum += size;
+    Index first, count;
+    bool is_complex;
+} Run;
+
+static void add_sizes(const Run *run, const double *weights, double *largest, double *sum)
+{
+    double most = *largest, total = 0;
+    for (Index i = 0; i < run->count; i++) {
+        const double size = (run->is_complex ? cabs(run->values[i]) : fabs(creal(run->values[i]))) *
+                            (weights ? weights[run->first + i] : 1);
+        most = size > most ? size : most;
+        total += size;
     }
-    norms.largest[k] = largest;
-    norms.sums[k] += sum;
-    if (!probes)
-        return;
-    Scalar products[THIN_VECTORS] = {0};
-    for (Index i = 0; i < count; i++)
-        for (int v = 0; v < THIN_VECTORS; v++)
-            products[v] += probes[v * length + first + i] * values[i];
-    for (int v = 0; v < THIN_VECTORS; v++)
-        probed[v * own.shape.columns + k] += products[v];
+    *largest = most;
+    *sum += total;
+}
+
+static Scalar dot(const Run *run, const Scalar *probe)
+{
+    Scalar sum = 0;
+    double real_sum = 0;
+    for (Index i = 0; run->is_complex && i < run->count; i++)
+        sum += probe[run->first + i] * run->values[i];
+    for (Index i = 0; !run->is_complex && i < run->count; i++)
+        real_sum += creal(probe[run->first + i]) * creal(run->values[i]);
+    return sum + real_sum;
 }
 
 static void measure_on_host(Context *cx, Matrix A, const double *weights, Norms norms, const Scalar *probes,
@@ -46,11 +46,17 @@ static void measure_on_host(Context *cx, Matrix A, const double *weights, Norms 
     void *entries = allocate(cx->fault, 1, view_bytes(A.local));
     if (entries)
         queue_read(cx->bulk, A.local, entries);
-    for (Index top = 0, end = 0; entries && top < A.local.rows; top = end) {
-        end = index_min(index_min(top + RUN, round_up(top + 1, A.layout.block)), A.local.rows);
-        for (Index k = 0; k < A.columns; k++)
-            add_run((Column){entries, A.local, k}, range(top, end), layout_global_row(A.layout, top), A.rows,
-                    weights, norms, probes, probed);
+    Run run = {.is_complex = type_is_complex(A.local.type)};
+    for (Index top = 0; entries && top < A.local.rows; top += run.count) {
+        run.first = layout_global_row(A.layout, top);
+        run.count = index_min(index_min(RUN, A.layout.block - top % A.layout.block), A.local.rows - top);
+        for (Index k = 0; k < A.columns; k++) {
+            for (Index i = 0; i < run.count; i++)
+                run.values[i] = scalar_get(A.local.type, entries, (top + i) * A.columns + k);
+            add_sizes(&run, weights, &norms.largest[k], &norms.sums[k]);
+            for (Index v = 0; probes && v < THIN_VECTORS; v++)
+                probed[v * A.columns + k] += dot(&run, probes + v * A.rows);
+        }
     }
     free(entries);
     comm_reduce_all(cx->comm, norms.largest, A.columns, REDUCE_MAX);
