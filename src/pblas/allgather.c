@@ -77,3 +77,20 @@ void pblas_allgather(Context *cx, View mine, Layout layout, View whole)
         gather_on_stream(cx, view_reshaped(mine, 0, mine.rows, whole.columns), layout,
                          view_reshaped(whole, 0, whole.rows, whole.columns));
 }
+
+View pblas_gather_vectors(Context *cx, Workspace *work, Matrix X, Range columns)
+{
+    const View own = view_columns(X.local, columns);
+    const View vectors = workspace_take(work, own.type, own.columns, X.rows);
+    Workspace passing = workspace_on(cx->device);
+    View whole = own;
+    if (X.layout.ranks > 1) {
+        const View dense = view_reshaped(vectors, 0, own.rows, own.columns);
+        whole = workspace_take(&passing, own.type, X.rows, own.columns);
+        local_copy(cx->bulk, own, dense);
+        pblas_allgather(cx, dense, X.layout, whole);
+    }
+    local_copy(cx->bulk, view_transposed(whole), vectors);
+    workspace_release(&passing);
+    return vectors;
+}

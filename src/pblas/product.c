@@ -5,9 +5,11 @@
 
 #include "local/entrywise/differences.h"
 #include "local/entrywise/entries.h"
+#include "local/reduction/thin.h"
 #include "matrix/mirror.h"
 #include "matrix/parts.h"
 #include "matrix/slabs/iterator.h"
+#include "pblas/collectives.h"
 #include "pblas/update.h"
 #include "runtime/engines.h"
 #include "runtime/stream.h"
@@ -29,8 +31,8 @@ typedef struct {
     Submatrix A, B, C;  /* a Hermitian product has no A */
     int A_part, B_part; /* of LOWER_TIMES_UPPER */
     Engine engine;
-    bool as_vectors;
     View slots[2], spare;
+    View vectors; /* instead of those and the engine: all of a thin B, transposed */
 } Product;
 
 static bool is_hermitian(const Product *p)
@@ -122,7 +124,7 @@ static Status subtract_pair(const Product *p, PanelPair pair)
         if (is_hermitian(p))
             subtract_hermitian(p, &B1, band);
         else
-            pblas_local_gemm(&p->engine, pair, band, p->as_vectors);
+            pblas_local_gemm(&p->engine, pair, band);
         if (band.rows.end < C.rows.end)
             TRY(report_step(p, B1.rows.begin));
     }
@@ -182,8 +184,21 @@ static double least_bytes(Matrix A)
     return A.slabs ? slab_least_bytes(matrix_type(A), A.rows, A.columns, A.layout.block) : 0;
 }
 
+static void subtract_vectors(const Product *p)
+{
+    const Phase phase = queue_phase(p->cx->bulk, PHASE_UPDATE);
+    local_subtract_applied(p->cx->bulk, submatrix_view(submatrix_rows(p->A, p->C.rows)), MASK_ALL, FOR_ROWS,
+                           p->vectors, view_transposed(submatrix_view(p->C)));
+    queue_phase(p->cx->bulk, phase);
+    report_step(p, p->B.rows.end);
+}
+
 static void subtract_by_slabs_of_B(const Product *p)
 {
+    if (!view_is_empty(p->vectors)) {
+        subtract_vectors(p);
+        return;
+    }
     SlabIterator iterator = slabs_of(p, p->B);
     iterator.all_operations = operations_before(p, p->C.rows.end);
     if (is_hermitian(p))
@@ -251,8 +266,6 @@ static Engine create_engine(const Product *p, Workspace *work, ProductMode mode,
                            PACKED_SIDE_LIMIT);
         width = index_min(width, PACKED_SIDE_LIMIT);
     }
-    if (p->as_vectors)
-        height = depth;
     const bool is_flipped = view_is_column_major(C.local);
     const Index rows = is_flipped ? width : height, columns = is_flipped ? height : width;
     return mode == PRODUCT_AS_PLANNED
@@ -265,8 +278,6 @@ static void lay_out(Product *p, Workspace *work, ProductMode mode)
     const Matrix B = p->B.matrix;
     const ScalarType type = matrix_type(p->C.matrix);
     const Index depth = index_min(B.layout.block, range_size(p->B.rows));
-    p->as_vectors = mode == PRODUCT_NATIVE_GEMV && range_size(p->C.columns) <= THIN_VECTORS &&
-                    !p->A.matrix.is_distributed_by_columns;
     p->engine = create_engine(p, work, mode, depth);
     const PanelPair largest = {submatrix(p->A.matrix, p->C.rows, range(0, depth)),
                                submatrix(B, range(0, depth), p->C.columns),
@@ -280,7 +291,11 @@ static void lay_out(Product *p, Workspace *work, ProductMode mode)
 static Status run(Product p, ProductMode mode, Scalar alpha, Scalar beta)
 {
     Workspace work = workspace_on(p.cx->device);
-    lay_out(&p, &work, mode);
+    if (mode == PRODUCT_NATIVE_GEMV && range_size(p.C.columns) <= THIN_VECTORS &&
+        !p.A.matrix.is_distributed_by_columns && !p.B.matrix.slabs)
+        p.vectors = view_columns(pblas_gather_vectors(p.cx, &work, p.B.matrix, p.B.columns), p.B.rows);
+    else
+        lay_out(&p, &work, mode);
     form_by_slabs_of_C(&p, alpha, beta);
     workspace_release(&work);
     return agree(p.cx);
@@ -344,7 +359,7 @@ Status pblas_subtract_lu(Context *cx, Triangular L, Triangular U, Submatrix C)
         return pblas_subtract_lu(cx, triangular_transposed(U), triangular_transposed(L),
                                  submatrix_transposed(C));
     assert(range_size(C.columns) == U.matrix.columns);
-    return run(lower_times_upper(cx, L, U, C), PRODUCT_NATIVE_GEMV, -1, 1);
+    return run(lower_times_upper(cx, L, U, C), PRODUCT_NATIVE, -1, 1);
 }
 
 double pblas_triangular_bytes(Context *cx, Matrix C)

@@ -1,7 +1,6 @@
 #include "pblas/update.h"
 
 #include "local/entrywise/entries.h"
-#include "local/reduction/thin.h"
 
 void pblas_local_herk(const Engine *engine, ReplicatedPanel *U, Submatrix C)
 {
@@ -68,7 +67,7 @@ static LeftOperand broadcast_left(PanelPair pair, Submatrix C)
     return A1;
 }
 
-void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C, bool as_vectors)
+void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C)
 {
     const View B1 = pair_right(pair).view, target = submatrix_view(C);
     queue_phase(engine->queue, PHASE_UPDATE);
@@ -77,10 +76,5 @@ void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C, bool as
         local_gemm_with(engine, &A1, B1, target);
         return;
     }
-    const View A1 = submatrix_view(submatrix_rows(pair.A1, C.rows));
-    if (as_vectors)
-        local_subtract_applied(engine->queue, A1, MASK_ALL, FOR_ROWS, view_transposed(B1),
-                               view_transposed(target));
-    else
-        local_gemm(engine, A1, B1, target);
+    local_gemm(engine, submatrix_view(submatrix_rows(pair.A1, C.rows)), B1, target);
 }

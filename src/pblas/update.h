@@ -26,6 +26,5 @@ void pair_pack(Queue *queue, PanelPair pair);
 /* Once the message is there. */
 ReplicatedPanel pair_right(PanelPair pair);
 
-/* C -= A1 B1, for some of A1's rows. Where A1 is broadcast, C is row-major. `as_vectors` is for at most
- * THIN_VECTORS columns: it packs nothing, and gives other bits. */
-void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C, bool as_vectors);
+/* C -= A1 B1, for some of A1's rows. Where A1 is broadcast, C is row-major. */
+void pblas_local_gemm(const Engine *engine, PanelPair pair, Submatrix C);

@@ -71,12 +71,8 @@ static void subtract_thin_products(const Refiner *refiner, SlabIterator *iterato
     const Matrix X = refiner->X;
     const Range all = range(0, X.columns);
     Workspace work = workspace_on(cx->device);
-    const View whole = workspace_take(&work, matrix_type(X), X.rows, X.columns);
-    const View x = workspace_take(&work, whole.type, X.columns, X.rows);
-    const View moduli = view_reshaped(whole, 0, X.columns, X.rows);
-    local_copy(cx->bulk, X.local, refiner->moduli.local); /* which is dense */
-    pblas_allgather(cx, refiner->moduli.local, X.layout, whole);
-    local_copy(cx->bulk, view_transposed(whole), x);
+    const View x = pblas_gather_vectors(cx, &work, X, all),
+               moduli = workspace_take(&work, x.type, x.rows, x.columns);
     local_copy_moduli(cx->bulk, x, 1, moduli);
     while (slab_next(iterator))
         local_subtract_with_sizes(cx->bulk, slab_view(iterator->slab), x, moduli,
