@@ -34,6 +34,7 @@ static echelon_status create(const int *comm, echelon_settings settings, echelon
     pthread_mutex_init(&context->turn, NULL);
     context->holders = 1;
     context->is_open = true;
+    context->profile.ignores_phases = true;
     context->cx = (Context){.fault = &context->fault,
                             .profile = &context->profile,
                             .stop = &context->stop,
