@@ -255,12 +255,18 @@ static Queue *make_panel(Sweep *sweep, const Panel *panel)
     return queue;
 }
 
+/* A group's panels may arrive as soon as their slot is free, and need not wait for the bulk queue. */
+static Queue *arrival_queue(const Sweep *sweep)
+{
+    return sweep->group > 1 && sweep->layout.ranks > 1 ? sweep->cx->fast : sweep->cx->bulk;
+}
+
 /* The owner makes these parts and sends them, and the others stand ready for them. Nobody waits. */
 static void start_panel(Run *run, Panel panel, Range parts)
 {
     Sweep *sweep = run->sweep;
     panel.parts = parts;
-    Queue *queue = sweep_owns(sweep, &panel) ? make_panel(sweep, &panel) : sweep->cx->bulk;
+    Queue *queue = sweep_owns(sweep, &panel) ? make_panel(sweep, &panel) : arrival_queue(sweep);
     const View data[PANEL_PARTS] = {panel.message, panel.sequel};
     for (Index part = parts.begin; part < parts.end && !makes_groups_beside(sweep); part++)
         if (!view_is_empty(data[part]))
@@ -353,6 +359,8 @@ static Status step(Run *run)
     Sweep *sweep = run->sweep;
     Panel next = panel_after(sweep, &run->done);
     const bool has_done = range_size(run->done.indices) > 0, is_inside = place_in_group(sweep, &next) > 0;
+    if (!has_done || !is_inside)
+        queue_after(arrival_queue(sweep), sweep->cx->bulk);
     if (has_done && !is_inside)
         begin_group(run, &next);
     for (Range parts = {0, run->stage}; parts.begin < PANEL_PARTS;
