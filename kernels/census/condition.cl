@@ -6,13 +6,14 @@
 #define STEP_THREADS GROUP_THREADS
 #endif
 
-INLINE void put_sum(real own, local real *shared, global scalar *to)
+INLINE void put_part(real own, bool is_largest, local real *shared, global scalar *to)
 {
     shared[LOCAL_ID] = own;
     for (int half_of = STEP_THREADS / 2; half_of > 0; half_of /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (LOCAL_ID < half_of)
-            shared[LOCAL_ID] += shared[LOCAL_ID + half_of];
+            shared[LOCAL_ID] = is_largest ? fmax(shared[LOCAL_ID], shared[LOCAL_ID + half_of])
+                                          : shared[LOCAL_ID] + shared[LOCAL_ID + half_of];
     }
     if (LOCAL_ID == 0)
         *to = make_scalar(shared[0], 0);
@@ -35,7 +36,7 @@ kernel THREADS(STEP_THREADS) void start_vectors(MATRIX(places), MATRIX(weights),
         if (probes_shape.columns)
             AT(probes, v, i) = make_scalar(probe_entry(v, i), 0);
     }
-    put_sum(sum, shared, &AT(norms, v, get_group_id(0)));
+    put_part(sum, false, shared, &AT(norms, v, get_group_id(0)));
 }
 
 /* Likewise. */
@@ -52,7 +53,20 @@ kernel THREADS(STEP_THREADS) void take_signs(MATRIX(weights), MATRIX(x), MATRIX(
             weight *
             (imaginary_part(entry) == 0 ? make_scalar(copysign((real)1, real_part(entry)), 0) : entry / size);
     }
-    put_sum(sum, shared, &AT(norms, v, get_group_id(0)));
+    put_part(sum, false, shared, &AT(norms, v, get_group_id(0)));
+}
+
+/* Likewise, for the largest difference. */
+kernel THREADS(STEP_THREADS) void compare_vectors(MATRIX(places), MATRIX(found), MATRIX(wanted),
+                                                  MATRIX(errors))
+{
+    local real shared[STEP_THREADS];
+    const int v = get_group_id(1);
+    real error = 0;
+    for (int i = get_global_id(0); i < found_shape.columns; i += get_global_size(0))
+        error = larger_or_infinity(
+            error, modulus(AT(found, v, i) - AT(wanted, v, (long)real_part(AT(places, 0, i)))));
+    put_part(error, true, shared, &AT(errors, v, get_group_id(0)));
 }
 
 typedef struct {
@@ -69,7 +83,7 @@ INLINE bool is_better(Pick a, Pick b)
  * of all. */
 kernel THREADS(STEP_THREADS) void pick_columns(MATRIX(weights), MATRIX(x))
 {
-    enum { BATCH = FAMILY_CPU ? 1 : 4 };
+    enum { BATCH = FAMILY_CPU ? 1 : 8 };
     local Pick shared[STEP_THREADS];
     const int count = x_shape.columns;
     const Pick none = {-1, 0};

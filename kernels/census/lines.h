@@ -41,6 +41,11 @@ INLINE Span tile_span(int number, int width, long count)
 #define PART_OF(parts, tile, is_after, field, line)                                                          \
     AT(parts, ((tile) + (is_after)) * CENSUS_FIELDS + (field), line)
 
+INLINE real larger_or_infinity(real largest, real size)
+{
+    return isnan(size) ? INFINITY : fmax(largest, size);
+}
+
 INLINE scalar join_field(int field, scalar a, scalar b)
 {
     return field == THIN_VECTORS + CENSUS_LARGEST ? (real_part(b) > real_part(a) ? b : a) : a + b;

@@ -15,11 +15,10 @@ INLINE scalar diagonal_entry(MATRIX(a), int i, long place, ROW_MAP(others))
 
 /* `length` entries in tiles of `width` make the line. Only a product takes in the diagonal entry. */
 INLINE void join_line(MATRIX(parts), int field, int line, long place, scalar diagonal, ROW_MAP(others),
-                      long length, int width, bool keeps_sides, bool adds, MATRIX(totals))
+                      long length, int width, bool adds, MATRIX(products), MATRIX(norms))
 {
     const bool is_product = field < THIN_VECTORS;
-    const int row = field + (keeps_sides && !is_product ? THIN_VECTORS : 0);
-    if (row >= totals_shape.rows)
+    if (!is_product && norms_shape.rows == 0)
         return;
     scalar sums[2] = {ZERO, ZERO};
     EACH (is_after, 2) {
@@ -30,18 +29,21 @@ INLINE void join_line(MATRIX(parts), int field, int line, long place, scalar dia
             sums[is_after] = join_field(field, sums[is_after], PART_OF(parts, tile, is_after, field, line));
     }
     const scalar own = is_product ? diagonal * probe_entry(field, place) : ZERO;
-    if (keeps_sides && is_product)
-        AT(totals, row + THIN_VECTORS, line) =
-            sums[1] + own + (adds ? AT(totals, row + THIN_VECTORS, line) : ZERO);
-    else
+    global scalar *total = is_product ? &AT(products, field, line) : &AT(norms, field - THIN_VECTORS, line);
+    if (is_product && products_shape.rows > THIN_VECTORS) {
+        global scalar *after = &AT(products, field + THIN_VECTORS, line);
+        *after = sums[1] + own + (adds ? *after : ZERO);
+    } else {
         sums[0] = join_field(field, sums[0], sums[1]);
-    AT(totals, row, line) = join_field(field, sums[0] + own, adds ? AT(totals, row, line) : ZERO);
+    }
+    *total = join_field(field, sums[0] + own, adds ? *total : ZERO);
 }
 
 /* The groups along the grid take the rows and then the columns, and those down it the fields. */
 kernel THREADS(LINE_THREADS) void join_tiles(MATRIX(a), ROW_MAP(down), ROW_MAP(across), const long height,
                                              MATRIX(row_parts), MATRIX(column_parts), const long is_hermitian,
-                                             const long is_later_band, MATRIX(of_rows), MATRIX(of_columns),
+                                             const long is_later_band, MATRIX(row_products),
+                                             MATRIX(row_norms), MATRIX(column_products), MATRIX(column_norms),
                                              MATRIX(diagonal))
 {
     const int field = get_group_id(1), group = get_group_id(0);
@@ -54,7 +56,7 @@ kernel THREADS(LINE_THREADS) void join_tiles(MATRIX(a), ROW_MAP(down), ROW_MAP(a
             const long place = MAPPED(across, j);
             const scalar entry = is_hermitian ? ZERO : diagonal_entry(a, turned, j, place, PASS_MAP(down));
             join_line(PASS(column_parts), field, j, place, entry, PASS_MAP(down), a_shape.rows, height,
-                      is_hermitian, is_later_band, PASS(of_columns));
+                      is_later_band, PASS(column_products), PASS(column_norms));
         }
         return;
     }
@@ -63,8 +65,28 @@ kernel THREADS(LINE_THREADS) void join_tiles(MATRIX(a), ROW_MAP(down), ROW_MAP(a
         const long place = MAPPED(down, i);
         const scalar entry = diagonal_entry(PASS(a), i, place, PASS_MAP(across));
         join_line(PASS(row_parts), field, i, place, is_hermitian ? make_scalar(real_part(entry), 0) : entry,
-                  PASS_MAP(across), a_shape.columns, CENSUS_STRIP, is_hermitian, false, PASS(of_rows));
+                  PASS_MAP(across), a_shape.columns, CENSUS_STRIP, false, PASS(row_products),
+                  PASS(row_norms));
         if (field == 0)
             AT(diagonal, 0, i) = entry;
+    }
+}
+
+/* The products of the Hermitian matrix that has the upper triangle, and their gaps from the lower one's. */
+kernel THREADS(LINE_THREADS) void fold_sides(MATRIX(of_rows), MATRIX(of_columns), const real rounding,
+                                             MATRIX(products), MATRIX(gaps))
+{
+    const Span lines = tile_span(get_group_id(0), CENSUS_STRIP, gaps_shape.columns);
+    for (int i = lines.begin + LOCAL_ID; i < lines.end; i += LINE_THREADS) {
+        scalar upper[THIN_VECTORS];
+        real widest = 0;
+        EACH (v, THIN_VECTORS) {
+            upper[v] = AT(of_rows, THIN_VECTORS + v, i) + conjugate(AT(of_columns, v, i));
+            const scalar lower = AT(of_rows, v, i) + conjugate(AT(of_columns, THIN_VECTORS + v, i));
+            widest = larger_or_infinity(widest, modulus(upper[v] - lower) + rounding * modulus(upper[v]));
+        }
+        EACH (v, THIN_VECTORS)
+            AT(products, v, i) = upper[v];
+        AT(gaps, 0, i) = make_scalar(widest, 0);
     }
 }

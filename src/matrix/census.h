@@ -11,23 +11,37 @@ typedef struct {
     double *counts; /* so many moduli at least reach the census's threshold */
 } CensusLines;
 
-/* The caller gives the arrays. If A is to be Hermitian, the rows' products are of the Hermitian matrix that
- * has A's upper triangle, the columns' of the one that has its lower triangle, and the columns have nothing
- * else. */
+/* The caller gives the arrays. If A is to be Hermitian, the products are of the Hermitian matrix that has A's
+ * upper triangle, and the columns have nothing else. */
 typedef struct {
     bool is_hermitian;
-    /* Both or neither, where census_may_weigh: vectors in place of the probes for the rows' products, and a
-     * weight for each row in the columns' sums. Only those and the rows' norms are then found. */
-    const Scalar *x;
+    /* Both or neither, where census_may_weigh: this rank's share of vectors that replace the probes in the
+     * rows' products, and a weight for each row in the columns' sums. Only those and the rows' norms are then
+     * found. */
+    View x;
     const double *weights;
     CensusLines rows, columns;
     Scalar *diagonal;
+    double *gaps;     /* of a Hermitian A: how far a row's products may be from those of the lower triangle */
     void *spare;      /* census_spare_entries of A's type */
+    View held;        /* for the products, of census_held_rows; may be empty */
+    bool are_held;    /* they are there, and not in the host's arrays */
     double threshold; /* a guess, which depends on the ranks and the slabs */
     double largest_off_diagonal;
     bool is_finite; /* false also where only a sum overflowed */
     bool has_begun;
 } Census;
+
+/* The rows of a dense view in which the device may keep a square A's products, as the host takes longer over
+ * them than the device over A; or 0. */
+static inline Index census_held_rows(Matrix A, bool is_hermitian)
+{
+    const bool is_whole = A.layout.ranks == 1 && !A.slabs && !A.local.conjugated && A.rows == A.columns;
+    return !is_whole ? 0 : is_hermitian ? THIN_VECTORS : 2 * THIN_VECTORS;
+}
+
+/* Local. Brings those to the host after all. */
+void census_fetch_products(Context *cx, View held, Scalar *of_rows, Scalar *of_columns);
 
 static inline bool census_may_weigh(Matrix A)
 {

@@ -34,22 +34,14 @@ static double margin_of(ScalarType type)
     return type_is_double(type) ? 0x1p-10 : 0x1p-6;
 }
 
-static bool entries_agree(const Scalar *first, const Scalar *second, Index n, double epsilon, double limit)
-{
-    bool agree = true;
-    for (Index at = 0; at < THIN_VECTORS * n; at += n) {
-        const double hidden = 2 * epsilon * scalar_modulus(first[at]); /* a gap that rounding could swallow */
-        agree &= scalar_modulus(first[at] - second[at]) + hidden < limit;
-    }
-    return agree;
-}
-
 static bool products_agree(Matrix A, const double *allowance, const Scalar *plain, const Scalar *adjoint)
 {
     const double margin = margin_of(matrix_type(A)), epsilon = type_epsilon(matrix_type(A));
-    for (Index i = 0; i < A.rows; i++)
-        if (!entries_agree(plain + i, adjoint + i, A.rows, epsilon, margin * allowance[i]))
+    for (Index at = 0; at < THIN_VECTORS * A.rows; at++) {
+        const double hidden = 2 * epsilon * scalar_modulus(plain[at]); /* a gap that rounding could swallow */
+        if (!(scalar_modulus(plain[at] - adjoint[at]) + hidden < margin * allowance[at % A.rows]))
             return false;
+    }
     return true;
 }
 
@@ -64,11 +56,12 @@ bool census_seems_hermitian(Context *cx, const Census *census, Matrix A)
         const double size = cimag(census->diagonal[i]) == 0 ? fabs(creal(census->diagonal[i])) : 0;
         least = size < least ? size : least;
     }
-    const double unit = margin_of(type) * hermitian_tolerance(type) * sqrt(least);
+    const double unit = margin_of(type) * hermitian_tolerance(type) * sqrt(least),
+                 tightest = unit * sqrt(least);
     bool seems = least * epsilon * epsilon > (type_is_double(type) ? DBL_MIN : FLT_MIN);
+    /* The root is taken only where the least entry's does not do. */
     for (Index i = 0; seems && i < A.rows; i++)
-        seems = entries_agree(census->rows.products + i, census->columns.products + i, A.rows, epsilon,
-                              unit * sqrt(fabs(creal(census->diagonal[i]))));
+        seems = census->gaps[i] < tightest || census->gaps[i] < unit * sqrt(fabs(creal(census->diagonal[i])));
     return !comm_any(cx->comm, !seems);
 }
 

@@ -13,7 +13,7 @@
 #include "pblas/collectives.h"
 
 enum { ROW_PLACES, ROW_WEIGHTS, COLUMN_WEIGHTS, TABLE_ROWS };
-enum { OF_STARTS, OF_FIRST_SOLUTIONS, OF_COLUMNS, NORM_SETS };
+enum { OF_STARTS, OF_FIRST_SOLUTIONS, OF_COLUMNS, OF_ERRORS, NORM_SETS };
 
 typedef struct {
     Context *cx;
@@ -21,7 +21,7 @@ typedef struct {
     View x;   /* whole on every rank, with a row for each vector */
     Matrix B; /* this rank's share, for the solves */
     View table, norms;
-    View factors[2]; /* z and upper z, and then the product; none unless the solves themselves form it */
+    View factors[2]; /* z and upper z, and then the product; only for a test whose probes are held */
 } Estimate;
 
 static Estimate lay_out(Context *cx, Workspace *work, Matrix T, Estimation asked)
@@ -40,7 +40,7 @@ static Estimate lay_out(Context *cx, Workspace *work, Matrix T, Estimation asked
                              device_info(cx->device)->family == FAMILY_CPU
                                  ? 1
                                  : index_min(ceil_div(n, GROUP_THREADS), CONDITION_NORM_PARTS));
-    for (size_t k = 0; asked.product && !is_shared && !T.slabs && k < COUNT_OF(e.factors); k++)
+    for (size_t k = 0; asked.test && !view_is_empty(asked.test->held) && k < COUNT_OF(e.factors); k++)
         e.factors[k] = workspace_take(work, type, THIN_VECTORS, n);
     return e;
 }
@@ -77,7 +77,8 @@ static Status solve_triangle(const Estimate *e, Triangular T, Half half)
     Context *cx = e->cx;
     if (!T.part)
         return STATUS_OK;
-    if (half == NO_HALF || !e->asked.product)
+    const ProbeTest *test = e->asked.test;
+    if (half == NO_HALF || !test)
         return pblas_trsm(cx, T, e->B, PART_ALL);
     if (!view_is_empty(e->factors[0])) {
         T.product.x = e->factors[half == LOWER_HALF];
@@ -85,9 +86,9 @@ static Status solve_triangle(const Estimate *e, Triangular T, Half half)
         return pblas_trsm(cx, T, e->B, PART_ALL);
     }
     Passenger passenger;
-    passenger_board(cx, &passenger, T.matrix, T.part, half == UPPER_HALF ? e->asked.z : e->asked.product);
+    passenger_board(cx, &passenger, T.matrix, T.part, half == UPPER_HALF ? test->z : test->work);
     pblas_trsm(cx, T, e->B, PART_ALL);
-    passenger_leave(cx, &passenger, e->asked.product);
+    passenger_leave(cx, &passenger, test->work);
     return agree(cx);
 }
 
@@ -105,13 +106,38 @@ static Status solve(const Estimate *e, PLUQ F, Half half)
     return STATUS_OK;
 }
 
-static double largest_ratio(const Estimate *e)
+static double largest_difference(PLUQ F, const ProbeTest *test)
+{
+    const Index m = F.lower.matrix.rows;
+    double error = 0;
+    for (int v = 0; v < THIN_VECTORS; v++)
+        for (Index i = 0; i < m; i++)
+            error = larger(error, scalar_modulus(test->work[v * m + i] -
+                                                 test->wanted[v * m + (F.row_order ? F.row_order[i] : i)]));
+    return error;
+}
+
+void pluq_test_probes(Context *cx, PLUQ F, ProbeTest *test, Scalar *half)
+{
+    matrix_apply(cx, F.upper.matrix, matrix_mask(F.upper.matrix, F.upper.part, 0, 0), FOR_ROWS, test->z,
+                 half);
+    matrix_apply(cx, F.lower.matrix, matrix_mask(F.lower.matrix, F.lower.part, 0, 0), FOR_ROWS, half,
+                 test->work);
+    test->error = largest_difference(F, test);
+}
+
+/* Gives the estimate, and the error of a test on the device. */
+static double conclude(const Estimate *e, double *error)
 {
     Scalar parts[NORM_SETS * THIN_VECTORS * CONDITION_NORM_PARTS];
-    double norms[NORM_SETS * THIN_VECTORS] = {0}, largest = 0;
-    values_download(e->cx, e->norms, parts);
-    for (Index at = 0; at < e->norms.rows * e->norms.columns; at++)
-        norms[at / e->norms.columns] += creal(parts[at]);
+    double norms[OF_ERRORS * THIN_VECTORS] = {0}, largest = 0;
+    const Index each = e->norms.columns, sets = view_is_empty(e->factors[0]) ? OF_ERRORS : NORM_SETS;
+    values_download(e->cx, view_rows(e->norms, range(0, sets * THIN_VECTORS)), parts);
+    for (Index at = 0; at < sets * THIN_VECTORS * each; at++)
+        if (at / each < OF_ERRORS * THIN_VECTORS)
+            norms[at / each] += creal(parts[at]);
+        else
+            *error = larger(*error, creal(parts[at]));
     for (int v = 0; v < THIN_VECTORS; v++)
         largest = larger(larger(largest, norms[OF_COLUMNS * THIN_VECTORS + v]),
                          norms[OF_FIRST_SOLUTIONS * THIN_VECTORS + v] / norms[OF_STARTS * THIN_VECTORS + v]);
@@ -132,12 +158,18 @@ static Status estimate(const Estimate *e, PLUQ F, double *norm)
     local_pick_columns(queue, of_rows, e->x);
     TRY(solve(e, F, LOWER_HALF));
     local_take_signs(queue, of_columns, e->x, norms_of(e, OF_COLUMNS));
-    *norm = largest_ratio(e);
-    const View product = e->factors[0];
-    if (!view_is_empty(product))
-        queue_read(queue, product, e->asked.spare);
-    for (Index at = 0; at < product.rows * product.columns; at++)
-        e->asked.product[at] = scalar_get(product.type, e->asked.spare, at);
+    ProbeTest *test = e->asked.test;
+    const bool is_held = !view_is_empty(e->factors[0]);
+    if (is_held)
+        local_compare_vectors(queue, table_row(e, ROW_PLACES), e->factors[0], test->held,
+                              norms_of(e, OF_ERRORS));
+    device_flush(e->cx->device);
+    if (e->asked.meanwhile)
+        e->asked.meanwhile(e->asked.state);
+    double error = 0;
+    *norm = conclude(e, &error);
+    if (test)
+        test->error = is_held ? error : largest_difference(F, test);
     return agree(e->cx);
 }
 

@@ -3,15 +3,26 @@
 
 #include "linalg/linear_systems/pluq.h"
 
+/* THIN_VECTORS probes z of probe_entry, and A z, to compare lower (upper z) with. */
+typedef struct {
+    const Scalar *z, *wanted;
+    View held; /* if not empty, A z is there in place of `wanted`, and the factors are on that one device */
+    Scalar *work; /* as long as they are */
+    double error; /* the largest difference, which may differ between ranks */
+} ProbeTest;
+
 typedef struct {
     const double *row_balance, *column_balance; /* B = diag(rows) A diag(columns) */
-    /* If `product` is not NULL, the same passes over the factors put lower (upper z) there, for the
-     * THIN_VECTORS probes z of probe_entry. */
-    const Scalar *z;
-    Scalar *product;
+    ProbeTest *test;                            /* made in the same passes over the factors; may be NULL */
     void *spare; /* host memory for THIN_VECTORS vectors of the factors' type */
+    /* Collective, and may be NULL: work for the host while the devices solve. */
+    void (*meanwhile)(void *state);
+    void *state;
 } Estimation;
 
-/* Collective. A lower bound of the 1-norm of B's inverse, seldom a third short; not finite if that overflows.
- */
+/* Collective. A lower bound of the 1-norm of B's inverse, seldom a third short; not finite if that overflows,
+ * or a pivot is zero. */
 Status pluq_estimate_inverse_norm(Context *cx, PLUQ F, Estimation asked, double *norm);
+
+/* Collective. The test alone, with probes on the host, for factors of any shape. `half` is like its work. */
+void pluq_test_probes(Context *cx, PLUQ F, ProbeTest *test, Scalar *half);

@@ -3,6 +3,7 @@
 #include "local/launch.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { MOST_TOTALS = 2 * THIN_VECTORS + CENSUS_NORMS, TALLEST_TILE = 512 };
 
@@ -38,8 +39,10 @@ double local_census_bytes(ScalarType type, Index side)
 static Tiles choose_tiles(const Queue *queue, View A, double bytes)
 {
     const bool is_cpu = queue_family(queue) == FAMILY_CPU;
-    const Index busy = (Index)queue_info(queue)->compute_units * (is_cpu ? 4 : 6);
-    bytes = fmin(bytes, is_cpu ? 0x1p22 : 0x1.8p25);
+    const Index busy = (Index)queue_info(queue)->compute_units * (is_cpu             ? 4
+                                                                  : getenv("V_BUSY") ? atoi(getenv("V_BUSY"))
+                                                                                     : 6);
+    bytes = fmin(bytes, is_cpu ? 0x1p22 : 0x1p26);
     for (Index bands = 1;; bands += ceil_div(bands, 4)) {
         const Index band = index_min(round_up(ceil_div(A.rows, bands), CENSUS_STEP), A.rows);
         const Index height = band / ceil_div(busy, ceil_div(A.columns, CENSUS_STRIP));
@@ -86,31 +89,58 @@ static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusT
         LAUNCH(queue, ((Kernel){"census", "join_tiles", whole.type}),
                group_grid(queue, ceil_div(band.rows, CENSUS_STRIP) + strips, CENSUS_FIELDS), VIEW(band),
                ROW_MAP(down), ROW_MAP(A.across), INDEX(tiles.height), VIEW(row_parts), VIEW(column_parts),
-               INDEX(kind.is_hermitian), INDEX(top > 0), VIEW(view_columns(totals.rows.view, rows)),
-               VIEW(totals.columns.view), VIEW(view_columns(totals.diagonal.view, rows)));
+               INDEX(kind.is_hermitian), INDEX(top > 0), VIEW(view_columns(totals.rows.products, rows)),
+               VIEW(view_columns(totals.rows.norms, rows)), VIEW(totals.columns.products),
+               VIEW(totals.columns.norms), VIEW(view_columns(totals.diagonal, rows)));
     }
+}
+
+static CensusTotals lay_out(View all, Patch A, Patch stored, CensusKind kind)
+{
+    const Index m = A.view.rows, n = A.view.columns,
+                products = kind.is_hermitian ? 2 * THIN_VECTORS : THIN_VECTORS;
+    const bool holds = !view_is_empty(kind.held);
+    CensusTotals totals = {.diagonal_map = stored.down, .rows.map = A.down, .columns.map = A.across};
+    Index used = 0;
+    totals.threshold = next_view(all, &used, 1, 1);
+    totals.diagonal = next_view(all, &used, 1, stored.view.rows);
+    totals.gaps = next_view(all, &used, holds && kind.is_hermitian, m);
+    totals.rows.norms = next_view(all, &used, CENSUS_NORMS, m);
+    totals.columns.norms = next_view(all, &used, kind.is_hermitian ? 0 : CENSUS_NORMS, n);
+    const Index without_products = used;
+    totals.rows.products = next_view(all, &used, products, m);
+    const Index without_columns = used;
+    totals.columns.products = next_view(all, &used, products, n);
+    totals.for_host = view_columns(all, range(0, holds                         ? without_products
+                                                 : view_is_empty(kind.weights) ? used
+                                                                               : without_columns));
+    if (holds && !kind.is_hermitian) {
+        totals.rows.products = view_rows(kind.held, range(0, THIN_VECTORS));
+        totals.columns.products = view_rows(kind.held, range(THIN_VECTORS, 2 * THIN_VECTORS));
+    }
+    return totals;
 }
 
 CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, CensusKind kind)
 {
     static_assert(CENSUS_STRIP == GROUP_THREADS, "a work-item to a column");
-    const bool is_turned = view_is_column_major(A.view), is_hermitian = kind.is_hermitian;
+    const ScalarType type = A.view.type;
+    const bool is_turned = view_is_column_major(A.view);
     const Patch stored = is_turned ? (Patch){view_transposed(A.view), A.across, A.down} : A;
-    const Index of_row = is_hermitian ? MOST_TOTALS : CENSUS_FIELDS,
-                of_column = is_hermitian ? 2 * THIN_VECTORS : CENSUS_FIELDS;
-    const Index entries = of_row * A.view.rows + of_column * A.view.columns + stored.view.rows + 1;
-    const Tiles tiles =
-        choose_tiles(queue, stored.view, bytes - (double)(entries * (Index)type_size(A.view.type)));
-    const View all = workspace_take(work, A.view.type, 1, entries + part_entries(tiles, stored.view.columns));
-
-    Index used = 0;
-    CensusTotals totals = {.all = view_columns(all, range(0, entries))};
-    totals.rows = (LineTotals){next_view(all, &used, of_row, A.view.rows), A.down};
-    totals.columns = (LineTotals){next_view(all, &used, of_column, A.view.columns), A.across};
-    totals.diagonal = (LineTotals){next_view(all, &used, 1, stored.view.rows), stored.down};
-    totals.threshold = next_view(all, &used, 1, 1);
-    const CensusTotals turned = {totals.all, totals.threshold, totals.columns, totals.rows, totals.diagonal};
-    launch_bands(queue, stored, tiles, view_columns(all, range(entries, all.columns)),
-                 is_turned ? turned : totals, kind);
+    const View all = workspace_take(work, type, 1, local_census_totals(A.view.rows, A.view.columns));
+    const Tiles tiles = choose_tiles(queue, stored.view, bytes - (double)view_bytes(all));
+    const View parts = workspace_take(work, type, 1, part_entries(tiles, stored.view.columns));
+    const CensusTotals totals = lay_out(all, A, stored, kind);
+    CensusTotals as_stored = totals;
+    if (is_turned) {
+        as_stored.rows = totals.columns;
+        as_stored.columns = totals.rows;
+    }
+    launch_bands(queue, stored, tiles, parts, as_stored, kind);
+    if (!view_is_empty(totals.gaps))
+        LAUNCH(queue, ((Kernel){"census", "fold_sides", type}),
+               group_grid(queue, ceil_div(A.view.rows, CENSUS_STRIP), 1), VIEW(totals.rows.products),
+               VIEW(totals.columns.products), REAL(CENSUS_HIDDEN_ROUNDINGS * type_epsilon(type)),
+               VIEW(kind.held), VIEW(totals.gaps));
     return totals;
 }

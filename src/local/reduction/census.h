@@ -7,22 +7,25 @@
 
 #include "census/geometry.h"
 
-/* A column for each line of the matrix, and where those stand. */
+/* A column for each line of the matrix, and where those stand: its THIN_VECTORS products, and the
+ * CENSUS_NORMS of its moduli off the diagonal. Those are the largest, the sum, and how many reach a threshold
+ * that is guessed from a sample. */
 typedef struct {
-    View view;
+    View products, norms;
     RowMap map;
 } LineTotals;
 
-/* All lie in `all`. The rows of `rows` and `columns` are THIN_VECTORS products, and then the CENSUS_NORMS of
- * the moduli off the diagonal: the largest, the sum, and how many reach a threshold that is guessed from a
- * sample.
- *
- * A Hermitian census has the products of the entries before the diagonal, and then of those after it. The
+/* A Hermitian census has the products of the entries before the diagonal, and then of those after it. The
  * diagonal's real part is in both, of either the rows or the columns. The columns have no norms. */
 typedef struct {
-    View all, threshold;
-    LineTotals rows, columns, diagonal;
+    View for_host; /* holds all of the others that the host is to read */
+    View threshold, diagonal, gaps;
+    RowMap diagonal_map;
+    LineTotals rows, columns;
 } CensusTotals;
+
+/* Two products are taken to differ by so many of their roundings more than they seem to. */
+enum { CENSUS_HIDDEN_ROUNDINGS = 2 };
 
 typedef struct {
     bool is_hermitian;
@@ -30,9 +33,12 @@ typedef struct {
      * in the rows' products, and a weight for each row in the columns' sums. The diagonal is then not set
      * apart, and the columns' products mean nothing. */
     View x, weights;
+    /* If not empty, for a whole square matrix: the rows' products go here, and after them the columns'. A
+     * Hermitian one leaves those of its upper triangle alone, and gives their `gaps` from the lower one's. */
+    View held;
 } CensusKind;
 
-/* The most entries that `all` can have. */
+/* The most entries that `for_host` can have. */
 Index local_census_totals(Index rows, Index columns);
 /* The least workspace for a matrix with no longer side. */
 double local_census_bytes(ScalarType type, Index side);

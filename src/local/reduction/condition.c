@@ -19,3 +19,10 @@ void local_pick_columns(Queue *queue, View weights, View x)
     LAUNCH(queue, ((Kernel){"census", "pick_columns", x.type}), group_grid(queue, 1, 1), VIEW(weights),
            VIEW(x));
 }
+
+void local_compare_vectors(Queue *queue, View places, View found, View wanted, View errors)
+{
+    LAUNCH(queue, ((Kernel){"census", "compare_vectors", found.type}),
+           group_grid(queue, errors.columns, found.rows), VIEW(places), VIEW(found), VIEW(wanted),
+           VIEW(errors));
+}

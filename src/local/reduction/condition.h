@@ -13,3 +13,6 @@ void local_start_vectors(Queue *queue, View places, View weights, View x, View p
 void local_take_signs(Queue *queue, View weights, View x, View norms);
 /* Replaces x with the unit vectors at which the weighted x is largest, times the weights. */
 void local_pick_columns(Queue *queue, View weights, View x);
+/* Here the parts are of the largest difference of found[i] from wanted[places[i]], and NaN counts as
+ * infinity. */
+void local_compare_vectors(Queue *queue, View places, View found, View wanted, View errors);

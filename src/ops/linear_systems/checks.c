@@ -77,11 +77,6 @@ Status check_and_unscale(const ScaledResult *result)
     return status;
 }
 
-static void apply_factor(Context *cx, Triangular T, const Scalar *x, Scalar *y)
-{
-    matrix_apply(cx, T.matrix, matrix_mask(T.matrix, T.part, 0, 0), FOR_ROWS, x, y);
-}
-
 /* y^T T */
 static void probe_factor(Context *cx, Triangular T, const Scalar *y, Scalar *product)
 {
@@ -124,36 +119,21 @@ static bool growth_explains(System *system, double ratio)
     return ratio < largest_of(system->norms.sums, A.rows) / system->sizes.norm;
 }
 
-static double factors_ratio(const System *system, const Index *row_order, const Scalar *product)
-{
-    const Index m = system->A.rows;
-    double error = 0;
-    for (int v = 0; v < THIN_VECTORS; v++)
-        for (Index i = 0; i < m; i++) {
-            const Index row = row_order ? row_order[i] : i;
-            const double own = scalar_modulus(product[v * m + i] - system->probes.right[v * m + row]);
-            if (!(own <= error))
-                error = larger(error, own);
-        }
-    return task_worst_ratio(system->task, check_ratio(error, probe_noise(system)));
-}
-
 Status check_and_diagnose_factors(System *system, bool *is_undecided)
 {
     Task *task = system->task;
-    const bool is_square = task->rows == task->columns, is_checked = task->settings->verify != VERIFY_OFF;
-    Scalar *half = system->work[0], *whole = system->work[1];
-    if (is_square)
-        TRY(diagnose_factors_probing(system, is_checked ? whole : NULL));
+    const Probes *probes = &system->probes;
+    const bool is_checked = task->settings->verify != VERIFY_OFF;
+    ProbeTest test = {probes->z, probes->right, probes->are_held ? probes->held : NO_VIEW,
+                      .work = system->work[1]};
+    if (task->rows == task->columns)
+        TRY(diagnose_factors_testing(system, is_checked ? &test : NULL));
+    else if (is_checked)
+        pluq_test_probes(task->cx, factors_triangles(&system->factors), &test, system->work[0]);
     if (!is_checked)
         return STATUS_OK;
 
-    const PLUQ F = factors_triangles(&system->factors);
-    if (!is_square || system->diagnostics.det_sign == 0) {
-        apply_factor(task->cx, F.upper, system->probes.z, half);
-        apply_factor(task->cx, F.lower, half, whole);
-    }
-    const double ratio = factors_ratio(system, F.row_order, whole);
+    const double ratio = task_worst_ratio(task, check_ratio(test.error, probe_noise(system)));
     /* Whatever overflowed in the user's units has spoilt the product. */
     if (system->scaling.is_applied && !(ratio < CHECK_LIMIT))
         TRY(task_require_finite_result(task, system->A));

@@ -1,7 +1,5 @@
 #include "ops/linear_systems/diagnostics.h"
 
-#include "linalg/linear_systems/condition.h"
-
 /* Moves a power of two from a number to the exponent, if a product of two such could leave the range. */
 static double moderated(double size, double *exponent)
 {
@@ -50,34 +48,39 @@ static Status settle_rcond(System *system, double inverse_norm)
     return agree(system->task->cx);
 }
 
-static Status estimate_rcond(System *system, PLUQ F, Scalar *product)
+static void take_determinant(void *state)
 {
-    const Estimation asked = {system->sizes.row_balance, system->sizes.column_balance, system->probes.z,
-                              product, system->spare};
-    double norm = 0;
-    TRY(pluq_estimate_inverse_norm(system->task->cx, F, asked, &norm));
-    return settle_rcond(system, norm);
+    System *system = state;
+    system->factors.method->determinant(system);
 }
 
-Status diagnose_factors_probing(System *system, Scalar *product)
+Status diagnose_factors_testing(System *system, ProbeTest *test)
 {
     Context *cx = system->task->cx;
     const Factors *factors = &system->factors;
-    factors->method->determinant(system);
-    TRY(agree(cx));
+    Estimation asked = {system->sizes.row_balance,
+                        system->sizes.column_balance,
+                        test,
+                        system->spare,
+                        take_determinant,
+                        system};
+    double norm = 0;
+    TRY(pluq_estimate_inverse_norm(cx, factors_rough_triangles(factors), asked, &norm));
     if (system->diagnostics.det_sign == 0)
         return STATUS_OK;
-    const Status status = estimate_rcond(system, factors_rough_triangles(factors), product);
-    if (status != STATUS_OK ||
-        system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
-        return status;
+    TRY(settle_rcond(system, norm));
+    if (system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
+        return STATUS_OK;
     /* This near to singular, the blocks' inverses can be a thousand times out, and rcond with them. */
-    return estimate_rcond(system, factors_triangles(factors), NULL);
+    asked.test = NULL;
+    asked.meanwhile = NULL;
+    TRY(pluq_estimate_inverse_norm(cx, factors_triangles(factors), asked, &norm));
+    return settle_rcond(system, norm);
 }
 
 Status diagnose_factors(System *system)
 {
-    return system_is_stored(system) ? STATUS_OK : diagnose_factors_probing(system, NULL);
+    return system_is_stored(system) ? STATUS_OK : diagnose_factors_testing(system, NULL);
 }
 
 Status diagnose_inverse(System *system, const double *column_sums)

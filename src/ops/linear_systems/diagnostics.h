@@ -2,6 +2,7 @@
  * collective, and works on system->diagnostics. */
 #pragma once
 
+#include "linalg/linear_systems/condition.h"
 #include "ops/linear_systems/system.h"
 
 /* Local. For a Factorization: that of the scaled matrix is `sign` times the product of the pivots to a power.
@@ -10,9 +11,8 @@ void determinant_from_pivots(System *system, const Scalar *pivots, int power, Sc
 
 /* Takes the determinant and estimates rcond, from the scaled factors. Stored factors have both already. */
 Status diagnose_factors(System *system);
-/* The same for new factors. Unless `product` is NULL or a pivot is zero, its passes also put L (U z) there.
- */
-Status diagnose_factors_probing(System *system, Scalar *product);
+/* The same for new factors, with a test in the same passes unless that is NULL. */
+Status diagnose_factors_testing(System *system, ProbeTest *test);
 /* Takes rcond from the sums of the moduli in the scaled inverse's columns, where each row has been divided by
  * its column_balance. */
 Status diagnose_inverse(System *system, const double *column_sums);

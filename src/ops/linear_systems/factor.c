@@ -9,6 +9,7 @@
 static Status factor_and_check(System *system)
 {
     Task *task = system->task;
+    system->probes.may_hold = true;
     TRY(system_equilibrate(system));
     while (task_next_run(task, system_restore, system)) {
         TRY(system_factor(system));
@@ -27,6 +28,17 @@ static Status factor_and_check(System *system)
         diagnostics_announce(system);
     system_unscale_factors(system);
     return check_factors_fully(system, is_undecided);
+}
+
+/* Stored factors take their probes along. */
+static Status deliver(System *system)
+{
+    if (system->task->sink) {
+        TRY(context_enter(system->task->cx, STAGE_WRITE));
+        system_fetch_probes(system);
+        TRY(agree(system->task->cx));
+    }
+    return factors_deliver(system);
 }
 
 static Status create_system(System *system, Task *task, const Factorization *method, Index block)
@@ -68,7 +80,7 @@ static Status run_cholesky(Task *task)
     TRY(retry_with_jitter(&system, factor_and_check(&system)));
     if (is_lower && system_is_out_of_core(&system))
         take_adjoint(task->cx, &system.factors);
-    return factors_deliver(&system);
+    return deliver(&system);
 }
 
 typedef struct {
@@ -91,7 +103,7 @@ static Status run_lu(Task *task)
     System system;
     TRY(create_system(&system, task, &method, 0));
     TRY(factor_and_check(&system));
-    return factors_deliver(&system);
+    return deliver(&system);
 }
 
 static const Option lower_option = {"lower", VALUE_NONE, NULL, SETTING(lower),

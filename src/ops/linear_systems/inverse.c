@@ -57,6 +57,7 @@ static Status invert_matrix(Inversion *inversion)
     System *system = &inversion->system;
     Task *task = system->task;
     inversion->by_columns = system->factors.is_transposed;
+    system->probes.may_hold = true;
     TRY(system_equilibrate(system));
     while (task_next_run(task, system_restore, system))
         TRY(compute_inverse(inversion));

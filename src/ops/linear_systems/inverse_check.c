@@ -18,30 +18,46 @@ static double *array(const System *system, Index which)
     return (double *)system->work[1] + which * system->A.rows;
 }
 
-/* One pass, for the check, or for rcond, or for both. The check's product goes to the first work vectors, and
- * its lines' norms to the system's. */
-static void measure(const Inverse *inverse, bool checks, bool diagnoses)
+static void take_census(System *system, Matrix X, Norms of_columns, const double *weights)
 {
-    System *system = inverse->system;
-    const Direction direction = inverse->by_columns ? FOR_COLUMNS : FOR_ROWS;
-    const Scalar *probed = inverse->by_columns ? system->probes.left : system->probes.right;
-    const Norms of_columns = {array(system, COLUMNS_LARGEST), array(system, COLUMN_SUMS)};
-    double *weights = array(system, WEIGHTS);
-    for (Index i = 0; i < system->A.rows; i++)
-        weights[i] = diagnoses ? 1 / system->sizes.column_balance[i] : 1;
-    Census census = {.x = probed,
+    Context *cx = system->task->cx;
+    Workspace work = workspace_on(cx->device);
+    const Probes *probes = &system->probes;
+    Census census = {.x = probes->are_held
+                              ? view_rows(probes->held, range(0, THIN_VECTORS))
+                              : workspace_take(&work, matrix_type(X), THIN_VECTORS, X.local.columns),
                      .weights = weights,
                      .rows = {system->work[0], system->norms, array(system, ROW_COUNTS)},
                      .columns = {NULL, of_columns, array(system, COLUMN_COUNTS)},
                      .diagonal = (Scalar *)array(system, DIAGONAL),
                      .spare = system->spare};
-    const Question apart[] = {ask_norms(MASK_ALL, FOR_COLUMNS, weights, of_columns),
-                              ask_product(MASK_ALL, direction, probed, system->work[0]),
-                              ask_norms(MASK_ALL, direction, NULL, system->norms)};
-    if (checks && diagnoses && !inverse->by_columns && census_may_weigh(inverse->X))
-        matrix_survey(system->task->cx, inverse->X, (Question[]){ask_census(&census)}, 1);
-    else
-        matrix_survey(system->task->cx, inverse->X, apart + !diagnoses, diagnoses + 2 * checks);
+    if (!probes->are_held)
+        share_of_values_upload(cx, probes->right, X.columns, matrix_column_layout(X), census.x);
+    matrix_survey(cx, X, (Question[]){ask_census(&census)}, 1);
+    workspace_release(&work);
+}
+
+/* One pass, for the check, or for rcond, or for both. The check's product goes to the first work vectors, and
+ * its lines' norms to the system's. */
+static void measure(const Inverse *inverse, bool checks, bool diagnoses)
+{
+    System *system = inverse->system;
+    const Norms of_columns = {array(system, COLUMNS_LARGEST), array(system, COLUMN_SUMS)};
+    double *weights = array(system, WEIGHTS);
+    for (Index i = 0; diagnoses && i < system->A.rows; i++)
+        weights[i] = 1 / system->sizes.column_balance[i];
+    if (checks && diagnoses && !inverse->by_columns && census_may_weigh(inverse->X)) {
+        take_census(system, inverse->X, of_columns, weights);
+        return;
+    }
+    if (checks)
+        system_fetch_probes(system);
+    const Direction direction = inverse->by_columns ? FOR_COLUMNS : FOR_ROWS;
+    const Scalar *probed = inverse->by_columns ? system->probes.left : system->probes.right;
+    const Question questions[] = {ask_norms(MASK_ALL, FOR_COLUMNS, weights, of_columns),
+                                  ask_product(MASK_ALL, direction, probed, system->work[0]),
+                                  ask_norms(MASK_ALL, direction, NULL, system->norms)};
+    matrix_survey(system->task->cx, inverse->X, questions + !diagnoses, diagnoses + 2 * checks);
 }
 
 /* Row i of the inverse solves x^T A = e_i^T, and is held to its own length; or else

@@ -88,7 +88,9 @@ Census system_census(const System *system)
                     .rows = {system->probes.right, system->norms, counts.largest},
                     .columns = {system->probes.left, spare_norms(system, 0), counts.sums},
                     .diagonal = system->work[1],
-                    .spare = system->spare};
+                    .gaps = spare_norms(system, 0).largest,
+                    .spare = system->spare,
+                    .held = system->probes.held};
 }
 
 static bool is_balanced(const System *system, ScaleRule rule)
@@ -239,6 +241,7 @@ Status equilibrate_general(System *system, ScaleRule rule)
     if (system->scaling.is_applied)
         matrix_survey(cx, system->A, &of_all, 1);
     TRY(agree(cx));
+    system->probes.are_held = census.are_held;
     sizes->largest = largest_of(rows.norms.largest, rows.count);
     sizes->row_norm = largest_of(rows.norms.sums, rows.count);
     sizes->norm = larger(sizes->row_norm, largest_of(columns.norms.sums, columns.count));
@@ -300,8 +303,7 @@ Status equilibrate_hermitian(System *system, Census *census, bool has_changed)
     if (has_changed || system->scaling.is_applied)
         matrix_survey(cx, system->A, (Question[]){ask_census(census)}, 1);
     TRY(agree(cx));
-    for (Index at = 0; at < THIN_VECTORS * n; at++)
-        system->probes.left[at] = conj(system->probes.right[at]);
+    system->probes.are_held = census->are_held;
 
     const Dimension rows = {FOR_ROWS, n, system->scaling.rows, sizes->row_balance, census->rows.norms};
     const Norms balanced = spare_norms(system, 1);

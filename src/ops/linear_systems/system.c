@@ -140,8 +140,22 @@ Status system_allocate(System *system)
 
 Status system_equilibrate(System *system)
 {
+    Task *task = system->task;
+    const Factorization *method = system->factors.method;
     TRY(system_allocate(system));
-    return system->factors.method->equilibrate(system);
+    const Index rows = system->probes.may_hold ? census_held_rows(system->A, method->is_hermitian) : 0;
+    if (rows > 0)
+        system->probes.held =
+            task_adopt(task, matrix_create_dense(task->cx, task->type, rows, task->rows, rows)).local;
+    return method->equilibrate(system);
+}
+
+void system_fetch_probes(System *system)
+{
+    Probes *probes = &system->probes;
+    if (probes->are_held)
+        census_fetch_products(system->task->cx, probes->held, probes->right, probes->left);
+    probes->are_held = false;
 }
 
 Status system_restore(void *state)

@@ -35,6 +35,9 @@ typedef struct {
 /* THIN_VECTORS random vectors y and z, with y^T A and A z for the scaled matrix. */
 typedef struct {
     Scalar *y, *z, *left, *right;
+    View held;     /* where the census may leave `right` and `left` on the device; empty unless `may_hold` */
+    bool may_hold; /* the operation sets it, and then calls system_fetch_probes before it reads them */
+    bool are_held;
 } Probes;
 
 /* What the factors say about a square matrix. */
@@ -109,6 +112,8 @@ static inline bool system_is_mixed(const System *system)
 Status system_allocate(System *system);
 /* That, and then loads and scales A, and takes its sizes and probes. */
 Status system_equilibrate(System *system);
+/* Local. Brings the probes to the host, if they are held on the device. */
+void system_fetch_probes(System *system);
 /* For task_next_run, with the system: makes A again what that left. */
 Status system_restore(void *state);
 /* Overwrites A with its factors, unless they are stored. One that is not positive definite is
