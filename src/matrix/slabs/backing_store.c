@@ -285,6 +285,23 @@ void backing_let_go(BackingStore *backing)
     backing->retained = NULL;
 }
 
+/* The order goes the way of the entries, as a blocking copy would drain the queue. */
+static void reorder(Context *cx, BackingStore *backing, View entries, const Index *order)
+{
+    const Index most = (Index)(STAGING_BYTES / sizeof *order);
+    Workspace work = workspace_on(cx->device);
+    const View list = workspace_take(&work, TYPE_INDEX, 1, backing->plan.by_rows.columns);
+    for (Index first = 0; first < entries.columns; first += most) {
+        const View some = view_columns(list, range(first, index_min(first + most, entries.columns)));
+        Staging *staging = cx->staging[backing->turn++ % COUNT_OF(cx->staging)];
+        memcpy(staging_memory(staging), order + first, view_bytes(some));
+        queue_start_write(cx->bulk, some, staging);
+    }
+    view_permute_rows_by(cx, view_transposed(entries), view_columns(list, range(0, entries.columns)),
+                         backing->plan.by_rows.layout.block);
+    workspace_release(&work);
+}
+
 static void fetch_block(Context *cx, BackingStore *backing, Matrix into, Tile patch)
 {
     const Matrix A = backing->plan.by_rows;
@@ -301,8 +318,7 @@ static void fetch_block(Context *cx, BackingStore *backing, Matrix into, Tile pa
     move_patch(cx, backing, cx->bulk, (Tile){patch.rows, wanted}, matrix_sub(into, patch.rows, wanted),
                false);
     if (order)
-        view_permute_rows(cx, view_transposed(matrix_sub(into, patch.rows, range(whole.end, A.columns))),
-                          order, A.layout.block);
+        reorder(cx, backing, matrix_sub(into, patch.rows, range(whole.end, A.columns)), order);
 }
 
 static void read_block(Context *cx, BackingStore *backing, Matrix into, Index block, Tile patch)

@@ -69,7 +69,8 @@ Status diagnose_factors_testing(System *system, ProbeTest *test)
     if (system->diagnostics.det_sign == 0)
         return STATUS_OK;
     TRY(settle_rcond(system, norm));
-    if (system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
+    if (!pblas_has_rough_solves(cx) ||
+        system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
         return STATUS_OK;
     /* This near to singular, the blocks' inverses can be a thousand times out, and rcond with them. */
     asked.test = NULL;
