@@ -9,9 +9,9 @@ typedef struct {
     bool spins;                    /* lowest latency, for a rank with a core to spare; otherwise it naps */
     void (*before)(void *subject); /* called before each wait for another rank; may be NULL */
     Traffic (*advance)(void *subject); /* moves the messages in flight, and never waits; may be NULL */
-    /* For a device that shares the host's cores; may be NULL. Sleeps at most so long while it works, and says
-     * whether it did work. If not, the cores are free, and the host spins for a while. */
-    bool (*doze)(void *subject, double seconds);
+    /* For a device that shares the host's cores; may be NULL. It passes the time between two polls, given how
+     * long nothing has moved, or else returns false. */
+    bool (*doze)(void *subject, double quiet);
     void *subject;
 } Waiting;
 

@@ -65,6 +65,7 @@ struct Device {
     cl_context context;
     Waiting waiting;
     int bell;                          /* always 0: device_doze sleeps on it */
+    double crowded_until;              /* and until then does not spin */
     const volatile sig_atomic_t *stop; /* these three: see stop.h */
     Buffer stop_flag;
     bool may_skip_work;

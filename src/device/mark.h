@@ -45,5 +45,6 @@ void pin_destroy(Pin *pin);
 
 /* How the host passes the time whenever it waits for this device. */
 void device_set_waiting(Device *device, Waiting waiting);
-/* For a Waiting's `doze`. A queue's reaching any mark ends the sleep. */
-bool device_doze(Device *device, double seconds);
+/* For a Waiting's `doze`. It sleeps while the device works, until a queue reaches a mark. With no work left
+ * the cores are free, and it spins for a while. */
+bool device_doze(Device *device, double quiet);

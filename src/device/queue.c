@@ -2,6 +2,8 @@
 #include "device/internal.h"
 
 #include <linux/futex.h>
+#include <math.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -9,6 +11,12 @@
 /* A sweep's first steps say little: the third is the first to wait for a whole update. */
 enum { TELLING_STEPS = 3 };
 #define QUICK_STEP_SECONDS 0.1
+
+#define SHORTEST_DOZE_SECONDS 2e-4
+#define LONGEST_DOZE_SECONDS 1e-3
+#define IDLE_SPIN_SECONDS 5e-3
+#define TURN_SECONDS 7e-4 /* the least that the scheduler gives a program */
+#define CROWDED_TURNS 20
 
 void queue_open(Queue *queue, Device *device, Track track)
 {
@@ -145,15 +153,31 @@ static bool is_working(Queue *queue)
     return end && !event_is_over(end);
 }
 
-bool device_doze(Device *device, double seconds)
+/* If another program takes the core that it offers, spinning would lose that program's whole turn each time.
+ */
+static bool spin(Device *device)
+{
+    const double began = clock_seconds();
+    if (began < device->crowded_until)
+        return false;
+    sched_yield();
+    const double lost = clock_seconds() - began;
+    if (lost > TURN_SECONDS)
+        device->crowded_until = began + fmin(CROWDED_TURNS * lost, 1);
+    return true;
+}
+
+bool device_doze(Device *device, double quiet)
 {
     bool has_work = device->worker.subject != NULL;
     for (Track track = TRACK_BULK; track < TRACK_COUNT && !has_work; track++)
         has_work = is_working(&device->queues[track]);
-    if (has_work)
-        syscall(SYS_futex, &device->bell, FUTEX_WAIT_PRIVATE, 0,
-                &(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL, 0);
-    return has_work;
+    if (!has_work)
+        return quiet < IDLE_SPIN_SECONDS && spin(device);
+    const double seconds = fmin(SHORTEST_DOZE_SECONDS + quiet, LONGEST_DOZE_SECONDS);
+    syscall(SYS_futex, &device->bell, FUTEX_WAIT_PRIVATE, 0,
+            &(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL, 0);
+    return true;
 }
 
 /* It waits after a fault too: queued copies may still be using host memory. */

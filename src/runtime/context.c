@@ -18,9 +18,9 @@ static Traffic advance_stream(void *cx)
     return stream_advance(cx);
 }
 
-static bool doze(void *cx, double seconds)
+static bool doze(void *cx, double quiet)
 {
-    return device_doze(((Context *)cx)->device, seconds);
+    return device_doze(((Context *)cx)->device, quiet);
 }
 
 static void open_device(Context *cx, const Assignment *assignment)
