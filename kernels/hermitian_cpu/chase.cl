@@ -11,6 +11,15 @@ typedef struct {
     Line head, corner;
 } Blocks;
 
+/* Into the first cache, where prefetch_span stops at the second. The address need not be valid. */
+INLINE void prefetch_line(global const Line *line)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    for (int at = 0; at < sizeof *line; at += 64)
+        __builtin_prefetch((const char *)(size_t)line + at, 0, 3);
+#endif
+}
+
 INLINE void take_head(global Blocks *blocks, int head)
 {
     UNVECTORISED
@@ -35,18 +44,24 @@ kernel THREADS(1) void load_blocks(global const scalar *band, global Blocks *blo
     blocks->corner.entries[0] = blocks->diagonal[0].entries[0];
 }
 
-/* The diagonal block's first row and column make way for its last. Gives the left block's last column. */
-INLINE Line move_down(global Blocks *blocks, int last, bool is_at_end)
+/* The left block's last column was the diagonal block's first. */
+INLINE void move_left_block(global Blocks *blocks, int last, bool is_at_end)
+{
+    const scalar below = is_at_end ? ZERO : blocks[1].head.entries[last];
+    store_line(blocks->left[last].entries,
+               with_entry(load_line(blocks->diagonal[last].entries), last, below));
+}
+
+/* Its first row and column make way for its last. */
+INLINE void move_diagonal_block(global Blocks *blocks, int last, bool is_at_end)
 {
     const Line row = is_at_end ? zero_line() : blocks[1].head;
-    const Line column = with_entry(blocks->diagonal[last], last, row.entries[last]);
     UNVECTORISED
     for (int c = 0; c < BAND; c++) {
         blocks->diagonal[c].entries[last] = row.entries[c];
         blocks->diagonal[last].entries[c] = conjugate(row.entries[c]);
     }
     blocks->diagonal[last].entries[last] = is_at_end ? ZERO : blocks[1].corner.entries[0];
-    return column;
 }
 
 /* Annihilates all of the column but its entry `head`. */
@@ -69,6 +84,7 @@ INLINE Reflector reflect_left_block(global Blocks *blocks, int head, global cons
     const Line u = multiple_of(-conjugate(h.tau), v);
 #pragma unroll 2
     for (int c = 0; c < BAND; c++) {
+        prefetch_line(blocks->diagonal + c);
         const Line x = add_multiple(load_line(b[c].entries), -conjugate(weights.entries[c]), bulge);
         store_line(b[c].entries, add_multiple(x, inner_product(v, x), u));
     }
@@ -79,16 +95,19 @@ INLINE Reflector reflect_left_block(global Blocks *blocks, int head, global cons
 }
 
 /* D = H^H D H */
-INLINE void reflect_diagonal_block(global Line *d, Line v, scalar tau)
+INLINE void reflect_diagonal_block(global Blocks *blocks, Line v, scalar tau)
 {
+    global Line *d = blocks->diagonal;
     const Line v_entries = v, product = combine_lines(d->entries, BAND, &v_entries);
     const real form = real_part(inner_product(v, product)) * real_part(multiply(conjugate(tau), tau));
     const Line w = add_multiple(multiple_of(tau, product), make_scalar(-form / 2, 0), v), w_entries = w;
 #pragma unroll 2
-    for (int c = 0; c < BAND; c++)
+    for (int c = 0; c < BAND; c++) {
+        prefetch_line(blocks[1].left + c);
         store_line(d[c].entries,
                    add_multiple(add_multiple(load_line(d[c].entries), -conjugate(w_entries.entries[c]), v),
                                 -conjugate(v_entries.entries[c]), w));
+    }
 }
 
 /* With its entries in the order of their rows. */
@@ -132,12 +151,13 @@ kernel THREADS(1) void chase(global scalar *band, global scalar *carried, MATRIX
                 break;
             global Blocks *blocks = all_blocks + j;
             const int last = s % BAND, head = (s + 1) % BAND;
-            blocks->left[last] = move_down(blocks, last, top + BAND > order);
+            move_left_block(blocks, last, top + BAND > order);
             Line v;
             const Reflector h = j == 0 ? make_reflector(blocks->left[last], head, &v)
                                        : reflect_left_block(blocks, head, handed + s, &v);
-            handed[s] = with_entry(v, head, h.tau);
-            reflect_diagonal_block(blocks->diagonal, v, h.tau);
+            store_line(handed[s].entries, with_entry(v, head, h.tau));
+            move_diagonal_block(blocks, last, top + BAND > order);
+            reflect_diagonal_block(blocks, v, h.tau);
             blocks->corner.entries[0] = blocks->diagonal[head].entries[head];
             if (j == 0) {
                 IN_BAND(top, s) = make_scalar(h.beta, 0);

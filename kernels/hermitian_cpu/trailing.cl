@@ -22,13 +22,13 @@ kernel THREADS(1) void expand_reflectors(MATRIX(v), global vector *expanded)
 /* `left` is dense, and may be read for a slab past its end. Each slice of TRAILING_COLUMNS has a line of
  * `partial` for each row. */
 kernel THREADS(1) void update_and_multiply(MATRIX(a), MATRIX(left), MATRIX(right), MATRIX(v),
-                                           global Line *partial)
+                                           global Line *partial, volatile global const int *stop)
 {
     const long columns = a_shape.columns * PARTS, stride = a_shape.row_stride * PARTS;
     const long first = get_group_id(0) * TRAILING_ROWS, end = min(first + TRAILING_ROWS, a_shape.rows);
     const long begin = get_group_id(1) * TRAILING_COLUMNS, last = min(begin + TRAILING_COLUMNS, columns);
     partial += get_group_id(1) * get_num_groups(0) * TRAILING_ROWS;
-    for (long start = begin; start < last; start += CHUNK_REALS)
+    for (long start = begin; start < last && !*stop; start += CHUNK_REALS)
         for (long top = first; top < end; top += CPU_ROWS) {
             const int width = min(last - start, (long)CHUNK_REALS);
             const Slab slab = slab_at(PASS(a), top, start);

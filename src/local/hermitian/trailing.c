@@ -1,5 +1,6 @@
 #include "local/hermitian/trailing.h"
 
+#include "device/stop.h"
 #include "local/entrywise/entries.h"
 
 static Index slice_count(ScalarType type, Index columns)
@@ -74,7 +75,7 @@ void local_update_and_multiply(const TrailingEngine *engine, View A, View V, Vie
     LAUNCH(queue, hermitian_cpu_kernel("update_and_multiply", A.type),
            group_grid(queue, ceil_div(A.rows, TRAILING_ROWS), slice_count(A.type, A.columns)), VIEW(A),
            VIEW(left), VIEW(right_for(engine, V)), VIEW(type_is_complex(A.type) ? engine->expanded : V),
-           BUFFER(engine->partial.buffer));
+           BUFFER(engine->partial.buffer), BUFFER(device_stop_flag(queue_device(queue))));
     LAUNCH(queue, hermitian_cpu_kernel("gather_products", A.type), panel_grid(engine, A.rows),
            BUFFER(engine->partial.buffer), VIEW(A), VIEW(T), VIEW(trailing_share(engine, rank, V.rows)));
 }
