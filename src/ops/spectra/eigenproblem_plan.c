@@ -48,7 +48,11 @@ static Index choose_block(const Eigenproblem *problem)
     const Task *task = problem->task;
     const Index usual = hermitian_block(task->cx, task->rows),
                 common = round_up(task_block_for(task, task->rows), HERMITIAN_BLOCK);
-    return task->settings->block ? common : is_generalized(problem) ? index_max(usual, common) : usual;
+    if (task->settings->block)
+        return common;
+    if (is_generalized(problem))
+        return index_max(usual, common);
+    return context_has_gpu(task->cx) ? usual : HERMITIAN_BLOCK; /* which shares out the rows most evenly */
 }
 
 bool eigenproblem_fits(const Eigenproblem *problem)

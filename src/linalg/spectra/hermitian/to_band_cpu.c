@@ -31,11 +31,15 @@ static void factor_panel(void *reducing, Step step, View R)
     local_factor_panel(&r->engine, view_rows(r->panels.V, step.rest), view_rows(r->panels.V, step.own), R);
 }
 
+/* A host that polls for its device naps, and all ranks would wait for the longest nap. */
 static void exchange_shares(Context *cx, const TrailingEngine *engine, Index rows)
 {
     const int ranks = comm_size(cx->comm);
     Message posted[STREAM_DEPTH] = {{0}};
-    for (int rank = 0; ranks > 1 && rank < ranks + STREAM_DEPTH; rank++) {
+    if (ranks == 1)
+        return;
+    queue_finish(cx->bulk);
+    for (int rank = 0; rank < ranks + STREAM_DEPTH; rank++) {
         stream_reclaim(cx, posted[rank % STREAM_DEPTH], cx->bulk);
         const View share = rank < ranks ? trailing_share(engine, rank, rows) : NO_VIEW;
         if (!view_is_empty(share))
