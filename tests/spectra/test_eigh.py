@@ -76,6 +76,20 @@ def test_the_same_bits_on_1_to_5_ranks(echelon):
                 assert np.asarray(found).tobytes() == np.asarray(first).tobytes(), (name, ranks)
 
 
+@pytest.mark.parametrize("dtype, order, ranks", [("complex128", 547, 3), *costly(("float32", 1061, 5), ("complex64", 4131, 2))])
+def test_orders_past_a_cpus_slices_and_windows(echelon, dtype, order, ranks):
+    """Every strip, slab and group is ragged. The last order takes the chase's steps in two launches."""
+    a = random_hermitian(order, dtype)
+    echelon.save("a.h5", a)
+    for count in (1, ranks):
+        echelon.batch([f"eigh a.h5 --lowest 37 -o {count}.h5"], ranks=count)
+    values, vectors = load_pairs(echelon, "1.h5")
+    assert [values.tobytes(), vectors.tobytes()] == [part.tobytes() for part in load_pairs(echelon, f"{ranks}.h5")]
+    bound = order * np.finfo(dtype).eps
+    assert np.abs(a @ vectors - vectors * values).max() < bound * np.abs(values).max()
+    assert np.abs(vectors.conj().T @ vectors - np.eye(37)).max() < bound
+
+
 def test_equal_entries_pass_the_check_with_a_margin(echelon):
     """Their rounding errors add up, where others cancel."""
     ones = np.full((321, 321), 0.1)
