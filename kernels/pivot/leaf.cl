@@ -179,28 +179,33 @@ INLINE Verdict judge(Heading heading, real threshold, scalar above_next)
                      is_small ? INT_MAX : heading.label};
 }
 
-/* Waits for every group's heading, leaves the verdict on the desk, and returns the group that won. */
-INLINE int read_headings(Boxes boxes, real threshold, local Desk *desk, int *patience)
+/* For the receiver, as are the next three. A lane takes the heading of group `first` + LANE. */
+INLINE void peek_headings(ulong2 letters[2 * PARTS], Boxes boxes, uint first)
+{
+    EACH (i, 2 * PARTS)
+        letters[i] = peek(boxes.headings + min(first + LANE, (uint)get_num_groups(0) - 1) * PARTS * 2 + i);
+}
+
+/* Waits for every group's heading, unless an earlier peek has found them. Leaves the verdict on the desk, and
+ * returns the group that won. */
+INLINE int read_headings(ulong2 letters[2 * PARTS], Boxes boxes, real threshold, local Desk *desk,
+                         int *patience)
 {
     const uint groups = get_num_groups(0), near = min((uint)LANE, groups - 1),
                far = min(LANE + 32U, groups - 1);
-    global const ulong2 *box = boxes.headings;
     const scalar above_next = desk->chosen[2];
-    ulong2 letters[2 * PARTS], more[2 * PARTS];
+    ulong2 more[2 * PARTS];
     Heading heading;
     int group = near;
     if (groups <= 32) {
-        do {
-            EACH (i, 2 * PARTS)
-                letters[i] = peek(box + near * PARTS * 2 + i);
-        } while (warp_vote(lack_tag(letters, 2 * PARTS, boxes.tag)) && --*patience > 0);
+        while (warp_vote(lack_tag(letters, 2 * PARTS, boxes.tag)) && --*patience > 0)
+            peek_headings(letters, boxes, 0);
         heading = heading_in(letters);
     } else {
-        do {
-            EACH (i, 2 * PARTS)
-                letters[i] = peek(box + near * PARTS * 2 + i), more[i] = peek(box + far * PARTS * 2 + i);
-        } while (warp_vote(lack_tag(letters, 2 * PARTS, boxes.tag) | lack_tag(more, 2 * PARTS, boxes.tag)) &&
-                 --*patience > 0);
+        do
+            peek_headings(letters, boxes, 0), peek_headings(more, boxes, 32);
+        while (warp_vote(lack_tag(letters, 2 * PARTS, boxes.tag) | lack_tag(more, 2 * PARTS, boxes.tag)) &&
+               --*patience > 0);
         const bool is_far = beats(candidate_in(heading_in(more), true, threshold),
                                   candidate_in(heading_in(letters), true, threshold));
         group = is_far ? far : near;
@@ -258,10 +263,11 @@ typedef struct {
 } Rows;
 
 /* For the whole group. Finds its best row, leaves that on the desk from held column `column` on, and
- * returns the warp that has it. `column` and `held_rows` must be constants. */
+ * returns the warp that has it. `left` columns are held. `column` and `held_rows` must be constants. */
 INLINE int search(const Rows *rows, const int column, int cursor, real threshold, local Desk *desk,
-                  Boxes boxes, bool posts, const int held_rows)
+                  Boxes boxes, int left, const int held_rows)
 {
+    const bool posts = get_num_groups(0) > 1 && left > column;
     Candidate mine;
     Heading heading;
     EACH_HELD_ROW (r) {
@@ -288,9 +294,14 @@ INLINE int search(const Rows *rows, const int column, int cursor, real threshold
         post_heading(boxes, heading);
     const int best = (31 - clz(lanes)) % WARPS;
     if (WARP == best & leads)
-        EACH (at, LEAF_ENTRIES)
-            if (at >= column * held_rows)
-                store_if(mine.row == at % held_rows, &desk->stale[at / held_rows - column], rows->held[at]);
+        EACH (quarter, 4)
+            if (quarter == 0 || left > quarter * (LEAF_ENTRIES / 4) / held_rows)
+                EACH (i, LEAF_ENTRIES / 4) {
+                    const int at = quarter * (LEAF_ENTRIES / 4) + i;
+                    if (at >= column * held_rows)
+                        store_if(mine.row == at % held_rows, &desk->stale[at / held_rows - column],
+                                 rows->held[at]);
+                }
     return best;
 }
 
@@ -316,11 +327,12 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
         rows.entries[r] = rows.held[r], rows.factors[r] = ZERO;
     if (LOCAL_ID < 32 + 2)
         desk->chosen[LOCAL_ID] = ZERO;
-    int best = search(&rows, 0, cursor, threshold, desk, boxes_of(mail, first), groups > 1, held_rows);
+    int best = search(&rows, 0, cursor, threshold, desk, boxes_of(mail, first), width, held_rows);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (WARP == SENDER)
         post_row(boxes_of(mail, first), desk, best);
 
+    ulong2 headings[2 * PARTS] = {0};
     ROLLED
     for (int left = width; left > 0; left--, multipliers += transposed_shape.row_stride) {
         const int j = last - left;
@@ -328,7 +340,7 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
         ulong2 letters[PARTS];
         int winner = 0;
         if (WARP == RECEIVER && groups > 1) {
-            winner = read_headings(boxes, threshold, desk, &patience);
+            winner = read_headings(headings, boxes, threshold, desk, &patience);
             peek_row(letters, boxes, winner);
         } else if (WARP == RECEIVER) {
             desk->verdict = judge(desk->headings[best], threshold, desk->chosen[2]);
@@ -350,7 +362,7 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
             rows.entries[r] = multiply_add(-rows.factors[r], verdict.next, rows.held[held_rows + r]);
         }
         cursor += accepted;
-        best = search(&rows, 1, cursor, threshold, desk, next_boxes, groups > 1 && left > 1, held_rows);
+        best = search(&rows, 1, cursor, threshold, desk, next_boxes, left, held_rows);
         if (WARP == RECEIVER)
             desk->chosen[LANE] =
                 groups > 1 ? await_row(letters, boxes, winner, &patience) : desk->offered[LANE];
@@ -365,6 +377,8 @@ INLINE void eliminate_leaf(PANEL, long first, long last, real threshold, local D
             if (own_row + r * GROUP_THREADS < height)
                 multipliers[r * GROUP_THREADS] = rows.factors[r];
         }
+        if (WARP == RECEIVER && groups > 1)
+            peek_headings(headings, next_boxes, 0);
         EACH (quarter, 4)
             if (quarter == 0 || left > quarter * (LEAF_ENTRIES / 4) / held_rows + 1)
                 EACH (i, LEAF_ENTRIES / 4) {
