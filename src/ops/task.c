@@ -171,11 +171,16 @@ void task_count_operations(Task *task, double real_operations)
     task->outcome->flops = real_operations * type_operations(task->type);
 }
 
-void task_expose_to_damage(Task *task, Matrix result)
+bool task_is_to_be_damaged(Task *task)
 {
     Variant *variant = &task->attempt->variant;
     variant->is_damaged = variant->is_damaged || fault_is_due(task->cx->fault, SITE_RESULT);
-    if (variant->is_damaged)
+    return variant->is_damaged;
+}
+
+void task_expose_to_damage(Task *task, Matrix result)
+{
+    if (task_is_to_be_damaged(task))
         matrix_damage(task->cx, result);
 }
 

@@ -96,6 +96,8 @@ double probe_entry(int vector, Index at);
 /* Where a test asks for it (SITE_RESULT), damages one block of a result, so that the check is seen to fail.
  * From then on it damages the operation's other variants too. */
 void task_expose_to_damage(Task *task, Matrix result);
+/* Local. In its place, where the check sees a result as it is written: whether the kernel is to damage it. */
+bool task_is_to_be_damaged(Task *task);
 
 enum { CHECK_LIMIT = 30 }; /* LAPACK's, to which every check's ratio is scaled */
 

@@ -112,10 +112,10 @@ Status context_ready_kernels(Context *cx, ScalarType type, ScalarType other)
     return status;
 }
 
-Status context_ready_program(Context *cx, const KnownProblems *problems, ScalarType type)
+static Status prove_program(Context *cx, const KnownProblems *problems, ScalarType type, bool needs_dense)
 {
     const Stage stage = profile_enter(cx->profile, STAGE_BUILD);
-    while (context_ready_kernels(cx, type, type) == STATUS_OK) {
+    while (!needs_dense || context_ready_kernels(cx, type, type) == STATUS_OK) {
         Fault reason = {0};
         if (device_info(cx->device)->has_double || !type_is_double(type))
             local_prove_program(cx->bulk, problems, type, &reason);
@@ -124,6 +124,16 @@ Status context_ready_program(Context *cx, const KnownProblems *problems, ScalarT
     }
     profile_enter(cx->profile, stage);
     return agree(cx);
+}
+
+Status context_ready_program(Context *cx, const KnownProblems *problems, ScalarType type)
+{
+    return prove_program(cx, problems, type, true);
+}
+
+Status context_ready_program_alone(Context *cx, const KnownProblems *problems, ScalarType type)
+{
+    return prove_program(cx, problems, type, false);
 }
 
 Status context_ready_integers(Context *cx, ScalarType type, ScalarType other, bool are_required)

@@ -10,6 +10,8 @@
 Status context_ready_kernels(Context *cx, ScalarType type, ScalarType other);
 /* Those, and a further program's. */
 Status context_ready_program(Context *cx, const KnownProblems *problems, ScalarType type);
+/* For an operation that uses none of the dense kernels, which are then not built. */
+Status context_ready_program_alone(Context *cx, const KnownProblems *problems, ScalarType type);
 
 /* The integer ones; it also settles where they gain, which until then is taken to be wherever they might.
  * Tuned ones that fail give way to the plain ones, which gain nowhere, and so are proved only if required. */
