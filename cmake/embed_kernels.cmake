@@ -6,6 +6,7 @@ set(hermitian_borrows dense/cpu.h dense/dense.h dense/tensor.h householder/lette
     support/entries.h)
 set(pivot_borrows dense/dense.h dense/tensor.h)
 set(hermitian_cpu_borrows dense/cpu.h hermitian/geometry.h householder/reflector.h)
+set(stockham_borrows fourier/findings.h)
 file(GLOB entries LIST_DIRECTORIES true RELATIVE ${KERNELS} ${KERNELS}/*)
 set(arrays "")
 set(table "")

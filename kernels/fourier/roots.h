@@ -39,6 +39,13 @@ INLINE scalar root_of_unity(long sign, long k, long n)
     return conjugate_if(sign < 0, quarter & 2 ? -turned : turned);
 }
 
+/* From the two rows of list_roots. */
+INLINE scalar listed_root(MATRIX(roots), long k)
+{
+    const long width = roots_shape.columns;
+    return multiply(AT(roots, 0, k & (width - 1)), AT(roots, 1, k >> (63 - clz(width))));
+}
+
 /* Kahan's summation. */
 typedef struct {
     scalar sum, excess;

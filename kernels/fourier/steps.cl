@@ -14,12 +14,6 @@ kernel THREADS(ITEM_THREADS) void list_roots(MATRIX(roots), const long order, co
     }
 }
 
-INLINE scalar listed_root(MATRIX(roots), long k)
-{
-    const long width = roots_shape.columns;
-    return multiply(AT(roots, 0, k & (width - 1)), AT(roots, 1, k >> (63 - clz(width))));
-}
-
 kernel THREADS(ITEM_THREADS) void twiddle(MATRIX(a), const Layout layout, MATRIX(roots))
 {
     EACH_ITEM(at, COUNT(a))

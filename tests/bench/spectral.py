@@ -5,18 +5,22 @@ from dense import python_peer
 from measure import cases, row_of, run_job
 
 BATCH_ENTRIES = 2**26
+LENGTHS = (*(2**exponent for exponent in (8, 10, 12, 13, 14, 16, 18, 20, 22, 24, 26)), 1000003)
 COUNT = 10
 
 
 def cufft(options):
-    """dft on one GPU against cuFFT; --sizes are lengths, each in a batch of 2^26 entries"""
+    """dft on one GPU against cuFFT, which has no check; --sizes are lengths, each in a batch of 2^26 entries"""
     chosen = [(operation, dtype, (max(BATCH_ENTRIES // length, 1), length)) for operation, dtype, length
-              in cases(options, ("dft",), (1024, 4096, 2**20, 2**26, 1000003), ("complex128",))]
+              in cases(options, ("dft",), LENGTHS, ("complex128",))]
     commands = [f"dft gen:random:{batch}x{length} --type {dtype}" for _, dtype, (batch, length) in chosen]
     reports = run_job(options, commands, "gpu")
+    unchecked = run_job(options, [f"{command} --verify off" for command in commands], "gpu")
     timings = python_peer("peer_cufft.py", chosen, options.repeat)
-    for (_, dtype, (batch, length)), report, (seconds, _) in zip(chosen, reports, timings):
-        yield row_of("dft", dtype, f"{length} x {batch}", report, "cuFFT", seconds)
+    for (_, dtype, (batch, length)), report, bare, (seconds, _) in zip(chosen, reports, unchecked, timings):
+        note = "" if bare["exit_code"] else (f"{seconds / bare['seconds']['compute']:.2f} for compute with --verify off; "
+                                             f"planned in {1e3 * report['seconds']['build']:.0f} ms")
+        yield row_of("dft", dtype, f"{length} x {batch}", report, "cuFFT", seconds, note)
 
 
 def eigen(options):

@@ -5,11 +5,14 @@ import re
 import numpy as np
 import pytest
 
+import harness
 import oracle
-from harness import costly
+from harness import costly, warnings_of
+from support import mocks
 from support.faults import run_with_fault
 
 AXES = {"rows": (1,), "columns": (0,), "both": (0, 1)}
+OWN_KERNELS = "" if harness.DEVICE == "gpu" else "--kernels gpu"  # for powers of two, which a CPU leaves to VkFFT
 
 
 def is_smooth(length):
@@ -46,8 +49,14 @@ def transform_all(echelon, cases, ranks, run_options=""):
         bound = error_bound([x.shape[axis] for axis in axes], x.dtype)
         assert np.linalg.norm(oracle.wide(y) * scale - expected) <= bound * np.linalg.norm(expected), name
         assert report["check"]["passed"] and report["check"]["ratio"] < 15, name
+        assert not [text for text in warnings_of(report) if "failed" in text], name
         results.append((y, report))
     return results
+
+
+def forget_files(echelon):
+    for path in echelon.folder.glob("*.h5"):
+        path.unlink()
 
 
 def signal(shape, dtype="complex128"):
@@ -107,8 +116,7 @@ def test_matrices_have_the_same_bits_on_any_rank_count(echelon):
     runs = []
     for ranks in (1, 4):
         runs.append(transform_all(echelon, cases, ranks))
-        for path in echelon.folder.glob("*.h5"):
-            path.unlink()
+        forget_files(echelon)
     for (alone, _), (spread, _) in zip(*runs):
         assert np.array_equal(alone, spread)
 
@@ -152,3 +160,75 @@ def test_bad_input_is_refused(echelon):
 ])
 def test_damage_and_faults_end_all_ranks(echelon, operand, fault, code):
     assert run_with_fault(echelon.folder, f"dft {operand}", fault, ranks=2).report["exit_code"] == code
+
+
+@pytest.mark.parametrize("dtype, exponents", [("complex128", (6, 7, 8, 9, 12, 13, 15)),
+                                              *costly(("complex128", range(10, 24)), ("complex64", range(6, 24)))])
+def test_powers_of_two(echelon, dtype, exponents):
+    ways = ("", "--inverse", "--norm ortho --repeat 1", "--inverse --norm forward", "--verify full")
+    cases = [(signal((3 if exponent < 18 else 1, 2**exponent), dtype), ways[exponent % 5]) for exponent in exponents]
+    for (x, options), (y, _) in zip(cases, transform_all(echelon, cases, 1, OWN_KERNELS)):
+        if not options and not oracle.is_double(dtype):
+            expected = np.fft.fft(oracle.wide(x))
+            roundoffs = np.linalg.norm(y - expected) / np.linalg.norm(expected) / 2.0**-24
+            assert roundoffs < 0.72 * np.sqrt(np.log2(x.shape[1]))
+
+
+def test_a_check_that_rides_on_the_transform_takes_any_signal(echelon):
+    t = np.arange(8192)
+    cases = [(x, "") for x in (np.full((300, 64), 0.1), np.eye(1, 8192, 77)[0], np.exp(2j * np.pi * 5 * t / 8192), t + 1e9)]
+    cases += [(signal((2, 128)) * scale, "") for scale in (0, 1e-300, 1e-160, 1e-100, 1e100, 1e153, 1e300)]
+    transform_all(echelon, cases, 1, OWN_KERNELS)
+
+
+@pytest.mark.parametrize("counts", [(1, 3), *costly((1, 2, 4, 5))])
+def test_powers_of_two_have_the_same_bits_on_any_rank_count(echelon, counts):
+    x = signal((2, 8192))
+    cases = [(x, ""), (x, "--verify full"), (signal((70, 64)), "--inverse --block 9"), (signal((64, 128)), "--axis both"),
+             (signal(4096), "")]
+    runs = []
+    for ranks in counts:
+        *results, _ = transform_all(echelon, [*cases, (signal(8192), "")], ranks, OWN_KERNELS)
+        runs.append([y.tobytes() for y, _ in results])
+        forget_files(echelon)
+    assert all(run == runs[0] for run in runs) and runs[0][0] == runs[0][1]
+
+
+def test_the_strongest_frequencies_are_the_largest_bins(echelon):
+    signals = [signal((70, 64)), signal((3, 8192), "float64") + 5, signal((2, 256), "float64") + (-1.0)**np.arange(256),
+               np.eye(1, 128).repeat(2, axis=0), signal((3, 2100))]
+    job = [f"dft {echelon.save(f'{at}.h5', x)} {'--method direct' * (x.shape[1] == 2100)}" for at, x in enumerate(signals)]
+    (echelon.folder / "peaks.job").write_text("\n".join(job))
+    stdout = echelon(f"run peaks.job {OWN_KERNELS}", ranks=2).stdout
+    expected = []
+    for x in signals:
+        sizes = np.abs(np.fft.fft(x))[:, 1:x.shape[1] // 2 + 1 if np.isrealobj(x) else None]
+        places = np.argsort(-sizes.round(9), axis=None, kind="stable")[:3]
+        expected += [(str(row), str(column + 1)) for row, column in zip(*np.unravel_index(places, sizes.shape))]
+    assert re.findall(r"row (\d+), bin (\d+)", stdout) == expected
+
+
+def test_bad_input_is_refused_at_powers_of_two(echelon):
+    x = signal((3, 64))
+    x[2, 40] = np.inf
+    commands = [f"dft {echelon.save('huge.h5', np.full(64, 1e308))} -o y.h5", f"dft {echelon.save('inf.h5', x)} --verify off"]
+    overflow, infinity = echelon.batch(commands, OWN_KERNELS, keep_going=True)
+    assert overflow["exit_code"] == 4 and "overflows" in overflow["message"] and "y.h5" not in echelon.files()
+    assert infinity["exit_code"] == 3 and "row 3, column 41" in infinity["message"]
+
+
+@pytest.mark.parametrize("shape, ranks", [("9x64", 2), ("1x16384", 1)])
+def test_damage_is_seen_by_a_check_that_rides_on_the_transform(echelon, shape, ranks):
+    run = run_with_fault(echelon.folder, f"dft gen:random:{shape} {OWN_KERNELS}", f"result:1:{ranks - 1}", ranks)
+    assert run.report["exit_code"] == 6
+
+
+@pytest.mark.costly
+def test_kernels_of_powers_of_two_that_do_nothing_are_found_out(echelon):
+    def run(skipped, expect=0):
+        env = mocks.card(echelon.folder, None, MOCK_SKIPPED=skipped, ECHELON_CACHE_DIR="cache")
+        return echelon("dft gen:random:4x64 --device cpu --kernels gpu", env=env, ranks=1, expect=expect).report
+
+    assert "known complex128 Fourier transform came out wrong" in warnings_of(run("search_peaks,"))[0]
+    assert not warnings_of(run(""))  # which caches the proof
+    run("transform_pass,", expect=6)

@@ -4,6 +4,7 @@
 #include "local/fourier/fourier.h"
 #include "matrix/transpose.h"
 #include "pblas/collectives.h"
+#include "runtime/readiness.h"
 
 #include <math.h>
 
@@ -223,6 +224,38 @@ static View planned_rows(const Fourier *fourier)
     default:
         return fourier->transform.of_rows ? fourier->data.local : NO_VIEW;
     }
+}
+
+bool fourier_can_tally(Context *cx, const Fourier *fourier)
+{
+    const Transform transform = fourier->transform;
+    const bool is_one_plan =
+        fourier->route == ROUTE_WHOLE_VECTOR ||
+        (fourier->route == ROUTE_MATRIX && !transform.of_columns && !transform.is_direct);
+    return is_one_plan && !comm_any(cx->comm, !stockham_takes(cx->bulk, (Index)transform_length(transform)));
+}
+
+Status fourier_run_tallying(Context *cx, const Fourier *fourier, bool has_probes, bool is_damaged)
+{
+    const Phase phase = queue_phase(cx->bulk, PHASE_TRANSFORM);
+    const Tally tally = {has_probes, fourier->transform.sign < 0, fourier->transform.is_real,
+                         is_damaged, remaining_scale(fourier),    fourier->data.layout};
+    stockham_run(fft_stockham(fourier->plans[0]), planned_rows(fourier), &tally);
+    queue_phase(cx->bulk, phase);
+    return agree(cx);
+}
+
+Status fourier_ready(Context *cx, const Fourier *design)
+{
+    const Transform transform = design->transform;
+    const bool is_split = design->route == ROUTE_FOUR_STEP || design->route == ROUTE_CHIRP;
+    const Index across = is_split ? design->width : transform.of_rows * transform.columns,
+                down = is_split ? design->height : transform.of_columns * transform.rows;
+    if (transform.is_direct ||
+        !comm_any(cx->comm, stockham_takes(cx->bulk, across) || stockham_takes(cx->bulk, down)))
+        return STATUS_OK;
+    device_prepare(cx->device, stockham_problems.program, transform.type);
+    return context_ready_program_alone(cx, &stockham_problems, transform.type);
 }
 
 static Status make_plans(Context *cx, Fourier *fourier)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/workspace.h"
-#include "local/fourier/fft.h"
+#include "local/fourier/stockham.h"
 #include "matrix/matrix.h"
 
 typedef struct {
@@ -47,6 +47,9 @@ typedef struct {
 Index fourier_block(Index rows, Index columns);
 /* Chooses the route and the block, and allocates nothing. */
 Fourier fourier_design(const Context *cx, Transform transform);
+/* Collective. Builds and proves the kernels of powers of two, if any rank needs them. It comes before the
+ * plan. */
+Status fourier_ready(Context *cx, const Fourier *design);
 MemoryNeed fourier_need(const Context *cx, const Fourier *design);
 /* Local. The first half of fourier_create. */
 void fourier_take_memory(const Context *cx, Fourier *fourier);
@@ -60,6 +63,11 @@ void fourier_keep(Context *cx, const Fourier *fourier);
 void fourier_restore(Context *cx, const Fourier *fourier);
 /* Collective. */
 Status fourier_run(Context *cx, const Fourier *fourier);
+/* Collective. Whether the transform is one plan on each rank, which can take the sums of the check as it
+ * runs. */
+bool fourier_can_tally(Context *cx, const Fourier *fourier);
+/* Collective. fourier_run, for such a transform; spectrum_tallied has the sums, and a forward one's peaks. */
+Status fourier_run_tallying(Context *cx, const Fourier *fourier, bool has_probes, bool is_damaged);
 /* Collective. Puts the spectra aside, and leaves in the data their inverse transform less the kept signals.
  * `is_large` says that those lie above 1, and not below. fourier_end_round_trip brings the spectra back. */
 Status fourier_round_trip(Context *cx, const Fourier *fourier, bool is_large);

@@ -31,11 +31,29 @@ static Weights choose_weights(bool is_transformed, Index length, int kind, int s
     Weights weights = {is_transformed ? kind : WEIGHT_SIGNS, {0}};
     for (int p = 0; p < SPECTRUM_PROBES; p++) {
         const Index index = (Index)(random_fraction(seed, (uint64_t)p) * (double)length);
-        weights.indices[p] = weights.kind == WEIGHT_SIGNS      ? p
-                             : kind == WEIGHT_WAVE && sign < 0 ? (length - index) % length
-                                                               : index;
+        weights.indices[p] = kind == WEIGHT_WAVE && sign < 0 ? (length - index) % length : index;
     }
     return weights;
+}
+
+static void add_ranks(Context *cx, Weighing *weighing)
+{
+    comm_reduce_all(cx->comm, (double *)weighing->sums, (Index)2 * SPECTRUM_PROBES, REDUCE_SUM);
+    comm_reduce_all(cx->comm, &weighing->energy, 1, REDUCE_SUM);
+    comm_reduce_all(cx->comm, &weighing->largest, 1, REDUCE_MAX);
+}
+
+static Peaks merge_ranks(Context *cx, Peaks mine)
+{
+    Peaks *everyones = allocate(cx->fault, comm_size(cx->comm), sizeof *everyones), all = {0};
+    if (agree(cx) == STATUS_OK) {
+        comm_gather_all(cx->comm, &mine, sizeof mine, everyones);
+        for (int rank = 0; rank < comm_size(cx->comm); rank++)
+            for (int at = 0; at < SPECTRUM_PEAKS; at++)
+                peaks_admit(&all, everyones[rank].strongest[at]);
+    }
+    free(everyones);
+    return all;
 }
 
 Weighing spectrum_weigh(Context *cx, const Fourier *fourier, int kind, bool is_spectrum, double scale)
@@ -46,9 +64,7 @@ Weighing spectrum_weigh(Context *cx, const Fourier *fourier, int kind, bool is_s
     Weighing all = local_weigh_signals(
         cx->bulk, signals_of(fourier), choose_weights(shape.down, shape.rows, kind, sign, seed),
         choose_weights(shape.across, shape.columns, kind, sign, seed + 1), scale);
-    comm_reduce_all(cx->comm, (double *)all.sums, (Index)2 * SPECTRUM_PROBES, REDUCE_SUM);
-    comm_reduce_all(cx->comm, &all.energy, 1, REDUCE_SUM);
-    comm_reduce_all(cx->comm, &all.largest, 1, REDUCE_MAX);
+    add_ranks(cx, &all);
     return all;
 }
 
@@ -59,14 +75,16 @@ Peaks spectrum_find_peaks(Context *cx, const Fourier *fourier)
     const PeakSearch search = {is_real && !shape.across ? shape.rows / 2 : shape.rows,
                                is_real && shape.across ? shape.columns / 2 : shape.columns,
                                shape.down ? 1 : shape.rows, shape.across ? 1 : shape.columns};
-    const Peaks mine = local_find_peaks(cx->bulk, signals_of(fourier), search);
-    Peaks *everyones = allocate(cx->fault, comm_size(cx->comm), sizeof *everyones), all = {0};
-    if (agree(cx) == STATUS_OK) {
-        comm_gather_all(cx->comm, &mine, sizeof mine, everyones);
-        for (int rank = 0; rank < comm_size(cx->comm); rank++)
-            for (int at = 0; at < SPECTRUM_PEAKS; at++)
-                peaks_admit(&all, everyones[rank].strongest[at]);
-    }
-    free(everyones);
+    return merge_ranks(cx, local_find_peaks(cx->bulk, signals_of(fourier), search));
+}
+
+Tallied spectrum_tallied(Context *cx, const Fourier *fourier)
+{
+    Tallied all = stockham_tallied(fft_stockham(fourier->plans[0]));
+    add_ranks(cx, &all.signals.waves);
+    add_ranks(cx, &all.signals.picks);
+    add_ranks(cx, &all.spectra.waves);
+    add_ranks(cx, &all.spectra.picks);
+    all.peaks = merge_ranks(cx, all.peaks);
     return all;
 }

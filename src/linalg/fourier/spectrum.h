@@ -1,4 +1,4 @@
-/* What a check and a summary want to know of a transform's data. Both calls are collective. */
+/* What a check and a summary want to know of a transform's data. All calls are collective. */
 #pragma once
 
 #include "linalg/fourier/fourier.h"
@@ -18,3 +18,5 @@ Weighing spectrum_weigh(Context *cx, const Fourier *fourier, int kind, bool is_s
 /* The constant bin aside. The spectrum of a real signal mirrors itself, so only its first half is searched.
  */
 Peaks spectrum_find_peaks(Context *cx, const Fourier *fourier);
+/* Of all ranks, after fourier_run_tallying. */
+Tallied spectrum_tallied(Context *cx, const Fourier *fourier);

@@ -79,9 +79,10 @@ static double measure(Fourier *design, Index ranks)
     return work.bytes;
 }
 
-/* What VkFFT and the transposes take for themselves, in entries. */
+/* What the plans and the transposes take for themselves, in entries. */
 typedef struct {
     double distributed, widest, on_each_rank;
+    double table_bytes;
 } Extra;
 
 static double entries_of(Matrix A)
@@ -89,11 +90,14 @@ static double entries_of(Matrix A)
     return (double)A.rows * (double)A.columns;
 }
 
-static void add_plan(Extra *extra, double entries, Index length)
+static void add_plan(const Context *cx, Extra *extra, ScalarType type, double entries, Index length)
 {
     extra->distributed += fft_rows_for_each(length) * entries;
     extra->widest = fmax(extra->widest, fft_rows_for_each(length) * entries);
-    extra->on_each_rank += fft_rows_once(length) * (double)length;
+    if (stockham_takes(cx->bulk, length))
+        extra->table_bytes += stockham_bytes(cx->bulk, type, entries);
+    else
+        extra->on_each_rank += fft_rows_once(length) * (double)length;
 }
 
 static Extra extra_of(const Context *cx, const Fourier *whole)
@@ -103,13 +107,13 @@ static Extra extra_of(const Context *cx, const Fourier *whole)
     const double entries = fmax(entries_of(whole->data), entries_of(transposed));
     Extra extra = {.widest = entries};
     if (whole->route == ROUTE_WHOLE_VECTOR) { /* more ranks would take another route */
-        add_plan(&extra, entries, transform.rows);
-        return (Extra){extra.distributed + extra.on_each_rank, extra.widest, 0};
+        add_plan(cx, &extra, transform.type, entries, transform.rows);
+        return (Extra){extra.distributed + extra.on_each_rank, extra.widest, 0, extra.table_bytes};
     }
     if (!transform.is_direct && (transform.of_rows || whole->route == ROUTE_FOUR_STEP))
-        add_plan(&extra, entries, transform.of_rows ? transform.columns : whole->width);
+        add_plan(cx, &extra, transform.type, entries, transform.of_rows ? transform.columns : whole->width);
     if (!transform.is_direct && transposed.rows > 0)
-        add_plan(&extra, entries, transposed.columns);
+        add_plan(cx, &extra, transform.type, entries, transposed.columns);
     if (transposed.rows > 0 && comm_size(cx->comm) > 1) {
         const Index block = whole->route == ROUTE_MATRIX ? whole->block : whole->block / whole->width;
         extra.distributed +=
@@ -129,11 +133,13 @@ MemoryNeed fourier_need(const Context *cx, const Fourier *design)
     const Extra extra = extra_of(cx, &whole);
     const double size = (double)type_size(transform.type), rows = (double)transform.rows;
     const double real_copy = transform.is_real ? entries_of(whole.data) / 2 : 0; /* while it is loaded */
-    return (MemoryNeed){.type = transform.type,
-                        .rows = transform.rows,
-                        .block = design->block,
-                        .row_bytes = (distributed + (extra.distributed + real_copy) * size) / rows,
-                        .widest_row_bytes = extra.widest * size / rows,
-                        .workspace_bytes = fixed + extra.on_each_rank * size +
-                                           local_spectrum_bytes(cx->bulk, transform.type)};
+    return (MemoryNeed){
+        .type = transform.type,
+        .rows = transform.rows,
+        .block = design->block,
+        .row_bytes = (distributed + (extra.distributed + real_copy) * size) / rows,
+        .widest_row_bytes = extra.widest * size / rows,
+        .workspace_bytes = fixed + extra.on_each_rank * size +
+                           local_spectrum_bytes(cx->bulk, transform.type, transform.rows, transform.columns) +
+                           extra.table_bytes};
 }

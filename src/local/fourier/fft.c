@@ -2,6 +2,7 @@
 
 #include "device/native.h"
 #include "device/worker.h"
+#include "local/fourier/stockham.h"
 
 #include <locale.h>
 
@@ -19,6 +20,7 @@ enum { ONE_PASS_LENGTH = 256, QUICK_ON_CPU = 1 << 22 /* entries */ };
 
 /* VkFFT keeps the addresses of all these. */
 struct FftPlan {
+    Stockham *stockham; /* if there is one, only the queue is used besides */
     VkFFTApplication application;
     Queue *queue;
     Native native;
@@ -173,6 +175,10 @@ FftPlan *fft_create(Queue *queue, View rows, FftSense sense)
     if (!plan)
         return NULL;
     plan->queue = queue;
+    if (stockham_takes(queue, rows.columns)) {
+        plan->stockham = stockham_create(queue, rows, sense);
+        return plan;
+    }
     plan->native = native;
     plan->rows = rows;
     plan->sense = sense;
@@ -185,6 +191,7 @@ FftPlan *fft_create(Queue *queue, View rows, FftSense sense)
 static void destroy(void *subject)
 {
     FftPlan *plan = subject;
+    stockham_destroy(plan->stockham);
     if (plan->is_planned)
         deleteVkFFT(&plan->application);
     buffer_destroy(plan->borrowed);
@@ -200,9 +207,16 @@ void fft_destroy(FftPlan *plan)
     worker_dispose(queue_device(plan->queue), plan, destroy);
 }
 
+Stockham *fft_stockham(const FftPlan *plan)
+{
+    return plan ? plan->stockham : NULL;
+}
+
 void fft_run(FftPlan *plan, View rows)
 {
-    if (plan && !is_quick(plan)) {
+    if (fft_stockham(plan)) {
+        stockham_run(plan->stockham, rows, NULL);
+    } else if (plan && !is_quick(plan)) {
         run_in_worker(plan, rows);
     } else if (plan && queue_begin_native(plan->queue, "fft")) {
         plan->data = buffer_native(rows.buffer);

@@ -1,9 +1,10 @@
-/* Fast transforms of the rows of a dense complex view, in place, by VkFFT. */
+/* Fast transforms of the rows of a dense complex view, in place: by VkFFT, unless stockham.h takes them. */
 #pragma once
 
 #include "device/queue.h"
 
 typedef struct FftPlan FftPlan;
+typedef struct Stockham Stockham;
 
 typedef struct {
     int sign;        /* of the exponent */
@@ -16,6 +17,8 @@ typedef struct {
 FftPlan *fft_create(Queue *queue, View rows, FftSense sense);
 void fft_destroy(FftPlan *plan);
 void fft_run(FftPlan *plan, View rows);
+/* NULL if the plan is VkFFT's. */
+Stockham *fft_stockham(const FftPlan *plan);
 
 /* Whether a length has no prime factor above 13, and so needs no padding. */
 bool fft_is_smooth(Index length);

@@ -16,8 +16,7 @@ Index root_factor_count(Index order)
     return 2 * width;
 }
 
-/* Every root of this order is the product of two of these, which is far quicker than a sine and a cosine. */
-static View list_root_factors(Queue *queue, View workspace, Index order, int sign)
+View local_list_root_factors(Queue *queue, View workspace, Index order, int sign)
 {
     const View roots = view_reshaped(workspace, 0, 2, root_factor_count(order) / 2);
     LAUNCH_OVER(queue, "list_roots", roots, VIEW(roots), INDEX(order), INDEX(sign));
@@ -26,20 +25,20 @@ static View list_root_factors(Queue *queue, View workspace, Index order, int sig
 
 void local_twiddle(Queue *queue, View A, Layout layout, Index length, int sign, View workspace)
 {
-    const View roots = list_root_factors(queue, workspace, length, sign);
+    const View roots = local_list_root_factors(queue, workspace, length, sign);
     LAUNCH_OVER(queue, "twiddle", A, VIEW(A), LAYOUT(layout), VIEW(roots));
 }
 
 void local_modulate(Queue *queue, Chirp chirp, View from, double scale, View to)
 {
-    const View roots = list_root_factors(queue, chirp.workspace, 2 * chirp.length, chirp.sign);
+    const View roots = local_list_root_factors(queue, chirp.workspace, 2 * chirp.length, chirp.sign);
     LAUNCH_OVER(queue, "modulate", to, VIEW(from), VIEW(to), LAYOUT(chirp.layout), INDEX(chirp.length),
                 VIEW(roots), REAL(scale));
 }
 
 void local_chirp_filter(Queue *queue, Chirp chirp, View to)
 {
-    const View roots = list_root_factors(queue, chirp.workspace, 2 * chirp.length, chirp.sign);
+    const View roots = local_list_root_factors(queue, chirp.workspace, 2 * chirp.length, chirp.sign);
     LAUNCH_OVER(queue, "chirp_filter", to, VIEW(to), LAYOUT(chirp.layout), INDEX(chirp.length),
                 INDEX(chirp.padded), VIEW(roots));
 }

@@ -6,6 +6,8 @@
 
 /* The entries of workspace, called `workspace` below, that the roots of unity of an order take. */
 Index root_factor_count(Index order);
+/* Every root of this order is the product of two of these, which is far quicker than a sine and a cosine. */
+View local_list_root_factors(Queue *queue, View workspace, Index order, int sign);
 
 /* A[r][c] *= w(r c, length) */
 void local_twiddle(Queue *queue, View A, Layout layout, Index length, int sign, View workspace);

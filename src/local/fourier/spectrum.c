@@ -1,23 +1,49 @@
 #include "local/fourier/spectrum.h"
 
+#include "local/fourier/fourier.h"
 #include "local/launch.h"
 #include "local/reduction/findings.h"
 
 #include <math.h>
 
-enum { GROUP_LIMIT = 128, CPU_RUNS_PER_GROUP = 256 };
+enum { GPU_GROUPS_PER_UNIT = 4, CPU_GROUPS = 128, CPU_RUNS_PER_GROUP = 256, WIDEST_SPREAD = 5 };
 
-#define SIGNALS(signals)                                                                                     \
-    VIEW((signals).local), LAYOUT((signals).layout), INDEX((signals).fold), INDEX((signals).count)
+#define SIGNALS(queue, signals)                                                                              \
+    VIEW((signals).local), LAYOUT((signals).layout), INDEX((signals).fold), INDEX((signals).count),          \
+        INDEX(spread_of(queue, (signals).local))
+
+/* The entries of a run are 2^spread apart. */
+static int spread_of(const Queue *queue, View local)
+{
+    int spread = 0;
+    while (queue_family(queue) != FAMILY_CPU && spread < WIDEST_SPREAD &&
+           SPECTRUM_RUN << spread < local.columns)
+        spread++;
+    return spread;
+}
+
+static Index most_groups(const Queue *queue)
+{
+    return queue_family(queue) == FAMILY_CPU
+               ? CPU_GROUPS
+               : GPU_GROUPS_PER_UNIT * index_max(queue_info(queue)->compute_units, 1);
+}
 
 static Grid run_grid(const Queue *queue, View local)
 {
-    return item_grid(queue, local.rows * ceil_div(local.columns, SPECTRUM_RUN), CPU_RUNS_PER_GROUP,
-                     GROUP_LIMIT);
+    const int spread = spread_of(queue, local);
+    return item_grid(queue, local.rows * ceil_div(local.columns, SPECTRUM_RUN << spread) << spread,
+                     CPU_RUNS_PER_GROUP, most_groups(queue));
+}
+
+/* A row for each work-group. */
+static Findings take_findings(Workspace *work, ScalarType type, Grid grid, Index width)
+{
+    return (Findings){workspace_take(work, type, grid.groups[0], width), NULL};
 }
 
 typedef struct {
-    View indices;
+    View indices, row_roots, column_roots;
     Findings found;
 } WeighingWork;
 
@@ -25,24 +51,32 @@ typedef struct {
     Findings sizes, places;
 } PeakWork;
 
-static WeighingWork take_weighing_work(Workspace *work, ScalarType type, Grid grid)
+static WeighingWork take_weighing_work(Workspace *work, ScalarType type, Grid grid, Index rows, Index columns)
 {
     const View indices = workspace_take(work, TYPE_INDEX, 2, SPECTRUM_PROBES);
-    return (WeighingWork){indices, findings_take(work, type, grid, SPECTRUM_PROBES + 1)};
+    const View row_roots = workspace_take(work, type, 1, root_factor_count(rows));
+    const View column_roots = workspace_take(work, type, 1, root_factor_count(columns));
+    return (WeighingWork){indices, row_roots, column_roots,
+                          take_findings(work, type, grid, SPECTRUM_PROBES + 1)};
 }
 
 static PeakWork take_peak_work(Workspace *work, ScalarType type, Grid grid)
 {
-    const Findings sizes = findings_take(work, type, grid, SPECTRUM_PEAKS);
-    return (PeakWork){sizes, findings_take(work, TYPE_INDEX, grid, SPECTRUM_PEAKS)};
+    const Findings sizes = take_findings(work, type, grid, SPECTRUM_PEAKS);
+    return (PeakWork){sizes, take_findings(work, TYPE_INDEX, grid, SPECTRUM_PEAKS)};
 }
 
-double local_spectrum_bytes(const Queue *queue, ScalarType type)
+double local_spectrum_bytes(const Queue *queue, ScalarType type, Index rows, Index columns)
 {
     Workspace work = WORKSPACE_MEASURED;
-    take_weighing_work(&work, type, group_grid(queue, GROUP_LIMIT, 1));
-    take_peak_work(&work, type, group_grid(queue, GROUP_LIMIT, 1));
+    take_weighing_work(&work, type, group_grid(queue, most_groups(queue), 1), rows, columns);
+    take_peak_work(&work, type, group_grid(queue, most_groups(queue), 1));
     return work.bytes;
+}
+
+static View roots_for(Queue *queue, Weights weights, Index length, View workspace)
+{
+    return weights.kind == WEIGHT_WAVE ? local_list_root_factors(queue, workspace, length, 1) : workspace;
 }
 
 Weighing local_weigh_signals(Queue *queue, Signals signals, Weights of_rows, Weights of_columns, double scale)
@@ -50,14 +84,16 @@ Weighing local_weigh_signals(Queue *queue, Signals signals, Weights of_rows, Wei
     const ScalarType type = signals.local.type;
     const Grid grid = run_grid(queue, signals.local);
     Workspace work = workspace_on(queue_device(queue));
-    const WeighingWork taken = take_weighing_work(&work, type, grid);
+    const WeighingWork taken = take_weighing_work(&work, type, grid, signals.rows, signals.columns);
     const View indices = taken.indices;
     Findings found = taken.found;
     queue_write(queue, view_rows(indices, range(0, 1)), of_rows.indices);
     queue_write(queue, view_rows(indices, range(1, 2)), of_columns.indices);
-    LAUNCH(queue, ((Kernel){"fourier", "weigh", type}), grid, SIGNALS(signals), INDEX(signals.rows),
-           INDEX(signals.columns), INDEX(of_rows.kind), INDEX(of_columns.kind), VIEW(indices), REAL(scale),
-           VIEW(found.view));
+    const View row_roots = roots_for(queue, of_rows, signals.rows, taken.row_roots);
+    const View column_roots = roots_for(queue, of_columns, signals.columns, taken.column_roots);
+    LAUNCH(queue, ((Kernel){"fourier", "weigh", type}), grid, SIGNALS(queue, signals), INDEX(of_rows.kind),
+           INDEX(signals.rows), VIEW(row_roots), INDEX(of_columns.kind), INDEX(signals.columns),
+           VIEW(column_roots), BUFFER(indices.buffer), REAL(scale), VIEW(found.view));
 
     long double complex sums[SPECTRUM_PROBES] = {0};
     long double energy = 0;
@@ -94,9 +130,9 @@ Peaks local_find_peaks(Queue *queue, Signals signals, PeakSearch search)
     Workspace work = workspace_on(queue_device(queue));
     const PeakWork taken = take_peak_work(&work, type, grid);
     Findings sizes = taken.sizes, places = taken.places;
-    LAUNCH(queue, ((Kernel){"fourier", "find_peaks", type}), grid, SIGNALS(signals), INDEX(signals.columns),
-           INDEX(search.last_row), INDEX(search.last_column), INDEX(search.constant_rows),
-           INDEX(search.constant_columns), VIEW(sizes.view), VIEW(places.view));
+    LAUNCH(queue, ((Kernel){"fourier", "find_peaks", type}), grid, SIGNALS(queue, signals),
+           INDEX(signals.columns), INDEX(search.last_row), INDEX(search.last_column),
+           INDEX(search.constant_rows), INDEX(search.constant_columns), VIEW(sizes.view), VIEW(places.view));
 
     Peaks peaks = {0};
     const Index items = index_min(findings_read(queue, &sizes), findings_read(queue, &places));

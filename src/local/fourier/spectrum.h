@@ -13,7 +13,7 @@ typedef struct {
 } Signals;
 
 /* The weights along one axis, for each probe: WEIGHT_WAVE is exp(2 pi i index n / N), WEIGHT_PICK is 1 at
- * the index alone, and WEIGHT_SIGNS is random signs that the index seeds. */
+ * the index alone, and WEIGHT_SIGNS is random signs. */
 typedef struct {
     int kind;
     Index indices[SPECTRUM_PROBES];
@@ -22,7 +22,7 @@ typedef struct {
 /* Of the entries times a scale. */
 typedef struct {
     Scalar sums[SPECTRUM_PROBES]; /* of each entry times its row's and its column's weight */
-    double energy, largest;       /* the sum of the squared moduli, and the largest modulus */
+    double energy, largest;       /* the sum of the squared moduli, and the largest modulus; not with picks */
 } Weighing;
 
 Weighing local_weigh_signals(Queue *queue, Signals signals, Weights of_rows, Weights of_columns,
@@ -46,5 +46,5 @@ typedef struct {
 Peaks local_find_peaks(Queue *queue, Signals signals, PeakSearch search);
 void peaks_admit(Peaks *peaks, Peak peak);
 
-/* The most workspace that weighing and finding peaks take. */
-double local_spectrum_bytes(const Queue *queue, ScalarType type);
+/* The most workspace that weighing and finding peaks take, for signals of this shape. */
+double local_spectrum_bytes(const Queue *queue, ScalarType type, Index rows, Index columns);

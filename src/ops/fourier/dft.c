@@ -1,5 +1,6 @@
 /* The discrete Fourier transform, with NumPy's conventions. */
 #include "matrix/vectors.h"
+#include "operand/sink.h"
 #include "ops/fourier/dft_check.h"
 #include "ops/offsets.h"
 #include "ops/task.h"
@@ -20,8 +21,12 @@ typedef struct {
 typedef struct {
     Task *task;
     Fourier fourier;
-    bool is_row; /* the input is 1 x N, and is held as a column */
+    bool is_row;  /* the input is 1 x N, and is held as a column */
+    Peaks peaks;  /* none for an inverse transform */
+    double noise; /* what a peak must exceed */
 } Dft;
+
+typedef Status (*Loader)(Task *task, Matrix X);
 
 static Transform describe(const Task *task)
 {
@@ -52,8 +57,20 @@ static double count_flops(Transform transform)
            (double)(transform.of_rows * transform.columns + transform.of_columns * transform.rows);
 }
 
+/* task_load, less its search for NaN and infinity where that has no other use. */
+static Status load_unsearched(Task *task, Matrix X)
+{
+    Context *cx = task->cx;
+    if (task->settings->has_scale || task->settings->shift != 0)
+        return task_load(task, X);
+    TRY(sink_require_space(cx, task->sink, task->result_type, task->result_entries));
+    TRY(context_enter(cx, STAGE_READ));
+    TRY(source_load(cx, task->sources[0], task->settings->transpose, X));
+    return context_enter(cx, STAGE_VERIFY);
+}
+
 /* A row is loaded as its transpose, so that it spreads over the ranks. */
-static Status load_into(const Dft *dft, Matrix X)
+static Status load_into(const Dft *dft, Matrix X, Loader loader)
 {
     Settings settings = *dft->task->settings;
     settings.transpose ^= dft->is_row;
@@ -61,7 +78,7 @@ static Status load_into(const Dft *dft, Matrix X)
     task.settings = &settings;
     task.rows = X.rows;
     task.columns = X.columns;
-    TRY(task_load(&task, X));
+    TRY(loader(&task, X));
     const Transform transform = dft->fourier.transform;
     if (transform.of_columns)
         TRY(task_require_differences(dft->task, X, FOR_COLUMNS));
@@ -69,17 +86,30 @@ static Status load_into(const Dft *dft, Matrix X)
 }
 
 /* Real input is loaded as such first: a generator would fill in imaginary parts too. */
-static Status load(const Dft *dft)
+static Status load(const Dft *dft, Loader loader)
 {
     Context *cx = dft->task->cx;
     const Matrix data = dft->fourier.data;
     if (type_is_complex(dft->task->type))
-        return load_into(dft, data);
+        return load_into(dft, data, loader);
     Matrix real = matrix_create_dense(cx, dft->task->type, data.rows, data.columns, data.layout.block);
-    if (agree(cx) == STATUS_OK && load_into(dft, real) == STATUS_OK)
+    if (agree(cx) == STATUS_OK && load_into(dft, real, loader) == STATUS_OK)
         fourier_take_real(cx, &dft->fourier, real);
     matrix_destroy(&real);
     return agree(cx);
+}
+
+/* A copy that only --repeat wants is no part of the check. */
+static Status load_and_keep(const Dft *dft, Loader loader)
+{
+    Context *cx = dft->task->cx;
+    const Transform transform = dft->fourier.transform;
+    TRY(load(dft, loader));
+    if (!transform.keeps_signals)
+        return STATUS_OK;
+    TRY(context_enter(cx, transform.goes_back ? STAGE_VERIFY : STAGE_REPEAT));
+    fourier_keep(cx, &dft->fourier);
+    return context_enter(cx, STAGE_VERIFY);
 }
 
 static Status restore(void *state)
@@ -117,11 +147,16 @@ static void remark_on_peak(const Dft *dft, Peak peak)
               horizontal, peak.size);
 }
 
-static void name_peaks(const Dft *dft, const Sketch *spectra)
+static double noise_of(const Task *task, const Sketch *spectra)
+{
+    return NOISE_ROUNDOFFS * type_epsilon(task->type) * spectra->waves.largest / spectra->scale;
+}
+
+static void name_peaks(const Dft *dft)
 {
     const Task *task = dft->task;
-    const Peaks peaks = spectrum_find_peaks(task->cx, &dft->fourier);
-    const double noise = NOISE_ROUNDOFFS * type_epsilon(task->type) * spectra->waves.largest / spectra->scale;
+    const Peaks peaks = dft->peaks;
+    const double noise = dft->noise;
     if (peaks.strongest[0].size > noise)
         notes_add(&task->outcome->remarks, "strongest frequencies, the constant aside (counting from 0):");
     for (int at = 0; at < SPECTRUM_PEAKS && peaks.strongest[at].size > noise; at++)
@@ -158,26 +193,74 @@ static Status check(Dft *dft, const Sketch *signals, const Sketch *spectra)
     return task_judge(task, larger(ratio, full_ratio), CHECK_LIMIT);
 }
 
-static Status transform_and_check(Dft *dft)
+static Status transform_then_check(Dft *dft, Loader loader)
 {
     Task *task = dft->task;
     Context *cx = task->cx;
-    TRY(fourier_create(cx, &dft->fourier));
-    TRY(load(dft));
-    const Matrix Y = dft->fourier.data;
-    fourier_keep(cx, &dft->fourier);
+    TRY(load_and_keep(dft, loader));
     const Sketch signals = dft_sketch(cx, &dft->fourier, false);
+    if (loader != task_load && !isfinite(signals.waves.energy))
+        return transform_then_check(dft, task_load);
     while (task_next_run(task, restore, dft))
         TRY(fourier_run(cx, &dft->fourier));
     TRY(agree(cx));
 
-    task_expose_to_damage(task, Y);
+    task_expose_to_damage(task, dft->fourier.data);
     const Sketch spectra = dft_sketch(cx, &dft->fourier, true);
     TRY(check(dft, &signals, &spectra));
-    const DftSettings *own = task->settings->own;
-    if (!own->inverse)
-        name_peaks(dft, &spectra);
+    if (dft->fourier.transform.sign < 0)
+        dft->peaks = spectrum_find_peaks(cx, &dft->fourier);
+    dft->noise = noise_of(task, &spectra);
+    return agree(cx);
+}
+
+/* The sums that ride on the transform can only pass it. Where they do not, as with NaN or at the ends of the
+ * type's range, it is done again between passes that scale the data and say what is wrong. */
+static Status transform_while_checking(Dft *dft)
+{
+    Task *task = dft->task;
+    Context *cx = task->cx;
+    const Fourier *fourier = &dft->fourier;
+    const bool is_checked = task->settings->verify != VERIFY_OFF, is_damaged = task_is_to_be_damaged(task);
+    TRY(load_and_keep(dft, load_unsearched));
+    while (task_next_run(task, restore, dft))
+        TRY(fourier_run_tallying(cx, fourier, is_checked, is_damaged));
     TRY(agree(cx));
+
+    const Tallied found = spectrum_tallied(cx, fourier);
+    TRY(agree(cx));
+    const Sketch signals = {1, found.signals.waves, found.signals.picks},
+                 spectra = {1, found.spectra.waves, found.spectra.picks};
+    const bool is_in_range =
+        !comm_any(cx->comm, !dft_is_in_range(fourier, &signals) || !dft_is_in_range(fourier, &spectra));
+    const double ratio =
+        is_checked ? task_worst_ratio(task, dft_probe_ratio(fourier, &signals, &spectra)) : 0;
+    if (!is_in_range || !(ratio < CHECK_LIMIT)) {
+        task->runs = 0;
+        TRY(transform_then_check(dft, task_load));
+        if (is_in_range)
+            notes_add(cx->warnings,
+                      "the transform failed its check at first (ratio %.3g), and was done again", ratio);
+        return STATUS_OK;
+    }
+    dft->peaks = found.peaks;
+    dft->noise = noise_of(task, &spectra);
+    return is_checked ? task_judge(task, ratio, CHECK_LIMIT) : STATUS_OK;
+}
+
+static Status transform_and_deliver(Dft *dft)
+{
+    Task *task = dft->task;
+    Context *cx = task->cx;
+    const bool tallies = task->settings->verify != VERIFY_FULL && fourier_can_tally(cx, &dft->fourier);
+    if (!tallies || dft->fourier.transform.is_real)
+        device_prepare(cx->device, "fourier", dft->fourier.transform.type);
+    TRY(fourier_create(cx, &dft->fourier));
+    if (tallies)
+        TRY(transform_while_checking(dft));
+    else
+        TRY(transform_then_check(dft, load_unsearched));
+    const Matrix Y = dft->fourier.data;
     const int dimensions = task_operand(task, 0)->is_one_dimensional ? 1 : 2;
     /* An axis that is transformed no longer has its labels. */
     const Transform done = dft->fourier.transform;
@@ -206,12 +289,14 @@ static Status compute_dft(Task *task)
                .is_row = task->rows == 1 && task->columns > 1};
     task->outcome->flops = count_flops(dft.fourier.transform);
     task->result_type = dft.fourier.transform.type;
+    TRY(fourier_ready(task->cx, &dft.fourier));
     TRY(task_plan(task, (PlanRequest){.fixed_block = dft.fourier.block,
                                       .needs_devices = true,
                                       .measure = measure,
                                       .problem = &dft.fourier}));
-    device_prepare(task->cx->device, "fourier", dft.fourier.transform.type);
-    const Status status = transform_and_check(&dft);
+    const Status status = transform_and_deliver(&dft);
+    if (status == STATUS_OK)
+        name_peaks(&dft);
     fourier_destroy(&dft.fourier);
     return status;
 }

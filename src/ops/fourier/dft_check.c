@@ -4,20 +4,31 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
-enum { SAFE_EXPONENT = 20 };
+enum { SAFE_SINGLE_EXPONENT = 20, SAFE_DOUBLE_EXPONENT = 300 };
 
 Sketch dft_sketch(Context *cx, const Fourier *fourier, bool is_spectrum)
 {
-    Sketch sketch = {.scale = 1, .picks = spectrum_weigh(cx, fourier, WEIGHT_PICK, is_spectrum, 1)};
-    const int limit = (type_is_double(fourier->transform.type) ? DBL_MAX_EXP : FLT_MAX_EXP) - 4;
-    const int exponent = sketch.picks.largest > 0 ? ilogb(sketch.picks.largest) : 0;
-    if (exponent < -SAFE_EXPONENT || exponent > SAFE_EXPONENT) {
+    Sketch sketch = {.scale = 1, .waves = spectrum_weigh(cx, fourier, WEIGHT_WAVE, is_spectrum, 1)};
+    const bool is_double = type_is_double(fourier->transform.type);
+    const int limit = (is_double ? DBL_MAX_EXP : FLT_MAX_EXP) - 4;
+    const int exponent = sketch.waves.largest > 0 ? ilogb(sketch.waves.largest) : 0;
+    if (abs(exponent) > (is_double ? SAFE_DOUBLE_EXPONENT : SAFE_SINGLE_EXPONENT)) {
         sketch.scale = ldexp(1, -(int)index_max(index_min(exponent, limit), -limit));
-        sketch.picks = spectrum_weigh(cx, fourier, WEIGHT_PICK, is_spectrum, sketch.scale);
+        sketch.waves = spectrum_weigh(cx, fourier, WEIGHT_WAVE, is_spectrum, sketch.scale);
     }
-    sketch.waves = spectrum_weigh(cx, fourier, WEIGHT_WAVE, is_spectrum, sketch.scale);
+    sketch.picks = spectrum_weigh(cx, fourier, WEIGHT_PICK, is_spectrum, sketch.scale);
     return sketch;
+}
+
+bool dft_is_in_range(const Fourier *fourier, const Sketch *sketch)
+{
+    const Transform transform = fourier->transform;
+    const bool is_double = type_is_double(transform.type);
+    const double least = (is_double ? DBL_MIN : FLT_MIN) / pow(type_epsilon(transform.type), 2);
+    return sketch->waves.energy < (is_double ? DBL_MAX / transform_length(transform) : FLT_MAX) &&
+           sketch->waves.energy > least * (double)transform.rows * (double)transform.columns;
 }
 
 /* The relative error, in the 2-norm, that a sound transform stays under. */
@@ -62,7 +73,7 @@ Status dft_round_trip(Context *cx, const Fourier *fourier, const Sketch *signals
 {
     const Transform transform = fourier->transform;
     TRY(fourier_round_trip(cx, fourier, signals->scale < 1));
-    const Weighing residual = spectrum_weigh(cx, fourier, WEIGHT_PICK, false, signals->scale);
+    const Weighing residual = spectrum_weigh(cx, fourier, WEIGHT_WAVE, false, signals->scale);
     fourier_end_round_trip(cx, fourier);
     *ratio = CHECK_LIMIT * sqrt(residual.energy) / size_of(transform, signals) / (2 * error_bound(transform));
     *max_deviation = residual.largest / signals->scale;
