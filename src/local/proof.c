@@ -5,6 +5,7 @@
 #include "local/entrywise/entries.h"
 #include "local/launch.h"
 #include "local/panel/pivot.h"
+#include "local/panel/substitution.h"
 #include "local/panel/triangle.h"
 #include "local/product/packing.h"
 
@@ -13,7 +14,7 @@
 
 /* Each size passes a tile or a leaf of every family, and has a ragged edge. */
 enum { ROWS = 131, FEW_ROWS = 19, COLUMNS = 259, DEPTH = 21, RING_DEPTH = 170 };
-enum { ORDER = 150, FEW_COLUMNS = 11, SMALL_ORDER = 37, PANEL_ROWS = 601 /* a prime */ };
+enum { ORDER = 150, THIN_BLOCK = 100, FEW_COLUMNS = 11, SMALL_ORDER = 37, PANEL_ROWS = 601 /* a prime */ };
 /* Large operands repeat, so that the host has few sums to form. */
 enum { ROW_PERIOD = 13, COLUMN_PERIOD = 17 };
 enum { PASSED = 1 }; /* the only record: a failure may be transient, and is reported each time */
@@ -163,6 +164,43 @@ static bool solves_rightly(Proof *proof, Index order, Index columns)
     return is_right;
 }
 
+static Scalar sides_by_rows(const Proof *proof, Index v, Index i)
+{
+    return right_hand_side(proof, i, v);
+}
+
+static Scalar solutions_by_rows(const Proof *proof, Index v, Index i)
+{
+    return scattered(proof, i, v);
+}
+
+/* One vector and then several, in two blocks; and the rough solve that also multiplies. */
+static bool substitutes_rightly(Proof *proof)
+{
+    const Pattern sides = {sides_by_rows, 0, 0}, solutions = {solutions_by_rows, 0, 0};
+    const Range blocks[] = {range(0, THIN_BLOCK), range(THIN_BLOCK, ORDER)};
+    const View T = make(proof, ORDER, ORDER, (Pattern){factors, 0, 0});
+    Substituter substituter =
+        substituter_create(proof->work, proof->queue, proof->type, 0, THIN_BLOCK, ORDER);
+    proof->inner = ORDER;
+    for (int is_upper = 0; is_upper < 2; is_upper++) {
+        substituter.part = proof->part = is_upper ? PART_UPPER : PART_UNIT_LOWER;
+        const Range first = blocks[is_upper], second = blocks[!is_upper];
+        const View x = make(proof, is_upper ? THIN_VECTORS : 1, ORDER, sides);
+        local_substitute(&substituter, view_sub(T, first, first), view_columns(x, first));
+        local_subtract_solved(&substituter, view_sub(T, second, first), view_columns(x, first),
+                              view_columns(x, second));
+        local_substitute(&substituter, view_sub(T, second, second), view_columns(x, second));
+        if (!matches(proof, x, solutions))
+            return false;
+    }
+    const View x = make(proof, THIN_VECTORS, ORDER, sides),
+               product = make(proof, THIN_VECTORS, ORDER, (Pattern){zero, 1, 1});
+    substituter.is_rough = true;
+    local_substitute_and_apply(&substituter, T, x, make(proof, THIN_VECTORS, ORDER, solutions), product);
+    return matches(proof, x, solutions) && matches(proof, product, sides);
+}
+
 static Scalar definite(const Proof *proof, Index i, Index j)
 {
     return i > j ? 0 : sum_of(proof, upper_adjoint, upper, i, j, i + 1);
@@ -230,7 +268,8 @@ static const char *find_wrong_dense(Queue *queue, Workspace *work, ScalarType ty
         return "product";
     const Index wide_order = queue_family(queue) == FAMILY_TENSOR ? ORDER : SMALL_ORDER; /* past a band */
     if (!solves_rightly(&proof, ORDER, FEW_COLUMNS) ||
-        !solves_rightly(&proof, wide_order, triangle_narrow_columns(queue) + FEW_COLUMNS))
+        !solves_rightly(&proof, wide_order, triangle_narrow_columns(queue) + FEW_COLUMNS) ||
+        !substitutes_rightly(&proof))
         return "triangular solve";
     if (!factors_rightly(&proof))
         return "Cholesky factor";

@@ -26,7 +26,8 @@ def paths(report):
 
 @pytest.mark.parametrize("kernel, problem", [
     ("multiply_packed", "product"), ("multiply_in_place", "product"), ("narrow_substitution", "triangular solve"),
-    ("substitute", "triangular solve"), ("factor_triangle", "Cholesky factor"), ("pivot_column", "pivot search")])
+    ("substitute", "triangular solve"), ("few_vectors_update", "triangular solve"),
+    ("factor_triangle", "Cholesky factor"), ("pivot_column", "pivot search")])
 def test_with_no_right_family_left_a_run_ends(echelon, kernel, problem):
     run = echelon(f"{LU} --kernels gpu -o lu.h5", expect=5, **on_mock(echelon, "discrete", [kernel]))
     assert "no others are left" in run.stderr and f"a known float64 {problem} came out wrong" in run.stderr

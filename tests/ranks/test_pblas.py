@@ -21,6 +21,7 @@ def test_distributed_products_and_collectives_match_plain_loops(ranks):
     run_unit_test("test_pblas", ranks)
 
 
-@pytest.mark.parametrize("ranks, dtype", [(2, "float32"), (3, "complex128"), (4, "complex64"), (5, "float64")])
+@pytest.mark.parametrize("ranks, dtype", [(2, "complex64"), (3, "float64"), pytest.param(4, "complex128", marks=pytest.mark.costly),
+                                          pytest.param(5, "float32", marks=pytest.mark.costly)])
 def test_thin_solves_give_the_bits_of_one_device(ranks, dtype):
     run_unit_test("test_trsv", ranks, dtype)

@@ -1,9 +1,9 @@
 #include "local/panel/substitution.h"
 
+#include "dense/substitution.h"
 #include "local/entrywise/entries.h"
 #include "local/launch.h"
 #include "local/reduction/thin.h"
-#include "substitution/substitution.h"
 
 enum { GPU_LEAF = 256, CPU_LEAF = 512, CPU_LEAST_SHARE = 64 };
 
@@ -43,11 +43,6 @@ static Index lead_of(const Substituter *substituter, Index columns)
                                       : index_min(substituter->block, columns);
 }
 
-static Kernel substitution_kernel(const char *name, ScalarType type)
-{
-    return (Kernel){"substitution", name, type};
-}
-
 static void update(const Substituter *substituter, View A, View x, View y, bool subtracts)
 {
     Queue *queue = substituter->queue;
@@ -58,12 +53,12 @@ static void update(const Substituter *substituter, View A, View x, View y, bool 
         const Index share =
             A.row_stride == 1 ? round_up(ceil_div(A.rows, queue_info(queue)->compute_units), CPU_LEAST_SHARE)
                               : CPU_LEAST_SHARE;
-        LAUNCH(queue, substitution_kernel("few_vectors_update", A.type),
+        LAUNCH(queue, dense_kernel("few_vectors_update", A.type),
                group_grid(queue, ceil_div(A.rows, share), 1), VIEW(A), INDEX(runs_backward(substituter)),
                block, INDEX(share), VIEW(x), VIEW(y), INDEX(subtracts));
         return;
     }
-    LAUNCH(queue, substitution_kernel(x.rows == 1 ? "one_vector_update" : "few_vectors_update", A.type),
+    LAUNCH(queue, dense_kernel(x.rows == 1 ? "one_vector_update" : "few_vectors_update", A.type),
            group_grid(queue, ceil_div(A.rows, SUBSTITUTION_TILE(type_size(A.type))), 1),
            VIEW(columns_in_order(substituter, A)), INDEX(lead_of(substituter, A.columns)), block,
            VIEW(columns_in_order(substituter, x)), VIEW(y), INDEX(subtracts));
@@ -85,8 +80,8 @@ static void solve_in_one_launch(const Substituter *substituter, View T, View x, 
     const Index block = index_min(substituter->block, T.rows);
     const Argument is_unit = INDEX((substituter->part & PART_UNIT) != 0);
     if (queue_family(queue) == FAMILY_CPU) {
-        LAUNCH(queue, substitution_kernel("few_vectors_solve", T.type), group_grid(queue, 1, 1), VIEW(T),
-               is_unit, INDEX(runs_backward(substituter)), INDEX(block), VIEW(x));
+        LAUNCH(queue, dense_kernel("few_vectors_solve", T.type), group_grid(queue, 1, 1), VIEW(T), is_unit,
+               INDEX(runs_backward(substituter)), INDEX(block), VIEW(x));
         return;
     }
     const Index side = SUBSTITUTION_TILE(type_size(T.type));
@@ -99,7 +94,7 @@ static void solve_in_one_launch(const Substituter *substituter, View T, View x, 
     const char *name = !view_is_empty(product) ? "multiplying_solve"
                        : x.rows == 1           ? "one_vector_solve"
                                                : "few_vectors_solve";
-    LAUNCH(queue, substitution_kernel(name, T.type), group_grid(queue, waits(queue) ? tiles : 1, 1), VIEW(T),
+    LAUNCH(queue, dense_kernel(name, T.type), group_grid(queue, waits(queue) ? tiles : 1, 1), VIEW(T),
            is_unit, INDEX(substituter->is_rough), INDEX(lead_of(substituter, T.rows)), INDEX(block),
            VIEW(columns_in_order(substituter, x)), VIEW(columns_in_order(substituter, given)),
            VIEW(columns_in_order(substituter, product)), BUFFER(substituter->mail.buffer), INDEX(tiles));
