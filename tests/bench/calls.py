@@ -33,16 +33,18 @@ def cupy_call(operation, a, b):
 
 
 def scipy_call(operation, a, b):
-    """A kept factor is not searched for NaN again, which would take as long as the solve."""
+    """A kept factor is neither copied nor searched for NaN again, and `cho_solve` would be slower."""
     from scipy import linalg
 
     if operation == "solve":
         return lambda: linalg.solve(a, b)
     if operation != "cholesky":
-        factor = linalg.lu_factor(a)
+        factors, pivots = linalg.lu_factor(a)
+        factor = np.asfortranarray(factors), pivots
         return lambda: linalg.lu_solve(factor, b, check_finite=False)
-    factor = linalg.cho_factor(a)
-    return lambda: linalg.cho_solve(factor, b, check_finite=False)
+    upper = np.asfortranarray(linalg.cholesky(a))
+    trsv = linalg.get_blas_funcs("trsv", (upper,))
+    return lambda: trsv(upper, trsv(upper, b, trans=2))
 
 
 CALLS = {"echelon": package_call, "echelon_cpu": functools.partial(package_call, device="cpu"), "CuPy": cupy_call,
