@@ -1,119 +1,137 @@
-/* Substitution with a triangle that is distributed by columns, where the triangle is too large to send for a
- * few right-hand sides. The owner of block j forms that block's contributions T[:, j] X_j to all later
- * blocks.
+/* A few right-hand sides, with a triangle that is distributed by columns. It goes in rounds of one block for
+ * each rank. The round's residuals pass from owner to owner, and each solves its block and takes it from the
+ * rest.
  *
- * The near ones, for the blocks before its next turn, go out at once. It forms the far ones while the other
- * ranks take their turns, and sends them with its next message. Every block takes its contributions in the
- * order of j, so the rank count changes no bit. */
+ * Then all multiply their blocks' columns at once, for the rows of later rounds. Each rank keeps the
+ * residuals of some consecutive rounds. It gets their share of every product, and subtracts those in the
+ * blocks' order. */
 #include "pblas/trsv.h"
 
 #include "local/entrywise/entries.h"
 #include "local/panel/triangle.h"
 
-/* The vectors are the rows of each view. */
+#include <stdlib.h>
+
+/* Products lie with the vectors' entries side by side, so that a keeper's share is one piece. */
 typedef struct {
-    ThinSolve solve;
-    View far;     /* of this rank's last block, with an entry for each of T's rows */
-    View pending; /* a block for each rank: its near contribution to this rank's next block */
+    const ThinSolve *solve;
+    Index kept_blocks; /* by each rank */
+    View box;          /* for this rank's product, and then for those that it gets */
+    char *sent, *received;
 } FanIn;
 
-static Range near_rows(const Sweep *sweep, const Panel *panel)
+/* A rank's rows, from a block on. */
+static Range kept_by(const FanIn *f, Index rank, Index first)
 {
-    return sweep_span(sweep, panel->number + 1, panel->number + sweep->layout.ranks);
+    return thin_span(f->solve, index_max(rank * f->kept_blocks, first), (rank + 1) * f->kept_blocks);
 }
 
-static Range rows_from(const Sweep *sweep, Index number)
+static size_t bytes_of(const FanIn *f, Index rows)
 {
-    return sweep_span(sweep, number, sweep->extent);
+    return (size_t)(rows * f->box.columns) * type_size(f->box.type);
 }
 
-static bool has_far(const Sweep *sweep, const Panel *panel)
+/* Returns the number of this rank's block, or -1. */
+static Index solve_round(const FanIn *f, Range round)
 {
-    return panel->number >= sweep->layout.ranks;
-}
-
-static Range far_rows(const Sweep *sweep, const Panel *panel)
-{
-    return has_far(sweep, panel) ? rows_from(sweep, panel->number + 1) : range(0, 0);
-}
-
-static Index measure(const Sweep *sweep, const Panel *panel)
-{
-    return (range_size(near_rows(sweep, panel)) + range_size(far_rows(sweep, panel))) *
-           ((const ThinSolve *)sweep)->X.rows;
-}
-
-static View near_in_message(const ThinSolve *solve, const Panel *panel)
-{
-    return view_reshaped(panel->message, 0, solve->X.rows, range_size(near_rows(&solve->sweep, panel)));
-}
-
-static View far_in_message(const ThinSolve *solve, const Panel *panel)
-{
-    return view_reshaped(panel->message, solve->X.rows * near_in_message(solve, panel).columns, solve->X.rows,
-                         range_size(far_rows(&solve->sweep, panel)));
-}
-
-static View pending_from(const FanIn *f, Index number, Index count)
-{
-    const Index first = number % f->solve.sweep.layout.ranks * sweep_width(&f->solve.sweep);
-    return view_columns(f->pending, range(first, first + count));
-}
-
-static void contribute(const ThinSolve *solve, const Panel *panel, Range rows, View to)
-{
-    queue_phase(solve->substituter.queue, PHASE_UPDATE);
-    local_apply_solved(&solve->substituter, matrix_sub(solve->T.matrix, rows, panel->indices),
-                       thin_solve_entries(solve, panel->indices), to);
-}
-
-static void take(const ThinSolve *solve, View contribution, RowMap map, Range rows)
-{
-    local_subtract_rows(solve->substituter.queue, view_transposed(contribution), map,
-                        view_transposed(thin_solve_entries(solve, rows)));
-}
-
-static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    const FanIn *f = (const FanIn *)sweep;
-    const ThinSolve *solve = &f->solve;
-    if (has_far(sweep, panel))
-        take(solve, view_columns(f->far, panel->indices), MAP_IDENTITY, panel->indices);
-    for (Index j = index_max(panel->number - sweep->layout.ranks + 1, 0); j < panel->number; j++)
-        take(solve, pending_from(f, j, range_size(panel->indices)), MAP_IDENTITY, panel->indices);
-    thin_solve_diagonal(solve, panel->indices);
-    contribute(solve, panel, near_rows(sweep, panel), near_in_message(solve, panel));
-    local_copy(queue, view_columns(f->far, far_rows(sweep, panel)), far_in_message(solve, panel));
-}
-
-static void receive(Sweep *sweep, const Panel *panel)
-{
-    const FanIn *f = (const FanIn *)sweep;
-    const ThinSolve *solve = &f->solve;
-    const Range near = near_rows(sweep, panel), far = far_rows(sweep, panel);
-    take(solve, far_in_message(solve, panel), row_map(sweep->layout, far.begin, far.begin), far);
-    const Range mine = layout_local_range(sweep->layout, near);
-    if (range_size(mine) > 0) {
-        const Index first = layout_global_row(sweep->layout, mine.begin) - near.begin;
-        local_copy(sweep->cx->bulk,
-                   view_columns(near_in_message(solve, panel), range(first, first + range_size(mine))),
-                   pending_from(f, panel->number, range_size(mine)));
+    const ThinSolve *solve = f->solve;
+    const Matrix T = solve->T.matrix;
+    Index own = -1;
+    int holder = (int)(round.begin / f->kept_blocks);
+    for (Index number = round.begin; number < round.end; number++) {
+        const int owner = thin_owner(solve, number);
+        thin_pass(solve, thin_span(solve, number, round.end), holder, owner);
+        holder = owner;
+        if (owner != T.layout.rank)
+            continue;
+        const Range block = thin_span(solve, number, number + 1),
+                    rest = thin_span(solve, number + 1, round.end);
+        const View x = view_columns(solve->whole, block);
+        local_substitute(&solve->substituter, matrix_sub(T, block, block), x);
+        local_subtract_solved(&solve->substituter, matrix_sub(T, rest, block), x,
+                              view_columns(solve->whole, rest));
+        own = number;
     }
-    if (sweep_owns(sweep, panel)) {
-        const Range rows = rows_from(sweep, panel->number + sweep->layout.ranks);
-        contribute(solve, panel, rows, view_columns(f->far, rows));
+    return own;
+}
+
+static void multiply(const FanIn *f, Index number, Range later)
+{
+    const ThinSolve *solve = f->solve;
+    const Range block = thin_span(solve, number, number + 1);
+    const View x = view_columns(solve->whole, block), product = view_rows(f->box, later);
+    local_copy(solve->cx->bulk, x, thin_own(solve, block));
+    local_apply_solved(&solve->substituter, matrix_sub(solve->T.matrix, later, block), x,
+                       view_transposed(product));
+    queue_read(solve->cx->bulk, product, f->sent + bytes_of(f, later.begin));
+}
+
+/* Where that rank's block stands in the round, or -1. */
+static Index place_of(const FanIn *f, Range round, int rank)
+{
+    for (Index number = round.begin; number < round.end; number++)
+        if (thin_owner(f->solve, number) == rank)
+            return number - round.begin;
+    return -1;
+}
+
+static void exchange(const FanIn *f, Range round)
+{
+    Comm *comm = f->solve->cx->comm;
+    const int ranks = comm_size(comm), rank = comm_rank(comm);
+    const size_t share = bytes_of(f, range_size(kept_by(f, rank, round.end)));
+    const bool sends = place_of(f, round, rank) >= 0;
+    for (int shift = 0; shift < ranks; shift++) {
+        const int to = (rank + shift) % ranks, from = (rank + ranks - shift) % ranks;
+        const Range theirs = kept_by(f, to, round.end);
+        const Index place = place_of(f, round, from);
+        comm_send_receive(comm, f->sent + bytes_of(f, theirs.begin),
+                          sends ? bytes_of(f, range_size(theirs)) : 0, to,
+                          f->received + (size_t)index_max(place, 0) * share, place < 0 ? 0 : share, from);
     }
 }
 
-static const Method fan_in = {
-    .name = "substitution", .measure = measure, .factor = factor, .receive = receive};
-
-Status solve_by_fan_in(ThinSolve solve, Workspace *work)
+/* As many at a time as the box holds. */
+static void subtract_received(const FanIn *f, Range round)
 {
-    const Matrix X = solve.X;
-    FanIn f = {solve, workspace_take(work, matrix_type(X), X.rows, X.columns),
-               workspace_take(work, matrix_type(X), X.rows, X.layout.ranks * sweep_width(&solve.sweep))};
-    f.solve.sweep.method = &fan_in;
-    sweep_lay_out(&f.solve.sweep, work, 2 * X.rows * X.columns);
-    return thin_solve_by_slabs(&f.solve, sweep_panels_of);
+    Queue *queue = f->solve->cx->bulk;
+    const Range kept = kept_by(f, f->solve->X.layout.rank, round.end);
+    const Index rows = range_size(kept), batch = f->box.rows / index_max(rows, 1);
+    for (Index k = 0; rows > 0 && k < range_size(round); k++) {
+        if (k % batch == 0)
+            queue_write(queue, view_rows(f->box, range(0, index_min(batch, range_size(round) - k) * rows)),
+                        f->received + bytes_of(f, k * rows));
+        local_subtract_rows(queue, view_rows(f->box, range(k % batch * rows, (k % batch + 1) * rows)),
+                            MAP_IDENTITY, view_transposed(view_columns(f->solve->whole, kept)));
+    }
+}
+
+static Status run(const FanIn *f, Range blocks)
+{
+    const ThinSolve *solve = f->solve;
+    const Index ranks = solve->X.layout.ranks;
+    TRY(agree(solve->cx));
+    for (Range round = range(0, blocks.begin); round.end < blocks.end;) {
+        round = range(round.end, index_min(round_up(round.end + 1, ranks), blocks.end));
+        const Index own = solve_round(f, round);
+        if (own >= 0)
+            multiply(f, own, thin_span(solve, round.end, ranks * f->kept_blocks));
+        exchange(f, round);
+        subtract_received(f, round);
+        TRY(thin_step(solve, blocks, round.end));
+    }
+    return STATUS_OK;
+}
+
+Status thin_solve_by_fan_in(const ThinSolve *solve, Range blocks)
+{
+    const Matrix X = solve->X;
+    const Index ranks = X.layout.ranks;
+    FanIn f = {solve, round_up(ceil_div(X.columns, X.layout.block * ranks), ranks), .box = solve->box};
+    f.sent = allocate(solve->cx->fault, 1, view_bytes(f.box));
+    f.received = allocate(solve->cx->fault, ranks, bytes_of(&f, range_size(kept_by(&f, X.layout.rank, 0))));
+    const Status status = run(&f, blocks);
+    free(f.received);
+    free(f.sent);
+    return status;
 }

@@ -5,6 +5,7 @@
 
 #include "local/entrywise/entries.h"
 #include "local/panel/triangle.h"
+#include "pblas/sweep.h"
 #include "pblas/trsv.h"
 #include "pblas/update.h"
 #include "runtime/engines.h"

@@ -1,8 +1,14 @@
-/* One rank solves a whole triangle or slab at once. Several go block by block: where T is distributed by rows
- * they broadcast the unknowns, and otherwise their contributions (fan_in.c). All add in the same order. */
+/* One rank solves a whole triangle or slab at once. Several take turns, block by block (ring.c, fan_in.c).
+ * All add in the same order. */
 #include "pblas/trsv.h"
 
 #include "local/entrywise/entries.h"
+#include "matrix/slabs/iterator.h"
+#include "pblas/collectives.h"
+
+#include <stdlib.h>
+
+static const char task[] = "substitution";
 
 bool pblas_has_rough_solves(const Context *cx)
 {
@@ -12,138 +18,133 @@ bool pblas_has_rough_solves(const Context *cx)
     return false;
 }
 
-void thin_solve_diagonal(const ThinSolve *solve, Range indices)
+static Index block_count(const ThinSolve *solve)
 {
-    const Triangular T = solve->T;
-    const View triangle = matrix_sub(T.matrix, indices, indices), x = thin_solve_entries(solve, indices);
-    queue_phase(solve->substituter.queue, PHASE_SOLVE);
-    if (view_is_empty(T.product.y))
-        local_substitute(&solve->substituter, triangle, x);
-    else
-        local_substitute_and_apply(&solve->substituter, triangle, x, T.product.x, T.product.y);
+    return ceil_div(solve->X.columns, solve->X.layout.block);
 }
 
-static void subtract(const ThinSolve *solve, Range rows, Range columns, View unknowns)
+/* From the numbers of blocks to their places along the indices, or back. */
+static Range turned(const ThinSolve *solve, Range blocks)
 {
-    local_subtract_solved(&solve->substituter, matrix_sub(solve->T.matrix, rows, columns), unknowns,
-                          thin_solve_entries(solve, rows));
+    const Index count = block_count(solve);
+    return solve->T.part & PART_ABOVE ? range(count - blocks.end, count - blocks.begin) : blocks;
+}
+
+Range thin_span(const ThinSolve *solve, Index first, Index end)
+{
+    const Index count = block_count(solve), block = solve->X.layout.block, n = solve->X.columns;
+    const Index begin = index_min(index_max(first, 0), count);
+    const Range places = turned(solve, range(begin, index_min(index_max(end, begin), count)));
+    return range(index_min(places.begin * block, n), index_min(places.end * block, n));
+}
+
+void thin_pass(const ThinSolve *solve, Range indices, int from, int to)
+{
+    Context *cx = solve->cx;
+    const View entries = view_columns(solve->whole, indices);
+    const int rank = comm_rank(cx->comm);
+    if (from == to || view_is_empty(entries))
+        return;
+    if (rank == from) {
+        queue_read(cx->bulk, entries, solve->passed);
+        comm_send_receive(cx->comm, solve->passed, view_bytes(entries), to, NULL, 0, to);
+    } else if (rank == to) {
+        comm_send_receive(cx->comm, NULL, 0, from, solve->passed, view_bytes(entries), from);
+        queue_write(cx->bulk, entries, solve->passed);
+    }
+}
+
+/* Of the blocks before that one. */
+static double operations_before(const ThinSolve *solve, Index number)
+{
+    const Matrix X = solve->X;
+    const double done = (double)range_size(thin_span(solve, 0, number));
+    return type_operations(matrix_type(X)) * (double)X.rows * done * (2 * (double)X.columns - done);
+}
+
+Status thin_step(const ThinSolve *solve, Range blocks, Index number)
+{
+    const double earlier = operations_before(solve, blocks.begin);
+    return context_step(solve->cx, task, operations_before(solve, number) - earlier,
+                        operations_before(solve, blocks.end) - earlier);
 }
 
 /* A slab of rows takes the unknowns before it, and a slab of columns gives its own to the rows after it. */
-static Status solve_alone(Sweep *sweep, Range indices)
+static Status solve_alone(const ThinSolve *solve, Range blocks)
 {
-    const ThinSolve *solve = (const ThinSolve *)sweep;
-    const bool gives = solve->T.matrix.is_distributed_by_columns;
-    const Range others =
-        gives == sweep->runs_backward ? range(0, indices.begin) : range(indices.end, sweep->extent);
-    queue_phase(sweep->cx->bulk, PHASE_SOLVE);
-    if (!gives)
-        subtract(solve, indices, others, thin_solve_entries(solve, others));
-    thin_solve_diagonal(solve, indices);
-    if (gives)
-        subtract(solve, others, indices, thin_solve_entries(solve, indices));
-    queue_phase(sweep->cx->bulk, PHASE_OTHER);
-    return STATUS_OK;
+    const Substituter *substituter = &solve->substituter;
+    const Triangular T = solve->T;
+    const Range own = thin_span(solve, blocks.begin, blocks.end), before = thin_span(solve, 0, blocks.begin),
+                after = thin_span(solve, blocks.end, block_count(solve));
+    const View triangle = matrix_sub(T.matrix, own, own), x = thin_own(solve, own);
+    if (!T.matrix.is_distributed_by_columns)
+        local_subtract_solved(substituter, matrix_sub(T.matrix, own, before), thin_own(solve, before), x);
+    if (view_is_empty(T.product.y))
+        local_substitute(substituter, triangle, x);
+    else
+        local_substitute_and_apply(substituter, triangle, x, T.product.x, T.product.y);
+    if (T.matrix.is_distributed_by_columns)
+        local_subtract_solved(substituter, matrix_sub(T.matrix, after, own), x, thin_own(solve, after));
+    return thin_step(solve, blocks, blocks.end);
 }
 
-static View unknowns_in_message(const ThinSolve *solve, const Panel *panel)
+static Status solve_slab(const ThinSolve *solve, Range indices)
 {
-    return view_reshaped(panel->message, 0, solve->X.rows, range_size(panel->indices));
+    const Index block = solve->X.layout.block;
+    const Range blocks = turned(solve, range(indices.begin / block, ceil_div(indices.end, block)));
+    const Phase before = queue_phase(solve->cx->bulk, PHASE_SOLVE);
+    const Status status = solve->X.layout.ranks == 1                  ? solve_alone(solve, blocks)
+                          : solve->T.matrix.is_distributed_by_columns ? thin_solve_by_fan_in(solve, blocks)
+                                                                      : thin_solve_in_ring(solve, blocks);
+    queue_phase(solve->cx->bulk, before);
+    return status;
 }
 
-static Index measure(const Sweep *sweep, const Panel *panel)
+static Status solve_by_slabs(ThinSolve solve)
 {
-    return range_size(sweep_indices_after(sweep, panel)) > 0
-               ? range_size(panel->indices) * ((const ThinSolve *)sweep)->X.rows
-               : 0;
-}
-
-static void recall(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    const ThinSolve *solve = (const ThinSolve *)sweep;
-    if (!view_is_empty(panel->message))
-        local_copy(queue, thin_solve_entries(solve, panel->indices), unknowns_in_message(solve, panel));
-}
-
-static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
-{
-    thin_solve_diagonal((const ThinSolve *)sweep, panel->indices);
-    recall(sweep, queue, panel);
-}
-
-static void apply(Sweep *sweep, const Update *update)
-{
-    const ThinSolve *solve = (const ThinSolve *)sweep;
-    queue_phase(sweep->cx->bulk, PHASE_UPDATE);
-    subtract(solve, update_share(update, sweep->layout, update->indices, WORK_EVEN), update->panels.indices,
-             unknowns_in_message(solve, &update->panels));
-}
-
-static double operations(const Sweep *sweep, Index extent)
-{
-    return (double)((const ThinSolve *)sweep)->X.rows * (double)extent * (double)(2 * sweep->extent - extent);
-}
-
-static const Method fan_out = {.name = "substitution",
-                               .measure = measure,
-                               .factor = factor,
-                               .recall = recall,
-                               .apply = apply,
-                               .operations = operations};
-
-static double all_operations(const Sweep *sweep)
-{
-    return operations(sweep, sweep->extent) * type_operations(sweep->type);
-}
-
-Status thin_solve_by_slabs(ThinSolve *solve, Status (*step)(Sweep *sweep, Range indices))
-{
-    Sweep *sweep = &solve->sweep;
-    Triangular *T = &solve->T;
-    if (!T->matrix.slabs)
-        return step(sweep, range(0, sweep->extent));
-    SlabIterator iterator = slab_iterator(sweep->cx, T->matrix);
-    iterator.part = (T->part & PART_ALL) | PART_DIAGONAL;
-    iterator.runs_backward = sweep->runs_backward;
-    iterator.task = sweep->method->name;
-    iterator.all_operations = all_operations(sweep);
+    if (!solve.T.matrix.slabs)
+        return solve_slab(&solve, range(0, solve.X.columns));
+    SlabIterator iterator = slab_iterator(solve.cx, solve.T.matrix);
+    iterator.part = (solve.T.part & PART_ALL) | PART_DIAGONAL;
+    iterator.runs_backward = solve.T.part & PART_ABOVE;
+    iterator.task = task;
+    iterator.all_operations = operations_before(&solve, block_count(&solve));
     while (slab_next(&iterator)) {
-        T->matrix = iterator.slab.matrix;
-        step(sweep, iterator.slab.indices);
+        solve.T.matrix = iterator.slab.matrix;
+        solve_slab(&solve, iterator.slab.indices);
     }
-    return agree(sweep->cx);
-}
-
-static Status run(ThinSolve solve, Workspace *work)
-{
-    Sweep *sweep = &solve.sweep;
-    assert(view_is_empty(solve.T.product.y) || (sweep->layout.ranks == 1 && !solve.T.matrix.slabs));
-    if (sweep->layout.ranks == 1) {
-        TRY(thin_solve_by_slabs(&solve, solve_alone));
-        return context_step(sweep->cx, fan_out.name, all_operations(sweep), all_operations(sweep));
-    }
-    if (solve.T.matrix.is_distributed_by_columns)
-        return solve_by_fan_in(solve, work);
-    sweep_lay_out(sweep, work, sweep_width(sweep) * solve.X.rows);
-    return thin_solve_by_slabs(&solve, sweep_slab);
+    return agree(solve.cx);
 }
 
 Status pblas_trsv(Context *cx, Triangular T, Matrix B)
 {
     const ScalarType type = matrix_type(B);
+    const Layout layout = B.layout;
+    assert(view_is_empty(T.product.y) || (layout.ranks == 1 && !T.matrix.slabs));
     Workspace work = workspace_on(cx->device);
-    ThinSolve solve = {sweep_over(cx, &fan_out, B), T, matrix_transposed(B),
-                       substituter_create(&work, cx->bulk, type, T.part, B.layout.block, B.local.rows)};
-    solve.sweep.runs_backward = T.part & PART_ABOVE;
+    ThinSolve solve = {cx, T, matrix_transposed(B),
+                       .substituter =
+                           substituter_create(&work, cx->bulk, type, T.part, layout.block, B.local.rows)};
     solve.substituter.is_rough = T.is_rough;
+    if (layout.ranks > 1) {
+        solve.whole = T.matrix.is_distributed_by_columns
+                          ? pblas_gather_vectors(cx, &work, B, range(0, B.columns))
+                          : workspace_take(&work, type, B.columns, B.rows);
+        solve.box = workspace_take(&work, type, T.matrix.is_distributed_by_columns ? B.rows : 0, B.columns);
+        solve.passed =
+            allocate(cx->fault, B.columns * index_min(layout.ranks * layout.block, B.rows), type_size(type));
+    }
     const bool is_copied = B.local.row_stride != 1;
     if (is_copied) {
         solve.X.local = workspace_take(&work, type, B.columns, B.local.rows);
         local_copy(cx->bulk, view_transposed(B.local), solve.X.local);
     }
-    const Status status = run(solve, &work);
+    Status status = agree(cx);
+    if (status == STATUS_OK)
+        status = solve_by_slabs(solve);
     if (is_copied)
         local_copy(cx->bulk, view_transposed(solve.X.local), B.local);
+    free(solve.passed);
     workspace_release(&work);
     return status;
 }

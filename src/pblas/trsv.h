@@ -2,31 +2,42 @@
 #pragma once
 
 #include "local/panel/substitution.h"
-#include "pblas/sweep.h"
 #include "pblas/triangular.h"
 
 /* Collective. As pblas_trsm, which calls it. */
 Status pblas_trsv(Context *cx, Triangular T, Matrix B);
 
-/* What its ways share. */
+/* What its ways share. Blocks are numbered in the order of the solve. */
 typedef struct {
-    Sweep sweep;
+    Context *cx;
     Triangular T; /* or its current slab */
     Matrix X;     /* the transpose of B, with unit column stride */
     Substituter substituter;
+    /* On several ranks: */
+    View whole;   /* a place for every entry of X */
+    View box;     /* as many again, for the products of a T that is distributed by columns */
+    void *passed; /* on the host, for a block of each rank */
 } ThinSolve;
 
-/* This rank's share of the vectors. */
-static inline View thin_solve_entries(const ThinSolve *solve, Range indices)
+/* The indices of the blocks from `first` up to `end`, of those that exist. */
+Range thin_span(const ThinSolve *solve, Index first, Index end);
+
+static inline int thin_owner(const ThinSolve *solve, Index number)
+{
+    return layout_owner(solve->X.layout, thin_span(solve, number, number + 1).begin);
+}
+
+/* This rank's share of X. */
+static inline View thin_own(const ThinSolve *solve, Range indices)
 {
     return matrix_sub(solve->X, range(0, solve->X.rows), indices);
 }
 
-/* On their owner. */
-void thin_solve_diagonal(const ThinSolve *solve, Range indices);
+/* Hands those entries of `whole` from one rank to another. The other ranks do not wait. */
+void thin_pass(const ThinSolve *solve, Range indices, int from, int to);
+/* Collective. Ends a step, with the slab's blocks before `number` done. */
+Status thin_step(const ThinSolve *solve, Range blocks, Index number);
 
-/* Collective. Takes that step for each slab of T. A triangle on the devices is one slab. */
-Status thin_solve_by_slabs(ThinSolve *solve, Status (*step)(Sweep *sweep, Range indices));
-
-/* Collective. For a T that is distributed by columns. */
-Status solve_by_fan_in(ThinSolve solve, Workspace *work);
+/* Collective. Each takes the blocks of one slab, of a T that is distributed by rows or by columns. */
+Status thin_solve_in_ring(const ThinSolve *solve, Range blocks);
+Status thin_solve_by_fan_in(const ThinSolve *solve, Range blocks);
