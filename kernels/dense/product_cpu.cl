@@ -3,6 +3,7 @@
 #if FAMILY_CPU
 
 #define ROWS_AHEAD 4 /* the rows of a matrix are too far apart for the processor's own prefetching */
+#define TURN 8       /* steps of the inner dimension */
 
 INLINE void pack_slab_entries(MATRIX(a), const long *sources, long p, global real *packed)
 {
@@ -84,23 +85,65 @@ kernel THREADS(1) void pack_right(MATRIX(b), global real *restrict packed, const
                  depth);
 }
 
-/* Meanwhile it fetches `depth` words from `ahead` on: its share of the next slab of A. */
-INLINE void multiply_slabs(global const real *a, global const long *ahead, global const vector *b, long depth,
-                           global real *out, long stride, int rows, int columns)
+/* Rows of memory that come into the cache a few lines at a time, between the multiplications. All at once
+ * they would fill the core's queue of misses, and stall it. */
+typedef struct {
+    global const char *row;
+    long stride, rows;
+    int bytes, at, lines_a_turn;
+} Fetch;
+
+INLINE Fetch fetch_over(global const void *start, long stride, long rows, int bytes, long turns)
+{
+    const long lines = rows * ((bytes + 63) / 64);
+    return (Fetch){start, stride, lines > 0 ? rows : 0, bytes, 0, (lines + turns - 1) / turns};
+}
+
+INLINE void fetch_turn(Fetch *fetch)
+{
+#pragma clang loop unroll(disable)
+    for (int line = 0; line < fetch->lines_a_turn && fetch->rows > 0; line++) {
+        prefetch_span(fetch->row + fetch->at, 1);
+        fetch->at += 64;
+        if (fetch->at >= fetch->bytes) {
+            fetch->at = 0;
+            fetch->row += fetch->stride;
+            fetch->rows--;
+        }
+    }
+}
+
+INLINE void add_outer_product(global const real *a, global const vector *b, vector sums[CPU_ROWS][VECTORS])
+{
+    EACH (i, CPU_ROWS)
+        EACH (v, VECTORS)
+            sums[i][v] = fma((vector)a[i], b[v], sums[i][v]);
+}
+
+INLINE void multiply_slabs(global const real *a, global const vector *b, long depth, global real *out,
+                           long stride, int rows, int columns, Fetch *next_slab, Fetch *next_strip)
 {
     vector sums[CPU_ROWS][VECTORS];
     EACH (i, CPU_ROWS)
         EACH (v, VECTORS)
             sums[i][v] = 0;
-    EACH (i, CPU_ROWS)
+    const long turns = depth / TURN;
+    for (long i = turns; i < CPU_ROWS; i++)
         prefetch_span(out + i * stride, WIDTH * sizeof(real));
-#pragma unroll 4
-    for (long p = 0; p < depth; p++, a += CPU_ROWS, b += VECTORS) {
-        prefetch_span(ahead + p, 1);
-        EACH (i, CPU_ROWS)
-            EACH (v, VECTORS)
-                sums[i][v] = fma((vector)a[i], b[v], sums[i][v]);
+#pragma clang loop unroll(disable)
+    for (long turn = 0; turn < turns; turn++) {
+        if (turn < CPU_ROWS)
+            prefetch_span(out + turn * stride, WIDTH * sizeof(real));
+        fetch_turn(next_slab);
+        fetch_turn(next_strip);
+        EACH (p, TURN)
+            add_outer_product(a + p * CPU_ROWS, b + p * VECTORS, sums);
+        a += TURN * CPU_ROWS;
+        b += TURN * VECTORS;
     }
+#pragma clang loop unroll(disable)
+    for (long p = 0; p < depth % TURN; p++)
+        add_outer_product(a + p * CPU_ROWS, b + p * VECTORS, sums);
 
     if (rows == CPU_ROWS && columns == WIDTH) {
         EACH (i, CPU_ROWS)
@@ -118,18 +161,26 @@ INLINE void multiply_slabs(global const real *a, global const long *ahead, globa
             out[i * stride + j] -= ((const real *)spilled[i])[j];
 }
 
+INLINE long turns_of(long rows, long columns, long depth)
+{
+    return max((rows + CPU_ROWS - 1) / CPU_ROWS * ((columns + WIDTH - 1) / WIDTH) * (depth / TURN), 1L);
+}
+
 /* The slab of C's rows from the i-th, across the tile whose columns begin at `left` and lie packed in
  * `strip`. */
 INLINE void multiply_across(global const real *packed_a, global const real *strip, long depth, MATRIX(c),
-                            ROW_MAP(map), long is_upper, long i, long left)
+                            ROW_MAP(map), long is_upper, long i, long left, Fetch *next_strip)
 {
     const long right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
-    for (long j = max(left, FIRST_NEEDED(map, is_upper, i) / WIDTH * WIDTH); j < right; j += WIDTH)
-        multiply_slabs(packed_a + i * depth,
-                       (global const long *)(packed_a + (i + CPU_ROWS) * depth) + (j - left) / WIDTH * depth,
-                       (global const vector *)(strip + (j - left) * depth), depth, REAL_ROW(c, i) + j,
-                       PARTS * c_shape.row_stride, min(c_shape.rows - i, (long)CPU_ROWS),
-                       min(right - j, (long)WIDTH));
+    const long first = max(left, FIRST_NEEDED(map, is_upper, i) / WIDTH * WIDTH);
+    if (first >= right)
+        return;
+    Fetch next_slab = fetch_over(packed_a + (i + CPU_ROWS) * depth, 0, 1, CPU_ROWS * depth * sizeof(real),
+                                 turns_of(CPU_ROWS, right - first, depth));
+    for (long j = first; j < right; j += WIDTH)
+        multiply_slabs(packed_a + i * depth, (global const vector *)(strip + (j - left) * depth), depth,
+                       REAL_ROW(c, i) + j, PARTS * c_shape.row_stride, min(c_shape.rows - i, (long)CPU_ROWS),
+                       min(right - j, (long)WIDTH), &next_slab, next_strip);
 }
 
 /* The groups take tiles from the counter; with a ticket, only until `signal` shows it. For `stop` see
@@ -141,6 +192,7 @@ kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
                                        volatile global const int *stop)
 {
     const int tile_rows = (c_shape.rows + CPU_TILE_ROWS - 1) / CPU_TILE_ROWS;
+    Fetch nothing = {0};
     while (!*stop && (!ticket || *signal != ticket)) {
         const int tile = atomic_inc(counter);
         const long left = (long)(tile / tile_rows) * CPU_TILE_COLUMNS;
@@ -149,7 +201,7 @@ kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
         const long top = (long)(tile % tile_rows) * CPU_TILE_ROWS;
         for (long i = top; i < min(c_shape.rows, top + CPU_TILE_ROWS); i += CPU_ROWS)
             multiply_across(packed_a, packed_b + left * depth, depth, PASS(c), PASS_MAP(map), is_upper, i,
-                            left);
+                            left, &nothing);
     }
 }
 
@@ -159,16 +211,15 @@ kernel THREADS(1) void multiply_by_strips(global const real *restrict packed_a, 
                                           const long depth, MATRIX(b), MATRIX(c), ROW_MAP(map),
                                           const long is_upper, volatile global const int *stop)
 {
-    const long fetched_each = b_shape.column_stride == 1 ? b_shape.rows * CPU_ROWS / c_shape.rows + 2 : 0;
     for (long left = 0; left < REAL_COLUMNS(c) && !*stop; left += CPU_TILE_COLUMNS) {
         const long right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
         const int next_bytes = min(REAL_COLUMNS(c) - right, (long)CPU_TILE_COLUMNS) * sizeof(real);
+        Fetch next_strip = fetch_over(&AT(b, 0, right / PARTS), b_shape.row_stride * sizeof(scalar),
+                                      b_shape.column_stride == 1 ? b_shape.rows : 0, next_bytes,
+                                      turns_of(c_shape.rows, right - left, depth));
         pack_columns(PASS(b), left, right, strip, depth);
-        for (long i = 0, row = 0; i < c_shape.rows; i += CPU_ROWS) {
-            for (const long end = min(row + fetched_each, b_shape.rows); row < end; row++)
-                prefetch_span(&AT(b, row, right / PARTS), next_bytes);
-            multiply_across(packed_a, strip, depth, PASS(c), PASS_MAP(map), is_upper, i, left);
-        }
+        for (long i = 0; i < c_shape.rows; i += CPU_ROWS)
+            multiply_across(packed_a, strip, depth, PASS(c), PASS_MAP(map), is_upper, i, left, &next_strip);
     }
 }
 
