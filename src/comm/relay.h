@@ -10,8 +10,9 @@
 
 typedef struct Relay Relay;
 
-/* So many pieces can be under way on a node, and so many broadcasts. */
-enum { RELAY_SLOTS = 8, RELAY_DEPTH = 32 };
+/* So many pieces can be under way on a node, and so many broadcasts. With twice the slots, a card's
+ * broadcast was a seventh slower. */
+enum { RELAY_SLOTS = 4, RELAY_DEPTH = 32 };
 
 /* Collective, among several ranks. NULL on all of them after a fault on any. */
 Relay *relay_open(Comm *comm, Fault *fault, Notes *warnings);

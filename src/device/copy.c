@@ -7,6 +7,10 @@
 
 typedef enum { TO_HOST, TO_DEVICE } CopyTarget;
 
+/* NVIDIA's driver passes a shorter run through the compute engine, where it waits for its process's turn. A
+ * rectangle of several rows goes through a copy engine. */
+enum { INLINE_WRITE_BYTES = 32 << 10, MOST_SHORT_ROWS = 1024 };
+
 /* Pinning takes about 0.4 ms a MiB, so it waits for the first use. The plain memory costs nothing until it
  * is touched, and serves a CPU device, or one that refuses to pin. */
 struct Staging {
@@ -23,6 +27,23 @@ static const char *copy_name(CopyTarget target)
     return target == TO_HOST ? "copy to host" : "copy to device";
 }
 
+/* In bytes. On the host its rows lie `host_pitch` apart. */
+typedef struct {
+    size_t start, width, rows, pitch, host_pitch;
+} Rectangle;
+
+static cl_int enqueue_aligned(Queue *queue, CopyTarget target, cl_mem memory, Rectangle r, void *host,
+                              cl_bool blocks, cl_event *event)
+{
+    const size_t origin[3] = {r.start % r.pitch, r.start / r.pitch, 0}, host_origin[3] = {0, 0, 0};
+    const size_t region[3] = {r.width, r.rows, 1};
+    if (target == TO_HOST)
+        return clEnqueueReadBufferRect(queue->handle, memory, blocks, origin, host_origin, region, r.pitch, 0,
+                                       r.host_pitch, 0, host, 0, NULL, event);
+    return clEnqueueWriteBufferRect(queue->handle, memory, blocks, origin, host_origin, region, r.pitch, 0,
+                                    r.host_pitch, 0, host, 0, NULL, event);
+}
+
 static cl_int enqueue_run(Queue *queue, CopyTarget target, View view, void *host, cl_bool blocks,
                           cl_event *event)
 {
@@ -30,22 +51,31 @@ static cl_int enqueue_run(Queue *queue, CopyTarget target, View view, void *host
     cl_mem memory = view.buffer->memory;
     if (target == TO_HOST)
         return clEnqueueReadBuffer(queue->handle, memory, blocks, start, bytes, host, 0, NULL, event);
+    const size_t both = start | bytes / 2, width = both & -both; /* the power of two that divides them */
+    if (queue->is_pins && bytes < INLINE_WRITE_BYTES && bytes / width <= MOST_SHORT_ROWS)
+        return enqueue_aligned(queue, target, memory, (Rectangle){start, width, bytes / width, width, width},
+                               host, blocks, event);
     return clEnqueueWriteBuffer(queue->handle, memory, blocks, start, bytes, host, 0, NULL, event);
 }
 
+/* NVIDIA's driver refuses rows that cross a multiple of their pitch, so such a rectangle goes in two. */
 static cl_int enqueue_rectangle(Queue *queue, CopyTarget target, View view, void *host, cl_bool blocks,
                                 cl_event *event)
 {
-    const size_t size = type_size(view.type);
-    const size_t pitch = (size_t)view.row_stride * size, start = (size_t)view.offset * size;
-    const size_t origin[3] = {start % pitch, start / pitch, 0}, host_origin[3] = {0, 0, 0};
-    const size_t region[3] = {(size_t)view.columns * size, (size_t)view.rows, 1};
-    cl_mem memory = view.buffer->memory;
-    if (target == TO_HOST)
-        return clEnqueueReadBufferRect(queue->handle, memory, blocks, origin, host_origin, region, pitch, 0,
-                                       region[0], 0, host, 0, NULL, event);
-    return clEnqueueWriteBufferRect(queue->handle, memory, blocks, origin, host_origin, region, pitch, 0,
-                                    region[0], 0, host, 0, NULL, event);
+    const size_t size = type_size(view.type), width = (size_t)view.columns * size;
+    Rectangle r = {(size_t)view.offset * size, width, (size_t)view.rows, (size_t)view.row_stride * size,
+                   width};
+    const size_t left = r.pitch - r.start % r.pitch;
+    if (left < width) {
+        r.width = left;
+        const cl_int code = enqueue_aligned(queue, target, view.buffer->memory, r, host, blocks, NULL);
+        if (code != CL_SUCCESS)
+            return code;
+        r.start += left;
+        r.width = width - left;
+        host = (char *)host + left;
+    }
+    return enqueue_aligned(queue, target, view.buffer->memory, r, host, blocks, event);
 }
 
 /* The caller owns the event; NULL if nothing was started. */
@@ -68,7 +98,7 @@ static cl_event start_copy(Queue *queue, CopyTarget target, View view, void *hos
                       name))
         return NULL;
     queue_note_work(queue);
-    if (timing_is_wanted(device)) {
+    if (timing_is_wanted(device) && !queue->is_pins) {
         clRetainEvent(event);
         Timing timing = timing_begin(queue, name, PHASE_TRANSFER, event);
         timing.span.bytes = (double)view_bytes(view);

@@ -56,6 +56,7 @@ struct Queue {
     double paced_at;
     Index quick_steps; /* in a row */
     bool is_unflushed, has_own_work;
+    bool is_pins; /* see pin_queue */
 };
 
 struct Device {

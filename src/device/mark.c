@@ -6,7 +6,7 @@
 
 struct Pin {
     cl_mem buffer;
-    cl_command_queue queue; /* its own, so as not to wait for any queue's work */
+    Queue queue;
     void *mapped;
 };
 
@@ -77,11 +77,19 @@ Pin *pin_create(Device *device, void *memory, size_t bytes)
         return NULL;
     pin->buffer =
         clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, memory, NULL);
-    pin->queue = clCreateCommandQueue(device->context, device->entry.handle, 0, NULL);
-    if (pin->buffer && pin->queue)
-        pin->mapped = clEnqueueMapBuffer(pin->queue, pin->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                         bytes, 0, NULL, NULL, NULL);
+    pin->queue = (Queue){.device = device,
+                         .handle = clCreateCommandQueue(device->context, device->entry.handle, 0, NULL),
+                         .track = TRACK_LINK,
+                         .is_pins = true};
+    if (pin->buffer && pin->queue.handle)
+        pin->mapped = clEnqueueMapBuffer(pin->queue.handle, pin->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                         0, bytes, 0, NULL, NULL, NULL);
     return pin;
+}
+
+Queue *pin_queue(Pin *pin)
+{
+    return pin && pin->queue.handle ? &pin->queue : NULL;
 }
 
 void pin_destroy(Pin *pin)
@@ -89,11 +97,11 @@ void pin_destroy(Pin *pin)
     if (!pin)
         return;
     if (pin->mapped) {
-        clEnqueueUnmapMemObject(pin->queue, pin->buffer, pin->mapped, 0, NULL, NULL);
-        clFinish(pin->queue);
+        clEnqueueUnmapMemObject(pin->queue.handle, pin->buffer, pin->mapped, 0, NULL, NULL);
+        clFinish(pin->queue.handle);
     }
-    if (pin->queue)
-        clReleaseCommandQueue(pin->queue);
+    if (pin->queue.handle)
+        queue_close(&pin->queue);
     if (pin->buffer)
         clReleaseMemObject(pin->buffer);
     free(pin);

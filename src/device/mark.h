@@ -42,6 +42,9 @@ static inline bool view_needs_dense_copy(View view)
 typedef struct Pin Pin;
 Pin *pin_create(Device *device, void *memory, size_t bytes);
 void pin_destroy(Pin *pin);
+/* For queue_begin_read and queue_begin_write alone. Its copies wait for no other queue's, and the device does
+ * not time them, which would halve the rate of short ones. NULL if it has none. */
+Queue *pin_queue(Pin *pin);
 
 /* How the host passes the time whenever it waits for this device. */
 void device_set_waiting(Device *device, Waiting waiting);

@@ -29,6 +29,7 @@ typedef struct {
 struct Stream {
     Relay *relay; /* NULL on one rank */
     Pin *pin;
+    Queue *queue; /* for the copies */
     Index posted;
     Posting postings[STREAM_DEPTH];
     Index piece_count, begun, ended; /* copies between the device and the relay's slots */
@@ -59,6 +60,7 @@ Status stream_open(Context *cx)
     if (stream->relay)
         stream->pin = pin_create(cx->device, relay_slot(stream->relay, 0),
                                  RELAY_SLOTS * relay_piece_bytes(stream->relay));
+    stream->queue = pin_queue(stream->pin) ? pin_queue(stream->pin) : cx->link;
     return agree(cx);
 }
 
@@ -112,8 +114,8 @@ static Mark begin_copy(Context *cx, const Posting *posting, Range entries, char 
             void *in_place = view_host_memory(part);
             memcpy(posting->is_root ? slot : in_place, posting->is_root ? in_place : slot, view_bytes(part));
         } else {
-            Mark next = posting->is_root ? queue_begin_read(cx->link, part, slot)
-                                         : queue_begin_write(cx->link, part, slot);
+            Mark next = posting->is_root ? queue_begin_read(cx->stream->queue, part, slot)
+                                         : queue_begin_write(cx->stream->queue, part, slot);
             if (next.event) { /* otherwise a fault, and the earlier parts still use the slot */
                 mark_release(&end);
                 end = next;
@@ -163,6 +165,9 @@ static void record(Context *cx, const Posting *posting)
     const double now = clock_seconds();
     const size_t bytes = view_bytes(posting->data);
     comm_record(cx->comm, "broadcast", PHASE_MESSAGE, posting->began, fmax(now, posting->due), bytes);
+    if (cx->stream->queue != cx->link && !posting->is_bystander)
+        comm_record(cx->comm, posting->is_root ? "copy to host" : "copy to device", PHASE_TRANSFER,
+                    posting->began, now, bytes);
 }
 
 static bool end_piece(Context *cx)

@@ -98,8 +98,8 @@ def test_a_bad_link_rate_is_refused(echelon, rate, ranks):
 
 
 def test_too_little_shared_memory_on_one_node_costs_only_speed(echelon, results_alone):
-    def launch(ranks):  # rank 2 would make the second node's window, which is a file of 32 MiB
-        limit = '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || ulimit -f 16384; exec "$@"'
+    def launch(ranks):  # rank 2 would make the second node's window, which is a file of 16 MiB
+        limit = '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || ulimit -f 12288; exec "$@"'
         return [*harness.launcher(ranks), "bash", "-c", limit, "bash"]
 
     cramped = harness.Echelon(echelon.folder, launch)

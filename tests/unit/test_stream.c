@@ -1,5 +1,6 @@
 /* The stream alone, on as many ranks as it is started on. test_routes.py runs it over every route. */
 #include "app/launcher.h"
+#include "command/drivers.h"
 #include "device/workspace.h"
 #include "local/entrywise/entries.h"
 #include "runtime/stream.h"
@@ -60,13 +61,14 @@ static void a_message_of_any_length_arrives_from_any_root(void **state)
     assert_int_equal(agree(&cx), STATUS_OK);
 }
 
-/* The root's rows and the others' differ in length, and pieces end in the middle of both. */
+/* The root's rows and the others' differ in length, and pieces end in the middle of both. They cross the
+ * multiples of their stride. */
 static void rows_with_gaps_leave_and_arrive_as_they_lie(void **state)
 {
     (void)state;
     enum { ENTRIES = 7 * 333, STRIDE = 401, SKIPPED = 5 };
     const Index columns = rank == 0 ? 333 : rank == 1 ? 37 : 259, rows = ENTRIES / columns;
-    const View whole = view_reshaped(slots[0], 0, rows, STRIDE);
+    const View whole = view_reshaped(slots[0], STRIDE - 20, rows, STRIDE);
     for (int root = 0; root < ranks; root++) {
         for (Index at = 0; at < rows * STRIDE; at++)
             host[at] = -1;
@@ -248,7 +250,10 @@ int main(void)
 {
     static Profile profile;
     static Notes warnings;
-    cx = (Context){.fault = &fault, .profile = &profile, .warnings = &warnings};
+    cx = (Context){.fault = &fault,
+                   .profile = &profile,
+                   .warnings = &warnings,
+                   .before_drivers = drivers_set_environment};
     cx.comm = launcher_join(false, &fault, &profile);
     if (!cx.comm ||
         context_attach(&cx, (DeviceChoice){getenv("ECHELON_TEST_DEVICE"), FAMILY_AUTO}) != STATUS_OK) {
