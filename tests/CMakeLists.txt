@@ -20,8 +20,10 @@ foreach(source ${mocks})
   target_link_libraries(mock_${name} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
-add_executable(messages bench/messages.c)
-target_link_libraries(messages PRIVATE echelon_core)
+foreach(name messages rates)
+  add_executable(${name} bench/${name}.c)
+  target_link_libraries(${name} PRIVATE echelon_core)
+endforeach()
 
 # The program with the manual's example of a new operation. Its catalog takes the place of the library's.
 set(page ${PROJECT_SOURCE_DIR}/docs/adding-an-operation.md)

@@ -1,12 +1,15 @@
 """The suites of several ranks. Each takes the parsed command line and yields rows."""
 
 import argparse
+import itertools
+import statistics
 
 from dense import FACTORIZATIONS, best_openblas_kernels, command, output_of, reports_of
 from measure import CORES, HERE, Row, cases, core_each, harness, row_of, run_job
 
-# Eight filled H100s have about so many groups of so many blocks, and at 26 GB/s this N x link rate / device rate.
-GROUPS, BLOCKS_IN_GROUP, LINK_PROPORTION = 64, 8, 74
+# Eight filled H100s have about so many groups, and at 26 GB/s this N x link rate / device rate.
+GROUPS, LINK_PROPORTION = 64, 74
+BLOCKS_IN_GROUP = 3  # 64 columns, which are two of the CPU kernel's tiles
 
 
 def against_first_count(options, chosen, device, counts, launch):
@@ -79,31 +82,34 @@ def messages(options):
             yield row
 
 
-def core_rate(options, depth):
-    """The operations a second of one core's updates of that depth, in an LU."""
-    steps = 16
-    line = f"{command('lu', 'float64', steps * depth)} --block {depth}"
-    report = run_job(options, [line, line], "cpu", 1, core_each, repeat=False)[-1]
-    return sum(2 * depth * (step * depth) ** 2 for step in range(steps)) / report["phases"]["update"]["max"]
+def core_rate(size, depth, ranks):
+    """The operations a second of a rank's typical update, while all the ranks' cores are busy."""
+    rows, columns = size // ranks // 2, size // 2
+    seconds = output_of([*core_each(ranks), harness.PROGRAM.parent / "tests" / "rates", "cpu", "native",
+                         *[f"product,{rows},{columns},{depth},{size + 16}"] * 3])
+    return 2 * rows * columns * depth / statistics.median(map(float, seconds.split()))
 
 
 def scale_model(options):
     """narrow blocks against a block equal to the depth, on 8 CPU ranks whose link is held in the proportions of 8 filled H100s"""
-    for size in options.sizes or (12288,):
-        depth = max(size // GROUPS // BLOCKS_IN_GROUP, 1) * BLOCKS_IN_GROUP
-        rate = core_rate(options, depth)
+    for size, ranks in itertools.product(options.sizes or (12288,), options.ranks or (8,)):
+        block = max(size // GROUPS // BLOCKS_IN_GROUP, 1)
+        depth = block * BLOCKS_IN_GROUP
+        rate = core_rate(size, depth, ranks)
         link = round(LINK_PROPORTION * rate / size)
         chosen = [case for case in cases(options, ("cholesky", "lu"), (size,)) if case[1:] == ("float64", size)]
-        shapes = f"--block {depth}", f"--block {depth // BLOCKS_IN_GROUP} --depth {depth}"
+        shapes = f"--block {depth}", f"--block {block} --depth {depth}"
         lines = [f"{command(*case)} {shape}" for case in chosen for shape in shapes]
         warm_ups = [] if options.repeat else [line.replace(f":{size} ", f":{size // 8} ") for line in lines]
-        for ranks in options.ranks or (8,):
-            reports = run_job(options, warm_ups + lines, "cpu", ranks, core_each, env={"ECHELON_LINK_RATE": link})
-            reports = [{**report, "link_rate": link} for report in reports[len(warm_ups):]]
-            for case, wide, narrow in zip(chosen, reports[::2], reports[1::2]):
-                base = row_of(*case, wide, note=f"{shapes[0]}; {link / 1e6:.0f} MB/s for cores of {rate / 1e9:.1f} GFLOP/s")
-                yield base
-                yield row_of(*case, narrow, "wide blocks", base.seconds, shapes[1])
+        reports = run_job(options, warm_ups + lines, "cpu", ranks, core_each, env={"ECHELON_LINK_RATE": link})
+        reports = [{**report, "link_rate": link} for report in reports[len(warm_ups):]]
+        for case, wide, narrow in zip(chosen, reports[::2], reports[1::2]):
+            base = row_of(*case, wide, note=f"{shapes[0]}; {link / 1e6:.0f} MB/s for cores of {rate / 1e9:.1f} GFLOP/s")
+            yield base
+            row = row_of(*case, narrow, "wide blocks", base.seconds, shapes[1])
+            if row.ratio:
+                row.note += f"; {wide['seconds']['compute'] / narrow['seconds']['compute']:.2f} without the checks"
+            yield row
 
 
 SUITES = (scaling, pairs, sharing, scalapack, messages, scale_model)
