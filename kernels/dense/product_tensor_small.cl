@@ -56,4 +56,145 @@ kernel THREADS(128) void multiply_in_place(MATRIX(a), MATRIX(b), MATRIX(c), ROW_
     subtract_sums(PASS(c), row, column, sums);
 }
 
+#if !IS_COMPLEX
+#define RING 4
+#define STAGE 1024 /* entries of each operand, for a tile's side and a stretch of the inner dimension */
+#define SHARE (STAGE / 128)
+
+/* One operand on its way into local memory. There it lies the same way round as in the matrix, with padding
+ * that puts a fragment's entries into different banks. */
+typedef struct {
+    global const real *from[SHARE];
+    long step;               /* from one stage to the next */
+    int place, place_step;   /* of this work-item's copies */
+    int inner, inner_step;   /* and their inner indices */
+    int line_gap, inner_gap; /* in local memory */
+} Feed;
+
+/* For the rows of `a` from `first` on, of which C has `count`. */
+INLINE Feed feed_of(MATRIX(a), ROW_MAP(map), long first, long count, int side)
+{
+    const int depth = STAGE / side;
+    const bool is_along = abs(a_shape.column_stride) == 1;
+    const int run = is_along ? depth : side, gap = run + (is_along || IS_DOUBLE ? 4 : 8);
+    const int minor = LOCAL_ID % run, major = LOCAL_ID / run, apart = 128 / run;
+    Feed feed = {.step = depth * a_shape.column_stride,
+                 .place = major * gap + minor,
+                 .place_step = apart * gap,
+                 .inner = is_along ? minor : major,
+                 .inner_step = is_along ? 0 : apart,
+                 .line_gap = is_along ? gap : 1,
+                 .inner_gap = is_along ? 1 : gap};
+    EACH (n, SHARE) {
+        const long line = min(first + (is_along ? major + n * apart : minor), count - 1);
+        feed.from[n] = n == 0 || is_along ? &AT(a, MAPPED(map, line), feed.inner)
+                                          : feed.from[0] + n * apart * a_shape.column_stride;
+    }
+    return feed;
+}
+
+INLINE void start_copy(local real *stage, Feed *feed, int n, int depth_left)
+{
+    start_real(stage + feed->place + n * feed->place_step, feed->from[n],
+               feed->inner + n * feed->inner_step < depth_left);
+    feed->from[n] += feed->step;
+}
+
+typedef real Stages[RING][2][STAGE * 5 / 4];
+
+/* Each warp sums a quarter of the tile at (row, column), whose side is 32 or 64, and a constant. */
+INLINE void multiply_staged(double sums[2][4][4], local Stages stages, MATRIX(a), MATRIX(b),
+                            const Shape c_shape, ROW_MAP(map), long row, long column, int side)
+{
+    const int lane = LOCAL_ID % 32, warp = LOCAL_ID / 32, depth = b_shape.rows, stretch = STAGE / side;
+    const Shape turned = {b_shape.offset,        b_shape.columns,    depth,
+                          b_shape.column_stride, b_shape.row_stride, 0};
+    Feed left = feed_of(PASS(a), PASS_MAP(map), row, c_shape.rows, side);
+    Feed right = feed_of(b, turned, (Layout){1, 1, 0}, 0, 0, column, c_shape.columns, side);
+    const int own_left = (warp / 2 * side / 2 + lane / 4) * left.line_gap + lane % 4 * left.inner_gap;
+    const int own_right = (warp % 2 * side / 2 + lane / 4) * right.line_gap + lane % 4 * right.inner_gap;
+    EACH (i, 2)
+        EACH (j, 4)
+            EACH (s, 4)
+                sums[i][j][s] = 0;
+
+    ROLLED
+    for (int turn = 0; turn < RING - 1; turn++) {
+        if (turn * stretch < depth)
+            EACH (n, SHARE) {
+                start_copy(stages[turn][0], &left, n, depth - turn * stretch);
+                start_copy(stages[turn][1], &right, n, depth - turn * stretch);
+            }
+        close_batch();
+    }
+
+    /* A warp may have its tensor core to itself, so it starts the copies in between the matrix instructions.
+     */
+    ROLLED
+    for (uint turn = 0; turn * stretch < depth; turn++) {
+        const int ahead = turn + RING - 1, eights = side / 16;
+        await_all_but_two_batches();
+        real x[16], y[16]; /* [quad of the inner dimension][eight] */
+        EACH (at, 16) {
+            const int quad = at / eights, eight = at % eights;
+            x[at] = stages[turn % RING][0][own_left + 4 * quad * left.inner_gap + 8 * eight * left.line_gap];
+            y[at] =
+                stages[turn % RING][1][own_right + 4 * quad * right.inner_gap + 8 * eight * right.line_gap];
+        }
+        EACH (at, 16) {
+            const int count = 4 * eights, j = at % eights, i = at / eights % (eights / 2);
+            const int quad = at / (eights * eights / 2) * 2 * eights;
+            if (at < count) {
+                const double2 low = (double2)(x[quad + 2 * i], x[quad + 2 * i + 1]);
+                const double2 high = (double2)(x[quad + eights + 2 * i], x[quad + eights + 2 * i + 1]);
+                const double2 pair = (double2)(y[quad + j], y[quad + eights + j]);
+                MMA(sums[i][j], low, high, pair);
+            }
+            EACH (n, 2 * SHARE)
+                if (n * count / (2 * SHARE) == at)
+                    start_copy(stages[ahead % RING][n % 2], n % 2 ? &right : &left, n / 2,
+                               depth - ahead * stretch);
+        }
+        close_batch();
+    }
+    await_reals();
+}
+
+kernel THREADS(128) void multiply_small(MATRIX(a), MATRIX(b), MATRIX(c), ROW_MAP(map), const long is_upper)
+{
+    local Stages stages;
+    const long row = get_group_id(1) * TENSOR_SMALL_TILE, column = get_group_id(0) * TENSOR_SMALL_TILE;
+    const long top = row + LOCAL_ID / 64 * 32, left = column + LOCAL_ID / 32 % 2 * 32;
+    if (column + TENSOR_SMALL_TILE <= FIRST_NEEDED(map, is_upper, row))
+        return;
+    prefetch_sums(PASS(c), top, left, 32);
+    double sums[2][4][4];
+    multiply_staged(sums, stages, PASS(a), PASS(b), c_shape, PASS_MAP(map), row, column, TENSOR_SMALL_TILE);
+    if (top < c_shape.rows && left + 32 > FIRST_NEEDED(map, is_upper, top))
+        subtract_sums(PASS(c), top, left, sums);
+}
+
+/* Where larger tiles would leave much of the device idle. */
+kernel THREADS(128) void multiply_tiny(MATRIX(a), MATRIX(b), MATRIX(c), ROW_MAP(map), const long is_upper)
+{
+    local Stages stages;
+    const long row = get_group_id(1) * TENSOR_TINY_TILE, column = get_group_id(0) * TENSOR_TINY_TILE;
+    const long top = row + LOCAL_ID / 64 * 16 + LOCAL_ID % 32 / 4;
+    const long left = column + LOCAL_ID / 32 % 2 * 16 + LOCAL_ID % 4 * 2;
+    if (column + TENSOR_TINY_TILE <= FIRST_NEEDED(map, is_upper, row))
+        return;
+    real old[2][4];
+    EACH (j, 2)
+        EACH (s, 4)
+            if (top + s / 2 * 8 < c_shape.rows && left + 8 * j + s % 2 < c_shape.columns)
+                old[j][s] = REAL_ROW(c, top + s / 2 * 8)[left + 8 * j + s % 2];
+    double sums[2][4][4];
+    multiply_staged(sums, stages, PASS(a), PASS(b), c_shape, PASS_MAP(map), row, column, TENSOR_TINY_TILE);
+    EACH (j, 2)
+        EACH (s, 4)
+            if (top + s / 2 * 8 < c_shape.rows && left + 8 * j + s % 2 < c_shape.columns)
+                REAL_ROW(c, top + s / 2 * 8)[left + 8 * j + s % 2] = old[j][s] - sums[0][j][s];
+}
+#endif
+
 #endif

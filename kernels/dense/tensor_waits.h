@@ -1,6 +1,14 @@
 /* The PTX instructions with which the tensor family's triangular kernels hand work on. */
 #if FAMILY_TENSOR
 
+#define PIECE (16 / (int)sizeof(real)) /* entries that one copy can move */
+
+/* Into the L2 cache. */
+INLINE void prefetch_line(global const real *line)
+{
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(line));
+}
+
 /* As start_real(), for 16 aligned bytes of which the first `bytes` are wanted. */
 INLINE void start_reals(local real *to, global const real *from, int bytes)
 {

@@ -10,7 +10,6 @@
 #define TILE_BLOCKS (TILE / 8)
 #define CHUNK 16                       /* rows that are staged together */
 #define CHUNKS 4                       /* in the ring */
-#define PIECE (16 / (int)sizeof(real)) /* entries that one copy can move */
 #define PADDED_TILE (TILE + 2 * PIECE) /* so that a fragment's rows lie in different banks */
 #define TILE_PATIENCE (1 << 24)        /* polls, some seconds, before the factor is given up */
 

@@ -1,6 +1,7 @@
 /* Products in the device's own floating point. */
 #include "local/product/packing.h"
 
+#include "dense/geometry.h"
 #include "device/stop.h"
 #include "local/launch.h"
 
@@ -121,14 +122,23 @@ bool native_packs(const Queue *queue, View C, Index inner)
            (rows > GPU_TILE / 2 && ceil_div(rows, GPU_TILE) * ceil_div(columns, GPU_TILE) >= units / 2);
 }
 
+/* The tensor family passes real operands through local memory, unless the product is too shallow for that to
+ * pay. Its kernels give the same bits. */
 void native_multiply_small(Queue *queue, const LeftOperand *left, View B, View C)
 {
     const Index columns = C.columns * type_parts(C.type);
-    const Grid grid =
-        queue_family(queue) == FAMILY_TENSOR
-            ? (Grid){{ceil_div(columns, TENSOR_SMALL_TILE), ceil_div(C.rows, TENSOR_SMALL_TILE)}, 128}
-            : (Grid){{ceil_div(columns, GPU_SMALL_THREADS), ceil_div(C.rows, GPU_SMALL_ROWS)},
-                     GPU_SMALL_THREADS};
-    LAUNCH(queue, dense_kernel("multiply_in_place", C.type), grid, VIEW(left->A), VIEW(B), VIEW(C),
-           ROW_MAP(left->map), INDEX(left->is_upper));
+    const char *name = "multiply_in_place";
+    Grid grid = {{ceil_div(columns, GPU_SMALL_THREADS), ceil_div(C.rows, GPU_SMALL_ROWS)}, GPU_SMALL_THREADS};
+    if (queue_family(queue) == FAMILY_TENSOR) {
+        grid = (Grid){{ceil_div(columns, TENSOR_SMALL_TILE), ceil_div(C.rows, TENSOR_SMALL_TILE)}, 128};
+        const bool is_staged = !type_is_complex(C.type) && B.rows > TENSOR_DEPTH;
+        if (is_staged && 2 * grid.groups[0] * grid.groups[1] <= queue_info(queue)->compute_units) {
+            name = "multiply_tiny";
+            grid = (Grid){{ceil_div(columns, TENSOR_TINY_TILE), ceil_div(C.rows, TENSOR_TINY_TILE)}, 128};
+        } else if (is_staged) {
+            name = "multiply_small";
+        }
+    }
+    LAUNCH(queue, dense_kernel(name, C.type), grid, VIEW(left->A), VIEW(B), VIEW(C), ROW_MAP(left->map),
+           INDEX(left->is_upper));
 }
