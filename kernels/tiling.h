@@ -36,7 +36,7 @@
 #define GPU_SOLVE_THREADS 128
 #define GPU_NARROW_COLUMNS 8
 #define TENSOR_BAND 128 /* for real types; complex ones take the portable kernels */
-#define TENSOR_SOLVE_COLUMNS 64
+#define TENSOR_SOLVE_COLUMNS 128
 #define CPU_TRIANGLE 32
 #define CPU_SOLVE_COLUMNS 32
 
@@ -58,7 +58,6 @@
 /* Partial pivoting: the columns that one leaf eliminates. */
 #define TENSOR_PIVOT_REALS 32
 #define TENSOR_PIVOT_ROWS 2 /* for each work-item */
-#define TENSOR_PIVOT_GROUPS 160
 #define GPU_PIVOT_COLUMNS 16
 #define CPU_PIVOT_COLUMNS 16
 

@@ -1,77 +1,48 @@
-/* Substitution through a real triangle on the tensor cores, a band of rows at a time. A warp holds 16
- * columns of the band, transposed, as the sums of its matrix instruction. Solved rows, just as they lie in
- * those registers, are the left operand that takes them out of the rows below. */
+/* Substitution through a real triangle on the tensor cores, in blocks of 8 rows. A warp holds 16 columns of a
+ * block, transposed, as the sums of its matrix instruction. Solved rows, just as they lie in those registers,
+ * are the left operand for the rows below. */
 #if FAMILY_TENSOR && !IS_COMPLEX
-
-#define BLOCKS (TENSOR_BAND / 8)
-#define STRETCH 4 /* blocks left of the band's diagonal that are staged together */
-
-typedef struct {
-    /* 8 x 8 blocks of T, in columns of blocks: two stretches, or the band's triangle. The spare ones let the
-     * last column be read as far as any other. */
-    real2 blocks[BLOCKS * (BLOCKS + 1) / 2 + 2][8][4];
-    double2 divisors[TENSOR_BAND]; /* the diagonal, and its reciprocal */
-} Staged;
-
-#define TRIANGLE_PLACE(j) ((j) * (2 * BLOCKS + 1 - (j)) / 2) /* of the band's j-th diagonal block */
-
-/* Starts the copy of the band's blocks from `column` on: its triangle, or a stretch to blocks[place].
- * A work-item takes one entry of every other block. */
-INLINE void stage_blocks(local Staged *staged, bool is_triangle, int place, MATRIX(t), int band, int column)
-{
-    const int me = get_local_id(0), major = me / 8 % 8, minor = me % 8, odd = me / 64;
-    const bool is_by_rows = abs(t_shape.column_stride) == 1;
-    const int i = is_by_rows ? major : minor, p = is_by_rows ? minor : major, row = band + 8 * odd + i;
-    const int rows_left = t_shape.rows - row;
-    global const real *from = &AT(t, row, column + p);
-    local real *to = (local real *)staged->blocks[place + odd][i] + p;
-    EACH (n, BLOCKS / 2) {
-        global const real *entry = from;
-        EACH (j, BLOCKS) {
-            if (!is_triangle && j < STRETCH)
-                start_real(to + 64 * (j * BLOCKS + 2 * n), entry, 16 * n < rows_left);
-            else if (is_triangle && j <= 2 * n + 1 && (j <= 2 * n || odd))
-                start_real(to + 64 * (TRIANGLE_PLACE(j) + 2 * n - j), entry,
-                           16 * n < rows_left && (j < 2 * n || 8 * (j - 2 * n - odd) + p <= i));
-            entry += 8 * t_shape.column_stride;
-        }
-        from += 16 * t_shape.row_stride;
-    }
-}
 
 /* A lane holds rows 2 t and 2 t + 1 of each block, in columns g and g + 8: see MMA. */
 typedef struct {
     global real *first; /* its entry in the first block */
     long stride;
+    int rows; /* from there on */
     bool has_column[2];
 } Strip;
 
-/* `count` blocks from row `row` on, of which `rows` exist. */
-INLINE void load_blocks(double x[][4], int count, Strip strip, int row, int rows)
+INLINE Strip strip_of(MATRIX(b), long left)
 {
-    global const real *entry = strip.first + row * strip.stride;
-    rows -= (int)get_local_id(0) % 4 * 2;
-    EACH (i, BLOCKS) {
-        EACH (s, 4)
-            if (i < count)
-                x[i][s] = 8 * i + s % 2 < rows && strip.has_column[s / 2]
-                              ? (s % 2 ? entry + strip.stride : entry)[s / 2 * 8]
-                              : 0;
-        entry += 8 * strip.stride;
-    }
+    const long column = left + LOCAL_ID % 32 / 4;
+    return (Strip){&AT(b, LOCAL_ID % 4 * 2, column),
+                   b_shape.row_stride,
+                   b_shape.rows - LOCAL_ID % 4 * 2,
+                   {column < b_shape.columns, column + 8 < b_shape.columns}};
+}
+
+/* The s-th of those in the block from row `top` on. */
+INLINE global real *entry_of(Strip strip, int top, int s)
+{
+    return strip.first + (top + s % 2) * strip.stride + s / 2 * 8;
+}
+
+INLINE bool has_entry(Strip strip, int top, int s)
+{
+    return top + s % 2 < strip.rows & strip.has_column[s / 2];
+}
+
+INLINE void store_block(Strip strip, int top, const double x[4])
+{
+    EACH (s, 4)
+        if (has_entry(strip, top, s))
+            *entry_of(strip, top, s) = x[s];
 }
 
 /* Lane 4 g + t has the entries 2 t and 2 t + 1 of row g of T's block. */
-INLINE void subtract_pairs(double sums[4], const double x[4], real2 pair)
+INLINE void add_block(double sums[4], const double x[4], real2 pair)
 {
-    const double2 low = -(double2)(x[0], x[2]), high = -(double2)(x[1], x[3]);
-    const double2 factors = convert_double2(pair);
+    const double2 low = (double2)(x[0], x[2]), high = (double2)(x[1], x[3]), factors = convert_double2(pair);
     MMA(sums, low, high, factors);
-}
-
-INLINE void subtract_block(double sums[4], const double x[4], local const real2 block[8][4])
-{
-    subtract_pairs(sums, x, ((local const real2 *)block)[get_local_id(0) % 32]);
 }
 
 INLINE double divided(double a, double2 divisor)
@@ -80,103 +51,184 @@ INLINE double divided(double a, double2 divisor)
     return fma(fma(-estimate, divisor.x, a), divisor.y, estimate);
 }
 
-/* In turn, each of four neighbouring lanes finishes its two rows and hands them to the others. */
-INLINE void solve_block(double x[4], local const real2 block[8][4], local const double2 *divisors,
-                        bool is_unit)
+/* A block of a strip in local memory, padded for the banks. */
+typedef double StripBlock[8][18];
+
+#define OWN_ENTRY(block, s) (block)[LOCAL_ID % 4 * 2 + (s) % 2][LOCAL_ID % 32 / 4 + (s) / 2 * 8]
+
+/* Leaves the solution in `solved`, where a lane finds a whole column. The halves of the warp do the same. */
+INLINE void solve_block(const double x[4], local const real2 block[8][4], local const double2 *divisors,
+                        bool is_unit, local StripBlock solved)
 {
-    const int lane = get_local_id(0) % 32, t = lane % 4;
-    const double2 upper = divisors[2 * t], lower = divisors[2 * t + 1];
-    const double between = block[2 * t + 1][t].x;
-    EACH (turn, 4) {
-        const double2 above = convert_double2(block[2 * t][turn]),
-                      below = convert_double2(block[2 * t + 1][turn]);
-        EACH (c, 2) {
-            double first = is_unit ? x[2 * c] : divided(x[2 * c], upper);
-            double second = fma(-between, first, x[2 * c + 1]);
-            second = is_unit ? second : divided(second, lower);
-            if (turn < 3) {
-                first = warp_fetch_double(first, lane - t + turn);
-                second = warp_fetch_double(second, lane - t + turn);
-            }
-            const double next_first = fma(-above.y, second, fma(-above.x, first, x[2 * c]));
-            const double next_second = fma(-below.y, second, fma(-below.x, first, x[2 * c + 1]));
-            x[2 * c] = t == turn ? first : t > turn ? next_first : x[2 * c];
-            x[2 * c + 1] = t == turn ? second : t > turn ? next_second : x[2 * c + 1];
-        }
-    }
     EACH (s, 4)
-        x[s] = (real)x[s];
-}
-
-/* Each turn shifts the blocks up by one, so that the loop indexes registers by constants. */
-INLINE void solve_band(double sums[BLOCKS][4], local const Staged *staged, bool is_unit, Strip strip,
-                       int band, int rows)
-{
-    global real *entry = strip.first + band * strip.stride;
-    ROLLED
-    for (int first = 0, place = 0; first < rows; place += BLOCKS - first / 8, first += 8) {
-        double x[4] = {sums[0][0], sums[0][1], sums[0][2], sums[0][3]};
-        solve_block(x, staged->blocks[place], staged->divisors + first, is_unit);
-        EACH (i, BLOCKS - 1)
-            if (first + 8 * (i / 3 * 3 + 1) < rows) {
-                EACH (s, 4)
-                    sums[i][s] = sums[i + 1][s];
-                subtract_block(sums[i], x, staged->blocks[place + i + 1]);
-            }
-        EACH (s, 4)
-            if (first + (int)get_local_id(0) % 4 * 2 + s % 2 < rows && strip.has_column[s / 2])
-                (s % 2 ? entry + strip.stride : entry)[s / 2 * 8] = x[s];
-        entry += 8 * strip.stride;
+        OWN_ENTRY(solved, s) = x[s];
+    warp_meet();
+    double column[8];
+    EACH (i, 8)
+        column[i] = solved[i][LOCAL_ID % 16];
+    warp_meet();
+    EACH (i, 8) {
+        EACH (p, 8)
+            if (p < i)
+                column[i] =
+                    fma(-(double)(p % 2 ? block[i][p / 2].y : block[i][p / 2].x), column[p], column[i]);
+        column[i] = is_unit ? column[i] : divided(column[i], divisors[i]);
     }
+    EACH (i, 8)
+        solved[i][LOCAL_ID % 16] = (real)column[i];
 }
 
-/* B = T^-1 B for a lower triangle. A lane reads back only what it wrote itself. */
-kernel THREADS(TENSOR_BAND) void substitute(MATRIX(t), const long is_unit, MATRIX(b))
+/* For many columns, a group takes TENSOR_SOLVE_COLUMNS of them and goes down in bands of rows. A band passes
+ * through T's columns and B's rows in stages, as a product does. From its diagonal on, a stage's rows have
+ * first to be solved. */
+#define BAND_BLOCKS (TENSOR_BAND / 8)
+#define STAGE_BLOCKS (SOLVE_STAGE / 8)
+#define SOLVE_THREADS (2 * TENSOR_SOLVE_COLUMNS)
+
+/* [column of blocks][row of blocks]. The rows start at the band's top, or else at the stage's diagonal. */
+typedef real2 StageBlocks[STAGE_BLOCKS][BAND_BLOCKS][8][4];
+
+/* Lays T out as the stages of one band after another, with zeros from the diagonal on. */
+kernel THREADS(32 * BAND_BLOCKS) void pack_triangle(MATRIX(t), global StageBlocks *packed)
 {
-    local Staged staged;
-    const int me = get_local_id(0), order = t_shape.rows;
-    const long column = get_group_id(0) * TENSOR_SOLVE_COLUMNS + me / 32 * 16 + me % 32 / 4;
-    const Strip strip = {&AT(b, me % 4 * 2, column),
-                         b_shape.row_stride,
-                         {column < b_shape.columns, column + 8 < b_shape.columns}};
+    const int band = get_group_id(1), stage = get_group_id(0) / STAGE_BLOCKS;
+    const int row = max(band * TENSOR_BAND, stage * SOLVE_STAGE) + LOCAL_ID / 4;
+    const int column = get_group_id(0) * 8 + LOCAL_ID % 4 * 2;
+    if (column >= (band + 1) * TENSOR_BAND)
+        return;
+    const int wanted = row < t_shape.rows ? row - column : 0;
+    packed[SOLVE_STAGES(band) + stage][get_group_id(0) % STAGE_BLOCKS][LOCAL_ID / 32][LOCAL_ID % 32 / 4]
+          [LOCAL_ID % 4] =
+              (real2)(wanted > 0 ? AT(t, row, column) : 0, wanted > 1 ? AT(t, row, column + 1) : 0);
+}
 
-    ROLLED
-    for (int band = 0; band < order; band += TENSOR_BAND) {
-        const int rows = min(order - band, TENSOR_BAND);
-        const double divisor = me < rows && !is_unit ? AT(t, band + me, band + me) : 1;
-        double sums[BLOCKS][4], x[STRETCH][4], next[STRETCH][4];
-        load_blocks(sums, BLOCKS, strip, band, rows);
+typedef struct {
+    StageBlocks blocks;
+    real rows[SOLVE_STAGE][TENSOR_SOLVE_COLUMNS + PIECE]; /* padded, for the banks */
+} Stage;
 
-        /* One stretch arrives while the one before is multiplied. */
+INLINE void start_stage(local Stage *stage, global const StageBlocks *blocks, MATRIX(b), int top)
+{
+    enum { ACROSS = TENSOR_SOLVE_COLUMNS / PIECE, APART = SOLVE_THREADS / ACROSS };
+    const int i = LOCAL_ID / ACROSS, j = LOCAL_ID % ACROSS * PIECE, rows = b_shape.rows - top - i;
+    const long column = get_group_id(0) * TENSOR_SOLVE_COLUMNS + j;
+    const int entries = clamp(b_shape.columns - column, 0L, (long)PIECE);
+    global const real *from = b + b_shape.offset + (top + i) * b_shape.row_stride + column;
+    if ((b_shape.offset | b_shape.row_stride) % PIECE == 0) {
+        EACH (n, SOLVE_STAGE / APART)
+            start_reals(stage->rows[i + n * APART] + j, from + n * APART * b_shape.row_stride,
+                        n * APART < rows ? entries * sizeof(real) : 0);
+    } else {
         ROLLED
-        for (int turn = 0; turn <= band / (8 * STRETCH) && band > 0; turn++) {
-            await_reals();
-            EACH (j, STRETCH)
-                EACH (s, 4)
-                    x[j][s] = next[j][s];
-            if (turn * 8 * STRETCH < band) {
-                load_blocks(next, STRETCH, strip, turn * 8 * STRETCH, TENSOR_BAND);
-                stage_blocks(&staged, false, turn % 2 * STRETCH * BLOCKS, PASS(t), band, turn * 8 * STRETCH);
-            }
-            if (turn == 0)
-                continue;
-            EACH (j, STRETCH)
-                EACH (i, BLOCKS)
-                    subtract_block(sums[i], x[j], staged.blocks[((turn + 1) % 2 * STRETCH + j) * BLOCKS + i]);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-
-        stage_blocks(&staged, true, 0, PASS(t), band, band);
-        staged.divisors[me] = (double2)(divisor, 1 / divisor);
-        await_reals();
-        if (is_unit)
-            solve_band(sums, &staged, true, strip, band, rows);
-        else
-            solve_band(sums, &staged, false, strip, band, rows);
+        for (int down = 0; down < SOLVE_STAGE; down += APART)
+            EACH (k, PIECE)
+                start_real(stage->rows[i + down] + j + k, from + down * b_shape.row_stride + k,
+                           down < rows && k < entries);
+    }
+    EACH (n, (int)sizeof(StageBlocks) / 16 / SOLVE_THREADS) {
+        const int at = (n * SOLVE_THREADS + LOCAL_ID) * PIECE;
+        start_reals((local real *)stage->blocks + at, (global const real *)blocks + at, 16);
     }
 }
 
-#define FETCHED 8 /* blocks of T that are on their way together */
+INLINE void read_block(double x[4], local const Stage *stage, int j)
+{
+    EACH (s, 4)
+        x[s] =
+            stage->rows[8 * j + LOCAL_ID % 4 * 2 + s % 2][LOCAL_ID / 32 * 16 + LOCAL_ID % 32 / 4 + s / 2 * 8];
+}
+
+INLINE real2 pair_of(local const Stage *stage, int j, int i)
+{
+    return ((local const real2 *)stage->blocks[j][i])[LOCAL_ID % 32];
+}
+
+/* Solves a stage's rows, of which the band has `rows` left. It shifts the sums up past them, so that
+ * registers are indexed by constants. */
+INLINE void solve_stage(double sums[BAND_BLOCKS][4], local const Stage *stage, local const double2 *divisors,
+                        bool is_unit, Strip strip, int top, int rows, local StripBlock solved)
+{
+    double x[STAGE_BLOCKS][4];
+    EACH (j, STAGE_BLOCKS) {
+        read_block(x[j], stage, j);
+        EACH (s, 4)
+            x[j][s] -= sums[j][s];
+        if (is_unit)
+            solve_block(x[j], stage->blocks[j][j], divisors + 8 * j, true, solved);
+        else
+            solve_block(x[j], stage->blocks[j][j], divisors + 8 * j, false, solved);
+        warp_meet();
+        EACH (s, 4)
+            x[j][s] = OWN_ENTRY(solved, s);
+        EACH (i, STAGE_BLOCKS)
+            if (i > j)
+                add_block(sums[i], x[j], pair_of(stage, j, i));
+        store_block(strip, top + 8 * j, x[j]);
+    }
+    EACH (later, BAND_BLOCKS / STAGE_BLOCKS - 1) {
+        if ((later + 1) * SOLVE_STAGE >= rows)
+            break;
+        EACH (j, STAGE_BLOCKS)
+            EACH (k, STAGE_BLOCKS) {
+                const int i = later * STAGE_BLOCKS + k;
+                EACH (s, 4)
+                    sums[i][s] = sums[j == 0 ? i + STAGE_BLOCKS : i][s];
+                add_block(sums[i], x[j], pair_of(stage, j, i + STAGE_BLOCKS));
+            }
+    }
+}
+
+/* B = T^-1 B for a lower triangle, of which only the diagonal is read outside `packed`. */
+kernel THREADS(SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit, MATRIX(b),
+                                              global const StageBlocks *packed)
+{
+    local Stage stages[2] __attribute__((aligned(16)));
+    local double2 divisors[TENSOR_WHOLE_ORDER]; /* the diagonal, and its reciprocal */
+    local StripBlock solved[SOLVE_THREADS / 32];
+    const int order = t_shape.rows;
+    const long left = get_group_id(0) * TENSOR_SOLVE_COLUMNS;
+    const Strip strip = strip_of(PASS(b), left + LOCAL_ID / 32 * 16);
+    start_stage(&stages[0], packed, PASS(b), 0);
+    for (int i = LOCAL_ID; i < TENSOR_WHOLE_ORDER && !is_unit; i += SOLVE_THREADS) {
+        const double divisor = i < order ? AT(t, i, i) : 1;
+        divisors[i] = (double2)(divisor, 1 / divisor);
+    }
+
+    ROLLED
+    for (int band = 0, turn = 0; band < order; band += TENSOR_BAND) {
+        const int end = min(band + TENSOR_BAND, order);
+        double sums[BAND_BLOCKS][4];
+        EACH (i, BAND_BLOCKS)
+            EACH (s, 4)
+                sums[i][s] = 0;
+        ROLLED
+        for (int top = 0; top < end; top += SOLVE_STAGE, turn++) {
+            const int next = top + SOLVE_STAGE < end ? top + SOLVE_STAGE : 0;
+            local const Stage *stage = &stages[turn % 2];
+            await_reals();
+            if (next > 0 || end < order)
+                start_stage(&stages[(turn + 1) % 2], packed + turn + 1, PASS(b), next);
+            if (top >= band) {
+                solve_stage(sums, stage, divisors + top, is_unit, strip, top, end - top,
+                            solved[LOCAL_ID / 32]);
+                continue;
+            }
+            /* All groups would otherwise wait for the memory at the same time, at the diagonal. */
+            const int row = band + top + LOCAL_ID / 8;
+            const long column = left + LOCAL_ID % 8 * 16;
+            if (row < end && column < b_shape.columns)
+                prefetch_line(&AT(b, row, column));
+            EACH (j, STAGE_BLOCKS) {
+                double x[4];
+                read_block(x, stage, j);
+                EACH (i, BAND_BLOCKS)
+                    add_block(sums[i], x, pair_of(stage, j, i));
+            }
+        }
+    }
+}
+
+#define FETCHED 6 /* blocks of T that are on their way together */
 
 /* Those from the `first` on, of the `count` that lie left of the diagonal. */
 INLINE void fetch_pairs(real2 pairs[FETCHED], global const real *row, long stride, int first, int count)
@@ -193,13 +245,12 @@ INLINE void fetch_pairs(real2 pairs[FETCHED], global const real *row, long strid
  * take the blocks of rows in turn. Each subtracts the blocks above as their gates open. */
 kernel THREADS(32 * NARROW_WARPS) void narrow_substitution(MATRIX(t), const long is_unit, MATRIX(b))
 {
-    local real2 solved[TENSOR_WHOLE_ORDER / 8][2][32], diagonal_blocks[NARROW_WARPS][8][4];
+    local StripBlock solved[TENSOR_WHOLE_ORDER / 8];
+    local real2 diagonal_blocks[NARROW_WARPS][8][4];
     local double2 divisors[NARROW_WARPS][8];
     local ulong gates[TENSOR_WHOLE_ORDER / 8];
     const int lane = LOCAL_ID % 32, warp = LOCAL_ID / 32, order = t_shape.rows, pair = lane % 4 * 2;
-    const long column = get_group_id(0) * NARROW_COLUMNS + lane / 4;
-    const Strip strip = {
-        &AT(b, pair, column), b_shape.row_stride, {column < b_shape.columns, column + 8 < b_shape.columns}};
+    const Strip strip = strip_of(PASS(b), get_group_id(0) * NARROW_COLUMNS);
     if (LOCAL_ID < TENSOR_WHOLE_ORDER / 8)
         gate_create(&gates[LOCAL_ID], 32);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -208,9 +259,10 @@ kernel THREADS(32 * NARROW_WARPS) void narrow_substitution(MATRIX(t), const long
     for (int block = warp; 8 * block < order; block += NARROW_WARPS) {
         const int top = 8 * block, row = top + lane / 4;
         global const real *factors = &AT(t, min(row, order - 1), pair);
-        double sums[1][4];
+        double sums[4] = {0, 0, 0, 0}, x[4];
         real2 pairs[FETCHED], next[FETCHED];
-        load_blocks(sums, 1, strip, top, order - top);
+        EACH (s, 4)
+            x[s] = has_entry(strip, top, s) ? *entry_of(strip, top, s) : 0;
         fetch_pairs(next, factors, t_shape.column_stride, 0, block);
         const real divisor = row < order && !is_unit ? AT(t, row, row) : 1;
         const real2 own = (real2)(row < order && top + pair < row ? AT(t, row, top + pair) : 0,
@@ -230,21 +282,23 @@ kernel THREADS(32 * NARROW_WARPS) void narrow_substitution(MATRIX(t), const long
                 if (first + j >= block)
                     break;
                 gate_wait(&gates[first + j], 0);
-                const real2 near = solved[first + j][0][lane], far = solved[first + j][1][lane];
-                const double x[4] = {near.x, far.x, near.y, far.y};
-                subtract_pairs(sums[0], x, pairs[j]);
+                double above[4];
+                EACH (s, 4)
+                    above[s] = OWN_ENTRY(solved[first + j], s);
+                add_block(sums, above, pairs[j]);
             }
         }
-        if (is_unit)
-            solve_block(sums[0], diagonal_blocks[warp], divisors[warp], true);
-        else
-            solve_block(sums[0], diagonal_blocks[warp], divisors[warp], false);
-        EACH (s, 2)
-            solved[block][s][lane] = (real2)((real)sums[0][s], (real)sums[0][s + 2]);
-        gate_arrive(&gates[block]);
         EACH (s, 4)
-            if (top + pair + s % 2 < order && strip.has_column[s / 2])
-                strip.first[(top + s % 2) * strip.stride + s / 2 * 8] = sums[0][s];
+            x[s] -= sums[s];
+        if (is_unit)
+            solve_block(x, diagonal_blocks[warp], divisors[warp], true, solved[block]);
+        else
+            solve_block(x, diagonal_blocks[warp], divisors[warp], false, solved[block]);
+        gate_arrive(&gates[block]);
+        warp_meet();
+        EACH (s, 4)
+            x[s] = OWN_ENTRY(solved[block], s);
+        store_block(strip, top, x);
     }
 }
 

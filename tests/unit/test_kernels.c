@@ -121,6 +121,8 @@ static void products_of_any_shape_and_stride(void **state)
     for (size_t at = 0; at < COUNT_OF(sizes); at++)
         for (int shape = 0; shape < 8; shape++)
             check_product(sizes[at][0], sizes[at][1], sizes[at][2], shape, false);
+    for (int shape = 0; shape < 8 && device_info(cx.device)->family == FAMILY_TENSOR; shape++)
+        check_product(67, 2203, 77, shape, false); /* too many tiles for its smallest ones */
 }
 
 static void a_product_that_yields_misses_no_tile(void **state)
@@ -160,13 +162,38 @@ static void check_substitution(Index order, Index columns, int part, bool is_adj
 static void substitution_through_any_triangle(void **state)
 {
     (void)state;
-    const Index sizes[][2] = {{1, 1},   {2, 131},
-                              {33, 1},  {65, 33},
-                              {139, 7}, {37, 33 * (Index)device_info(cx.device)->compute_units + 5}};
+    const Index sizes[][2] = {{1, 1},   {2, 131}, {33, 1},
+                              {65, 33}, {139, 7}, {37, triangle_narrow_columns(cx.bulk) + 5}};
     const int parts[] = {PART_LOWER, PART_UPPER, PART_UNIT_LOWER, PART_UNIT_UPPER};
     for (size_t at = 0; at < COUNT_OF(sizes); at++)
         for (size_t shape = 0; shape < 2 * COUNT_OF(parts); shape++)
             check_substitution(sizes[at][0], sizes[at][1], parts[shape / 2], shape % 2);
+}
+
+/* A rank solves for its own columns, so their number must not matter. */
+static void a_columns_bits_do_not_depend_on_the_others(void **state)
+{
+    (void)state;
+    const Index order = device_info(cx.device)->family == FAMILY_TENSOR ? 301 : 70;
+    const Index columns = triangle_narrow_columns(cx.bulk) + 5, few = 21;
+    const Operand T = operand(order, order, false), B = operand(order, columns, false);
+    for (Index i = 0; i < order; i++)
+        *cell(T.before, T.view, i, i) = (double)order;
+    const Engine engine =
+        engine_create(&work, cx.bulk, type, order, columns, triangle_depth(cx.bulk, type, order));
+    Scalar *among_all = allocate(&fault, order * few, sizeof(Scalar));
+    upload(&T), upload(&B);
+    local_trsm(&engine, T.view, PART_UPPER, B.view);
+    download(&B);
+    for (Index i = 0; i < order; i++)
+        memcpy(among_all + i * few, cell(B.after, B.view, i, 0), (size_t)few * sizeof(Scalar));
+    upload(&B);
+    local_trsm(&engine, T.view, PART_UPPER, view_columns(B.view, range(0, few)));
+    download(&B);
+    for (Index i = 0; i < order; i++)
+        assert_memory_equal(among_all + i * few, cell(B.after, B.view, i, 0), (size_t)few * sizeof(Scalar));
+    free(among_all), free(T.before), free(B.before);
+    workspace_release(&work);
 }
 
 static void check_cholesky(Index rows, Index columns)
@@ -204,6 +231,35 @@ static void a_block_row_of_cholesky(void **state)
     check_cholesky(67, 67);
     check_cholesky(133, 150);
     check_cholesky(261, 263);
+}
+
+/* Where the family has such a launch. The pivot of one row is negative. */
+static void cholesky_at_once_has_the_bits_of_its_steps(void **state)
+{
+    (void)state;
+    enum { ORDER = 333, BLOCK = 128, BAD_ROW = 301 };
+    const Operand A = operand(ORDER, ORDER, false), steps = operand(ORDER, ORDER, false);
+    for (Index i = 0; i < ORDER; i++)
+        *cell(A.before, A.view, i, i) = i == BAD_ROW ? -1 : 2 * ORDER;
+    memcpy(steps.before, A.before, (size_t)(A.whole.rows * A.whole.columns) * sizeof(Scalar));
+    upload(&A), upload(&steps);
+    const Engine engine = engine_create(&work, cx.bulk, type, ORDER, ORDER, BLOCK);
+    const View mark = mark_take(cx.bulk, &work);
+    if (local_cholesky_at_once(&engine, A.view, BLOCK, mark)) {
+        assert_int_equal(mark_read(cx.bulk, mark), BAD_ROW);
+        for (Index first = 0; first < ORDER; first += BLOCK) {
+            const Range rows = range(first, index_min(first + BLOCK, ORDER)), rest = range(rows.end, ORDER);
+            local_cholesky_rows(&engine, view_sub(steps.view, rows, range(first, ORDER)), first, mark);
+            local_herk(&engine, view_sub(steps.view, rows, rest), view_sub(steps.view, rest, rest),
+                       MAP_IDENTITY);
+        }
+        download(&A), download(&steps);
+        for (Index i = 0; i < BAD_ROW; i++)
+            assert_memory_equal(cell(A.after, A.view, i, i), cell(steps.after, steps.view, i, i),
+                                (size_t)(ORDER - i) * sizeof(Scalar));
+    }
+    free(A.before), free(steps.before);
+    workspace_release(&work);
 }
 
 static void check_pivots(Index rows, Index width)
@@ -304,7 +360,9 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {cmocka_unit_test(products_of_any_shape_and_stride),
                                        cmocka_unit_test(a_product_that_yields_misses_no_tile),
                                        cmocka_unit_test(substitution_through_any_triangle),
+                                       cmocka_unit_test(a_columns_bits_do_not_depend_on_the_others),
                                        cmocka_unit_test(a_block_row_of_cholesky),
+                                       cmocka_unit_test(cholesky_at_once_has_the_bits_of_its_steps),
                                        cmocka_unit_test(a_panel_has_lapacks_pivots_and_factors),
                                        cmocka_unit_test(a_panels_bits_do_not_depend_on_its_launches),
                                        cmocka_unit_test(a_tall_panel_has_them_too)};

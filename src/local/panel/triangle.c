@@ -21,9 +21,13 @@ Index triangle_depth(const Queue *queue, ScalarType type, Index order)
     return index_min(order, split_point(order, leaf_order(queue, type)));
 }
 
+/* For each compute unit: so many rounds of narrow groups take as long as one of wide groups. */
+enum { PORTABLE_NARROW_SHARE = 4 * GPU_NARROW_COLUMNS, TENSOR_NARROW_SHARE = 3 * NARROW_COLUMNS };
+
 Index triangle_narrow_columns(const Queue *queue)
 {
-    return (Index)4 * GPU_NARROW_COLUMNS * queue_info(queue)->compute_units;
+    return (Index)(queue_family(queue) == FAMILY_TENSOR ? TENSOR_NARROW_SHARE : PORTABLE_NARROW_SHARE) *
+           queue_info(queue)->compute_units;
 }
 
 /* Beside an update, the fast queue has only its reservation. */
@@ -41,6 +45,27 @@ static View rows_reversed(View view)
     return view;
 }
 
+/* The two kernels give the same bits. The wide one needs T packed, for which the engine's buffer serves. */
+static void substitute_on_tensor_cores(const Engine *engine, View T, Argument is_unit, View B)
+{
+    Queue *queue = engine->queue;
+    const Index bands = ceil_div(T.rows, TENSOR_BAND);
+    const View packed =
+        view_dense(engine->right.buffer, B.type, SOLVE_STAGES(bands), (Index)SOLVE_STAGE * TENSOR_BAND);
+    if (B.columns <= TENSOR_NARROW_SHARE * units_at_hand(queue) ||
+        view_bytes(packed) > view_bytes(engine->right)) {
+        LAUNCH(queue, dense_kernel("narrow_substitution", B.type),
+               ((Grid){{ceil_div(B.columns, NARROW_COLUMNS), 1}, 32 * NARROW_WARPS}), VIEW(T), is_unit,
+               VIEW(B));
+        return;
+    }
+    LAUNCH(queue, dense_kernel("pack_triangle", B.type),
+           ((Grid){{bands * TENSOR_BAND / 8, bands}, 4 * TENSOR_BAND}), VIEW(T), BUFFER(packed.buffer));
+    LAUNCH(queue, dense_kernel("substitute", B.type),
+           ((Grid){{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), 1}, 2 * TENSOR_SOLVE_COLUMNS}), VIEW(T),
+           is_unit, VIEW(B), BUFFER(packed.buffer));
+}
+
 static void substitute(const Engine *engine, View T, int part, View B)
 {
     Queue *queue = engine->queue;
@@ -49,19 +74,13 @@ static void substitute(const Engine *engine, View T, int part, View B)
         T = view_transposed(rows_reversed(view_transposed(rows_reversed(T))));
         B = rows_reversed(B);
     }
-    const Kernel kernel = dense_kernel("substitute", B.type);
     const Argument is_unit = INDEX((part & PART_UNIT) != 0);
     if (uses_tensor_cores(queue, B.type)) {
-        const Grid narrow = {{ceil_div(B.columns, NARROW_COLUMNS), 1}, 32 * NARROW_WARPS};
-        const Grid wide = {{ceil_div(B.columns, TENSOR_SOLVE_COLUMNS), 1}, TENSOR_BAND};
-        /* The longer the triangle, the more rounds of narrow groups fit into the time of one wide one. */
-        const bool is_narrow = narrow.groups[0] <= (1 + T.rows / 256) * units_at_hand(queue);
-        LAUNCH(queue, is_narrow ? dense_kernel("narrow_substitution", B.type) : kernel,
-               is_narrow ? narrow : wide, VIEW(T), is_unit, VIEW(B));
+        substitute_on_tensor_cores(engine, T, is_unit, B);
         return;
     }
     const bool is_cpu = queue_family(queue) == FAMILY_CPU;
-    if (!is_cpu && B.columns <= triangle_narrow_columns(queue)) {
+    if (!is_cpu && B.columns <= (Index)PORTABLE_NARROW_SHARE * queue_info(queue)->compute_units) {
         LAUNCH(queue, dense_kernel("narrow_substitution", B.type),
                ((Grid){{ceil_div(B.columns, GPU_NARROW_COLUMNS), 1}, GPU_SOLVE_THREADS}), VIEW(T), is_unit,
                VIEW(B));
@@ -69,7 +88,7 @@ static void substitute(const Engine *engine, View T, int part, View B)
     }
     const Grid grid = {{ceil_div(B.columns, is_cpu ? CPU_SOLVE_COLUMNS : GPU_SOLVE_THREADS), 1},
                        is_cpu ? 1 : GPU_SOLVE_THREADS};
-    LAUNCH(queue, kernel, grid, VIEW(T), is_unit, VIEW(B));
+    LAUNCH(queue, dense_kernel("substitute", B.type), grid, VIEW(T), is_unit, VIEW(B));
 }
 
 /* The real kernels of the tensor cores and of CPUs pass over several leaves, which beats the recursion up to

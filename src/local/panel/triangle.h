@@ -7,7 +7,7 @@
 /* The inner dimension of the products that these calls make, at most, for triangles of this order. */
 Index triangle_depth(const Queue *queue, ScalarType type, Index order);
 
-/* Up to so many columns, a GPU substitutes with many work-items to each. */
+/* Beyond so many columns, a GPU substitutes with its kernel for many. */
 Index triangle_narrow_columns(const Queue *queue);
 
 /* B = T^-1 B, for the triangle `part` of any square view T. B has unit column stride, and a column's bits do
