@@ -140,8 +140,10 @@ INLINE void apply_bundle(Row *z, global const Bundle *bundle)
                 sum = add_row(sum, bundle->t[i][j], w[j]);
         w[i] = sum;
     }
+#if defined(__x86_64__) || defined(__aarch64__)
     /* Or the compiler keeps rows and entries from above, in registers that it does not have. */
     __asm__ volatile("" ::: "memory");
+#endif
     EACH (i, BUNDLE)
         update_row(w, z, bundle, i, 0, i + 1);
 #pragma unroll 4
