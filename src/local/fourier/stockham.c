@@ -207,10 +207,11 @@ void stockham_run(Stockham *plan, View rows, const Tally *tally)
                BUFFER(to), PASS(plan, rows, plan->passes[at]), BUFFER(plan->stages.buffer),
                BUFFER(plan->roots.buffer), INDEX(plan->sense.sign > 0), REAL(scale),
                REAL(plan->tally.is_damaged ? DAMAGE * scale : scale), BUFFER(plan->counters.buffer),
-               INDEX(plan->launches++ % 2), INDEX(tallies), BUFFER(work.probes.buffer),
+               INDEX(plan->launches % 2), INDEX(tallies), BUFFER(work.probes.buffer),
                INDEX(plan->tally.layout.rank), INDEX(plan->tally.is_mirrored), BUFFER(work.found.buffer),
                BUFFER(work.notes.buffer));
         from = to;
+        plan->launches++;
     }
     if (plan->tally.has_peaks)
         LAUNCH(plan->queue, ((Kernel){"stockham", "search_peaks", rows.type}), plan->grid,
