@@ -55,14 +55,19 @@ INLINE ulong descriptor(uint address)
                      : ALL_SUMS : "l"(left), "l"(right), "r"(adds))
 /* clang-format on */
 
-/* For one work-item. The others learn of a tile, or that none is left, with its first stage. */
+/* For one work-item. The others learn of a tile, or that none is left, with its first stage. Of each modulus,
+ * only the last `stages` count. */
 INLINE void feed_tile(local Ring *ring, local uchar *slots, uint turn, global const uint4 *packed_a,
-                      global const uint4 *packed_b, int depth, int2 tile)
+                      global const uint4 *packed_b, int depth, int stages, int2 tile)
 {
+    const int skipped = (depth / INTEGER_DEPTH - stages) * (SLAB_BYTES / 16);
     global const uint4 *left = packed_a + slab_start(depth, tile.x);
     global const uint4 *right = packed_b + slab_start(depth, 2 * tile.y);
     const long apart = slab_start(depth, 1);
-    for (int stage = 0; stage < MODULI * (depth / INTEGER_DEPTH); stage++, turn++) {
+    for (int step = 0, stage = 0; step < MODULI * stages;
+         step++, turn++, stage = stage + 1 < stages ? stage + 1 : 0) {
+        if (stage == 0)
+            left += skipped, right += skipped;
         local uchar *slot = slots + turn % STAGES * SLOT_BYTES;
         local ulong *gate = &ring->filled[turn % STAGES];
         gate_wait(&ring->emptied[turn % STAGES], turn / STAGES - 1);
@@ -154,7 +159,7 @@ kernel THREADS(INTEGER_WGMMA_THREADS) void multiply_residues(PACKED_PRODUCT)
     local uchar space[STAGES * SLOT_BYTES + 1024];
     local Ring ring;
     local uchar *slots = space + (-LOCAL_ADDRESS(space) & 1023); /* the swizzle repeats from there */
-    const int warp = get_local_id(0) / 32, stages = depth / INTEGER_DEPTH;
+    const int warp = get_local_id(0) / 32, stages = depth / INTEGER_DEPTH - zeros / INTEGER_DEPTH;
     stash += get_group_id(0) * 2 * MODULI * TILE_STRIPS;
     if (get_local_id(0) == 0) {
         EACH (slot, STAGES)
@@ -182,7 +187,7 @@ kernel THREADS(INTEGER_WGMMA_THREADS) void multiply_residues(PACKED_PRODUCT)
             const int number = ticket && *signal == ticket ? INT_MAX : atomic_inc(counter);
             ring.tiles[taken % 4] = tile =
                 take_tile(TILES, c_shape, PASS_MAP(map), is_upper, counter, number);
-            feed_tile(&ring, slots, taken * MODULI * stages, packed_a, packed_b, depth, tile);
+            feed_tile(&ring, slots, taken * MODULI * stages, packed_a, packed_b, depth, stages, tile);
         }
     }
 }

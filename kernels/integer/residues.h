@@ -309,9 +309,10 @@ INLINE void subtract_strip(MATRIX(c), int row, int column, int step, const uint4
     }
 }
 
-/* The arguments of every family's product. The operands begin at their `first` slabs. Resident groups take
- * tiles from `counter`, until `signal` shows a ticket that is not 0, and keep their residues in `stash`. */
+/* The arguments of every family's product. The operands begin at their `first` slabs, and every vector of B
+ * with so many `zeros`. Resident groups take tiles from `counter`, until `signal` shows a ticket that is not
+ * 0, and keep their residues in `stash`. */
 #define PACKED_PRODUCT                                                                                       \
     global const uint4 *packed_a, const long first_a, global const uint4 *packed_b, const long first_b,      \
-        const long depth, MATRIX(c), ROW_MAP(map), const long is_upper, global uint4 *stash,                 \
-        global int *counter, volatile global const int *signal, const long ticket
+        const long depth, const long zeros, MATRIX(c), ROW_MAP(map), const long is_upper,                    \
+        global uint4 *stash, global int *counter, volatile global const int *signal, const long ticket

@@ -32,6 +32,7 @@ typedef struct {
     int storage;
     int left_power, right_power; /* about the exponents of the entries */
     Index capacity;              /* the engine's rows and columns; 0 for all */
+    Index zero_rows;             /* of which the engine is told */
 } Case;
 
 static int digits(ScalarType type)
@@ -111,8 +112,8 @@ static Scalar *subtract(Queue *queue, Case c, Lines A, Lines B, const Scalar *C,
                            c.storage & B_CONJUGATED);
     const Stored out = store(&work, queue, c, C, c.rows, c.columns, c.storage & C_TRANSPOSED, false);
     const Index capacity = c.capacity ? c.capacity : index_max(c.rows, c.columns);
-    const Engine engine =
-        engine_create_in(&work, queue, ARITHMETIC_INTEGER, c.type, capacity, capacity, c.depth);
+    Engine engine = engine_create_in(&work, queue, ARITHMETIC_INTEGER, c.type, capacity, capacity, c.depth);
+    engine.zero_rows = c.zero_rows;
     if (map)
         local_gemm_with(&engine, &(LeftOperand){a.view, *map, true, false}, view_transposed(b.view),
                         out.view);
@@ -299,6 +300,25 @@ static void every_family_has_the_same_bits(void **state)
     }
 }
 
+static void skipping_zero_rows_changes_no_bit(void **state)
+{
+    for (ScalarType type = 0; type < TYPE_INDEX; type++) {
+        Case c = {type, 20, 30, 400};
+        const Problem p = pose(c);
+        for (Index zeros = 127; zeros <= c.depth; zeros += 91) {
+            for (Index j = 0; j < c.columns; j++)
+                memset(p.B.values + j * c.depth, 0, (size_t)zeros * sizeof(Scalar));
+            c.zero_rows = 0;
+            Scalar *expected = subtract(best, c, p.A, p.B, p.C.values, NULL);
+            c.zero_rows = zeros;
+            Scalar *result = subtract(best, c, p.A, p.B, p.C.values, NULL);
+            assert_memory_equal(result, expected, (size_t)(c.rows * c.columns) * sizeof(Scalar));
+            free(expected), free(result);
+        }
+        dismiss(p);
+    }
+}
+
 /* Errors to one side would add up over a factorization's steps and a check's rows. */
 static void a_change_of_sign_changes_only_the_sign(void **state)
 {
@@ -343,6 +363,7 @@ int main(void)
                                        cmocka_unit_test(the_whole_range),
                                        cmocka_unit_test(zeros_overflow_and_vectors_that_are_not_finite),
                                        cmocka_unit_test(neither_pieces_nor_places_change_a_bit),
+                                       cmocka_unit_test(skipping_zero_rows_changes_no_bit),
                                        cmocka_unit_test(a_change_of_sign_changes_only_the_sign),
                                        cmocka_unit_test(every_family_has_the_same_bits)};
     return cmocka_run_group_tests(tests, open_device, close_device);

@@ -38,25 +38,51 @@ static void solve(Pivoting *p, const Applying *a, Piece piece)
 }
 
 /* A11 = -M1 W1 again, natively. There U11^-1 meets L11^-1, and if both have dominant diagonals, an integer
- * product errs by their size in every entry. */
+ * product errs by their size in every entry. Both are triangles, so a part of the sum reaches only the rows
+ * and columns up to its own. */
 static void redo_pivot_block(Pivoting *p, const Applying *a, Piece own)
 {
-    const View M1 = view_rows(a->multipliers.A, a->panels.pivots);
-    const View A11 = submatrix_view(submatrix(p->A, a->panels.pivots, own.columns));
+    enum { PARTS = 8, NARROWEST = 32 };
+    const Range all = a->panels.indices;
+    const Index width = round_up(ceil_div(range_size(all), PARTS), NARROWEST);
 
-    local_fill(p->pivot_block.queue, A11, MASK_ALL, 0);
-    local_gemm(&p->pivot_block, M1, own.W, A11);
+    local_fill(p->pivot_block.queue, matrix_sub(p->A, all, own.columns), MASK_ALL, 0);
+    for (Index first = 0; first < range_size(all); first += width) {
+        const Range inner = range(first, index_min(first + width, range_size(all)));
+        const Range reached = range(all.begin, all.begin + inner.end);
+        if (reached.end <= own.columns.begin)
+            continue;
+        const Piece part = piece_within(p, own, reached);
+        local_gemm(&p->pivot_block, view_sub(a->multipliers.A, reached, inner), view_rows(part.W, inner),
+                   matrix_sub(p->A, reached, part.columns));
+    }
 }
 
+static void subtract(Pivoting *p, Applying *a, Piece piece, Range columns, Index zero_rows)
+{
+    if (range_size(range_intersection(columns, piece.columns)) == 0)
+        return;
+    const Piece part = piece_within(p, piece, columns);
+    Engine engine = a->work.update;
+    engine.zero_rows = zero_rows;
+    local_gemm_with(&engine, &a->multipliers, part.W, matrix_sub(p->A, range(0, p->A.rows), part.columns));
+}
+
+/* In the panels' own columns, W is a lower triangle. */
 static void update(Pivoting *p, Applying *a, Piece piece)
 {
-    LeftOperand *M = &a->multipliers;
-    const Submatrix A = submatrix(p->A, range(0, p->A.rows), piece.columns);
-
-    local_gemm_with(&a->work.update, M, piece.W, submatrix_view(A));
-    const Piece own = piece_within(p, piece, a->panels.indices);
-    if (own.W.columns > 0 && own.W.rows >= a->work.update.integer_depth)
-        redo_pivot_block(p, a, own);
+    const Range all = a->panels.indices;
+    const Piece own = piece_within(p, piece, all);
+    if (own.W.columns == 0 || own.W.rows < a->work.update.integer_depth) {
+        subtract(p, a, piece, piece.columns, 0);
+        return;
+    }
+    const Index block = p->A.layout.block;
+    subtract(p, a, piece, range(0, index_min(all.begin + block, all.end)), 0);
+    for (Index first = all.begin + block; first < all.end; first += block)
+        subtract(p, a, piece, range(first, index_min(first + block, all.end)), first - all.begin);
+    subtract(p, a, piece, range(all.end, p->A.columns), 0);
+    redo_pivot_block(p, a, own);
 }
 
 static double operations(const Sweep *sweep, Index extent)

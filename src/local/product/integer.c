@@ -100,9 +100,11 @@ static void launch_product(const Engine *engine, const LeftOperand *left, Packed
         /* The plain kernel takes no tiles from the counter, so it cannot stop halfway. */
         if (!is_yielding || engine->stash.columns > 0)
             LAUNCH(queue, ((Kernel){"integer", "multiply_residues", C.type}), grid, BUFFER(a.buffer),
-                   INDEX(a.slab), BUFFER(b.buffer), INDEX(b.slab), INDEX(depth), VIEW(C), ROW_MAP(left->map),
-                   INDEX(left->is_upper), BUFFER(engine->stash.buffer), BUFFER(engine->counter.buffer),
-                   BUFFER(reservation->signal.buffer), INDEX(is_yielding ? reservation->ticket : 0));
+                   INDEX(a.slab), BUFFER(b.buffer), INDEX(b.slab), INDEX(depth),
+                   INDEX(index_min(engine->zero_rows * type_parts(C.type), depth - 1)), VIEW(C),
+                   ROW_MAP(left->map), INDEX(left->is_upper), BUFFER(engine->stash.buffer),
+                   BUFFER(engine->counter.buffer), BUFFER(reservation->signal.buffer),
+                   INDEX(is_yielding ? reservation->ticket : 0));
     }
 }
 

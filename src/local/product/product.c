@@ -150,11 +150,13 @@ static void multiply_integer(const Engine *engine, LeftOperand *left, View B, Vi
         multiply_packed(engine, packing, left, B, C);
         return;
     }
+    Engine plain = *engine;
+    plain.zero_rows = 0;
     for (Index first = 0; first < B.rows; first += limit) {
         const Range inner = range(first, index_min(first + limit, B.rows));
         LeftOperand part = *left;
         part.A = view_columns(left->A, inner);
-        multiply_packed(engine, packing, &part, view_rows(B, inner), C);
+        multiply_packed(&plain, packing, &part, view_rows(B, inner), C);
     }
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     Queue *queue;
     Index integer_depth; /* products at least so deep are integer */
     View left, right, counter, stash;
+    Index zero_rows; /* the caller's word that B begins with so many, which a product may skip */
 } Engine;
 
 /* For products no deeper than `depth`. A row-major C beyond rows x columns is computed in pieces. */
