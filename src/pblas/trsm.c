@@ -28,7 +28,7 @@ typedef struct {
     Triangular T;
     Matrix B;
     int B_part;
-    bool copies_T; /* its panels follow those of X in the slot */
+    bool copies_T; /* its panels come before those of X in the slot */
     Engine deep, inner;
     LeftOperand T21; /* of the group that is being applied */
 } Substitution;
@@ -44,20 +44,14 @@ static View X1_of(const Substitution *s, const Panel *panels)
     const Range columns = columns_from(s, panels->group.begin);
     if (s->B.layout.ranks == 1)
         return matrix_sub(s->B, panels->indices, columns);
-    return view_rows(view_reshaped(panels->slot, 0, range_size(panels->group), range_size(columns)),
+    const Index depth = range_size(panels->group), T_entries = s->copies_T ? depth * s->B.rows : 0;
+    return view_rows(view_reshaped(panels->slot, T_entries, depth, range_size(columns)),
                      panel_in_group(panels, panels->indices));
-}
-
-/* A card copies rows with gaps only if they lie at multiples of their stride. */
-static Index entries_before_T(const Substitution *s, Index depth)
-{
-    return s->B.layout.ranks > 1 ? round_up(depth * s->B.columns, s->B.rows) : 0;
 }
 
 static View T21_transposed_in_slot(const Substitution *s, const Panel *panels)
 {
-    const Index depth = range_size(panels->group), X_entries = entries_before_T(s, depth);
-    return view_sub(view_reshaped(panels->slot, X_entries, depth, s->B.rows),
+    return view_sub(view_reshaped(panels->slot, 0, range_size(panels->group), s->B.rows),
                     panel_in_group(panels, panels->indices), sweep_indices_after(&s->sweep, panels));
 }
 
@@ -155,7 +149,7 @@ static Substitution lay_out(Context *cx, Workspace *work, Triangular T, Matrix B
     const Index depth = sweep_depth(&s.sweep), inner = sweep_inner_depth(&s.sweep);
     const bool is_by_columns = T.matrix.is_distributed_by_columns;
     s.copies_T = is_by_columns && (B.layout.ranks > 1 || (is_in_slabs && s.sweep.group > 1));
-    sweep_lay_out(&s.sweep, work, entries_before_T(&s, depth) + (s.copies_T ? depth * B.rows : 0));
+    sweep_lay_out(&s.sweep, work, depth * ((s.copies_T ? B.rows : 0) + (B.layout.ranks > 1 ? B.columns : 0)));
     const bool is_flipped = view_is_column_major(B.local);
     const Index rows = is_flipped ? B.columns : B.local.rows, columns = is_flipped ? B.local.rows : B.columns;
     s.deep = context_is_wide(cx, type, B.rows, index_max(T.rhs, B.columns), depth)
