@@ -4,7 +4,7 @@
 #include "ops/dry_run.h"
 #include "ops/task.h"
 
-enum { SMALLEST_BLOCK = 8, GPU_BLOCK_REALS = 1024 };
+enum { SMALLEST_BLOCK = 8, GPU_BLOCK_REALS = 1024, CPU_BLOCK = 64 };
 
 /* With no more memory than the least, a slab is one block, and all the time goes into reading earlier ones.
  */
@@ -30,12 +30,18 @@ Index task_block_for(const Task *task, Index extent)
                    task->settings->block ? task->settings->block : default_block(task->cx, extent));
 }
 
-/* The divisor of the depth that is nearest, as a ratio, to the block that the devices like. */
-static Index narrow_block(const Task *task, Index depth)
+static Index liked_block(const Task *task, const PlanRequest *request, Index depth)
 {
-    const Index liked = context_has_gpu(task->cx) ? GPU_BLOCK_REALS / (type_is_complex(task->type) ? 2 : 1)
-                        : task->settings->depth   ? 64
-                                                  : depth;
+    if (request->narrow_block)
+        return request->narrow_block;
+    if (context_has_gpu(task->cx))
+        return GPU_BLOCK_REALS / (type_is_complex(task->type) ? 2 : 1);
+    return task->settings->depth ? CPU_BLOCK : depth;
+}
+
+/* The divisor of the depth that is nearest to `liked`, as a ratio. */
+static Index nearest_divisor(Index depth, Index liked)
+{
     Index below = index_min(liked, depth), above = below;
     while (depth % below != 0)
         below--;
@@ -73,7 +79,7 @@ static Plan with_width(const Task *task, const PlanRequest *request, Plan plan, 
     }
     plan.block = request->fixed_block    ? request->fixed_block
                  : task->settings->block ? task_block_for(task, 0)
-                                         : narrow_block(task, width);
+                                         : nearest_divisor(width, liked_block(task, request, width));
     plan.depth = plan.products.depth = index_max(width / plan.block, 1) * plan.block;
     return plan;
 }

@@ -34,6 +34,7 @@ typedef struct {
     /* Its work is the sweep's. That block is then a depth, which grows to what integer products need, and is
      * cut into narrower blocks. */
     bool groups_blocks;
+    Index narrow_block; /* about so narrow; 0 for what suits the devices */
     IntegerRule integers;
     Index product_rows, product_columns,
         product_depth;    /* of a typical whole product, for INTEGERS_IF_FASTER */

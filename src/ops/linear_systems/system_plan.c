@@ -119,6 +119,29 @@ static IntegerRule integer_rule(const System *system)
     return system->factors.method->decides_rank || is_unsuited ? INTEGERS_IF_ASKED : INTEGERS_IF_FASTER;
 }
 
+/* A GPU spends a small elimination on launches, which wider panels save. */
+static Index block_for(const System *system, SystemUse use)
+{
+    enum { WIDE_BLOCK = 512, WIDE_FROM_ORDER = 1024 };
+    const Task *task = system->task;
+    const Index order = index_min(task->rows, task->columns);
+    const bool widens = system->factors.method->exchanges && context_has_gpu(task->cx) &&
+                        !task->settings->block && !type_is_complex(task->type) && order >= WIDE_FROM_ORDER;
+    return widens ? index_max(task_block_for(task, order), WIDE_BLOCK) : use.block;
+}
+
+/* On CPUs, Cholesky gains by two blocks to a group. An elimination loses more by its narrower products. */
+static Index narrow_block_for(const System *system, SystemUse use)
+{
+    enum { NARROW_BLOCK = 96, NARROW_FROM_ORDER = 4096 };
+    const Task *task = system->task;
+    const bool only_factors = use.rhs == 0 && !use.inverts;
+    return !system->factors.method->exchanges && only_factors && !context_has_gpu(task->cx) &&
+                   task->rows >= NARROW_FROM_ORDER
+               ? NARROW_BLOCK
+               : 0;
+}
+
 Status system_plan(System *system, SystemUse use)
 {
     Task *task = system->task;
@@ -126,8 +149,9 @@ Status system_plan(System *system, SystemUse use)
     if (system_is_stored(system))
         system->sizes.are_alike = like_sizes_are_noted(task);
     /* The updates of a factorization shrink: most of the work is in those of about half its order. */
-    TRY(task_plan(task, (PlanRequest){.block = use.block,
+    TRY(task_plan(task, (PlanRequest){.block = block_for(system, use),
                                       .groups_blocks = !system->factors.method->decides_rank,
+                                      .narrow_block = narrow_block_for(system, use),
                                       .integers = integer_rule(system),
                                       .product_rows = task->rows / 2,
                                       .product_columns = task->columns / 2,
