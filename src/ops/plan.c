@@ -39,7 +39,7 @@ static Index liked_block(const Task *task, const PlanRequest *request, Index dep
     return task->settings->depth ? CPU_BLOCK : depth;
 }
 
-/* The divisor of the depth that is nearest to `liked`, as a ratio. */
+/* The divisor of the depth that is nearest to `liked`, as a ratio, but not one far below it. */
 static Index nearest_divisor(Index depth, Index liked)
 {
     Index below = index_min(liked, depth), above = below;
@@ -47,7 +47,7 @@ static Index nearest_divisor(Index depth, Index liked)
         below--;
     while (depth % above != 0)
         above++;
-    return below * above >= liked * liked ? below : above;
+    return below * above >= liked * liked && 4 * below >= liked ? below : above;
 }
 
 SlabNeed slab_need(ScalarType type, Plan plan, Index extent, Index length, double workspace_bytes)
