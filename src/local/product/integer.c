@@ -47,7 +47,7 @@ Gain integer_gain(const Queue *queue, ScalarType type)
 
 /* Each doubling speeds the product by a tenth, and lengthens the panels, which only the tensor family hides.
  */
-Index integer_block(const Queue *queue, ScalarType type, Index order)
+Index integer_lone_block(const Queue *queue, ScalarType type, Index order)
 {
     const Index reals = order * type_parts(type);
     const Index deepest = integer_family(queue) == FAMILY_TENSOR ? 4096
@@ -55,6 +55,15 @@ Index integer_block(const Queue *queue, ScalarType type, Index order)
                                                                  : 0;
     const Index depth = reals >= 49152 ? 4096 : reals >= 24576 ? 2048 : reals >= 16384 ? 1024 : 0;
     return index_min(depth, deepest) / type_parts(type);
+}
+
+/* A group's panels stay narrow, so it can be deeper: up to an eighth of the order. */
+Index integer_block(const Queue *queue, ScalarType type, Index order)
+{
+    const Index lone = integer_lone_block(queue, type, order);
+    const bool doubles =
+        integer_family(queue) == FAMILY_TENSOR && lone * type_parts(type) < 4096 && 16 * lone <= order;
+    return doubles ? 2 * lone : lone;
 }
 
 static Index padded_depth(View B)

@@ -15,8 +15,10 @@ typedef enum { ARITHMETIC_AUTO, ARITHMETIC_NATIVE, ARITHMETIC_INTEGER } Arithmet
 const char *arithmetic_name(Arithmetic arithmetic);
 /* Whether products of this shape gain by ARITHMETIC_AUTO. Ask it of whole matrices, not of a rank's share. */
 bool integer_is_faster(const Queue *queue, ScalarType type, Index rows, Index columns, Index depth);
-/* The block that makes the updates of a factorization deep enough; 0 if the native one does. */
+/* The depth that makes the updates of a factorization gain by them, from a group of blocks or from one alone;
+ * 0 if the native block does. */
 Index integer_block(const Queue *queue, ScalarType type, Index order);
+Index integer_lone_block(const Queue *queue, ScalarType type, Index order);
 
 /* A queue, with the buffers in which its products pack their operands. */
 typedef struct {

@@ -73,7 +73,7 @@ static Index tree_block(const Decomposition *d, Index m, Index n)
 static Index product_block(const Task *task, Index n)
 {
     const bool may_deepen = !task->settings->block && task->settings->arithmetic != ARITHMETIC_NATIVE;
-    double deep = may_deepen ? (double)integer_block(task->cx->bulk, task->type, n) : 0;
+    double deep = may_deepen ? (double)integer_lone_block(task->cx->bulk, task->type, n) : 0;
     comm_reduce_all(task->cx->comm, &deep, 1, REDUCE_MIN);
     return index_max(task_block_for(task, n), (Index)deep);
 }
