@@ -122,6 +122,17 @@ static bool multiplies_rightly(Proof *proof, Arithmetic arithmetic)
     return matches(proof, large, known) && matches(proof, small, known);
 }
 
+/* The tensor family has further kernels for shallow products, and for those with many tiles. */
+static bool multiplies_unpacked_rightly(Proof *proof, Index columns, Index depth)
+{
+    const Engine engine = engine_create(proof->work, proof->queue, proof->type, FEW_ROWS, columns, depth);
+    const View C = make(proof, FEW_ROWS, columns, (Pattern){zero, 1, 1});
+    proof->inner = depth;
+    local_gemm(&engine, make(proof, FEW_ROWS, depth, (Pattern){scattered, ROW_PERIOD, 0}),
+               make(proof, depth, columns, (Pattern){scattered, 0, COLUMN_PERIOD}), C);
+    return matches(proof, C, (Pattern){negated_product, ROW_PERIOD, COLUMN_PERIOD});
+}
+
 static Scalar upper(const Proof *proof, Index i, Index j)
 {
     return i > j ? 0 : i == j ? 1.5 + (double)(i % 3) / 4 : scattered(proof, i, j) / 16;
@@ -264,7 +275,11 @@ static bool pivots_rightly(Proof *proof)
 static const char *find_wrong_dense(Queue *queue, Workspace *work, ScalarType type)
 {
     Proof proof = {.queue = queue, .type = type, .work = work};
+    const Index many_columns = (Index)queue_info(queue)->compute_units / 2 * TENSOR_SMALL_TILE + FEW_COLUMNS;
     if (!multiplies_rightly(&proof, ARITHMETIC_NATIVE))
+        return "product";
+    if (queue_family(queue) == FAMILY_TENSOR && (!multiplies_unpacked_rightly(&proof, COLUMNS, DEPTH) ||
+                                                 !multiplies_unpacked_rightly(&proof, many_columns, ORDER)))
         return "product";
     const Index wide_order = queue_family(queue) == FAMILY_TENSOR ? ORDER : SMALL_ORDER; /* past a band */
     if (!solves_rightly(&proof, ORDER, FEW_COLUMNS) ||
