@@ -57,14 +57,15 @@ kernel THREADS(128) void multiply_in_place(MATRIX(a), MATRIX(b), MATRIX(c), ROW_
 }
 
 #if !IS_COMPLEX
-#define RING 4
-#define STAGE 1024 /* entries of each operand, for a tile's side and a stretch of the inner dimension */
-#define SHARE (STAGE / 128)
+#define RING_STAGES 4
+#define STAGE_ENTRIES                                                                                        \
+    1024 /* entries of each operand, for a tile's side and a stretch of the inner dimension */
+#define STAGE_COPIES (STAGE_ENTRIES / 128)
 
 /* One operand on its way into local memory. There it lies the same way round as in the matrix, with padding
  * that puts a fragment's entries into different banks. */
 typedef struct {
-    global const real *from[SHARE];
+    global const real *from[STAGE_COPIES];
     long step;               /* from one stage to the next */
     int place, place_step;   /* of this work-item's copies */
     int inner, inner_step;   /* and their inner indices */
@@ -74,7 +75,7 @@ typedef struct {
 /* For the rows of `a` from `first` on, of which C has `count`. */
 INLINE Feed feed_of(MATRIX(a), ROW_MAP(map), long first, long count, int side)
 {
-    const int depth = STAGE / side;
+    const int depth = STAGE_ENTRIES / side;
     const bool is_along = abs(a_shape.column_stride) == 1;
     const int run = is_along ? depth : side, gap = run + (is_along || IS_DOUBLE ? 4 : 8);
     const int minor = LOCAL_ID % run, major = LOCAL_ID / run, apart = 128 / run;
@@ -85,7 +86,7 @@ INLINE Feed feed_of(MATRIX(a), ROW_MAP(map), long first, long count, int side)
                  .inner_step = is_along ? 0 : apart,
                  .line_gap = is_along ? gap : 1,
                  .inner_gap = is_along ? 1 : gap};
-    EACH (n, SHARE) {
+    EACH (n, STAGE_COPIES) {
         const long line = min(first + (is_along ? major + n * apart : minor), count - 1);
         feed.from[n] = n == 0 || is_along ? &AT(a, MAPPED(map, line), feed.inner)
                                           : feed.from[0] + n * apart * a_shape.column_stride;
@@ -100,13 +101,14 @@ INLINE void start_copy(local real *stage, Feed *feed, int n, int depth_left)
     feed->from[n] += feed->step;
 }
 
-typedef real Stages[RING][2][STAGE * 5 / 4];
+typedef real Stages[RING_STAGES][2][STAGE_ENTRIES * 5 / 4];
 
 /* Each warp sums a quarter of the tile at (row, column), whose side is 32 or 64, and a constant. */
 INLINE void multiply_staged(double sums[2][4][4], local Stages stages, MATRIX(a), MATRIX(b),
                             const Shape c_shape, ROW_MAP(map), long row, long column, int side)
 {
-    const int lane = LOCAL_ID % 32, warp = LOCAL_ID / 32, depth = b_shape.rows, stretch = STAGE / side;
+    const int lane = LOCAL_ID % 32, warp = LOCAL_ID / 32, depth = b_shape.rows,
+              stretch = STAGE_ENTRIES / side;
     const Shape turned = {b_shape.offset,        b_shape.columns,    depth,
                           b_shape.column_stride, b_shape.row_stride, 0};
     Feed left = feed_of(PASS(a), PASS_MAP(map), row, c_shape.rows, side);
@@ -119,9 +121,9 @@ INLINE void multiply_staged(double sums[2][4][4], local Stages stages, MATRIX(a)
                 sums[i][j][s] = 0;
 
     ROLLED
-    for (int turn = 0; turn < RING - 1; turn++) {
+    for (int turn = 0; turn < RING_STAGES - 1; turn++) {
         if (turn * stretch < depth)
-            EACH (n, SHARE) {
+            EACH (n, STAGE_COPIES) {
                 start_copy(stages[turn][0], &left, n, depth - turn * stretch);
                 start_copy(stages[turn][1], &right, n, depth - turn * stretch);
             }
@@ -132,14 +134,15 @@ INLINE void multiply_staged(double sums[2][4][4], local Stages stages, MATRIX(a)
      */
     ROLLED
     for (uint turn = 0; turn * stretch < depth; turn++) {
-        const int ahead = turn + RING - 1, eights = side / 16;
+        const int ahead = turn + RING_STAGES - 1, eights = side / 16;
         await_all_but_two_batches();
         real x[16], y[16]; /* [quad of the inner dimension][eight] */
         EACH (at, 16) {
             const int quad = at / eights, eight = at % eights;
-            x[at] = stages[turn % RING][0][own_left + 4 * quad * left.inner_gap + 8 * eight * left.line_gap];
-            y[at] =
-                stages[turn % RING][1][own_right + 4 * quad * right.inner_gap + 8 * eight * right.line_gap];
+            x[at] = stages[turn % RING_STAGES][0]
+                          [own_left + 4 * quad * left.inner_gap + 8 * eight * left.line_gap];
+            y[at] = stages[turn % RING_STAGES][1]
+                          [own_right + 4 * quad * right.inner_gap + 8 * eight * right.line_gap];
         }
         EACH (at, 16) {
             const int count = 4 * eights, j = at % eights, i = at / eights % (eights / 2);
@@ -150,9 +153,9 @@ INLINE void multiply_staged(double sums[2][4][4], local Stages stages, MATRIX(a)
                 const double2 pair = (double2)(y[quad + j], y[quad + eights + j]);
                 MMA(sums[i][j], low, high, pair);
             }
-            EACH (n, 2 * SHARE)
-                if (n * count / (2 * SHARE) == at)
-                    start_copy(stages[ahead % RING][n % 2], n % 2 ? &right : &left, n / 2,
+            EACH (n, 2 * STAGE_COPIES)
+                if (n * count / (2 * STAGE_COPIES) == at)
+                    start_copy(stages[ahead % RING_STAGES][n % 2], n % 2 ? &right : &left, n / 2,
                                depth - ahead * stretch);
         }
         close_batch();
