@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import statistics
 
 from dense import FACTORIZATIONS, best_openblas_kernels, command, output_of, reports_of
 from measure import CORES, HERE, Row, cases, core_each, harness, row_of, run_job
@@ -82,12 +81,11 @@ def messages(options):
             yield row
 
 
-def core_rate(size, depth, ranks):
-    """The operations a second of a rank's typical update, while all the ranks' cores are busy."""
-    rows, columns = size // ranks // 2, size // 2
-    seconds = output_of([*core_each(ranks), harness.PROGRAM.parent / "tests" / "rates", "cpu", "native",
-                         *[f"product,{rows},{columns},{depth},{size + 16}"] * 3])
-    return 2 * rows * columns * depth / statistics.median(map(float, seconds.split()))
+def core_rate(options, size, depth, ranks):
+    """The operations a second of each rank's updates, in a Cholesky with a free link."""
+    lines = [f"{command('cholesky', 'float64', order)} --block {depth} --verify off" for order in (size // 8, size)]
+    report = run_job(options, lines, "cpu", ranks, core_each, repeat=False, env={"ECHELON_LINK_RATE": None})[-1]
+    return size**3 / 3 / ranks / report["phases"]["update"]["max"]
 
 
 def scale_model(options):
@@ -95,15 +93,16 @@ def scale_model(options):
     for size, ranks in itertools.product(options.sizes or (12288,), options.ranks or (8,)):
         block = max(size // GROUPS // BLOCKS_IN_GROUP, 1)
         depth = block * BLOCKS_IN_GROUP
-        rate = core_rate(size, depth, ranks)
+        rate = core_rate(options, size, depth, ranks)
         link = round(LINK_PROPORTION * rate / size)
-        chosen = [case for case in cases(options, ("cholesky", "lu"), (size,)) if case[1:] == ("float64", size)]
         shapes = f"--block {depth}", f"--block {block} --depth {depth}"
-        lines = [f"{command(*case)} {shape}" for case in chosen for shape in shapes]
-        warm_ups = [] if options.repeat else [line.replace(f":{size} ", f":{size // 8} ") for line in lines]
-        reports = run_job(options, warm_ups + lines, "cpu", ranks, core_each, env={"ECHELON_LINK_RATE": link})
-        reports = [{**report, "link_rate": link} for report in reports[len(warm_ups):]]
-        for case, wide, narrow in zip(chosen, reports[::2], reports[1::2]):
+        for case in cases(options, ("cholesky", "lu"), (size,)):
+            if case[1:] != ("float64", size):
+                continue
+            orders = [size] if options.repeat else [size // 8, size]
+            lines = [f"{command(case[0], 'float64', order)} {shape}" for order in orders for shape in shapes]
+            reports = run_job(options, lines, "cpu", ranks, core_each, env={"ECHELON_LINK_RATE": link})
+            wide, narrow = ({**report, "link_rate": link} for report in reports[-2:])
             base = row_of(*case, wide, note=f"{shapes[0]}; {link / 1e6:.0f} MB/s for cores of {rate / 1e9:.1f} GFLOP/s")
             yield base
             row = row_of(*case, narrow, "wide blocks", base.seconds, shapes[1])
