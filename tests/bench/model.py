@@ -15,7 +15,7 @@ from dense import output_of
 from measure import core_each, harness
 from schedule import Cost, Job, Link, predict
 
-LONGEST, WIDEST = 32768, 4096  # of the sides that are measured; times are linear beyond
+LONGEST, WIDEST = 32768, 4096  # of the sides that are measured; times are taken to be linear beyond
 FILLED_BYTES = 60e9
 
 
@@ -36,7 +36,7 @@ def corners_of(job: Job) -> dict[tuple[str, int], list[list[int]]]:
     corners = {}
     for (kind, depth), sides in most.items():
         least = [depth if kind == "solve" else 2 * depth if kind == "swap" else job.block, job.block]
-        limits = [LONGEST if side == max(sides) else WIDEST for side in sides]
+        limits = [LONGEST * (4 if kind == "pivot" else 1) if side == max(sides) else WIDEST for side in sides]
         corners[kind, depth] = [[low] if side <= low else [low, max(typical(side, limit), 2 * low)]
                                 for low, side, limit in zip(least, sides, limits)]
     return corners

@@ -2,7 +2,7 @@
  * float64. A piece is KIND,ROWS,COLUMNS,DEPTH,STRIDE, on a window of a matrix with that row stride. All ranks
  * do the same at once, so that they slow each other as in a run, and the time is the slowest's. model.py asks
  * for these. */
-#include "comm/attach.h"
+#include "app/launcher.h"
 #include "command/drivers.h"
 #include "local/entrywise/entries.h"
 #include "local/entrywise/inputs.h"
@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TIMED_RUNS = 4 };
+enum { TIMED_RUNS = 4, EVICTING_ENTRIES = 6 << 20 };
 #define TYPE TYPE_FLOAT64
 
 typedef struct {
@@ -133,7 +133,7 @@ static Operands lay_out(Context *cx, Workspace *work, Arithmetic arithmetic, Pie
     return o;
 }
 
-/* Each run has another place, where the pool has one, so that it finds nothing in the caches. */
+/* Each run has another place, where the pool has one. */
 static View window_of(View pool, Piece piece, Index run)
 {
     const View matrix = view_reshaped(pool, 0, pool.columns / piece.stride, piece.stride);
@@ -147,11 +147,15 @@ static double seconds_of(Context *cx, Arithmetic arithmetic, View pool, Piece pi
 {
     Workspace work = workspace_on(cx->device);
     Operands operands = lay_out(cx, &work, arithmetic, piece);
+    const View evicting = workspace_take(&work, TYPE, 1, piece.kind->is_fresh ? 0 : EVICTING_ENTRIES);
     double seconds = 0;
     for (Index run = 0; run <= TIMED_RUNS; run++) {
         const View window = window_of(pool, piece, run);
         if (piece.kind->is_fresh)
             generate(cx->bulk, window, piece.kind->run == factor_rows ? GENERATOR_SPD : GENERATOR_RANDOM);
+        else if (run > 0 && piece.rows * piece.columns > piece.depth * piece.depth * 4)
+            local_fill(cx->bulk, evicting, MASK_ALL,
+                       1); /* in a run, a whole update has passed through the caches */
         choose_rows(cx, operands.list, piece, run);
         queue_finish(cx->bulk);
         comm_meet(cx->comm);
@@ -210,18 +214,16 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: rates DEVICE auto|native KIND,ROWS,COLUMNS,DEPTH,STRIDE...\n");
         return STATUS_USAGE;
     }
-    MPI_Init(&argc, &argv);
     const Arithmetic arithmetic = strcmp(argv[2], "native") == 0 ? ARITHMETIC_NATIVE : ARITHMETIC_AUTO;
     Context cx = {.fault = &fault,
                   .profile = &profile,
                   .warnings = &warnings,
                   .before_drivers = drivers_set_environment};
-    cx.comm = comm_attach(MPI_COMM_WORLD, &fault, &profile);
+    cx.comm = launcher_join(false, &fault, &profile);
     if (!cx.comm || context_attach(&cx, (DeviceChoice){.devices = argv[1]}) != STATUS_OK ||
         measure(&cx, arithmetic, argv + 3, argc - 3) != STATUS_OK)
         fprintf(stderr, "rates: %s\n", fault.message);
     context_detach(&cx);
-    comm_detach(cx.comm);
-    MPI_Finalize();
+    launcher_leave(cx.comm);
     return (int)fault.status;
 }
