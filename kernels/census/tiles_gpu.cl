@@ -12,13 +12,13 @@ typedef struct {
     int count;
 } Tally;
 
-INLINE void tally(Tally *line, scalar entry, probes factors, bool weighs, real threshold)
+INLINE void tally(Tally *line, scalar entry, probes factors, real threshold)
 {
     const real size = modulus(entry);
     EACH (v, THIN_VECTORS)
         line->products[v] = fma(entry, (scalar)(factors[v]), line->products[v]);
     line->largest = size > line->largest ? size : line->largest;
-    line->sum = fma(size, weighs ? factors[0] : 1, line->sum);
+    line->sum += size;
     line->count += size >= threshold;
 }
 
@@ -88,14 +88,19 @@ kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
             EACH (r, STEP)
                 tile[r][me] = entries[r];
             barrier(CLK_LOCAL_MEM_FENCE);
-            EACH (r, STEP)
-                tally(&column, entries[r], y[r], weights_shape.columns, threshold);
+            if (weights_shape.columns) {
+                EACH (r, STEP)
+                    column.sum = fma(modulus(entries[r]), y[r][0], column.sum);
+            } else {
+                EACH (r, STEP)
+                    tally(&column, entries[r], y[r], threshold);
+            }
             fetch(entries, &AT(a, 0, j), a_shape.row_stride, top + STEP, own);
 
             /* A segment's sums take the place of its entries. */
             Tally row = {{ZERO}};
             EACH (k, STEP)
-                tally(&row, tile[own_row][segment + k], z[segment + k], false, threshold);
+                tally(&row, tile[own_row][segment + k], z[segment + k], threshold);
             EACH (field, CENSUS_FIELDS)
                 tile[own_row][segment + field] = field_of(&row, field);
             barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,27 +1,52 @@
 #include "base/threads.h"
 
+#include "base/profile.h"
+
+#include <sched.h>
 #include <time.h>
 
-/* With the lock held. */
+/* The work stays the same while any share is unfinished. */
 static void take_shares(Crew *crew)
 {
-    while (crew->taken < crew->shares) {
-        const int share = crew->taken++;
-        pthread_mutex_unlock(&crew->lock);
-        crew->work(crew->subject, share);
-        pthread_mutex_lock(&crew->lock);
-        if (++crew->finished == crew->shares)
+    for (int untaken = atomic_load(&crew->untaken); untaken > 0;) {
+        if (!atomic_compare_exchange_weak(&crew->untaken, &untaken, untaken - 1))
+            continue;
+        crew->work(crew->subject, crew->shares - untaken);
+        if (atomic_fetch_sub(&crew->unfinished, 1) == 1) {
+            pthread_mutex_lock(&crew->lock);
             pthread_cond_signal(&crew->is_done);
+            pthread_mutex_unlock(&crew->lock);
+        }
+        untaken = atomic_load(&crew->untaken);
     }
+}
+
+static bool is_wanted(Crew *crew)
+{
+    return atomic_load(&crew->untaken) > 0 || atomic_load(&crew->is_dismissed);
+}
+
+static bool is_done(Crew *crew)
+{
+    return atomic_load(&crew->unfinished) == 0;
+}
+
+static void await(Crew *crew, bool (*holds)(Crew *crew), pthread_cond_t *change)
+{
+    for (const double end = clock_seconds() + crew->polling_seconds; clock_seconds() < end; sched_yield())
+        if (holds(crew))
+            return;
+    pthread_mutex_lock(&crew->lock);
+    while (!holds(crew))
+        pthread_cond_wait(change, &crew->lock);
+    pthread_mutex_unlock(&crew->lock);
 }
 
 static void *help(void *argument)
 {
     Crew *crew = argument;
-    pthread_mutex_lock(&crew->lock);
-    for (take_shares(crew); !crew->is_dismissed; take_shares(crew))
-        pthread_cond_wait(&crew->has_work, &crew->lock);
-    pthread_mutex_unlock(&crew->lock);
+    for (; !atomic_load(&crew->is_dismissed); await(crew, is_wanted, &crew->has_work))
+        take_shares(crew);
     return NULL;
 }
 
@@ -34,18 +59,18 @@ void crew_share(Crew *crew, int count, void (*work)(void *subject, int share), v
     crew->work = work;
     crew->subject = subject;
     crew->shares = count;
-    crew->taken = crew->finished = 0;
+    atomic_store(&crew->unfinished, count);
+    atomic_store(&crew->untaken, count);
     pthread_cond_broadcast(&crew->has_work);
-    take_shares(crew);
-    while (crew->finished < count)
-        pthread_cond_wait(&crew->is_done, &crew->lock);
     pthread_mutex_unlock(&crew->lock);
+    take_shares(crew);
+    await(crew, is_done, &crew->is_done);
 }
 
 void crew_dismiss(Crew *crew)
 {
     pthread_mutex_lock(&crew->lock);
-    crew->is_dismissed = true;
+    atomic_store(&crew->is_dismissed, true);
     pthread_cond_broadcast(&crew->has_work);
     pthread_mutex_unlock(&crew->lock);
     while (crew->size > 0)

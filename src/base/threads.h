@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 enum { SHARE_LIMIT = 16 };
@@ -12,8 +13,12 @@ typedef struct {
     pthread_cond_t has_work, is_done;
     void (*work)(void *subject, int share);
     void *subject;
-    int shares, taken, finished;
-    bool is_dismissed;
+    int shares;
+    atomic_int untaken, unfinished;
+    atomic_bool is_dismissed;
+    /* They poll for so long before they sleep, where the cores have nothing else to do. Set it before any
+     * work. */
+    double polling_seconds;
     int size;
     pthread_t helpers[SHARE_LIMIT];
 } Crew;

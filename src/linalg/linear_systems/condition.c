@@ -21,6 +21,7 @@ typedef struct {
     View x;   /* whole on every rank, with a row for each vector */
     Matrix B; /* this rank's share, for the solves */
     View table, norms;
+    View diagonal;   /* only where it is asked for, and the factors are on one device */
     View factors[2]; /* z and upper z, and then the product; only for a test whose probes are held */
 } Estimate;
 
@@ -35,6 +36,8 @@ static Estimate lay_out(Context *cx, Workspace *work, Matrix T, Estimation asked
     const View own =
         is_shared ? workspace_take(work, type, layout_rows_before(T.layout, n), THIN_VECTORS) : whole;
     Estimate e = {cx, asked, view_transposed(whole), .B = {own, n, THIN_VECTORS, T.layout, false, NULL}};
+    if (asked.diagonal && !is_shared && !T.slabs)
+        e.diagonal = workspace_take(work, type, 1, n);
     e.table = workspace_take(work, type, TABLE_ROWS, n);
     e.norms = workspace_take(work, type, NORM_SETS * THIN_VECTORS,
                              device_info(cx->device)->family == FAMILY_CPU
@@ -144,12 +147,35 @@ static double conclude(const Estimate *e, double *error)
     return largest;
 }
 
+/* It leaves on the link queue, beside the solves. */
+static void begin_diagonal(const Estimate *e, Matrix U)
+{
+    if (view_is_empty(e->diagonal))
+        return;
+    local_take_diagonal(e->cx->bulk, matrix_by_rows(U).local, MAP_IDENTITY, e->diagonal);
+    queue_after(e->cx->link, e->cx->bulk);
+}
+
+static void end_diagonal(const Estimate *e, Matrix U)
+{
+    if (view_is_empty(e->diagonal)) {
+        matrix_diagonal(e->cx, U, e->asked.diagonal);
+        return;
+    }
+    queue_read(e->cx->link, e->diagonal, e->asked.spare);
+    for (Index i = 0; i < U.rows; i++) {
+        const Scalar entry = scalar_get(e->diagonal.type, e->asked.spare, i);
+        e->asked.diagonal[i] = U.local.conjugated ? conj(entry) : entry;
+    }
+}
+
 static Status estimate(const Estimate *e, PLUQ F, double *norm)
 {
     Queue *queue = e->cx->bulk;
     const View of_rows = table_row(e, ROW_WEIGHTS), of_columns = table_row(e, COLUMN_WEIGHTS);
     upload_table(e, F);
     TRY(agree(e->cx));
+    begin_diagonal(e, F.upper.matrix);
     local_start_vectors(queue, table_row(e, ROW_PLACES), of_rows, e->x, e->factors[0],
                         norms_of(e, OF_STARTS));
     TRY(solve(e, F, UPPER_HALF));
@@ -164,6 +190,8 @@ static Status estimate(const Estimate *e, PLUQ F, double *norm)
         local_compare_vectors(queue, table_row(e, ROW_PLACES), e->factors[0], test->held,
                               norms_of(e, OF_ERRORS));
     device_flush(e->cx->device);
+    if (e->asked.diagonal)
+        end_diagonal(e, F.upper.matrix);
     if (e->asked.meanwhile)
         e->asked.meanwhile(e->asked.state);
     double error = 0;

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     const double *row_balance, *column_balance; /* B = diag(rows) A diag(columns) */
     ProbeTest *test;                            /* made in the same passes over the factors; may be NULL */
-    void *spare; /* host memory for THIN_VECTORS vectors of the factors' type */
+    void *spare;      /* host memory for THIN_VECTORS vectors of the factors' type */
+    Scalar *diagonal; /* may be NULL; else it gets that of `upper`, before `meanwhile` is called */
     /* Collective, and may be NULL: work for the host while the devices solve. */
     void (*meanwhile)(void *state);
     void *state;

@@ -3,7 +3,6 @@
 #include "local/launch.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_TOTALS = 2 * THIN_VECTORS + CENSUS_NORMS, TALLEST_TILE = 512 };
 
@@ -39,10 +38,9 @@ double local_census_bytes(ScalarType type, Index side)
 static Tiles choose_tiles(const Queue *queue, View A, double bytes)
 {
     const bool is_cpu = queue_family(queue) == FAMILY_CPU;
-    const Index busy = (Index)queue_info(queue)->compute_units * (is_cpu             ? 4
-                                                                  : getenv("V_BUSY") ? atoi(getenv("V_BUSY"))
-                                                                                     : 6);
-    bytes = fmin(bytes, is_cpu ? 0x1p22 : 0x1p26);
+    const Index busy = (Index)queue_info(queue)->compute_units * (is_cpu ? 4 : 6);
+    const double share = (double)view_bytes(A) / 64; /* three bands or so */
+    bytes = fmin(bytes, is_cpu ? 0x1p22 : fmin(fmax(share, 0x1p26), 0x1p28));
     for (Index bands = 1;; bands += ceil_div(bands, 4)) {
         const Index band = index_min(round_up(ceil_div(A.rows, bands), CENSUS_STEP), A.rows);
         const Index height = band / ceil_div(busy, ceil_div(A.columns, CENSUS_STRIP));

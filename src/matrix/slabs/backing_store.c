@@ -14,7 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BYTES_PER_THREAD = 1 << 20 };
+enum { BYTES_PER_THREAD = 1 << 20, BYTES_PER_TURN = 1 << 18 };
+/* Waking the threads for each staging buffer would take a good part of the time that filling it does. */
+#define POLLING_SECONDS 5e-4
 
 /* A copy on the device of some columns of a block, as they are read. */
 typedef struct {
@@ -68,6 +70,7 @@ static void map_memory(Context *cx, BackingStore *backing)
     const size_t bytes = (size_t)backing->offsets[backing->count];
     const int faulting = device_info(cx->device)->is_gpu ? backing->threads / 3 : 0;
     backing->threads -= faulting;
+    backing->crew.polling_seconds = faulting > 0 ? POLLING_SECONDS : 0;
     backing->pages = pages_map(bytes, faulting);
     if (!backing->pages)
         fault_set(cx->fault, STATUS_RESOURCE,
@@ -131,19 +134,26 @@ typedef struct {
     char *kept, *dense;
     Index rows, width, pitch; /* the last two in bytes */
     bool writes;
-    int shares;
 } Copy;
+
+/* The threads take turns, so that none waits for a slow one. */
+typedef struct {
+    Copy copy;
+    _Atomic Index next;
+} SharedCopy;
 
 static void copy_share(void *subject, int share)
 {
-    const Copy *copy = subject;
-    const Index each = ceil_div(copy->rows * copy->width, copy->shares);
-    const Index end = index_min((share + 1) * each, copy->rows * copy->width);
-    for (Index at = share * each, bytes; at < end; at += bytes) {
-        bytes = index_min(copy->width - at % copy->width, end - at);
-        char *kept = copy->kept + at / copy->width * copy->pitch + at % copy->width;
-        memcpy(copy->writes ? kept : copy->dense + at, copy->writes ? copy->dense + at : kept, (size_t)bytes);
-    }
+    (void)share;
+    SharedCopy *shared = subject;
+    const Copy copy = shared->copy;
+    for (Index at; (at = atomic_fetch_add(&shared->next, BYTES_PER_TURN)) < copy.rows * copy.width;)
+        for (Index end = index_min(at + BYTES_PER_TURN, copy.rows * copy.width), bytes; at < end;
+             at += bytes) {
+            bytes = index_min(copy.width - at % copy.width, end - at);
+            char *kept = copy.kept + at / copy.width * copy.pitch + at % copy.width;
+            memcpy(copy.writes ? kept : copy.dense + at, copy.writes ? copy.dense + at : kept, (size_t)bytes);
+        }
 }
 
 static void move_bytes(Context *cx, BackingStore *backing, Index record, Index start, Copy copy)
@@ -156,9 +166,9 @@ static void move_bytes(Context *cx, BackingStore *backing, Index record, Index s
     }
     if (backing->pages) {
         copy.kept = pages_memory(backing->pages) + backing->offsets[record] + start;
-        copy.shares = (int)index_min(index_min(backing->threads, SHARE_LIMIT),
-                                     ceil_div(copy.rows * copy.width, BYTES_PER_THREAD));
-        crew_share(&backing->crew, copy.shares, copy_share, &copy);
+        const int shares = (int)index_min(index_min(backing->threads, SHARE_LIMIT),
+                                          ceil_div(copy.rows * copy.width, BYTES_PER_THREAD));
+        crew_share(&backing->crew, shares, copy_share, &(SharedCopy){copy, 0});
         return;
     }
     for (Index row = 0; row < copy.rows; row++)
@@ -238,6 +248,8 @@ void backing_write(Context *cx, BackingStore *backing, Queue *queue, Slab slab)
 
 void backing_commit(Context *cx, BackingStore *backing, Index end)
 {
+    if (end == backing->plan.by_rows.rows) /* no page is left to fault in */
+        backing->threads = raw_threads(comm_node_size(cx->comm));
     if (backing->checkpoint && !faulted(cx->fault))
         checkpoint_commit(backing->checkpoint, end);
 }

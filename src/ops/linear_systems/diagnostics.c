@@ -48,10 +48,14 @@ static Status settle_rcond(System *system, double inverse_norm)
     return agree(system->task->cx);
 }
 
+/* The estimate has brought a Hermitian factor's pivots, for which its method would wait behind the solves. */
 static void take_determinant(void *state)
 {
     System *system = state;
-    system->factors.method->determinant(system);
+    if (system->factors.method->is_hermitian)
+        determinant_from_pivots(system, system->factors.pivots.candidates, 2, 1);
+    else
+        system->factors.method->determinant(system);
 }
 
 Status diagnose_factors_testing(System *system, ProbeTest *test)
@@ -62,6 +66,7 @@ Status diagnose_factors_testing(System *system, ProbeTest *test)
                         system->sizes.column_balance,
                         test,
                         system->spare,
+                        factors->method->is_hermitian ? factors->pivots.candidates : NULL,
                         take_determinant,
                         system};
     double norm = 0;
@@ -73,8 +78,7 @@ Status diagnose_factors_testing(System *system, ProbeTest *test)
         system->diagnostics.rcond >= pow(type_epsilon(matrix_type(factors->matrix)), 2.0 / 3))
         return STATUS_OK;
     /* This near to singular, the blocks' inverses can be a thousand times out, and rcond with them. */
-    asked.test = NULL;
-    asked.meanwhile = NULL;
+    asked = (Estimation){asked.row_balance, asked.column_balance, .spare = asked.spare};
     TRY(pluq_estimate_inverse_norm(cx, factors_triangles(factors), asked, &norm));
     return settle_rcond(system, norm);
 }

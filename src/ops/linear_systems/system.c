@@ -57,23 +57,25 @@ static void lay_out_arrays(System *system, Arrays *arrays, bool has_probes)
     if (!has_probes) {
         probes->y = take(arrays, THIN_VECTORS * m, sizeof(Scalar));
         probes->z = m == n ? probes->y : take(arrays, THIN_VECTORS * n, sizeof(Scalar));
-        probes->left = take(arrays, THIN_VECTORS * n, sizeof(Scalar));
-        probes->right = take(arrays, THIN_VECTORS * m, sizeof(Scalar));
     }
     system->scaling.rows = (Scales){take(arrays, m, sizeof(double)), take(arrays, m, sizeof(double))};
     system->scaling.columns = (Scales){take(arrays, n, sizeof(double)), take(arrays, n, sizeof(double))};
     system->norms = (Norms){take(arrays, longer, sizeof(double)), take(arrays, longer, sizeof(double))};
     pivots->permutation = take(arrays, m, sizeof(Index));
     /* A solve with stored factors is so short that clearing the rest would count. */
-    if (system_is_stored(system) && task->sources[1])
-        return;
-    system->sizes.row_balance = take(arrays, m, sizeof(double));
-    system->sizes.column_balance = take(arrays, n, sizeof(double));
-    pivots->columns = take(arrays, index_min(m, n), sizeof(Index));
-    pivots->candidates = take(arrays, n, sizeof(Scalar));
-    for (size_t i = 0; i < COUNT_OF(system->work); i++)
-        system->work[i] = take(arrays, THIN_VECTORS * longer, sizeof(Scalar));
-    system->spare = take(arrays, census_spare_entries(m, n), type_size(task->type));
+    if (!system_is_stored(system) || !task->sources[1]) {
+        system->sizes.row_balance = take(arrays, m, sizeof(double));
+        system->sizes.column_balance = take(arrays, n, sizeof(double));
+        pivots->columns = take(arrays, index_min(m, n), sizeof(Index));
+        pivots->candidates = take(arrays, n, sizeof(Scalar));
+        for (size_t i = 0; i < COUNT_OF(system->work); i++)
+            system->work[i] = take(arrays, THIN_VECTORS * longer, sizeof(Scalar));
+        system->spare = take(arrays, census_spare_entries(m, n), type_size(task->type));
+    }
+    if (!has_probes) { /* last, as they stay untouched while the device holds them */
+        probes->left = take(arrays, THIN_VECTORS * n, sizeof(Scalar));
+        probes->right = take(arrays, THIN_VECTORS * m, sizeof(Scalar));
+    }
 }
 
 static void draw_probes(Scalar *probes, Index length)
