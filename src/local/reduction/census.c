@@ -78,13 +78,13 @@ static void launch_bands(Queue *queue, Patch A, Tiles tiles, View parts, CensusT
         const Range rows = range(top, index_min(top + tiles.band, whole.rows));
         const View band = view_rows(whole, rows);
         const RowMap down = {A.down.layout, A.down.first + top, 0};
-        LAUNCH(queue, ((Kernel){"census", "tally_tiles", whole.type}),
+        LAUNCH(queue, dense_kernel("tally_tiles", whole.type),
                group_grid(queue, strips, ceil_div(band.rows, tiles.height)), VIEW(band), ROW_MAP(down),
                ROW_MAP(A.across), INDEX(tiles.height), VIEW(sample),
                INDEX(diagonal < sample.columns ? diagonal : -1), VIEW(row_parts), VIEW(column_parts),
                VIEW(totals.threshold), VIEW(kind.x),
                VIEW(is_weighted ? view_columns(kind.weights, rows) : NO_VIEW));
-        LAUNCH(queue, ((Kernel){"census", "join_tiles", whole.type}),
+        LAUNCH(queue, dense_kernel("join_tiles", whole.type),
                group_grid(queue, ceil_div(band.rows, CENSUS_STRIP) + strips, CENSUS_FIELDS), VIEW(band),
                ROW_MAP(down), ROW_MAP(A.across), INDEX(tiles.height), VIEW(row_parts), VIEW(column_parts),
                INDEX(kind.is_hermitian), INDEX(top > 0), VIEW(view_columns(totals.rows.products, rows)),
@@ -136,7 +136,7 @@ CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, 
     }
     launch_bands(queue, stored, tiles, parts, as_stored, kind);
     if (!view_is_empty(totals.gaps))
-        LAUNCH(queue, ((Kernel){"census", "fold_sides", type}),
+        LAUNCH(queue, dense_kernel("fold_sides", type),
                group_grid(queue, ceil_div(A.view.rows, CENSUS_STRIP), 1), VIEW(totals.rows.products),
                VIEW(totals.columns.products), REAL(CENSUS_HIDDEN_ROUNDINGS * type_epsilon(type)),
                VIEW(kind.held), VIEW(totals.gaps));

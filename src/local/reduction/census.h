@@ -5,7 +5,7 @@
 #include "device/workspace.h"
 #include "local/entrywise/moves.h"
 
-#include "census/geometry.h"
+#include "dense/census_geometry.h"
 
 /* A column for each line of the matrix, and where those stand: its THIN_VECTORS products, and the
  * CENSUS_NORMS of its moduli off the diagonal. Those are the largest, the sum, and how many reach a threshold

@@ -119,10 +119,6 @@ Status system_create(System *system, Task *task, SystemUse use)
     else
         system->factors.is_transposed = use.method->exchanges && use.searches_rows != (variant % 2 == 1);
     TRY(system_plan(system, use));
-    if (!system_is_stored(system)) {
-        device_prepare(task->cx->device, "census", task->type);
-        device_prepare(task->cx->device, "census", task_factoring_type(task));
-    }
     return create_arrays(system);
 }
 

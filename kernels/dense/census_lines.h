@@ -1,9 +1,9 @@
 /* A line is a row or a column. The diagonal cuts it into the entries before it, and those after it. */
 
 /* It must match src/ops/task.c. */
-INLINE real probe_entry(int vector, long at)
+INLINE real probe_entry(int v, long at)
 {
-    ulong bits = ((ulong)at * THIN_VECTORS + vector + 1) * 0xd1342543de82ef95UL;
+    ulong bits = ((ulong)at * THIN_VECTORS + v + 1) * 0xd1342543de82ef95UL;
     bits = (bits ^ bits >> 32) * 0xdaba0b6eb09322e3UL;
     bits = (bits ^ bits >> 29) * 0xdaba0b6eb09322e3UL;
     const real size = 0.5f + (int)(bits >> 44) * 0x1p-20f;
@@ -26,7 +26,7 @@ typedef struct {
 } Span;
 
 /* Those of the map's lines in `all` that stand after `place`, or before it. */
-INLINE Span side_of(ROW_MAP(map), Span all, long place, bool is_after)
+INLINE Span lines_beside(ROW_MAP(map), Span all, long place, bool is_after)
 {
     const int cut = max(lines_before(PASS_MAP(map), all.end, place + is_after), all.begin);
     return is_after ? (Span){cut, all.end} : (Span){all.begin, cut};
@@ -68,15 +68,15 @@ INLINE real sampled(MATRIX(sample), long skipped, int at)
 }
 
 /* What multiplies column j, and row i: the probes, unless others are given. */
-INLINE real column_factor(MATRIX(given), int vector, long j, long place)
+INLINE real column_factor(MATRIX(given), int v, long j, long place)
 {
-    return given_shape.columns ? real_part(AT(given, vector, min(j, given_shape.columns - 1)))
-                               : probe_entry(vector, place);
+    return given_shape.columns ? real_part(AT(given, v, min(j, given_shape.columns - 1)))
+                               : probe_entry(v, place);
 }
 
-INLINE real row_factor(MATRIX(weights), int vector, long i, long place)
+INLINE real row_factor(MATRIX(weights), int v, long i, long place)
 {
-    return column_factor(PASS(weights), weights_shape.columns ? 0 : vector, i, place);
+    return column_factor(PASS(weights), weights_shape.columns ? 0 : v, i, place);
 }
 
 #define TILE_ARGUMENTS                                                                                       \

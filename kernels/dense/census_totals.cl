@@ -22,7 +22,7 @@ INLINE void join_line(MATRIX(parts), int field, int line, long place, scalar dia
         return;
     scalar sums[2] = {ZERO, ZERO};
     EACH (is_after, 2) {
-        const Span side = side_of(PASS_MAP(others), (Span){0, length}, place, is_after);
+        const Span side = lines_beside(PASS_MAP(others), (Span){0, length}, place, is_after);
         const int end = side.begin < side.end ? (side.end + width - 1) / width : 0;
 #pragma unroll 16
         for (int tile = side.begin / width; tile < end; tile++)

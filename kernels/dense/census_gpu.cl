@@ -1,8 +1,8 @@
-/* A work-item goes down one column of a tile. Every STEP rows pass through local memory, where the work-items
- * share them out by rows. */
+/* A work-item goes down one column of a tile. Every HELD_ROWS rows pass through local memory, where the
+ * work-items share them out by rows. */
 #if !FAMILY_CPU
 
-#define STEP (CENSUS_STEP / (IS_DOUBLE && IS_COMPLEX ? 2 : 1))
+#define HELD_ROWS (CENSUS_STEP / (IS_DOUBLE && IS_COMPLEX ? 2 : 1))
 
 typedef real probes __attribute__((ext_vector_type(THIN_VECTORS)));
 
@@ -32,10 +32,10 @@ INLINE scalar field_of(const Tally *line, int field)
                                   0);
 }
 
-INLINE void fetch(scalar entries[STEP], global const scalar *column, long stride, int top, Span rows)
+INLINE void fetch(scalar entries[HELD_ROWS], global const scalar *column, long stride, int top, Span rows)
 {
     column += top * stride;
-    EACH (r, STEP)
+    EACH (r, HELD_ROWS)
         entries[r] = (uint)(top + r - rows.begin) < (uint)(rows.end - rows.begin) ? column[r * stride] : ZERO;
 }
 
@@ -58,10 +58,10 @@ INLINE real sum_of_all(real own, local real *shared)
 
 kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
 {
-    local scalar tile[STEP][CENSUS_STRIP + 1];
-    local probes z[CENSUS_STRIP], y[STEP];
+    local scalar tile[HELD_ROWS][CENSUS_STRIP + 1];
+    local probes z[CENSUS_STRIP], y[HELD_ROWS];
     const int me = LOCAL_ID, strip = get_group_id(0), band = get_group_id(1);
-    const int own_row = me % STEP, segment = me / STEP * STEP;
+    const int own_row = me % HELD_ROWS, segment = me / HELD_ROWS * HELD_ROWS;
     const Span rows = tile_span(band, height, a_shape.rows),
                columns = tile_span(strip, CENSUS_STRIP, a_shape.columns);
     const int j = columns.begin + me;
@@ -75,40 +75,40 @@ kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
 
     ROLLED
     for (int is_below = 0; is_below < 2; is_below++) {
-        const Span reached = side_of(PASS_MAP(down), rows,
-                                     MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
-        const Span own = j < columns.end ? side_of(PASS_MAP(down), rows, place, is_below) : (Span){0, 0};
+        const Span reached = lines_beside(
+            PASS_MAP(down), rows, MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
+        const Span own = j < columns.end ? lines_beside(PASS_MAP(down), rows, place, is_below) : (Span){0, 0};
         Tally column = {{ZERO}};
-        scalar entries[STEP];
+        scalar entries[HELD_ROWS];
         fetch(entries, &AT(a, 0, j), a_shape.row_stride, reached.begin, own);
-        for (int top = reached.begin; top < reached.end; top += STEP) {
-            if (me < STEP * THIN_VECTORS)
+        for (int top = reached.begin; top < reached.end; top += HELD_ROWS) {
+            if (me < HELD_ROWS * THIN_VECTORS)
                 ((local real *)y)[me] = row_factor(PASS(weights), me % THIN_VECTORS, top + me / THIN_VECTORS,
                                                    MAPPED(down, top + me / THIN_VECTORS));
-            EACH (r, STEP)
+            EACH (r, HELD_ROWS)
                 tile[r][me] = entries[r];
             barrier(CLK_LOCAL_MEM_FENCE);
             if (weights_shape.columns) {
-                EACH (r, STEP)
+                EACH (r, HELD_ROWS)
                     column.sum = fma(modulus(entries[r]), y[r][0], column.sum);
             } else {
-                EACH (r, STEP)
+                EACH (r, HELD_ROWS)
                     tally(&column, entries[r], y[r], threshold);
             }
-            fetch(entries, &AT(a, 0, j), a_shape.row_stride, top + STEP, own);
+            fetch(entries, &AT(a, 0, j), a_shape.row_stride, top + HELD_ROWS, own);
 
             /* A segment's sums take the place of its entries. */
             Tally row = {{ZERO}};
-            EACH (k, STEP)
+            EACH (k, HELD_ROWS)
                 tally(&row, tile[own_row][segment + k], z[segment + k], threshold);
             EACH (field, CENSUS_FIELDS)
                 tile[own_row][segment + field] = field_of(&row, field);
             barrier(CLK_LOCAL_MEM_FENCE);
-            const int field = me / STEP;
+            const int field = me / HELD_ROWS;
             if (field < CENSUS_FIELDS && top + own_row < reached.end) {
                 scalar sum = ZERO;
-                EACH (k, CENSUS_STRIP / STEP)
-                    sum = join_field(field, sum, tile[own_row][k * STEP + field]);
+                EACH (k, CENSUS_STRIP / HELD_ROWS)
+                    sum = join_field(field, sum, tile[own_row][k * HELD_ROWS + field]);
                 PART_OF(row_parts, strip, !is_below, field, top + own_row) = sum;
             }
             barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,16 +1,12 @@
-/* One work-item to a tile. It copies STEP rows to the cache, and goes along them and then down them. */
+/* One work-item to a tile. It copies HELD_ROWS rows to the cache, and goes along them and then down them. */
 #if FAMILY_CPU
 
-#define STEP 8
-#define LANES (VECTOR_BYTES / (IS_DOUBLE ? 8 : 4))
-#define VECTORS (CENSUS_STRIP / LANES)
-
-typedef real wide __attribute__((ext_vector_type(LANES)));
-typedef real loose_wide __attribute__((ext_vector_type(LANES), aligned(sizeof(real))));
+#define HELD_ROWS 8
+#define STRIP_VECTORS (CENSUS_STRIP / LANES)
 
 typedef union {
     real reals[CENSUS_STRIP];
-    wide vectors[VECTORS];
+    vector vectors[STRIP_VECTORS];
 } Plane;
 
 /* The real parts; of complex entries also the imaginary parts and the moduli. */
@@ -19,20 +15,21 @@ typedef struct {
 } Row;
 
 typedef struct {
-    wide products[THIN_VECTORS][PARTS], norms[CENSUS_NORMS];
+    vector products[THIN_VECTORS][PARTS], norms[CENSUS_NORMS];
 } Tally;
 
-INLINE void tally(Tally *lines, const Row *row, int at, const wide factors[THIN_VECTORS], bool weighs,
+INLINE void tally(Tally *lines, const Row *row, int at, const vector factors[THIN_VECTORS], bool weighs,
                   real threshold)
 {
-    const wide size = IS_COMPLEX ? row->planes[2 * PARTS - 2].vectors[at] : fabs(row->planes[0].vectors[at]);
+    const vector size =
+        IS_COMPLEX ? row->planes[2 * PARTS - 2].vectors[at] : fabs(row->planes[0].vectors[at]);
     EACH (v, THIN_VECTORS)
         EACH (part, PARTS)
             lines->products[v][part] =
                 fma(row->planes[part].vectors[at], factors[v], lines->products[v][part]);
     lines->norms[CENSUS_LARGEST] = size > lines->norms[CENSUS_LARGEST] ? size : lines->norms[CENSUS_LARGEST];
-    lines->norms[CENSUS_SUM] = fma(size, weighs ? factors[0] : (wide)1, lines->norms[CENSUS_SUM]);
-    lines->norms[CENSUS_COUNT] += size >= threshold ? (wide)1 : (wide)0;
+    lines->norms[CENSUS_SUM] = fma(size, weighs ? factors[0] : (vector)1, lines->norms[CENSUS_SUM]);
+    lines->norms[CENSUS_COUNT] += size >= threshold ? (vector)1 : (vector)0;
 }
 
 INLINE scalar field_of(const Tally *lines, int field, int lane)
@@ -47,8 +44,8 @@ INLINE void load_row(Row *row, global const scalar *entries, Span own)
 {
     const bool is_whole = own.end - own.begin == CENSUS_STRIP;
     if (is_whole && !IS_COMPLEX) {
-        for (int at = 0; at < VECTORS; at++)
-            row->planes[0].vectors[at] = ((global const loose_wide *)entries)[at];
+        for (int at = 0; at < STRIP_VECTORS; at++)
+            row->planes[0].vectors[at] = ((global const loose_vector *)entries)[at];
         return;
     }
     if (!is_whole)
@@ -81,28 +78,29 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
         AT(used_threshold, 0, 0) = make_scalar(threshold, 0);
 
     for (int is_below = 0; is_below < 2; is_below++) {
-        const Span reached = side_of(PASS_MAP(down), rows,
-                                     MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
+        const Span reached = lines_beside(
+            PASS_MAP(down), rows, MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
         if (reached.begin == reached.end)
             continue;
-        Tally down_columns[VECTORS] = {{{{0}}}};
-        for (int top = reached.begin; top < reached.end; top += STEP) {
-            const int count = min(reached.end - top, STEP);
-            Row held[STEP];
-            real y[STEP][THIN_VECTORS];
+        Tally down_columns[STRIP_VECTORS] = {{{{0}}}};
+        for (int top = reached.begin; top < reached.end; top += HELD_ROWS) {
+            const int count = min(reached.end - top, HELD_ROWS);
+            Row held[HELD_ROWS];
+            real y[HELD_ROWS][THIN_VECTORS];
             for (int r = 0; r < count; r++) {
                 const long place = MAPPED(down, top + r);
-                const Span own = side_of(PASS_MAP(across), columns, place, !is_below);
+                const Span own = lines_beside(PASS_MAP(across), columns, place, !is_below);
                 global const scalar *entries = &AT(a, top + r, columns.begin);
                 load_row(&held[r], entries, (Span){own.begin - columns.begin, own.end - columns.begin});
                 EACH (v, THIN_VECTORS)
                     y[r][v] = row_factor(PASS(weights), v, top + r, place);
                 Tally row = {{{0}}};
                 for (int at = 0; at < vectors; at++) {
-                    wide factors[THIN_VECTORS];
+                    vector factors[THIN_VECTORS];
                     EACH (v, THIN_VECTORS)
                         factors[v] = z[v].vectors[at];
-                    prefetch_span(entries + STEP * a_shape.row_stride + at * LANES, LANES * sizeof(scalar));
+                    prefetch_span(entries + HELD_ROWS * a_shape.row_stride + at * LANES,
+                                  LANES * sizeof(scalar));
                     tally(&row, &held[r], at, factors, false, threshold);
                 }
                 EACH (field, CENSUS_FIELDS) {
@@ -115,7 +113,7 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
             for (int at = 0; at < vectors; at++) {
                 Tally lines = down_columns[at];
                 for (int r = 0; r < count; r++) {
-                    wide factors[THIN_VECTORS];
+                    vector factors[THIN_VECTORS];
                     EACH (v, THIN_VECTORS)
                         factors[v] = y[r][v];
                     tally(&lines, &held[r], at, factors, weights_shape.columns, threshold);
@@ -123,8 +121,8 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
                 down_columns[at] = lines;
             }
         }
-        const Span own =
-            side_of(PASS_MAP(across), columns, MAPPED(down, is_below ? rows.end - 1 : rows.begin), !is_below);
+        const Span own = lines_beside(PASS_MAP(across), columns,
+                                      MAPPED(down, is_below ? rows.end - 1 : rows.begin), !is_below);
         EACH (field, CENSUS_FIELDS)
             for (int j = own.begin - columns.begin; j < own.end - columns.begin; j++)
                 PART_OF(column_parts, band, is_below, field, columns.begin + j) =
