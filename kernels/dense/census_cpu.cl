@@ -40,7 +40,7 @@ INLINE scalar field_of(const Tally *lines, int field, int lane)
 }
 
 /* With zeros outside `own`. */
-INLINE void load_row(Row *row, global const scalar *entries, Span own)
+INLINE void load_row(Row *row, global const scalar *entries, Lines own)
 {
     const bool is_whole = own.end - own.begin == CENSUS_STRIP;
     if (is_whole && !IS_COMPLEX) {
@@ -62,8 +62,8 @@ INLINE void load_row(Row *row, global const scalar *entries, Span own)
 kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
 {
     const int strip = get_group_id(0), band = get_group_id(1);
-    const Span rows = tile_span(band, height, a_shape.rows),
-               columns = tile_span(strip, CENSUS_STRIP, a_shape.columns);
+    const Lines rows = tile_span(band, height, a_shape.rows),
+                columns = tile_span(strip, CENSUS_STRIP, a_shape.columns);
     const int width = columns.end - columns.begin, vectors = (width + LANES - 1) / LANES;
     real sum = 0;
     Plane z[THIN_VECTORS];
@@ -78,7 +78,7 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
         AT(used_threshold, 0, 0) = make_scalar(threshold, 0);
 
     for (int is_below = 0; is_below < 2; is_below++) {
-        const Span reached = lines_beside(
+        const Lines reached = lines_beside(
             PASS_MAP(down), rows, MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
         if (reached.begin == reached.end)
             continue;
@@ -89,9 +89,9 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
             real y[HELD_ROWS][THIN_VECTORS];
             for (int r = 0; r < count; r++) {
                 const long place = MAPPED(down, top + r);
-                const Span own = lines_beside(PASS_MAP(across), columns, place, !is_below);
+                const Lines own = lines_beside(PASS_MAP(across), columns, place, !is_below);
                 global const scalar *entries = &AT(a, top + r, columns.begin);
-                load_row(&held[r], entries, (Span){own.begin - columns.begin, own.end - columns.begin});
+                load_row(&held[r], entries, (Lines){own.begin - columns.begin, own.end - columns.begin});
                 EACH (v, THIN_VECTORS)
                     y[r][v] = row_factor(PASS(weights), v, top + r, place);
                 Tally row = {{{0}}};
@@ -121,8 +121,8 @@ kernel THREADS(1) void tally_tiles(TILE_ARGUMENTS)
                 down_columns[at] = lines;
             }
         }
-        const Span own = lines_beside(PASS_MAP(across), columns,
-                                      MAPPED(down, is_below ? rows.end - 1 : rows.begin), !is_below);
+        const Lines own = lines_beside(PASS_MAP(across), columns,
+                                       MAPPED(down, is_below ? rows.end - 1 : rows.begin), !is_below);
         EACH (field, CENSUS_FIELDS)
             for (int j = own.begin - columns.begin; j < own.end - columns.begin; j++)
                 PART_OF(column_parts, band, is_below, field, columns.begin + j) =

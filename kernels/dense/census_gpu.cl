@@ -32,7 +32,7 @@ INLINE scalar field_of(const Tally *line, int field)
                                   0);
 }
 
-INLINE void fetch(scalar entries[HELD_ROWS], global const scalar *column, long stride, int top, Span rows)
+INLINE void fetch(scalar entries[HELD_ROWS], global const scalar *column, long stride, int top, Lines rows)
 {
     column += top * stride;
     EACH (r, HELD_ROWS)
@@ -62,8 +62,8 @@ kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
     local probes z[CENSUS_STRIP], y[HELD_ROWS];
     const int me = LOCAL_ID, strip = get_group_id(0), band = get_group_id(1);
     const int own_row = me % HELD_ROWS, segment = me / HELD_ROWS * HELD_ROWS;
-    const Span rows = tile_span(band, height, a_shape.rows),
-               columns = tile_span(strip, CENSUS_STRIP, a_shape.columns);
+    const Lines rows = tile_span(band, height, a_shape.rows),
+                columns = tile_span(strip, CENSUS_STRIP, a_shape.columns);
     const int j = columns.begin + me;
     const long place = MAPPED(across, j);
     EACH (v, THIN_VECTORS)
@@ -75,9 +75,10 @@ kernel THREADS(CENSUS_STRIP) void tally_tiles(TILE_ARGUMENTS)
 
     ROLLED
     for (int is_below = 0; is_below < 2; is_below++) {
-        const Span reached = lines_beside(
+        const Lines reached = lines_beside(
             PASS_MAP(down), rows, MAPPED(across, is_below ? columns.begin : columns.end - 1), is_below);
-        const Span own = j < columns.end ? lines_beside(PASS_MAP(down), rows, place, is_below) : (Span){0, 0};
+        const Lines own =
+            j < columns.end ? lines_beside(PASS_MAP(down), rows, place, is_below) : (Lines){0, 0};
         Tally column = {{ZERO}};
         scalar entries[HELD_ROWS];
         fetch(entries, &AT(a, 0, j), a_shape.row_stride, reached.begin, own);

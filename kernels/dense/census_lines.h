@@ -23,18 +23,18 @@ INLINE int lines_before(ROW_MAP(map), long count, long place)
 
 typedef struct {
     int begin, end;
-} Span;
+} Lines;
 
 /* Those of the map's lines in `all` that stand after `place`, or before it. */
-INLINE Span lines_beside(ROW_MAP(map), Span all, long place, bool is_after)
+INLINE Lines lines_beside(ROW_MAP(map), Lines all, long place, bool is_after)
 {
     const int cut = max(lines_before(PASS_MAP(map), all.end, place + is_after), all.begin);
-    return is_after ? (Span){cut, all.end} : (Span){all.begin, cut};
+    return is_after ? (Lines){cut, all.end} : (Lines){all.begin, cut};
 }
 
-INLINE Span tile_span(int number, int width, long count)
+INLINE Lines tile_span(int number, int width, long count)
 {
-    return (Span){number * width, min((long)(number + 1) * width, count)};
+    return (Lines){number * width, min((long)(number + 1) * width, count)};
 }
 
 /* A tile that the diagonal cuts leaves two parts of a line, so those after it lie one place further on. */

@@ -22,7 +22,7 @@ INLINE void join_line(MATRIX(parts), int field, int line, long place, scalar dia
         return;
     scalar sums[2] = {ZERO, ZERO};
     EACH (is_after, 2) {
-        const Span side = lines_beside(PASS_MAP(others), (Span){0, length}, place, is_after);
+        const Lines side = lines_beside(PASS_MAP(others), (Lines){0, length}, place, is_after);
         const int end = side.begin < side.end ? (side.end + width - 1) / width : 0;
 #pragma unroll 16
         for (int tile = side.begin / width; tile < end; tile++)
@@ -49,7 +49,7 @@ kernel THREADS(LINE_THREADS) void join_tiles(MATRIX(a), ROW_MAP(down), ROW_MAP(a
     const int field = get_group_id(1), group = get_group_id(0);
     const int row_groups = (a_shape.rows + CENSUS_STRIP - 1) / CENSUS_STRIP;
     if (group >= row_groups) {
-        const Span columns = tile_span(group - row_groups, CENSUS_STRIP, a_shape.columns);
+        const Lines columns = tile_span(group - row_groups, CENSUS_STRIP, a_shape.columns);
         const Shape turned = {a_shape.offset, a_shape.columns, a_shape.rows, a_shape.column_stride,
                               a_shape.row_stride};
         for (int j = columns.begin + LOCAL_ID; j < columns.end; j += LINE_THREADS) {
@@ -60,7 +60,7 @@ kernel THREADS(LINE_THREADS) void join_tiles(MATRIX(a), ROW_MAP(down), ROW_MAP(a
         }
         return;
     }
-    const Span rows = tile_span(group, CENSUS_STRIP, a_shape.rows);
+    const Lines rows = tile_span(group, CENSUS_STRIP, a_shape.rows);
     for (int i = rows.begin + LOCAL_ID; i < rows.end; i += LINE_THREADS) {
         const long place = MAPPED(down, i);
         const scalar entry = diagonal_entry(PASS(a), i, place, PASS_MAP(across));
@@ -76,7 +76,7 @@ kernel THREADS(LINE_THREADS) void join_tiles(MATRIX(a), ROW_MAP(down), ROW_MAP(a
 kernel THREADS(LINE_THREADS) void fold_sides(MATRIX(of_rows), MATRIX(of_columns), const real rounding,
                                              MATRIX(products), MATRIX(gaps))
 {
-    const Span lines = tile_span(get_group_id(0), CENSUS_STRIP, gaps_shape.columns);
+    const Lines lines = tile_span(get_group_id(0), CENSUS_STRIP, gaps_shape.columns);
     for (int i = lines.begin + LOCAL_ID; i < lines.end; i += LINE_THREADS) {
         scalar upper[THIN_VECTORS];
         real widest = 0;

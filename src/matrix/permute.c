@@ -31,24 +31,18 @@ static void place_rows(Queue *queue, View piece, View list, View to)
         local_move_rows(queue, piece.rows, rows_in_order(piece), rows_listed(to, list));
 }
 
-void view_permute_rows_by(Context *cx, View A, View list, Index width)
+void view_permute_rows(Context *cx, View A, const Index *order, Index width)
 {
     width = index_min(width, A.columns);
     Workspace work = workspace_on(cx->device);
-    const View workspace = workspace_take(&work, A.type, A.rows, width);
+    const View list = list_upload(cx, &work, order, A.rows),
+               workspace = workspace_take(&work, A.type, A.rows, width);
     for (Index left = 0; left < A.columns; left += width) {
         const View stripe = view_columns(A, range(left, index_min(left + width, A.columns)));
         const View moved = view_reshaped(workspace, 0, stripe.rows, stripe.columns);
         pick_rows(cx->bulk, stripe, list, moved);
         local_copy(cx->bulk, shaped_like(stripe, moved), stripe);
     }
-    workspace_release(&work);
-}
-
-void view_permute_rows(Context *cx, View A, const Index *order, Index width)
-{
-    Workspace work = workspace_on(cx->device);
-    view_permute_rows_by(cx, A, list_upload(cx, &work, order, A.rows), width);
     workspace_release(&work);
 }
 

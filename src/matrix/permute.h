@@ -17,5 +17,3 @@ void matrix_gather_columns(Context *cx, Matrix from, const Index *list, Matrix t
 
 /* Local. As matrix_permute_rows, `width` columns at a time. */
 void view_permute_rows(Context *cx, View A, const Index *order, Index width);
-/* The same, with the order in a list on the device. */
-void view_permute_rows_by(Context *cx, View A, View list, Index width);

@@ -1,15 +1,10 @@
 /* A block is a record: its note, and then its entries, dense and in the order in which the devices hold them.
  */
-#include "matrix/slabs/backing_store.h"
+#include "matrix/slabs/records.h"
 
-#include "base/pages.h"
-#include "base/threads.h"
 #include "file/raw.h"
 #include "file/tiling.h"
-#include "local/entrywise/entries.h"
-#include "matrix/permute.h"
 #include "runtime/admission.h"
-#include "runtime/checkpoint.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,41 +12,6 @@
 enum { BYTES_PER_THREAD = 1 << 20, BYTES_PER_TURN = 1 << 18 };
 /* Waking the threads for each staging buffer would take a good part of the time that filling it does. */
 #define POLLING_SECONDS 5e-4
-
-/* A copy on the device of some columns of a block, as they are read. */
-typedef struct {
-    View view;
-    Range columns;
-    bool is_filled;
-} Retained;
-
-struct BackingStore {
-    BackingPlan plan;
-    Index count, *offsets; /* of this rank's records, and their end */
-    Index **orders;
-    Retained *retained; /* for each record; may be NULL */
-    Pages *pages;       /* or else the checkpoint */
-    Checkpoint *checkpoint;
-    int other_holders, threads;
-    Crew crew;
-    size_t turn; /* of the staging buffers */
-};
-
-static Index record_of(const BackingStore *backing, Index block)
-{
-    return block / backing->plan.by_rows.layout.ranks;
-}
-
-static Range kept_columns(const BackingStore *backing, Index block)
-{
-    const Matrix A = backing->plan.by_rows;
-    return range(backing->plan.part == PART_UPPER ? block * A.layout.block : 0, A.columns);
-}
-
-static Range rows_of(const BackingStore *backing, Index block)
-{
-    return block_range(backing->plan.by_rows, block, backing->plan.by_rows.rows);
-}
 
 static void lay_records_out(BackingStore *backing)
 {
@@ -230,12 +190,6 @@ static void move_patch(Context *cx, BackingStore *backing, Queue *queue, Tile pa
     backing->turn += count;
 }
 
-/* This rank's first block that has any of these rows. */
-static Index first_own_block(Layout layout, Range indices)
-{
-    return layout_global_row(layout, layout_rows_before(layout, indices.begin)) / layout.block;
-}
-
 void backing_write(Context *cx, BackingStore *backing, Queue *queue, Slab slab)
 {
     const Layout layout = backing->plan.by_rows.layout;
@@ -258,107 +212,6 @@ void backing_read_patch(Context *cx, BackingStore *backing, Queue *queue, Range 
                         View into)
 {
     move_patch(cx, backing, queue, (Tile){rows, columns}, into, false);
-}
-
-static Range columns_in_part(const BackingStore *backing, Index block, int part)
-{
-    const Range whole = rows_of(backing, block);
-    return range_intersection(
-        range(0, backing->plan.by_rows.columns),
-        range(part & PART_BELOW ? 0 : whole.begin, part & PART_ABOVE ? INT64_MAX : whole.end));
-}
-
-void backing_retain(Context *cx, BackingStore *backing, int part, double bytes)
-{
-    const Matrix A = backing->plan.by_rows;
-    const bool is_turned = view_is_column_major(A.local);
-    backing->retained = allocate(cx->fault, backing->count, sizeof *backing->retained);
-    device_release_spares(cx->device);
-    for (Index k = 0; backing->retained && k < backing->count; k++) {
-        const Index record = part & PART_ABOVE ? k : backing->count - 1 - k; /* the longest first */
-        const Index block = record * A.layout.ranks + A.layout.rank,
-                    rows = range_size(rows_of(backing, block));
-        const Range columns = columns_in_part(backing, block, part);
-        View view = is_turned ? view_transposed(view_dense(NULL, matrix_type(A), range_size(columns), rows))
-                              : view_dense(NULL, matrix_type(A), rows, range_size(columns));
-        if ((double)view_bytes(view) > bytes || view_is_empty(view))
-            continue;
-        bytes -= (double)view_bytes(view);
-        view.buffer = buffer_create(cx->device, view_bytes(view));
-        backing->retained[record] = (Retained){view, columns, false};
-    }
-}
-
-void backing_let_go(BackingStore *backing)
-{
-    for (Index record = 0; backing->retained && record < backing->count; record++)
-        buffer_destroy(backing->retained[record].view.buffer);
-    free(backing->retained);
-    backing->retained = NULL;
-}
-
-/* The order goes the way of the entries, as a blocking copy would drain the queue. */
-static void reorder(Context *cx, BackingStore *backing, View entries, const Index *order)
-{
-    const Index most = (Index)(STAGING_BYTES / sizeof *order);
-    Workspace work = workspace_on(cx->device);
-    const View list = workspace_take(&work, TYPE_INDEX, 1, backing->plan.by_rows.columns);
-    for (Index first = 0; first < entries.columns; first += most) {
-        const View some = view_columns(list, range(first, index_min(first + most, entries.columns)));
-        Staging *staging = cx->staging[backing->turn++ % COUNT_OF(cx->staging)];
-        memcpy(staging_memory(staging), order + first, view_bytes(some));
-        queue_start_write(cx->bulk, some, staging);
-    }
-    view_permute_rows_by(cx, view_transposed(entries), view_columns(list, range(0, entries.columns)),
-                         backing->plan.by_rows.layout.block);
-    workspace_release(&work);
-}
-
-static void fetch_block(Context *cx, BackingStore *backing, Matrix into, Tile patch)
-{
-    const Matrix A = backing->plan.by_rows;
-    const Index block = patch.rows.begin / A.layout.block;
-    const Range whole = rows_of(backing, block), kept = kept_columns(backing, block);
-    Range wanted = patch.columns;
-    const Index *order =
-        range_size(wanted) > 0 && wanted.end > whole.end ? backing->orders[record_of(backing, block)] : NULL;
-    if (order)
-        wanted = range(index_min(wanted.begin, whole.end), A.columns);
-    local_fill(cx->bulk, matrix_sub(into, patch.rows, range_intersection(wanted, range(0, kept.begin))),
-               MASK_ALL, 0);
-    wanted = range_intersection(wanted, kept);
-    move_patch(cx, backing, cx->bulk, (Tile){patch.rows, wanted}, matrix_sub(into, patch.rows, wanted),
-               false);
-    if (order)
-        reorder(cx, backing, matrix_sub(into, patch.rows, range(whole.end, A.columns)), order);
-}
-
-static void read_block(Context *cx, BackingStore *backing, Matrix into, Index block, Tile patch)
-{
-    Retained *retained = backing->retained ? &backing->retained[record_of(backing, block)] : NULL;
-    const bool is_retained =
-        retained && retained->view.buffer && range_size(patch.rows) == retained->view.rows &&
-        patch.columns.begin == retained->columns.begin && patch.columns.end == retained->columns.end;
-    const View place = matrix_sub(into, patch.rows, patch.columns);
-    if (is_retained && retained->is_filled) {
-        local_copy(cx->bulk, retained->view, place);
-        return;
-    }
-    fetch_block(cx, backing, into, patch);
-    if (is_retained) {
-        local_copy(cx->bulk, place, retained->view);
-        retained->is_filled = true;
-    }
-}
-
-void backing_read(Context *cx, BackingStore *backing, Slab into, int part, Range columns)
-{
-    const Layout layout = backing->plan.by_rows.layout;
-    for (Index block = first_own_block(layout, into.indices); block * layout.block < into.indices.end;
-         block += layout.ranks)
-        read_block(cx, backing, into.matrix, block,
-                   (Tile){range_intersection(rows_of(backing, block), into.indices),
-                          range_intersection(columns, columns_in_part(backing, block, part))});
 }
 
 void backing_reorder(BackingStore *backing, Index block, Index *order)

@@ -37,6 +37,8 @@ bool slabs_are_mirrored(const Slabs *slabs);
 /* Forgets the content. */
 void slabs_clear(Slabs *slabs);
 
+/* Of a slab of one block, with its vectors. */
+double slab_bytes(ScalarType type, Index extent, Index length, Index block);
 /* Workspace for `count` rows of A on each rank, and a slab in it. */
 View slab_workspace(Workspace *work, Matrix A, Index count);
 Slab slab_in(View workspace, Matrix A, Range indices);

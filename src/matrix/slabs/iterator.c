@@ -17,10 +17,15 @@ double slab_vector_bytes(ScalarType type, Index extent, Index length)
     return VECTORS * (double)(extent + length) * fmax((double)type_size(type), sizeof(Index));
 }
 
+double slab_bytes(ScalarType type, Index extent, Index length, Index block)
+{
+    return block_bytes(type, extent, length, block) + slab_vector_bytes(type, extent, length);
+}
+
 double slab_least_bytes(ScalarType type, Index extent, Index length, Index block)
 {
-    return (1 + LOADING_BLOCKS) * block_bytes(type, extent, length, block) +
-           slab_vector_bytes(type, extent, length);
+    return slab_bytes(type, extent, length, block) +
+           LOADING_BLOCKS * block_bytes(type, extent, length, block);
 }
 
 View slab_workspace(Workspace *work, Matrix A, Index count)

@@ -1,6 +1,5 @@
 #include "matrix/slabs/internal.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,12 +121,10 @@ uint64_t out_of_core_key(Matrix A)
 
 void out_of_core_retain(Context *cx, Matrix A, int part, double reserve)
 {
-    enum { SHARE_FOR_SLABS = 16 }; /* small slabs are read as fast as large ones */
     const Matrix all = A.slabs->by_rows;
-    const double spare = context_free_bytes(cx) - reserve;
-    const double bytes =
-        spare - fmax(slab_least_bytes(matrix_type(all), all.rows, all.columns, all.layout.block),
-                     spare / SHARE_FOR_SLABS);
+    /* A slab of one block is read as fast as a large one. */
+    const double bytes = context_free_bytes(cx) - reserve -
+                         slab_bytes(matrix_type(all), all.rows, all.columns, all.layout.block);
     const Mask mask = A.is_distributed_by_columns ? mask_transposed(MASK_OF(part)) : MASK_OF(part);
     if (A.slabs->backing)
         backing_retain(cx, A.slabs->backing, mask.part & PART_ALL, bytes);
