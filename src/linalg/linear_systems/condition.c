@@ -7,7 +7,6 @@
 #include "local/entrywise/entries.h"
 #include "local/entrywise/moves.h"
 #include "local/reduction/condition.h"
-#include "matrix/slabs/iterator.h"
 #include "matrix/slabs/passenger.h"
 #include "matrix/vectors.h"
 #include "pblas/collectives.h"
@@ -201,11 +200,12 @@ static Status estimate(const Estimate *e, PLUQ F, double *norm)
     return agree(e->cx);
 }
 
-/* What the solves need beside the slabs that stay on the devices. */
-static double solving_bytes(const Estimate *e)
+double pluq_estimate_bytes(Matrix factors)
 {
-    const Matrix B = e->B;
-    return pblas_trsm_bytes(e->cx, B) + 2 * slab_vector_bytes(matrix_type(B), B.rows, B.rows);
+    enum { VECTORS = 20 }; /* its own, and the messages of a solve on several ranks */
+    const Index parts =
+        NORM_SETS * THIN_VECTORS * index_min(ceil_div(factors.rows, GROUP_THREADS), CONDITION_NORM_PARTS);
+    return (double)((VECTORS * factors.rows + parts) * (Index)type_size(matrix_type(factors)));
 }
 
 Status pluq_estimate_inverse_norm(Context *cx, PLUQ F, Estimation asked, double *norm)
@@ -214,7 +214,7 @@ Status pluq_estimate_inverse_norm(Context *cx, PLUQ F, Estimation asked, double 
     Workspace work = workspace_on(cx->device);
     const Estimate e = lay_out(cx, &work, T.matrix, asked);
     if (T.matrix.slabs)
-        out_of_core_retain(cx, T.matrix, T.part, solving_bytes(&e));
+        out_of_core_retain(cx, T.matrix, T.part, pluq_estimate_bytes(T.matrix));
     const Status status = estimate(&e, F, norm);
     out_of_core_release(T.matrix);
     workspace_release(&work);

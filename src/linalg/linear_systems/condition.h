@@ -25,5 +25,8 @@ typedef struct {
  * or a pivot is zero. */
 Status pluq_estimate_inverse_norm(Context *cx, PLUQ F, Estimation asked, double *norm);
 
+/* What that takes of a device at most, for factors of this shape, beside their slab_vector_bytes. */
+double pluq_estimate_bytes(Matrix factors);
+
 /* Collective. The test alone, with probes on the host, for factors of any shape. `half` is like its work. */
 void pluq_test_probes(Context *cx, PLUQ F, ProbeTest *test, Scalar *half);
