@@ -1,4 +1,5 @@
 /* The plan for a system, and the memory that it takes on the devices or in slabs. */
+#include "linalg/linear_systems/condition.h"
 #include "matrix/slabs/iterator.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/like_sizes.h"
@@ -19,7 +20,9 @@ static Matrix shape_of(Context *cx, const System *system, Index block)
 
 static double factoring_bytes(Context *cx, const System *system, Matrix A)
 {
-    return system_is_stored(system) ? 0 : system->factors.method->workspace_bytes(cx, A);
+    return system_is_stored(system)
+               ? 0
+               : fmax(system->factors.method->workspace_bytes(cx, A), pluq_estimate_bytes(A));
 }
 
 static double solving_bytes(Context *cx, const Task *task, Plan plan, Index rhs)
