@@ -157,10 +157,8 @@ static void begin_diagonal(const Estimate *e, Matrix U)
 
 static void end_diagonal(const Estimate *e, Matrix U)
 {
-    if (view_is_empty(e->diagonal)) {
-        matrix_diagonal(e->cx, U, e->asked.diagonal);
+    if (view_is_empty(e->diagonal))
         return;
-    }
     queue_read(e->cx->link, e->diagonal, e->asked.spare);
     for (Index i = 0; i < U.rows; i++) {
         const Scalar entry = scalar_get(e->diagonal.type, e->asked.spare, i);
@@ -189,8 +187,7 @@ static Status estimate(const Estimate *e, PLUQ F, double *norm)
         local_compare_vectors(queue, table_row(e, ROW_PLACES), e->factors[0], test->held,
                               norms_of(e, OF_ERRORS));
     device_flush(e->cx->device);
-    if (e->asked.diagonal)
-        end_diagonal(e, F.upper.matrix);
+    end_diagonal(e, F.upper.matrix);
     if (e->asked.meanwhile)
         e->asked.meanwhile(e->asked.state);
     double error = 0;
@@ -213,6 +210,8 @@ Status pluq_estimate_inverse_norm(Context *cx, PLUQ F, Estimation asked, double 
     const Triangular T = F.lower;
     Workspace work = workspace_on(cx->device);
     const Estimate e = lay_out(cx, &work, T.matrix, asked);
+    if (asked.diagonal && view_is_empty(e.diagonal))
+        matrix_diagonal(cx, F.upper.matrix, asked.diagonal);
     if (T.matrix.slabs)
         out_of_core_retain(cx, T.matrix, T.part, pluq_estimate_bytes(T.matrix));
     const Status status = estimate(&e, F, norm);
