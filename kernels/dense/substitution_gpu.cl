@@ -161,10 +161,12 @@ INLINE scalar unknown_of(Span columns, MATRIX(x), bool has_mail, global const Wo
 }
 
 /* Takes from `kept` each block's product with x, up to column `end`. With mail, x comes from there.
- * If it multiplies, `products` gains the same entries times `given`. */
+ * If it multiplies, `product` gains the same entries times `given`, block by block so that its rounding stays
+ * small. The last block's stay in `products`, since other groups are waiting. */
 INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, int end, int lead, int block,
                               MATRIX(x), bool has_mail, global const Word *mail, bool multiplies,
-                              MATRIX(given), OwnSums products, local scalar *unknowns, local scalar *shares)
+                              MATRIX(given), OwnSums products, scalar *product, local scalar *unknowns,
+                              local scalar *shares)
 {
     const Place place = place_in_tile(a_shape);
     OwnSums sums = {{ZERO}};
@@ -188,6 +190,10 @@ INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, in
                 add_tile(vectors, products, entries, a_shape.conjugated, place, staged + vectors * SIDE);
         }
         kept -= collect(vectors, sums, place, shares);
+        if (multiplies && last < end) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            *product += collect(vectors, products, place, shares);
+        }
     }
     return kept;
 }
@@ -206,7 +212,7 @@ INLINE scalar subtract_blocks(int vectors, scalar kept, MATRIX(a), Span rows, in
         const scalar kept =                                                                                  \
             subtract_blocks(vectors, keeps && subtracts ? AT(y, KEPT_VECTOR, i) : -ZERO, PASS(a),            \
                             (Span){top, min(top + SIDE, (int)a_shape.rows)}, a_shape.columns, lead, block,   \
-                            PASS(x), false, 0, false, PASS(x), 0, unknowns, shares);                         \
+                            PASS(x), false, 0, false, PASS(x), 0, 0, unknowns, shares);                      \
         if (keeps)                                                                                           \
             AT(y, KEPT_VECTOR, i) = subtracts ? kept : -kept;                                                \
     }

@@ -155,17 +155,18 @@ INLINE void solve_tile_row(int vectors, bool multiplies, Span rows, SOLVE_ARGUME
     const bool keeps = KEPT_VECTOR < x_shape.rows && i < rows.end;
     scalar kept = keeps ? AT(x, KEPT_VECTOR, i) : ZERO;
     OwnSums products = {{ZERO}};
+    scalar total = ZERO;
     if (multiplies && KEPT_VECTOR < vectors)
         residuals[LOCAL_ID] = unknown_of(rows, PASS(given), false, 0, 0);
     stage_diagonal(PASS(t), is_unit, rows, triangle, reciprocals);
     if (multiplies) {
         add_triangle(vectors, products, triangle, place_in_tile(t_shape), residuals);
-        barrier(CLK_LOCAL_MEM_FENCE);
+        total = collect(vectors, products, place_in_tile(t_shape), shares);
     }
     if (WAITS && is_rough)
         invert_diagonal(rows.end - rows.begin, triangle, reciprocals, unknowns);
     kept = subtract_blocks(vectors, kept, PASS(t), rows, rows.begin, lead, block, PASS(x), WAITS, mail,
-                           multiplies, PASS(given), products, unknowns, shares);
+                           multiplies, PASS(given), products, &total, unknowns, shares);
     if (KEPT_VECTOR < vectors)
         residuals[LOCAL_ID] = keeps ? kept : ZERO;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
@@ -178,7 +179,7 @@ INLINE void solve_tile_row(int vectors, bool multiplies, Span rows, SOLVE_ARGUME
     if (!WAITS || multiplies)
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (multiplies) {
-        const scalar total = collect(vectors, products, place_in_tile(t_shape), shares);
+        total += collect(vectors, products, place_in_tile(t_shape), shares);
         if (KEPT_VECTOR < product_shape.rows && i < rows.end)
             AT(product, KEPT_VECTOR, i) = total;
     }
