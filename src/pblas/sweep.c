@@ -3,10 +3,8 @@
 #include "device/mark.h"
 #include "local/product/reservation.h"
 #include "matrix/slabs/backing_store.h"
+#include "pblas/sweep_groups.h"
 #include "runtime/stream.h"
-
-#include <assert.h>
-#include <math.h>
 
 Sweep sweep_over(Context *cx, const Method *method, Matrix A)
 {
@@ -22,48 +20,13 @@ Sweep sweep_over(Context *cx, const Method *method, Matrix A)
                    .reached = {0, extent}};
 }
 
-static Index panel_count(const Sweep *sweep)
-{
-    return ceil_div(sweep->panel_extent, sweep->layout.block);
-}
-
-void sweep_form_groups(Sweep *sweep)
-{
-    sweep->group =
-        index_max(index_min(sweep->cx->products.depth / sweep->layout.block, panel_count(sweep)), 1);
-}
-
-Index sweep_inner_depth(const Sweep *sweep)
-{
-    Index power = 1;
-    while (power < sweep->group)
-        power *= 2;
-    return power / 2 * sweep->layout.block;
-}
-
 void sweep_lay_out(Sweep *sweep, Workspace *work, Index entries)
 {
     sweep->slots[0] = workspace_take(work, sweep->type, 1, entries);
-    sweep->slots[1] = workspace_take(work, sweep->type, 1, panel_count(sweep) > sweep->group ? entries : 0);
+    sweep->slots[1] =
+        workspace_take(work, sweep->type, 1, sweep_panel_count(sweep) > sweep->group ? entries : 0);
     if (sweep->method->units)
         sweep->signal = workspace_take(work, TYPE_INDEX, 1, 1);
-}
-
-static Index block_start(const Sweep *sweep, Index block)
-{
-    return index_min(index_max(block, 0) * sweep->layout.block, sweep->panel_extent);
-}
-
-Range sweep_span(const Sweep *sweep, Index first, Index end)
-{
-    const Index count = panel_count(sweep);
-    return sweep->runs_backward ? range(block_start(sweep, count - end), block_start(sweep, count - first))
-                                : range(block_start(sweep, first), block_start(sweep, end));
-}
-
-Range sweep_indices_after(const Sweep *sweep, const Panel *panel)
-{
-    return sweep->runs_backward ? range(0, panel->indices.begin) : range(panel->indices.end, sweep->extent);
 }
 
 static Range indices_through(const Sweep *sweep, const Panel *panel)
@@ -74,7 +37,7 @@ static Range indices_through(const Sweep *sweep, const Panel *panel)
 /* The numbers of the panels that this run makes or recalls. */
 static Range panels_of_run(const Sweep *sweep)
 {
-    const Index count = panel_count(sweep), block = sweep->layout.block;
+    const Index count = sweep_panel_count(sweep), block = sweep->layout.block;
     const Range blocks = range(index_min(sweep->factored.begin / block, count),
                                index_min(ceil_div(sweep->factored.end, block), count));
     const Range own = sweep->runs_backward ? range(count - blocks.end, count - blocks.begin) : blocks;
@@ -85,48 +48,6 @@ static bool is_last(const Sweep *sweep, const Panel *panel)
 {
     return panel->number + 1 == panels_of_run(sweep).end ||
            (sweep->pivot_limit > 0 && panel->pivots.end == sweep->pivot_limit);
-}
-
-/* Backwards the short group comes first, so the count starts as if it were whole. */
-static Index place_of(const Sweep *sweep, Index number)
-{
-    const Index count = panel_count(sweep);
-    return number + (sweep->runs_backward ? round_up(count, sweep->group) - count : 0);
-}
-
-static Index place_in_group(const Sweep *sweep, const Panel *panel)
-{
-    return place_of(sweep, panel->number) % sweep->group;
-}
-
-bool sweep_ends_group(const Sweep *sweep, const Panel *panel)
-{
-    return place_in_group(sweep, panel) + 1 == sweep->group || panel->number + 1 == panel_count(sweep);
-}
-
-Panel sweep_group_of(const Sweep *sweep, const Panel *panel)
-{
-    Panel all = *panel;
-    if (sweep->group > 1)
-        all.indices = all.pivots = panel->group;
-    return all;
-}
-
-static Panel panel_after(const Sweep *sweep, const Panel *done)
-{
-    Panel next = {.number = done->number + 1,
-                  .indices = sweep_span(sweep, done->number + 1, done->number + 2),
-                  .parts = {0, PANEL_PARTS}};
-    const Index first = next.number - place_in_group(sweep, &next);
-    next.pivots = sweep->pivot_limit > 0 ? range(done->pivots.end, done->pivots.end) : next.indices;
-    next.group = sweep_span(sweep, first, first + sweep->group);
-    next.slot = sweep->slots[place_of(sweep, next.number) / sweep->group % 2];
-    if (sweep->method->place)
-        sweep->method->place(sweep, &next);
-    else
-        next.message = view_columns(next.slot, range(0, sweep->method->measure(sweep, &next)));
-    assert(sweep->method->place || next.message.columns <= next.slot.columns);
-    return next;
 }
 
 /* A rank that waits for messages, or for the backing store, does a slice of the deep update at each panel.
@@ -155,27 +76,6 @@ Queue *sweep_queue(const Sweep *sweep, const Panel *panel)
 static bool shares_slots(const Sweep *sweep)
 {
     return sweep->cx->fast != sweep->cx->bulk || view_host_memory(sweep->slots[0]);
-}
-
-/* In whole tiles of the product. */
-static Index cut_at(const Update *update, Layout layout, Range indices, WorkShape shape, Index slice)
-{
-    const Index unit = device_info(queue_device(update->queue))->family == FAMILY_CPU ? 32 : 256;
-    const Range own = layout_local_range(layout, indices);
-    const double work = (double)slice / (double)update->slices;
-    const double share = shape == WORK_FALLING  ? 1 - sqrt(1 - work)
-                         : shape == WORK_RISING ? sqrt(work)
-                                                : work;
-    const Index cut = own.begin + unit * (Index)round(share * (double)range_size(own) / (double)unit);
-    if (slice == 0)
-        return indices.begin;
-    return slice == update->slices || cut >= own.end ? indices.end : layout_global_row(layout, cut);
-}
-
-Range update_share(const Update *update, Layout layout, Range indices, WorkShape shape)
-{
-    return range(cut_at(update, layout, indices, shape, update->slice),
-                 cut_at(update, layout, indices, shape, update->slice + 1));
 }
 
 static bool concerns(const Sweep *sweep, const Update *update)
@@ -207,7 +107,7 @@ static Update deep_update(const Sweep *sweep, const Panel *last)
 
 static void apply_inside_group(Sweep *sweep, const Panel *done, Range parts)
 {
-    const Index count = place_in_group(sweep, done) + 1, span = count & -count, next = done->number + 1;
+    const Index count = sweep_place_in_group(sweep, done) + 1, span = count & -count, next = done->number + 1;
     Update update = {*done, .queue = inner_queue(sweep), .slices = 1};
     update.panels.indices = update.panels.pivots = sweep_span(sweep, next - span, next);
     update.panels.parts = parts;
@@ -245,7 +145,8 @@ static Queue *make_panel(Sweep *sweep, const Panel *panel)
         return cx->bulk;
     }
     Queue *queue = factors_beside(sweep, panel) ? cx->fast : cx->bulk;
-    if (factors_beside(sweep, panel) && (!makes_groups_beside(sweep) || place_in_group(sweep, panel) == 0)) {
+    if (factors_beside(sweep, panel) &&
+        (!makes_groups_beside(sweep) || panel->indices.begin == panel->group.begin)) {
         const Panel panels = makes_groups_beside(sweep) ? sweep_group_of(sweep, panel) : *panel;
         reservation_make(cx->bulk, queue, sweep->method->units(sweep, &panels), sweep->signal);
     }
@@ -357,8 +258,9 @@ static void begin_group(Run *run, const Panel *next)
 static Status step(Run *run)
 {
     Sweep *sweep = run->sweep;
-    Panel next = panel_after(sweep, &run->done);
-    const bool has_done = range_size(run->done.indices) > 0, is_inside = place_in_group(sweep, &next) > 0;
+    Panel next = sweep_panel_after(sweep, &run->done);
+    const bool has_done = range_size(run->done.indices) > 0,
+               is_inside = sweep_place_in_group(sweep, &next) > 0;
     if (!has_done || !is_inside)
         queue_after(arrival_queue(sweep), sweep->cx->bulk);
     if (has_done && !is_inside)

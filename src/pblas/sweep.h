@@ -112,8 +112,6 @@ static inline bool sweep_is_recalled(const Sweep *sweep, const Panel *panel)
     return range_size(range_intersection(panel->indices, sweep->factored)) == 0;
 }
 
-/* The indices of the panels from `first` up to `end`, of those that exist. */
-Range sweep_span(const Sweep *sweep, Index first, Index end);
 /* The indices that come after the panel's, in the sweep's direction. */
 Range sweep_indices_after(const Sweep *sweep, const Panel *panel);
 bool sweep_ends_group(const Sweep *sweep, const Panel *panel);

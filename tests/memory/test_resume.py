@@ -47,7 +47,7 @@ def resumed_rows(run):
 
 @pytest.mark.parametrize("operation, dataset, moments", [
     (f"cholesky gen:spd:{N}", "U", (1, 300, 600)), (f"lu gen:random:{N}", "LU", (1, 300, 600)),
-    (f"inverse gen:random:{N}", "inverse", (500, N + 200))])
+    (f"lu gen:random:{N} --depth 32", "LU", (70, 300)), (f"inverse gen:random:{N}", "inverse", (500, N + 200))])
 def test_a_killed_run_goes_on_to_the_same_bits(echelon, operation, dataset, moments):
     command = f"{operation} -o out.h5 {OPTIONS} --resume"
     assert not warnings_of(echelon(command, ranks=1).report)

@@ -1,14 +1,18 @@
 """--depth: groups of narrow blocks give right results, with the same bits on any number of ranks and in slabs."""
 
+import signal
+import time
+
 import h5py
 import numpy as np
 import pytest
 
 import oracle
-from harness import NATIVE, ON_CPU, costly, epsilon
+from harness import NATIVE, ON_CPU, costly, epsilon, finish
+from support.faults import run_with_fault
 
 N = 347  # Cholesky's first groups then go in two stages
-SHAPES = ["--block 8 --depth 64", "--block 13 --depth 65", *costly("--block 5 --depth 15", "--block 32 --depth 640")]
+SHAPES = ["--block 13 --depth 78", *costly("--block 8 --depth 64", "--block 5 --depth 15", "--block 32 --depth 640")]
 LIMIT = 30
 
 
@@ -60,7 +64,7 @@ def run(echelon, commands, options, **settings):
 
 
 @pytest.mark.parametrize("dtype, options, counts", [
-    ("float64", "", (2, 3, *costly(4, 5))), *costly(("complex64", "", (3,)), ("float32", "--kernels gpu", (2,)),
+    ("float64", "", (3, *costly(2, 4, 5))), *costly(("complex64", "", (3,)), ("float32", "--kernels gpu", (2,)),
                                                    ("complex128", "", (5,)), ("float64", "--arithmetic integer", (3,)))])
 def test_groups_are_right_and_the_same_on_any_number_of_ranks(echelon, dtype, options, counts):
     ratios = problems(echelon, dtype)
@@ -76,7 +80,7 @@ def test_groups_are_right_and_the_same_on_any_number_of_ranks(echelon, dtype, op
         assert not [line for line, one, many in zip(lines, alone, results) if bits(one) != bits(many)], (ranks, env)
 
 
-@pytest.mark.parametrize("ranks", [1, 2, *costly(3)])
+@pytest.mark.parametrize("ranks", [2, *costly(1, 3)])
 def test_slabs_may_cut_a_group(echelon, ranks):
     problems(echelon, "float64")
     lines = ["cholesky S.h5", "lu A.h5", "solve A.h5 B.h5", "solve S.h5 B.h5 --spd"]
@@ -89,9 +93,9 @@ def test_slabs_may_cut_a_group(echelon, ranks):
 
 
 def test_the_depth_and_the_block_settle_each_other(echelon):
-    options = ["--block 24", "--depth 200", "--depth 101", "--block 10 --depth 30"]
+    options = ["--block 24", "--depth 200", "--depth 4099", "--block 10 --depth 30"]
     reports = echelon.batch([f"lu gen:random:90 {option}" for option in options] + ["ref gen:random:90 --block 8 --depth 32"], ON_CPU)
-    assert [(report["block"], report["depth"]) for report in reports] == [(24, 24), (50, 200), (101, 101), (10, 30), (8, 8)]
+    assert [(report["block"], report["depth"]) for report in reports] == [(24, 24), (50, 200), (4099, 4099), (10, 30), (8, 8)]
     assert "--depth 20 is not a multiple of --block 8" in echelon("lu gen:random:90 --block 8 --depth 20", expect=2).stderr
 
 
@@ -100,3 +104,22 @@ def test_the_depth_changes_the_order_of_the_sums(echelon):
     lines = ["cholesky S.h5", "lu A.h5", "inverse A.h5", "qr tall.h5", "solve S.h5 B.h5 --triangular upper"]
     shallow, deep = (run(echelon, lines, f"--block 8 --depth {depth}")[1] for depth in (8, 32))
     assert not [line for line, one, other in zip(lines, shallow, deep) if bits(one) == bits(other)]
+
+
+@pytest.mark.parametrize("command, fault", [
+    ("cholesky gen:spd:400", "device:70:1"), ("lu gen:random:400", "device:150:2"),
+    *costly(*((command, f"device:{count}:{count % 3}") for count in (41, 60, 97) for command in (
+        "cholesky gen:spd:400", "inverse gen:random:400", "qr gen:random:400", "solve gen:random:400 gen:random:400")))])
+def test_a_fault_inside_a_group_ends_every_rank(echelon, command, fault):
+    assert run_with_fault(echelon.folder, f"{command} --block 8 --depth 40", fault, ranks=3).report["exit_code"] == 5
+
+
+@pytest.mark.parametrize("ranks", [2, *costly(1)])
+def test_a_signal_ends_a_grouped_sweep(echelon, ranks):
+    (echelon.folder / "a.job").write_text("cholesky gen:spd:400\ncholesky gen:spd:400 --repeat 1000000\n")
+    process = echelon.start("run a.job --block 8 --depth 40", ranks=ranks)
+    next(line for line in process.stdout if line.startswith("[2/2]"))
+    time.sleep(0.2)
+    process.send_signal(signal.SIGUSR1)
+    _, stderr = finish(process, timeout=30)
+    assert process.returncode == 75, stderr
