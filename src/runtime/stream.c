@@ -51,9 +51,9 @@ static double held_byte_seconds(Fault *fault)
 Status stream_open(Context *cx)
 {
     Stream *stream = cx->stream = allocate(cx->fault, 1, sizeof *stream);
-    if (stream)
-        stream->byte_seconds = held_byte_seconds(cx->fault);
+    const double byte_seconds = held_byte_seconds(cx->fault);
     TRY(agree(cx));
+    stream->byte_seconds = byte_seconds;
     if (comm_size(cx->comm) == 1)
         return STATUS_OK;
     stream->relay = relay_open(cx->comm, cx->fault, cx->warnings);
@@ -298,14 +298,6 @@ static void await_link(Context *cx, const Posting *posting)
     device_flush(cx->device);
     while (clock_seconds() < posting->due && fault_heed_stop(cx->fault, cx->stop) == STATUS_OK)
         waiting_until(comm_waiting(cx->comm), fmin(posting->due, clock_seconds() + HEEDING_SECONDS));
-}
-
-bool stream_has_arrived(Context *cx, Message message)
-{
-    const Posting *posting = find(cx, message);
-    stream_advance(cx);
-    return !posting || posting->is_root ||
-           (has_reached(cx->stream, posting->pieces.end, false) && clock_seconds() >= posting->due);
 }
 
 void stream_await(Context *cx, Message message, Queue *queue)

@@ -21,8 +21,6 @@ Message stream_post_to(Context *cx, Queue *queue, View data, int root, int recei
 bool stream_is_idle(const Context *cx);
 /* Whether these rows of a matrix may be the data as they lie, while its other rows change. */
 bool stream_sends_in_place(View rows);
-/* Whether stream_await would return at once. The ranks' answers differ. */
-bool stream_has_arrived(Context *cx, Message message);
 /* Work queued on `queue` from now on sees the data. The root's host does not wait. */
 void stream_await(Context *cx, Message message, Queue *queue);
 /* Waits for the Index that the data begins with. It is the same on every rank: 0 from a faulted root. */

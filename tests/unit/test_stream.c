@@ -85,23 +85,6 @@ static void rows_with_gaps_leave_and_arrive_as_they_lie(void **state)
     }
 }
 
-static void asking_keeps_a_message_moving(void **state)
-{
-    (void)state;
-    Message sent = {0};
-    if (rank > 0) {
-        sent = post(0, LONGEST, 0);
-        assert_false(stream_has_arrived(&cx, sent));
-    }
-    comm_meet(cx.comm);
-    if (rank == 0)
-        sent = post(0, LONGEST, 0);
-    while (!stream_has_arrived(&cx, sent))
-        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
-    expect_data(0, LONGEST);
-    stream_reclaim(&cx, sent, cx.bulk);
-}
-
 static Index length_of(Index message)
 {
     return 1 + message * message * 37 % 3000;
@@ -268,7 +251,6 @@ int main(void)
 
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_message_of_any_length_arrives_from_any_root),
                                        cmocka_unit_test(rows_with_gaps_leave_and_arrive_as_they_lie),
-                                       cmocka_unit_test(asking_keeps_a_message_moving),
                                        cmocka_unit_test(several_messages_are_in_flight_at_once),
                                        cmocka_unit_test(a_collective_keeps_messages_moving),
                                        cmocka_unit_test(a_message_follows_the_work_queued_before_it),
