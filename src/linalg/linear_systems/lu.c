@@ -13,14 +13,36 @@ static void put_pivot_rows(Queue *queue, PivotPanel panel, View rows, Submatrix 
                     rows_listed(submatrix_view(A), panel_list(panel, PLAN_TARGET)));
 }
 
-static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
+/* Copies L and U from the panel's message into A. */
+static void store_factors(const Pivoting *p, Queue *queue, const Panel *panel)
 {
-    Pivoting *p = (Pivoting *)sweep;
     const Submatrix A11_A21 = submatrix(p->A, range(panel->pivots.begin, p->A.rows), panel->indices);
+    const PivotPanel LU = pivoting_parts(p, panel);
 
-    const PivotPanel LU = pivoting_search(p, queue, panel);
+    queue_phase(queue, PHASE_PANEL);
     local_transpose_back(queue, LU.transposed, submatrix_view(A11_A21), MAP_IDENTITY);
     put_pivot_rows(queue, LU, panel_triangles(LU), A11_A21);
+}
+
+/* Other ranks wait for the message, and not for that copy. A slab's block may leave as soon as it is
+ * factored. */
+static bool sends_first(const Sweep *sweep)
+{
+    return sweep->layout.ranks > 1 && !sweep->iterator;
+}
+
+static void factor(Sweep *sweep, Queue *queue, const Panel *panel)
+{
+    pivoting_search((Pivoting *)sweep, queue, panel);
+    if (!sends_first(sweep))
+        store_factors((Pivoting *)sweep, queue, panel);
+}
+
+static void receive(Sweep *sweep, const Panel *panel)
+{
+    if (sends_first(sweep) && sweep_owns(sweep, panel))
+        store_factors((Pivoting *)sweep, sweep_queue(sweep, panel), panel);
+    pivoting_receive(sweep, panel);
 }
 
 /* Only a single panel can skip columns. */
@@ -85,7 +107,7 @@ static const Elimination lu = {.method = {.name = "elimination",
                                           .factor = factor,
                                           .recall = pivoting_recall,
                                           .units = pivoting_units,
-                                          .receive = pivoting_receive,
+                                          .receive = receive,
                                           .apply = pivoting_apply,
                                           .revisit = permute_earlier_columns,
                                           .operations = operations},
