@@ -252,7 +252,7 @@ void census_finish(Context *cx, Census *census, Matrix A)
     if (census->columns.products)
         comm_reduce_all(cx->comm, (double *)census->columns.products, 2 * THIN_VECTORS * A.columns,
                         REDUCE_SUM);
-    if (census->is_hermitian && !census->are_held)
+    if (census->is_hermitian && has_host_products(census, census->columns))
         fold_sides(census, A);
     census->is_finite = true;
     finish_lines(cx, census, census->rows, A.rows, shorter);
