@@ -134,7 +134,8 @@ static CatalogEntry describe(cl_platform_id platform, cl_device_id device, cl_ui
                                    .has_double = number_of(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
                                    .compute_units = (int)number_of(device, CL_DEVICE_MAX_COMPUTE_UNITS),
                                    .memory_bytes = number_of(device, CL_DEVICE_GLOBAL_MEM_SIZE),
-                                   .largest_buffer_bytes = number_of(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)},
+                                   .largest_buffer_bytes = number_of(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+                                   .local_bytes = number_of(device, CL_DEVICE_LOCAL_MEM_SIZE)},
                           .uses_host_memory = is_pocl(platform) && (type & CL_DEVICE_TYPE_CPU) && !is_staged,
                           .rounds_correctly = (number_of(device, CL_DEVICE_SINGLE_FP_CONFIG) &
                                                CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,

@@ -27,6 +27,7 @@ typedef struct {
     int compute_units;      /* those that this rank uses */
     int vector_bytes;       /* of a CPU's vector registers */
     size_t memory_bytes, largest_buffer_bytes;
+    size_t local_bytes;             /* that a work-group may have */
     Gain gains[WORKING_TYPE_COUNT]; /* of the mma family, as device_set_gain left them */
 } DeviceInfo;
 

@@ -12,7 +12,8 @@ enum {
     LONGEST_BITS = 30,
     MOST_PASSES = 3,
     LINE_BYTES = 128,
-    LEAST_COLUMN_BITS = 2, /* of a tile, so that each probe has a work-item */
+    LOCAL_BYTES = 48 << 10, /* for the portable kernels; OpenCL promises only 32 KiB */
+    LEAST_COLUMN_BITS = 2,  /* of a tile, so that each probe has a work-item */
     USUAL_ROUNDS = MOST_ROUNDS * 2 / 3
 };
 
@@ -51,8 +52,8 @@ static int group_bits(const Queue *queue)
 
 bool stockham_takes(const Queue *queue, Index length)
 {
-    return queue_family(queue) != FAMILY_CPU && length >= 1 << SHORTEST_BITS && length <= 1 << LONGEST_BITS &&
-           (length & (length - 1)) == 0;
+    return queue_family(queue) != FAMILY_CPU && queue_info(queue)->local_bytes >= LOCAL_BYTES &&
+           length >= 1 << SHORTEST_BITS && length <= 1 << LONGEST_BITS && (length & (length - 1)) == 0;
 }
 
 static int fewest_passes(const Queue *queue, int length_bits)
