@@ -42,6 +42,19 @@ INLINE int read_announced(global const int *place)
     return value;
 }
 
+/* Two words that another group may be polling. Each arrives whole. */
+INLINE void post_words(global ulong *box, ulong first, ulong second)
+{
+    __asm__ volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(box), "l"(first), "l"(second));
+}
+
+INLINE ulong2 peek_at_words(global const ulong *box)
+{
+    ulong first, second;
+    __asm__ volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(box));
+    return (ulong2)(first, second);
+}
+
 /* One work-item arrives, having written what the gate guards. */
 INLINE void gate_arrive(local ulong *gate)
 {

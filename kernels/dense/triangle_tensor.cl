@@ -143,6 +143,14 @@ INLINE real2 pair_of(local const Stage *stage, int j, int i)
     return ((local const real2 *)stage->blocks[j][i])[LOCAL_ID % 32];
 }
 
+INLINE void add_stage_block(double sums[BAND_BLOCKS][4], local const Stage *stage, int j)
+{
+    double x[4];
+    read_block(x, stage, j);
+    EACH (i, BAND_BLOCKS)
+        add_block(sums[i], x, pair_of(stage, j, i));
+}
+
 /* Solves a stage's rows, of which the band has `rows` left. It shifts the sums up past them, so that
  * registers are indexed by constants. */
 INLINE void solve_stage(double sums[BAND_BLOCKS][4], local const Stage *stage, local const double2 *divisors,
@@ -206,6 +214,10 @@ kernel THREADS(SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit, MAT
             const int next = top + SOLVE_STAGE < end ? top + SOLVE_STAGE : 0;
             local const Stage *stage = &stages[turn % 2];
             await_reals();
+            /* Two warps share a tensor core. One multiplies while the other starts its copies. */
+            const bool starts_late = top < band && LOCAL_ID >= SOLVE_THREADS / 2;
+            if (starts_late)
+                add_stage_block(sums, stage, 0);
             if (next > 0 || end < order)
                 start_stage(&stages[(turn + 1) % 2], packed + turn + 1, PASS(b), next);
             if (top >= band) {
@@ -218,12 +230,9 @@ kernel THREADS(SOLVE_THREADS) void substitute(MATRIX(t), const long is_unit, MAT
             const long column = left + LOCAL_ID % 8 * 16;
             if (row < end && column < b_shape.columns)
                 prefetch_line(&AT(b, row, column));
-            EACH (j, STAGE_BLOCKS) {
-                double x[4];
-                read_block(x, stage, j);
-                EACH (i, BAND_BLOCKS)
-                    add_block(sums[i], x, pair_of(stage, j, i));
-            }
+            EACH (j, STAGE_BLOCKS)
+                if (j > 0 || !starts_late)
+                    add_stage_block(sums, stage, j);
         }
     }
 }

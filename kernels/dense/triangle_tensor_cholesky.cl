@@ -189,17 +189,67 @@ INLINE void reach_block(double held[TILE_BLOCKS][4], int block, local Workbench 
         bench->unsolved[lane % 4 * 2 + s % 2][LOCAL_ID / 32 * 16 + lane / 4 + s / 2 * 8] = held[block][s];
 }
 
-/* Leaves the tile in `solved`, and returns its rows before the first pivot that is not positive. */
+/* A diagonal tile posts each block of rows as soon as it is factored, so that the rest of its row can follow.
+ * A word of mail is zero until it holds an entry's bits, inverted, and so needs no fence. A work-item has a
+ * pair in each of two rows. */
+#define MAIL_ROW(first, k) ((first) + 4 * (k) + LOCAL_ID / 32)
+#define MAIL_COLUMN (LOCAL_ID % 32 * 2)
+#define MAIL_BOX(mail, first, k) ((mail) + MAIL_ROW(first, k) * TILE + MAIL_COLUMN)
+
+INLINE void post_block(global ulong *mail, local const Workbench *bench, int first)
+{
+    EACH (k, 2) {
+        local const real *pair = bench->triangle[MAIL_ROW(first, k)] + MAIL_COLUMN;
+        post_words(MAIL_BOX(mail, first, k), max(~as_ulong((double)pair[0]), 1UL),
+                   max(~as_ulong((double)pair[1]), 1UL));
+    }
+}
+
+INLINE void peek_at_block(ulong2 words[2], global const ulong *mail, int first)
+{
+    EACH (k, 2)
+        words[k] = peek_at_words(MAIL_BOX(mail, first, k));
+}
+
+/* `words` holds an earlier look at the block. */
+INLINE void receive_block(ulong2 words[2], global const ulong *mail, local Workbench *bench, int first,
+                          int *patience)
+{
+    while ((!words[0].x | !words[0].y | !words[1].x | !words[1].y) && --*patience > 0)
+        peek_at_block(words, mail, first);
+    double divisor = 1;
+    int divisor_row = -1;
+    EACH (k, 2) {
+        const int i = MAIL_ROW(first, k);
+        const double left = as_double(~words[k].x), right = as_double(~words[k].y);
+        *(local real2 *)(bench->triangle[i] + MAIL_COLUMN) = (real2)((real)left, (real)right);
+        if (i / 2 * 2 == MAIL_COLUMN)
+            divisor = i % 2 ? right : left, divisor_row = i;
+    }
+    if (divisor_row >= 0)
+        bench->reciprocals[divisor_row] = 1 / divisor;
+}
+
+/* Leaves the tile in `solved`, and returns its rows before the first pivot that is not positive. `mail` is
+ * NULL for a diagonal tile that is alone in its row. */
 INLINE int finish_tile(double held[TILE_BLOCKS][4], local Workbench *bench, local TileRow *solved, int rows,
-                       bool is_diagonal)
+                       bool is_diagonal, global ulong *mail, global int *mark)
 {
     const int own = LOCAL_ID / 32 * 16 + LOCAL_ID % 16;
-    int good = rows;
+    int good = rows, patience = TILE_PATIENCE;
+    ulong2 words[2];
+    if (!is_diagonal)
+        peek_at_block(words, mail, 0);
     ROLLED
     for (int first = 0; first < rows; first += 8) {
         EACH (block, TILE_BLOCKS) /* registers need constant indices */
             if (first == 8 * block)
                 reach_block(held, block, bench, solved);
+        if (!is_diagonal) {
+            receive_block(words, mail, bench, first, &patience);
+            if (first + 8 < rows)
+                peek_at_block(words, mail, first + 8);
+        }
         barrier(CLK_LOCAL_MEM_FENCE);
         double x[8];
         EACH (p, 8)
@@ -213,7 +263,11 @@ INLINE int finish_tile(double held[TILE_BLOCKS][4], local Workbench *bench, loca
         EACH (p, 8)
             solved[first + p][own] = x[p]; /* the halves of a warp write the same */
         barrier(CLK_LOCAL_MEM_FENCE);
+        if (is_diagonal && mail)
+            post_block(mail, bench, first);
     }
+    if (patience <= 0)
+        atomic_min(mark, MARK_STALLED);
     return good;
 }
 
@@ -252,23 +306,15 @@ INLINE void load_tile(double held[TILE_BLOCKS][4], MATRIX(a), int row, int colum
     }
 }
 
-INLINE void stage_triangle(local Workbench *bench, MATRIX(a), int row, int rows, bool is_aligned)
-{
-    Piece piece = first_piece(PASS(a), row, row);
-    EACH (n, TILE / ROWS_APART)
-        stage_piece(bench->triangle, n, &piece, PIECE_ROW + n * ROWS_APART < rows, is_aligned);
-    await_reals();
-    if (LOCAL_ID < TILE)
-        bench->reciprocals[LOCAL_ID] = 1 / (double)bench->triangle[LOCAL_ID][LOCAL_ID];
-}
-
 /* The rows above a tile are summed and subtracted `block` at a time, as the updates of a sweep would do it.
- * counts[0] is the counter, and the rest are the finished rows of each column of tiles; all start at zero. */
+ * After the mail come the counter of tiles, and the finished rows of each column of tiles. All start at zero.
+ */
 kernel THREADS(CHOLESKY_THREADS) void factor_tiles(MATRIX(a), const long block, const long first_row,
-                                                   global int *mark, global int *counts)
+                                                   global int *mark, global ulong *mail,
+                                                   const long mail_words)
 {
     local Workbench bench __attribute__((aligned(16)));
-    global int *finished = counts + 1;
+    global int *counts = (global int *)(mail + mail_words), *finished = counts + 1;
     const int across = (a_shape.columns + TILE - 1) / TILE;
     const bool is_aligned = (a_shape.offset | a_shape.row_stride) % PIECE == 0;
     for (int row = 0, earlier = 0;;) {
@@ -305,15 +351,9 @@ kernel THREADS(CHOLESKY_THREADS) void factor_tiles(MATRIX(a), const long block, 
                     held[i][s] = (real)(held[i][s] - sums[i][s]);
         }
 
-        if (column > row) {
-            await_rows(&bench, finished, row, row, row, mark);
-            if (is_aligned)
-                stage_triangle(&bench, PASS(a), row, rows, true);
-            else
-                stage_triangle(&bench, PASS(a), row, rows, false);
-        }
         local TileRow *solved = column > row ? bench.solved : bench.triangle;
-        const int good = finish_tile(held, &bench, solved, rows, column == row);
+        const int good = finish_tile(held, &bench, solved, rows, column == row,
+                                     row + TILE < a_shape.columns ? mail + row * TILE : 0, mark);
         store_tile(solved, PASS(a), row, column, rows, is_aligned);
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
         if (LOCAL_ID == 32) {

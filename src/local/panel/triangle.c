@@ -118,19 +118,23 @@ void local_trsm(const Engine *engine, View T, int part, View B)
     local_trsm(engine, view_sub(T, second, second), part, view_rows(B, second));
 }
 
-/* The engine's packing buffer holds the kernel's counts. */
+/* The engine's packing buffer holds the kernel's mail and counts. */
 static void factor_tiles(const Engine *engine, View rows, Index block, Index first_row, View mark)
 {
     Queue *queue = engine->queue;
     const Index down = ceil_div(rows.rows, CHOLESKY_TILE), across = ceil_div(rows.columns, CHOLESKY_TILE);
     const Index tiles = down * across - down * (down - 1) / 2;
-    const View counts = view_dense(engine->right.buffer, rows.type, 1, 1 + across);
-    local_fill(queue, counts, MASK_ALL, 0);
+    const Index words = index_min(round_up(rows.rows, 8), (across - 1) * CHOLESKY_TILE) * CHOLESKY_TILE;
+    const View mail = view_dense(engine->right.buffer, rows.type, 1,
+                                 words * (Index)(sizeof(uint64_t) / type_size(rows.type)) + 1 + across);
+    assert(view_bytes(mail) <= view_bytes(engine->right));
+    local_fill(queue, mail, MASK_ALL, 0);
     /* Two groups to a compute unit do more, but each takes longer, and the tiles wait for each other. */
     const bool is_crowded = tiles > 16 * units_at_hand(queue) || across > units_at_hand(queue);
     const Index groups = index_min(tiles, (is_crowded ? 2 : 1) * queue_info(queue)->compute_units);
     LAUNCH(queue, dense_kernel("factor_tiles", rows.type), ((Grid){{groups, 1}, CHOLESKY_THREADS}),
-           VIEW(rows), INDEX(block), INDEX(first_row), BUFFER(mark.buffer), BUFFER(counts.buffer));
+           VIEW(rows), INDEX(block), INDEX(first_row), BUFFER(mark.buffer), BUFFER(mail.buffer),
+           INDEX(words));
 }
 
 void local_cholesky_rows(const Engine *engine, View rows, Index first_row, View mark)
