@@ -4,7 +4,6 @@
 #include "device/internal.h"
 #include "device/limit.h"
 
-#include <assert.h>
 #include <string.h>
 
 static Buffer *remove_spare(Device *device, int at)
@@ -89,7 +88,11 @@ View workspace_take(Workspace *work, ScalarType type, Index rows, Index columns)
     work->bytes += bytes;
     if (!work->device)
         return view;
-    assert(work->count < WORKSPACE_LIMIT);
+    if (work->count == WORKSPACE_LIMIT) {
+        fault_set(work->device->fault, STATUS_RESOURCE,
+                  "a step of echelon took more than its %d buffers; please report this", WORKSPACE_LIMIT);
+        return view;
+    }
     view.buffer = take_buffer(work->device, bytes < 0x1p62 ? view_bytes(view) : SIZE_MAX / 2);
     if (view.buffer)
         work->buffers[work->count++] = view.buffer;

@@ -271,24 +271,32 @@ static bool pivots_rightly(Proof *proof)
            matches(proof, panel.transposed, (Pattern){transposed_multipliers, 0, 0});
 }
 
+/* For the next problem: a workspace holds only so many buffers. */
+static Proof *afresh(Proof *proof)
+{
+    workspace_release(proof->work);
+    return proof;
+}
+
 /* A later problem builds on an earlier one, and could stray from its buffers. */
 static const char *find_wrong_dense(Queue *queue, Workspace *work, ScalarType type)
 {
     Proof proof = {.queue = queue, .type = type, .work = work};
     const Index many_columns = (Index)queue_info(queue)->compute_units / 2 * TENSOR_SMALL_TILE + FEW_COLUMNS;
-    if (!multiplies_rightly(&proof, ARITHMETIC_NATIVE))
+    if (!multiplies_rightly(afresh(&proof), ARITHMETIC_NATIVE))
         return "product";
-    if (queue_family(queue) == FAMILY_TENSOR && (!multiplies_unpacked_rightly(&proof, COLUMNS, DEPTH) ||
-                                                 !multiplies_unpacked_rightly(&proof, many_columns, ORDER)))
+    if (queue_family(queue) == FAMILY_TENSOR &&
+        (!multiplies_unpacked_rightly(afresh(&proof), COLUMNS, DEPTH) ||
+         !multiplies_unpacked_rightly(afresh(&proof), many_columns, ORDER)))
         return "product";
     const Index wide_order = queue_family(queue) == FAMILY_TENSOR ? ORDER : SMALL_ORDER; /* past a band */
-    if (!solves_rightly(&proof, ORDER, FEW_COLUMNS) ||
-        !solves_rightly(&proof, wide_order, triangle_narrow_columns(queue) + FEW_COLUMNS) ||
-        !substitutes_rightly(&proof))
+    if (!solves_rightly(afresh(&proof), ORDER, FEW_COLUMNS) ||
+        !solves_rightly(afresh(&proof), wide_order, triangle_narrow_columns(queue) + FEW_COLUMNS) ||
+        !substitutes_rightly(afresh(&proof)))
         return "triangular solve";
-    if (!factors_rightly(&proof))
+    if (!factors_rightly(afresh(&proof)))
         return "Cholesky factor";
-    return pivots_rightly(&proof) ? NULL : "pivot search";
+    return pivots_rightly(afresh(&proof)) ? NULL : "pivot search";
 }
 
 static const char *find_wrong_integer(Queue *queue, Workspace *work, ScalarType type)
