@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* Counts are exact in every type up to this length. */
-enum { LONGEST_SIDE = 1 << 22 };
+/* Of a patch: the totals of a long, thin one would dwarf it. Counts so small are exact in every type. */
+enum { LONGEST_SIDE = 1 << 17 };
 
 Index census_spare_entries(Index rows, Index columns)
 {

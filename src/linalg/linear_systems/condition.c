@@ -200,6 +200,8 @@ static Status estimate(const Estimate *e, PLUQ F, double *norm)
 double pluq_estimate_bytes(Matrix factors)
 {
     enum { VECTORS = 20 }; /* its own, and the messages of a solve on several ranks */
+    if (factors.rows != factors.columns)
+        return 0;
     const Index parts =
         NORM_SETS * THIN_VECTORS * index_min(ceil_div(factors.rows, GROUP_THREADS), CONDITION_NORM_PARTS);
     return (double)((VECTORS * factors.rows + parts) * (Index)type_size(matrix_type(factors)));
