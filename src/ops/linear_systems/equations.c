@@ -120,6 +120,8 @@ static Status create_system(System *system, Task *task, Index rhs)
     const Factorization *method = settings->triangular != TRIANGLE_BOTH ? &triangular_method
                                   : settings->spd                       ? &cholesky_method
                                                                         : &lu_method;
+    if (settings->quadratic)
+        task->result_entries = rhs;
     /* A search along the rows lets every rank eliminate the rows that it reads. */
     TRY(system_create(system, task,
                       (SystemUse){.method = method,
@@ -132,8 +134,6 @@ static Status create_system(System *system, Task *task, Index rhs)
                  factoring = system_is_stored(system) ? 0 : system->factors.method->operations;
     const int triangles = settings->quadratic || method == &triangular_method ? 1 : 2;
     task_count_operations(task, factoring * n * n * n + triangles * n * n * (double)rhs);
-    if (settings->quadratic)
-        task->result_entries = rhs;
     return STATUS_OK;
 }
 
