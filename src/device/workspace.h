@@ -4,7 +4,7 @@
 
 #include "device/device.h"
 
-enum { WORKSPACE_LIMIT = 48 };
+enum { WORKSPACE_LIMIT = 96 };
 
 typedef struct {
     Device *device;
