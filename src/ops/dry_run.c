@@ -26,6 +26,7 @@ Status task_end_dry_run(Task *task, Need need)
     const double bytes =
         task->plan.goes_in_slabs ? estimate_slabs(task, need) : context_own_share(cx, need.in_core);
     TRY(agree(cx));
+    TRY(sink_require_space(cx, task->sink, task->result_type, task->result_entries));
     DryRun *dry_run = &task->outcome->dry_run;
     dry_run->is_made = true;
     dry_run->arithmetic = task->plan.products.arithmetic;

@@ -43,7 +43,6 @@ static Status open_design(Lstsq *lstsq)
     Task *task = lstsq->task;
     lstsq->design.A = create_operand(lstsq, task->columns);
     lstsq->design.B = create_operand(lstsq, lstsq->sides);
-    task->result_entries = (Index)fmin((double)lstsq->unknowns * (double)lstsq->sides, 0x1p56);
     TRY(lstsq_choose_origins(lstsq));
     return design_open(task, &lstsq->design);
 }
@@ -85,6 +84,7 @@ static Status compute(Lstsq *lstsq)
     Task *task = lstsq->task;
     TRY(match_rows(lstsq));
     TRY(context_ready_program(task->cx, &householder_problems, task->type));
+    task->result_entries = (Index)fmin((double)lstsq->unknowns * (double)lstsq->sides, 0x1p56);
     TRY(lstsq_plan(lstsq));
     const Index longer = index_max(task->rows, lstsq->unknowns),
                 shorter = index_min(task->rows, lstsq->unknowns);

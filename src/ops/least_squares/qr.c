@@ -182,7 +182,6 @@ static Status compute_qr(Task *task)
     task->outcome->flops =
         type_operations(task->type) *
         (qr_operations(m, n, k) + (qr.route.Q_columns ? qr_operations(m, qr.route.Q_columns, k) : 0));
-    task->result_entries = (Index)fmin((double)qr.route.R_rows * (double)n, 0x1p56);
     if (task->plan.goes_in_slabs) {
         Reduced reduced = {0};
         const Status status = stream_triangle(&qr, &reduced);

@@ -89,13 +89,14 @@ static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
     const SourceInfo *info = &K->source.info;
     task->outcome->rows = info->rows;
     task->outcome->columns = info->columns;
+    task->result_entries = (Index)fmin((double)info->rows * (double)info->columns, 0x1p56);
     /* Where only the points are kept, the first rows stand for all in the check. */
     Making making = {task, K,
                      .rows = is_kept && !task->sink ? index_min(info->rows, STANDING_ROWS) : info->rows};
     TRY(task_plan(
         task,
         (PlanRequest){.block = task_block_for(task, info->rows), .measure = measure, .problem = &making}));
-    TRY(sink_require_space(task->cx, task->sink, task->type, info->rows * info->columns));
+    TRY(sink_require_space(task->cx, task->sink, task->type, task->result_entries));
     making.A = task->plan.goes_in_slabs ? task_out_of_core_matrix(task, making.rows, info->columns, false)
                                         : task_matrix(task, task->type, making.rows, info->columns);
     while (task_next_run(task, NULL, NULL)) /* out of core, each later pass makes the entries */
