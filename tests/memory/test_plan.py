@@ -1,5 +1,8 @@
 """--plan: what it foretells is what the run then does, and it changes nothing."""
 
+import math
+import shutil
+
 import numpy as np
 import pytest
 
@@ -37,6 +40,21 @@ def test_a_large_job_is_planned_or_refused_at_once(echelon):
     for word in "block", "depth", "native arithmetic", "slabs     about", "rank 0:", "rank 1:", "in host memory":
         assert word in run.stdout
     assert "not enough" in echelon("eigh gen:spd:2000000 --plan", expect=5).stderr
+
+
+def test_an_output_beyond_the_disk_is_refused(echelon):
+    order = 2 * math.isqrt(shutil.disk_usage(echelon.folder).total // 8)
+    commands = [f"generate random {order} -o a.h5", f"kernel matern32 gen:random:{order}x1 -o k.h5"]
+    for plan in echelon.batch(commands, "--plan", keep_going=True):
+        assert plan["exit_code"] == 5 and "free" in plan["message"] and ".h5" in plan["message"]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_the_scratch_folder_stays_as_it_was(echelon, ranks):
+    (echelon.folder / "old").mkdir()
+    commands = [f"cholesky gen:spd:600 --device cpu --device-memory 1M --scratch {name}" for name in ("old", "new")]
+    assert [plan["home"] for plan in echelon.batch(commands, "--plan", ranks=ranks)] == ["disk", "disk"]
+    assert not list((echelon.folder / "old").iterdir()) and not (echelon.folder / "new").exists()
 
 
 def test_a_jobs_plan_touches_no_file(echelon):

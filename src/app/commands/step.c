@@ -10,6 +10,8 @@
 #include "app/report/trace.h"
 #include "command/compute.h"
 
+#include <unistd.h>
+
 Status step_begin(Session *session, Step *step, const Command *command)
 {
     *step = (Step){.record = {.command = command, .placement_warnings = &session->placement_warnings},
@@ -53,11 +55,15 @@ static Status compute(Session *session, Record *record, Memory memory)
     progress_start(&session->progress, &session->profile, command->quiet || session->rank != 0);
     session->cx.attach_late = attach;
     session->cx.client = &attachment;
+    const char *scratch = session->cx.budget.scratch;
+    const bool is_scratch_new = scratch && access(scratch, F_OK) != 0;
     const Status status = command_compute(&session->cx, command, memory, &record->outcome);
     session->cx.client = NULL;
     if (!command->settings.plans_only)
         budget_end(&session->cx, status);
-    record->scratch = session->cx.budget.scratch;
+    else if (is_scratch_new) /* admission made it, to see that it can be used */
+        rmdir(scratch);
+    record->scratch = scratch;
     record->slabs = session->cx.slabs;
     progress_finish(&session->progress);
     return status;
