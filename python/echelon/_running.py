@@ -44,9 +44,10 @@ def _stated(descriptor: Descriptor, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _likeness(operation: str, given: list[Given], options: dict[str, Any]) -> Hashable:
-    """What a call's time depends on, apart from the entries; None if a file has a say."""
+    """What a call's time depends on; None if a file has a say, or the entries, as in an iteration."""
     forms = tuple(operand.form for operand in given)
-    return None if None in forms or "output" in options else (operation, forms, repr(options))
+    is_unknown = None in forms or "output" in options or "max_iterations" in describe(operation).settings
+    return None if is_unknown else (operation, forms, repr(options))
 
 
 def _take_labels(descriptor: Descriptor, options: dict[str, Any]) -> bool:

@@ -423,6 +423,20 @@ def test_ctrl_c_ends_a_call_while_other_threads_run():
     assert_close(echelon.cholesky(k, lower=True)["L"], np.linalg.cholesky(k))
 
 
+def test_only_a_call_whose_time_is_foreseen_is_out_of_reach_of_ctrl_c(monkeypatch):
+    beside, call_beside = [], echelon._context.call_beside
+    monkeypatch.setattr(echelon._context, "_BRIEF_SECONDS", np.inf)
+    monkeypatch.setattr(echelon._context, "call_beside", lambda *actions: beside.append(call_beside(*actions)))
+    k = definite(8)
+    with echelon.Context() as context:
+        for operation, matrix, is_beside in [(echelon.cholesky, k, True), (echelon.cholesky, 2 * k, False),
+                                             (echelon.cholesky, k[:7, :7], True), (echelon.eigen, k, True),
+                                             (echelon.eigen, k, True)]:
+            beside.clear()
+            operation(matrix, context=context)
+            assert bool(beside) == is_beside
+
+
 def test_a_forked_child_gets_an_error_and_mpi_stays_unused():
     script = """if True:
         import os, sys, echelon
