@@ -128,6 +128,17 @@ def test_the_message_names_growth_or_the_number_range(echelon):
     assert [name for name in echelon.files() if name[0].isdigit()] == ["3.h5"]
 
 
+@pytest.mark.parametrize("dtype, large, middle", [("float64", 1000, 100), ("float32", 120, 40)])
+def test_a_right_hand_side_that_the_scales_make_underflow_is_not_taken_for_zero(echelon, dtype, large, middle):
+    echelon.save("a.h5", (np.array([[1, 1], [1, -1]]) * 2.0 ** np.array([large, middle])).astype(dtype))
+    factors = np.array([1, 0, 3, 5, 7])
+    for count in 2, 5:
+        echelon.save("b.h5", (np.outer([1, -1], factors[:count]) * 2.0**-middle).astype(dtype), f"b{count}")
+    echelon.batch(["lu a.h5 -o lu.h5", "solve a.h5 b.h5:b2 -o 0.h5", "solve a.h5 b.h5:b5 -o 1.h5", "solve lu.h5 b.h5:b5 -o 2.h5"])
+    for number, count in enumerate((2, 5, 5)):
+        assert_allclose(echelon.load(f"{number}.h5", "X"), np.outer([0, 1], factors[:count]) * 4.0**-middle)
+
+
 @pytest.mark.sanitized
 def test_jitter_goes_on_until_the_factor_is_usable(echelon):
     a = np.array([[1, 1], [1, 1 + 2 * epsilon("float64")]])

@@ -7,6 +7,7 @@
 #include "ops/matching.h"
 #include "ops/remedies.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 /* With stored factors of the transpose, the scales of rows and columns change places. */
@@ -75,7 +76,8 @@ Status load_rhs(Equations *equations)
     matrix_measure_columns(cx, B, rows, equations->of_B, system->probes.y, equations->probed_B);
     bool is_scaled = system->scaling.is_applied;
     for (Index k = 0; k < B.columns; k++) {
-        const double size = equations->of_B.largest[k];
+        /* The rows' scales may have made a column underflow, which must not pass for one of zeros. */
+        const double size = fmax(equations->of_B.largest[k], system->scaling.is_applied ? DBL_TRUE_MIN : 0);
         /* Refinement needs the residual, too, inside the range of single precision. */
         const bool is_refined = task->settings->mixed && isnormal(size);
         equations->rhs.back[k] = is_refined ? ldexp(1, -ilogb(size)) : scale_into_range(size, task->type);
