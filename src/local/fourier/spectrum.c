@@ -1,5 +1,6 @@
 #include "local/fourier/spectrum.h"
 
+#include "device/workspace.h"
 #include "local/fourier/fourier.h"
 #include "local/launch.h"
 #include "local/reduction/findings.h"

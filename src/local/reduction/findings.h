@@ -1,8 +1,7 @@
-/* A reduction that the host finishes: each work-item of a grid leaves one row of findings. */
+/* A reduction that the host finishes: each work-group of a grid leaves one row of findings. */
 #pragma once
 
 #include "device/queue.h"
-#include "device/workspace.h"
 
 #include <stdlib.h>
 
@@ -10,11 +9,6 @@ typedef struct {
     View view;
     void *values;
 } Findings;
-
-static inline Findings findings_take(Workspace *work, ScalarType type, Grid grid, Index width)
-{
-    return (Findings){workspace_take(work, type, grid.groups[0] * grid.threads, width), NULL};
-}
 
 /* Waits, and returns the number of rows: 0 after a fault. */
 static inline Index findings_read(Queue *queue, Findings *found)
