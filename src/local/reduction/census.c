@@ -126,7 +126,10 @@ CensusTotals local_census(Queue *queue, Workspace *work, double bytes, Patch A, 
     const bool is_turned = view_is_column_major(A.view);
     const Patch stored = is_turned ? (Patch){view_transposed(A.view), A.across, A.down} : A;
     const View all = workspace_take(work, type, 1, local_census_totals(A.view.rows, A.view.columns));
-    const Tiles tiles = choose_tiles(queue, stored.view, bytes - (double)view_bytes(all));
+    /* Ranks are often taken for their memory, so there the parts stay well under the rank's share. */
+    const bool is_share = A.down.layout.ranks * A.across.layout.ranks > 1;
+    const double most = is_share ? (double)view_bytes(A.view) / 4 : INFINITY;
+    const Tiles tiles = choose_tiles(queue, stored.view, fmin(bytes - (double)view_bytes(all), most));
     const View parts = workspace_take(work, type, 1, part_entries(tiles, stored.view.columns));
     const CensusTotals totals = lay_out(all, A, stored, kind);
     CensusTotals as_stored = totals;
