@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_AT_ONCE = 8192 };
+enum { FEWEST_AT_ONCE = 16, MOST_AT_ONCE = 8192 };
 
 /* The matrix whose rows are counted. */
 static Matrix counted(const Histograms *set, Matrix A)
@@ -32,7 +32,7 @@ void histograms_add_slab(Context *cx, Histograms *set, Slab slab)
 
     const View own = slab_view(slab);
     const Index at_once =
-        index_min(index_min(index_max((A.rows + A.columns) / 4, 1), MOST_AT_ONCE), own.rows);
+        index_min(index_min(index_max((A.rows + A.columns) / 4, FEWEST_AT_ONCE), MOST_AT_ONCE), own.rows);
     Workspace work = workspace_on(cx->device);
     const View largest =
         set->largest
