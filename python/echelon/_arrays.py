@@ -110,12 +110,25 @@ def _leading_dimension(matrix: Array) -> int:
     return int(leading) if rest == 0 and leading >= columns else 0
 
 
+def is_taken_as_it_lies(array: Array) -> bool:
+    """Whether `as_array` neither converts nor copies it."""
+    matrix = _as_matrix(array)
+    return array.dtype == _working_type(array.dtype) and bool(_leading_dimension(matrix) or _leading_dimension(matrix.T))
+
+
+def layout_of(array: Array) -> tuple[int, int, int, int, int]:
+    """The library's type and order, the rows, the columns and the leading dimension."""
+    matrix = _as_matrix(array)
+    by_rows = _leading_dimension(matrix)
+    return (_TYPE_NUMBERS[matrix.dtype], ROW_MAJOR if by_rows else COLUMN_MAJOR, matrix.shape[0], matrix.shape[1],
+            by_rows or _leading_dimension(matrix.T))
+
+
 def wrap(context: Handle, array: Array | None, root: int, handle: Handle) -> None:
     """Collective. Fills the handle. The array lies as `as_array` gives it, or is None on a rank that holds nothing."""
     if array is None:
         call("matrix_create_whole", context, 0, 0, 0, 0, None, 0, root, handle.place)
         return
-    handle.uses = matrix = _as_matrix(array)
-    by_rows = _leading_dimension(matrix)
-    call("matrix_create_whole", context, _TYPE_NUMBERS[matrix.dtype], ROW_MAJOR if by_rows else COLUMN_MAJOR,
-         *matrix.shape, matrix.ctypes.data, by_rows or _leading_dimension(matrix.T), root, handle.place)
+    handle.uses = array
+    *form, leading = layout_of(array)
+    call("matrix_create_whole", context, *form, array.ctypes.data, leading, root, handle.place)

@@ -90,6 +90,7 @@ class Context:
         self._handle = Handle("context", group.turn)
         self._may_use_thread = comm is None or mpi().Query_thread() >= mpi().THREAD_SERIALIZED
         self._brief_calls: set[Hashable] = set()
+        self._repeats: dict[Hashable, Any] = {}  # for _repeat.py
         with group.turn.taken():
             with Meeting(group.comm, "Context"):
                 self._devices, settings = _device_choice(options), make_settings(options)
@@ -120,6 +121,11 @@ class Context:
     @staticmethod
     def _default() -> Context:
         return _default_alone(_device_choice({}))
+
+    @staticmethod
+    def _default_if_open() -> Context | None:
+        context = _defaults.get(("auto",) * len(_DEVICE_OPTIONS))
+        return context if context and context._handle.is_open else None
 
     def _require_open(self) -> None:
         if not self._handle.is_open:

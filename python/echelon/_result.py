@@ -21,7 +21,7 @@ from ._ranks import Meeting
 
 _Kind = TypeVar("_Kind", bound="Result")
 
-_BRIEF_COPY_ENTRIES = 1 << 20
+BRIEF_COPY_ENTRIES = 1 << 20
 
 
 class Origin(NamedTuple):
@@ -55,11 +55,8 @@ class Result(Kept, Mapping[str, Values]):
         self._descriptor = describe(origin.operation)
         self.datasets = self._lines("datasets")
         self.warnings = self._lines("warnings")
-        self.verdict = self._read_verdict()
+        self.verdict = read_facts(partial(call, "result_get_number", handle), partial(call, "result_get_text", handle))
         self.shape, self.dtype, _ = self._describe(self.datasets[0])
-
-    def _read_verdict(self) -> dict[str, Any]:
-        return read_facts(partial(call, "result_get_number", self._handle), partial(call, "result_get_text", self._handle))
 
     def _lines(self, name: str) -> list[str]:
         text = ctypes.c_char_p()
@@ -115,7 +112,7 @@ class Result(Kept, Mapping[str, Values]):
             matrix = Handle("matrix", turn)
             if array.size:
                 wrap(self.context._handle, array, EVERY_RANK, matrix)
-            if array.size > _BRIEF_COPY_ENTRIES:
+            if array.size > BRIEF_COPY_ENTRIES:
                 self.context._call_long("result_copy", self._handle, dataset, matrix)
             elif array.size:
                 call("result_copy", self._handle, dataset, matrix)
@@ -232,13 +229,6 @@ class Result(Kept, Mapping[str, Values]):
             datasets = ", ".join("{} {} {}".format(name, *self._describe(name)) for name in self)
         facts = "".join(f"; {name} {self.verdict[name]:.3g}" for name in ("rcond", "log_likelihood") if name in self.verdict)
         return f"<{heading}: {datasets}{facts}>"
-
-
-class Answer(Result):
-    """A result of which only a dataset is taken. Reading the verdict would be a large part of a small call."""
-
-    def _read_verdict(self) -> dict[str, Any]:
-        return {}
 
 
 def _restore(kind: type[_Kind], origin: tuple[Any, ...], copies: dict[str, tuple[Array, tuple[bytes | None, ...]]],

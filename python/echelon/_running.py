@@ -15,7 +15,8 @@ from ._keywords import ContextOptions, Operand
 from ._library import INPUT, USAGE, Error, Handle, call, encode, warn
 from ._operands import Given, Kept, match_default_indexes
 from ._ranks import Meeting
-from ._result import Answer, Origin, Result
+from ._repeat import Call
+from ._result import Origin, Result
 
 _Kind = TypeVar("_Kind", bound=Result)
 
@@ -107,5 +108,12 @@ def run_as(kind: type[_Kind], operation: str, a: Operand, b: Operand, options: d
 
 
 def main_dataset(operation: str, a: Operand, b: Operand, options: dict[str, Any]) -> Values:
-    with run_as(Answer, operation, a, b, options) as result:
-        return result[result.datasets[0]]
+    simple = Call.of(operation, a, b, options)
+    repeated = simple.repeat() if simple else None
+    if repeated is not None:
+        return repeated
+    with run_as(Result, operation, a, b, options) as result:
+        answer = result[result.datasets[0]]
+    if simple:
+        simple.remember(result, answer)
+    return answer

@@ -230,3 +230,24 @@ def test_a_factor_is_restored_out_of_core_and_wrong_datasets_are_refused(monkeyp
         for name in ("check/left", "check/probes"):
             with pytest.raises(echelon.Error, match="does not fit"):
                 restore(kind, origin, {**copies, name: (copies[name][0][:, :2], ())}, *rest)
+
+
+def test_a_call_made_again_takes_its_own_entries_options_and_failures():
+    with echelon.Context() as context:
+        factor = echelon.lu(A, context=context)
+        for turn in range(3):
+            a, b = A + turn, RANDOM.standard_normal((30, 2))
+            for given in a, np.asfortranarray(a), a.astype(np.float32).astype(">f8"), a[::-1], (10 * a).astype(int):
+                assert_allclose(given @ echelon.solve(given, b, context=context), b, atol=1e-9)
+                assert_allclose(given.T @ echelon.solve(given, b[:, 0], transpose=True, context=context), b[:, 0], atol=1e-9)
+            assert_allclose(A @ factor.solve(b), b, atol=1e-9)
+        assert context._repeats
+        with pytest.raises(echelon.NoResultError):
+            echelon.solve(np.ones((30, 30)), b, context=context)
+        with pytest.warns(echelon.EchelonWarning, match="ill-conditioned"):
+            echelon.solve(np.ones((30, 30)) + 1e-10 * np.eye(30), b, context=context)
+        factor.close()
+        with pytest.raises(echelon.Error, match="closed"):
+            factor.solve(b)
+    with pytest.raises(echelon.Error, match="closed"):
+        echelon.solve(A, b, context=context)
