@@ -124,7 +124,7 @@ kernel THREADS(GROUP) void transform_pass(global const scalar *from, global scal
 {
     local scalar room[GROUP * ROOM_WORDS * sizeof(Word) / sizeof(scalar)],
         tile_weights[MOST_TEAMS(GROUP)][WAVES];
-    local uint indices[WAVES], tickets[MOST_TEAMS(GROUP)][2], most[SPECTRUM_PEAKS + 1];
+    local uint indices[WAVES], tickets[MOST_TEAMS(GROUP)][2], most[SPECTRUM_PEAKS + 1], taken;
 #if FAMILY_TENSOR
     local scalar lists[SUMS * GROUP];
     local scalar *sums = lists + LOCAL_ID;
@@ -143,6 +143,8 @@ kernel THREADS(GROUP) void transform_pass(global const scalar *from, global scal
         counters[!turn] = 0;
     if (me < WAVES)
         indices[me] = probes[me];
+    if (me == 0)
+        taken = 0;
     Keys keys = {0, 0};
     EACH (at, SUMS)
         SUM(at) = ZERO;
@@ -168,6 +170,7 @@ kernel THREADS(GROUP) void transform_pass(global const scalar *from, global scal
         if (leads) {
             tickets[team][rounds % 2] = ticket;
             notes[NOTES_TEAM(GROUP, team) + rounds] = tile;
+            atomic_add(&taken, tile < tile_count(pass) ? tile + 1 : 0);
         }
 
         if (!is_first)
@@ -219,4 +222,6 @@ kernel THREADS(GROUP) void transform_pass(global const scalar *from, global scal
     report_sums(sums, THIS_PASS, roots, indices, of_signals, of_spectra, lists,
                 found + get_group_id(0) * FOUND_WIDTH);
     report_keys(keys, most, notes);
+    if (me == 0 && of_signals)
+        *(global uint *)(found + get_group_id(0) * FOUND_WIDTH + FOUND_TILES) = taken;
 }

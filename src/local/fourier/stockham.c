@@ -33,8 +33,8 @@ struct Stockham {
     Grid grid;
     Workspace work;
     View spare, stages, roots;
-    View counters; /* two of 32 bits, with which the launches take turns */
-    Index launches;
+    View counters;         /* two of 32 bits, with which the launches take turns */
+    Index launches, tiles; /* of the last run's first pass */
     TallyWork tally_work;
     Tally tally; /* the last run's */
     Staging *found;
@@ -198,6 +198,7 @@ void stockham_run(Stockham *plan, View rows, const Tally *tally)
     if (!plan)
         return;
     plan->tally = tally ? *tally : (Tally){.scale = 1};
+    plan->tiles = ceil_div(rows.rows * rows.columns, (Index)HELD << plan->passes[0].team_bits);
     const int tallies = !tally ? 0 : tally->has_probes ? TALLY_ENERGY | TALLY_PROBES : TALLY_ENERGY;
     const double scale = plan->tally.scale / (plan->sense.normalizes ? (double)rows.columns : 1);
     const TallyWork work = plan->tally_work;
@@ -227,5 +228,5 @@ Tallied stockham_tallied(Stockham *plan)
     if (!plan || !plan->found)
         return (Tallied){0};
     return tally_add_up(plan->tally_work, staging_memory(plan->found), &plan->tally,
-                        (Index)1 << plan->length_bits, plan->sense.sign);
+                        (Index)1 << plan->length_bits, plan->tiles, plan->sense.sign);
 }

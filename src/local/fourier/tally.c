@@ -41,13 +41,15 @@ static TalliedSide side_from(const double sums[2 * FOUND_SPECTRA], int sign)
     return side;
 }
 
-Tallied tally_add_up(TallyWork work, const void *found, const Tally *tally, Index length, int sign)
+Tallied tally_add_up(TallyWork work, const void *found, const Tally *tally, Index length, Index tiles,
+                     int sign)
 {
     enum { SUMS = 4 * FOUND_SPECTRA, LARGEST = 2 * (FOUND_SPECTRA + FOUND_ENERGY) + 1 };
     const bool is_double = type_is_double(work.found.type);
     const size_t size = type_size(work.found.type);
     double sums[SUMS] = {0}, excesses[SUMS] = {0}, largest = 0;
     Peaks peaks = {0};
+    uint32_t missed = (uint32_t)(tiles * (tiles + 1) / 2);
     for (Index group = 0; group < work.found.rows; group++) {
         const char *row = (const char *)found + (size_t)group * FOUND_WIDTH * size;
         for (int at = 0; at < SUMS; at++) { /* Kahan's summation */
@@ -55,6 +57,9 @@ Tallied tally_add_up(TallyWork work, const void *found, const Tally *tally, Inde
             excesses[at] = (sum - sums[at]) - term;
             sums[at] = sum;
         }
+        uint32_t taken;
+        memcpy(&taken, row + FOUND_TILES * size, sizeof taken);
+        missed -= taken;
         largest = fmax(largest, real_at(is_double, row, LARGEST));
         for (int at = 0; at < SPECTRUM_PEAKS; at++) {
             Peak peak = {real_at(is_double, row, 2 * (FOUND_PEAK_SIZES + at)), 0};
@@ -67,5 +72,7 @@ Tallied tally_add_up(TallyWork work, const void *found, const Tally *tally, Inde
     }
     Tallied all = {side_from(sums, sign), side_from(sums + 2 * FOUND_SPECTRA, sign), peaks};
     all.spectra.waves.largest = sqrt(largest);
+    if (missed != 0)
+        all.signals.waves.sums[0] = NAN;
     return all;
 }

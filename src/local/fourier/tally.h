@@ -32,5 +32,7 @@ typedef struct {
 
 TallyWork tally_take_work(Workspace *work, ScalarType type, Grid grid);
 void tally_choose_probes(Queue *queue, TallyWork work, Index length);
-/* Of the findings, once they are on the host. */
-Tallied tally_add_up(TallyWork work, const void *found, const Tally *tally, Index length, int sign);
+/* Of the findings, once they are on the host. The signals' first wave is NaN unless the first pass took each
+ * of its `tiles` once: one that it left out would be missing from both sides' sums. */
+Tallied tally_add_up(TallyWork work, const void *found, const Tally *tally, Index length, Index tiles,
+                     int sign);
