@@ -35,6 +35,16 @@ def test_the_plan_is_what_the_run_does(echelon, ranks):
             np.testing.assert_allclose(plan["plan"]["device_bytes"], peaks(run), rtol=0.25, err_msg=command)
 
 
+def test_a_run_stays_on_the_devices_with_the_memory_of_its_plan(echelon):
+    """Rows of 500 entries are padded."""
+    commands = [f"{command} --block 32 --depth {depth} --device cpu" for depth in (32, 96) for command in (
+        "cholesky gen:spd:500", "lu gen:random:500", "inverse gen:random:500", "solve gen:spd:500 gen:random:500 --spd",
+        "lstsq gen:random:600x400 gen:random:600x30")]
+    limits = [math.ceil(max(plan["plan"]["device_bytes"]) / 1024) for plan in echelon.batch(commands, "--plan", ranks=1)]
+    runs = echelon.batch([f"{command} --device-memory {limit}K" for command, limit in zip(commands, limits)], ranks=1)
+    assert {run["home"] for run in runs} == {"device"}
+
+
 def test_a_large_job_is_planned_or_refused_at_once(echelon):
     run = echelon("cholesky gen:spd:20000 --device cpu --device-memory 500M --plan --quiet", ranks=2)
     for word in "block", "depth", "native arithmetic", "slabs     about", "rank 0:", "rank 1:", "in host memory":

@@ -2,6 +2,7 @@
 #include "ops/least_squares/lstsq.h"
 
 #include "linalg/least_squares/qr.h"
+#include "matrix/slabs/iterator.h"
 #include "matrix/transpose.h"
 
 /* So few columns would lie on one rank, and always go by the tree. */
@@ -53,7 +54,7 @@ static Need measure_whole(Context *cx, Plan plan, const void *problem)
         const double messages =
             fmax(bytes, share_of(cx, plan.block, m) * row_bytes(lstsq, width)) *
             fmax(matrix_transpose_share(cx, width, plan.block), matrix_transpose_share(cx, m, plan.block));
-        factoring = (comm_size(cx->comm) > 1 ? bytes : 0) +
+        factoring = (comm_size(cx->comm) > 1 ? bytes : 0) + slab_vector_bytes(task->type, m, width) +
                     fmax(qr_by_columns_bytes(cx, turned, (Matrix){0}), messages);
     }
     const double bytes = row_bytes(lstsq, width), sums = (16 + (double)m / 32) * bytes;

@@ -48,15 +48,16 @@ static MemoryNeed need_in_core(Context *cx, Plan plan, const System *system, Sys
                                 fmax(checking, later_bytes(cx, plan, use)));
     const double probing = slab_vector_bytes(task->type, task->rows, task->columns);
     const double yielded = use.copies > 0 ? source_yielded_bytes(task->sources[0]) : 0;
-    return (MemoryNeed){
-        .type = task->type,
-        .rows = by_rows.rows,
-        .block = plan.block,
-        .row_bytes = (use.copies * (double)by_rows.columns + use.rhs_copies * (double)use.rhs) * size +
-                     use.further_row_bytes,
-        .widest_row_bytes = (double)index_max(use.copies > 0 ? by_rows.columns : 0, use.rhs) * size,
-        /* Kept factors that are out of core stay so. */
-        .workspace_bytes = at_hand && at_hand->slabs ? INFINITY : working + probing - yielded};
+    const double row = use.copies > 0 ? (double)matrix_padded_stride(task->type, by_rows.columns) * size : 0;
+    const double rhs_row = (double)matrix_padded_stride(task->type, use.rhs) * size;
+    return (MemoryNeed){.type = task->type,
+                        .rows = by_rows.rows,
+                        .block = plan.block,
+                        .row_bytes = use.copies * row + use.rhs_copies * rhs_row + use.further_row_bytes,
+                        .widest_row_bytes = fmax(row, rhs_row),
+                        /* Kept factors that are out of core stay so. */
+                        .workspace_bytes =
+                            at_hand && at_hand->slabs ? INFINITY : working + probing - yielded};
 }
 
 static SlabNeed need_of_factors(Context *cx, Plan plan, const System *system)
