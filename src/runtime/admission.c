@@ -181,6 +181,12 @@ static double ranks_that_would_do(const Context *cx, MemoryNeed need)
     return rows < block ? 0 : ceil(ceil((double)need.rows / block) / floor(rows / block));
 }
 
+/* The workspace grows with a group's depth, whatever its blocks are. */
+static const char *width_option(const Context *cx, MemoryNeed need)
+{
+    return cx->products.depth > need.block ? MARKED("--depth") : MARKED("--block");
+}
+
 static const char *narrower(ScalarType type)
 {
     return type_is_double(type) ? MARKED("; single precision (--type) halves the need") : "";
@@ -202,8 +208,8 @@ static void refuse(Context *cx, MemoryNeed need, const char *shortage)
                   "not enough device memory: %s. This operation cannot go in slabs. The matrices alone would "
                   "take %.0f rank%s, but one block of rows and its workspace are already too much for a "
                   "device; try a "
-                  "smaller --block%s",
-                  shortage, least, least == 1 ? "" : "s", narrower(need.type));
+                  "smaller %s%s",
+                  shortage, least, least == 1 ? "" : "s", width_option(cx, need), narrower(need.type));
 }
 
 static bool has_any_in_host_memory(const Context *cx)
@@ -323,12 +329,12 @@ Status context_admit_slabs(Context *cx, MemoryNeed whole, SlabNeed need)
         fault_set(cx->fault, STATUS_RESOURCE,
                   "not enough device memory: even in slabs a rank needs %s, with %s in one buffer, and has "
                   "%s of %s; %s"
-                  "a smaller --block needs less%s",
+                  "a smaller %s needs less%s",
                   amount(held + need.device_bytes).text, amount(need.buffer_bytes).text,
                   amount(slab_allowance(cx)).text, at->device.name,
                   slab_allowance(cx) == capped_bytes(cx) ? MARKED("a larger --device-memory would do, and ")
                                                          : "",
-                  narrower(whole.type));
+                  width_option(cx, whole), narrower(whole.type));
     TRY(agree(cx));
     const bool is_in_memory = !cx->budget.scratch || require_scratch(cx, stored);
     TRY(agree(cx));
@@ -342,10 +348,12 @@ Status context_admit_slabs(Context *cx, MemoryNeed whole, SlabNeed need)
         const int used = message_format(remedy, sizeof remedy,
                                         "It does not fit the devices, and --scratch with %s of disk would do",
                                         amount(need.stored_bytes).text);
-        if (ranks > 0)
+        if (!is_in_memory)
+            message_format(remedy, sizeof remedy, "A smaller %s would do", width_option(cx, whole));
+        else if (ranks > 0)
             snprintf(remedy + used, sizeof remedy - (size_t)used,
                      "; %.0f ranks would do, each with such a device of its own", ranks);
-        refuse_host(cx, host, is_in_memory ? remedy : MARKED("A smaller --block would do"));
+        refuse_host(cx, host, remedy);
     }
     const double spare =
         at->device.is_in_host_memory ? (host.free - host.wanted) / 2 / comm_node_size(cx->comm) : INFINITY;

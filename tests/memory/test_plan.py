@@ -45,6 +45,12 @@ def test_a_run_stays_on_the_devices_with_the_memory_of_its_plan(echelon):
     assert {run["home"] for run in runs} == {"device"}
 
 
+def test_a_refusal_names_the_option_that_sets_the_workspace(echelon):
+    commands = [f"lu gen:random:500 --device cpu --device-memory 300K {shape}" for shape in ("--block 256", "--block 8 --depth 256")]
+    wide, deep = echelon.batch(commands, keep_going=True)
+    assert "a smaller --block needs less" in wide["message"] and "a smaller --depth needs less" in deep["message"]
+
+
 def test_a_large_job_is_planned_or_refused_at_once(echelon):
     run = echelon("cholesky gen:spd:20000 --device cpu --device-memory 500M --plan --quiet", ranks=2)
     for word in "block", "depth", "native arithmetic", "slabs     about", "rank 0:", "rank 1:", "in host memory":

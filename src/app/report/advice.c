@@ -65,7 +65,8 @@ static void advise_on_phases(const Record *record, Notes *advice)
                   "the fast network",
                   100 * record_share(record, PHASE_MESSAGE));
     if (is_large(record_phase_seconds(record, PHASE_PANEL).max, compute) && record->command->settings.block)
-        notes_add(advice, "the panels take much of the time; try a smaller --block, or the default");
+        notes_add(advice, "the panels take much of the time; try a smaller --block with the same --depth, or "
+                          "the defaults");
 }
 
 void advise(const Record *record, Notes *advice)
