@@ -324,3 +324,42 @@ void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, 
         finish(comm, "exchange", began, requests, 2, out + in);
     }
 }
+
+/* MPI libraries deliver up to about 4 KiB at once. More may move only while the sender polls, which it cannot
+ * do while its kernel has the core. */
+static size_t post_piece(size_t bytes, size_t done)
+{
+    enum { EAGER_BYTES = 3584, MOST_PIECES = 10 };
+    const size_t piece = bytes <= (size_t)MOST_PIECES * EAGER_BYTES ? EAGER_BYTES : PIECE_BYTES;
+    return bytes - done < piece ? bytes - done : piece;
+}
+
+void comm_post(Comm *comm, const void *data, size_t bytes, int to)
+{
+    const double began = clock_seconds();
+    for (size_t done = 0; done < bytes; done += post_piece(bytes, done)) {
+        if (comm->post_count == POST_LIMIT)
+            comm_await_posts(comm);
+        MPI_Isend((const char *)data + done, (int)post_piece(bytes, done), MPI_BYTE, to, TAG_POST,
+                  comm->world, &comm->posts[comm->post_count++]);
+    }
+    comm_record(comm, "post", PHASE_MESSAGE, began, clock_seconds(), bytes);
+}
+
+void comm_receive_post(Comm *comm, void *data, size_t bytes, int from)
+{
+    for (size_t done = 0; done < bytes; done += post_piece(bytes, done)) {
+        const double began = begin_waiting(comm);
+        MPI_Request request;
+        MPI_Irecv((char *)data + done, (int)post_piece(bytes, done), MPI_BYTE, from, TAG_POST, comm->world,
+                  &request);
+        finish(comm, "post", began, &request, 1, post_piece(bytes, done));
+    }
+}
+
+void comm_await_posts(Comm *comm)
+{
+    if (comm->post_count > 0)
+        finish(comm, "post", clock_seconds(), comm->posts, comm->post_count, 0);
+    comm->post_count = 0;
+}

@@ -42,3 +42,9 @@ void comm_gather_node(Comm *comm, const void *mine, size_t bytes, void *all);
 /* Sends to `to` while receiving from `from`. A side of zero bytes is skipped. */
 void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, void *received,
                        size_t received_bytes, int from);
+
+/* Sends a short message without waiting for its receiver, unless very many are on their way. The data must
+ * stay as it is until comm_await_posts. */
+void comm_post(Comm *comm, const void *data, size_t bytes, int to);
+void comm_receive_post(Comm *comm, void *data, size_t bytes, int from);
+void comm_await_posts(Comm *comm);

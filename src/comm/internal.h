@@ -3,10 +3,13 @@
 
 #include "comm/attach.h"
 
-enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY, TAG_RING };
+enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY, TAG_RING, TAG_POST };
 
 /* A fault is acted on this many steps after the one that reported it. */
 enum { WATCH_LAG = 2 };
+
+/* The pieces of posts that may be on their way at once. */
+enum { POST_LIMIT = 256 };
 
 enum { NEWS_NONE, NEWS_SLOW_STEP, NEWS_FAULT };
 
@@ -24,6 +27,8 @@ struct Comm {
     Index watches_begun, watches_ended;
     double step_began;
     bool steps_are_slow; /* then nothing lags, or a stop would take too long */
+    MPI_Request posts[POST_LIMIT];
+    int post_count;
 };
 
 /* Waits for a request that carries no data to speak of. */

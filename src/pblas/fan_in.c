@@ -31,28 +31,21 @@ static size_t bytes_of(const FanIn *f, Index rows)
     return (size_t)(rows * f->box.columns) * type_size(f->box.type);
 }
 
-/* Returns the number of this rank's block, or -1. */
-static Index solve_round(const FanIn *f, Range round)
+/* Hands those entries of `whole` from one rank to another. The other ranks do not wait. */
+static void pass(const ThinSolve *solve, Range indices, int from, int to)
 {
-    const ThinSolve *solve = f->solve;
-    const Matrix T = solve->T.matrix;
-    Index own = -1;
-    int holder = (int)(round.begin / f->kept_blocks);
-    for (Index number = round.begin; number < round.end; number++) {
-        const int owner = thin_owner(solve, number);
-        thin_pass(solve, thin_span(solve, number, round.end), holder, owner);
-        holder = owner;
-        if (owner != T.layout.rank)
-            continue;
-        const Range block = thin_span(solve, number, number + 1),
-                    rest = thin_span(solve, number + 1, round.end);
-        const View x = view_columns(solve->whole, block);
-        local_substitute(&solve->substituter, matrix_sub(T, block, block), x);
-        local_subtract_solved(&solve->substituter, matrix_sub(T, rest, block), x,
-                              view_columns(solve->whole, rest));
-        own = number;
+    Context *cx = solve->cx;
+    const View entries = view_columns(solve->whole, indices);
+    const int rank = comm_rank(cx->comm);
+    if (from == to || view_is_empty(entries))
+        return;
+    if (rank == from) {
+        queue_read(cx->bulk, entries, solve->passed);
+        comm_send_receive(cx->comm, solve->passed, view_bytes(entries), to, NULL, 0, to);
+    } else if (rank == to) {
+        comm_send_receive(cx->comm, NULL, 0, from, solve->passed, view_bytes(entries), from);
+        queue_write(cx->bulk, entries, solve->passed);
     }
-    return own;
 }
 
 static void multiply(const FanIn *f, Index number, Range later)
@@ -64,6 +57,35 @@ static void multiply(const FanIn *f, Index number, Range later)
     local_apply_solved(&solve->substituter, matrix_sub(solve->T.matrix, later, block), x,
                        view_transposed(product));
     queue_read(solve->cx->bulk, product, f->sent + bytes_of(f, later.begin));
+}
+
+/* The round's first owner has all its residuals. The others get them from the one before, piece by piece, and
+ * begin on the first piece while that one is at the next. */
+static void take_turn(const FanIn *f, Range round, Index own)
+{
+    const ThinSolve *solve = f->solve;
+    const Matrix T = solve->T.matrix;
+    const int rank = (int)T.layout.rank;
+    const Index blocks = thin_piece_blocks(solve);
+    const Range block = thin_span(solve, own, own + 1),
+                later = thin_span(solve, round.end, T.layout.ranks * f->kept_blocks);
+    const View x = view_columns(solve->whole, block);
+    for (Index first = own, end; first < round.end; first = end) {
+        end = index_min(round.begin + round_up(first - round.begin + 1, blocks), round.end);
+        const Range rest = thin_span(solve, index_max(first, own + 1), end);
+        if (own > round.begin)
+            pass(solve, thin_span(solve, first, end), thin_owner(solve, own - 1), rank);
+        if (first == own)
+            local_substitute(&solve->substituter, matrix_sub(T, block, block), x);
+        local_subtract_solved(&solve->substituter, matrix_sub(T, rest, block), x,
+                              view_columns(solve->whole, rest));
+        if (end == round.end && solve->shares_card)
+            multiply(f, own, later);
+        if (own + 1 < round.end)
+            pass(solve, rest, rank, thin_owner(solve, own + 1));
+    }
+    if (!solve->shares_card)
+        multiply(f, own, later);
 }
 
 /* Where that rank's block stands in the round, or -1. */
@@ -113,9 +135,11 @@ static Status run(const FanIn *f, Range blocks)
     TRY(agree(solve->cx));
     for (Range round = range(0, blocks.begin); round.end < blocks.end;) {
         round = range(round.end, index_min(round_up(round.end + 1, ranks), blocks.end));
-        const Index own = solve_round(f, round);
-        if (own >= 0)
-            multiply(f, own, thin_span(solve, round.end, ranks * f->kept_blocks));
+        pass(solve, thin_span(solve, round.begin, round.end), (int)(round.begin / f->kept_blocks),
+             thin_owner(solve, round.begin));
+        const Index place = place_of(f, round, (int)solve->X.layout.rank);
+        if (place >= 0)
+            take_turn(f, round, round.begin + place);
         exchange(f, round);
         subtract_received(f, round);
         TRY(thin_step(solve, blocks, round.end));

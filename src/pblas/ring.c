@@ -1,6 +1,7 @@
-/* A few right-hand sides, with a triangle that is distributed by rows. The newest unknowns go round the
- * ranks, from each block's owner to the next. It solves its block and hands them on. Only then does it take
- * them from its later rows, all at once, while the others have their turns. */
+/* A few right-hand sides, with a triangle that is distributed by rows. Each block's owner solves it and posts
+ * the unknowns to the others, who take them from their own next block alone, so that little is left to do
+ * when their turn comes. After its turn a rank takes the whole round from its later rows, while the others
+ * have theirs. */
 #include "pblas/trsv.h"
 
 #include "local/entrywise/entries.h"
@@ -11,35 +12,92 @@ static void subtract(const ThinSolve *solve, Range rows, Range columns)
                           view_columns(solve->whole, columns), thin_own(solve, rows));
 }
 
-Status thin_solve_in_ring(const ThinSolve *solve, Range blocks)
+static View unknowns_of(const ThinSolve *solve, Index number)
 {
-    const Layout layout = solve->X.layout;
-    Index first_own = blocks.begin;
-    while (first_own < blocks.end && thin_owner(solve, first_own) != layout.rank)
-        first_own++;
-    /* What earlier slabs brought. */
-    subtract(solve, thin_span(solve, first_own, blocks.end),
-             thin_span(solve, 0, first_own - layout.ranks + 1));
+    return view_columns(solve->whole, thin_span(solve, number, number + 1));
+}
 
-    for (Index number = blocks.begin; number < blocks.end; number++) {
-        const Range block = thin_span(solve, number, number + 1),
-                    newest = thin_span(solve, number - layout.ranks + 1, number);
-        const int owner = thin_owner(solve, number),
-                  previous = number > 0 ? thin_owner(solve, number - 1) : owner;
-        thin_pass(solve, newest, previous, owner);
-        if (layout.rank == previous && number > blocks.begin)
-            subtract(solve, thin_span(solve, number, blocks.end),
-                     thin_span(solve, number - layout.ranks, number));
-        if (layout.rank == owner) {
-            subtract(solve, block, newest);
-            local_substitute(&solve->substituter, matrix_sub(solve->T.matrix, block, block),
-                             thin_own(solve, block));
-            local_copy(solve->cx->bulk, thin_own(solve, block), view_columns(solve->whole, block));
-        } else if (layout.rank == previous) {
-            device_flush(solve->cx->device);
+static void *on_host(const ThinSolve *solve, Index number)
+{
+    const Matrix X = solve->X;
+    const Index entries = X.rows * index_min(X.layout.block, X.columns);
+    return (char *)solve->passed + (size_t)(number % X.layout.ranks * entries) * type_size(matrix_type(X));
+}
+
+static bool exists(const ThinSolve *solve, Index number)
+{
+    return range_size(thin_span(solve, number, number + 1)) > 0;
+}
+
+static void post(const ThinSolve *solve, Index number)
+{
+    Context *cx = solve->cx;
+    const View unknowns = thin_own(solve, thin_span(solve, number, number + 1));
+    comm_await_posts(cx->comm);
+    if (exists(solve, number + 1))
+        queue_read(cx->bulk, unknowns, on_host(solve, number));
+    for (Index later = number + 1; later < number + solve->X.layout.ranks && exists(solve, later); later++)
+        comm_post(cx->comm, on_host(solve, number), view_bytes(unknowns), thin_owner(solve, later));
+}
+
+static void take_turn(const ThinSolve *solve, Range blocks, Index number)
+{
+    const Range block = thin_span(solve, number, number + 1);
+    local_substitute(&solve->substituter, matrix_sub(solve->T.matrix, block, block), thin_own(solve, block));
+    if (!solve->shares_card)
+        post(solve, number);
+    local_copy(solve->cx->bulk, thin_own(solve, block), unknowns_of(solve, number));
+    subtract(solve, thin_span(solve, number + 1, blocks.end),
+             thin_span(solve, number + 1 - solve->X.layout.ranks, number + 1));
+    if (solve->shares_card)
+        post(solve, number);
+    device_flush(solve->cx->device);
+}
+
+/* With so many blocks still to come before this rank's turn. A CPU leaves only one for the end. */
+static bool is_time_to_take(const ThinSolve *solve, Index to_come)
+{
+    return to_come == 0 || (!context_has_gpu(solve->cx) && (to_come - 1) % thin_piece_blocks(solve) == 0);
+}
+
+static Status go_round(const ThinSolve *solve, Range blocks)
+{
+    Context *cx = solve->cx;
+    const Layout layout = solve->X.layout;
+    Index own = blocks.begin;
+    while (own < blocks.begin + layout.ranks && exists(solve, own) && thin_owner(solve, own) != layout.rank)
+        own++;
+    /* What earlier slabs brought. */
+    subtract(solve, thin_span(solve, own, blocks.end), thin_span(solve, 0, own - layout.ranks + 1));
+    if (own < blocks.end)
+        subtract(solve, thin_span(solve, own, own + 1),
+                 thin_span(solve, own - layout.ranks + 1, blocks.begin));
+
+    for (Index number = blocks.begin, taken = number; number < blocks.end; number++) {
+        const Index next = number + 1;
+        if (number == own) {
+            take_turn(solve, blocks, number);
+            own += layout.ranks;
+            taken = next;
+        } else if (exists(solve, own)) {
+            comm_receive_post(cx->comm, on_host(solve, number), view_bytes(unknowns_of(solve, number)),
+                              thin_owner(solve, number));
+            if (is_time_to_take(solve, own - next) || next == blocks.end) {
+                const Range arrived = thin_span(solve, taken, next);
+                for (; taken < next; taken++)
+                    queue_write(cx->bulk, unknowns_of(solve, taken), on_host(solve, taken));
+                subtract(solve, thin_span(solve, own, index_min(own + 1, blocks.end)), arrived);
+            }
         }
-        if (number > blocks.begin && number % layout.ranks == 0)
-            TRY(thin_step(solve, blocks, number));
+        if (next < blocks.end && next % layout.ranks == 0)
+            TRY(thin_step(solve, blocks, next));
     }
     return thin_step(solve, blocks, blocks.end);
+}
+
+Status thin_solve_in_ring(const ThinSolve *solve, Range blocks)
+{
+    const Status status = go_round(solve, blocks);
+    comm_await_posts(solve->cx->comm);
+    return status;
 }

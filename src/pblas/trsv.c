@@ -38,20 +38,13 @@ Range thin_span(const ThinSolve *solve, Index first, Index end)
     return range(index_min(places.begin * block, n), index_min(places.end * block, n));
 }
 
-void thin_pass(const ThinSolve *solve, Range indices, int from, int to)
+Index thin_piece_blocks(const ThinSolve *solve)
 {
-    Context *cx = solve->cx;
-    const View entries = view_columns(solve->whole, indices);
-    const int rank = comm_rank(cx->comm);
-    if (from == to || view_is_empty(entries))
-        return;
-    if (rank == from) {
-        queue_read(cx->bulk, entries, solve->passed);
-        comm_send_receive(cx->comm, solve->passed, view_bytes(entries), to, NULL, 0, to);
-    } else if (rank == to) {
-        comm_send_receive(cx->comm, NULL, 0, from, solve->passed, view_bytes(entries), from);
-        queue_write(cx->bulk, entries, solve->passed);
-    }
+    enum { PIECE_ENTRIES = 1 << 16 };
+    const Layout layout = solve->X.layout;
+    return layout.ranks == 2 || context_has_gpu(solve->cx)
+               ? layout.ranks
+               : ceil_div(ceil_div(PIECE_ENTRIES, layout.block), layout.block);
 }
 
 /* Of the blocks before that one. */
@@ -131,8 +124,9 @@ Status pblas_trsv(Context *cx, Triangular T, Matrix B)
                           ? pblas_gather_vectors(cx, &work, B, range(0, B.columns))
                           : workspace_take(&work, type, B.columns, B.rows);
         solve.box = workspace_take(&work, type, T.matrix.is_distributed_by_columns ? B.rows : 0, B.columns);
-        solve.passed =
-            allocate(cx->fault, B.columns * index_min(layout.ranks * layout.block, B.rows), type_size(type));
+        solve.passed = allocate(cx->fault, B.columns * index_min(layout.ranks, block_count(&solve)),
+                                (size_t)index_min(layout.block, B.rows) * type_size(type));
+        solve.shares_card = cx->device_sharers > 1 && device_info(cx->device)->is_gpu;
     }
     const bool is_copied = B.local.row_stride != 1;
     if (is_copied) {

@@ -17,6 +17,9 @@ typedef struct {
     View whole;   /* a place for every entry of X */
     View box;     /* as many again, for the products of a T that is distributed by columns */
     void *passed; /* on the host, for a block of each rank */
+    /* Ranks that share a card take turns on it, and a change of turns costs more than a round's work. So each
+     * does all of its own before it hands on. */
+    bool shares_card;
 } ThinSolve;
 
 /* The indices of the blocks from `first` up to `end`, of those that exist. */
@@ -33,8 +36,9 @@ static inline View thin_own(const ThinSolve *solve, Range indices)
     return matrix_sub(solve->X, range(0, solve->X.rows), indices);
 }
 
-/* Hands those entries of `whole` from one rank to another. The other ranks do not wait. */
-void thin_pass(const ThinSolve *solve, Range indices, int from, int to);
+/* How many of the triangle's blocks are worth a launch and a message of their own: on a GPU, a whole round's.
+ * The same on every rank. */
+Index thin_piece_blocks(const ThinSolve *solve);
 /* Collective. Ends a step, with the slab's blocks before `number` done. */
 Status thin_step(const ThinSolve *solve, Range blocks, Index number);
 

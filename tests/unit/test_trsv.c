@@ -129,11 +129,12 @@ static void check(Problem problem)
     test_free(by_rows);
 }
 
-/* Blocks below and above a tile and a leaf, with ragged ends, and a rank that holds one row or none. */
+/* Blocks below and above a tile and a leaf, with ragged ends, and a rank that holds one row or none. The last
+ * size has rounds that go in several pieces. */
 static void every_layout_gives_the_bits_of_one_device(void **state)
 {
     (void)state;
-    const Index sizes[][2] = {{1, 4}, {25, 24}, {47, 6}, {333, 100}, {601, 128}, {650, 600}};
+    const Index sizes[][2] = {{1, 4}, {25, 24}, {47, 6}, {333, 100}, {601, 128}, {650, 600}, {830, 200}};
     const int parts[] = {PART_LOWER, PART_UPPER, PART_UNIT_LOWER, PART_UNIT_UPPER};
     for (Index k = 0; k < (Index)COUNT_OF(sizes); k++)
         for (Index way = 0; way < 8; way++)
