@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { THREAD_LIMIT = 8, SMALLEST_SHARE = 2 << 20, PAGE_BYTES = 4096 };
@@ -114,9 +116,24 @@ int raw_write_nonzero(int descriptor, Index offset, const void *data, size_t byt
                 threads);
 }
 
+/* A reservation that fails first takes all that is free, and every other writer on the disk fails with it. So
+ * where there is too little, a single byte shows whether the file system reserves at all. */
+static bool is_sure_to_fail(int descriptor, Index bytes)
+{
+    struct statvfs disk;
+    struct stat file;
+    if (fstatvfs(descriptor, &disk) != 0 || disk.f_blocks == 0 || fstat(descriptor, &file) != 0)
+        return false;
+    const double free_blocks = (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail);
+    return (double)bytes > free_blocks * (double)disk.f_frsize + 512 * (double)file.st_blocks &&
+           fallocate(descriptor, 0, 0, 1) == 0;
+}
+
 /* File systems have many ways to say that they cannot: Lustre's is 524, which the C library does not name. */
 int raw_reserve(int descriptor, Index bytes)
 {
+    if (is_sure_to_fail(descriptor, bytes))
+        return ENOSPC;
     int result;
     do
         result = fallocate(descriptor, 0, 0, bytes);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <cmocka.h>
 
@@ -46,8 +48,23 @@ static void only_long_runs_of_zeros_are_left_out(void **state)
     }
 }
 
+static void too_large_a_reservation_takes_nothing(void **state)
+{
+    (void)state;
+    FILE *file = tmpfile();
+    assert_non_null(file);
+    struct statvfs disk;
+    struct stat after;
+    assert_int_equal(fstatvfs(fileno(file), &disk), 0);
+    raw_reserve(fileno(file), 2 * (Index)disk.f_blocks * (Index)disk.f_frsize);
+    assert_int_equal(fstat(fileno(file), &after), 0);
+    assert_in_range(after.st_blocks, 0, 2048);
+    fclose(file);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(only_long_runs_of_zeros_are_left_out)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(only_long_runs_of_zeros_are_left_out),
+                                       cmocka_unit_test(too_large_a_reservation_takes_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
