@@ -123,8 +123,9 @@ class Context:
         return _default_alone(_device_choice({}))
 
     @staticmethod
-    def _default_if_open() -> Context | None:
-        context = _defaults.get(("auto",) * len(_DEVICE_OPTIONS))
+    def _take_open_default(options: dict[str, Any]) -> Context | None:
+        """The one for the devices that it takes out of `options`, if that is open."""
+        context = _defaults.get(tuple(_device_choice({name: options.pop(name, None) for name in _DEVICE_OPTIONS}).values()))
         return context if context and context._handle.is_open else None
 
     def _require_open(self) -> None:

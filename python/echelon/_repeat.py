@@ -15,7 +15,7 @@ from ._result import BRIEF_COPY_ENTRIES, Result
 
 _REPEAT_LIMIT = 256
 _PLAIN = frozenset({bool, int, float, complex, str})
-_WITH_A_SAY = frozenset({"context", "comm", "device", "kernels", "labels", "output"})
+_WITH_A_SAY = frozenset({"comm", "device", "kernels", "labels", "output"})
 
 
 def _form(operand: object, context: Context) -> Hashable:
@@ -40,12 +40,12 @@ class Call:
         """None for a call that may be anything else."""
         stated = {name: value for name, value in options.items() if value is not None}
         context = stated.pop("context", None)
+        if context is None:
+            context = a.context if isinstance(a, Result) else Context._take_open_default(stated)
         has_plain_options = (_WITH_A_SAY.isdisjoint(stated) and stated.keys().isdisjoint(matrix_settings())
                              and _PLAIN.issuperset(map(type, stated.values())))
         if not has_plain_options:
             return None
-        if context is None:
-            context = a.context if isinstance(a, Result) else Context._default_if_open()
         is_alone = isinstance(context, Context) and context._group.comm is None
         return cls(operation, (a, b), stated, context) if is_alone else None
 
