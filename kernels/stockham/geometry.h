@@ -26,8 +26,7 @@
 #define FOUND_SPECTRA (FOUND_PICKS + SPECTRUM_PROBES)
 #define FOUND_PEAK_SIZES (2 * FOUND_SPECTRA)
 #define FOUND_PEAK_PLACES (FOUND_PEAK_SIZES + SPECTRUM_PEAKS) /* each starts with a long */
-#define FOUND_TILES (FOUND_PEAK_PLACES + SPECTRUM_PEAKS) /* a uint: the first pass's numbers from 1, added   \
-                                                          */
+#define FOUND_TILES (FOUND_PEAK_PLACES + SPECTRUM_PEAKS)      /* a uint: the sum of tile + 1 */
 #define FOUND_WIDTH (FOUND_TILES + 1)
 
 /* A team takes tiles as it gets to them, but only so many, since its sums are not compensated. */
