@@ -106,3 +106,10 @@ def test_what_the_owner_adds_and_removes_is_no_damage(echelon):
     echelon.batch(commands)
     for seed in range(12):
         assert np.allclose(np.load(echelon.folder / f"{seed}.npy").ravel(), X, rtol=1e-14)
+
+
+def test_a_cholesky_factor_with_a_damaged_row_scale_is_refused(echelon):
+    echelon("cholesky gen:spd:5 -o factor.h5")
+    with h5py.File(echelon.folder / "factor.h5", "r+") as file:
+        file["check/row_scales"][0] *= 2
+    assert "damaged" in echelon("solve factor.h5 gen:ramp:5", expect=3).stderr

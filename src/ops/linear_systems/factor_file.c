@@ -116,6 +116,15 @@ static bool adopt_scales(System *system, Scales scales)
     return true;
 }
 
+/* A Cholesky factor takes only the columns' scales, so no probe would see that the rows' differ from them. */
+static bool have_matching_scales(const System *system)
+{
+    for (Index i = 0; !system->factors.method->exchanges && i < system->A.rows; i++)
+        if (system->scaling.rows.by[i] != system->scaling.columns.by[i])
+            return false;
+    return true;
+}
+
 const Factorization *stored_method(const Task *task)
 {
     static const Factorization *const methods[] = {&cholesky_method, &lu_method};
@@ -185,7 +194,7 @@ Status factors_read(System *system)
         !system->factors.method->exchanges ||
         is_permutation(system->factors.pivots.permutation, system->A.rows, system->norms.sums);
     if (!has_order || !adopt_scales(system, system->scaling.rows) ||
-        !adopt_scales(system, system->scaling.columns))
+        !adopt_scales(system, system->scaling.columns) || !have_matching_scales(system))
         return refuse_damage(task);
     if (system->scaling.is_applied || !system->sizes.are_alike) /* otherwise the probes see what matters */
         TRY(source_require_intact(task->cx, task->sources[0]));
