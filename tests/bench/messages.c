@@ -1,6 +1,7 @@
 /* messages [DEVICE], on several ranks: the time of one broadcast between their devices, by its length.
  * The roots take turns, and each message is begun only when the one before has arrived.
- * First come the times of plain copies of the longest, between rank 0's device and pinned memory. */
+ * First come the times of plain copies of the longest, between rank 0's device and pinned memory: to the host,
+ * back, and both at once. */
 #include "comm/attach.h"
 #include "command/drivers.h"
 #include "device/workspace.h"
@@ -20,37 +21,41 @@ static double seconds_for(Context *cx, View data, Index rounds)
     return (clock_seconds() - began) / (double)rounds;
 }
 
-static double seconds_to_copy(Context *cx, View data, Staging *pinned, bool is_read)
+/* Either may be NULL. The first row of `data` is read, and the second written. */
+static double seconds_to_copy(Context *cx, View data, Staging *read_into, Staging *written_from)
 {
     const double began = clock_seconds();
     for (int round = 0; round < COPIES; round++) {
-        if (is_read)
-            queue_start_read(cx->link, data, pinned);
-        else
-            queue_start_write(cx->link, data, pinned);
-        staging_memory(pinned);
+        if (read_into)
+            queue_start_read(cx->link, view_rows(data, range(0, 1)), read_into);
+        if (written_from)
+            queue_start_write(cx->bulk, view_rows(data, range(1, 2)), written_from);
     }
+    device_finish(cx->device);
     return (clock_seconds() - began) / COPIES;
 }
 
 static void time_copies(Context *cx, View data)
 {
-    Staging *pinned = staging_create(cx->device, view_bytes(data));
-    if (!pinned)
-        return;
-    queue_read(cx->link, data, staging_memory(pinned));
-    const double to_host = seconds_to_copy(cx, data, pinned, true);
-    printf("%.9f %.9f\n", to_host, seconds_to_copy(cx, data, pinned, false));
-    staging_destroy(pinned);
+    const size_t bytes = view_bytes(data) / 2;
+    Staging *in = staging_create(cx->device, bytes), *out = staging_create(cx->device, bytes);
+    if (in && out) {
+        seconds_to_copy(cx, data, in, out);
+        const double to_host = seconds_to_copy(cx, data, in, NULL),
+                     to_device = seconds_to_copy(cx, data, NULL, out);
+        printf("%.9f %.9f %.9f\n", to_host, to_device, seconds_to_copy(cx, data, in, out));
+    }
+    staging_destroy(in);
+    staging_destroy(out);
 }
 
 static Status measure(Context *cx)
 {
     Workspace work = workspace_on(cx->device);
-    const View longest = workspace_take(&work, TYPE_INDEX, 1, LONGEST);
+    const View both = workspace_take(&work, TYPE_INDEX, 2, LONGEST), longest = view_rows(both, range(0, 1));
     seconds_for(cx, longest, comm_size(cx->comm));
     if (comm_rank(cx->comm) == 0)
-        time_copies(cx, longest);
+        time_copies(cx, both);
     for (Index length = 1; length <= LONGEST; length *= 32) {
         const View data = view_columns(longest, range(0, length));
         const double seconds =

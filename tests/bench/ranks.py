@@ -71,13 +71,14 @@ def messages(options):
     launch = core_each if options.device == "cpu" else harness.launcher
     for ranks in options.ranks or (2,):
         copies, *lines = output_of([*launch(ranks), harness.PROGRAM.parent / "tests" / "messages", options.device]).splitlines()
-        to_host, to_device = map(float, copies.split())
+        to_host, to_device, both = map(float, copies.split())
         for line in lines:
             size, seconds = int(line.split()[0]), float(line.split()[1])
             row = Row("broadcast", "bytes", size, ranks, seconds, note=f"{seconds * 1e6:.0f} us, {size / seconds / 1e9:.1f} GB/s")
             if line is lines[-1]:
                 row.peer, row.peer_seconds = "plain copy", min(to_host, to_device)
-                row.note += f"; a copy moves {size / to_host / 1e9:.1f} to the host and {size / to_device / 1e9:.1f} back"
+                row.note += (f"; a copy moves {size / to_host / 1e9:.1f} to the host, {size / to_device / 1e9:.1f} back, "
+                             f"and {size / both / 1e9:.1f} each way at once")
             yield row
 
 
