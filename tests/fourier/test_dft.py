@@ -181,6 +181,23 @@ def test_a_check_that_rides_on_the_transform_takes_any_signal(echelon):
     transform_all(echelon, cases, 1, OWN_KERNELS)
 
 
+@pytest.mark.parametrize("ranks, dtype", [(1, "complex128"), (2, "complex128"), *costly((1, "complex64"), (3, "complex64"))])
+def test_only_the_spectrum_must_be_in_range(echelon, ranks, dtype):
+    """The sums of the first signal overflow before they are divided. The second would underflow if it were divided first."""
+    limits = np.finfo(dtype)
+    sizes = np.array([[2.0**(limits.maxexp - 4)], [2.0**(limits.minexp + 4)]])
+    x = ((signal((2, 128)) / 2 + 1) * sizes).astype(dtype)
+    batches = [(x, "--inverse"), (x, "--norm forward --repeat 1"), (x, "--inverse --norm ortho --verify full"),
+               (x, "--inverse --method direct"), (x.T, "--inverse --axis columns")]
+    singles = [(x[0], "--inverse --verify full"), (np.tile(x[0, :64], (64, 1)), "--inverse --axis both")]
+    results = transform_all(echelon, batches + singles, ranks, OWN_KERNELS)
+    for (y, _), (_, options) in zip(results, batches):
+        small = oracle.wide(y[:, 1] if "columns" in options else y[1]) * (1 / sizes[1])
+        norm = (re.findall(r"--norm (\w+)", options) or ["backward"])[0]
+        expected = (np.fft.ifft if "--inverse" in options else np.fft.fft)(oracle.wide(x[1]) * (1 / sizes[1]), norm=norm)
+        assert np.linalg.norm(small - expected) <= error_bound([128], dtype) * np.linalg.norm(expected), options
+
+
 @pytest.mark.parametrize("counts", [(1, 3), *costly((1, 2, 4, 5))])
 def test_powers_of_two_have_the_same_bits_on_any_rank_count(echelon, counts):
     x = signal((2, 8192))

@@ -3,10 +3,13 @@
 #include "local/entrywise/entries.h"
 #include "local/fourier/fourier.h"
 #include "matrix/transpose.h"
+#include "matrix/vectors.h"
 #include "pblas/collectives.h"
 #include "runtime/readiness.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 /* The same entries, `width` to a row. A block must hold whole rows. */
 static Matrix folded(Matrix A, Index width)
@@ -167,12 +170,62 @@ static Status run_route(Context *cx, const Fourier *fourier)
     return STATUS_OK;
 }
 
+/* A power of two. No sum on any route exceeds the largest entry by so much. */
+static double headroom_of(Transform transform)
+{
+    return 16 * exp2(2 * ceil(log2(transform_length(transform))));
+}
+
+bool fourier_may_overflow(Transform transform, double largest)
+{
+    return !(largest * headroom_of(transform) < (type_is_double(transform.type) ? DBL_MAX : FLT_MAX));
+}
+
+/* A matrix that is transformed both ways is one signal, as a vector is. */
+static Index signal_count(Transform transform)
+{
+    return !transform.of_columns ? transform.rows : transform.of_rows ? 1 : transform.columns;
+}
+
+/* Each signal has its own scale, since a small one beside a large one would lose digits to underflow. */
+Status fourier_make_headroom(Context *cx, Fourier *fourier)
+{
+    const Transform transform = fourier->transform;
+    const Index count = signal_count(transform);
+    double *scales = fourier->headroom_scales = allocate(cx->fault, 2 * count, sizeof *scales);
+    TRY(agree(cx));
+    if (count > 1)
+        matrix_norms(cx, fourier->data, MASK_ALL, transform.of_rows ? FOR_ROWS : FOR_COLUMNS, NULL,
+                     (Norms){scales, scales + count});
+    for (Index at = 0; at < count; at++) {
+        scales[count + at] =
+            count == 1 || fourier_may_overflow(transform, scales[at]) ? headroom_of(transform) : 1;
+        scales[at] = 1 / scales[count + at];
+    }
+    return agree(cx);
+}
+
+static void scale_signals(Context *cx, const Fourier *fourier, bool is_back)
+{
+    if (!fourier->headroom_scales)
+        return;
+    const Index count = signal_count(fourier->transform);
+    const double *scales = fourier->headroom_scales + is_back * count;
+    const bool are_rows = fourier->transform.of_rows;
+    if (count == 1)
+        local_scale_and_shift(cx->bulk, as_row(fourier->data.local), MAP_IDENTITY, *scales, 0);
+    else
+        matrix_scale(cx, fourier->data, PART_ALL, are_rows ? scales : NULL, are_rows ? NULL : scales);
+}
+
 Status fourier_run(Context *cx, const Fourier *fourier)
 {
     const Phase phase = queue_phase(cx->bulk, PHASE_TRANSFORM);
     const double scale = remaining_scale(fourier);
+    scale_signals(cx, fourier, false);
     if (run_route(cx, fourier) == STATUS_OK && scale != 1 && fourier->route != ROUTE_CHIRP)
         local_scale_and_shift(cx->bulk, as_row(fourier->data.local), MAP_IDENTITY, scale, 0);
+    scale_signals(cx, fourier, true);
     queue_phase(cx->bulk, phase);
     return agree(cx);
 }
@@ -285,5 +338,6 @@ void fourier_destroy(Fourier *fourier)
     for (size_t i = 0; i < COUNT_OF(fourier->plans); i++)
         fft_destroy(fourier->plans[i]);
     workspace_release(&fourier->work);
+    free(fourier->headroom_scales);
     *fourier = (Fourier){0};
 }

@@ -38,9 +38,10 @@ typedef struct {
     Matrix data; /* dense: the signals, and then their spectra */
     Matrix transposed, padded, filter;
     View kept_signals, kept_spectra;
-    View roots;           /* of unity, or their factors */
-    View signals, totals; /* the direct method's terms, and its unfinished sums */
-    FftPlan *plans[2];    /* for the rows of the data, and of its transpose */
+    View roots;              /* of unity, or their factors */
+    View signals, totals;    /* the direct method's terms, and its unfinished sums */
+    FftPlan *plans[2];       /* for the rows of the data, and of its transpose */
+    double *headroom_scales; /* NULL; or one for each signal, and then their reciprocals */
 } Fourier;
 
 /* The default block of a matrix whose rows are transformed. */
@@ -61,6 +62,11 @@ void fourier_take_real(Context *cx, const Fourier *fourier, Matrix real);
 /* Local. Copy the signals aside, where the transform keeps them, and back. */
 void fourier_keep(Context *cx, const Fourier *fourier);
 void fourier_restore(Context *cx, const Fourier *fourier);
+/* Whether the sums may overflow for signals with such an entry, though the spectra perhaps do not. */
+bool fourier_may_overflow(Transform transform, double largest);
+/* Collective, where they may. From now on fourier_run shrinks those of the data's signals that need it by a
+ * power of two, and enlarges their spectra again, in two more passes. */
+Status fourier_make_headroom(Context *cx, Fourier *fourier);
 /* Collective. */
 Status fourier_run(Context *cx, const Fourier *fourier);
 /* Collective. Whether the transform is one plan on each rank, which can take the sums of the check as it

@@ -5,7 +5,6 @@
 #include "ops/offsets.h"
 #include "ops/task.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -163,14 +162,16 @@ static void name_peaks(const Dft *dft)
         remark_on_peak(dft, peaks.strongest[at]);
 }
 
+static bool may_overflow(const Dft *dft, const Sketch *signals)
+{
+    return fourier_may_overflow(dft->fourier.transform, signals->waves.largest / signals->scale);
+}
+
 /* An overflow is the input's doing only if the input is large enough for one. */
 static Status refuse_overflow(const Dft *dft, const Sketch *signals, const Sketch *spectra)
 {
     const Task *task = dft->task;
-    const double length = transform_length(dft->fourier.transform);
-    const int headroom = (type_is_double(task->type) ? DBL_MAX_EXP : FLT_MAX_EXP) - 4;
-    if (isfinite(spectra->waves.energy) ||
-        log2(signals->waves.largest * length * length) - log2(signals->scale) < headroom)
+    if (isfinite(spectra->waves.energy) || !may_overflow(dft, signals))
         return STATUS_OK;
     return fault_set(task->cx->fault, STATUS_NO_RESULT,
                      "the transform overflows %s; make the signal smaller with --scale",
@@ -201,6 +202,8 @@ static Status transform_then_check(Dft *dft, Loader loader)
     const Sketch signals = dft_sketch(cx, &dft->fourier, false);
     if (loader != task_load && !isfinite(signals.waves.energy))
         return transform_then_check(dft, task_load);
+    if (may_overflow(dft, &signals))
+        TRY(fourier_make_headroom(cx, &dft->fourier));
     while (task_next_run(task, restore, dft))
         TRY(fourier_run(cx, &dft->fourier));
     TRY(agree(cx));
