@@ -28,5 +28,5 @@ typedef struct {
     char square[ADVICE_SIZE], one_row_fewer[ADVICE_SIZE];
     char first_column[ADVICE_SIZE]; /* how to have it read as row labels */
     const Labels *first_numbers;    /* those labels, or NULL; the reader owns them */
-    bool has_unread_labels;         /* on each axis that shows none */
+    const char *unread_labels;      /* NULL; or why an axis shows none, as in "the labels are ...; do ..." */
 } ShapeAdvice;

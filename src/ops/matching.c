@@ -269,7 +269,7 @@ static void warn_of_position(Task *task, const Names *names, Pairing pairing)
 
 static bool is_unread(Side side)
 {
-    return !side.labels && side.info->advice.has_unread_labels;
+    return !side.labels && side.info->advice.unread_labels;
 }
 
 static void heed_unread_labels(Task *task, const Names *names, Side wanted, Side found)
@@ -277,9 +277,9 @@ static void heed_unread_labels(Task *task, const Names *names, Side wanted, Side
     const Side unread = is_unread(wanted) ? wanted : found, other = is_unread(wanted) ? found : wanted;
     if (is_unread(unread) && (is_unread(other) || !labels_say_nothing(other.labels)))
         fault_set(task->cx->fault, STATUS_INPUT,
-                  "%s and %s cannot be matched, as the labels in %s are of a kind that is not read; store "
-                  "them as text, or give --by-position to pair them as they stand",
-                  names->wanted, names->found, unread.info->name);
+                  "%s and %s cannot be matched, as the labels in %s %s, or give --by-position to pair them "
+                  "as they stand",
+                  names->wanted, names->found, unread.info->name, unread.info->advice.unread_labels);
 }
 
 static void heed_other_clues(Task *task, const Names *names, Side wanted, Side found)

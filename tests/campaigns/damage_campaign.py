@@ -44,12 +44,16 @@ def bits_in_use(content):
     return np.flatnonzero(np.repeat(is_near, 8))
 
 
+def flipped(content, bit):
+    damaged = bytearray(content)
+    damaged[bit // 8] ^= 1 << bit % 8
+    return damaged
+
+
 def solve_damaged(echelon, content, matrix, rhs, bits, ranks=None):
     """Returns the faults as texts, and how often each exit code came."""
     for bit in bits:
-        damaged = bytearray(content)
-        damaged[bit // 8] ^= 1 << bit % 8
-        (echelon.folder / f"{bit}.h5").write_bytes(damaged)
+        (echelon.folder / f"{bit}.h5").write_bytes(flipped(content, bit))
     reports = echelon.batch([f"solve {bit}.h5 {rhs} -o {bit}.npy" for bit in bits], "--quiet --overwrite",
                             keep_going=True, ranks=ranks)
     faults = []

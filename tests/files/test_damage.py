@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
-from campaigns.damage_campaign import X, bits_in_use, factor_files, solve_damaged
+from campaigns.damage_campaign import SECTORS, X, bits_in_use, factor_files, flipped, solve_damaged
 from support.reading import DATA
 
 
@@ -36,6 +36,51 @@ def test_flipped_bits(echelon):
                 *bits_after(content, b"row_labels\0", [3, 10], 1), 8 * content.rindex(determinant) + 20}
         faults, codes = solve_damaged(echelon, content, matrix, rhs, sorted(bits))
         assert not faults and codes[0] and codes[3], name
+
+
+def bits_of_label_layout(content, find):
+    """The low bits of the width, in the type of four bytes of UTF-8, and of the address."""
+    places = find(b"\x13\x11\0\0\4\0\0\0") + 4, find(find(b"farmmill").to_bytes(8, "little"))
+    return [8 * at + bit for at in places for bit in range(14)]
+
+
+def test_labels_of_another_width_or_address_are_refused(echelon):
+    """Version 0.1.0 has no checksum on either, and any bytes pass for texts."""
+    content, matrix, rhs = factor_files(echelon)["old-lu"]
+    faults, codes = solve_damaged(echelon, content, matrix, rhs, bits_of_label_layout(content, content.index))
+    assert not faults and codes == {3: 28}
+
+    content = (DATA / "format1/outputs/inverse.h5").read_bytes()
+    bits = bits_of_label_layout(content, content.rindex)
+    bits += [8 * content.index(name) + 8 for name in (b"column_labels", b"echelon_format", b"main_dataset", b"/inverse")]
+    for bit in bits:
+        (echelon.folder / f"{bit}.h5").write_bytes(flipped(content, bit))
+    reports = echelon.batch([f"multiply {bit}.h5 {rhs}" for bit in bits], keep_going=True)
+    assert [report["exit_code"] for report in reports] == [3] * len(bits)
+
+
+def test_an_output_has_all_its_labels_or_none(echelon):
+    factor_files(echelon)
+    echelon("inverse sectors.csv -o new.h5")
+    names = np.array(["farm", "mill", "shop"], "S9")
+    edits = [({"column_labels": None}, "are missing"), ({"column_labels": names[:2]}, "are too few"),
+             ({"column_labels": names.repeat(2)}, "cannot be read"), ({"row_aliases": names[:2]}, "are too few"),
+             ({"row_labels": None, "column_labels": None}, None), ({"row_labels": names, "column_labels": names.astype(object)}, None)]
+    cases = [(path, *edit) for path in (echelon.folder / "new.h5", DATA / "format1/outputs/inverse.h5") for edit in edits]
+    del cases[len(edits)]  # a file of 0.1.0 does not list what it had
+    for at, (path, edit, _) in enumerate(cases):
+        with h5py.File(shutil.copy(path, echelon.folder / f"{at}.h5"), "r+") as file:
+            for name, labels in edit.items():
+                file.pop(name, None)
+                if labels is not None:
+                    file[name] = labels
+    reports = echelon.batch([f"multiply {at}.h5 demand.csv -o {at}.npy" for at in range(len(cases))], keep_going=True)
+    for at, ((_, edit, refusal), report) in enumerate(zip(cases, reports)):
+        if refusal:
+            assert report["exit_code"] == 3 and f"/{next(iter(edit))} {refusal}" in report["message"]
+        else:
+            demand = (SECTORS @ X)[[2, 0, 1] if edit["row_labels"] is None else [0, 1, 2]]
+            assert np.allclose(np.load(echelon.folder / f"{at}.npy").ravel(), np.linalg.solve(SECTORS, demand))
 
 
 def save_penalised(echelon):

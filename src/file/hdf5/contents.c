@@ -90,6 +90,11 @@ bool h5_write_contents(hid_t file)
     return H5Awrite(attribute, type, traversal.list) >= 0;
 }
 
+bool h5_has_list(hid_t file)
+{
+    return h5_has_attribute(file, CONTENTS_ATTRIBUTE);
+}
+
 static void read_list(hid_t file, char list[LIST_SIZE])
 {
     if (h5_text_attribute(file, CONTENTS_ATTRIBUTE, list, LIST_SIZE))

@@ -6,11 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool has_link(hid_t file, const char *path)
-{
-    return H5Lexists(file, path, H5P_DEFAULT) > 0;
-}
-
 static const char *operation_behind(const char *main_dataset)
 {
     if (strcmp(main_dataset, "/LU") == 0)
@@ -42,21 +37,6 @@ static bool summary_agrees(hid_t file)
     return true;
 }
 
-static herr_t find_misspelt_labels(hid_t file, const char *name, const H5L_info_t *link, void *state)
-{
-    (void)link, (void)state;
-    static const char *const paths[] = {ROW_LABELS, COLUMN_LABELS};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        const char *right = paths[i] + 1;
-        int wrong_bits = 0;
-        for (size_t at = 0; strlen(name) >= strlen(right) && at <= strlen(right); at++)
-            wrong_bits += __builtin_popcount((unsigned char)(name[at] ^ right[at]));
-        if (wrong_bits == 1 && !has_link(file, paths[i]))
-            return true;
-    }
-    return false;
-}
-
 static Status refuse_damage(Reader *reader, const char *parts)
 {
     return reader_refuse(
@@ -71,22 +51,11 @@ Status h5_require_whole_factor(Reader *reader, hid_t file)
     const char *implied = operation_behind(main_dataset);
     const bool is_marked = h5_has_attribute(file, "echelon_format"),
                says_so = implied || strcmp(operation, "lu") == 0 || strcmp(operation, "cholesky") == 0;
-    if (!(is_marked && says_so) && !has_link(file, "/check/probes"))
+    if (!(is_marked && says_so) && !h5_has_link(file, "/check/probes"))
         return STATUS_OK;
-    if (!is_marked || !implied || strcmp(operation, implied) != 0 || !has_link(file, main_dataset) ||
-        H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, find_misspelt_labels, NULL) != 0)
+    if (!is_marked || !implied || strcmp(operation, implied) != 0 || !h5_has_link(file, main_dataset))
         return refuse_damage(reader, "its attributes or names are");
     if (h5_lacks_listed_part(file, "/check/")) /* some are optional, and would not be missed */
         return refuse_damage(reader, "the datasets under /check are");
     return summary_agrees(file) ? STATUS_OK : refuse_damage(reader, "its determinant and rcond are");
-}
-
-/* Without them, right-hand sides in another order would be paired by position. */
-Status h5_require_factor_labels(Reader *reader, hid_t file)
-{
-    const AxisLabels labels = reader_labels(reader);
-    const bool lacks_some =
-        (!labels.rows && has_link(file, ROW_LABELS)) || (!labels.columns && has_link(file, COLUMN_LABELS));
-    return operation_behind(reader->main_dataset) && lacks_some ? refuse_damage(reader, "its labels are")
-                                                                : STATUS_OK;
 }

@@ -90,6 +90,11 @@ Status h5_refuse(Reader *reader, const char *action)
                          action, cause.text);
 }
 
+bool h5_has_link(hid_t group, const char *path)
+{
+    return H5Lexists(group, path, H5P_DEFAULT) > 0;
+}
+
 bool h5_has_attribute(hid_t object, const char *name)
 {
     return H5Aexists(object, name) > 0;

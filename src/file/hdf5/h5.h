@@ -41,6 +41,7 @@ Quoted h5_last_error(void);
 /* Refuses with that cause, after "cannot <action>". */
 Status h5_refuse(Reader *reader, const char *action);
 
+bool h5_has_link(hid_t group, const char *path);
 bool h5_has_attribute(hid_t object, const char *name);
 /* Each is false, and gives an empty text, if there is no single string of that name. */
 bool h5_text_attribute(hid_t object, const char *name, char *text, size_t size);

@@ -128,6 +128,5 @@ Status h5_open(Reader *reader, const char *part)
         return h5_refuse(reader, "open this HDF5 file");
     Variable variable = {.reader = reader, .file = file, .slice = NO_SLICE};
     TRY(find_variable(&variable, part));
-    TRY(variable_open(&variable));
-    return h5_require_factor_labels(reader, file);
+    return variable_open(&variable);
 }

@@ -206,11 +206,12 @@ Status h5_read_pandas_labels(Reader *reader, hid_t group, bool is_series)
         h5_keep_labels(reader, read_fixed_index(reader, group, "axis1", shape.rows),
                        read_fixed_index(reader, group, "axis0", shape.columns));
     const bool lacks_rows = reader->row_labels.count == 0 && shape.rows > 1;
-    reader->advice.has_unread_labels = lacks_rows || (reader->column_labels.count == 0 && shape.columns > 1);
-    if (reader->advice.has_unread_labels)
+    if (lacks_rows || (reader->column_labels.count == 0 && shape.columns > 1)) {
+        reader->advice.unread_labels = "are of a kind that is not read; store them as text";
         reader_warn(reader,
                     "the labels of its %s are not read, so no result bears them: they are Python objects, or "
                     "times in a zone that this system lacks; store them as text, by .astype(str)",
                     lacks_rows ? "rows" : "columns");
+    }
     return reader->fault->status;
 }

@@ -185,6 +185,8 @@ static Status order_dataset(Reader *reader, hid_t dataset)
     } else {
         reader->writer = "HDF5";
         reader_assume_order(reader);
+        if (h5_has_attribute(file, "main_dataset"))
+            h5_heed_stray_labels(reader, file);
     }
     return STATUS_OK;
 }

@@ -39,6 +39,8 @@ Labels h5_read_labels(Reader *reader, hid_t group, const char *name, Index count
 /* Both give an open reader its labels. */
 Status h5_read_pandas_labels(Reader *reader, hid_t group, bool is_series);
 Status h5_read_own_labels(Reader *reader, hid_t file, hid_t dataset);
+/* For an output that no longer says whose its labels are: notes that they are not read. */
+void h5_heed_stray_labels(Reader *reader, hid_t file);
 
 typedef struct {
     int axis; /* -1 if there is none */
@@ -55,8 +57,6 @@ Status h5_sparse_open(Variable *variable, SparseNames names);
 
 /* Refuses a file that has some signs of stored factors, but not all. */
 Status h5_require_whole_factor(Reader *reader, hid_t file);
-/* Of an open reader. Refuses stored factors whose labels could not be read. */
-Status h5_require_factor_labels(Reader *reader, hid_t file);
 
 /* Refuses a dataset whose filters are missing. */
 Status h5_require_storage(Reader *reader, hid_t dataset);
