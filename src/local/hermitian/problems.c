@@ -13,6 +13,32 @@
 /* These pass a work-group's rows and several slices, and have ragged edges. */
 enum { ORDER = 271, ROWS = 301, DEPTH = 411, STRIDE = 412, COLUMNS = 17 * THIN_VECTORS };
 
+/* What the problems of a program share. Those after the chase take its reflectors. */
+typedef struct {
+    ScalarType type;
+    Chase chase;
+    View kept;
+    void *scratch;
+} Setup;
+
+typedef struct {
+    const char *name;
+    bool (*is_right)(Queue *queue, Workspace *work, Setup *setup);
+} Problem;
+
+/* The list ends with one that has no name. */
+static const char *first_wrong(Queue *queue, Workspace *work, ScalarType type, Index width,
+                               const Problem *problem)
+{
+    Setup setup = {.type = type, .chase = chase_create(work, queue, type, ORDER, width, true)};
+    setup.kept = workspace_take(work, type, ORDER, ORDER);
+    setup.scratch = allocate(device_fault(queue_device(queue)), (Index)ROWS * STRIDE, type_size(type));
+    while (setup.scratch && problem->name && problem->is_right(queue, work, &setup))
+        problem++;
+    free(setup.scratch);
+    return problem->name;
+}
+
 /* Multiples of 2^-6, with parts under 1/2. */
 static Scalar scattered(ScalarType type, Index i, Index j)
 {
@@ -63,8 +89,10 @@ static View write_scattered(Queue *queue, View to, void *scratch)
 }
 
 /* These sums are exact. */
-static bool multiplies_rightly(Queue *queue, Workspace *work, ScalarType type, void *scratch)
+static bool multiplies_rightly(Queue *queue, Workspace *work, Setup *setup)
 {
+    const ScalarType type = setup->type;
+    void *scratch = setup->scratch;
     const NarrowEngine engine = narrow_engine_create(work, queue, type, DEPTH);
     const View A = view_columns(workspace_take(work, type, ROWS, STRIDE), range(0, DEPTH));
     const View B = workspace_take(work, type, DEPTH, band_width(type));
@@ -89,9 +117,12 @@ static bool is_near(ScalarType type, Scalar value, Scalar right)
 }
 
 /* T Q^H x = Q^H A x */
-static bool chases_rightly(Queue *queue, Chase *chase, View kept, void *scratch)
+static bool chases_rightly(Queue *queue, Workspace *work, Setup *setup)
 {
-    const ScalarType type = chase->band.type;
+    (void)work;
+    const ScalarType type = setup->type;
+    void *scratch = setup->scratch;
+    Chase *chase = &setup->chase;
     const View columns = {chase->band.buffer,
                           type,
                           chase->band.offset,
@@ -107,7 +138,7 @@ static bool chases_rightly(Queue *queue, Chase *chase, View kept, void *scratch)
     chase->most_groups = index_min(chase->most_groups, 1);
     for (Index first = 0; first < ORDER - 1; first += b)
         local_chase(queue, chase, range(first, index_min(first + b, ORDER - 1)),
-                    view_rows(kept, range(first, ORDER)));
+                    view_rows(setup->kept, range(first, ORDER)));
     double d[ORDER] = {0}, e[ORDER] = {0};
     chase_read(queue, chase, d, e);
     queue_read(queue, chase->carried, scratch);
@@ -124,18 +155,19 @@ static bool chases_rightly(Queue *queue, Chase *chase, View kept, void *scratch)
 }
 
 /* The tiles take Q^H x back to x. */
-static bool tiles_rightly(Queue *queue, Workspace *work, const Chase *chase, View all_kept, void *scratch)
+static bool tiles_rightly(Queue *queue, Workspace *work, Setup *setup)
 {
-    const ScalarType type = chase->band.type;
+    const ScalarType type = setup->type;
+    void *scratch = setup->scratch;
     const Tiling tiling = tiling_create(work, type, 2 * band_width(type), 1);
     const Index g = tiling.sweeps;
     Scalar x[ORDER], product[ORDER];
-    queue_read(queue, chase->carried, scratch);
+    queue_read(queue, setup->chase.carried, scratch);
     for (Index i = 0; i < ORDER; i++)
         x[i] = scalar_get(type, scratch, i);
     for (Index first = (ORDER - 2) / g * g; first >= 0; first -= g)
         for (Index t = 0, top = first + 1; top < ORDER; t++, top += g) {
-            const View kept = view_sub(all_kept, range(first, ORDER), range(first, ORDER));
+            const View kept = view_sub(setup->kept, range(first, ORDER), range(first, ORDER));
             queue_read(queue, local_form_tiles(queue, &tiling, kept, range(t, t + 1)).view, scratch);
             const Index rows = index_min(2 * g, ORDER - top);
             for (Index i = 0; i < rows; i++) {
@@ -154,15 +186,11 @@ static bool tiles_rightly(Queue *queue, Workspace *work, const Chase *chase, Vie
 
 static const char *find_wrong(Queue *queue, Workspace *work, ScalarType type)
 {
-    Chase chase = chase_create(work, queue, type, ORDER, band_width(type), true);
-    const View kept = workspace_take(work, type, ORDER, ORDER);
-    void *scratch = allocate(device_fault(queue_device(queue)), (Index)ROWS * STRIDE, type_size(type));
-    const char *wrong = !scratch || !multiplies_rightly(queue, work, type, scratch) ? "narrow product"
-                        : !chases_rightly(queue, &chase, kept, scratch)             ? "bulge chase"
-                        : !tiles_rightly(queue, work, &chase, kept, scratch)        ? "product of reflectors"
-                                                                                    : NULL;
-    free(scratch);
-    return wrong;
+    static const Problem problems[] = {{"narrow product", multiplies_rightly},
+                                       {"bulge chase", chases_rightly},
+                                       {"product of reflectors", tiles_rightly},
+                                       {0}};
+    return first_wrong(queue, work, type, band_width(type), problems);
 }
 
 const KnownProblems hermitian_problems = {"hermitian", find_wrong};
@@ -201,8 +229,10 @@ static bool has_column(Queue *queue, View result, Index column, const Scalar *x,
 }
 
 /* Two passes make H^H A H, of which the first gives the leading columns. H need not be unitary for that. */
-static bool updates_rightly(Queue *queue, Workspace *work, ScalarType type, void *scratch)
+static bool updates_rightly(Queue *queue, Workspace *work, Setup *setup)
 {
+    const ScalarType type = setup->type;
+    void *scratch = setup->scratch;
     const Index b = cpu_band_width(type), columns[] = {3, ORDER / 2, ORDER - 1};
     const TrailingEngine engine = trailing_engine_create(work, queue, type, LAYOUT_WHOLE, ORDER);
     const View V = write_scattered(queue, workspace_take(work, type, ORDER, b), scratch);
@@ -229,8 +259,10 @@ static bool updates_rightly(Queue *queue, Workspace *work, ScalarType type, void
 }
 
 /* (I - V T V^H) R is the panel. */
-static bool factors_rightly(Queue *queue, Workspace *work, ScalarType type, void *scratch)
+static bool factors_rightly(Queue *queue, Workspace *work, Setup *setup)
 {
+    const ScalarType type = setup->type;
+    void *scratch = setup->scratch;
     const Index b = cpu_band_width(type), rows = round_up(ORDER, b);
     const TrailingEngine engine = trailing_engine_create(work, queue, type, LAYOUT_WHOLE, ORDER);
     const View all = workspace_take(work, type, rows + 2 * b, b);
@@ -254,8 +286,10 @@ static bool factors_rightly(Queue *queue, Workspace *work, ScalarType type, void
     return true;
 }
 
-static bool groups_rightly(Queue *queue, Workspace *work, ScalarType type, void *scratch)
+static bool groups_rightly(Queue *queue, Workspace *work, Setup *setup)
 {
+    const ScalarType type = setup->type;
+    void *scratch = setup->scratch;
     const Index g = group_width(type), columns[] = {1, COLUMNS / 2, COLUMNS - 1};
     const GroupEngine engine = group_engine_create(work, queue, type, COLUMNS);
     const View V = write_scattered(queue, workspace_take(work, type, ORDER + CPU_ROWS, g), scratch);
@@ -279,9 +313,11 @@ static bool groups_rightly(Queue *queue, Workspace *work, ScalarType type, void 
 }
 
 /* The bundles take Q^H x back to x. */
-static bool bundles_rightly(Queue *queue, Workspace *work, const Chase *chase, View kept, void *scratch)
+static bool bundles_rightly(Queue *queue, Workspace *work, Setup *setup)
 {
-    const ScalarType type = chase->band.type;
+    const ScalarType type = setup->type;
+    void *scratch = setup->scratch;
+    const Chase *chase = &setup->chase;
     const View bundles = bundles_take(work, type, ORDER), Z = workspace_take(work, type, ORDER, COLUMNS);
     for (Index j = 0; j < COLUMNS; j += THIN_VECTORS)
         local_copy(queue, view_transposed(view_sub(chase->carried, range(0, THIN_VECTORS), range(0, ORDER))),
@@ -289,7 +325,7 @@ static bool bundles_rightly(Queue *queue, Workspace *work, const Chase *chase, V
     for (Index first = WINDOW_SWEEPS; first >= 0; first -= WINDOW_SWEEPS) {
         const Range sweeps = range(first, index_min(first + WINDOW_SWEEPS, ORDER - 1)),
                     rest = range(first, ORDER);
-        local_apply_steps(queue, bundles, view_sub(kept, sweeps, rest),
+        local_apply_steps(queue, bundles, view_sub(setup->kept, sweeps, rest),
                           range(0, ceil_div(ORDER - 1 - first, chase->width)), view_rows(Z, rest));
     }
     queue_read(queue, Z, scratch);
@@ -301,17 +337,11 @@ static bool bundles_rightly(Queue *queue, Workspace *work, const Chase *chase, V
 
 static const char *find_wrong_on_cpu(Queue *queue, Workspace *work, ScalarType type)
 {
-    Chase chase = chase_create(work, queue, type, ORDER, cpu_band_width(type), true);
-    const View kept = workspace_take(work, type, ORDER, ORDER);
-    void *scratch = allocate(device_fault(queue_device(queue)), (Index)ROWS * STRIDE, type_size(type));
-    const char *wrong = !scratch || !updates_rightly(queue, work, type, scratch) ? "trailing update"
-                        : !factors_rightly(queue, work, type, scratch)           ? "panel's QR"
-                        : !groups_rightly(queue, work, type, scratch)            ? "block reflector"
-                        : !chases_rightly(queue, &chase, kept, scratch)          ? "bulge chase"
-                        : !bundles_rightly(queue, work, &chase, kept, scratch)   ? "product of reflectors"
-                                                                                 : NULL;
-    free(scratch);
-    return wrong;
+    static const Problem problems[] = {
+        {"trailing update", updates_rightly},       {"panel's QR", factors_rightly},
+        {"block reflector", groups_rightly},        {"bulge chase", chases_rightly},
+        {"product of reflectors", bundles_rightly}, {0}};
+    return first_wrong(queue, work, type, cpu_band_width(type), problems);
 }
 
 const KnownProblems hermitian_cpu_problems = {"hermitian_cpu", find_wrong_on_cpu};
