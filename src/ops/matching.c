@@ -1,40 +1,9 @@
 #include "ops/matching.h"
 
-#include "base/pairing.h"
-#include "operand/rearranged.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Two axes that are to be paired, as in "the rows of y.csv". The first sets the order. */
-typedef struct {
-    char wanted[NOTE_SIZE / 2], found[NOTE_SIZE / 2];
-} Names;
-
-/* Makes *source a rearrangement of itself, which the task closes. */
-static void adopt(Task *task, Source **source, Source *rearranged)
-{
-    if (rearranged)
-        *source = task_adopt_source(task, rearranged);
-}
-
-static void reorder(Task *task, Source **source, Along own, const Index *order)
-{
-    Fault *fault = task->cx->fault;
-    if (own == ALONG_COLUMNS)
-        adopt(task, source, source_transposed(fault, *source));
-    if (!faulted(fault))
-        adopt(task, source, source_reordered(fault, *source, order));
-    if (own == ALONG_COLUMNS)
-        adopt(task, source, source_transposed(fault, *source));
-}
-
-static const char *axis_name(Along along)
-{
-    return along == ALONG_ROWS ? "rows" : "columns";
-}
 
 static Along other_axis(Along along)
 {
@@ -46,165 +15,6 @@ static const Labels *labels_along(AxisLabels labels, Along along)
     return along == ALONG_ROWS ? labels.rows : labels.columns;
 }
 
-static void name_axis(const Task *task, const SourceInfo *info, Along along, char name[NOTE_SIZE / 2])
-{
-    const bool is_transposed = info == task_operand(task, 0)
-                                   ? task->settings->transpose
-                                   : task->settings->transpose_second && info == task_operand(task, 1);
-    snprintf(name, NOTE_SIZE / 2, "the %s of %.200s%s", axis_name(along), info->name,
-             is_transposed ? " (transposed)" : "");
-}
-
-static bool is_ascii(const char *text)
-{
-    while (*text && (unsigned char)*text < 0x80)
-        text++;
-    return *text == '\0';
-}
-
-static bool forbids_position(Pairing pairing)
-{
-    return pairing.kind == PAIRING_PARTED || pairing.kind == PAIRING_AMBIGUOUS;
-}
-
-/* `obstacle` says why labels that could be matched are not, and what to do about that; or is NULL. */
-static void refuse(Task *task, const Names *names, Pairing pairing, const char *obstacle)
-{
-    char cause[NOTE_SIZE];
-    if (obstacle)
-        snprintf(cause, sizeof cause, "%s", obstacle);
-    else if (strcmp(pairing.wanted, pairing.found) != 0)
-        snprintf(
-            cause, sizeof cause,
-            "the latter spell it \"%s\", and every character counts, as does letter case%s; spell both alike",
-            pairing.found, is_ascii(pairing.found) ? "" : " or encoding (use UTF-8)");
-    else
-        snprintf(cause, sizeof cause, "\"%s\" %s; give both the same labels, each once", pairing.odd,
-                 pairing.odd_repeats ? "repeats" : "is in only one of them");
-    if (pairing.kind == PAIRING_AMBIGUOUS)
-        fault_set(task->cx->fault, STATUS_INPUT,
-                  "%s and %s match by several columns of labels, which give different orders; keep only the "
-                  "column that names the rows, or give --by-position to pair them as they stand",
-                  names->wanted, names->found);
-    else
-        fault_set(
-            task->cx->fault, STATUS_INPUT,
-            "the label \"%s\" is number %" PRId64 " among %s but number %" PRId64
-            " among %s, and they cannot be matched: %s, or give --by-position to pair them as they stand",
-            pairing.wanted, pairing.wanted_place + 1, names->wanted, pairing.found_place + 1, names->found,
-            cause);
-}
-
-/* Where the labels cannot be used to reorder, any that position would part are a refusal. */
-static void require_same_order(Task *task, const Names *names, Pairing pairing, const char *obstacle)
-{
-    if (pairing.kind == PAIRING_REORDERED || forbids_position(pairing))
-        refuse(task, names, pairing, pairing.kind == PAIRING_REORDERED ? obstacle : NULL);
-}
-
-static bool reads_one_triangle(const Settings *settings)
-{
-    return settings->triangle != TRIANGLE_BOTH || settings->triangular != TRIANGLE_BOTH;
-}
-
-static bool uses_diagonal(const Task *task)
-{
-    const Settings *settings = task->settings;
-    if (task_operand(task, 0)->factor)
-        return settings->diagonal;
-    return task->operation->uses_diagonal || settings->spd || settings->diagonal || settings->shift != 0 ||
-           reads_one_triangle(settings) || task->sources[ADDED_DIAGONAL];
-}
-
-static AxisLabels first_labels(const Task *task)
-{
-    const AxisLabels stored = task_operand(task, 0)->labels;
-    const AxisLabels labels = task->settings->transpose ? labels_transposed(stored) : stored;
-    if (task->settings->triangle == TRIANGLE_BOTH)
-        return labels;
-    return (AxisLabels){labels.rows ? labels.rows : labels.columns,
-                        labels.columns ? labels.columns : labels.rows};
-}
-
-/* The first operand's diagonal must pair each label with itself, wherever it matters. */
-static void match_own_axes(Task *task)
-{
-    Context *cx = task->cx;
-    const SourceInfo *info = task_operand(task, 0);
-    const bool matters = uses_diagonal(task), is_square = task->rows == task->columns;
-    if (!task->labels.rows || !task->labels.columns || !(matters || is_square))
-        return;
-    Names names;
-    name_axis(task, info, ALONG_ROWS, names.wanted);
-    snprintf(names.found, sizeof names.found, "its columns");
-    Index *order = task_array(task, task->rows, sizeof *order);
-    const Pairing pairing = labels_pair(cx->fault, task->labels.rows, task->labels.columns, order);
-    if (!matters) {
-        if (pairing.kind == PAIRING_REORDERED)
-            notes_add(cx->warnings,
-                      "%s and its columns bear the same labels in different orders; each keeps its own order",
-                      names.wanted);
-    } else if (info->factor) {
-        require_same_order(task, &names, pairing, "it is factored already; sort both alike before that");
-    } else if (reads_one_triangle(task->settings) || pairing.kind != PAIRING_REORDERED) {
-        require_same_order(task, &names, pairing, "only one triangle is read; sort both alike");
-    } else {
-        notes_add(cx->warnings,
-                  "%s and its columns bear the same labels in different orders, so the columns were put in "
-                  "the order of the rows, which the result has too",
-                  names.wanted);
-        reorder(task, &task->sources[0], task->settings->transpose ? ALONG_ROWS : ALONG_COLUMNS, order);
-        task->labels = first_labels(task);
-        task->column_order = order;
-    }
-}
-
-/* The matrix that `kernel` makes has a row for each point of the first operand, and a column for each of the
- * second. */
-static void match_points(Task *task)
-{
-    if (!task->sources[1] || !uses_diagonal(task))
-        return;
-    Names names;
-    name_axis(task, task_operand(task, 0), ALONG_ROWS, names.wanted);
-    name_axis(task, task_operand(task, 1), ALONG_ROWS, names.found);
-    require_same_order(
-        task, &names,
-        labels_pair(task->cx->fault, task->labels.rows, task_operand(task, 1)->labels.rows, NULL),
-        "the diagonal is added to, and the points keep their order; sort both alike");
-}
-
-bool task_is_conjugated(const Task *task)
-{
-    const SourceInfo *first = task_operand(task, 0);
-    return task->settings->adjoint && first->factor && type_is_complex(first->type) &&
-           !task->operation->only_copies;
-}
-
-static void conjugate_operands(Task *task)
-{
-    const bool is_conjugated = task_is_conjugated(task);
-    const bool conjugates[] = {task->settings->adjoint != is_conjugated,
-                               task->settings->adjoint_second != is_conjugated};
-    for (size_t i = 0; i < COUNT_OF(conjugates); i++)
-        if (conjugates[i] && task->sources[i] && type_is_complex(task->sources[i]->info.type))
-            adopt(task, &task->sources[i], source_conjugated(task->cx->fault, task->sources[i]));
-}
-
-Status task_arrange_operands(Task *task)
-{
-    const FactorFormat *factor = task_operand(task, 0)->factor;
-    task->labels = first_labels(task);
-    task->has_one_order = !task->operation->makes_matrix && task->rows == task->columns &&
-                          (uses_diagonal(task) || (factor && !factor->is_permuted));
-    conjugate_operands(task);
-    if (task->settings->transpose_second && task->sources[1])
-        adopt(task, &task->sources[1], source_transposed(task->cx->fault, task->sources[1]));
-    if (!task->settings->by_position)
-        (task->operation->makes_matrix ? match_points : match_own_axes)(task);
-    return agree(task->cx);
-}
-
 /* One operand's axis, as it is to be paired with the other's. */
 typedef struct {
     const SourceInfo *info;
@@ -213,11 +23,11 @@ typedef struct {
     const Labels *across; /* of the other axis, if the matrix is square */
 } Side;
 
-static Names names_of(const Task *task, Side wanted, Side found)
+static AxisNames names_of(const Task *task, Side wanted, Side found)
 {
-    Names names;
-    name_axis(task, wanted.info, wanted.along, names.wanted);
-    name_axis(task, found.info, found.along, names.found);
+    AxisNames names;
+    task_name_axis(task, wanted.info, wanted.along, names.wanted);
+    task_name_axis(task, found.info, found.along, names.found);
     return names;
 }
 
@@ -232,13 +42,14 @@ static void heed_other_axes(Task *task, Side wanted, Side found)
         }
     if (labels_say_nothing(wanted.labels) || labels_say_nothing(found.labels))
         return;
-    const Names names = names_of(task, wanted, found);
-    require_same_order(task, &names, labels_pair(task->cx->fault, wanted.labels, found.labels, NULL),
-                       "the axis to be paired has no labels; label both axes of the square matrix");
+    const AxisNames names = names_of(task, wanted, found);
+    task_require_same_order(task, &names, labels_pair(task->cx->fault, wanted.labels, found.labels, NULL),
+                            "the axis to be paired has no labels; label both axes of the square matrix");
 }
 
 /* A column of numbers is values, unless its file or the user says otherwise. */
-static void heed_first_numbers(Task *task, const Names *names, Side numbered, Side labelled, bool is_wanted)
+static void heed_first_numbers(Task *task, const AxisNames *names, Side numbered, Side labelled,
+                               bool is_wanted)
 {
     const ShapeAdvice *advice = &numbered.info->advice;
     if (!advice->first_numbers || !labelled.labels || labelled.labels->count < 2)
@@ -249,13 +60,13 @@ static void heed_first_numbers(Task *task, const Names *names, Side numbered, Si
     snprintf(obstacle, sizeof obstacle, "a column of %.200s was read as numbers%s", numbered.info->name,
              advice->first_column);
     if (pairing.kind == PAIRING_REORDERED && !labels_say_nothing(labelled.labels))
-        refuse(task, names, pairing, obstacle);
+        task_refuse_pairing(task, names, pairing, obstacle);
     else if (pairing.kind == PAIRING_SAME)
         notes_add(task->cx->warnings, "%s and %s were paired by position, as %s", names->found, names->wanted,
                   obstacle);
 }
 
-static void warn_of_position(Task *task, const Names *names, Pairing pairing)
+static void warn_of_position(Task *task, const AxisNames *names, Pairing pairing)
 {
     notes_add(
         task->cx->warnings,
@@ -272,7 +83,7 @@ static bool is_unread(Side side)
     return !side.labels && side.info->advice.unread_labels;
 }
 
-static void heed_unread_labels(Task *task, const Names *names, Side wanted, Side found)
+static void heed_unread_labels(Task *task, const AxisNames *names, Side wanted, Side found)
 {
     const Side unread = is_unread(wanted) ? wanted : found, other = is_unread(wanted) ? found : wanted;
     if (is_unread(unread) && (is_unread(other) || !labels_say_nothing(other.labels)))
@@ -282,7 +93,7 @@ static void heed_unread_labels(Task *task, const Names *names, Side wanted, Side
                   names->wanted, names->found, unread.info->name, unread.info->advice.unread_labels);
 }
 
-static void heed_other_clues(Task *task, const Names *names, Side wanted, Side found)
+static void heed_other_clues(Task *task, const AxisNames *names, Side wanted, Side found)
 {
     heed_unread_labels(task, names, wanted, found);
     if (labels_say_nothing(wanted.labels) || labels_say_nothing(found.labels))
@@ -301,7 +112,7 @@ static void heed_other_clues(Task *task, const Names *names, Side wanted, Side f
 }
 
 /* Lists that agree in some places name the same things, so one of them is wrong where they differ. */
-static void refuse_partial_agreement(Task *task, const Names *names, const Labels *wanted,
+static void refuse_partial_agreement(Task *task, const AxisNames *names, const Labels *wanted,
                                      const Labels *found)
 {
     Index shared = 0, first_odd = -1;
@@ -329,16 +140,16 @@ static Status match(Task *task, Source **source, Along own, Side wanted, Index c
         own = ALONG_COLUMNS;
     const Side found = {info, own, labels_along(info->labels, own),
                         info->rows == info->columns ? labels_along(info->labels, other_axis(own)) : NULL};
-    const Names names = names_of(task, wanted, found);
+    const AxisNames names = names_of(task, wanted, found);
     Index *order = wanted.labels ? allocate(cx->fault, wanted.labels->count, sizeof *order) : NULL;
     const Pairing pairing = labels_pair(cx->fault, wanted.labels, found.labels, order);
     if (pairing.kind == PAIRING_REORDERED) {
         notes_add(&task->outcome->remarks,
                   "%s and %s were matched by their labels, which stand in another order", names.found,
                   names.wanted);
-        reorder(task, source, own, order);
-    } else if (forbids_position(pairing)) {
-        refuse(task, &names, pairing, NULL);
+        task_reorder(task, source, own, order);
+    } else if (pairing_forbids_position(pairing)) {
+        task_refuse_pairing(task, &names, pairing, NULL);
     } else if (pairing.kind != PAIRING_SAME) {
         if (task->operation->needs_same_labels && pairing.kind != PAIRING_UNLABELLED)
             refuse_partial_agreement(task, &names, wanted.labels, found.labels);
@@ -378,9 +189,9 @@ Status task_require_same_rows(Task *task, const SourceInfo *first, const SourceI
         return STATUS_OK;
     const Side wanted = {first, ALONG_ROWS, first->labels.rows, NULL},
                found = {second, ALONG_ROWS, second->labels.rows, NULL};
-    const Names names = names_of(task, wanted, found);
+    const AxisNames names = names_of(task, wanted, found);
     const Pairing pairing = labels_pair(task->cx->fault, wanted.labels, found.labels, NULL);
-    require_same_order(task, &names, pairing, obstacle);
+    task_require_same_order(task, &names, pairing, obstacle);
     if (pairing.kind == PAIRING_DIFFERENT)
         refuse_partial_agreement(task, &names, wanted.labels, found.labels);
     return agree(task->cx);

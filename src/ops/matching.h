@@ -1,17 +1,7 @@
-/* Fitting a further operand to the first: its shape, and its labels. */
+/* Pairing a further operand with the first, by their labels. */
 #pragma once
 
-#include "ops/task.h"
-
-typedef enum { ALONG_ROWS, ALONG_COLUMNS } Along;
-
-/* Collective, and a part of task_run: applies --transpose-second and the adjoints' conjugation, and sets
- * task->labels. Where the first operand's diagonal matters, matches its columns to its rows. */
-Status task_arrange_operands(Task *task);
-
-/* Local. Stored factors are never conjugated. Under --adjoint the second operand is instead, and this says
- * that the driver must conjugate its result. */
-bool task_is_conjugated(const Task *task);
+#include "ops/axes.h"
 
 /* Collective. Pairs the rows or columns (`own`) of *source with the first operand's (`first`, after
  * --transpose), by the rule of base/pairing.h. It may replace *source with one in that order, which lives as

@@ -2,7 +2,7 @@
 
 #include "matrix/slabs/out_of_core.h"
 #include "matrix/vectors.h"
-#include "ops/matching.h"
+#include "ops/arrangement.h"
 #include "runtime/readiness.h"
 
 #include <assert.h>

@@ -1,10 +1,10 @@
 /* The operation `inverse`. */
 #include "matrix/slabs/out_of_core.h"
+#include "ops/arrangement.h"
 #include "ops/linear_systems/checks.h"
 #include "ops/linear_systems/diagnostics.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/options.h"
-#include "ops/matching.h"
 #include "ops/spectra/singular/pseudo_inverse.h"
 
 typedef struct {

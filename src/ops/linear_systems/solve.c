@@ -1,9 +1,9 @@
 /* The operation `solve`, in the steps of LAPACK's gesvx. */
+#include "ops/arrangement.h"
 #include "ops/linear_systems/diagnostics.h"
 #include "ops/linear_systems/equations.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/options.h"
-#include "ops/matching.h"
 
 static Status open_stored(Equations *equations)
 {
