@@ -10,19 +10,20 @@ import threading
 import time
 import weakref
 from functools import partial
-from typing import Any, Hashable, Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
 from ._keywords import ContextOptions, Unpack
 from ._library import USAGE, Error, Handle, call, library
+from ._precedents import Precedent, Precedents
 from ._progress import Progress, is_watched
 from ._ranks import Meeting, mpi
 from ._signatures import with_context_keywords
 from ._turn import Turn
 from ._worker import call_beside
 
-_BRIEF_SECONDS, _BRIEF_CALL_LIMIT = 0.02, 256
+_BRIEF_SECONDS = 0.02
 _DEVICE_OPTIONS = ("device", "kernels")
 VENUE_OPTIONS = ("context", "comm", *_DEVICE_OPTIONS)
 
@@ -89,8 +90,7 @@ class Context:
         self._group = group = Group(None) if comm is None else Group.of(comm)
         self._handle = Handle("context", group.turn)
         self._may_use_thread = comm is None or mpi().Query_thread() >= mpi().THREAD_SERIALIZED
-        self._brief_calls: set[Hashable] = set()
-        self._repeats: dict[Hashable, Any] = {}  # for _repeat.py
+        self._precedents = Precedents()
         with group.turn.taken():
             with Meeting(group.comm, "Context"):
                 self._devices, settings = _device_choice(options), make_settings(options)
@@ -132,18 +132,15 @@ class Context:
         if not self._handle.is_open:
             raise Error("the context has been closed, and what belonged to it is of no more use", USAGE)
 
-    def _call_like(self, likeness: Hashable, function: str, *arguments: object, quiet: bool | None) -> None:
-        """Changing threads would be much of a brief call. One is expected where the last like it, if not None, was."""
+    def _call_like(self, precedent: Precedent, function: str, *arguments: object, quiet: bool | None) -> None:
+        """Changing threads would be much of a brief call. One is expected where the last like it was."""
         began = time.monotonic()
-        if likeness in self._brief_calls:
-            self._brief_calls.remove(likeness)
+        if precedent.was_brief:
+            precedent.was_brief = False
             call(function, *arguments)
         else:
             self._call_long(function, *arguments, quiet=quiet)
-        if likeness is not None and time.monotonic() - began < _BRIEF_SECONDS:
-            if len(self._brief_calls) == _BRIEF_CALL_LIMIT:
-                self._brief_calls.clear()
-            self._brief_calls.add(likeness)
+        precedent.was_brief = time.monotonic() - began < _BRIEF_SECONDS
 
     def _call_long(self, function: str, *arguments: object, quiet: bool | None = None) -> None:
         """Python handles signals in its main thread, between instructions, so another thread makes the call."""

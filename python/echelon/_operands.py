@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, Hashable
+
+import numpy as np
 
 from ._arrays import Array, as_array, type_name, wrap
 from ._context import Context, Venue
@@ -19,6 +21,9 @@ class Kept:
     _indexes: Indexes
     _can_move = False  # to another context
 
+    def _plain_form(self) -> Hashable:
+        return None
+
     def _describe_for(self, venue: Venue, name: str) -> str:
         """Local. What it is to a call there; refuses one that it cannot serve."""
         raise NotImplementedError
@@ -26,6 +31,15 @@ class Kept:
     def _matrix_on(self, context: Context) -> Handle:
         """Collective."""
         raise NotImplementedError
+
+
+def plain_form(operand: object) -> Hashable:
+    """All that the package asks of it, if that is known without a look at the entries; otherwise None."""
+    if type(operand) is np.ndarray:
+        return operand.shape, operand.strides, operand.dtype, operand.flags.aligned
+    if isinstance(operand, Kept):
+        return operand._plain_form()
+    return () if operand is None else None
 
 
 # What an operand is, its dimensions where they are known, and whether it has labels.
@@ -61,8 +75,11 @@ class Given:
         self.description = f"an array {array.shape} of {type_name(array)}", array.ndim, any(self._labels)
 
     @property
-    def form(self) -> tuple[object, ...] | None:
-        """Its kind and size, unless only the library knows them."""
+    def form(self) -> Hashable:
+        """Its kind and size at least; None if only the library knows them."""
+        plain = plain_form(self._operand)
+        if plain is not None:
+            return plain
         if isinstance(self._operand, Kept):
             return self.description, self._operand.shape
         return None if isinstance(self._operand, str) else (self.description,)

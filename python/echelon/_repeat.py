@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any, Hashable
+from typing import Any
 
 import numpy as np
 
@@ -11,20 +11,12 @@ from ._arrays import Array, is_taken_as_it_lies, layout_of
 from ._context import Context, make_settings
 from ._descriptors import matrix_settings
 from ._library import EVERY_RANK, call, encode, library, warn
+from ._operands import Kept, plain_form
+from ._precedents import Shortcut, likeness
 from ._result import BRIEF_COPY_ENTRIES, Result
 
-_REPEAT_LIMIT = 256
 _PLAIN = frozenset({bool, int, float, complex, str})
 _WITH_A_SAY = frozenset({"comm", "device", "kernels", "labels", "output"})
-
-
-def _form(operand: object, context: Context) -> Hashable:
-    """All that the package asks of it, if that is known without a look at the entries."""
-    if type(operand) is np.ndarray:
-        return operand.shape, operand.strides, operand.dtype, operand.flags.aligned
-    if isinstance(operand, Result) and operand.context is context and not operand._indexes:
-        return type(operand), operand._origin[:2], operand.shape, operand.dtype
-    return () if operand is None else None
 
 
 class Call:
@@ -32,8 +24,7 @@ class Call:
 
     def __init__(self, operation: str, operands: tuple[Any, Any], options: dict[str, Any], context: Context) -> None:
         self._operation, self._operands, self._options, self._context = operation, operands, options, context
-        forms = _form(operands[0], context), _form(operands[1], context)
-        self._key = None if None in forms else (operation, forms, repr(options))
+        self._key = likeness(operation, (plain_form(operands[0]), plain_form(operands[1])), options)
 
     @classmethod
     def of(cls, operation: str, a: object, b: object, options: dict[str, Any]) -> Call | None:
@@ -44,7 +35,8 @@ class Call:
             context = a.context if isinstance(a, Result) else Context._take_open_default(stated)
         has_plain_options = (_WITH_A_SAY.isdisjoint(stated) and stated.keys().isdisjoint(matrix_settings())
                              and _PLAIN.issuperset(map(type, stated.values())))
-        if not has_plain_options:
+        is_foreign = (isinstance(a, Kept) and a.context is not context) or (isinstance(b, Kept) and b.context is not context)
+        if is_foreign or not has_plain_options:
             return None
         is_alone = isinstance(context, Context) and context._group.comm is None
         return cls(operation, (a, b), stated, context) if is_alone else None
@@ -52,22 +44,20 @@ class Call:
     def remember(self, result: Result, answer: object) -> None:
         """After it has succeeded in the usual way."""
         arrays = [operand for operand in self._operands if isinstance(operand, np.ndarray)]
-        if (self._key is None or result.context is not self._context or not isinstance(answer, np.ndarray)
+        precedent = self._context._precedents.find(self._key)
+        if (precedent is None or result.context is not self._context or not isinstance(answer, np.ndarray)
                 or not 0 < answer.size <= BRIEF_COPY_ENTRIES or not all(map(is_taken_as_it_lies, arrays))):
             return
-        repeats = self._context._repeats
-        if len(repeats) >= _REPEAT_LIMIT:
-            repeats.clear()
         layouts = [layout_of(array) if isinstance(array, np.ndarray) else None for array in (*self._operands, answer)]
-        repeats[self._key] = make_settings(self._options), layouts, encode(result.datasets[0]), answer.shape, answer.dtype
+        precedent.shortcut = Shortcut(make_settings(self._options), layouts, encode(result.datasets[0]), answer.shape, answer.dtype)
 
     def repeat(self) -> Array | None:
         """None if no call like it is remembered."""
         context = self._context
-        known = context._repeats.get(self._key)
-        if known is None:
+        precedent = context._precedents.find(self._key)
+        if precedent is None or precedent.shortcut is None:
             return None
-        settings, layouts, dataset, shape, dtype = known
+        settings, layouts, dataset, shape, dtype = precedent.shortcut
         answer, result, warnings = np.empty(shape, dtype), ctypes.c_void_p(), ctypes.c_char_p()
         matrices = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
         with context._group.turn.taken():
@@ -80,7 +70,7 @@ class Call:
                     elif operand is not None:
                         operand._require_open()
                         call("matrix_create_kept", operand._handle, None, ctypes.byref(matrix))
-                context._call_like(self._key, "run", context._handle, self._operation, *matrices[:2], settings,
+                context._call_like(precedent, "run", context._handle, self._operation, *matrices[:2], settings,
                                    ctypes.byref(result), quiet=self._options.get("quiet"))
                 call("result_copy", result, dataset, matrices[2])
                 call("result_get_text", result, b"warnings", ctypes.byref(warnings))

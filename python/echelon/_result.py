@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Iterator, Mapping, NamedTuple, TypeVar
+from typing import Any, Hashable, Iterator, Mapping, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -75,6 +75,9 @@ class Result(Kept, Mapping[str, Values]):
             meeting.same["the context"] = f"number {self.context._number}"
             self._require_open()
             yield meeting
+
+    def _plain_form(self) -> Hashable:
+        return None if self._indexes else (type(self), self._origin[:2], self.shape, self.dtype)
 
     def _describe_for(self, venue: Venue, name: str) -> str:
         self._require_open()

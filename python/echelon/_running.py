@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from contextlib import ExitStack
-from typing import Any, Hashable, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ._frames import Values
 from ._keywords import ContextOptions, Operand
 from ._library import INPUT, USAGE, Error, Handle, call, encode, warn
 from ._operands import Given, Kept, match_default_indexes
+from ._precedents import likeness
 from ._ranks import Meeting
 from ._repeat import Call
 from ._result import Origin, Result
@@ -37,18 +38,15 @@ def _take_matrices(descriptor: Descriptor, options: dict[str, Any]) -> dict[str,
     return matrices
 
 
-def _stated(descriptor: Descriptor, options: dict[str, Any]) -> dict[str, Any]:
-    """Without what changes nothing: None, and a switch that is off and has no context's default to undo."""
+def _without_idle_switches(descriptor: Descriptor, options: dict[str, Any]) -> dict[str, Any]:
+    """Those are off, and have no context's default to undo."""
     return {name: value for name, value in options.items()
-            if not (value is None or (value is False and descriptor.settings.get(name) == "switch"
-                                      and name not in ContextOptions.__annotations__))}
+            if not (value is False and descriptor.settings.get(name) == "switch" and name not in ContextOptions.__annotations__)}
 
 
-def _likeness(operation: str, given: list[Given], options: dict[str, Any]) -> Hashable:
-    """What a call's time depends on; None if a file has a say, or the entries, as in an iteration."""
-    forms = tuple(operand.form for operand in given)
-    is_unknown = None in forms or "output" in options or "max_iterations" in describe(operation).settings
-    return None if is_unknown else (operation, forms, repr(options))
+def _is_foreseeable(descriptor: Descriptor, options: dict[str, Any]) -> bool:
+    """Whether it takes as long as the last call like it: not if a file has a say, or the entries, as in an iteration."""
+    return "output" not in options and "max_iterations" not in descriptor.settings
 
 
 def _take_labels(descriptor: Descriptor, options: dict[str, Any]) -> bool:
@@ -74,8 +72,8 @@ def run_silently(kind: type[_Kind], operation: str, a: Operand | Kept, b: Operan
             if "only-copies" in descriptor.traits and isinstance(a, Result) and a._why_no_array:
                 raise Error(a._why_no_array, INPUT)
             meeting.same["`labels`"] = gives_pandas = _take_labels(descriptor, options)
-            options = _stated(descriptor, options)
-            name, settings = encode(operation), make_settings(options)
+            options = {name: value for name, value in options.items() if value is not None}
+            name, settings = encode(operation), make_settings(_without_idle_switches(descriptor, options))
             given = [Given(operand, label, venue) for label, operand in operands.items()]
             if not options.get("by_position"):
                 match_default_indexes(given)
@@ -91,8 +89,9 @@ def run_silently(kind: type[_Kind], operation: str, a: Operand | Kept, b: Operan
             if matrix:
                 call("settings_set_matrix", settings, keyword, matrix)
         handle = Handle("result", venue.group.turn)
-        likeness = _likeness(operation, given, options) if venue.group.comm is None else None
-        context._call_like(likeness, "run", context._handle, name, first, second, settings, handle.place,
+        has_like = venue.group.comm is None and _is_foreseeable(descriptor, options)
+        key = likeness(operation, tuple(operand.form for operand in given), options) if has_like else None
+        context._call_like(context._precedents.of(key), "run", context._handle, name, first, second, settings, handle.place,
                            quiet=options.get("quiet"))
         dimensions = given[0].dimensions, given[1].dimensions
         indexes = {text: index for operand in given[::-1] for text, index in operand.indexes.items()}

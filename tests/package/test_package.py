@@ -431,7 +431,8 @@ def test_only_a_call_whose_time_is_foreseen_is_out_of_reach_of_ctrl_c(monkeypatc
     with echelon.Context() as context:
         for operation, matrix, is_beside in [(echelon.cholesky, k, True), (echelon.cholesky, 2 * k, False),
                                              (echelon.cholesky, k[:7, :7], True), (echelon.eigen, k, True),
-                                             (echelon.eigen, k, True)]:
+                                             (echelon.eigen, k, True), (echelon.inverse, k, True),
+                                             (echelon.inverse, 2 * k, False)]:
             beside.clear()
             operation(matrix, context=context)
             assert bool(beside) == is_beside
