@@ -15,8 +15,10 @@ typedef struct {
     Index width; /* of a label */
     int descriptor;
     unsigned char *bytes; /* room for all */
-    bool follows_other, could_follow_other;
+    bool follows_other, has_rival;
 } Storage;
+
+typedef enum { CONTENT_LABELS, CONTENT_ZEROS, CONTENT_OTHER } Content;
 
 /* Empty unless it is contiguous. */
 static Range place_of(hid_t dataset)
@@ -27,44 +29,57 @@ static Range place_of(hid_t dataset)
                                                            : range(0, 0);
 }
 
-/* As echelon writes them: without control characters, and padded with zeros to the width of the longest. */
-static bool holds_labels(const Storage *storage, Index offset)
+/* Empty for the labels' own dataset too. */
+static Range place_of_other(const Storage *storage, hid_t root, const char *name, const H5L_info_t *link)
 {
-    const Index size = range_size(storage->place), width = storage->width;
-    const unsigned char *bytes = storage->bytes;
-    if (raw_read(storage->descriptor, offset, storage->bytes, (size_t)size, 1) != 0)
-        return false;
-    bool has_text = false;
-    for (Index at = 0; at < size; at++) {
-        if (bytes[at] && (bytes[at] < ' ' || (at % width > 0 && !bytes[at - 1])))
-            return false;
-        has_text |= bytes[at] != 0;
-    }
-    return has_text || (width == 1 && storage->follows_other);
+    SCOPED const hid_t other = link->type == H5L_TYPE_HARD ? H5Dopen2(root, name, H5P_DEFAULT) : -1;
+    return other >= 0 && !h5_same_object(other, storage->dataset) ? place_of(other) : range(0, 0);
 }
 
-/* Positive for a dataset that overlaps the labels. */
-static herr_t compare_places(hid_t root, const char *name, const H5L_info_t *link, void *state)
+static herr_t find_overlap(hid_t root, const char *name, const H5L_info_t *link, void *state)
+{
+    const Storage *storage = state;
+    return range_size(range_intersection(place_of_other(storage, root, name, link), storage->place)) > 0;
+}
+
+/* echelon's labels have no control characters, and are padded with zeros. */
+static Content content_at(Storage storage, hid_t file, Index offset)
+{
+    const Index size = range_size(storage.place);
+    const unsigned char *bytes = storage.bytes;
+    storage.place = range(offset, offset + size);
+    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, find_overlap, &storage) > 0 ||
+        raw_read(storage.descriptor, offset, storage.bytes, (size_t)size, 1) != 0)
+        return CONTENT_OTHER;
+    Content content = CONTENT_ZEROS;
+    for (Index at = 0; at < size; at++) {
+        if (bytes[at] && (bytes[at] < ' ' || (at % storage.width > 0 && !bytes[at - 1])))
+            return CONTENT_OTHER;
+        content = bytes[at] ? CONTENT_LABELS : content;
+    }
+    return content;
+}
+
+static herr_t look_behind(hid_t root, const char *name, const H5L_info_t *link, void *state)
 {
     Storage *storage = state;
-    SCOPED const hid_t other = link->type == H5L_TYPE_HARD ? H5Dopen2(root, name, H5P_DEFAULT) : -1;
-    const Range place =
-        other >= 0 && !h5_same_object(other, storage->dataset) ? place_of(other) : range(0, 0);
-    if (range_size(place) == 0)
-        return 0;
-    storage->could_follow_other |= __builtin_popcountll((uint64_t)(place.end ^ storage->place.begin)) == 1 &&
-                                   holds_labels(storage, place.end);
-    storage->follows_other |= place.end == storage->place.begin;
-    return range_size(range_intersection(place, storage->place)) > 0;
+    const Range other = place_of_other(storage, root, name, link);
+    const int wrong_bits =
+        range_size(other) > 0 ? __builtin_popcountll((uint64_t)(other.end ^ storage->place.begin)) : -1;
+    storage->follows_other |= wrong_bits == 0;
+    storage->has_rival |= wrong_bits == 1 && content_at(*storage, root, other.end) == CONTENT_LABELS;
+    return 0;
 }
 
-/* The library packs small datasets end to end. So labels that follow none are misplaced if there are others,
- * one bit away, that do. */
+/* The library packs small datasets end to end. So labels that are empty or follow no dataset are misplaced if
+ * stray ones, one bit away, do follow one. The width is the longest label's, and at least 1. */
 static bool is_misplaced(Storage *storage, hid_t file)
 {
-    return H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, compare_places, storage) > 0 ||
-           !holds_labels(storage, storage->place.begin) ||
-           (!storage->follows_other && storage->could_follow_other);
+    const Content content = content_at(*storage, file, storage->place.begin);
+    if (content == CONTENT_OTHER || (content == CONTENT_ZEROS && storage->width > 1))
+        return true;
+    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, look_behind, storage);
+    return storage->has_rival && (content == CONTENT_ZEROS || !storage->follows_other);
 }
 
 bool h5_are_labels_misplaced(Fault *fault, hid_t file, hid_t dataset)
