@@ -116,7 +116,7 @@ static void refuse_partial_agreement(Task *task, const AxisNames *names, const L
                                      const Labels *found)
 {
     Index shared = 0, first_odd = -1;
-    for (Index i = index_min(wanted->count, found->count) - 1; i >= 0; i--) {
+    for (Index i = (wanted && found ? index_min(wanted->count, found->count) : 0) - 1; i >= 0; i--) {
         const bool is_same = strcmp(label_at(wanted, i), label_at(found, i)) == 0;
         shared += is_same;
         first_odd = is_same ? first_odd : i;
