@@ -24,6 +24,15 @@ static Need measure(Context *cx, Plan plan, const void *problem)
     return (Need){{task->type, task->rows, plan.block, row_bytes, row_bytes, 0}, .slabs = slabs};
 }
 
+static Index count_slabs(Context *cx, Plan plan, const void *problem)
+{
+    const Task *task = problem;
+    SlabPass pass =
+        slab_pass(matrix_shape(cx, task->type, task->rows, task->columns, plan.block, is_wide(task)), 0);
+    pass.is_mirrored = task->settings->triangle != TRIANGLE_BOTH;
+    return slab_pass_count(cx, pass);
+}
+
 /* A size beyond both is most often a damaged header. */
 static Status require_space_for_output(Task *task)
 {
@@ -53,7 +62,9 @@ static Status pass_through(Task *task)
     Index block = task_block_for(task, index_min(task->rows, task->columns));
     if (!task->settings->block) /* a block is one read or write, so narrow matrices need longer ones */
         block = index_max(block, SMALLEST_BLOCK_ENTRIES / task->columns);
-    TRY(task_plan(task, (PlanRequest){.block = block, .measure = measure, .problem = task}));
+    TRY(task_plan(
+        task,
+        (PlanRequest){.block = block, .measure = measure, .count_slabs = count_slabs, .problem = task}));
     const bool goes_in_slabs = task->plan.goes_in_slabs;
     if (goes_in_slabs)
         TRY(require_space_for_output(task));

@@ -199,5 +199,5 @@ Status task_plan(Task *task, PlanRequest request)
     cx->products = choice.plan.products;
     TRY(choice.plan.goes_in_slabs ? context_admit_slabs(cx, choice.need.in_core, choice.need.slabs)
                                   : context_admit(cx, choice.need.in_core));
-    return task->settings->plans_only ? task_end_dry_run(task, choice.need) : STATUS_OK;
+    return task->settings->plans_only ? task_end_dry_run(task, &request, choice.need) : STATUS_OK;
 }

@@ -43,6 +43,8 @@ typedef struct {
     bool needs_devices;   /* it cannot go in slabs */
     /* Collective, and changes nothing. `cx` has the plan's products. */
     Need (*measure)(Context *cx, Plan plan, const void *problem);
+    /* The same, for --plan in slabs. Those of the finest pass that writes, or else of the finest of all. */
+    Index (*count_slabs)(Context *cx, Plan plan, const void *problem);
     const void *problem;
 } PlanRequest;
 

@@ -227,7 +227,8 @@ static void print_dry_run(FILE *out, const Record *record)
     print_backing(out, record);
     for (int rank = 0; rank < record->ranks; rank++) {
         print_label(out, "memory", rank);
-        fprintf(out, "rank %d: %s on its device", rank,
+        fprintf(out, "rank %d: %s%s on its device", rank,
+                record->slabs.backing == BACKING_NONE ? "" : "up to ",
                 phrase_bytes(record->usages[rank].planned_bytes).text);
         if (plan->stored_bytes > 0)
             fprintf(out, ", and %s %s", phrase_bytes(plan->stored_bytes).text,

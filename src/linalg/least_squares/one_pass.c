@@ -244,37 +244,55 @@ static double tree_bytes(Tree tree, const Design *design)
            (double)((moving + 4 * THIN_VECTORS) * tree.width) * (double)type_size(matrix_type(design->A));
 }
 
+/* R, C and D. */
+static double result_bytes(const Tree *tree, ScalarType type, Index block)
+{
+    const Index own = layout_rows_before(layout_in(tree, block), tree->n);
+    const Index length =
+        matrix_padded_stride(type, tree->n) + matrix_padded_stride(type, tree->width - tree->n);
+    return (double)(own * length) * (double)type_size(type);
+}
+
 double reduce_by_rows_bytes(Context *cx, const Design *design, Index block)
 {
     const Tree tree = tree_for(cx, design, 1);
-    const ScalarType type = matrix_type(design->A);
-    const Index own = layout_rows_before(layout_in(&tree, block), tree.n);
-    const Index length = matrix_padded_stride(type, tree.n) + matrix_padded_stride(type, tree.width - tree.n);
-    return LOADING_MARGIN * tree_bytes(tree, design) + (double)(own * length) * (double)type_size(type);
+    return LOADING_MARGIN * tree_bytes(tree, design) + result_bytes(&tree, matrix_type(design->A), block);
 }
 
 /* Half of the free memory is for a batch, and half of the rest for a longer slab. What is left serves the
- * sources. Gives the slab's chunks. */
-static Index choose_batch(Tree *tree, const Design *design)
+ * sources. Gives the slab's chunks on a rank. */
+static Index choose_batch(Tree *tree, const Design *design, double free_bytes, bool streams)
 {
     Context *cx = tree->cx;
     const Matrix A = design->A;
     const ScalarType type = matrix_type(A);
-    const double free_bytes = context_free_bytes(cx), largest = context_largest_buffer(cx);
+    const double largest = context_largest_buffer(cx);
     const double chunk_bytes =
         (double)(A.layout.block * matrix_padded_stride(type, tree->width)) * (double)type_size(type);
     tree->batch = best_batch(cx, A.rows, A.layout.block, tree->width);
     while (tree->batch > 1 && comm_any(cx->comm, tree_bytes(*tree, design) > fmin(free_bytes / 2, largest)))
         tree->batch /= 2;
-    if (!A.slabs)
+    if (!streams)
         return tree->batch;
     double further = (free_bytes - tree_bytes(*tree, design)) / 2 / chunk_bytes;
     comm_reduce_all(cx->comm, &further, 1, REDUCE_MIN);
     const double fitting =
         fmin((double)tree->batch + further, fmin(largest, LARGEST_SLAB_BYTES) / chunk_bytes);
     const Index slab = index_max((Index)fitting / tree->batch, 1) * tree->batch;
-    cx->slabs.count = ceil_div(A.rows, slab * A.layout.block * A.layout.ranks);
     return index_min(slab, ceil_div(ceil_div(A.rows, A.layout.block), A.layout.ranks));
+}
+
+static Index slabs_of(Matrix A, Index chunks)
+{
+    return ceil_div(A.rows, chunks * A.layout.block * A.layout.ranks);
+}
+
+Index reduce_by_rows_slabs(Context *cx, const Design *design, Index block)
+{
+    Tree tree = tree_for(cx, design, 1);
+    double free_bytes = context_free_bytes(cx) - result_bytes(&tree, matrix_type(design->A), block);
+    comm_reduce_all(cx->comm, &free_bytes, 1, REDUCE_MIN);
+    return slabs_of(design->A, choose_batch(&tree, design, free_bytes, true));
 }
 
 Status reduce_by_rows(Context *cx, const Design *design, Reduced *reduced)
@@ -284,7 +302,9 @@ Status reduce_by_rows(Context *cx, const Design *design, Reduced *reduced)
     tree.reduced = reduced;
     reduced->held = matrix_create(cx, type, tree.n, tree.n, reduced->block);
     reduced->carried = matrix_create(cx, type, tree.n, tree.width - tree.n, reduced->block);
-    const Index slab = choose_batch(&tree, design);
+    const Index slab = choose_batch(&tree, design, context_free_bytes(cx), design->A.slabs != NULL);
+    if (design->A.slabs)
+        cx->slabs.count = slabs_of(design->A, slab);
     Workspace work = workspace_on(cx->device);
     lay_out(&tree, &work, design, slab);
     Status status = read_and_factor(&tree, design);

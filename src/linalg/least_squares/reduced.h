@@ -62,6 +62,8 @@ void reduced_destroy(Reduced *reduced);
 Status reduce_by_rows(Context *cx, const Design *design, Reduced *reduced);
 /* The least device memory that it takes on this rank. The design's matrices may be shapes. */
 double reduce_by_rows_bytes(Context *cx, const Design *design, Index block);
+/* The slabs in which it would read such a design, if that is out of core. */
+Index reduce_by_rows_slabs(Context *cx, const Design *design, Index block);
 
 /* Any matrix that fits the devices, in the design's block. After the first step R is A and C is B, which is
  * all that a wide matrix needs. */

@@ -87,34 +87,56 @@ static Wanted wanted_by(const SlabIterator *iterator)
 
 /* Collective. The extent of a rank's share of a slab that fits on every rank. Slabs shape the messages of the
  * loop's body, so whatever a rank knows of itself, such as its reserve, must enter before the minimum. */
-static Index agree_on_extent(const SlabIterator *iterator)
+static Index agree_on_extent(Context *cx, SlabPass pass)
 {
-    Context *cx = iterator->cx;
-    const Slabs *slabs = iterator->A.slabs;
-    const Matrix all = slabs->by_rows;
-    double bytes = context_free_bytes(cx) - iterator->reserve;
+    const Matrix all = matrix_by_rows(pass.A);
+    double bytes = context_free_bytes(cx) - pass.reserve;
     const double vectors = slab_vector_bytes(matrix_type(all), all.rows, all.columns);
     bytes -= vectors < bytes ? vectors : 0; /* a job that was admitted without them takes none */
     /* A mirror's image comes in pieces, each of which may cost a pass over a file. */
     bytes -= fmax(LOADING_BLOCKS * block_bytes(matrix_type(all), all.rows, all.columns, all.layout.block),
-                  slabs_are_mirrored(slabs) ? bytes / 4 : 0);
-    bytes = fmin(bytes * iterator->share, context_largest_buffer(cx));
-    if (slabs->backing && iterator->kind == SLAB_READ)
+                  pass.is_mirrored ? bytes / 4 : 0);
+    bytes = fmin(bytes * pass.share, context_largest_buffer(cx));
+    if (pass.only_reads_store)
         bytes = fmin(bytes, LARGEST_READ_BYTES);
     double extent = (double)extent_that_fits(all, bytes, all.layout.block);
     comm_reduce_all(cx->comm, &extent, 1, REDUCE_MIN);
     return (Index)extent;
 }
 
+/* Collective. The extent of a whole slab. */
+static Index agree_on_step(Context *cx, SlabPass pass)
+{
+    const Layout layout = pass.A.layout;
+    const Index unit = pass.group * layout.block, fitting = agree_on_extent(cx, pass) * layout.ranks;
+    return fitting >= matrix_by_rows(pass.A).rows ? fitting : index_max(fitting / unit, 1) * unit;
+}
+
+SlabPass slab_pass(Matrix A, double reserve)
+{
+    return (SlabPass){A, reserve, .share = 1, .group = 1};
+}
+
+Index slab_pass_count(Context *cx, SlabPass pass)
+{
+    return ceil_div(matrix_by_rows(pass.A).rows, agree_on_step(cx, pass));
+}
+
+double slab_pass_bytes(Context *cx, SlabPass pass)
+{
+    const Matrix all = matrix_by_rows(pass.A);
+    return block_bytes(matrix_type(all), all.local.rows, all.columns, agree_on_extent(cx, pass));
+}
+
 static void take_workspace(SlabIterator *iterator)
 {
     Context *cx = iterator->cx;
-    const Matrix all = iterator->A.slabs->by_rows;
+    const Slabs *slabs = iterator->A.slabs;
+    const Matrix all = slabs->by_rows;
     const Layout layout = all.layout;
-    const Index unit = iterator->group * layout.block, fitting = agree_on_extent(iterator);
-    iterator->step = index_max(fitting * layout.ranks / unit, 1) * unit;
-    if (fitting * layout.ranks >= all.rows)
-        iterator->step = fitting * layout.ranks;
+    iterator->step = agree_on_step(cx, (SlabPass){all, iterator->reserve, iterator->share, iterator->group,
+                                                  slabs_are_mirrored(slabs),
+                                                  slabs->backing && iterator->kind == SLAB_READ});
     const Index blocks =
         ceil_div(ceil_div(index_min(iterator->step, range_size(wanted_indices(iterator)) + layout.block),
                           layout.block),

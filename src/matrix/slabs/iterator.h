@@ -60,6 +60,20 @@ void slab_store_until(SlabIterator *iterator, Queue *queue, Index end);
 /* For every rank to leave the loop early. A writer's matrix stays as it was. */
 void slab_abandon(SlabIterator *iterator);
 
+/* What decides the size of an iterator's slabs. A plan makes one from a shape, and so its reserve also has
+ * what the operation will hold on the devices by then. */
+typedef struct {
+    Matrix A;
+    double reserve, share;
+    Index group;
+    bool is_mirrored, only_reads_store;
+} SlabPass;
+
+SlabPass slab_pass(Matrix A, double reserve);
+/* Collective. How many slabs it has, and the device memory of one on this rank. */
+Index slab_pass_count(Context *cx, SlabPass pass);
+double slab_pass_bytes(Context *cx, SlabPass pass);
+
 /* The least device memory that iterating over such a matrix takes, with its vectors and its loading. */
 double slab_least_bytes(ScalarType type, Index extent, Index length, Index block);
 /* The vectors alone, which a matrix on the devices needs too. */

@@ -62,15 +62,21 @@ static Need measure_whole(Context *cx, Plan plan, const void *problem)
                               fmax(fmax(factoring, sums), solving_bytes(cx, lstsq, plan, plan.block))}};
 }
 
+static Design design_shape(const Lstsq *lstsq, Plan plan)
+{
+    const Task *task = lstsq->task;
+    return (Design){matrix_shape(task->cx, task->type, task->rows, task->columns, plan.block, false),
+                    matrix_shape(task->cx, task->type, task->rows, lstsq->sides, plan.block, false),
+                    .has_intercept = lstsq->design.has_intercept};
+}
+
 /* Reading the operands as they are needed is as fast, so they stay on the devices only with room to spare. */
 static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
 {
     const Lstsq *lstsq = problem;
     const Task *task = lstsq->task;
     const Index m = task->rows, n = lstsq->unknowns;
-    const Design design = {matrix_shape(cx, task->type, m, task->columns, plan.block, false),
-                           matrix_shape(cx, task->type, m, lstsq->sides, plan.block, false),
-                           .has_intercept = lstsq->design.has_intercept};
+    const Design design = design_shape(lstsq, plan);
     const double solving =
         share_of(cx, lstsq->block, n) * row_bytes(lstsq, n) + solving_bytes(cx, lstsq, plan, lstsq->block);
     const double work = fmax(reduce_by_rows_bytes(cx, &design, lstsq->block), solving);
@@ -78,6 +84,13 @@ static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
     const double bytes = row_bytes(lstsq, task->columns + lstsq->sides);
     return (Need){.in_core = {task->type, m, plan.block, 2 * bytes, bytes, work},
                   .slabs = {.device_bytes = work, .buffer_bytes = chunk}};
+}
+
+static Index count_slabs(Context *cx, Plan plan, const void *problem)
+{
+    const Lstsq *lstsq = problem;
+    const Design design = design_shape(lstsq, plan);
+    return reduce_by_rows_slabs(cx, &design, lstsq->block);
 }
 
 static Plan native_plan(Index block)
@@ -128,5 +141,6 @@ Status lstsq_plan(Lstsq *lstsq)
     return task_plan(task, (PlanRequest){.integers = INTEGERS_NEVER,
                                          .fixed_block = merged * kept,
                                          .measure = measure_by_rows,
+                                         .count_slabs = count_slabs,
                                          .problem = lstsq});
 }

@@ -82,6 +82,13 @@ static Need measure_by_rows(Context *cx, Plan plan, const void *problem)
         .slabs = {.device_bytes = streaming, .buffer_bytes = bytes_of(task, plan.block, n + THIN_VECTORS)}};
 }
 
+static Index count_slabs(Context *cx, Plan plan, const void *problem)
+{
+    const QrRoute *route = problem;
+    const Index n = route->task->columns;
+    return reduce_by_rows_slabs(cx, &(Design){.A = shape_of(route, plan, n)}, task_block_for(route->task, n));
+}
+
 static Plan native_plan(Index block)
 {
     return (Plan){block, block, .products = {.arithmetic = ARITHMETIC_NATIVE}};
@@ -132,5 +139,6 @@ Status qr_plan(Task *task, QrSettings settings, QrRoute *route)
                                          .fixed_block = merged * n,
                                          .needs_devices = !may_stream,
                                          .measure = measure_by_rows,
+                                         .count_slabs = count_slabs,
                                          .problem = route});
 }

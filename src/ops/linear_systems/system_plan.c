@@ -1,6 +1,7 @@
 /* The plan for a system, and the memory that it takes on the devices or in slabs. */
 #include "linalg/linear_systems/condition.h"
 #include "matrix/slabs/iterator.h"
+#include "matrix/transpose.h"
 #include "ops/linear_systems/factor_file.h"
 #include "ops/linear_systems/like_sizes.h"
 #include "pblas/product.h"
@@ -60,14 +61,21 @@ static MemoryNeed need_in_core(Context *cx, Plan plan, const System *system, Sys
                             at_hand && at_hand->slabs ? INFINITY : working + probing - yielded};
 }
 
+static double factoring_bytes_in_slabs(Context *cx, const System *system, Matrix shape)
+{
+    Matrix A = matrix_create_out_of_core(cx, matrix_type(shape), shape.rows, shape.columns,
+                                         shape.layout.block, shape.is_distributed_by_columns);
+    const double bytes = factoring_bytes(cx, system, A);
+    matrix_destroy(&A);
+    return bytes;
+}
+
 static SlabNeed need_of_factors(Context *cx, Plan plan, const System *system)
 {
     const ScalarType type = system->task->type;
-    const Matrix shape = shape_of(cx, system, plan.block), by_rows = matrix_by_rows(shape);
-    Matrix A = matrix_create_out_of_core(cx, type, shape.rows, shape.columns, plan.block,
-                                         shape.is_distributed_by_columns);
-    SlabNeed need = slab_need(type, plan, by_rows.rows, by_rows.columns, factoring_bytes(cx, system, A));
-    matrix_destroy(&A);
+    const Matrix A = shape_of(cx, system, plan.block), by_rows = matrix_by_rows(A);
+    SlabNeed need =
+        slab_need(type, plan, by_rows.rows, by_rows.columns, factoring_bytes_in_slabs(cx, system, A));
     /* A triangle is stored in whole blocks, and LU stores a block more with each. */
     const double length = (double)by_rows.columns + (double)index_min(plan.block, by_rows.rows);
     if (!system_is_stored(system))
@@ -76,16 +84,26 @@ static SlabNeed need_of_factors(Context *cx, Plan plan, const System *system)
     return need;
 }
 
+static double rhs_bytes(Context *cx, const Task *task, Plan plan, Index rhs)
+{
+    const Matrix B = matrix_shape(cx, task->type, task->rows, rhs, plan.block, false);
+    return (double)B.local.rows * (double)matrix_padded_stride(task->type, rhs) *
+           (double)type_size(task->type);
+}
+
+static double solving_bytes_in_slabs(Context *cx, const Task *task, Plan plan, Index rhs)
+{
+    return slab_least_bytes(task->type, task->rows, task->rows, plan.block) +
+           solving_bytes(cx, task, plan, rhs);
+}
+
 /* The right-hand sides stay on the devices if they leave the factorization enough memory to work in. */
 static void add_rhs(Context *cx, Plan plan, const Task *task, Index rhs, bool must_leave, Need *need)
 {
     SlabNeed *slabs = &need->slabs;
     const double size = (double)type_size(task->type);
-    const Matrix by_rows = matrix_shape(cx, task->type, task->rows, rhs, plan.block, false);
-    const double bytes = (double)by_rows.local.rows * (double)matrix_padded_stride(task->type, rhs) * size;
-    const double solving =
-        slab_least_bytes(task->type, task->rows, task->rows, plan.block) + solving_bytes(cx, task, plan, rhs);
-    const double working = fmax(slabs->device_bytes, solving);
+    const double bytes = rhs_bytes(cx, task, plan, rhs);
+    const double working = fmax(slabs->device_bytes, solving_bytes_in_slabs(cx, task, plan, rhs));
     const SlabNeed beside = {bytes + working, fmax(slabs->buffer_bytes, bytes), slabs->stored_bytes};
     const SlabNeed ample = {bytes + 2 * working, beside.buffer_bytes, 0};
     if (!must_leave && (rhs <= 4 * plan.block || context_holds_slabs(cx, ample))) {
@@ -113,6 +131,29 @@ static Need measure(Context *cx, Plan plan, const void *subject)
     if (rhs > 0)
         add_rhs(cx, plan, system->task, rhs, use.inverts, &need);
     return need;
+}
+
+/* The pass that factors or else reads A, and pluq_solve's over right-hand sides that left the devices. */
+static Index count_slabs(Context *cx, Plan plan, const void *subject)
+{
+    const Problem *problem = subject;
+    const System *system = problem->system;
+    const Task *task = system->task;
+    const Index rhs = problem->use.inverts ? task->rows : problem->use.rhs;
+    const bool rhs_leave = plan.out_of_core & THE_RHS;
+    const bool factors = !system_is_stored(system) && system->factors.method->stored_share > 0;
+    const Matrix A = shape_of(cx, system, plan.block);
+    const double work = factors              ? factoring_bytes_in_slabs(cx, system, A)
+                        : rhs > THIN_VECTORS ? solving_bytes(cx, task, plan, rhs)
+                                             : 0;
+    SlabPass of_A = slab_pass(A, work + (rhs_leave ? 0 : rhs_bytes(cx, task, plan, rhs)));
+    of_A.only_reads_store = factors_at_hand(task) != NULL;
+    if (!rhs_leave)
+        return slab_pass_count(cx, of_A);
+    const Matrix B = matrix_shape(cx, task->type, task->rows, rhs, plan.block, true);
+    const SlabPass of_B = {B, solving_bytes_in_slabs(cx, task, plan, rhs),
+                           1 / fmax(slab_by_rows_copies(B), 1.25), .group = B.layout.ranks};
+    return index_max(factors ? slab_pass_count(cx, of_A) : 1, slab_pass_count(cx, of_B));
 }
 
 /* Stored factors know whether their matrix suited the integers. */
@@ -164,6 +205,7 @@ Status system_plan(System *system, SystemUse use)
                                       .may_halve_block = true,
                                       .needs_devices = use.needs_devices || system_is_checked_in_full(system),
                                       .measure = measure,
+                                      .count_slabs = count_slabs,
                                       .problem = &(Problem){system, use}}));
     system->A = as_factored(&system->factors, shape_of(task->cx, system, task->plan.block));
     return STATUS_OK;

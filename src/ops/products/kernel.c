@@ -84,6 +84,14 @@ static Need measure(Context *cx, Plan plan, const void *problem)
                   .slabs = slab_need(task->type, plan, making->rows, columns, work)};
 }
 
+static Index count_slabs(Context *cx, Plan plan, const void *problem)
+{
+    const Making *making = problem;
+    const Matrix A =
+        matrix_shape(cx, making->task->type, making->rows, making->K->of_columns.count, plan.block, false);
+    return slab_pass_count(cx, slab_pass(A, 0));
+}
+
 static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
 {
     const SourceInfo *info = &K->source.info;
@@ -93,9 +101,10 @@ static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
     /* Where only the points are kept, the first rows stand for all in the check. */
     Making making = {task, K,
                      .rows = is_kept && !task->sink ? index_min(info->rows, STANDING_ROWS) : info->rows};
-    TRY(task_plan(
-        task,
-        (PlanRequest){.block = task_block_for(task, info->rows), .measure = measure, .problem = &making}));
+    TRY(task_plan(task, (PlanRequest){.block = task_block_for(task, info->rows),
+                                      .measure = measure,
+                                      .count_slabs = count_slabs,
+                                      .problem = &making}));
     TRY(sink_require_space(task->cx, task->sink, task->type, task->result_entries));
     making.A = task->plan.goes_in_slabs ? task_out_of_core_matrix(task, making.rows, info->columns, false)
                                         : task_matrix(task, task->type, making.rows, info->columns);

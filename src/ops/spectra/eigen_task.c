@@ -1,6 +1,6 @@
 #include "ops/spectra/eigen_task.h"
 
-#include "matrix/slabs/out_of_core.h"
+#include "matrix/slabs/iterator.h"
 
 enum { LEAST_ITERATION_LIMIT = 10000, ITERATIONS_PER_ROW = 10 };
 
@@ -78,6 +78,16 @@ static Need measure(Context *cx, Plan plan, const void *problem)
     return need;
 }
 
+static Index count_slabs(Context *cx, Plan plan, const void *problem)
+{
+    const Search *search = problem;
+    const Task *task = search->task;
+    SlabPass pass = slab_pass(matrix_shape(cx, task->type, task->rows, task->columns, plan.block, false),
+                              workspace_bytes(search, plan.block));
+    pass.is_mirrored = task->settings->triangle != TRIANGLE_BOTH;
+    return slab_pass_count(cx, pass);
+}
+
 static Status load_and_solve(const Search *search)
 {
     Task *task = search->task;
@@ -102,7 +112,7 @@ Status eigen_run_form(Task *task, EigenForm form, void *state, Operator *op)
         if (bytes <= half)
             break;
     }
-    TRY(task_plan(task, (PlanRequest){.measure = measure, .problem = &search}));
+    TRY(task_plan(task, (PlanRequest){.measure = measure, .count_slabs = count_slabs, .problem = &search}));
     device_prepare(cx->device, "eigen", type_real(task->type));
     Workspace work = workspace_on(cx->device);
     lay_out(&search, task->plan.block, &work);
