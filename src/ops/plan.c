@@ -4,6 +4,8 @@
 #include "ops/dry_run.h"
 #include "ops/task.h"
 
+#include <inttypes.h>
+
 enum { SMALLEST_BLOCK = 8, GPU_BLOCK_REALS = 1024, CPU_BLOCK = 64 };
 
 /* With no more memory than the least, a slab is one block, and all the time goes into reading earlier ones.
@@ -187,6 +189,31 @@ static Status make_best(Task *task, PlanRequest request, Plan *best)
     return STATUS_OK;
 }
 
+bool task_fits_devices(const Task *task, PlanRequest request)
+{
+    const Settings *settings = task->settings;
+    const Index block =
+        request.block ? request.block : task_block_for(task, index_min(task->rows, task->columns));
+    const Index width = settings->depth   ? limited(task, 0, settings->depth)
+                        : settings->block ? block
+                                          : ceil_div(block, 2);
+    const Plan least = with_width(task, &request, as_native((Plan){0}), width);
+    return context_holds(task->cx, measure(task, &request, least).in_core);
+}
+
+static void report_depth(const Task *task, const PlanRequest *request)
+{
+    const Index asked = task->settings->depth;
+    const bool has_updates = request->groups_blocks || request->integers != INTEGERS_NEVER;
+    const Index depth = task->outcome->depth = has_updates ? task->plan.depth : 0;
+    if (asked && !has_updates)
+        notes_add(&task->outcome->remarks, "--depth has no effect, as this method makes no large updates");
+    else if (asked && asked != depth)
+        notes_add(&task->outcome->remarks, "--depth %" PRId64 " gives way to %" PRId64 ", %s", asked, depth,
+                  request->groups_blocks && request->fixed_block ? "a multiple of the kept factor's block"
+                                                                 : "which this method takes at this size");
+}
+
 Status task_plan(Task *task, PlanRequest request)
 {
     Context *cx = task->cx;
@@ -195,7 +222,7 @@ Status task_plan(Task *task, PlanRequest request)
     const Choice choice = choose(task, &request, best);
     task->plan = choice.plan;
     task->outcome->block = choice.plan.block;
-    task->outcome->depth = choice.plan.depth;
+    report_depth(task, &request);
     cx->products = choice.plan.products;
     TRY(choice.plan.goes_in_slabs ? context_admit_slabs(cx, choice.need.in_core, choice.need.slabs)
                                   : context_admit(cx, choice.need.in_core));

@@ -51,6 +51,10 @@ typedef struct {
 /* Collective. Sets task->plan to the best one that fits, or refuses the job before any work. */
 Status task_plan(Task *task, PlanRequest request);
 
+/* Collective, and changes nothing. Whether it would find one on the devices, for a request that groups blocks
+ * and may halve them. */
+bool task_fits_devices(const Task *task, PlanRequest request);
+
 /* The user's block, or else the default for so many distributed rows or columns. */
 Index task_block_for(const Task *task, Index extent);
 

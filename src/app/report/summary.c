@@ -220,7 +220,8 @@ static void print_dry_run(FILE *out, const Record *record)
                                               [ARITHMETIC_INTEGER] = "integer arithmetic"};
     const DryRun *plan = &record->outcome.dry_run;
     print_line(out, "block", 0, phrase("%lld", (long long)record->outcome.block).text);
-    print_line(out, "depth", 0, phrase("%lld", (long long)record->outcome.depth).text);
+    print_line(out, "depth", 0,
+               record->outcome.depth ? phrase("%lld", (long long)record->outcome.depth).text : "none");
     print_line(out, "products", 0, arithmetics[plan->arithmetic]);
     if (record->slabs.backing == BACKING_NONE)
         print_line(out, "slabs", 0, "1; the devices hold everything");
@@ -235,6 +236,7 @@ static void print_dry_run(FILE *out, const Record *record)
                     record->slabs.backing == BACKING_DISK ? "on disk" : "in host memory");
         fputc('\n', out);
     }
+    print_notes(out, "note", &record->outcome.remarks);
     print_line(out, "output", 0, "none; this is only the plan");
 }
 
@@ -244,7 +246,7 @@ void summary_print(FILE *out, const Record *record, bool with_devices)
     fprintf(out, "%s: %lld x %lld %s, %d rank%s, block %lld", record->command->operation->name,
             (long long)outcome->rows, (long long)outcome->columns, type_name(outcome->type), record->ranks,
             plural(record->ranks), (long long)outcome->block);
-    if (outcome->depth != outcome->block)
+    if (outcome->depth && outcome->depth != outcome->block)
         fprintf(out, ", depth %lld", (long long)outcome->depth);
     fputc('\n', out);
     print_notes(out, "input", &outcome->inputs);

@@ -5,7 +5,7 @@
 #include "matrix/slabs/iterator.h"
 #include "matrix/transpose.h"
 
-/* So few columns would lie on one rank, and always go by the tree. */
+/* So few columns would lie on one rank, and go by the tree unless the user shapes the sweep. */
 enum { NARROW = 128 };
 /* Columns for each row, from which the steps along them take longer than the panels. */
 enum { VERY_WIDE = 256 };
@@ -98,29 +98,19 @@ static Plan native_plan(Index block)
     return (Plan){block, block, .products = {.arithmetic = ARITHMETIC_NATIVE}};
 }
 
-static bool fits_whole(const Lstsq *lstsq)
+static PlanRequest request_whole(const Lstsq *lstsq)
 {
-    Task *task = lstsq->task;
-    const Plan least = native_plan(task->settings->block ? lstsq->block : ceil_div(lstsq->block, 2));
-    return context_holds(task->cx, measure_whole(task->cx, least, lstsq).in_core);
-}
-
-static Status plan_whole(Lstsq *lstsq)
-{
-    Task *task = lstsq->task;
-    const Index m = task->rows, n = lstsq->unknowns;
-    TRY(task_plan(task, (PlanRequest){.block = lstsq->block,
-                                      .groups_blocks = true,
-                                      .integers = m >= n ? INTEGERS_IF_FASTER : INTEGERS_NEVER,
-                                      .product_rows = m / 2,
-                                      .product_columns = n / 2,
-                                      .product_depth = n,
-                                      .may_halve_block = true,
-                                      .needs_devices = true,
-                                      .measure = measure_whole,
-                                      .problem = lstsq}));
-    lstsq->block = task->plan.block;
-    return STATUS_OK;
+    const Index m = lstsq->task->rows, n = lstsq->unknowns;
+    return (PlanRequest){.block = lstsq->block,
+                         .groups_blocks = true,
+                         .integers = m >= n ? INTEGERS_IF_FASTER : INTEGERS_NEVER,
+                         .product_rows = m / 2,
+                         .product_columns = n / 2,
+                         .product_depth = n,
+                         .may_halve_block = true,
+                         .needs_devices = true,
+                         .measure = measure_whole,
+                         .problem = lstsq};
 }
 
 Status lstsq_plan(Lstsq *lstsq)
@@ -131,10 +121,14 @@ Status lstsq_plan(Lstsq *lstsq)
     const Index chosen = ceil_div(index_min(task->settings->block, m), kept), fewest = index_max(chosen, 2);
     Index merged = qr_triangles_merged(chosen, kept);
     lstsq->block = task_block_for(task, n / m >= VERY_WIDE ? n : index_min(m, n));
-    lstsq->is_by_rows = m / kept >= 2 * merged || (!chosen && n < NARROW && m >= n) ||
-                        (m / n >= FEWEST_CHOSEN && !fits_whole(lstsq));
-    if (!lstsq->is_by_rows)
-        return plan_whole(lstsq);
+    lstsq->is_by_rows = m / kept >= 2 * merged ||
+                        (!chosen && !task->settings->depth && n < NARROW && m >= n) ||
+                        (m / n >= FEWEST_CHOSEN && !task_fits_devices(task, request_whole(lstsq)));
+    if (!lstsq->is_by_rows) {
+        TRY(task_plan(task, request_whole(lstsq)));
+        lstsq->block = task->plan.block;
+        return STATUS_OK;
+    }
     while (merged > fewest &&
            !context_holds_slabs(cx, measure_by_rows(cx, native_plan(merged * kept), lstsq).slabs))
         merged = index_max(merged / 2, fewest);

@@ -94,11 +94,19 @@ static Plan native_plan(Index block)
     return (Plan){block, block, .products = {.arithmetic = ARITHMETIC_NATIVE}};
 }
 
-static bool fits_by_columns(Task *task, const QrRoute *route)
+/* The updates shrink: most of the work is in those of about half the matrix's size. */
+static PlanRequest request_by_columns(const QrRoute *route)
 {
-    const Index block = task_block_for(task, task->columns);
-    const Plan least = native_plan(task->settings->block ? block : ceil_div(block, 2));
-    return context_holds(task->cx, measure_by_columns(task->cx, least, route).in_core);
+    const Index m = route->task->rows, n = route->task->columns;
+    return (PlanRequest){.groups_blocks = true,
+                         .integers = INTEGERS_IF_FASTER,
+                         .product_rows = m / 2,
+                         .product_columns = n / 2,
+                         .product_depth = index_min(m, n),
+                         .may_halve_block = true,
+                         .needs_devices = true,
+                         .measure = measure_by_columns,
+                         .problem = route};
 }
 
 static bool fits_by_rows(Task *task, const QrRoute *route, Index merged)
@@ -119,18 +127,9 @@ Status qr_plan(Task *task, QrSettings settings, QrRoute *route)
     task->result_entries = (Index)fmin((double)R_rows * (double)n, 0x1p56);
     *route = (QrRoute){task, settings, R_rows, forms_Q ? R_rows : 0, false};
     route->is_by_rows = (may_go_by_rows && R_rows == n && m / n >= 2 * merged) ||
-                        (may_stream && !fits_by_columns(task, route));
-    /* The updates shrink: most of the work is in those of about half the matrix's size. */
+                        (may_stream && !task_fits_devices(task, request_by_columns(route)));
     if (!route->is_by_rows)
-        return task_plan(task, (PlanRequest){.groups_blocks = true,
-                                             .integers = INTEGERS_IF_FASTER,
-                                             .product_rows = m / 2,
-                                             .product_columns = n / 2,
-                                             .product_depth = index_min(m, n),
-                                             .may_halve_block = true,
-                                             .needs_devices = true,
-                                             .measure = measure_by_columns,
-                                             .problem = route});
+        return task_plan(task, request_by_columns(route));
 
     const Index fewest = index_max(chosen, 2);
     while (may_stream && merged > fewest && !fits_by_rows(task, route, merged))
