@@ -22,6 +22,7 @@ typedef struct {
     bool is_one_dimensional;
     bool has_items;             /* the user names its datasets as A["U"], and not as A:/U */
     bool is_computed;           /* its entries are made on the devices, so no copy of them is worth keeping */
+    bool is_foreseen;           /* for --plan: an earlier step would make it, and zeros stand in */
     ScalarType type;            /* the default working type */
     const FactorFormat *factor; /* where it holds all that `cholesky` or `lu` delivered; else NULL */
     char description[NOTE_SIZE]; /* for the summary: what was read, in which order, what was skipped */

@@ -127,6 +127,21 @@ static void keep_formula(Fault *fault, Sink *sink, const char *dataset, Source *
     item->formula = formula;
 }
 
+void kept_foresee(Context *cx, Kept *kept, DatasetShape shape, KeptHome home, Index block)
+{
+    Item *item = &kept->items[kept->count++];
+    keep_shape(cx->fault,
+               &(Dataset){shape.name, 2, .type = shape.type, .rows = shape.rows, .columns = shape.columns},
+               item);
+    item->is_foreseen = true;
+    item->is_foreseen_formula = home == KEPT_AS_FORMULA;
+    item->is_resident = home == KEPT_ON_DEVICES && shape.type != TYPE_INDEX;
+    if (item->is_resident)
+        item->matrix = matrix_create(cx, shape.type, shape.rows, shape.columns, block);
+    else if (home == KEPT_IN_SLABS)
+        item->matrix = matrix_create_out_of_core(cx, shape.type, shape.rows, shape.columns, block, false);
+}
+
 Sink *kept_sink(Kept *kept, Sink *also)
 {
     static const SinkKind kind = {.require_space = require_space,
@@ -172,7 +187,8 @@ Status kept_move_item(Context *cx, Item *item)
 {
     if (!item->is_resident)
         return STATUS_OK;
-    TRY(kept_copy_to_host(cx, item->matrix, &item->host));
+    if (!item->is_foreseen)
+        TRY(kept_copy_to_host(cx, item->matrix, &item->host));
     buffer_destroy(item->matrix.local.buffer);
     item->matrix.local.buffer = NULL;
     item->is_resident = false;

@@ -20,6 +20,12 @@ Sink *kept_sink(Kept *kept, Sink *also);
  * bits depend on. */
 void kept_note_origin(const Context *cx, Kept *kept, Index block);
 
+/* Local, for --plan. Adds a dataset that has no entries, and loads as zeros. It takes the device memory that
+ * the real one would, without touching it. */
+void kept_foresee(Context *cx, Kept *kept, DatasetShape shape, KeptHome home, Index block);
+/* Local; accepts NULL. Whether kept_open would find it. */
+bool kept_holds(Kept *kept, const char *dataset);
+
 /* Collective. `dataset` is as delivered ("/U"), or NULL for the result as a whole: its main dataset, or a
  * factorization. The last use lets an operation take the memory: see matrix_create_for. */
 Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use, Source **source);

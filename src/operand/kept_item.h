@@ -11,7 +11,8 @@ typedef struct {
     char name[ITEM_NAME_SIZE];
     Dataset shape;
     bool is_resident;
-    Matrix matrix; /* without a buffer once it has moved */
+    bool is_foreseen, is_foreseen_formula; /* see kept_foresee */
+    Matrix matrix;                         /* without a buffer once it has moved */
     HostMatrix host;
     Source *formula; /* in place of both */
     Labels row_labels, column_labels;

@@ -67,6 +67,10 @@ static Status load_kept(Context *cx, Source *source, bool transposed, Matrix int
 {
     KeptSource *open = (KeptSource *)source;
     const Item *item = open->item;
+    if (item->is_foreseen) {
+        local_fill(cx->bulk, matrix_sub(into, rows, range(0, into.columns)), MASK_ALL, 0);
+        return agree(cx);
+    }
     if (item->formula)
         return source_load_part(cx, item->formula, transposed, into, rows);
     const Matrix handed = transposed ? matrix_transposed(open->handed) : open->handed;
@@ -88,6 +92,11 @@ static Item *find_item(Kept *kept, const char *name)
         if (!name || strcmp(kept->items[i].name + 1, name + (*name == '/')) == 0)
             return &kept->items[i];
     return NULL;
+}
+
+bool kept_holds(Kept *kept, const char *dataset)
+{
+    return kept && find_item(kept, dataset);
 }
 
 static Status read_array(Context *cx, Source *source, const char *dataset, ScalarType type, Index count,
@@ -186,7 +195,8 @@ static void describe(const Kept *kept, const Item *item, bool is_whole, SourceIn
     *info = (SourceInfo){.rows = shape->as_row ? shape->columns : shape->rows,
                          .columns = shape->as_row ? shape->rows : shape->columns,
                          .is_one_dimensional = shape->dimensions < 2,
-                         .is_computed = item->formula != NULL,
+                         .is_computed = item->formula || item->is_foreseen_formula,
+                         .is_foreseen = item->is_foreseen,
                          .type = shape->type == TYPE_INDEX ? TYPE_FLOAT64 : shape->type,
                          .factor = is_whole ? format : NULL,
                          .labels = shape->as_row ? labels_transposed(shape->labels) : shape->labels};
@@ -194,12 +204,13 @@ static void describe(const Kept *kept, const Item *item, bool is_whole, SourceIn
         info->labels.rows = NULL;
     snprintf(info->name, sizeof info->name, "%s%s%s", kept->name, is_whole ? "" : ":",
              is_whole ? "" : item->name);
-    snprintf(info->description, sizeof info->description, "%s: %s, %" PRId64 " x %" PRId64 " %s, kept %s",
+    snprintf(info->description, sizeof info->description, "%s: %s, %" PRId64 " x %" PRId64 " %s, %s",
              kept->name, item->name, info->rows, info->columns, type_name(shape->type),
-             item->formula        ? "as its points"
-             : item->matrix.slabs ? "in slabs"
-             : item->is_resident  ? "on the device"
-                                  : "on the host");
+             item->is_foreseen    ? "as planned"
+             : item->formula      ? "kept as its points"
+             : item->matrix.slabs ? "kept in slabs"
+             : item->is_resident  ? "kept on the device"
+                                  : "kept on the host");
 }
 
 Status kept_open(Context *cx, Kept *kept, const char *dataset, bool is_last_use, Source **source)

@@ -17,6 +17,18 @@ typedef struct {
     AxisLabels labels;  /* a vector's are `rows` */
 } Dataset;
 
+/* A dataset as it is known before the computation. */
+typedef struct {
+    const char *name; /* a literal; NULL for none */
+    ScalarType type;
+    Index rows, columns;
+} DatasetShape;
+
+enum { SHAPE_LIMIT = 6 };
+
+/* Where it will lie for later operations. */
+typedef enum { KEPT_ON_DEVICES, KEPT_IN_SLABS, KEPT_AS_FORMULA, KEPT_IN_FILE } KeptHome;
+
 typedef struct Sink Sink;
 
 typedef struct {

@@ -3,6 +3,8 @@
 #include "device/limit.h"
 #include "ops/task.h"
 
+#include <string.h>
+
 Status task_end_dry_run(Task *task, const PlanRequest *request, Need need)
 {
     Context *cx = task->cx;
@@ -19,5 +21,11 @@ Status task_end_dry_run(Task *task, const PlanRequest *request, Need need)
     dry_run->is_made = true;
     dry_run->arithmetic = task->plan.products.arithmetic;
     dry_run->device_bytes = (double)device_used_bytes(cx->device) + bytes;
+    memcpy(dry_run->results, task->results, sizeof task->results);
+    dry_run->results[0].type = task->result_type;
+    const Operation *operation = task->operation;
+    if (task->plan.goes_in_slabs &&
+        (operation->gives_factor || operation->only_copies || task->plan.out_of_core & THE_RESULT))
+        dry_run->home = KEPT_IN_SLABS;
     return fault_set(cx->fault, STATUS_USAGE, "--plan computes nothing");
 }

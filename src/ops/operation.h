@@ -48,7 +48,7 @@ typedef struct {
     /* Of the second operand. */
     bool second_is_hermitian; /* so --triangle holds for it too, and it may be a stored Cholesky factor */
     /* Of the result. */
-    bool gives_vector; /* otherwise it is as large as the last operand */
+    bool gives_vector; /* otherwise it is as large as the first operand, until task_foresee */
     bool gives_factor; /* which `takes_factor` takes */
     bool needs_hdf5;   /* its main dataset is of no use alone */
     bool only_copies;  /* so it has no check */

@@ -14,6 +14,8 @@ typedef struct {
     unsigned out_of_core; /* where it has a choice, a bit for each matrix that then leaves the devices */
 } Plan;
 
+enum { THE_RESULT = 1 << 2 }; /* one of those bits */
+
 /* The memory that an operation takes under a plan. */
 typedef struct {
     MemoryNeed in_core;

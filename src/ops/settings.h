@@ -76,6 +76,8 @@ typedef struct {
     bool is_made;
     Arithmetic arithmetic;             /* under ARITHMETIC_AUTO the entries have the last word */
     double device_bytes, stored_bytes; /* on this rank's device, and in its backing store */
+    DatasetShape results[SHAPE_LIMIT]; /* the main one first */
+    KeptHome home;                     /* of that one, with --keep */
 } DryRun;
 
 /* Filled in as far as the operation got. Rank 0's is reported. */

@@ -10,11 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int operand_count(const Task *task)
-{
-    return task->sources[1] ? 2 : 1;
-}
-
 static Status accept_operands(Task *task)
 {
     for (int i = 0; i < SOURCE_LIMIT; i++) {
@@ -71,14 +66,21 @@ static Status settle_shape(Task *task)
     return STATUS_OK;
 }
 
+void task_foresee(Task *task, int number, DatasetShape shape)
+{
+    task->results[number] = shape;
+    task->result_entries =
+        (Index)fmin((double)task->results[0].rows * (double)task->results[0].columns, 0x1p56);
+    task->result_type = task->results[0].type;
+}
+
+/* An eigenvector's type depends on the entries, so a vector has no name until its operation gives one. */
 static void foresee_result(Task *task)
 {
-    const SourceInfo *last = task_operand(task, operand_count(task) - 1);
-    const double entries = task->operation->gives_vector || task->settings->diagonal
-                               ? (double)task->rows
-                               : (double)last->rows * (double)last->columns;
-    task->result_entries = (Index)fmin(entries, 0x1p56);
-    task->result_type = task->type;
+    const bool is_vector = task->operation->gives_vector;
+    task_foresee(task, 0,
+                 (DatasetShape){is_vector ? NULL : task->operation->datasets[0].name, task->type, task->rows,
+                                is_vector ? 1 : task->columns});
 }
 
 static Status open_task(Task *task)

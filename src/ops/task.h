@@ -27,6 +27,7 @@ struct Task {
     Scalar *added_remainders;  /* what its entries lack, or NULL */
     Index result_entries;
     ScalarType result_type;
+    DatasetShape results[SHAPE_LIMIT];
     Plan plan;      /* once task_plan has made it */
     Timing *timing; /* for --repeat */
     Index runs;     /* that have begun */
@@ -52,6 +53,10 @@ static inline ScalarType task_factoring_type(const Task *task)
 {
     return task->settings->mixed ? type_of(type_is_complex(task->type), false) : task->type;
 }
+
+/* Local, before task_plan. Tells of a dataset that it will deliver. Number 0 is the main one, which is
+ * otherwise taken to be like the first operand. */
+void task_foresee(Task *task, int number, DatasetShape shape);
 
 /* Sets task->added_diagonal, for a diagonal of `count` entries. A part of task_run, unless `makes_matrix`. */
 Status task_read_added_diagonal(Task *task, Index count);

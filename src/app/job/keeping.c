@@ -1,6 +1,8 @@
 #include "app/job/keeping.h"
 
+#include "app/report/document.h"
 #include "file/name.h"
+#include "file/output/writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,6 +71,7 @@ static void link_step(Keeping *keeping, int at, Fault *fault)
         while (keeper != NO_STEP && !keeps(&job->commands[keeper], wanted))
             keeper--;
         keeping->links[at].keepers[place] = keeper;
+        keeping->links[at].writers[place] = NO_STEP;
         if (keeper != NO_STEP)
             keeping->links[keeper].last_user = at;
         else if (wanted.name && !is_file(job, at, operand))
@@ -101,6 +104,8 @@ void keeping_drop_all(Keeping *keeping)
 void keeping_destroy(Keeping *keeping)
 {
     keeping_drop_all(keeping);
+    for (int at = 0; keeping->links && at < keeping->job->count; at++)
+        kept_destroy(keeping->links[at].written);
     free(keeping->links);
 }
 
@@ -110,6 +115,9 @@ static Status open_kept(Context *cx, void *state, int place, const char *name, S
     (void)options;
     const Keeping *keeping = state;
     const int at = keeping->current, keeper = keeping->links[at].keepers[place];
+    const int writer = keeping->links[at].writers[place];
+    if (writer != NO_STEP)
+        return kept_open(cx, keeping->links[writer].written, name_split(name).part, false, source);
     if (keeper == NO_STEP)
         return STATUS_OK;
     const Link *link = &keeping->links[keeper];
@@ -142,6 +150,50 @@ void keeping_end_step(Keeping *keeping, int at, bool has_result)
     for (int place = 0; place < SOURCE_LIMIT; place++)
         if (link->keepers[place] != NO_STEP && keeping->links[link->keepers[place]].last_user == at)
             drop(&keeping->links[link->keepers[place]]);
+}
+
+/* Only HDF5 holds several datasets, or a factorization. Text is read in double precision. */
+static void foresee_output(Context *cx, Kept *written, OutputFormat format, DatasetShape shape)
+{
+    if (format != OUTPUT_HDF5)
+        shape.name = "/A";
+    if (format == OUTPUT_CSV || format == OUTPUT_MARKET)
+        shape.type = type_of(type_is_complex(shape.type), true);
+    kept_foresee(cx, written, shape, KEPT_IN_FILE, 0);
+}
+
+void keeping_foresee(Keeping *keeping, Context *cx, const Outcome *outcome)
+{
+    const DryRun *plan = &outcome->dry_run;
+    const char *output = keeping->job->commands[keeping->current].files.output;
+    Link *link = &keeping->links[keeping->current];
+    link->written = output ? kept_create(cx->fault, output) : NULL;
+    for (int i = 0; i < SHAPE_LIMIT && plan->results[0].name; i++) {
+        const DatasetShape shape = plan->results[i];
+        if (shape.name && link->kept)
+            kept_foresee(cx, link->kept, shape, i == 0 ? plan->home : KEPT_ON_DEVICES, outcome->block);
+        if (shape.name && link->written && (i == 0 || output_format(output) == OUTPUT_HDF5))
+            foresee_output(cx, link->written, output_format(output), shape);
+    }
+}
+
+bool keeping_foresees(const Keeping *keeping, int at, int place, int producer)
+{
+    const Command *step = &keeping->job->commands[at];
+    const Link *link = &keeping->links[producer];
+    if (keeping->links[at].keepers[place] != NO_STEP)
+        return kept_holds(link->kept, kept_name(step->inputs[place]).dataset);
+    const MatrixName name = name_split(step->inputs[place]);
+    const Files *files = &step->files;
+    if (!paths_coincide(keeping->job->commands[producer].files.output, name.path) ||
+        files->order != ORDER_UNSTATED)
+        return false;
+    const OutputFormat format = output_format(name.path);
+    bool is_reshaped = files->is_layout_stated;
+    for (int i = 0; i < SOURCE_LIMIT; i++)
+        is_reshaped |= files->header_rows.each[i].is_stated || files->label_columns.each[i].is_stated;
+    return (format == OUTPUT_HDF5 || !name.part) && !(format == OUTPUT_CSV && is_reshaped) &&
+           kept_holds(link->written, name.part);
 }
 
 bool keeping_holds_memory(const Keeping *keeping)

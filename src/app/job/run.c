@@ -150,30 +150,51 @@ static Fault run_step(Session *session, Step *whole, Running *running, int at)
     return step.outcome;
 }
 
-/* For --plan. No file is written, and what an earlier step would make has no size yet. */
+/* Collective. Links the step's inputs to the plans of earlier ones. Gives the reason if one has no known
+ * shape. */
+static Phrase link_plans(Session *session, Running *running, int at, Settings *settings)
+{
+    Link *link = &running->keeping.links[at];
+    for (int place = 0; place < SOURCE_LIMIT; place++) {
+        struct {
+            int producer;
+            bool is_foreseen;
+        } input = {session->rank == 0 ? producer_of(running, at, place) : NO_STEP, false};
+        input.is_foreseen =
+            input.producer != NO_STEP && keeping_foresees(&running->keeping, at, place, input.producer);
+        comm_broadcast(session->cx.comm, &input, sizeof input, 0);
+        if (input.producer == NO_STEP)
+            continue;
+        if (!input.is_foreseen)
+            return phrase("it cannot be planned before line %d has run",
+                          running->job.commands[input.producer].line);
+        if (link->keepers[place] == NO_STEP)
+            link->writers[place] = input.producer;
+        settings->by_position = true; /* a plan has no labels */
+    }
+    return (Phrase){""};
+}
+
+/* For --plan. No file is written. */
 static Fault plan_step(Session *session, Step *whole, Running *running, int at)
 {
     const Job *job = &running->job;
     Command command = job->commands[at];
     command.report = command.trace = NULL;
     command.files.overwrite |= command.resume; /* plan_check has told the job's own outputs from others */
-    int producer = NO_STEP;
-    for (int place = 0; session->rank == 0 && place < SOURCE_LIMIT && producer == NO_STEP; place++)
-        producer = producer_of(running, at, place);
-    comm_broadcast(session->cx.comm, &producer, sizeof producer, 0);
-    const Phrase reason = !command.operation->run ? phrase("it computes nothing")
-                          : producer != NO_STEP
-                              ? phrase("its size depends on line %d", job->commands[producer].line)
-                              : (Phrase){""};
+    const Phrase reason = command.operation->run ? link_plans(session, running, at, &command.settings)
+                                                 : phrase("it computes nothing");
     const Memory memory = keeping_begin_step(&running->keeping, at, &session->fault);
     Step step;
     const bool may_start = step_begin(session, &step, &command) == STATUS_OK;
     step.record.skipped = may_start && *reason.text;
     step.memory = memory;
     announce(session, job, at, step.record.skipped ? reason.text : NULL);
-    if (may_start && !step.record.skipped)
-        step_perform(session, &step);
-    keeping_end_step(&running->keeping, at, false);
+    const bool is_planned =
+        may_start && !step.record.skipped && perform(session, &step, &running->keeping) == STATUS_OK;
+    if (is_planned)
+        keeping_foresee(&running->keeping, &session->cx, &step.record.outcome);
+    keeping_end_step(&running->keeping, at, session_agree(session) == STATUS_OK && is_planned);
     step_end(session, &step, whole->record.steps);
     return step.outcome;
 }

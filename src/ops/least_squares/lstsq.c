@@ -84,7 +84,8 @@ static Status compute(Lstsq *lstsq)
     Task *task = lstsq->task;
     TRY(match_rows(lstsq));
     TRY(context_ready_program(task->cx, &householder_problems, task->type));
-    task->result_entries = (Index)fmin((double)lstsq->unknowns * (double)lstsq->sides, 0x1p56);
+    task_foresee(task, 0, (DatasetShape){"/X", task->type, lstsq->unknowns, lstsq->sides});
+    task_foresee(task, 1, (DatasetShape){"/residual_norms", type_real(task->type), lstsq->sides, 1});
     TRY(lstsq_plan(lstsq));
     const Index longer = index_max(task->rows, lstsq->unknowns),
                 shorter = index_min(task->rows, lstsq->unknowns);

@@ -124,7 +124,9 @@ Status qr_plan(Task *task, QrSettings settings, QrRoute *route)
     const bool forms_Q = mode != MODE_R || task->settings->verify == VERIFY_FULL;
     const bool may_stream = may_go_by_rows && !forms_Q && m / n >= FEWEST_CHOSEN;
     Index merged = qr_triangles_merged(chosen, n);
-    task->result_entries = (Index)fmin((double)R_rows * (double)n, 0x1p56);
+    task_foresee(task, 0, (DatasetShape){"/R", task->type, R_rows, n});
+    if (mode != MODE_R)
+        task_foresee(task, 1, (DatasetShape){"/Q", task->type, m, R_rows});
     *route = (QrRoute){task, settings, R_rows, forms_Q ? R_rows : 0, false};
     route->is_by_rows = (may_go_by_rows && R_rows == n && m / n >= 2 * merged) ||
                         (may_stream && !task_fits_devices(task, request_by_columns(route)));

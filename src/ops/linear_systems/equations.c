@@ -122,8 +122,10 @@ static Status create_system(System *system, Task *task, Index rhs)
     const Factorization *method = settings->triangular != TRIANGLE_BOTH ? &triangular_method
                                   : settings->spd                       ? &cholesky_method
                                                                         : &lu_method;
-    if (settings->quadratic)
-        task->result_entries = rhs;
+    task_foresee(task, 0,
+                 settings->quadratic ? (DatasetShape){settings->variance > 0 ? "/variance" : "/quadratic",
+                                                      type_real(task->type), rhs, 1}
+                                     : (DatasetShape){"/X", task->type, task->rows, rhs});
     /* A search along the rows lets every rank eliminate the rows that it reads. */
     TRY(system_create(system, task,
                       (SystemUse){.method = method,

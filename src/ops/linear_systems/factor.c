@@ -73,6 +73,7 @@ static Status run_cholesky(Task *task)
     const double n = (double)task->rows;
     const bool is_lower = task->settings->lower;
     task_count_operations(task, n * n * n / 3);
+    task_foresee(task, 0, (DatasetShape){is_lower ? "/L" : "/U", task->type, task->rows, task->rows});
     System system;
     TRY(create_system(&system, task, &cholesky_method, cholesky_block(task)));
     if (is_lower && !system_is_out_of_core(&system))
@@ -101,6 +102,7 @@ static Status run_lu(Task *task)
     task_count_operations(task,
                           shorter * shorter * ((double)index_max(task->rows, task->columns) - shorter / 3));
     System system;
+    task_foresee(task, 1, (DatasetShape){"/permutation", TYPE_INDEX, task->rows, 1});
     TRY(create_system(&system, task, &method, 0));
     TRY(factor_and_check(&system));
     return deliver(&system);

@@ -151,6 +151,10 @@ static Status run_true_inverse(Task *task)
 
 static Status run_inverse(Task *task)
 {
+    const bool is_diagonal = task->settings->diagonal;
+    task_foresee(task, 0,
+                 (DatasetShape){is_diagonal ? "/diagonal" : "/inverse", task->type, task->columns,
+                                is_diagonal ? 1 : task->rows});
     if (!task->settings->pseudo)
         return run_true_inverse(task);
     Matrix X = {0};

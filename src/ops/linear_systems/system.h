@@ -63,7 +63,7 @@ struct System {
 };
 
 /* In Plan.out_of_core. */
-enum { THE_RHS = 1 };
+enum { THE_RHS = THE_RESULT };
 
 /* What an operation does with its system. */
 typedef struct {

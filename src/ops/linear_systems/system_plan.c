@@ -192,7 +192,7 @@ Status system_plan(System *system, SystemUse use)
     Task *task = system->task;
     const Matrix *at_hand = factors_at_hand(task);
     if (system_is_stored(system))
-        system->sizes.are_alike = like_sizes_are_noted(task);
+        system->sizes.are_alike = task_operand(task, 0)->is_foreseen || like_sizes_are_noted(task);
     /* The updates of a factorization shrink: most of the work is in those of about half its order. */
     TRY(task_plan(task, (PlanRequest){.block = block_for(system, use),
                                       .groups_blocks = !system->factors.method->decides_rank,

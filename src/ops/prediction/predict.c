@@ -62,6 +62,7 @@ static Status predict(Prediction *prediction)
     System *system = &prediction->system;
     TRY(prediction_read(prediction));
     TRY(context_ready_program(task->cx, &householder_problems, task->type));
+    prediction_foresee(prediction);
     TRY(create(prediction));
     const Status status = compute(prediction);
     TRY(system_is_stored(system) ? status : system->factors.method->review(system, status));

@@ -140,3 +140,5 @@ Status prediction_judge(Prediction *prediction);
 
 /* Refuses variances that are negative beyond rounding. */
 Status prediction_deliver(const Prediction *prediction);
+/* Local. Tells the task what that will deliver. */
+void prediction_foresee(const Prediction *prediction);

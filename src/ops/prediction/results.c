@@ -5,12 +5,33 @@
 #include <float.h>
 #include <string.h>
 
+static ScalarType type_of_output(const Task *task, PredictOutput output)
+{
+    return output == OUTPUT_VARIANCE || output == OUTPUT_STANDARD_ERRORS ? type_real(task->type) : task->type;
+}
+
+static PredictOutput main_output(const PredictSettings *own)
+{
+    return own->has_main ? own->main : own->has_targets ? OUTPUT_MEAN : OUTPUT_WEIGHTS;
+}
+
+void prediction_foresee(const Prediction *prediction)
+{
+    Task *task = prediction->task;
+    const Index T = prediction->targets, p = prediction->terms;
+    const Index lengths[OUTPUT_COUNT] = {T, prediction->own->has_variance ? T : 0, T, task->rows, p, p};
+    int count = 1;
+    for (PredictOutput output = 0; output < OUTPUT_COUNT; output++)
+        task_foresee(task, output == main_output(prediction->own) ? 0 : count++,
+                     (DatasetShape){lengths[output] > 0 ? task->operation->datasets[output].name : NULL,
+                                    type_of_output(task, output), lengths[output], 1});
+}
+
 static Dataset vector_of(const Prediction *prediction, PredictOutput output, Index count,
                          const Labels *labels)
 {
     Task *task = prediction->task;
-    const bool is_real = output == OUTPUT_VARIANCE || output == OUTPUT_STANDARD_ERRORS;
-    const ScalarType type = is_real ? type_real(task->type) : task->type;
+    const ScalarType type = type_of_output(task, output);
     return (Dataset){.name = task->operation->datasets[output].name,
                      .dimensions = 1,
                      .values = task_array(task, count, type_size(type)),
@@ -167,8 +188,7 @@ static Status fill_datasets(const Prediction *prediction, const Labels *terms, D
 
 Status prediction_deliver(const Prediction *prediction)
 {
-    const PredictSettings *own = prediction->own;
-    const PredictOutput first = own->has_main ? own->main : own->has_targets ? OUTPUT_MEAN : OUTPUT_WEIGHTS;
+    const PredictOutput first = main_output(prediction->own);
     Labels terms = name_terms(prediction);
     Dataset all[OUTPUT_COUNT] = {0};
     record_likelihoods(prediction);

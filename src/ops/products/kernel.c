@@ -97,7 +97,8 @@ static Status make_and_deliver(Task *task, Covariance *K, bool is_kept)
     const SourceInfo *info = &K->source.info;
     task->outcome->rows = info->rows;
     task->outcome->columns = info->columns;
-    task->result_entries = (Index)fmin((double)info->rows * (double)info->columns, 0x1p56);
+    task_foresee(task, 0, (DatasetShape){"/K", task->type, info->rows, info->columns});
+    task->outcome->dry_run.home = KEPT_AS_FORMULA;
     /* Where only the points are kept, the first rows stand for all in the check. */
     Making making = {task, K,
                      .rows = is_kept && !task->sink ? index_min(info->rows, STANDING_ROWS) : info->rows};

@@ -6,6 +6,7 @@
 #include "ops/products/product_check.h"
 #include "ops/remedies.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* In slabs, a matrix stays on the devices if it takes no more than this share of their free memory. */
@@ -14,6 +15,7 @@
 
 enum { DEEP_PANEL = 4096 };
 enum { LEFT, RIGHT, RESULT, PLACE_COUNT };
+static_assert(1 << RESULT == THE_RESULT, "a place is a bit of Plan.out_of_core");
 
 /* C = A B. For `gram` there is no A: B is the transpose of X, and C is B's transpose times its conjugate. */
 typedef struct {
@@ -216,7 +218,6 @@ static Status plan_product(Product *product)
     Task *task = product->task;
     task->outcome->flops = (product->is_gram ? 1 : 2) * type_operations(task->type) * (double)product->rows *
                            (double)product->inner * (double)product->columns;
-    task->result_entries = (Index)fmin((double)product->rows * (double)product->columns, 0x1p56);
     /* A GPU's products go faster the deeper they are; a CPU's are best with a block, which stays in its
      * cache. */
     const Index block = task_block_for(task, product->inner);
@@ -237,6 +238,7 @@ static Status plan_product(Product *product)
 static Status form_product(Product *product, Dataset result)
 {
     Task *task = product->task;
+    task_foresee(task, 0, (DatasetShape){result.name, task->type, product->rows, product->columns});
     TRY(plan_product(product));
     TRY(load_operands(product));
     TRY(context_enter(task->cx, STAGE_VERIFY));

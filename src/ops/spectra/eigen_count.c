@@ -185,7 +185,8 @@ Status eigen_count(Task *task)
         return fault_set(task->cx->fault, STATUS_INPUT,
                          "--count is %" PRId64 ", but %s has only %" PRId64 " eigenvalue%s; ask for no more",
                          count, task_operand(task, 0)->name, task->rows, task->rows == 1 ? "" : "s");
-    task->result_entries = task->rows * count;
+    task_foresee(task, 0, (DatasetShape){"/eigenvectors", task->type, task->rows, count});
+    task_foresee(task, 1, (DatasetShape){"/eigenvalues", type_real(task->type), count, 1});
     const Index spent = task->attempt->variant.number, patience = passes_like_eigh(task, count);
     const bool may_hand_over = !eigen_settings(task)->max_iterations && eigen_dense_fits(task);
     const bool hands_over = may_hand_over && (spent > 0 || patience < FEWEST_PASSES);

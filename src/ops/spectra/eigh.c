@@ -25,9 +25,10 @@ static Status choose_wanted(Task *task, Range *wanted)
                          own->lowest ? MARKED("--lowest") : MARKED("--highest"), asked,
                          task_operand(task, 0)->name, n, n == 1 ? "" : "s");
     *wanted = range(own->highest ? n - asked : 0, own->lowest ? asked : n);
-    task->result_entries =
-        (Index)fmin((double)range_size(*wanted) * (own->values_only ? 1 : (double)n), 0x1p56);
-    task->result_type = own->values_only ? type_real(task->type) : task->type;
+    if (!own->values_only)
+        task_foresee(task, 0, (DatasetShape){"/eigenvectors", task->type, n, range_size(*wanted)});
+    task_foresee(task, !own->values_only,
+                 (DatasetShape){"/eigenvalues", type_real(task->type), range_size(*wanted), 1});
     return STATUS_OK;
 }
 

@@ -107,10 +107,12 @@ static Status run_svd(Task *task)
                          " and so has only %" PRId64 " singular value%s",
                          count, task_operand(task, 0)->name, task->rows, task->columns, n, n == 1 ? "" : "s");
     Decomposition d = decomposition_for(task, count, !own->values_only);
-    task->result_entries = count;
-    task->result_type = type_real(task->type);
-    if (!own->values_only)
+    task_foresee(task, 0, (DatasetShape){"/S", type_real(task->type), count, 1});
+    if (!own->values_only) {
+        task_foresee(task, 1, (DatasetShape){"/U", task->type, task->rows, count});
+        task_foresee(task, 2, (DatasetShape){"/Vh", task->type, count, task->columns});
         phases_prepare(task->cx->device, task->type);
+    }
     TRY(decomposition_plan(&d));
     TRY(decomposition_load(&d, own->count > 0));
     const Status status = find(&d);
