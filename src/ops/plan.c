@@ -209,9 +209,11 @@ static void report_depth(const Task *task, const PlanRequest *request)
     if (asked && !has_updates)
         notes_add(&task->outcome->remarks, "--depth has no effect, as this method makes no large updates");
     else if (asked && asked != depth)
-        notes_add(&task->outcome->remarks, "--depth %" PRId64 " gives way to %" PRId64 ", %s", asked, depth,
-                  request->groups_blocks && request->fixed_block ? "a multiple of the kept factor's block"
-                                                                 : "which this method takes at this size");
+        notes_add(&task->outcome->remarks,
+                  "the main updates have the depth %" PRId64 ", not that of --depth%s", depth,
+                  request->groups_blocks && request->fixed_block
+                      ? "; it is a multiple of the kept factor's block"
+                      : "");
 }
 
 Status task_plan(Task *task, PlanRequest request)

@@ -6,6 +6,8 @@ import shutil
 import numpy as np
 import pytest
 
+from harness import costly
+
 FACTORIZATIONS = ["cholesky gen:spd:600", "lu gen:random:600", "solve gen:random:600 gen:random:600x3"]
 OTHERS = ["inverse gen:random:600", "multiply gen:random:600 gen:random:600", "gram gen:random:600", "qr gen:random:600",
           "eigh gen:spd:200", "svd gen:random:200", "lstsq gen:random:3000x20 gen:random:3000x1", "ref gen:random:300",
@@ -29,10 +31,54 @@ def test_the_plan_is_what_the_run_does(echelon, ranks):
         assert (plan["status"], plan["seconds"]["compute"], plan["check"]["kind"]) == ("planned", 0, "off"), command
         assert {key: plan[key] for key in SHAPE} == {key: run[key] for key in SHAPE}, command
         assert (plan["slabs"] > 1) == (plan["plan"]["stored_bytes"] > 0) == (limit in command), command
-        assert abs(plan["slabs"] - run["slabs"]) <= run["slabs"] / 4, command
+        assert plan["slabs"] == run["slabs"], command
         assert peaks(plan).max() <= 2 * 600 * 8, command  # observations and points are read first
         if command.split()[0] in ("cholesky", "lu", "solve"):
             np.testing.assert_allclose(plan["plan"]["device_bytes"], peaks(run), rtol=0.25, err_msg=command)
+
+
+@pytest.mark.parametrize("ranks", [1, *costly(2)])
+def test_the_plan_counts_the_slabs_of_every_operation(echelon, ranks):
+    echelon("cholesky gen:spd:300 -o f.h5", ranks=1)
+    commands = ["lu gen:random:150x500", "inverse gen:random:300", "solve f.h5 gen:random:300x200", "solve f.h5 gen:ramp:300",
+                "predict gen:spd:300 gen:ramp:300", "multiply gen:random:300 gen:random:300", "gram gen:random:20x2800",
+                "multiply gen:random:5x300 gen:random:300", "multiply gen:random:40x1000 gen:random:1000x40",
+                "multiply gen:random:300x10 gen:random:10x300", "qr gen:random:9000x12 --mode r",
+                "lstsq gen:random:9000x12 gen:ramp:9000", "eigen gen:hilbert:300", "generate random 30x4000 -o a.h5",
+                "convert gen:random:300 --triangle upper", "kernel matern32 gen:random:300x2"]
+    options = "--device cpu --device-memory 450K --block 8"
+    plans, runs = (echelon.batch(commands, f"{options} {last}", ranks=ranks) for last in ("--plan", ""))
+    for command, plan, run in zip(commands, plans, runs):
+        assert plan["slabs"] == run["slabs"] and (run["slabs"] > 1 or ranks > 1), command
+        assert run["home"] == "device" or (peaks(run) <= plan["plan"]["device_bytes"]).all(), command
+
+
+@pytest.mark.parametrize("ranks, memory", [(1, "500K"), (2, "1G")])
+def test_steps_are_planned_with_the_shapes_of_earlier_results(echelon, ranks, memory):
+    """With 500K, a factor stays in slabs, and another kept matrix has to leave the device."""
+    commands = ["generate spd 200 -o a.h5", "generate random 200x7 --type float32 -o b.csv", "convert b.csv --keep b",
+                "cholesky a.h5 --lower --block 16 --keep f -o f.h5", "solve kept:f b.csv --depth 40 --keep x",
+                "solve f.h5 kept:b --quadratic -o q.npy", "convert q.npy", "convert f.h5:L --keep L", "lu a.h5 --keep lu",
+                "inverse kept:lu --diagonal --keep d", "convert kept:L", "gram kept:x --transpose -o g.h5",
+                "eigh g.h5 --lowest 3 -o e.h5", "convert e.h5", "convert e.h5:/eigenvalues", "qr kept:b --keep q",
+                "svd kept:q:Q --count 2 --keep s", "inverse kept:s:Vh --pseudo --keep i", "multiply kept:b kept:i --keep p",
+                "kernel matern32 kept:p --shift 1 --keep K", "predict kept:K kept:d --at kept:x -o m.h5", "convert m.h5",
+                "lstsq kept:b m.h5:/weights --intercept -o X.mtx", "convert X.mtx"]
+    options = f"--device cpu --device-memory {memory}"
+    plans = echelon.batch(commands, f"{options} --plan", ranks=ranks)
+    assert not echelon.files()
+    for command, plan, run in zip(commands, plans, echelon.batch(commands, options, ranks=ranks)):
+        assert plan["status"] == "planned", command
+        assert [plan[key] for key in SHAPE] == [run[key] for key in SHAPE], command
+
+
+def test_a_plan_skips_unknown_shapes_and_refuses_misfits(echelon):
+    (echelon.folder / "a.job").write_text("rref gen:random:9x4 --keep R\nconvert kept:R:pivot_columns -o p.h5\nconvert p.h5\n"
+                                          "solve gen:spd:5 kept:R\n")
+    run = echelon("run a.job --plan", expect=3)
+    assert [step["status"] for step in run.report["steps"][:3]] == ["planned", "skipped", "skipped"]
+    assert all(f"it cannot be planned before line {line} has run" in run.stdout for line in (1, 2))
+    assert "kept:R is 9 x 4" in run.stderr
 
 
 def test_a_run_stays_on_the_devices_with_the_memory_of_its_plan(echelon):
@@ -84,7 +130,7 @@ def test_a_jobs_plan_touches_no_file(echelon):
 
     before = contents()
     run = echelon("run a.job --plan --resume")
-    assert [step["status"] for step in run.report["steps"]] == ["planned", "skipped", "skipped", "skipped"]
-    assert "its size depends on line 2" in run.stdout and contents() == before
+    assert [step["status"] for step in run.report["steps"]] == ["planned", "planned", "planned", "skipped"]
+    assert contents() == before
     job.write_text("generate spd 60 -o a.h5 --plan\ncholesky a.h5\n")
     assert "give it to `echelon run`" in echelon("run a.job", expect=2).stderr

@@ -99,6 +99,22 @@ def test_the_depth_and_the_block_settle_each_other(echelon):
     assert "--depth 20 is not a multiple of --block 8" in echelon("lu gen:random:90 --block 8 --depth 20", expect=2).stderr
 
 
+def test_least_squares_takes_the_depth_or_reports_none(echelon):
+    fit = "lstsq gen:random:{0}x{1} gen:ramp:{0}".format
+    lines = [fit(130, 50), f"{fit(130, 50)} --depth 20", f"{fit(9000, 3)} --depth 20", "qr gen:random:9000x3 --depth 20"]
+    assert [report["depth"] for report in echelon.batch(lines, ON_CPU)] == [None, 20, None, None]
+    assert "--depth has no effect" in echelon(f"{lines[2]} --plan").stdout
+
+
+def test_a_tall_matrix_is_streamed_where_its_depth_does_not_fit(echelon):
+    lines = ["lstsq gen:random:3000x200 gen:ramp:3000", "qr gen:random:3000x200 --mode r"]
+    plans = echelon.batch(lines, f"{ON_CPU} --depth 16 --plan", ranks=1)
+    limits = [f"--device-memory {plan['plan']['device_bytes'][0] * 5 // 4096}K" for plan in plans]
+    plans = echelon.batch([f"{line} {limit} --depth {depth}" for depth in (16, 200) for line, limit in zip(lines, limits)],
+                          f"{ON_CPU} --plan", ranks=1)
+    assert [plan["depth"] for plan in plans] == [16, 16, None, None]
+
+
 def test_the_depth_changes_the_order_of_the_sums(echelon):
     problems(echelon, "float64")
     lines = ["cholesky S.h5", "lu A.h5", "inverse A.h5", "qr tall.h5", "solve S.h5 B.h5 --triangular upper"]

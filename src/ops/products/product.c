@@ -115,7 +115,7 @@ static Need measure(Context *cx, Plan plan, const void *problem)
 static Index count_slabs(Context *cx, Plan plan, const void *problem)
 {
     const Product *product = problem;
-    SlabPass passes[PLACE_COUNT];
+    SlabPass passes[PLACE_COUNT] = {0};
     double least[PLACE_COUNT] = {0};
     double held = pblas_gemm_bytes(cx, shape_of(product, plan, RIGHT), shape_of(product, plan, RESULT));
     for (int place = product->is_gram ? RIGHT : LEFT; place < PLACE_COUNT; place++) {
