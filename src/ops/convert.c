@@ -1,10 +1,11 @@
 /* `convert` and `generate`: a matrix goes to the devices, and from there to a file. */
+#include "matrix/mirror.h"
 #include "matrix/slabs/iterator.h"
 #include "ops/offsets.h"
 
 #include <inttypes.h>
 
-enum { SMALLEST_BLOCK_ENTRIES = 1 << 12 };
+enum { SMALLEST_BLOCK_ENTRIES = 1 << 12, SMALL_BUFFER_BYTES = 1 << 12 };
 
 /* Slabs cut the longer side of a matrix that is far from square. */
 static bool is_wide(const Task *task)
@@ -14,14 +15,19 @@ static bool is_wide(const Task *task)
 
 static Need measure(Context *cx, Plan plan, const void *problem)
 {
-    (void)cx;
     const Task *task = problem;
-    const double row_bytes = (double)task->columns * (double)type_size(task->type);
+    const double row_bytes =
+        (double)matrix_padded_stride(task->type, task->columns) * (double)type_size(task->type);
+    const double mirroring =
+        task->settings->triangle == TRIANGLE_BOTH
+            ? 0
+            : matrix_mirror_bytes(matrix_shape(cx, task->type, task->rows, task->columns, plan.block, false));
     const Index extent = is_wide(task) ? task->columns : task->rows,
                 length = is_wide(task) ? task->rows : task->columns;
     SlabNeed slabs = slab_need(task->type, plan, extent, length, 0);
     slabs.device_bytes -= slab_vector_bytes(task->type, extent, length); /* it multiplies by none */
-    return (Need){{task->type, task->rows, plan.block, row_bytes, row_bytes, 0}, .slabs = slabs};
+    return (Need){{task->type, task->rows, plan.block, row_bytes, row_bytes, mirroring + SMALL_BUFFER_BYTES},
+                  .slabs = slabs};
 }
 
 static Index count_slabs(Context *cx, Plan plan, const void *problem)

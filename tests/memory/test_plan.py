@@ -91,6 +91,14 @@ def test_a_run_stays_on_the_devices_with_the_memory_of_its_plan(echelon):
     assert {run["home"] for run in runs} == {"device"}
 
 
+def test_the_plan_has_the_memory_for_padding_and_for_mirroring_a_triangle(echelon):
+    commands = ["gram gen:random:300x20", "multiply gen:spd:300 gen:ramp:300 --triangle upper", "convert gen:spd:300 --triangle upper",
+                "convert gen:spd:300 -o a.h5", "kernel gaussian gen:random:300x2 -o k.h5"]
+    limits = [math.ceil(max(plan["plan"]["device_bytes"]) / 1024) for plan in echelon.batch(commands, "--device cpu --plan", ranks=3)]
+    runs = echelon.batch([f"{command} --device-memory {limit}K" for command, limit in zip(commands, limits)], "--device cpu", ranks=3)
+    assert {run["home"] for run in runs} == {"device"}
+
+
 def test_a_refusal_names_the_option_that_sets_the_workspace(echelon):
     commands = [f"lu gen:random:500 --device cpu --device-memory 300K {shape}" for shape in ("--block 256", "--block 8 --depth 256")]
     wide, deep = echelon.batch(commands, keep_going=True)

@@ -78,7 +78,8 @@ static Need measure(Context *cx, Plan plan, const void *problem)
     const Making *making = problem;
     const Task *task = making->task;
     const Index columns = making->K->of_columns.count;
-    const double row_bytes = (double)columns * (double)type_size(task->type);
+    const double row_bytes =
+        (double)matrix_padded_stride(task->type, columns) * (double)type_size(task->type);
     const double work = covariance_workspace_bytes(cx, making->K) + row_bytes;
     return (Need){{task->type, making->rows, plan.block, row_bytes, row_bytes, work},
                   .slabs = slab_need(task->type, plan, making->rows, columns, work)};

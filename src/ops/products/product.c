@@ -1,5 +1,6 @@
 /* The operations `multiply` and `gram`. */
 #include "pblas/product.h"
+#include "matrix/mirror.h"
 #include "matrix/slabs/iterator.h"
 #include "ops/matching.h"
 #include "ops/products/product_bound.h"
@@ -70,6 +71,14 @@ static const Matrix *lent_operand(const Product *product, Plan plan, int place)
     return lies_right || kept->layout.ranks == 1 ? kept : NULL;
 }
 
+/* Whether one of its triangles is filled in from the other, before or after the product. */
+static bool is_mirrored(const Product *product, int place)
+{
+    if (place == RESULT)
+        return product->is_gram;
+    return product->task->settings->triangle != TRIANGLE_BOTH && place == (product->is_gram ? RIGHT : LEFT);
+}
+
 static Need measure(Context *cx, Plan plan, const void *problem)
 {
     const Product *product = problem;
@@ -104,6 +113,11 @@ static Need measure(Context *cx, Plan plan, const void *problem)
                                          : slab_least_bytes(task->type, A.rows, A.columns, A.layout.block) -
                                                slab_vector_bytes(task->type, A.rows, A.columns);
         need.slabs.buffer_bytes = fmax(need.slabs.buffer_bytes, stays ? share_bytes(A) : 2 * block_bytes);
+        if (is_mirrored(product, place)) {
+            const double further = fmax(matrix_mirror_bytes(A) - work, 0);
+            need.in_core.workspace_bytes += further;
+            need.slabs.device_bytes += stays ? further : 0;
+        }
         if (place == RESULT && !stays)
             need.slabs.stored_bytes =
                 share_bytes(A) * (product->is_gram ? 0.5 + (double)plan.block / (double)A.rows : 1);
