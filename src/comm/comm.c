@@ -2,6 +2,7 @@
 
 #include "comm/internal.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,8 @@
 #define FLOWING_SECONDS 50e-6         /* so long a wait has the shortest naps */
 #define SLOW_STEP_SECONDS 0.5
 #define NO_MEMORY "no host memory is left to start with; ask for more memory"
+
+enum { POST_PIECES = 10 };
 
 Comm *comm_alone(Fault *fault, Profile *profile)
 {
@@ -28,18 +31,23 @@ Comm *comm_attach(MPI_Comm ranks, Fault *fault, Profile *profile)
     Comm *comm = comm_alone(fault, profile);
     MPI_Comm world;
     MPI_Comm_dup(ranks, &world);
-    int all_have_memory = comm != NULL;
+    int size;
+    MPI_Comm_size(world, &size);
+    MPI_Request *posts = calloc((size_t)size * POSTS_TO_EACH * POST_PIECES, sizeof(MPI_Request));
+    int all_have_memory = comm && posts;
     MPI_Allreduce(MPI_IN_PLACE, &all_have_memory, 1, MPI_INT, MPI_MIN, world);
     if (!comm || !all_have_memory) {
         fault_set(fault, STATUS_RESOURCE, NO_MEMORY);
         MPI_Comm_free(&world);
+        free(posts);
         free(comm);
         return NULL;
     }
     comm->world = world;
+    comm->size = size;
+    comm->posts = posts;
     MPI_Comm_set_errhandler(world, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(world, &comm->rank);
-    MPI_Comm_size(world, &comm->size);
     MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->node);
     MPI_Comm_rank(comm->node, &comm->node_rank);
     MPI_Comm_size(comm->node, &comm->node_size);
@@ -228,6 +236,7 @@ void comm_detach(Comm *comm)
         end_watches(comm);
         MPI_Comm_free(&comm->node);
         MPI_Comm_free(&comm->world);
+        free(comm->posts);
     }
     free(comm);
 }
@@ -329,8 +338,8 @@ void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, 
  * do while its kernel has the core. */
 static size_t post_piece(size_t bytes, size_t done)
 {
-    enum { EAGER_BYTES = 3584, MOST_PIECES = 10 };
-    const size_t piece = bytes <= (size_t)MOST_PIECES * EAGER_BYTES ? EAGER_BYTES : PIECE_BYTES;
+    enum { EAGER_BYTES = 3584 };
+    const size_t piece = bytes <= (size_t)POST_PIECES * EAGER_BYTES ? EAGER_BYTES : PIECE_BYTES;
     return bytes - done < piece ? bytes - done : piece;
 }
 
@@ -338,8 +347,7 @@ void comm_post(Comm *comm, const void *data, size_t bytes, int to)
 {
     const double began = clock_seconds();
     for (size_t done = 0; done < bytes; done += post_piece(bytes, done)) {
-        if (comm->post_count == POST_LIMIT)
-            comm_await_posts(comm);
+        assert(comm->post_count < comm->size * POSTS_TO_EACH * POST_PIECES);
         MPI_Isend((const char *)data + done, (int)post_piece(bytes, done), MPI_BYTE, to, TAG_POST,
                   comm->world, &comm->posts[comm->post_count++]);
     }

@@ -43,8 +43,9 @@ void comm_gather_node(Comm *comm, const void *mine, size_t bytes, void *all);
 void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, void *received,
                        size_t received_bytes, int from);
 
-/* Sends a short message without waiting for its receiver, unless very many are on their way. The data must
- * stay as it is until comm_await_posts. */
+/* Sends a short message without waiting for its receiver. The data must stay as it is until comm_await_posts,
+ * before which a rank may be sent POSTS_TO_EACH of them. */
+enum { POSTS_TO_EACH = 2 };
 void comm_post(Comm *comm, const void *data, size_t bytes, int to);
 void comm_receive_post(Comm *comm, void *data, size_t bytes, int from);
 void comm_await_posts(Comm *comm);

@@ -8,9 +8,6 @@ enum { TAG_DATA, TAG_SENDER_READY, TAG_RECEIVER_READY, TAG_RING, TAG_POST };
 /* A fault is acted on this many steps after the one that reported it. */
 enum { WATCH_LAG = 2 };
 
-/* The pieces of posts that may be on their way at once. */
-enum { POST_LIMIT = 256 };
-
 enum { NEWS_NONE, NEWS_SLOW_STEP, NEWS_FAULT };
 
 typedef struct {
@@ -27,7 +24,7 @@ struct Comm {
     Index watches_begun, watches_ended;
     double step_began;
     bool steps_are_slow; /* then nothing lags, or a stop would take too long */
-    MPI_Request posts[POST_LIMIT];
+    MPI_Request *posts;  /* their pieces that are on their way */
     int post_count;
 };
 

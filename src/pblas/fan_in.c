@@ -1,161 +1,227 @@
-/* A few right-hand sides, with a triangle that is distributed by columns. It goes in rounds of one block for
- * each rank. The round's residuals pass from owner to owner, and each solves its block and takes it from the
- * rest.
+/* A few right-hand sides, with a triangle that is distributed by columns. Each block's owner solves it,
+ * multiplies its columns, and posts every rank its rows of the product. A rank keeps its residuals on the
+ * host, and takes the products from them in the blocks' order.
  *
- * Then all multiply their blocks' columns at once, for the rows of later rounds. Each rank keeps the
- * residuals of some consecutive rounds. It gets their share of every product, and subtracts those in the
- * blocks' order. */
+ * A product's near part reaches the next block of each rank, and leaves at once. The far part is not needed
+ * until a round later, so it is made and sent while the others have their turns. */
 #include "pblas/trsv.h"
 
 #include "local/entrywise/entries.h"
-#include "local/panel/triangle.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* Products lie with the vectors' entries side by side, so that a keeper's share is one piece. */
+/* Residuals and products lie with the vectors' entries side by side, so that a run of rows is one piece. */
 typedef struct {
     const ThinSolve *solve;
-    Index kept_blocks; /* by each rank */
-    View box;          /* for this rank's product, and then for those that it gets */
-    char *sent, *received;
+    Layout layout;
+    Index first;     /* the slab's first block */
+    Index own;       /* this rank's next */
+    Index far_taken; /* the blocks before it have given their far parts */
+    char *residuals;
+    char *near_sent;               /* a block for each rank */
+    char *far_sent, *far_received; /* by ranks; and one rank's */
 } FanIn;
-
-/* A rank's rows, from a block on. */
-static Range kept_by(const FanIn *f, Index rank, Index first)
-{
-    return thin_span(f->solve, index_max(rank * f->kept_blocks, first), (rank + 1) * f->kept_blocks);
-}
 
 static size_t bytes_of(const FanIn *f, Index rows)
 {
-    return (size_t)(rows * f->box.columns) * type_size(f->box.type);
+    return (size_t)(rows * f->solve->whole.columns) * type_size(f->solve->whole.type);
 }
 
-/* Hands those entries of `whole` from one rank to another. The other ranks do not wait. */
-static void pass(const ThinSolve *solve, Range indices, int from, int to)
+static Range block_of(const FanIn *f, Index number)
 {
-    Context *cx = solve->cx;
-    const View entries = view_columns(solve->whole, indices);
-    const int rank = comm_rank(cx->comm);
-    if (from == to || view_is_empty(entries))
-        return;
-    if (rank == from) {
-        queue_read(cx->bulk, entries, solve->passed);
-        comm_send_receive(cx->comm, solve->passed, view_bytes(entries), to, NULL, 0, to);
-    } else if (rank == to) {
-        comm_send_receive(cx->comm, NULL, 0, from, solve->passed, view_bytes(entries), from);
-        queue_write(cx->bulk, entries, solve->passed);
+    return thin_span(f->solve, number, number + 1);
+}
+
+static Range far_rows(const FanIn *f, Index number)
+{
+    return thin_span(f->solve, number + f->layout.ranks + 1, INT64_MAX);
+}
+
+static Index share_of(const FanIn *f, Index rank, Range rows)
+{
+    return range_size(layout_local_range(layout_of_rank(f->layout, rank), rows));
+}
+
+static char *residuals_of(const FanIn *f, Range rows)
+{
+    return f->residuals + bytes_of(f, layout_rows_before(f->layout, rows.begin));
+}
+
+static size_t longest_share(const FanIn *f)
+{
+    return bytes_of(f, share_of(f, 0, range(0, f->solve->X.columns)));
+}
+
+static char *far_for(const FanIn *f, Index rank)
+{
+    return f->far_sent + (size_t)rank * longest_share(f);
+}
+
+static void subtract(const FanIn *f, Range rows, const void *restrict product)
+{
+    void *restrict residuals = residuals_of(f, rows);
+    const size_t bytes = bytes_of(f, share_of(f, f->layout.rank, rows));
+    if (type_is_double(f->solve->whole.type))
+        for (size_t i = 0; i < bytes / sizeof(double); i++)
+            ((double *)residuals)[i] -= ((const double *)product)[i];
+    else
+        for (size_t i = 0; i < bytes / sizeof(float); i++)
+            ((float *)residuals)[i] -= ((const float *)product)[i];
+}
+
+static void take_far_parts(FanIn *f, Index end)
+{
+    for (; f->far_taken < end; f->far_taken++) {
+        const Range rows = far_rows(f, f->far_taken);
+        const int from = thin_owner(f->solve, f->far_taken);
+        if (from != f->layout.rank)
+            comm_receive_post(f->solve->cx->comm, f->far_received,
+                              bytes_of(f, share_of(f, f->layout.rank, rows)), from);
+        subtract(f, rows, from == f->layout.rank ? far_for(f, from) : f->far_received);
     }
 }
 
-static void multiply(const FanIn *f, Index number, Range later)
+static void take_near_parts(const FanIn *f, Index end)
+{
+    for (Index number = index_max(f->first, f->own - f->layout.ranks); number < end; number++)
+        subtract(f, block_of(f, f->own), thin_passed(f->solve, number));
+}
+
+static void put_residuals(const FanIn *f, Range rows)
+{
+    const View x = thin_own(f->solve, rows), passing = view_rows(f->solve->whole, range(0, x.columns));
+    queue_write(f->solve->cx->bulk, passing, residuals_of(f, rows));
+    local_copy(f->solve->cx->bulk, view_transposed(passing), x);
+}
+
+static void multiply(const FanIn *f, Range rows, View product)
 {
     const ThinSolve *solve = f->solve;
-    const Range block = thin_span(solve, number, number + 1);
-    const View x = view_columns(solve->whole, block), product = view_rows(f->box, later);
-    local_copy(solve->cx->bulk, x, thin_own(solve, block));
-    local_apply_solved(&solve->substituter, matrix_sub(solve->T.matrix, later, block), x,
+    const Range block = block_of(f, f->own);
+    local_apply_solved(&solve->substituter, matrix_sub(solve->T.matrix, rows, block), thin_own(solve, block),
                        view_transposed(product));
-    queue_read(solve->cx->bulk, product, f->sent + bytes_of(f, later.begin));
 }
 
-/* The round's first owner has all its residuals. The others get them from the one before, piece by piece, and
- * begin on the first piece while that one is at the next. */
-static void take_turn(const FanIn *f, Range round, Index own)
+static View near_part(const FanIn *f, Range blocks)
 {
-    const ThinSolve *solve = f->solve;
-    const Matrix T = solve->T.matrix;
-    const int rank = (int)T.layout.rank;
-    const Index blocks = thin_piece_blocks(solve);
-    const Range block = thin_span(solve, own, own + 1),
-                later = thin_span(solve, round.end, T.layout.ranks * f->kept_blocks);
-    const View x = view_columns(solve->whole, block);
-    for (Index first = own, end; first < round.end; first = end) {
-        end = index_min(round.begin + round_up(first - round.begin + 1, blocks), round.end);
-        const Range rest = thin_span(solve, index_max(first, own + 1), end);
-        if (own > round.begin)
-            pass(solve, thin_span(solve, first, end), thin_owner(solve, own - 1), rank);
-        if (first == own)
-            local_substitute(&solve->substituter, matrix_sub(T, block, block), x);
-        local_subtract_solved(&solve->substituter, matrix_sub(T, rest, block), x,
-                              view_columns(solve->whole, rest));
-        if (end == round.end && solve->shares_card)
-            multiply(f, own, later);
-        if (own + 1 < round.end)
-            pass(solve, rest, rank, thin_owner(solve, own + 1));
+    return view_rows(f->solve->near, range(0, range_size(thin_span(f->solve, blocks.begin, blocks.end))));
+}
+
+static void post_near_part(const FanIn *f, Queue *queue, Range blocks)
+{
+    const Range rows = thin_span(f->solve, blocks.begin, blocks.end);
+    char *product = f->near_sent + bytes_of(f, range_size(thin_span(f->solve, f->own + 1, blocks.begin)));
+    queue_read(queue, near_part(f, blocks), product);
+    for (Index number = blocks.begin; number < blocks.end && thin_exists(f->solve, number); number++) {
+        const Range block = block_of(f, number);
+        const char *share = product + bytes_of(f, block.begin - rows.begin);
+        if (thin_owner(f->solve, number) == f->layout.rank)
+            memcpy(thin_passed(f->solve, f->own), share, bytes_of(f, range_size(block)));
+        else
+            comm_post(f->solve->cx->comm, share, bytes_of(f, range_size(block)),
+                      thin_owner(f->solve, number));
     }
-    if (!solve->shares_card)
-        multiply(f, own, later);
 }
 
-/* Where that rank's block stands in the round, or -1. */
-static Index place_of(const FanIn *f, Range round, int rank)
+/* A rank's whole blocks lie at even steps, and only its last can be short. */
+static void read_far_share(const FanIn *f, Layout of_rank, Range rows, char *share)
 {
-    for (Index number = round.begin; number < round.end; number++)
-        if (thin_owner(f->solve, number) == rank)
-            return number - round.begin;
-    return -1;
+    const Range local = layout_local_range(of_rank, rows);
+    const Index block = of_rank.block, whole = range_size(local) / block, vectors = f->solve->whole.columns;
+    const View blocks = view_reshaped(f->solve->whole, layout_global_row(of_rank, local.begin) * vectors,
+                                      whole, of_rank.ranks * block * vectors);
+    queue_read(f->solve->cx->bulk, view_columns(blocks, range(0, block * vectors)), share);
+    if (whole * block < range_size(local))
+        queue_read(f->solve->cx->bulk,
+                   view_rows(f->solve->whole, range(rows.end - range_size(local) % block, rows.end)),
+                   share + bytes_of(f, whole * block));
 }
 
-static void exchange(const FanIn *f, Range round)
+static void post_far_part(const FanIn *f)
 {
     Comm *comm = f->solve->cx->comm;
-    const int ranks = comm_size(comm), rank = comm_rank(comm);
-    const size_t share = bytes_of(f, range_size(kept_by(f, rank, round.end)));
-    const bool sends = place_of(f, round, rank) >= 0;
-    for (int shift = 0; shift < ranks; shift++) {
-        const int to = (rank + shift) % ranks, from = (rank + ranks - shift) % ranks;
-        const Range theirs = kept_by(f, to, round.end);
-        const Index place = place_of(f, round, from);
-        comm_send_receive(comm, f->sent + bytes_of(f, theirs.begin),
-                          sends ? bytes_of(f, range_size(theirs)) : 0, to,
-                          f->received + (size_t)index_max(place, 0) * share, place < 0 ? 0 : share, from);
+    const Range rows = far_rows(f, f->own);
+    comm_await_posts(comm);
+    for (int rank = 0; rank < f->layout.ranks; rank++) {
+        read_far_share(f, layout_of_rank(f->layout, rank), rows, far_for(f, rank));
+        if (rank != f->layout.rank)
+            comm_post(comm, far_for(f, rank), bytes_of(f, share_of(f, rank, rows)), rank);
     }
 }
 
-/* As many at a time as the box holds. */
-static void subtract_received(const FanIn *f, Range round)
-{
-    Queue *queue = f->solve->cx->bulk;
-    const Range kept = kept_by(f, f->solve->X.layout.rank, round.end);
-    const Index rows = range_size(kept), batch = f->box.rows / index_max(rows, 1);
-    for (Index k = 0; rows > 0 && k < range_size(round); k++) {
-        if (k % batch == 0)
-            queue_write(queue, view_rows(f->box, range(0, index_min(batch, range_size(round) - k) * rows)),
-                        f->received + bytes_of(f, k * rows));
-        local_subtract_rows(queue, view_rows(f->box, range(k % batch * rows, (k % batch + 1) * rows)),
-                            MAP_IDENTITY, view_transposed(view_columns(f->solve->whole, kept)));
-    }
-}
-
-static Status run(const FanIn *f, Range blocks)
+/* A GPU goes on to the far part while the near one leaves. A CPU stops to send, in pieces that double, so
+ * that each comes in time for its rank's turn. */
+static void take_turn(FanIn *f)
 {
     const ThinSolve *solve = f->solve;
-    const Index ranks = solve->X.layout.ranks;
-    TRY(agree(solve->cx));
-    for (Range round = range(0, blocks.begin); round.end < blocks.end;) {
-        round = range(round.end, index_min(round_up(round.end + 1, ranks), blocks.end));
-        pass(solve, thin_span(solve, round.begin, round.end), (int)(round.begin / f->kept_blocks),
-             thin_owner(solve, round.begin));
-        const Index place = place_of(f, round, (int)solve->X.layout.rank);
-        if (place >= 0)
-            take_turn(f, round, round.begin + place);
-        exchange(f, round);
-        subtract_received(f, round);
-        TRY(thin_step(solve, blocks, round.end));
+    Context *cx = solve->cx;
+    const Range block = block_of(f, f->own), far = far_rows(f, f->own),
+                near = range(f->own + 1, f->own + 1 + f->layout.ranks);
+    take_near_parts(f, f->own);
+    put_residuals(f, block);
+    local_substitute(&solve->substituter, matrix_sub(solve->T.matrix, block, block), thin_own(solve, block));
+    if (solve->sends_beside) {
+        multiply(f, thin_span(solve, near.begin, near.end), near_part(f, near));
+        queue_after(cx->link, cx->bulk);
+        multiply(f, far, view_rows(f->solve->whole, far));
+        post_near_part(f, cx->link, near);
+    } else {
+        for (Range piece = {near.begin, near.begin + 1}; piece.begin < near.end;
+             piece = range(piece.end, index_min(2 * piece.end - f->own, near.end))) {
+            multiply(f, thin_span(solve, piece.begin, piece.end), near_part(f, piece));
+            post_near_part(f, cx->bulk, piece);
+        }
+        multiply(f, far, view_rows(f->solve->whole, far));
     }
-    return STATUS_OK;
+    take_far_parts(f, f->own - f->layout.ranks + 1);
+    post_far_part(f);
+}
+
+/* All ranks leave at the same block, and after a fault too they take all that was posted. */
+static Status go_round(FanIn *f, Range blocks)
+{
+    const ThinSolve *solve = f->solve;
+    const Index ranks = f->layout.ranks;
+    Status status = STATUS_OK;
+    Index number = blocks.begin;
+    while (status == STATUS_OK && number < blocks.end) {
+        if (number == f->own) {
+            take_turn(f);
+            f->own += ranks;
+        } else {
+            take_far_parts(f, number - ranks + 1);
+            comm_receive_post(solve->cx->comm, thin_passed(f->solve, number),
+                              bytes_of(f, range_size(block_of(f, f->own))), thin_owner(solve, number));
+        }
+        if (++number < blocks.end && number % ranks == 0)
+            status = thin_step(solve, blocks, number);
+    }
+    take_far_parts(f, number);
+    take_near_parts(f, number);
+    put_residuals(f, thin_span(solve, number, INT64_MAX));
+    comm_await_posts(solve->cx->comm);
+    return status == STATUS_OK ? thin_step(solve, blocks, blocks.end) : status;
 }
 
 Status thin_solve_by_fan_in(const ThinSolve *solve, Range blocks)
 {
+    Context *cx = solve->cx;
     const Matrix X = solve->X;
-    const Index ranks = X.layout.ranks;
-    FanIn f = {solve, round_up(ceil_div(X.columns, X.layout.block * ranks), ranks), .box = solve->box};
-    f.sent = allocate(solve->cx->fault, 1, view_bytes(f.box));
-    f.received = allocate(solve->cx->fault, ranks, bytes_of(&f, range_size(kept_by(&f, X.layout.rank, 0))));
-    const Status status = run(&f, blocks);
-    free(f.received);
-    free(f.sent);
+    FanIn f = {solve, X.layout, blocks.begin, thin_next_own(solve, blocks.begin), .far_taken = blocks.begin};
+    const size_t share = longest_share(&f), near = view_bytes(solve->near);
+    char *memory = allocate(cx->fault, 1, near + (size_t)(X.layout.ranks + 2) * share);
+    Status status = agree(cx);
+    if (status == STATUS_OK) {
+        f.residuals = memory;
+        f.near_sent = f.residuals + share;
+        f.far_received = f.near_sent + near;
+        f.far_sent = f.far_received + share;
+        const View passing = view_rows(solve->whole, range(0, X.local.columns));
+        local_copy(cx->bulk, view_transposed(X.local), passing);
+        queue_read(cx->bulk, passing, f.residuals);
+        status = go_round(&f, blocks);
+    }
+    free(memory);
     return status;
 }

@@ -17,56 +17,48 @@ static View unknowns_of(const ThinSolve *solve, Index number)
     return view_columns(solve->whole, thin_span(solve, number, number + 1));
 }
 
-static void *on_host(const ThinSolve *solve, Index number)
+static void post(const ThinSolve *solve, Queue *queue, View unknowns, Index number)
 {
-    const Matrix X = solve->X;
-    const Index entries = X.rows * index_min(X.layout.block, X.columns);
-    return (char *)solve->passed + (size_t)(number % X.layout.ranks * entries) * type_size(matrix_type(X));
-}
-
-static bool exists(const ThinSolve *solve, Index number)
-{
-    return range_size(thin_span(solve, number, number + 1)) > 0;
-}
-
-static void post(const ThinSolve *solve, Index number)
-{
-    Context *cx = solve->cx;
-    const View unknowns = thin_own(solve, thin_span(solve, number, number + 1));
-    comm_await_posts(cx->comm);
-    if (exists(solve, number + 1))
-        queue_read(cx->bulk, unknowns, on_host(solve, number));
-    for (Index later = number + 1; later < number + solve->X.layout.ranks && exists(solve, later); later++)
-        comm_post(cx->comm, on_host(solve, number), view_bytes(unknowns), thin_owner(solve, later));
+    Comm *comm = solve->cx->comm;
+    comm_await_posts(comm);
+    if (thin_exists(solve, number + 1))
+        queue_read(queue, unknowns, thin_passed(solve, number));
+    for (Index later = number + 1; later < number + comm_size(comm) && thin_exists(solve, later); later++)
+        comm_post(comm, thin_passed(solve, number), view_bytes(unknowns), thin_owner(solve, later));
 }
 
 static void take_turn(const ThinSolve *solve, Range blocks, Index number)
 {
+    Context *cx = solve->cx;
     const Range block = thin_span(solve, number, number + 1);
     local_substitute(&solve->substituter, matrix_sub(solve->T.matrix, block, block), thin_own(solve, block));
-    if (!solve->shares_card)
-        post(solve, number);
-    local_copy(solve->cx->bulk, thin_own(solve, block), unknowns_of(solve, number));
+    if (!solve->sends_beside)
+        post(solve, cx->bulk, thin_own(solve, block), number);
+    local_copy(cx->bulk, thin_own(solve, block), unknowns_of(solve, number));
+    if (solve->sends_beside)
+        queue_after(cx->link, cx->bulk);
     subtract(solve, thin_span(solve, number + 1, blocks.end),
              thin_span(solve, number + 1 - solve->X.layout.ranks, number + 1));
-    if (solve->shares_card)
-        post(solve, number);
-    device_flush(solve->cx->device);
+    device_flush(cx->device);
+    if (solve->sends_beside)
+        post(solve, cx->link, unknowns_of(solve, number), number);
 }
 
-/* With so many blocks still to come before this rank's turn. A CPU leaves only one for the end. */
+/* With so many blocks still to come before this rank's turn. A CPU takes them as soon as they are worth a
+ * launch, and leaves only one for the end. */
 static bool is_time_to_take(const ThinSolve *solve, Index to_come)
 {
-    return to_come == 0 || (!context_has_gpu(solve->cx) && (to_come - 1) % thin_piece_blocks(solve) == 0);
+    enum { LAUNCH_ENTRIES = 1 << 16 };
+    const Index block = solve->X.layout.block;
+    return to_come == 0 ||
+           (!solve->sends_beside && (to_come - 1) % ceil_div(ceil_div(LAUNCH_ENTRIES, block), block) == 0);
 }
 
 static Status go_round(const ThinSolve *solve, Range blocks)
 {
     Context *cx = solve->cx;
     const Layout layout = solve->X.layout;
-    Index own = blocks.begin;
-    while (own < blocks.begin + layout.ranks && exists(solve, own) && thin_owner(solve, own) != layout.rank)
-        own++;
+    Index own = thin_next_own(solve, blocks.begin);
     /* What earlier slabs brought. */
     subtract(solve, thin_span(solve, own, blocks.end), thin_span(solve, 0, own - layout.ranks + 1));
     if (own < blocks.end)
@@ -79,13 +71,13 @@ static Status go_round(const ThinSolve *solve, Range blocks)
             take_turn(solve, blocks, number);
             own += layout.ranks;
             taken = next;
-        } else if (exists(solve, own)) {
-            comm_receive_post(cx->comm, on_host(solve, number), view_bytes(unknowns_of(solve, number)),
+        } else if (thin_exists(solve, own)) {
+            comm_receive_post(cx->comm, thin_passed(solve, number), view_bytes(unknowns_of(solve, number)),
                               thin_owner(solve, number));
             if (is_time_to_take(solve, own - next) || next == blocks.end) {
                 const Range arrived = thin_span(solve, taken, next);
                 for (; taken < next; taken++)
-                    queue_write(cx->bulk, unknowns_of(solve, taken), on_host(solve, taken));
+                    queue_write(cx->bulk, unknowns_of(solve, taken), thin_passed(solve, taken));
                 subtract(solve, thin_span(solve, own, index_min(own + 1, blocks.end)), arrived);
             }
         }

@@ -4,7 +4,6 @@
 
 #include "local/entrywise/entries.h"
 #include "matrix/slabs/iterator.h"
-#include "pblas/collectives.h"
 
 #include <stdlib.h>
 
@@ -38,13 +37,21 @@ Range thin_span(const ThinSolve *solve, Index first, Index end)
     return range(index_min(places.begin * block, n), index_min(places.end * block, n));
 }
 
-Index thin_piece_blocks(const ThinSolve *solve)
+static size_t block_bytes(Matrix X)
 {
-    enum { PIECE_ENTRIES = 1 << 16 };
-    const Layout layout = solve->X.layout;
-    return layout.ranks == 2 || context_has_gpu(solve->cx)
-               ? layout.ranks
-               : ceil_div(ceil_div(PIECE_ENTRIES, layout.block), layout.block);
+    return (size_t)(X.rows * index_min(X.layout.block, X.columns)) * type_size(matrix_type(X));
+}
+
+void *thin_passed(const ThinSolve *solve, Index number)
+{
+    return solve->passed + (size_t)(number % solve->X.layout.ranks) * block_bytes(solve->X);
+}
+
+Index thin_next_own(const ThinSolve *solve, Index number)
+{
+    while (thin_exists(solve, number) && thin_owner(solve, number) != solve->X.layout.rank)
+        number++;
+    return number;
 }
 
 /* Of the blocks before that one. */
@@ -109,6 +116,21 @@ static Status solve_by_slabs(ThinSolve solve)
     return agree(solve.cx);
 }
 
+static void prepare_messages(ThinSolve *solve, Workspace *work)
+{
+    const Matrix X = solve->X;
+    const ScalarType type = matrix_type(X);
+    if (solve->T.matrix.is_distributed_by_columns) {
+        solve->whole = workspace_take(work, type, X.columns, X.rows);
+        solve->near =
+            workspace_take(work, type, index_min(X.layout.ranks * X.layout.block, X.columns), X.rows);
+    } else {
+        solve->whole = workspace_take(work, type, X.rows, X.columns);
+    }
+    solve->passed = allocate(solve->cx->fault, X.layout.ranks, block_bytes(X));
+    solve->sends_beside = device_info(solve->cx->device)->family != FAMILY_CPU;
+}
+
 Status pblas_trsv(Context *cx, Triangular T, Matrix B)
 {
     const ScalarType type = matrix_type(B);
@@ -119,15 +141,8 @@ Status pblas_trsv(Context *cx, Triangular T, Matrix B)
                        .substituter =
                            substituter_create(&work, cx->bulk, type, T.part, layout.block, B.local.rows)};
     solve.substituter.is_rough = T.is_rough;
-    if (layout.ranks > 1) {
-        solve.whole = T.matrix.is_distributed_by_columns
-                          ? pblas_gather_vectors(cx, &work, B, range(0, B.columns))
-                          : workspace_take(&work, type, B.columns, B.rows);
-        solve.box = workspace_take(&work, type, T.matrix.is_distributed_by_columns ? B.rows : 0, B.columns);
-        solve.passed = allocate(cx->fault, B.columns * index_min(layout.ranks, block_count(&solve)),
-                                (size_t)index_min(layout.block, B.rows) * type_size(type));
-        solve.shares_card = cx->device_sharers > 1 && device_info(cx->device)->is_gpu;
-    }
+    if (layout.ranks > 1)
+        prepare_messages(&solve, &work);
     const bool is_copied = B.local.row_stride != 1;
     if (is_copied) {
         solve.X.local = workspace_take(&work, type, B.columns, B.local.rows);

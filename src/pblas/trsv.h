@@ -14,16 +14,19 @@ typedef struct {
     Matrix X;     /* the transpose of B, with unit column stride */
     Substituter substituter;
     /* On several ranks: */
-    View whole;   /* a place for every entry of X */
-    View box;     /* as many again, for the products of a T that is distributed by columns */
-    void *passed; /* on the host, for a block of each rank */
-    /* Ranks that share a card take turns on it, and a change of turns costs more than a round's work. So each
-     * does all of its own before it hands on. */
-    bool shares_card;
+    View whole;        /* a place for every unknown; for the fan-in, for every row of a product */
+    View near;         /* for the fan-in, a block of rows for each rank */
+    char *passed;      /* on the host, a block of unknowns or of a product from each rank */
+    bool sends_beside; /* the device computes on while the link queue reads what is to be sent */
 } ThinSolve;
 
 /* The indices of the blocks from `first` up to `end`, of those that exist. */
 Range thin_span(const ThinSolve *solve, Index first, Index end);
+
+static inline bool thin_exists(const ThinSolve *solve, Index number)
+{
+    return range_size(thin_span(solve, number, number + 1)) > 0;
+}
 
 static inline int thin_owner(const ThinSolve *solve, Index number)
 {
@@ -36,9 +39,10 @@ static inline View thin_own(const ThinSolve *solve, Range indices)
     return matrix_sub(solve->X, range(0, solve->X.rows), indices);
 }
 
-/* How many of the triangle's blocks are worth a launch and a message of their own: on a GPU, a whole round's.
- * The same on every rank. */
-Index thin_piece_blocks(const ThinSolve *solve);
+/* That block's place in `passed`. */
+void *thin_passed(const ThinSolve *solve, Index number);
+/* This rank's first block from that one on. It need not exist. */
+Index thin_next_own(const ThinSolve *solve, Index number);
 /* Collective. Ends a step, with the slab's blocks before `number` done. */
 Status thin_step(const ThinSolve *solve, Range blocks, Index number);
 

@@ -1,7 +1,7 @@
 /* messages [DEVICE], on several ranks: the time of one broadcast between their devices, by its length.
  * The roots take turns, and each message is begun only when the one before has arrived.
- * First come the times of plain copies of the longest, between rank 0's device and pinned memory: to the host,
- * back, and both at once. */
+ * First come the times of plain copies of the longest, between rank 0's device and pinned memory: to the
+ * host, back, and both at once. */
 #include "comm/attach.h"
 #include "command/drivers.h"
 #include "device/workspace.h"
