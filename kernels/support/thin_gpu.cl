@@ -96,16 +96,35 @@ INLINE void sum_rows(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRIX(a
     }
 }
 
+/* How many rows have their crossing begin, or end, no later than that column. */
+INLINE long rows_crossing_by(MASK(mask), long rows, long column, bool of_ends)
+{
+    long low = 0;
+    for (long high = rows; low < high;) {
+        const long middle = (low + high) / 2;
+        const Crossing diagonal = CROSSING(mask, middle);
+        if ((of_ends ? diagonal.end : diagonal.begin) <= column)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 INLINE void sum_columns(bool measures, scalar sums[OUTPUTS][THIN_VECTORS], MATRIX(a), MASK(mask), MATRIX(x))
 {
     const long left = get_group_id(0) * THIN_GPU_COLUMNS, right = left + THIN_GPU_COLUMNS;
     long columns[OUTPUTS];
     EACH (output, OUTPUTS)
         columns[output] = min(left + LOCAL_ID % ACROSS + output * ACROSS, a_shape.columns - 1);
+    /* A crossing takes divisions, which would slow the loop several times. */
+    const bool is_masked = mask_part != PART_ALL;
+    const long above_until =
+        is_masked ? rows_crossing_by(PASS_MASK(mask), a_shape.rows, left, true) : LONG_MAX;
+    const long below_from = is_masked ? rows_crossing_by(PASS_MASK(mask), a_shape.rows, right - 1, false) : 0;
     for (long start = get_local_id(0) / ACROSS; start < a_shape.rows; start += BATCH * DOWN) {
         const long reach = start + (BATCH - 1) * DOWN, last = min(reach, a_shape.rows - 1);
-        const bool is_below = mask_part == PART_ALL || right <= CROSSING(mask, start).begin;
-        const bool is_above = mask_part == PART_ALL || left >= CROSSING(mask, last).end;
+        const bool is_below = start >= below_from, is_above = last < above_until;
         if ((is_below && !(mask_part & PART_BELOW)) || (is_above && !(mask_part & PART_ABOVE)))
             continue;
         scalar entries[BATCH][OUTPUTS];
