@@ -17,29 +17,45 @@ INLINE void pack_slab_entries(MATRIX(a), const long *sources, long p, global rea
     }
 }
 
+INLINE void pack_slab(MATRIX(a), ROW_MAP(map), long first, long rows, global real *packed)
+{
+    long sources[CPU_ROWS];
+    EACH (i, CPU_ROWS)
+        sources[i] = a_shape.offset + MAPPED(map, min(first + i, rows - 1)) * a_shape.row_stride;
+    if (!IS_COMPLEX && a_shape.row_stride == 1 && first + CPU_ROWS <= rows &&
+        sources[CPU_ROWS - 1] == sources[0] + CPU_ROWS - 1) {
+#pragma clang loop vectorize(disable)
+        for (long p = 0; p < a_shape.columns; p++)
+            __builtin_memcpy(packed + p * CPU_ROWS, a + sources[0] + p * a_shape.column_stride,
+                             CPU_ROWS * sizeof(real));
+        return;
+    }
+#pragma clang loop vectorize(disable)
+    for (long p = 0; p < a_shape.columns; p++)
+        pack_slab_entries(PASS(a), sources, p, packed);
+}
+
 /* A work-item packs CPU_PACK_SLABS slabs, in the order in which A lies in memory. */
 kernel THREADS(1) void pack_left(MATRIX(a), ROW_MAP(map), const long rows, global real *restrict packed,
                                  const long depth)
 {
     const long first = get_group_id(0) * CPU_PACK_SLABS * CPU_ROWS;
     const int height = min(rows - first, (long)CPU_PACK_SLABS * CPU_ROWS);
-    long sources[CPU_PACK_SLABS * CPU_ROWS];
-    for (int i = 0; i < CPU_PACK_SLABS * CPU_ROWS; i++)
-        sources[i] = a_shape.offset + MAPPED(map, min(first + i, rows - 1)) * a_shape.row_stride;
     packed += first * depth;
-    if (a_shape.row_stride == 1) {
-        for (long p = 0; p < a_shape.columns; p++) {
-            prefetch_span(a + sources[0] + (p + ROWS_AHEAD) * a_shape.column_stride, height * sizeof(scalar));
-#pragma clang loop vectorize(disable)
-            for (int i = 0; i < height; i += CPU_ROWS)
-                pack_slab_entries(PASS(a), sources + i, p, packed + i * depth);
-        }
+    if (a_shape.row_stride != 1) {
+        for (int i = 0; i < height; i += CPU_ROWS)
+            pack_slab(PASS(a), PASS_MAP(map), first + i, rows, packed + i * depth);
         return;
     }
-    for (int i = 0; i < height; i += CPU_ROWS)
+    long sources[CPU_PACK_SLABS * CPU_ROWS];
+    for (int i = 0; i < CPU_PACK_SLABS * CPU_ROWS; i++)
+        sources[i] = a_shape.offset + MAPPED(map, min(first + i, rows - 1));
+    for (long p = 0; p < a_shape.columns; p++) {
+        prefetch_span(a + sources[0] + (p + ROWS_AHEAD) * a_shape.column_stride, height * sizeof(scalar));
 #pragma clang loop vectorize(disable)
-        for (long p = 0; p < a_shape.columns; p++)
+        for (int i = 0; i < height; i += CPU_ROWS)
             pack_slab_entries(PASS(a), sources + i, p, packed + i * depth);
+    }
 }
 
 /* One row of B, over the width of a slab. If complex, it gives the real rows [re im] and [-im re]. */
@@ -205,21 +221,39 @@ kernel THREADS(1) void multiply_packed(global const real *restrict packed_a,
     }
 }
 
+/* What that slab of A has in lines of the cache beyond those of the slab before. */
+INLINE Fetch fetch_of_slab(MATRIX(a), ROW_MAP(map), long first, long rows, long turns)
+{
+    const long last = MAPPED(map, min(first + CPU_ROWS, rows) - 1), height = CPU_ROWS * sizeof(scalar);
+    if (a_shape.row_stride == 1)
+        return fetch_over((global const char *)&AT(a, last + 1, 0) - 1 - (height - 1) / 64 * 64,
+                          a_shape.column_stride * sizeof(scalar), a_shape.columns, height, turns);
+    return fetch_over(&AT(a, last + 1 - CPU_ROWS, 0), a_shape.row_stride * sizeof(scalar), CPU_ROWS,
+                      a_shape.columns * sizeof(scalar), turns);
+}
+
 /* For a device of one core. It packs B a tile's width at a time into the same `strip`, which so stays in the
- * cache, and fetches the next columns while it multiplies. */
-kernel THREADS(1) void multiply_by_strips(global const real *restrict packed_a, global real *strip,
+ * cache, and fetches the next columns while it multiplies. An A that is given is packed likewise, a slab at a
+ * time during the first strip. */
+kernel THREADS(1) void multiply_by_strips(MATRIX(a), global real *packed_a, global real *strip,
                                           const long depth, MATRIX(b), MATRIX(c), ROW_MAP(map),
                                           const long is_upper, volatile global const int *stop)
 {
     for (long left = 0; left < REAL_COLUMNS(c) && !*stop; left += CPU_TILE_COLUMNS) {
         const long right = min(REAL_COLUMNS(c), left + CPU_TILE_COLUMNS);
         const int next_bytes = min(REAL_COLUMNS(c) - right, (long)CPU_TILE_COLUMNS) * sizeof(real);
-        Fetch next_strip = fetch_over(&AT(b, 0, right / PARTS), b_shape.row_stride * sizeof(scalar),
-                                      b_shape.column_stride == 1 ? b_shape.rows : 0, next_bytes,
-                                      turns_of(c_shape.rows, right - left, depth));
+        Fetch next = fetch_over(&AT(b, 0, right / PARTS), b_shape.row_stride * sizeof(scalar),
+                                b_shape.column_stride == 1 ? b_shape.rows : 0, next_bytes,
+                                turns_of(c_shape.rows, right - left, depth));
         pack_columns(PASS(b), left, right, strip, depth);
-        for (long i = 0; i < c_shape.rows; i += CPU_ROWS)
-            multiply_across(packed_a, strip, depth, PASS(c), PASS_MAP(map), is_upper, i, left, &next_strip);
+        for (long i = 0; i < c_shape.rows; i += CPU_ROWS) {
+            if (left == 0 && a_shape.columns > 0) {
+                pack_slab(PASS(a), PASS_MAP(map), i, c_shape.rows, packed_a + i * depth);
+                next = fetch_of_slab(PASS(a), PASS_MAP(map), i + CPU_ROWS, c_shape.rows,
+                                     turns_of(CPU_ROWS, right, depth));
+            }
+            multiply_across(packed_a, strip, depth, PASS(c), PASS_MAP(map), is_upper, i, left, &next);
+        }
     }
 }
 

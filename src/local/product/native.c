@@ -81,12 +81,16 @@ static void multiply(const Engine *engine, const LeftOperand *left, View B, View
     const Index columns = C.columns * type_parts(C.type);
     const Index depth = round_up(B.rows * type_parts(C.type), packing.depth_step);
     Buffer *a = engine->left.buffer, *b = engine->right.buffer;
-    if (!left->is_packed)
+    const bool goes_by_strips = queue_family(queue) == FAMILY_CPU && queue_info(queue)->compute_units == 1;
+    /* An upper triangle's first strip has too little work to hide the packing. */
+    const bool packs_on_the_way = !left->is_packed && goes_by_strips && !left->is_upper;
+    if (!left->is_packed && !packs_on_the_way)
         LAUNCH(queue, dense_kernel("pack_left", C.type), pack_grid(queue, C.rows, packing.left_slab, depth),
                VIEW(left->A), ROW_MAP(left->map), INDEX(C.rows), BUFFER(a), INDEX(depth));
-    if (queue_family(queue) == FAMILY_CPU && queue_info(queue)->compute_units == 1) {
-        LAUNCH(queue, dense_kernel("multiply_by_strips", C.type), group_grid(queue, 1, 1), BUFFER(a),
-               BUFFER(b), INDEX(depth), VIEW(B), VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
+    if (goes_by_strips) {
+        LAUNCH(queue, dense_kernel("multiply_by_strips", C.type), group_grid(queue, 1, 1),
+               VIEW(packs_on_the_way ? left->A : NO_VIEW), BUFFER(a), BUFFER(b), INDEX(depth), VIEW(B),
+               VIEW(C), ROW_MAP(left->map), INDEX(left->is_upper),
                BUFFER(device_stop_flag(queue_device(queue))));
         return;
     }
