@@ -210,10 +210,12 @@ Status thin_solve_by_fan_in(const ThinSolve *solve, Range blocks)
     const Matrix X = solve->X;
     FanIn f = {solve, X.layout, blocks.begin, thin_next_own(solve, blocks.begin), .far_taken = blocks.begin};
     const size_t share = longest_share(&f), near = view_bytes(solve->near);
-    char *memory = allocate(cx->fault, 1, near + (size_t)(X.layout.ranks + 2) * share);
+    const size_t bytes = near + (size_t)(X.layout.ranks + 2) * share;
+    char *plain =
+        bytes > STAGING_BYTES ? allocate(cx->fault, 1, bytes) : NULL; /* slower than pinned memory */
     Status status = agree(cx);
     if (status == STATUS_OK) {
-        f.residuals = memory;
+        f.residuals = plain ? plain : staging_memory(cx->staging[0]);
         f.near_sent = f.residuals + share;
         f.far_received = f.near_sent + near;
         f.far_sent = f.far_received + share;
@@ -222,6 +224,6 @@ Status thin_solve_by_fan_in(const ThinSolve *solve, Range blocks)
         queue_read(cx->bulk, passing, f.residuals);
         status = go_round(&f, blocks);
     }
-    free(memory);
+    free(plain);
     return status;
 }
