@@ -5,6 +5,7 @@
 #include "matrix/slabs/backing_store.h"
 #include "pblas/sweep_groups.h"
 #include "runtime/stream.h"
+#include "runtime/turns.h"
 
 Sweep sweep_over(Context *cx, const Method *method, Matrix A)
 {
@@ -255,6 +256,21 @@ static void begin_group(Run *run, const Panel *next)
         run->deep.slices = index_min(sweep->group, panels_of_run(sweep).end - next->number);
 }
 
+/* Ranks that share a card take turns with their slices. The owner's comes first, since all wait for its
+ * panel, and the next owner's last. */
+static void apply_slice(Run *run, const Panel *next)
+{
+    Sweep *sweep = run->sweep;
+    const Panel group = sweep_group_of(sweep, next);
+    const Turn turn = sweep->group > 1 && !sweep->recalls
+                          ? turn_begin(sweep->cx, layout_owner(sweep->layout, next->indices.begin),
+                                       sweep->runs_backward ? 1 : -1)
+                          : NO_TURN;
+    apply_to_rest(sweep, run->deep, &group);
+    turn_end(sweep->cx, turn);
+    run->deep.slice++;
+}
+
 static Status step(Run *run)
 {
     Sweep *sweep = run->sweep;
@@ -273,11 +289,8 @@ static Status step(Run *run)
             apply_inside_group(sweep, &run->done, parts);
         start_panel(run, next, parts);
     }
-    if (run->deep.slice < run->deep.slices) {
-        const Panel group = sweep_group_of(sweep, &next);
-        apply_to_rest(sweep, run->deep, &group);
-        run->deep.slice++;
-    }
+    if (run->deep.slice < run->deep.slices)
+        apply_slice(run, &next);
     write_back(sweep, &run->done);
     receive_panel(run, &next, range(0, run->stage));
     run->done = next;
