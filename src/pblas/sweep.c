@@ -244,16 +244,59 @@ static Status report_step(const Sweep *sweep, const Panel *next)
                                  : slab_work(sweep, range_size(panels)));
 }
 
-/* The group that has just ended updates the next one's blocks. Its other work is shared out over the steps.
- */
-static void begin_group(Run *run, const Panel *next)
+/* The group that has just ended updates these blocks of the next one. Its other work is shared out over the
+ * steps. */
+static void begin_group(Run *run, const Panel *next, Range indices)
 {
     Sweep *sweep = run->sweep;
-    receive_panel(run, &run->done, range(run->stage, PANEL_PARTS));
     run->deep = deep_update(sweep, &run->done);
-    apply(sweep, run->deep, next->group);
+    apply(sweep, run->deep, indices);
     if (is_sliced(sweep))
         run->deep.slices = index_min(sweep->group, panels_of_run(sweep).end - next->number);
+}
+
+/* Whether a group's first panel is begun before all of the last one has come. Its owner then packs the group
+ * twice, which pays only once the updates are too short to hide the link. */
+static bool stages_cross(const Run *run, const Panel *next)
+{
+    enum { CROSSING_ROWS = 16384 };
+    const Sweep *sweep = run->sweep;
+    return run->stage < PANEL_PARTS && next->cut == run->done.cut && next->cut < sweep->extent &&
+           sweep->extent - next->indices.begin <= CROSSING_ROWS * sweep->layout.ranks;
+}
+
+static void apply_to_first_block(Sweep *sweep, const Panel *done, const Panel *next, Range parts)
+{
+    Update deep = deep_update(sweep, done);
+    deep.panels.parts = parts;
+    apply(sweep, deep, next->indices);
+}
+
+/* Stage by stage, the next panel's block takes what it still lacks, and the panel leaves. */
+static void bring_on(Run *run, const Panel *next)
+{
+    Sweep *sweep = run->sweep;
+    const bool has_done = range_size(run->done.indices) > 0,
+               is_inside = has_done && sweep_place_in_group(sweep, next) > 0,
+               crosses = has_done && !is_inside && stages_cross(run, next);
+    if (!is_inside)
+        queue_after(arrival_queue(sweep), sweep->cx->bulk);
+    if (has_done && !is_inside && !crosses) {
+        receive_panel(run, &run->done, range(run->stage, PANEL_PARTS));
+        begin_group(run, next, next->group);
+    }
+    for (Range parts = {0, run->stage}; parts.begin < PANEL_PARTS;
+         parts = range(parts.end, parts.end + run->stage)) {
+        if ((is_inside || crosses) && parts.begin > 0)
+            receive_panel(run, &run->done, parts);
+        if (is_inside)
+            apply_inside_group(sweep, &run->done, parts);
+        if (crosses)
+            apply_to_first_block(sweep, &run->done, next, parts);
+        start_panel(run, *next, parts);
+    }
+    if (crosses)
+        begin_group(run, next, range_intersection(sweep_indices_after(sweep, next), next->group));
 }
 
 /* Ranks that share a card take turns with their slices. The owner's comes first, since all wait for its
@@ -275,20 +318,7 @@ static Status step(Run *run)
 {
     Sweep *sweep = run->sweep;
     Panel next = sweep_panel_after(sweep, &run->done);
-    const bool has_done = range_size(run->done.indices) > 0,
-               is_inside = sweep_place_in_group(sweep, &next) > 0;
-    if (!has_done || !is_inside)
-        queue_after(arrival_queue(sweep), sweep->cx->bulk);
-    if (has_done && !is_inside)
-        begin_group(run, &next);
-    for (Range parts = {0, run->stage}; parts.begin < PANEL_PARTS;
-         parts = range(parts.end, parts.end + run->stage)) {
-        if (has_done && is_inside && parts.begin > 0)
-            receive_panel(run, &run->done, parts);
-        if (has_done && is_inside)
-            apply_inside_group(sweep, &run->done, parts);
-        start_panel(run, next, parts);
-    }
+    bring_on(run, &next);
     if (run->deep.slice < run->deep.slices)
         apply_slice(run, &next);
     write_back(sweep, &run->done);

@@ -23,6 +23,7 @@ typedef struct {
     Range group;  /* the indices of its whole group, */
     View slot;    /* and that group's workspace: one dense row */
     View message, sequel;
+    Index cut;   /* where a staged method's sequel begins: at one index for a whole group */
     Range parts; /* those of the two messages that a staged method is to work on now */
 } Panel;
 
@@ -69,8 +70,8 @@ struct Sweep {
     Index extent, panel_extent; /* how many indices there are, and how many of the first make panels */
     Index group;                /* the panels of one, counted from index 0 */
     bool runs_backward;
-    /* Inside a group, a panel's first message is all that the next one's first message needs. Each is then
-     * made and sent by itself, so that the link is busy while the next owner works. */
+    /* A panel's first message is all that the next one's first message needs, if both have one cut. Each is
+     * then made and sent by itself, so that the link is busy while the next owner works. */
     bool is_staged;
     /* If not 0, a message begins with its count of pivots, and the sweep ends with this many in all. */
     Index pivot_limit;

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 Cost = Callable[[str, float, float, int], float]
 PIECE = 4 << 20  # bytes
+CROSSING_ROWS = 16384  # as in pblas/sweep.c
 LAG = 2  # the steps that a host may run ahead of its device, and of the other hosts
 
 
@@ -79,14 +80,20 @@ class Sweep:
     def wait(self, times: list[float]) -> None:
         self.host = list(map(max, self.host, times))
 
+    def stages_cross(self, first: int, end: int) -> bool:
+        """Whether the group's first panel is begun before all of the one before has come."""
+        return False
+
     def seconds(self) -> float:
         arrivals, history = [[0.0] * self.job.ranks] * self.parts, []
         for panel in range(self.count):
             place, owner = panel % self.group, panel % self.job.ranks
             first, span = panel - place, place & -place
             end = min(first + self.group, self.count)
+            crosses = place == 0 and panel > 0 and self.stages_cross(first, end)
             if place == 0 and panel > 0:
                 self.vacated = list(self.device)
+            if place == 0 and panel > 0 and not crosses:
                 self.wait(arrivals[-1])
                 for rank in self.ranks:
                     self.queue(rank, self.update_next(rank, first, end))
@@ -94,8 +101,12 @@ class Sweep:
                 self.wait(arrivals[part])
                 for rank in self.ranks if place else ():
                     self.queue(rank, self.update_inside(rank, panel, span, end, part))
+                if crosses:
+                    self.queue(owner, self.update_first(panel, end, part))
                 self.queue(owner, self.factor(panel, end, part))
                 arrivals[part] = self.post(owner, 8 * self.b * self.sent(panel, end, part))
+            for rank in self.ranks if crosses else ():
+                self.queue(rank, self.update_next(rank, first + 1, end))
             for rank in self.ranks if first else ():
                 self.queue(rank, self.update_rest(rank, first, end, place / (end - first), (place + 1) / (end - first)))
             self.wait(arrivals[0])
@@ -119,8 +130,14 @@ class Cholesky(Sweep):
         self.n = self.count * self.b
 
     def columns(self, end: int, part: int) -> tuple[int, int]:
-        middle = self.n - (self.n - end * self.b) // 256 * 128 * (self.parts - 1)
+        most = (self.n - end * self.b) * 3 // 5 // 128
+        dropped = max(most.bit_length() - 2, 0)
+        middle = self.n - (most >> dropped << dropped) * 128 * (self.parts - 1)
         return (middle, self.n) if part else (0, middle)
+
+    def stages_cross(self, first: int, end: int) -> bool:
+        is_short = self.n - first * self.b <= CROSSING_ROWS * self.job.ranks
+        return is_short and self.n > self.columns(end, 0)[1] == self.columns(first, 0)[1]
 
     def shape(self, blocks: range, left: float, right: float) -> tuple[float, float]:
         """The rectangle that is as wide as those blocks' entries right of the diagonal, and has as many."""
@@ -134,6 +151,9 @@ class Cholesky(Sweep):
 
     def update_next(self, rank: int, first: int, end: int) -> float:
         return self.spent("product", *self.shape(self.own(rank, first, end), 0, self.n), self.job.depth)
+
+    def update_first(self, panel: int, end: int, part: int) -> float:
+        return self.spent("product", *self.shape(range(panel, panel + 1), *self.columns(end, part)), self.job.depth)
 
     def update_inside(self, rank: int, panel: int, span: int, end: int, part: int) -> float:
         blocks = self.own(rank, panel, min(panel + span, end))

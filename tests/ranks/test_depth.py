@@ -11,8 +11,8 @@ import oracle
 from harness import NATIVE, ON_CPU, costly, epsilon, finish
 from support.faults import run_with_fault
 
-N = 347  # Cholesky's first groups then go in two stages
-SHAPES = ["--block 13 --depth 78", *costly("--block 8 --depth 64", "--block 5 --depth 15", "--block 32 --depth 640")]
+N = 347  # Cholesky's first groups then go in two stages, which cross from the first to the second
+SHAPES = ["--block 13 --depth 65", *costly("--block 8 --depth 64", "--block 5 --depth 15", "--block 32 --depth 640")]
 LIMIT = 30
 
 

@@ -24,14 +24,21 @@ typedef struct {
     bool writes_L;
 } Cholesky;
 
-/* Shorter rows are not worth a second message. */
-enum { SHORTEST_STAGE = 128 };
+/* About half of what lies beyond the group. It has two leading bits, so that it stays the same for several
+ * groups. Shorter rows are not worth a second message. */
+static Index sequel_columns(const Sweep *sweep, const Panel *panel)
+{
+    enum { SHORTEST_STAGE = 128 };
+    const Index most = (sweep->extent - panel->group.end) * 3 / 5;
+    Index unit = SHORTEST_STAGE;
+    while (most / unit > 3)
+        unit *= 2;
+    return sweep->is_staged ? most / unit * unit : 0;
+}
 
-/* The columns of these parts of a panel. They are cut at one place for a whole group. */
 static Range columns_of(const Sweep *sweep, const Panel *panel, Range parts)
 {
-    const Index half = (sweep->extent - panel->group.end) / 2 / SHORTEST_STAGE * SHORTEST_STAGE;
-    const Index cuts[] = {0, sweep->extent - (sweep->is_staged ? half : 0), sweep->extent};
+    const Index cuts[] = {0, panel->cut, sweep->extent};
     return range(cuts[parts.begin], cuts[parts.end]);
 }
 
@@ -67,6 +74,7 @@ static bool needs_slot(const Sweep *sweep, const Panel *panel)
 
 static void place(const Sweep *sweep, Panel *panel)
 {
+    panel->cut = sweep->extent - sequel_columns(sweep, panel);
     const Submatrix left = U12_of(sweep, panel, range(0, 1)), right = U12_of(sweep, panel, range(1, 2));
     if (needs_slot(sweep, panel)) {
         panel->message = in_slot(sweep, panel, left);
@@ -133,11 +141,11 @@ static void update(Sweep *sweep, const Update *update)
     if (!update->is_deep && !sweep->is_staged) {
         ReplicatedPanel U12 = replica_of(sweep, panels);
         pblas_local_herk(&inner, &U12, A22);
-    } else if (!update->is_deep) {
+    } else if (!update->is_deep || range_size(panels->parts) < PANEL_PARTS) {
         const ReplicatedPanel U12 = replica_of(sweep, panels);
         LeftOperand U12_adjoint = adjoint_for(c, U12, A22.rows);
         A22.columns = range_intersection(A22.columns, columns_of(sweep, panels, panels->parts));
-        update_columns(c, &inner, &U12_adjoint, U12, A22);
+        update_columns(c, update->is_deep ? &c->deep : &inner, &U12_adjoint, U12, A22);
     } else if (update->slices == 1 || c->U12.view.rows >= c->deep.integer_depth) {
         A22.rows = update_share(update, c->A.layout, A22.rows, WORK_FALLING);
         pblas_local_herk(&c->deep, &c->U12, A22);
