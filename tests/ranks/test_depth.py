@@ -80,6 +80,15 @@ def test_groups_are_right_and_the_same_on_any_number_of_ranks(echelon, dtype, op
         assert not [line for line, one, many in zip(lines, alone, results) if bits(one) != bits(many)], (ranks, env)
 
 
+def test_ranks_that_take_turns_on_a_card_give_the_bits_of_one(echelon):
+    """The portable GPU kernels make any device count as a card."""
+    ratios = problems(echelon, "float64")
+    lines, options = ["cholesky S.h5", "solve A.h5 B.h5"], "--kernels gpu --block 40 --depth 80"
+    alone, shared = (run(echelon, lines, options, ranks=ranks)[1] for ranks in (1, 3))
+    for line, one, many in zip(lines, alone, shared):
+        assert ratios[line](many) < LIMIT and bits(one) == bits(many), line
+
+
 @pytest.mark.parametrize("ranks", [2, *costly(1, 3)])
 def test_slabs_may_cut_a_group(echelon, ranks):
     problems(echelon, "float64")
