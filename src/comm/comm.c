@@ -13,7 +13,7 @@
 #define SLOW_STEP_SECONDS 0.5
 #define NO_MEMORY "no host memory is left to start with; ask for more memory"
 
-enum { POST_PIECES = 10 };
+enum { POST_PIECES = 64 };
 
 Comm *comm_alone(Fault *fault, Profile *profile)
 {
@@ -363,6 +363,16 @@ void comm_receive_post(Comm *comm, void *data, size_t bytes, int from)
                   &request);
         finish(comm, "post", began, &request, 1, post_piece(bytes, done));
     }
+}
+
+Traffic comm_advance_posts(Comm *comm)
+{
+    int are_over = 1;
+    if (comm->post_count > 0)
+        MPI_Testall(comm->post_count, comm->posts, &are_over, MPI_STATUSES_IGNORE);
+    if (are_over)
+        comm->post_count = 0;
+    return are_over ? TRAFFIC_NONE : TRAFFIC_STALLED;
 }
 
 void comm_await_posts(Comm *comm)

@@ -48,4 +48,6 @@ void comm_send_receive(Comm *comm, const void *sent, size_t sent_bytes, int to, 
 enum { POSTS_TO_EACH = 2 };
 void comm_post(Comm *comm, const void *data, size_t bytes, int to);
 void comm_receive_post(Comm *comm, void *data, size_t bytes, int from);
+/* Gives them a turn, and never waits. */
+Traffic comm_advance_posts(Comm *comm);
 void comm_await_posts(Comm *comm);

@@ -13,9 +13,10 @@ static void flush_device(void *cx)
     device_flush(((Context *)cx)->device);
 }
 
-static Traffic advance_stream(void *cx)
+static Traffic advance_messages(void *cx)
 {
-    return stream_advance(cx);
+    const Traffic posts = comm_advance_posts(((Context *)cx)->comm), stream = stream_advance(cx);
+    return stream == TRAFFIC_NONE ? posts : stream;
 }
 
 static bool doze(void *cx, double quiet)
@@ -40,7 +41,7 @@ static void open_device(Context *cx, const Assignment *assignment)
     }
     const bool is_gpu = assignment->chosen.info.is_gpu;
     const bool dozes = assignment->has_own_core && !is_gpu && comm_size(cx->comm) > 1;
-    const Waiting waiting = {assignment->has_own_core && is_gpu, flush_device, advance_stream,
+    const Waiting waiting = {assignment->has_own_core && is_gpu, flush_device, advance_messages,
                              dozes ? doze : NULL, cx};
     comm_set_waiting(cx->comm, waiting);
     device_set_waiting(cx->device, waiting);
