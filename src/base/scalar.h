@@ -57,6 +57,11 @@ static inline Scalar scalar_get(ScalarType type, const void *array, Index at)
     return 0;
 }
 
+static inline double real_at(bool is_double, const void *reals, Index at)
+{
+    return is_double ? ((const double *)reals)[at] : ((const float *)reals)[at];
+}
+
 /* A real type keeps the real part. */
 static inline void scalar_put(ScalarType type, void *array, Index at, Scalar value)
 {

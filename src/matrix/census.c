@@ -89,11 +89,6 @@ static void add_products(Arrived arrived, Index row, bool conjugates, Index leng
         add_scalars(arrived, row + v, conjugates, length, products + v * length);
 }
 
-static double real_at(bool is_double, const void *reals, Index at)
-{
-    return is_double ? ((const double *)reals)[at] : ((const float *)reals)[at];
-}
-
 static void add_norms(Arrived arrived, Index length, CensusLines lines)
 {
     const ScalarType type = arrived.view.type;

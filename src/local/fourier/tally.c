@@ -25,11 +25,6 @@ void tally_choose_probes(Queue *queue, TallyWork work, Index length)
     queue_write(queue, work.probes, indices);
 }
 
-static inline double real_at(bool is_double, const void *reals, Index at)
-{
-    return is_double ? ((const double *)reals)[at] : ((const float *)reals)[at];
-}
-
 /* An inverse transform's passes hold the conjugates of the entries; the picks are read from memory. */
 static TalliedSide side_from(const double sums[2 * FOUND_SPECTRA], int sign)
 {
