@@ -125,8 +125,13 @@ void queue_after(Queue *queue, Queue *other)
 
 void queue_after_mark(Queue *queue, Mark gate)
 {
-    if (gate.event && queue != gate.queue && !faulted(queue->device->fault) && !event_is_over(gate.event))
-        follow(queue, gate.queue, gate.event);
+    if (!gate.event || queue == gate.queue || faulted(queue->device->fault) || event_is_over(gate.event))
+        return;
+    /* The gate that this one replaces may be the later, so the host can no longer wait for the gates alone.
+     */
+    cl_event replaced = queue->gates[gate.queue->track];
+    queue->has_own_work |= replaced && replaced != gate.event && !event_is_over(replaced);
+    follow(queue, gate.queue, gate.event);
 }
 
 Mark queue_mark(Queue *queue)
