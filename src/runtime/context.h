@@ -78,6 +78,15 @@ static inline bool context_has_gpu(const Context *cx)
     return false;
 }
 
+/* Whether all ranks have the cpu family. */
+static inline bool context_is_on_cpus(const Context *cx)
+{
+    for (int rank = 0; rank < comm_size(cx->comm); rank++)
+        if (cx->placements[rank].device.family != FAMILY_CPU)
+            return false;
+    return true;
+}
+
 /* Collective. The first fault of any rank, now on all of them. */
 Status agree(Context *cx);
 /* Collective. The same, where a request to stop is a fault too. */

@@ -26,10 +26,7 @@ enum {
 /* The width shapes the messages, so it is one for all ranks, whatever their devices. */
 static Index least_width(const Context *cx)
 {
-    for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        if (cx->placements[rank].device.family != FAMILY_CPU)
-            return FREE_WIDTH;
-    return 1;
+    return context_is_on_cpus(cx) ? 1 : FREE_WIDTH;
 }
 
 static Index whole_if_near(Index capacity, Index width, Index order)

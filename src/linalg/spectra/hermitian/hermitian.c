@@ -27,7 +27,7 @@ static const Stages *stages_for(const Context *cx)
                                    reduce_to_band_on_cpus_bytes,     back_through_chase_on_cpus,
                                    back_through_chase_on_cpus_bytes, back_through_band_on_cpus,
                                    back_through_band_on_cpus_bytes};
-    return is_on_cpus(cx) ? &on_cpus : &anywhere;
+    return context_is_on_cpus(cx) ? &on_cpus : &anywhere;
 }
 
 Index hermitian_block(const Context *cx, Index order)
@@ -81,7 +81,7 @@ typedef struct {
 #define TO_BAND(order) (2 * (double)(order))
 #define TO_TRIDIAGONAL (12.0 * BAND_REALS)
 #define DIVIDING(order, wanted) (32 * (double)(wanted) / sqrt((double)(order)))
-#define BACK_THROUGH_CHASE(cx, wanted) ((is_on_cpus(cx) ? 2 : 4) * (double)(wanted))
+#define BACK_THROUGH_CHASE(cx, wanted) ((context_is_on_cpus(cx) ? 2 : 4) * (double)(wanted))
 #define BACK_THROUGH_BAND(wanted) (2 * (double)(wanted))
 
 static Meter meter_for(Context *cx, Matrix A, Index wanted)

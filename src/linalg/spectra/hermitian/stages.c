@@ -5,14 +5,6 @@
 
 enum { LARGEST_SPARES = 1 << 28 };
 
-bool is_on_cpus(const Context *cx)
-{
-    for (int rank = 0; rank < comm_size(cx->comm); rank++)
-        if (cx->placements[rank].device.family != FAMILY_CPU)
-            return false;
-    return true;
-}
-
 Index stage_depth(const Context *cx, ScalarType type, Index columns)
 {
     const Index reals = columns * type_parts(type);

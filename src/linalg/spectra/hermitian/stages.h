@@ -16,13 +16,10 @@
 
 #include <math.h>
 
-/* Whether all ranks have the cpu family. Then the band is narrower, and the stages that end in _on_cpus
- * take the place of their namesakes. */
-bool is_on_cpus(const Context *cx);
-
+/* On CPUs the band is narrower, and the stages that end in _on_cpus take the place of their namesakes. */
 static inline Index stage_band(const Context *cx, ScalarType type)
 {
-    return is_on_cpus(cx) ? cpu_band_width(type) : band_width(type);
+    return context_is_on_cpus(cx) ? cpu_band_width(type) : band_width(type);
 }
 
 /* The root gets the band, in `chase`, whose carried vectors take Q1^H. Panel k is I - V T V^H, and T
