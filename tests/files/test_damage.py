@@ -83,6 +83,27 @@ def test_an_output_has_all_its_labels_or_none(echelon):
             assert np.allclose(np.load(echelon.folder / f"{at}.npy").ravel(), np.linalg.solve(SECTORS, demand))
 
 
+def test_labels_that_their_owner_has_replaced_are_not_taken_for_damaged(echelon):
+    """The old row labels stay in a file of 0.1.0, and begin one bit of the address before the columns'."""
+    path = echelon.folder / "old.h5"
+    letters = np.array([b"a", b"b", b"c", b"d"], h5py.string_dtype("utf-8", 1))
+    with h5py.File(path, "w") as file, h5py.File(DATA / "format1/outputs/inverse.h5") as model:
+        file.attrs.update(model.attrs)
+        file["inverse"] = np.diag([1.0, 2, 3, 4])
+        rows, columns = (file.create_dataset(f"{axis}_labels", data=letters).id for axis in ("row", "column"))
+        assert rows.get_offset() ^ columns.get_offset() == 4
+    replacements = [np.arange(5, 9), np.array([b"w\tx", b"x", b"y", b"z"], h5py.string_dtype("utf-8", 3)),
+                    h5py.ExternalLink("old.h5", "/row_labels")]
+    for at, labels in enumerate(replacements):
+        with h5py.File(shutil.copy(path, echelon.folder / f"{at}.h5"), "r+") as file:
+            del file["row_labels"]
+            file["row_labels"] = labels
+    (echelon.folder / "b.csv").write_text("id,b\nd,1000\nc,100\nb,10\na,1\n")
+    echelon.batch([f"multiply {at}.h5 b.csv -o {at}.npy" for at in range(len(replacements))])
+    for at in range(len(replacements)):
+        assert np.load(echelon.folder / f"{at}.npy").ravel().tolist() == [1, 20, 300, 4000]
+
+
 def save_penalised(echelon):
     """Its rows are out of order, so its factor file holds the matrix too."""
     np.save(echelon.folder / "a.npy", np.loadtxt(DATA / "faults/penalty.csv", delimiter=",")[::-1])

@@ -59,7 +59,7 @@ static Labels read_lists(Reader *reader, hid_t file, const char *owner, const ch
         return (Labels){0};
     SCOPED const hid_t dataset = H5Dopen2(file, path.text, H5P_DEFAULT);
     Labels labels = axis_read_labels(reader, (Axis){dataset, NULL}, count * most);
-    if (labels.count == 0 || (!h5_has_list(file) && h5_are_labels_misplaced(reader->fault, file, dataset)))
+    if (labels.count == 0 || (!h5_has_list(file) && h5_are_labels_misplaced(reader->fault, dataset)))
         refuse(reader, owner, kind, "cannot be read, or are too many");
     else if (labels.count % count != 0)
         refuse(reader, owner, kind, "are too few");
