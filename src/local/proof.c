@@ -320,7 +320,8 @@ static void try_kernels(Queue *queue, const KnownProblems *problems, ScalarType 
 
 bool local_prove(Queue *queue, Arithmetic arithmetic, ScalarType type, Fault *reason)
 {
-    static const KnownProblems dense = {"dense", find_wrong_dense}, integer = {"integer", find_wrong_integer};
+    static const KnownProblems dense = {"dense", .find_wrong = find_wrong_dense},
+                               integer = {"integer", .find_wrong = find_wrong_integer};
     return local_prove_program(queue, arithmetic == ARITHMETIC_INTEGER ? &integer : &dense, type, reason);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *program;
     /* The name of the first problem that comes out wrong, or NULL. */
     const char *(*find_wrong)(Queue *queue, Workspace *work, ScalarType type);
+    bool is_chosen_by_family; /* so it is not tried on the next one: its caller chooses again */
 } KnownProblems;
 
 bool local_prove_program(Queue *queue, const KnownProblems *problems, ScalarType type, Fault *reason);

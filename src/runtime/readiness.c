@@ -119,7 +119,8 @@ static Status prove_program(Context *cx, const KnownProblems *problems, ScalarTy
         Fault reason = {0};
         if (device_info(cx->device)->has_double || !type_is_double(type))
             local_prove_program(cx->bulk, problems, type, &reason);
-        if (!comm_any(cx->comm, faulted(&reason)) || pass_over(cx, ARITHMETIC_NATIVE, &reason) != STATUS_OK)
+        if (!comm_any(cx->comm, faulted(&reason)) || pass_over(cx, ARITHMETIC_NATIVE, &reason) != STATUS_OK ||
+            problems->is_chosen_by_family)
             break;
     }
     profile_enter(cx->profile, stage);

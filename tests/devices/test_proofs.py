@@ -55,6 +55,15 @@ def test_a_family_that_fails_on_one_rank_is_passed_over_on_all(echelon):
     assert oracle.product_ratio(a[echelon.load("lu.h5", "permutation")], *factors) < oracle.LIMIT
 
 
+@pytest.mark.parametrize("kernel, first, second", [("form_pairs", "cpu", "gpu"), *costly(("form_small_tiles", "gpu", "cpu"))])
+def test_eigh_takes_the_program_of_the_family_that_replaces_another(echelon, kernel, first, second):
+    a = oracle.random_matrix((70, 70), "float64")
+    settings = on_mock(echelon, skipped=[kernel], POCL_WORK_GROUP_METHOD=None)
+    report = echelon(f"eigh {echelon.save('a.h5', a + a.T)} --values-only --device cpu --kernels {first} -o e.h5", **settings).report
+    assert paths(report) == [second] and [f"{first} family's kernels failed" in text for text in warnings_of(report)] == [True]
+    np.testing.assert_allclose(echelon.load("e.h5", "eigenvalues"), np.linalg.eigvalsh(a + a.T), atol=1e-12)
+
+
 def test_a_proof_is_made_once_for_each_build(echelon):
     def proves(options="", **variables):
         """Only the proof of `multiply` searches for pivots."""

@@ -110,4 +110,4 @@ static const char *find_wrong(Queue *queue, Workspace *work, ScalarType type)
     return NULL;
 }
 
-const KnownProblems stockham_problems = {"stockham", find_wrong};
+const KnownProblems stockham_problems = {"stockham", .find_wrong = find_wrong};

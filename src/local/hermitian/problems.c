@@ -193,7 +193,7 @@ static const char *find_wrong(Queue *queue, Workspace *work, ScalarType type)
     return first_wrong(queue, work, type, band_width(type), problems);
 }
 
-const KnownProblems hermitian_problems = {"hermitian", find_wrong};
+const KnownProblems hermitian_problems = {"hermitian", find_wrong, .is_chosen_by_family = true};
 
 static Scalar hermitian_entry(ScalarType type, Index i, Index j)
 {
@@ -344,4 +344,5 @@ static const char *find_wrong_on_cpu(Queue *queue, Workspace *work, ScalarType t
     return first_wrong(queue, work, type, cpu_band_width(type), problems);
 }
 
-const KnownProblems hermitian_cpu_problems = {"hermitian_cpu", find_wrong_on_cpu};
+const KnownProblems hermitian_cpu_problems = {"hermitian_cpu", find_wrong_on_cpu,
+                                              .is_chosen_by_family = true};

@@ -99,4 +99,4 @@ static const char *find_wrong(Queue *queue, Workspace *work, ScalarType type)
     return is_right ? NULL : "QR factorization";
 }
 
-const KnownProblems householder_problems = {"householder", find_wrong};
+const KnownProblems householder_problems = {"householder", .find_wrong = find_wrong};

@@ -210,4 +210,4 @@ static const char *find_wrong(Queue *queue, Workspace *work, ScalarType type)
     return wrong;
 }
 
-const KnownProblems tridiagonal_problems = {"tridiagonal", find_wrong};
+const KnownProblems tridiagonal_problems = {"tridiagonal", .find_wrong = find_wrong};

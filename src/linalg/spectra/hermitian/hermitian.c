@@ -40,16 +40,18 @@ Index hermitian_depth(const Context *cx, ScalarType type, Index order)
     return stage_depth(cx, type, order) / type_parts(type);
 }
 
+/* A proof that fails changes the family, which must then pass them all, and may call for the other program.
+ */
 Status hermitian_ready(Context *cx, ScalarType type)
 {
-    device_prepare(cx->device, stages_for(cx)->problems->program, type);
-    TRY(tridiagonal_ready(cx, type));
-    TRY(context_ready_program(cx, &householder_problems, type));
-    /* A proof that fails changes the family, and may so call for the other program. */
-    for (const Stages *proven = NULL; proven != stages_for(cx);) {
-        proven = stages_for(cx);
-        TRY(context_ready_program(cx, proven->problems, type));
-    }
+    Family family = FAMILY_AUTO;
+    do {
+        family = device_info(cx->device)->family;
+        device_prepare(cx->device, stages_for(cx)->problems->program, type);
+        TRY(tridiagonal_ready(cx, type));
+        TRY(context_ready_program(cx, &householder_problems, type));
+        TRY(context_ready_program(cx, stages_for(cx)->problems, type));
+    } while (comm_any(cx->comm, device_info(cx->device)->family != family));
     return STATUS_OK;
 }
 
