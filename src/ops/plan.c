@@ -82,7 +82,8 @@ static Plan with_width(const Task *task, const PlanRequest *request, Plan plan, 
     plan.block = request->fixed_block    ? request->fixed_block
                  : task->settings->block ? task_block_for(task, 0)
                                          : nearest_divisor(width, liked_block(task, request, width));
-    plan.depth = plan.products.depth = index_max(width / plan.block, 1) * plan.block;
+    plan.depth = index_max(width / plan.block, 1) * plan.block;
+    plan.products.depth = task->settings->depth || plan.depth > plan.block ? plan.depth : 0;
     return plan;
 }
 

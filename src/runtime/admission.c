@@ -181,10 +181,11 @@ static double ranks_that_would_do(const Context *cx, MemoryNeed need)
     return rows < block ? 0 : ceil(ceil((double)need.rows / block) / floor(rows / block));
 }
 
-/* The workspace grows with a group's depth, whatever its blocks are. */
+/* The workspace grows with a group's depth, whatever its blocks are. A plan that merely follows its block has
+ * no depth here. */
 static const char *width_option(const Context *cx, MemoryNeed need)
 {
-    return cx->products.depth > need.block ? MARKED("--depth") : MARKED("--block");
+    return cx->products.depth >= need.block ? MARKED("--depth") : MARKED("--block");
 }
 
 static const char *narrower(ScalarType type)

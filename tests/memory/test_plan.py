@@ -100,9 +100,11 @@ def test_the_plan_has_the_memory_for_padding_and_for_mirroring_a_triangle(echelo
 
 
 def test_a_refusal_names_the_option_that_sets_the_workspace(echelon):
-    commands = [f"lu gen:random:500 --device cpu --device-memory 300K {shape}" for shape in ("--block 256", "--block 8 --depth 256")]
-    wide, deep = echelon.batch(commands, keep_going=True)
-    assert "a smaller --block needs less" in wide["message"] and "a smaller --depth needs less" in deep["message"]
+    cases = [("--block 256", "--block"), ("--block 8 --depth 256", "--depth"), ("--depth 48", "--depth")]
+    cases = [(f"{command} gen:random:500 {shape}", option) for command in ("lu", "qr") for shape, option in cases]
+    reports = echelon.batch([command for command, _ in cases], "--device cpu --device-memory 300K", keep_going=True)
+    for (command, option), report in zip(cases, reports):
+        assert f"a smaller {option}" in report["message"], command
 
 
 def test_a_large_job_is_planned_or_refused_at_once(echelon):
