@@ -184,6 +184,19 @@ static double least_bytes(Matrix A)
     return A.slabs ? slab_least_bytes(matrix_type(A), A.rows, A.columns, A.layout.block) : 0;
 }
 
+static SlabPass pass_over_A(Matrix A, Matrix B)
+{
+    return (SlabPass){A, least_bytes(B), B.slabs ? SHARE_BESIDE_B : 1, .group = 1};
+}
+
+/* What A would get alone is split in proportion to the rows' lengths. */
+static SlabPass pass_over_C(Matrix A, Matrix B, Matrix C)
+{
+    const SlabPass of_A = pass_over_A(A, B);
+    const double share = of_A.share * (double)C.columns / (double)(C.columns + (A.slabs ? A.columns : 0));
+    return (SlabPass){C, of_A.reserve + least_bytes(A), share, .group = 1};
+}
+
 static void subtract_vectors(const Product *p)
 {
     const Phase phase = queue_phase(p->cx->bulk, PHASE_UPDATE);
@@ -217,8 +230,7 @@ static void subtract_by_slabs_of_A(const Product *p)
     }
     assert(!p->A.matrix.is_distributed_by_columns);
     SlabIterator iterator = slabs_of(p, submatrix_rows(p->A, p->C.rows));
-    iterator.reserve = least_bytes(p->B.matrix);
-    iterator.share = p->B.matrix.slabs ? SHARE_BESIDE_B : 1;
+    slab_size_as(&iterator, pass_over_A(p->A.matrix, p->B.matrix));
     iterator.operations = operations_before;
     for (Product part = *p; slab_next(&iterator); subtract_by_slabs_of_B(&part)) {
         part.A.matrix = iterator.slab.matrix;
@@ -244,9 +256,7 @@ static void form_by_slabs_of_C(const Product *p, Scalar alpha, Scalar beta)
     SlabIterator iterator = slabs_of(p, p->C);
     iterator.kind = beta == 0 ? SLAB_WRITE : SLAB_UPDATE;
     iterator.part = is_hermitian(p) ? PART_UPPER : PART_ALL;
-    iterator.reserve = least_bytes(B) + least_bytes(A);
-    iterator.share =
-        (B.slabs ? SHARE_BESIDE_B : 1) * (double)C.columns / (double)(C.columns + (A.slabs ? A.columns : 0));
+    slab_size_as(&iterator, pass_over_C(A, B, C));
     iterator.operations = operations_before;
     iterator.salt = (uint64_t)B.layout.block;
     for (Product part = *p; slab_next(&iterator);) {
@@ -330,6 +340,17 @@ double pblas_gemm_bytes(Context *cx, Matrix B, Matrix C)
 {
     const Product p = {cx, GEMM, .B = submatrix_whole(B), .C = submatrix_whole(C)};
     return fmax(measure(p, PRODUCT_AS_PLANNED), measure(p, PRODUCT_NATIVE));
+}
+
+Index pblas_gemm_slabs(Context *cx, Matrix A, Matrix B, Matrix C, double held_bytes)
+{
+    SlabPass outer = C.slabs ? pass_over_C(A, B, C) : pass_over_A(A, B);
+    outer.reserve += held_bytes;
+    if (C.slabs)
+        return slab_pass_count(cx, outer);
+    const Index count = A.slabs ? slab_pass_count(cx, outer) : 1;
+    const SlabPass inner = slab_pass(B, held_bytes + (A.slabs ? slab_pass_bytes(cx, outer) : 0));
+    return B.slabs ? index_max(count, slab_pass_count(cx, inner)) : count;
 }
 
 Status pblas_lauum(Context *cx, Matrix L, Matrix C)

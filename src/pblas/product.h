@@ -26,6 +26,9 @@ Status pblas_gemm(Context *cx, ProductMode mode, Scalar alpha, Submatrix A, Subm
 Status pblas_herk(Context *cx, ProductMode mode, double alpha, Submatrix B, double beta, Matrix C);
 /* The workspace of either on a rank, apart from the slabs, if all are distributed by rows. */
 double pblas_gemm_bytes(Context *cx, Matrix B, Matrix C);
+/* The slabs of C, or else the more of A's and B's, beside so much device memory. A matrix that is not out of
+ * core may be zeroed. */
+Index pblas_gemm_slabs(Context *cx, Matrix A, Matrix B, Matrix C, double held_bytes);
 
 /* C = L^H L as pblas_herk forms it, in a third of the operations. L has zeros above its diagonal. */
 Status pblas_lauum(Context *cx, Matrix L, Matrix C);

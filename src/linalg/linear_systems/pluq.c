@@ -1,7 +1,6 @@
 #include "linalg/linear_systems/pluq.h"
 
 #include "matrix/permute.h"
-#include "matrix/slabs/iterator.h"
 #include "matrix/transpose.h"
 #include "matrix/vectors.h"
 #include "pblas/product.h"
@@ -78,17 +77,19 @@ static void solve_slab(Context *cx, PLUQ F, Slab slab)
     matrix_destroy(&B);
 }
 
-static double bytes_beside_slab(Context *cx, Matrix B)
+/* What is over goes to the factors' slabs. */
+SlabPass pluq_slab_pass(Context *cx, Matrix B)
 {
-    return pblas_triangular_bytes(
-               cx, matrix_shape(cx, matrix_type(B), B.rows, B.columns, B.layout.block, false)) +
-           slab_least_bytes(matrix_type(B), B.rows, B.rows, B.layout.block);
+    const Matrix by_rows = matrix_shape(cx, matrix_type(B), B.rows, B.columns, B.layout.block, false);
+    const double reserve = pblas_triangular_bytes(cx, by_rows) +
+                           slab_least_bytes(matrix_type(B), B.rows, B.rows, B.layout.block);
+    return (SlabPass){B, reserve, 1 / fmax(slab_by_rows_copies(B), 1.25), .group = B.layout.ranks};
 }
 
 double pluq_bytes_in_slabs(Context *cx, Matrix B)
 {
-    return bytes_beside_slab(cx, B) + (slab_by_rows_copies(B) + 2) / 3 *
-                                          slab_least_bytes(matrix_type(B), B.columns, B.rows, B.layout.block);
+    const double least = slab_least_bytes(matrix_type(B), B.columns, B.rows, B.layout.block);
+    return pluq_slab_pass(cx, B).reserve + (slab_by_rows_copies(B) + 2) / 3 * least;
 }
 
 Status pluq_solve(Context *cx, PLUQ F, Matrix B)
@@ -102,9 +103,7 @@ Status pluq_solve(Context *cx, PLUQ F, Matrix B)
     iterator.salt = out_of_core_key(F.lower.matrix);
     iterator.all_operations = triangle_count(F) * (double)B.rows * (double)B.rows * (double)B.columns *
                               type_operations(matrix_type(B));
-    iterator.group = B.layout.ranks;
-    iterator.reserve = bytes_beside_slab(cx, B);
-    iterator.share = 1 / fmax(slab_by_rows_copies(B), 1.25); /* what is over goes to the factors' slabs */
+    slab_size_as(&iterator, pluq_slab_pass(cx, B));
     while (slab_next(&iterator))
         solve_slab(cx, F, iterator.slab);
     return agree(cx);

@@ -1,6 +1,7 @@
 /* A = P L U Q, from LU or from Cholesky, however the two triangles are distributed. */
 #pragma once
 
+#include "matrix/slabs/iterator.h"
 #include "pblas/triangular.h"
 
 /* A[row_order][:, column_order] = lower upper. An order of NULL is the natural one. A single triangle, of
@@ -24,7 +25,8 @@ PLUQ pluq_lower_half(PLUQ F);
 /* Collective. B = A^-1 B, for a B as pblas_trsm takes it, or one that is out of core and distributed by
  * columns. */
 Status pluq_solve(Context *cx, PLUQ F, Matrix B);
-/* The least device memory that it takes for the latter. */
+/* Its pass over the latter, whose reserve is all that it takes beside B; and the least device memory. */
+SlabPass pluq_slab_pass(Context *cx, Matrix B);
 double pluq_bytes_in_slabs(Context *cx, Matrix B);
 /* Collective. The same for THIN_VECTORS host vectors, which lie end to end. */
 Status pluq_solve_vectors(Context *cx, PLUQ F, Scalar *vectors);

@@ -117,6 +117,13 @@ SlabPass slab_pass(Matrix A, double reserve)
     return (SlabPass){A, reserve, .share = 1, .group = 1};
 }
 
+void slab_size_as(SlabIterator *iterator, SlabPass pass)
+{
+    iterator->reserve = pass.reserve;
+    iterator->share = pass.share;
+    iterator->group = pass.group;
+}
+
 Index slab_pass_count(Context *cx, SlabPass pass)
 {
     return ceil_div(matrix_by_rows(pass.A).rows, agree_on_step(cx, pass));

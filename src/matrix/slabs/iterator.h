@@ -70,6 +70,8 @@ typedef struct {
 } SlabPass;
 
 SlabPass slab_pass(Matrix A, double reserve);
+/* Gives an iterator the reserve, share and group of a pass. */
+void slab_size_as(SlabIterator *iterator, SlabPass pass);
 /* Collective. How many slabs it has, and the device memory of one on this rank. */
 Index slab_pass_count(Context *cx, SlabPass pass);
 double slab_pass_bytes(Context *cx, SlabPass pass);

@@ -91,26 +91,20 @@ static double rhs_bytes(Context *cx, const Task *task, Plan plan, Index rhs)
            (double)type_size(task->type);
 }
 
-static double solving_bytes_in_slabs(Context *cx, const Task *task, Plan plan, Index rhs)
-{
-    return slab_least_bytes(task->type, task->rows, task->rows, plan.block) +
-           solving_bytes(cx, task, plan, rhs);
-}
-
 /* The right-hand sides stay on the devices if they leave the factorization enough memory to work in. */
 static void add_rhs(Context *cx, Plan plan, const Task *task, Index rhs, bool must_leave, Need *need)
 {
     SlabNeed *slabs = &need->slabs;
     const double size = (double)type_size(task->type);
     const double bytes = rhs_bytes(cx, task, plan, rhs);
-    const double working = fmax(slabs->device_bytes, solving_bytes_in_slabs(cx, task, plan, rhs));
+    const Matrix by_columns = matrix_shape(cx, task->type, task->rows, rhs, plan.block, true);
+    const double working = fmax(slabs->device_bytes, pluq_slab_pass(cx, by_columns).reserve);
     const SlabNeed beside = {bytes + working, fmax(slabs->buffer_bytes, bytes), slabs->stored_bytes};
     const SlabNeed ample = {bytes + 2 * working, beside.buffer_bytes, 0};
     if (!must_leave && (rhs <= 4 * plan.block || context_holds_slabs(cx, ample))) {
         *slabs = beside;
         return;
     }
-    const Matrix by_columns = matrix_shape(cx, task->type, task->rows, rhs, plan.block, true);
     slabs->device_bytes = fmax(slabs->device_bytes, pluq_bytes_in_slabs(cx, by_columns));
     slabs->stored_bytes += (double)task->rows * (double)rhs * size;
     need->out_of_core |= THE_RHS;
@@ -151,9 +145,7 @@ static Index count_slabs(Context *cx, Plan plan, const void *subject)
     if (!rhs_leave)
         return slab_pass_count(cx, of_A);
     const Matrix B = matrix_shape(cx, task->type, task->rows, rhs, plan.block, true);
-    const SlabPass of_B = {B, solving_bytes_in_slabs(cx, task, plan, rhs),
-                           1 / fmax(slab_by_rows_copies(B), 1.25), .group = B.layout.ranks};
-    return index_max(factors ? slab_pass_count(cx, of_A) : 1, slab_pass_count(cx, of_B));
+    return index_max(factors ? slab_pass_count(cx, of_A) : 1, slab_pass_count(cx, pluq_slab_pass(cx, B)));
 }
 
 /* Stored factors know whether their matrix suited the integers. */

@@ -12,7 +12,6 @@
 
 /* In slabs, a matrix stays on the devices if it takes no more than this share of their free memory. */
 #define SMALL_SHARE 0.2
-#define SHARE_BESIDE_B 0.85 /* as in pblas/product.c */
 
 enum { DEEP_PANEL = 4096 };
 enum { LEFT, RIGHT, RESULT, PLACE_COUNT };
@@ -125,37 +124,25 @@ static Need measure(Context *cx, Plan plan, const void *problem)
     return need;
 }
 
-/* The passes of pblas/product.c: over C, inside that over A, and inside that over B. */
 static Index count_slabs(Context *cx, Plan plan, const void *problem)
 {
     const Product *product = problem;
-    SlabPass passes[PLACE_COUNT] = {0};
-    double least[PLACE_COUNT] = {0};
+    Matrix streamed[PLACE_COUNT] = {0};
     double held = pblas_gemm_bytes(cx, shape_of(product, plan, RIGHT), shape_of(product, plan, RESULT));
     for (int place = product->is_gram ? RIGHT : LEFT; place < PLACE_COUNT; place++) {
         const Matrix A = shape_of(product, plan, place);
-        passes[place] = slab_pass(A, 0);
         if (plan.out_of_core & 1U << place)
-            least[place] = slab_least_bytes(matrix_type(A), A.rows, A.columns, A.layout.block);
+            streamed[place] =
+                matrix_create_out_of_core(cx, matrix_type(A), A.rows, A.columns, A.layout.block, false);
         else if (!lent_operand(product, plan, place))
             held += share_bytes(A);
     }
-    const double share = least[RIGHT] > 0 ? SHARE_BESIDE_B : 1;
-    if (least[RESULT] > 0) {
-        const Index beside = least[LEFT] > 0 ? product->inner : 0;
-        passes[RESULT].reserve = held + least[LEFT] + least[RIGHT];
-        passes[RESULT].share = share * (double)product->columns / (double)(product->columns + beside);
-        return slab_pass_count(cx, passes[RESULT]);
-    }
-    Index count = 1;
-    if (least[LEFT] > 0) {
-        passes[LEFT].reserve = held + least[RIGHT];
-        passes[LEFT].share = share;
-        count = slab_pass_count(cx, passes[LEFT]);
-        held += slab_pass_bytes(cx, passes[LEFT]);
-    }
-    passes[RIGHT].reserve = held;
-    return least[RIGHT] > 0 ? index_max(count, slab_pass_count(cx, passes[RIGHT])) : count;
+    const Index count = agree(cx) == STATUS_OK
+                            ? pblas_gemm_slabs(cx, streamed[LEFT], streamed[RIGHT], streamed[RESULT], held)
+                            : 0;
+    for (int place = 0; place < PLACE_COUNT; place++)
+        matrix_destroy(&streamed[place]);
+    return count;
 }
 
 static Matrix create(const Product *product, int place)
