@@ -111,7 +111,8 @@ def test_the_depth_and_the_block_settle_each_other(echelon):
 def test_least_squares_takes_the_depth_or_reports_none(echelon):
     fit = "lstsq gen:random:{0}x{1} gen:ramp:{0}".format
     lines = [fit(130, 50), f"{fit(130, 50)} --depth 20", f"{fit(9000, 3)} --depth 20", "qr gen:random:9000x3 --depth 20"]
-    assert [report["depth"] for report in echelon.batch(lines, ON_CPU)] == [None, 20, None, None]
+    lines += [f"{line} --block 10 --depth 20" for line in (fit(130, 5), "qr gen:random:130x5")]
+    assert [report["depth"] for report in echelon.batch(lines, ON_CPU)] == [None, 20, None, None, 20, 20]
     assert "--depth has no effect" in echelon(f"{lines[2]} --plan").stdout
 
 

@@ -39,6 +39,14 @@ static inline Index qr_triangles_merged(Index chosen, Index order)
     return chosen ? index_max(chosen, FEWEST_CHOSEN) : index_max(CHUNK_ROWS / order, FEWEST_MERGED);
 }
 
+/* Whether so many rows make two chunks. A block that the user gives with a depth is meant for the sweep, and
+ * so leads no smaller matrix to the tree. */
+static inline bool qr_is_tall(Index rows, Index order, Index chosen, bool has_depth)
+{
+    return rows / order >=
+           2 * index_max(qr_triangles_merged(chosen, order), has_depth ? qr_triangles_merged(0, order) : 0);
+}
+
 /* The least that qr_by_rows takes on a rank beside its three matrices. */
 typedef struct {
     double fixed, for_each_row;

@@ -121,7 +121,7 @@ Status lstsq_plan(Lstsq *lstsq)
     const Index chosen = ceil_div(index_min(task->settings->block, m), kept), fewest = index_max(chosen, 2);
     Index merged = qr_triangles_merged(chosen, kept);
     lstsq->block = task_block_for(task, n / m >= VERY_WIDE ? n : index_min(m, n));
-    lstsq->is_by_rows = m / kept >= 2 * merged ||
+    lstsq->is_by_rows = qr_is_tall(m, kept, chosen, task->settings->depth > 0) ||
                         (!chosen && !task->settings->depth && n < NARROW && m >= n) ||
                         (m / n >= FEWEST_CHOSEN && !task_fits_devices(task, request_whole(lstsq)));
     if (!lstsq->is_by_rows) {

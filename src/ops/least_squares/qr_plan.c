@@ -128,8 +128,9 @@ Status qr_plan(Task *task, QrSettings settings, QrRoute *route)
     if (mode != MODE_R)
         task_foresee(task, 1, (DatasetShape){"/Q", task->type, m, R_rows});
     *route = (QrRoute){task, settings, R_rows, forms_Q ? R_rows : 0, false};
-    route->is_by_rows = (may_go_by_rows && R_rows == n && m / n >= 2 * merged) ||
-                        (may_stream && !task_fits_devices(task, request_by_columns(route)));
+    route->is_by_rows =
+        (may_go_by_rows && R_rows == n && qr_is_tall(m, n, chosen, task->settings->depth > 0)) ||
+        (may_stream && !task_fits_devices(task, request_by_columns(route)));
     if (!route->is_by_rows)
         return task_plan(task, request_by_columns(route));
 
