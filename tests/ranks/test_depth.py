@@ -89,6 +89,14 @@ def test_ranks_that_take_turns_on_a_card_give_the_bits_of_one(echelon):
         assert ratios[line](many) < LIMIT and bits(one) == bits(many), line
 
 
+def test_choleskys_stages_wait_for_their_parts_and_cross_only_at_one_cut(echelon):
+    """At this order the cut moves twice. In such small pieces a right half comes long after the left one."""
+    S = oracle.with_condition(700, 100, "float64", definite=True)
+    lines = [f"cholesky {echelon.save('S.h5', S)} --block 16 --depth 32"]
+    (alone,), (many,) = (run(echelon, lines, "", ranks=ranks, env={"ECHELON_PIECE_BYTES": 1024})[1] for ranks in (1, 3))
+    assert oracle.product_ratio(S, many["U"].conj().T, many["U"]) < LIMIT and bits(alone) == bits(many)
+
+
 @pytest.mark.parametrize("ranks", [2, *costly(1, 3)])
 def test_slabs_may_cut_a_group(echelon, ranks):
     problems(echelon, "float64")

@@ -19,7 +19,7 @@
 
 #include <cmocka.h>
 
-enum { ROWS = 45, COLUMNS = 299, ORDER = 71, BLOCK = 7, ORIENTATIONS = 4, MOST = ROWS * COLUMNS };
+enum { ROWS = 45, COLUMNS = 299, ORDER = 71, BLOCK = 7, ORIENTATIONS = 4, MOST = COLUMNS * COLUMNS };
 #define TYPE TYPE_COMPLEX128
 #define EACH_ENTRY(A)                                                                                        \
     for (Index i = 0; i < (A).rows; i++)                                                                     \
@@ -124,6 +124,15 @@ static void products_and_norms_see_the_part(void **state)
         workspace_release(&work);
         matrix_destroy(&A);
     }
+}
+
+/* A GPU sorts whole batches of rows by their side of the diagonal, which a few rows do not fill. */
+static void a_pass_down_long_columns_sees_the_part(void **state)
+{
+    Matrix A = filled(0, COLUMNS, COLUMNS);
+    check_products(A, matrix_mask(A, PART_UPPER, 0, 0), PART_UPPER, 1);
+    check_products(A, matrix_mask(A, PART_UNIT_LOWER, 0, 0), PART_UNIT_LOWER, 1);
+    matrix_destroy(&A);
 }
 
 static void entry_work_keeps_to_the_part(void **state)
@@ -254,6 +263,7 @@ static void files_hold_the_same_matrix(void **state)
 int main(int count, char **words)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(products_and_norms_see_the_part),
+                                       cmocka_unit_test(a_pass_down_long_columns_sees_the_part),
                                        cmocka_unit_test(entry_work_keeps_to_the_part),
                                        cmocka_unit_test(the_first_nonfinite_entry_is_found_by_rows),
                                        cmocka_unit_test(the_mirror_and_the_probe_find_the_same_gap),

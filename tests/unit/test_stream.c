@@ -1,6 +1,7 @@
 /* The stream alone, on as many ranks as it is started on. test_routes.py runs it over every route. */
 #include "app/launcher.h"
 #include "command/drivers.h"
+#include "device/mark.h"
 #include "device/workspace.h"
 #include "local/entrywise/entries.h"
 #include "runtime/stream.h"
@@ -141,6 +142,27 @@ static void a_message_follows_the_work_queued_before_it(void **state)
         assert_true(values[at] == 50);
 }
 
+static void an_earlier_gate_does_not_cancel_a_later_one(void **state)
+{
+    (void)state;
+    enum { FILLS = 50 };
+    const View data = view_dense(slots[0].buffer, TYPE_FLOAT64, 1, LONGEST);
+    Mark earlier = {0};
+    queue_finish(cx.link);
+    for (int fill = 1; fill <= 2 * FILLS; fill++) {
+        local_fill(cx.bulk, data, MASK_ALL, fill);
+        if (fill == FILLS)
+            earlier = queue_mark(cx.bulk);
+    }
+    queue_after(cx.link, cx.bulk);
+    queue_after_mark(cx.link, earlier);
+    static double values[LONGEST];
+    queue_read(cx.link, data, values);
+    mark_release(&earlier);
+    for (Index at = 0; at < LONGEST; at++)
+        assert_true(values[at] == 2 * FILLS);
+}
+
 static void a_faulted_root_sends_zeros(void **state)
 {
     (void)state;
@@ -254,6 +276,7 @@ int main(void)
                                        cmocka_unit_test(several_messages_are_in_flight_at_once),
                                        cmocka_unit_test(a_collective_keeps_messages_moving),
                                        cmocka_unit_test(a_message_follows_the_work_queued_before_it),
+                                       cmocka_unit_test(an_earlier_gate_does_not_cancel_a_later_one),
                                        cmocka_unit_test(a_faulted_root_sends_zeros),
                                        cmocka_unit_test(a_faulted_rank_passes_messages_on),
                                        cmocka_unit_test(a_stop_on_one_rank_ends_the_same_step_on_all),

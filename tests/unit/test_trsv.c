@@ -143,10 +143,46 @@ static void every_layout_gives_the_bits_of_one_device(void **state)
                             .is_transposed = way & 4, .is_rough = (k + way) % 3 == 0});
 }
 
+/* The solve's status, if that call to one rank's device fails. */
+static Status solve_with_fault(Triangular T, Matrix B, Index call)
+{
+    fault.injected_site = comm_rank(cx->comm) == call % comm_size(cx->comm) ? SITE_DEVICE : SITE_NONE;
+    fault.injected_countdown = call;
+    const Status status = pblas_trsv(cx, T, B);
+    fault.injected_site = SITE_NONE;
+    assert_int_equal(comm_any(cx->comm, status == STATUS_OK), status == STATUS_OK);
+    fault_clear(&fault);
+    return status;
+}
+
+/* A post that nobody took would hold its sender for ever, or turn up in the next solve. */
+static void a_fault_leaves_no_message_behind(void **state)
+{
+    (void)state;
+    enum { ORDER = 47, BLOCK = 2, CALL_STEP = 13 };
+    for (Index way = 0; way < 4; way++) {
+        const Problem problem = {ORDER, BLOCK, .vectors = 2, .part = way & 1 ? PART_UPPER : PART_LOWER,
+                                 .is_by_columns = way & 2};
+        Matrix A =
+            (problem.is_by_columns ? matrix_create_by_columns : matrix_create)(cx, type, ORDER, ORDER, BLOCK);
+        Matrix B = matrix_create(cx, type, ORDER, problem.vectors, BLOCK);
+        matrix_fill(cx, A, PART_ALL, 1);
+        matrix_fill(cx, B, PART_ALL, 1);
+        Index call = 1;
+        while (solve_with_fault(triangular_of(A, problem.part), B, call) != STATUS_OK)
+            call += CALL_STEP;
+        assert_true(call > 1);
+        matrix_destroy(&A);
+        matrix_destroy(&B);
+        check(problem);
+    }
+}
+
 /* Arguments: a type, and then "mpi" to start MPI. */
 int main(int count, char **words)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_layout_gives_the_bits_of_one_device)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_layout_gives_the_bits_of_one_device),
+                                       cmocka_unit_test(a_fault_leaves_no_message_behind)};
     for (ScalarType named = 0; count > 1 && named < WORKING_TYPE_COUNT; named++)
         if (strcmp(words[1], type_name(named)) == 0)
             type = named;
