@@ -58,13 +58,21 @@ static cl_int enqueue_run(Queue *queue, CopyTarget target, View view, void *host
     return clEnqueueWriteBuffer(queue->handle, memory, blocks, start, bytes, host, 0, NULL, event);
 }
 
-/* NVIDIA's driver refuses rows that cross a multiple of their pitch, so such a rectangle goes in two. */
+/* NVIDIA's driver refuses rows that cross a multiple of their pitch, so such a rectangle goes in two. It also
+ * wants the last row's whole pitch within the buffer, so that row may have to go by itself. */
 static cl_int enqueue_rectangle(Queue *queue, CopyTarget target, View view, void *host, cl_bool blocks,
                                 cl_event *event)
 {
     const size_t size = type_size(view.type), width = (size_t)view.columns * size;
     Rectangle r = {(size_t)view.offset * size, width, (size_t)view.rows, (size_t)view.row_stride * size,
                    width};
+    const size_t end = r.start + (r.rows - 1) * r.pitch + width;
+    if (end + (r.pitch - end % r.pitch) % r.pitch > view.buffer->bytes) {
+        const cl_int code = enqueue_run(queue, target, view_rows(view, range(view.rows - 1, view.rows)),
+                                        (char *)host + --r.rows * width, blocks, NULL);
+        if (code != CL_SUCCESS)
+            return code;
+    }
     const size_t left = r.pitch - r.start % r.pitch;
     if (left < width) {
         r.width = left;

@@ -99,6 +99,14 @@ def test_a_card_that_another_job_uses_gets_less(echelon, ranks):
     assert "cannot go in slabs" in refused["message"]
 
 
+def test_a_card_gives_strided_rows_up_to_its_buffers_end(echelon):
+    """The first rank's last block is whole, and the short one after it ends the buffer of the products."""
+    a, b = oracle.with_condition(131, 10, "float64", definite=True), oracle.random_matrix((131, 2), "float64")
+    echelon(f"solve {echelon.save('a.h5', a)} {echelon.save('b.h5', b)} --spd --block 17 -o x.h5 {ON_MOCK}",
+            ranks=2, env=mocks.card(echelon.folder, "discrete"))
+    assert oracle.solve_ratio(a, echelon.load("x.h5", "X"), b) < oracle.SOLVE_LIMIT
+
+
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_card_that_runs_out_during_the_write_gets_less(echelon, ranks):
     """Without a check, the first pass over these slabs is the one that writes them."""

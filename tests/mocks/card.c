@@ -111,6 +111,22 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint at, size_t size, const void *val
     return NEXT(clSetKernelArg)(kernel, at, size, value);
 }
 
+/* As NVIDIA's driver, it refuses rows that cross a multiple of their pitch, and a last pitch that the buffer
+ * does not hold. */
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t *origin,
+                               const size_t *host_origin, const size_t *region, size_t pitch,
+                               size_t slice_pitch, size_t host_pitch, size_t host_slice_pitch, void *host,
+                               cl_uint count, const cl_event *awaited, cl_event *event)
+{
+    size_t bytes = 0;
+    NEXT(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    if (origin[0] + region[0] > pitch || (origin[1] + region[1]) * pitch > bytes)
+        return CL_INVALID_VALUE;
+    return NEXT(clEnqueueReadBufferRect)(queue, buffer, blocks, origin, host_origin, region, pitch,
+                                         slice_pitch, host_pitch, host_slice_pitch, host, count, awaited,
+                                         event);
+}
+
 static int is_measured(cl_long length)
 {
     return length >= 512 && (length & (length - 1)) == 0;
