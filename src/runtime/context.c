@@ -26,7 +26,6 @@ static bool doze(void *cx, double quiet)
 
 static void open_device(Context *cx, const Assignment *assignment)
 {
-    cx->device_sharers = cx->placements[comm_rank(cx->comm)].sharers;
     cx->device = device_open(&assignment->chosen, cx->fault, cx->profile);
     if (!cx->device)
         return;

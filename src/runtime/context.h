@@ -53,7 +53,6 @@ typedef struct Context {
     Device *device;
     Queue *bulk, *fast, *link;
     Staging *staging[4];   /* STAGING_BYTES each, for files and messages */
-    int device_sharers;    /* the ranks on this rank's device, itself included */
     Placement *placements; /* one for each rank */
     Stream *stream;
     unsigned proofs;      /* that the device's kernels have passed: a bit for each type and arithmetic */
