@@ -139,15 +139,17 @@ kernel THREADS(1) void multiply_rows(THIN_ARGUMENTS)
             put_sum(PASS(y), k / PARTS, top + r, subtracts, make_scalar(sums[r][k], sums[r][k + PARTS - 1]));
 }
 
-/* The row is multiplied by each part of x's entry, and the two products are joined at the end. */
-kernel THREADS(1) void multiply_columns(THIN_ARGUMENTS)
+/* Adds the sums down the rows from `top` to `end`. A row is multiplied by each part of x's entry. */
+INLINE void add_band(Stretch *totals, int count, MATRIX(a), MASK(mask), MATRIX(x), long top, long end,
+                     long first)
 {
-    const long first = get_group_id(0) * STRETCH;
-    const int count = y_shape.rows * PARTS;
-    Stretch sums[THIN_VECTORS * PARTS] = {{{ZERO}}}, row;
     const int used = (min(a_shape.columns - first, (long)STRETCH) * PARTS + 15) / 16;
-    for (long i = 0, taken; i < a_shape.rows; i += taken) {
-        taken = is_plain(PASS(a), PASS_MASK(mask), i, first) ? BATCH : 1;
+    Stretch sums[THIN_VECTORS * PARTS], row;
+    for (int k = 0; k < count; k++)
+        for (int j = 0; j < used; j++)
+            sums[k].vectors[j] = 0;
+    for (long i = top, taken; i < end; i += taken) {
+        taken = i + BATCH <= end && is_plain(PASS(a), PASS_MASK(mask), i, first) ? BATCH : 1;
         if (taken == 1 && !load_stretch(&row, PASS(a), PASS_MASK(mask), i, first))
             continue;
         for (int k = 0; k < count; k++) {
@@ -165,6 +167,21 @@ kernel THREADS(1) void multiply_columns(THIN_ARGUMENTS)
             }
         }
     }
+    for (int k = 0; k < count; k++)
+        for (int j = 0; j < used; j++)
+            totals[k].vectors[j] += sums[k].vectors[j];
+}
+
+/* Band by band, or a large entry would round every term after it. The parts' products are joined at the end.
+ */
+kernel THREADS(1) void multiply_columns(THIN_ARGUMENTS)
+{
+    const long first = get_group_id(0) * STRETCH;
+    const int count = y_shape.rows * PARTS;
+    Stretch sums[THIN_VECTORS * PARTS] = {{{ZERO}}};
+    for (long top = 0; top < a_shape.rows; top += THIN_CPU_ROWS)
+        add_band(sums, count, PASS(a), PASS_MASK(mask), PASS(x), top, min(top + THIN_CPU_ROWS, a_shape.rows),
+                 first);
     for (int k = 0; k < count; k += PARTS)
         for (int j = 0; j < min(a_shape.columns - first, (long)STRETCH); j++) {
             scalar sum = conjugate_if(a_shape.conjugated, sums[k].entries[j]);
