@@ -81,15 +81,6 @@ INLINE Line spread(Line line, int part)
     return line;
 }
 
-/* The streams that come next are fetched a share in each of the passes over the present ones. The processor
- * would fetch only during the first pass, and not at all across the gaps beside a narrow block. */
-INLINE void fetch_share(global const real *next, long stride, int streams, int pass, int passes)
-{
-    ROLLED
-    for (int stream = pass; stream < streams; stream += passes)
-        prefetch_span(next + stream * stride, 1);
-}
-
 INLINE void put_total(MATRIX(y), int v, long i, bool subtracts, scalar total)
 {
     AT(y, v, i) = subtracts ? AT(y, v, i) - total : total;
@@ -101,7 +92,7 @@ INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_back
                               bool subtracts)
 {
     const long length = (columns.end - columns.begin) * PARTS, whole = length / LINE_REALS * LINE_REALS;
-    const long step = runs_backward ? -LINE_REALS : LINE_REALS, stride = a_shape.row_stride * PARTS;
+    const long step = runs_backward ? -LINE_REALS : LINE_REALS;
     global const real *starts[ROW_STREAMS];
     EACH (r, ROW_STREAMS)
         starts[r] = (global const real *)&AT(a, min(rows.begin + r, rows.end - 1), columns.begin);
@@ -109,13 +100,11 @@ INLINE void update_along_rows(MATRIX(a), Span rows, Span columns, bool runs_back
         global const real *unknowns = (global const real *)&AT(x, v, columns.begin);
         Line sums[ROW_STREAMS][PARTS] = {{0}};
         for (long j = runs_backward ? whole - LINE_REALS : 0, left = whole; left > 0;
-             j += step, left -= LINE_REALS) {
-            fetch_share(starts[0] + ROW_STREAMS * stride + j, stride, ROW_STREAMS, v, x_shape.rows);
+             j += step, left -= LINE_REALS)
             EACH (r, ROW_STREAMS)
                 EACH (part, PARTS)
                     sums[r][part] =
                         fma(line_at(starts[r] + j), spread(line_at(unknowns + j), part), sums[r][part]);
-        }
         if (whole < length)
             EACH (r, ROW_STREAMS)
                 EACH (part, PARTS)
@@ -137,15 +126,13 @@ typedef union {
 
 /* Adds `width` columns, which is STREAMS or 1, one after the other. */
 INLINE void add_columns(int width, PieceSums *sums, global const real *first, long stride, int length,
-                        global const real *unknowns, int pass, int passes)
+                        global const real *unknowns)
 {
     real factors[STREAMS];
     EACH (c, STREAMS)
         factors[c] = c < width ? unknowns[c * PARTS] : 0;
     int i = 0;
     for (; i + LINE_REALS <= length; i += LINE_REALS) {
-        if (width == STREAMS)
-            fetch_share(first + STREAMS * stride + i, stride, STREAMS, pass, passes);
         Line sum = sums->lines[i / LINE_REALS];
         EACH (c, STREAMS)
             if (c < width)
@@ -173,10 +160,9 @@ INLINE void update_along_columns(MATRIX(a), Span rows, Span columns, MATRIX(x), 
         for (int k = 0; k < count; k++) {
             global const real *unknowns = (global const real *)&AT(x, k / PARTS, j) + k % PARTS;
             if (is_full)
-                add_columns(STREAMS, &sums[k], first, a_shape.column_stride * PARTS, length, unknowns, k,
-                            count);
+                add_columns(STREAMS, &sums[k], first, a_shape.column_stride * PARTS, length, unknowns);
             else
-                add_columns(1, &sums[k], first, 0, length, unknowns, k, count);
+                add_columns(1, &sums[k], first, 0, length, unknowns);
         }
         j += is_full ? STREAMS : 1;
     }
