@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 from campaigns import eigh_campaign, hard_matrices
-from harness import INTEGERS_FAIL, PROGRAM, ROOT, TIMEOUT, costly, epsilon, finish, warnings_of
+from harness import INTEGERS_FAIL, ON_CPU, PROGRAM, ROOT, TIMEOUT, costly, epsilon, finish, warnings_of
 from support.eigenpairs import eigh_ratios, load_pairs
 from support.faults import run_with_fault
 
@@ -243,9 +243,11 @@ def test_integer_products_that_fail_give_way_to_native_ones(echelon):
     assert report["arithmetic"] == "native" and "repeated in native" in warnings_of(report)[0]
 
 
-@pytest.mark.parametrize("fault", ["device:200:1", "allocation:60:0", *costly("device:900:1", "allocation:150:1")])
-def test_a_fault_ends_all_ranks(echelon, fault):
-    assert run_with_fault(echelon.folder, "eigh gen:spd:140 gen:spd:140", fault, ranks=2).report["exit_code"] == 5
+@pytest.mark.parametrize("fault, options", [("device:200:1", ""), ("allocation:60:0", ""),
+                                            *costly(("device:480:1", ON_CPU), ("allocation:150:1", ""))])
+def test_a_fault_ends_all_ranks(echelon, fault, options):
+    """The run makes under 300 calls to a card, and about twice as many to a CPU."""
+    assert run_with_fault(echelon.folder, f"eigh gen:spd:140 gen:spd:140 {options}", fault, ranks=2).report["exit_code"] == 5
 
 
 def test_a_long_run_shows_its_progress_and_stops_soon(echelon):
