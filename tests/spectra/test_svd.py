@@ -44,7 +44,10 @@ def decompose_all(echelon, cases, ranks=None, options=""):
         assert len(datasets[0]) == (int(count[1]) if count else min(a.shape)), name
         assert max(svd_campaign.ratios_of(a, *datasets).values()) < oracle.LIMIT, name
         assert report["check"]["passed"] or "--verify off" in own, name
-        assert not warnings_of(report) and ("integer" not in options or report["arithmetic"] == "integer"), name
+        # On a CPU, eigh takes so small a matrix without any large product.
+        has_products = len(a) > 70 or not np.array_equal(a, a.conj().T)
+        assert not warnings_of(report), name
+        assert report["arithmetic"] == "integer" or not (has_products and "integer" in options), name
         found[name] = datasets, report["result"]
     return found
 
@@ -60,6 +63,8 @@ def test_every_route_in_four_types(echelon, dtype, ranks, options):
              "tree": (tall, "--block 40"), "wide_tree": (tall.T, "--block 40 --values-only"),
              "leading_tree": (tall, "--block 40 --count 2"), "hermitian": (hermitian, "--block 24"),
              "hermitian_values": (hermitian, "--values-only --count 30")}
+    if "integer" in options:
+        cases["large_hermitian"] = oracle.hermitian(falling((300, 300), dtype)), ""
     found = decompose_all(echelon, cases, ranks, options)
     assert all(found[name][1]["rounds"] > 1 for name in ("all", "values", "leading", "tree"))
     assert found["hermitian"][1]["rounds"] == found["hermitian_values"][1]["rounds"] == 1
@@ -276,7 +281,7 @@ def test_integer_products_that_fail_give_way_to_native_ones(echelon):
     assert report["arithmetic"] == "native" and "repeated in native" in warnings_of(report)[0]
 
 
-@pytest.mark.parametrize("fault", ["device:300:1", "allocation:90:0", *costly("device:1500:1", "allocation:400:1")])
+@pytest.mark.parametrize("fault", ["device:300:1", "allocation:90:0", *costly("device:900:1", "allocation:400:1")])
 def test_a_fault_ends_all_ranks(echelon, fault):
     assert run_with_fault(echelon.folder, "svd gen:hilbert:210x200", fault, ranks=2).report["exit_code"] == 5
 
