@@ -28,11 +28,6 @@ static size_t bytes_of(const FanIn *f, Index rows)
     return (size_t)(rows * f->solve->whole.columns) * type_size(f->solve->whole.type);
 }
 
-static Range block_of(const FanIn *f, Index number)
-{
-    return thin_span(f->solve, number, number + 1);
-}
-
 static Range far_rows(const FanIn *f, Index number)
 {
     return thin_span(f->solve, number + f->layout.ranks + 1, INT64_MAX);
@@ -85,7 +80,7 @@ static void take_far_parts(FanIn *f, Index end)
 static void take_near_parts(const FanIn *f, Index end)
 {
     for (Index number = index_max(f->first, f->own - f->layout.ranks); number < end; number++)
-        subtract(f, block_of(f, f->own), thin_passed(f->solve, number));
+        subtract(f, thin_block(f->solve, f->own), thin_passed(f->solve, number));
 }
 
 static void put_residuals(const FanIn *f, Range rows)
@@ -98,7 +93,7 @@ static void put_residuals(const FanIn *f, Range rows)
 static void multiply(const FanIn *f, Range rows, View product)
 {
     const ThinSolve *solve = f->solve;
-    const Range block = block_of(f, f->own);
+    const Range block = thin_block(f->solve, f->own);
     local_apply_solved(&solve->substituter, matrix_sub(solve->T.matrix, rows, block), thin_own(solve, block),
                        view_transposed(product));
 }
@@ -114,7 +109,7 @@ static void post_near_part(const FanIn *f, Queue *queue, Range blocks)
     char *product = f->near_sent + bytes_of(f, range_size(thin_span(f->solve, f->own + 1, blocks.begin)));
     queue_read(queue, near_part(f, blocks), product);
     for (Index number = blocks.begin; number < blocks.end && thin_exists(f->solve, number); number++) {
-        const Range block = block_of(f, number);
+        const Range block = thin_block(f->solve, number);
         const char *share = product + bytes_of(f, block.begin - rows.begin);
         if (thin_owner(f->solve, number) == f->layout.rank)
             memcpy(thin_passed(f->solve, f->own), share, bytes_of(f, range_size(block)));
@@ -156,7 +151,7 @@ static void take_turn(FanIn *f)
 {
     const ThinSolve *solve = f->solve;
     Context *cx = solve->cx;
-    const Range block = block_of(f, f->own), far = far_rows(f, f->own),
+    const Range block = thin_block(f->solve, f->own), far = far_rows(f, f->own),
                 near = range(f->own + 1, f->own + 1 + f->layout.ranks);
     take_near_parts(f, f->own);
     put_residuals(f, block);
@@ -192,7 +187,8 @@ static Status go_round(FanIn *f, Range blocks)
         } else {
             take_far_parts(f, number - ranks + 1);
             comm_receive_post(solve->cx->comm, thin_passed(f->solve, number),
-                              bytes_of(f, range_size(block_of(f, f->own))), thin_owner(solve, number));
+                              bytes_of(f, range_size(thin_block(f->solve, f->own))),
+                              thin_owner(solve, number));
         }
         if (++number < blocks.end && number % ranks == 0)
             status = thin_step(solve, blocks, number);

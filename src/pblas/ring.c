@@ -14,7 +14,7 @@ static void subtract(const ThinSolve *solve, Range rows, Range columns)
 
 static View unknowns_of(const ThinSolve *solve, Index number)
 {
-    return view_columns(solve->whole, thin_span(solve, number, number + 1));
+    return view_columns(solve->whole, thin_block(solve, number));
 }
 
 static void post(const ThinSolve *solve, Queue *queue, View unknowns, Index number)
@@ -30,7 +30,7 @@ static void post(const ThinSolve *solve, Queue *queue, View unknowns, Index numb
 static void take_turn(const ThinSolve *solve, Range blocks, Index number)
 {
     Context *cx = solve->cx;
-    const Range block = thin_span(solve, number, number + 1);
+    const Range block = thin_block(solve, number);
     local_substitute(&solve->substituter, matrix_sub(solve->T.matrix, block, block), thin_own(solve, block));
     if (!solve->sends_beside)
         post(solve, cx->bulk, thin_own(solve, block), number);
@@ -62,8 +62,7 @@ static Status go_round(const ThinSolve *solve, Range blocks)
     /* What earlier slabs brought. */
     subtract(solve, thin_span(solve, own, blocks.end), thin_span(solve, 0, own - layout.ranks + 1));
     if (own < blocks.end)
-        subtract(solve, thin_span(solve, own, own + 1),
-                 thin_span(solve, own - layout.ranks + 1, blocks.begin));
+        subtract(solve, thin_block(solve, own), thin_span(solve, own - layout.ranks + 1, blocks.begin));
 
     for (Index number = blocks.begin, taken = number; number < blocks.end; number++) {
         const Index next = number + 1;

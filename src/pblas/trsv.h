@@ -23,14 +23,19 @@ typedef struct {
 /* The indices of the blocks from `first` up to `end`, of those that exist. */
 Range thin_span(const ThinSolve *solve, Index first, Index end);
 
+static inline Range thin_block(const ThinSolve *solve, Index number)
+{
+    return thin_span(solve, number, number + 1);
+}
+
 static inline bool thin_exists(const ThinSolve *solve, Index number)
 {
-    return range_size(thin_span(solve, number, number + 1)) > 0;
+    return range_size(thin_block(solve, number)) > 0;
 }
 
 static inline int thin_owner(const ThinSolve *solve, Index number)
 {
-    return layout_owner(solve->X.layout, thin_span(solve, number, number + 1).begin);
+    return layout_owner(solve->X.layout, thin_block(solve, number).begin);
 }
 
 /* This rank's share of X. */
