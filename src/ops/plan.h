@@ -14,6 +14,11 @@ typedef struct {
     unsigned out_of_core; /* where it has a choice, a bit for each matrix that then leaves the devices */
 } Plan;
 
+static inline Plan native_plan(Index block)
+{
+    return (Plan){block, block, .products = {.arithmetic = ARITHMETIC_NATIVE}};
+}
+
 enum { THE_RESULT = 1 << 2 }; /* one of those bits */
 
 /* The memory that an operation takes under a plan. */

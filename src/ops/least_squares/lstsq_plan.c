@@ -93,11 +93,6 @@ static Index count_slabs(Context *cx, Plan plan, const void *problem)
     return reduce_by_rows_slabs(cx, &design, lstsq->block);
 }
 
-static Plan native_plan(Index block)
-{
-    return (Plan){block, block, .products = {.arithmetic = ARITHMETIC_NATIVE}};
-}
-
 static PlanRequest request_whole(const Lstsq *lstsq)
 {
     const Index m = lstsq->task->rows, n = lstsq->unknowns;

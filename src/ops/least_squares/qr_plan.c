@@ -89,11 +89,6 @@ static Index count_slabs(Context *cx, Plan plan, const void *problem)
     return reduce_by_rows_slabs(cx, &(Design){.A = shape_of(route, plan, n)}, task_block_for(route->task, n));
 }
 
-static Plan native_plan(Index block)
-{
-    return (Plan){block, block, .products = {.arithmetic = ARITHMETIC_NATIVE}};
-}
-
 /* The updates shrink: most of the work is in those of about half the matrix's size. */
 static PlanRequest request_by_columns(const QrRoute *route)
 {

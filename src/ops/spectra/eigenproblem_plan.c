@@ -59,7 +59,7 @@ bool eigenproblem_fits(const Eigenproblem *problem)
 {
     const Task *task = problem->task;
     const Index block = choose_block(problem);
-    const Plan native = {block, block, .products = {.arithmetic = ARITHMETIC_NATIVE}};
+    const Plan native = native_plan(block);
     Context trial = *task->cx;
     trial.products = native.products;
     return context_holds(task->cx, measure(&trial, native, problem).in_core);
